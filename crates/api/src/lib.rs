@@ -43,8 +43,7 @@ pub fn foundation() -> Vec<Value> {
 
 /// The kind of one of these manifests, all of which have regular plurals.
 pub fn kind_of(manifest: &Value) -> Kind {
-    let api_version = text(&manifest["apiVersion"]);
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = kind::group_version(text(&manifest["apiVersion"]));
     let name = text(&manifest["kind"]);
     kind::kind(group, version, &format!("{}s", name.to_lowercase()), name)
 }

@@ -43,7 +43,16 @@ impl Error {
 
     /// The object is not in the state that the write assumed. A webhook's refusal is not that.
     pub fn is_outdated(&self) -> bool {
-        matches!(self, Self::Api { code: 409, message, .. } if !message.starts_with("admission webhook"))
+        self.code() == Some(409) && !self.is_from_webhook()
+    }
+
+    /// The server has too much to do. A webhook that picks the same code speaks of one request only.
+    pub fn is_throttling(&self) -> bool {
+        self.code() == Some(429) && !self.is_from_webhook()
+    }
+
+    pub(crate) fn is_from_webhook(&self) -> bool {
+        matches!(self, Self::Api { message, .. } if message.starts_with("admission webhook"))
     }
 
     pub fn is_already_exists(&self) -> bool {

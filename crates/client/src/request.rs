@@ -104,11 +104,18 @@ pub struct Client {
     server: Arc<str>,
     timeout: Duration,
     throttle: Option<Arc<Throttle>>,
+    patient: bool,
 }
 
 impl Client {
     pub(crate) fn new(inner: kube::Client, server: String, timeout: Option<Duration>) -> Self {
-        Self { inner, server: server.into(), timeout: timeout.unwrap_or(TIMEOUT), throttle: None }
+        Self {
+            inner,
+            server: server.into(),
+            timeout: timeout.unwrap_or(TIMEOUT),
+            throttle: None,
+            patient: true,
+        }
     }
 
     /// The host and port.
@@ -125,6 +132,19 @@ impl Client {
     /// a second, in bursts of 1.5 times that.
     pub fn throttled(&self, qps: Option<std::num::NonZeroU32>) -> Self {
         Self { throttle: Some(Arc::new(Throttle::new(qps))), ..self.clone() }
+    }
+
+    /// A client whose requests go at once or not at all, for writes that rest on what was just read.
+    /// Call [`Client::turn`] before those reads.
+    pub fn impatient(&self) -> Self {
+        Self { patient: false, ..self.clone() }
+    }
+
+    /// Waits until the throttle, if there is one, lets one request go.
+    pub async fn turn(&self) {
+        if let Some(throttle) = &self.throttle {
+            throttle.wait().await;
+        }
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
@@ -163,8 +183,8 @@ impl Client {
                 .header(header::CONTENT_TYPE, content_type)
                 .body(Body::from(body.clone()))
                 .map_err(|error| self.unreachable(format!("the request cannot be sent ({error})")))?;
-            if let Some(throttle) = &self.throttle {
-                throttle.wait().await;
+            if self.patient {
+                self.turn().await;
             }
             let response = self.in_time(self.inner.send(request)).await?;
             let code = response.status();
@@ -176,15 +196,15 @@ impl Client {
                 response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
             let pause =
                 asked.map_or(Duration::from_millis(250 << attempts), Duration::from_secs).min(LONGEST_PAUSE);
-            if let Some(throttle) = self.throttle.as_ref().filter(|_| code == 429 || asked.is_some()) {
+            let reply = self.in_time(response.into_body().collect_bytes()).await?;
+            let error =
+                Error::from_status(code.as_u16(), &serde_json::from_slice(&reply).unwrap_or_default());
+            let asks_for_quiet = error.is_throttling() || (asked.is_some() && !error.is_from_webhook());
+            if let Some(throttle) = self.throttle.as_ref().filter(|_| asks_for_quiet) {
                 throttle.pause(pause);
             }
-            let reply = self.in_time(response.into_body().collect_bytes()).await?;
-            if code != 429 || attempts == 4 {
-                return Err(Error::from_status(
-                    code.as_u16(),
-                    &serde_json::from_slice(&reply).unwrap_or_default(),
-                ));
+            if !error.is_throttling() || !self.patient || attempts == 4 {
+                return Err(error);
             }
             sleep(pause).await;
         }

@@ -1,7 +1,7 @@
 //! Holding back a group of requests: to a rate, and all together when the server asks one to wait.
 
 use std::num::NonZeroU32;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
@@ -21,21 +21,28 @@ impl Throttle {
         Self { interval, times: Mutex::new((Instant::now(), Instant::now())) }
     }
 
+    fn times(&self) -> MutexGuard<'_, (Instant, Instant)> {
+        self.times.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub async fn wait(&self) {
-        let now = Instant::now();
-        let turn = {
-            let (full_at, quiet_until) = &mut *self.times.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut turn = {
+            let ((full_at, _), now) = (&mut *self.times(), Instant::now());
             *full_at = (*full_at).max(now) + self.interval;
-            full_at.checked_sub(BURST).unwrap_or(now).max(*quiet_until)
+            full_at.checked_sub(BURST).unwrap_or(now)
         };
-        // A timer that is already due still waits for the next millisecond.
-        if turn > now {
+        loop {
+            turn = turn.max(self.times().1);
+            // A timer that is already due still waits for the next millisecond.
+            if turn <= Instant::now() {
+                return;
+            }
             sleep_until(turn).await;
         }
     }
 
     pub fn pause(&self, pause: Duration) {
-        let (_, quiet_until) = &mut *self.times.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, quiet_until) = &mut *self.times();
         *quiet_until = (*quiet_until).max(Instant::now() + pause);
     }
 }

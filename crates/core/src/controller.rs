@@ -7,13 +7,14 @@ use crate::decide::{Action, Decision, Warning, decide};
 use crate::entry::Digests;
 use crate::index::{Event, Index, Key};
 use crate::metadata::Rejection;
-use crate::model::Meta;
 use crate::queue::{Priority, Queue, Taken, Time, Turn};
 use crate::read::Reading;
 use crate::settings::Settings;
 
 /// How long one answer may serve other decisions.
 pub const FRESH: Time = Time::from_secs(1);
+/// The same for a list of a kind's versions, which costs more.
+pub const FRESH_LIST: Time = Time::from_secs(30);
 
 /// A decision to carry out. It must be given back to [`Controller::finish`].
 #[derive(Debug)]
@@ -23,6 +24,8 @@ pub struct Job {
     /// Only a read begun at or after this can confirm the decision.
     pub dirty_since: Time,
     pub priority: Priority,
+    /// Its last turn failed or was overtaken.
+    pub retried: bool,
     timestamp: String,
 }
 
@@ -30,6 +33,16 @@ impl Job {
     /// Whether a read that `began` then can confirm it.
     pub fn takes_read(&self, began: Time, now: Time) -> bool {
         began >= self.dirty_since && now < began + FRESH
+    }
+
+    /// Whether a list of versions that `began` then can confirm it.
+    pub fn takes_list(&self, began: Time, now: Time) -> bool {
+        began >= self.dirty_since && now < began + FRESH_LIST
+    }
+
+    /// A list is slow, so a lively source could overtake a job that waits for one every time.
+    pub fn waits_for_lists(&self) -> bool {
+        self.priority == Priority::Bulk && !self.retried
     }
 }
 
@@ -43,8 +56,6 @@ pub enum Outcome {
         replaced: Option<Digests>,
         changed: bool,
     },
-    /// A user's object has been put aside in this state.
-    Kept(Meta),
     Warned(Warning),
     /// The server takes the namespace without these.
     Rejected(Vec<Rejection>),
@@ -125,15 +136,11 @@ impl Controller {
         (forest.lineage(namespace).top().clone(), priority)
     }
 
-    /// The next job. `timestamp` is the time of day, for conditions that begin to hold.
-    pub fn next(&mut self, now: Time, timestamp: &str) -> Option<Job> {
-        self.next_up_to(Priority::Bulk, now, timestamp)
-    }
-
-    /// Like [`Controller::next`], but only a job that is at least as urgent as `least`.
-    pub fn next_up_to(&mut self, least: Priority, now: Time, timestamp: &str) -> Option<Job> {
+    /// The next job that is at least as urgent as `least`. `timestamp` is the time of day, for
+    /// conditions that begin to hold.
+    pub fn next(&mut self, least: Priority, now: Time, timestamp: &str) -> Option<Job> {
         loop {
-            let taken = self.queue.take_up_to(least, now)?;
+            let taken = self.queue.take(least, now)?;
             let decision = decide(&self.index, &taken.key, timestamp);
             if decision.action == Action::Nothing {
                 self.index.memory.succeeded(&taken.key);
@@ -141,8 +148,9 @@ impl Controller {
             } else if decision.can_wait && !taken.debounced {
                 self.queue.finish(&taken.key, Turn::Debounce, now);
             } else {
-                let Taken { key, dirty_since, priority, .. } = taken;
-                return Some(Job { key, decision, dirty_since, priority, timestamp: timestamp.into() });
+                let (Taken { key, dirty_since, priority, retried, .. }, timestamp) =
+                    (taken, timestamp.into());
+                return Some(Job { key, decision, dirty_since, priority, retried, timestamp });
             }
         }
     }
@@ -186,12 +194,6 @@ impl Controller {
                     self.index.memory.copied(key, wanted, stored, replaced);
                 }
                 if changed { Turn::Wrote } else { Turn::Again }
-            }
-            Outcome::Kept(meta) => {
-                if let Key::Object(key) = &key {
-                    self.index.memory.kept(key, meta);
-                }
-                Turn::Again
             }
             Outcome::Warned(warning) => {
                 self.index.memory.warned(&warning);

@@ -101,3 +101,8 @@ impl fmt::Display for KindInfo {
         f.write_str(&qualified(&self.resource, &self.group))
     }
 }
+
+/// The group and the version in an `apiVersion`.
+pub fn group_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}

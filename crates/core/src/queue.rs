@@ -63,6 +63,7 @@ pub struct Taken {
     /// A read begun before this cannot confirm the key's decision.
     pub dirty_since: Time,
     pub debounced: bool,
+    pub retried: bool,
     pub priority: Priority,
 }
 
@@ -81,6 +82,11 @@ impl Queue {
 
     pub fn is_empty(&self) -> bool {
         self.slots.is_empty()
+    }
+
+    /// How many keys of bulk work could be taken now.
+    pub fn bulk_ready(&self) -> usize {
+        self.lanes.values().map(|lanes| lanes[Priority::Bulk as usize].len()).sum()
     }
 
     /// Adds a key for which [`Queue::touch`] returned false.
@@ -139,12 +145,8 @@ impl Queue {
         }
     }
 
-    pub fn take(&mut self, now: Time) -> Option<Taken> {
-        self.take_up_to(Priority::Bulk, now)
-    }
-
     /// The next key that is at least as urgent as `least`.
-    pub fn take_up_to(&mut self, least: Priority, now: Time) -> Option<Taken> {
+    pub fn take(&mut self, least: Priority, now: Time) -> Option<Taken> {
         while let Some((_, key)) = self.timers.first().filter(|(at, _)| *at <= now).cloned() {
             self.enter(&key, Phase::Ready);
         }
@@ -158,8 +160,8 @@ impl Queue {
             self.turns.push_back(tree);
         }
         self.enter(&key, Phase::Running { dirtied: false, observed: false });
-        let slot = &self.slots[&key];
-        Some(Taken { dirty_since: slot.dirty_since, debounced: slot.debounced, priority: slot.priority, key })
+        let Slot { dirty_since, debounced, priority, retries, .. } = self.slots[&key];
+        Some(Taken { key, dirty_since, debounced, retried: retries > 0, priority })
     }
 
     pub fn finish(&mut self, key: &Key, turn: Turn, now: Time) {
@@ -206,7 +208,7 @@ mod tests {
     fn taken() -> Queue {
         let mut queue = Queue::default();
         queue.add(key("a"), "a".into(), Priority::Tree, NOW);
-        assert!(queue.take(NOW).is_some());
+        assert!(queue.take(Priority::Bulk, NOW).is_some());
         queue
     }
 
@@ -218,7 +220,8 @@ mod tests {
         for (name, priority) in keys {
             queue.add(key(name), name[..1].into(), priority, NOW);
         }
-        let order: Vec<_> = std::iter::from_fn(|| queue.take(NOW)).map(|taken| taken.key).collect();
+        let order: Vec<_> =
+            std::iter::from_fn(|| queue.take(Priority::Bulk, NOW)).map(|taken| taken.key).collect();
         assert_eq!(order, ["a3", "b1", "a1", "a2"].map(key));
     }
 
@@ -227,9 +230,9 @@ mod tests {
         let mut queue = Queue::default();
         queue.add(key("a"), "a".into(), Priority::Bulk, NOW);
         queue.add(key("b"), "b".into(), Priority::NewNamespace, NOW);
-        let mut urgent = || queue.take_up_to(Priority::NewNamespace, NOW).map(|taken| taken.key);
+        let mut urgent = || queue.take(Priority::NewNamespace, NOW).map(|taken| taken.key);
         assert_eq!([urgent(), urgent()], [Some(key("b")), None]);
-        assert_eq!(queue.take(NOW).unwrap().key, key("a"));
+        assert_eq!(queue.take(Priority::Bulk, NOW).unwrap().key, key("a"));
     }
 
     #[test]
@@ -237,18 +240,18 @@ mod tests {
         let mut queue = taken();
         queue.finish(&key("a"), Turn::Wrote, NOW);
         queue.touch(&key("a"), NOW);
-        assert_eq!(queue.take(NOW), None);
+        assert_eq!(queue.take(Priority::Bulk, NOW), None);
         queue.observe(&key("a"));
-        assert!(queue.take(NOW).is_some());
+        assert!(queue.take(Priority::Bulk, NOW).is_some());
     }
 
     #[test]
     fn a_change_during_a_turn_gives_another() {
         let mut queue = taken();
         queue.touch(&key("a"), NOW);
-        assert_eq!(queue.take(NOW), None);
+        assert_eq!(queue.take(Priority::Bulk, NOW), None);
         queue.finish(&key("a"), Turn::Idle, NOW);
-        assert!(queue.take(NOW).is_some());
+        assert!(queue.take(Priority::Bulk, NOW).is_some());
         queue.finish(&key("a"), Turn::Idle, NOW);
         assert!(queue.is_empty());
     }
@@ -261,7 +264,7 @@ mod tests {
             let next = queue.next_timer().unwrap();
             delays.push((next - now).as_millis());
             now = next;
-            assert!(queue.take(now).is_some());
+            assert!(queue.take(Priority::Bulk, now).is_some());
         }
         assert_eq!(delays[..7], [250, 500, 1000, 2000, 4000, 8000, 10_000]);
         assert_eq!(delays[39], 10_000);

@@ -13,7 +13,7 @@ use pleach_core::controller::{FRESH, Job};
 use pleach_core::index::Key;
 use pleach_core::kind::Kind;
 use pleach_core::model::Meta;
-use pleach_core::queue::{Priority, Time};
+use pleach_core::queue::Time;
 use pleach_core::read::{Read, Reading};
 
 use crate::reads::answer;
@@ -46,12 +46,14 @@ impl Confirmations {
     /// A list that can confirm `job`, if there is one or it is worth making.
     fn census(&self, shared: &Shared, client: &Client, job: &Job, kind: &Kind) -> Option<Pending<Census>> {
         let mut known = lock(&self.censuses);
-        if let Some((_, pending)) = known.get(kind).filter(|(began, _)| *began >= job.dirty_since) {
+        if let Some((_, pending)) = known.get(kind).filter(|(began, _)| job.takes_list(*began, shared.now()))
+            && pending.peek().map_or(job.waits_for_lists(), Result::is_ok)
+        {
             return Some(pending.clone());
         }
         let controller = shared.controller();
         let worthwhile = BATCH.max(controller.index().forest().size() / LISTED_PER_READ);
-        if job.priority != Priority::Bulk || controller.queue().len() < worthwhile {
+        if !job.waits_for_lists() || controller.queue().bulk_ready() < worthwhile {
             return None;
         }
         let pending = take_census(client.clone(), kind.clone()).boxed().shared();
@@ -75,7 +77,10 @@ impl Confirmations {
         }
         let pending = {
             let (mut known, now) = (lock(&self.reads), shared.now());
-            match known.get(read).filter(|(began, _)| job.takes_read(*began, now)) {
+            let serves = |(began, pending): &&(Time, Pending<Reading>)| {
+                job.takes_read(*began, now) && pending.peek().is_none_or(Result::is_ok)
+            };
+            match known.get(read).filter(serves) {
                 Some((_, pending)) => pending.clone(),
                 None => {
                     let (client, settings, asked) = (client.clone(), shared.settings.clone(), read.clone());

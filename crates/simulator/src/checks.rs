@@ -48,7 +48,7 @@ fn has_consent(facts: &Facts, namespace: usize) -> bool {
 
 impl World {
     /// For a write that is about to take effect.
-    pub fn check_write(&self, Sent { key, action, since }: &Sent) -> Checked {
+    pub fn check_write(&self, Sent { key, action, since, kept }: &Sent) -> Checked {
         let ((at, slot), server) = (numbers(key), &self.server);
         let ever = |promise, holds: &dyn Fn(&Facts) -> bool| {
             require(server.ever(*since, holds), promise, || key.to_string())
@@ -75,8 +75,9 @@ impl World {
                 };
                 ever(promise::ENTITLED, &is_entitled)?;
                 let users = server.facts.spaces[at].objects[slot].filter(|object| object.copy_of.is_none());
-                let is_kept =
-                    users.is_none_or(|object| server.displaced.contains(&(object.uid, object.data)));
+                let is_kept = users.is_none_or(|object| {
+                    kept.is_some_and(|it| (it.uid, it.data) == (object.uid, object.data))
+                });
                 require(is_kept, promise::OBJECT_KEPT, || key.to_string())
             }
             (Key::Namespace(_), Action::Delete(_)) => ever(promise::CONSENT, &|it| has_consent(it, at)),

@@ -8,7 +8,7 @@ use pleach_core::decide::{Action, CopyWrite};
 use pleach_core::entry::Entry;
 use pleach_core::index::{Change, Key};
 use pleach_core::model::Meta;
-use pleach_core::queue::Time;
+use pleach_core::queue::{Priority, Time};
 use pleach_core::read::{Read, Reading};
 use serde_json::json;
 
@@ -24,6 +24,16 @@ pub struct Sent {
     pub action: Action,
     /// It must have been right at some instant since then.
     pub since: Time,
+    /// The user's object that was put aside for it.
+    pub kept: Option<Object>,
+}
+
+impl Sent {
+    /// It replaces a user's object, which has yet to be put aside.
+    pub fn awaits_keeping(&self) -> bool {
+        let is_users = |write: &CopyWrite| write.replaces.as_ref().is_some_and(|old| old.original);
+        self.kept.is_none() && matches!(&self.action, Action::Copy(write) if is_users(write))
+    }
 }
 
 pub struct Flight {
@@ -100,7 +110,6 @@ impl World {
             (Key::Object(_), Action::Delete(_)) => Some(Safeguard::ConfirmDelete),
             (Key::Namespace(_), Action::Delete(_)) => Some(Safeguard::ConfirmNamespace),
             (Key::Generated(_), _) => Some(Safeguard::ConfirmQuota),
-            (_, Action::Keep(_)) => Some(Safeguard::ConfirmOverwrite),
             (_, Action::Copy(write)) if write.body.is_some() => Some(match &write.replaces {
                 Some(old) if old.original => Safeguard::ConfirmOverwrite,
                 _ => Safeguard::ConfirmCopy,
@@ -110,9 +119,9 @@ impl World {
     }
 
     /// Takes the next job, if there is one, through `stages`.
-    pub fn begin(&mut self, at: usize, stages: usize) -> Checked<bool> {
+    pub fn begin(&mut self, at: usize, least: Priority, stages: usize) -> Checked<bool> {
         let (now, replica) = (self.server.now(), &mut self.replicas[at]);
-        let Some(job) = replica.controller.next(now, "2020-01-01T00:00:00Z") else { return Ok(false) };
+        let Some(job) = replica.controller.next(least, now, "2020-01-01T00:00:00Z") else { return Ok(false) };
         self.check_not_repeated(at, &job)?;
         let replica = &mut self.replicas[at];
         replica.unseen.insert(job.key.clone(), None);
@@ -149,7 +158,11 @@ impl World {
         if let Some(read) = job.decision.confirm.get(flight.readings.len()).filter(|_| confirms) {
             let index = self.replicas[at].controller.index();
             let usable = |(began, reading): &&(Time, Arc<Reading>)| {
-                job.takes_read(*began, now) || (!self.has(Safeguard::FreshReads) && index.agrees(reading))
+                let listed =
+                    matches!(read, Read::Version(key) if !matches!(key, Key::Object(_) | Key::Config));
+                job.takes_read(*began, now)
+                    || (listed && job.takes_list(*began, now))
+                    || (!self.has(Safeguard::FreshReads) && index.agrees(reading))
             };
             let known = self.replicas[at].readings.get(read).filter(usable).cloned();
             let (began, reading) = known.unwrap_or_else(|| (now, Arc::new(self.read(read))));
@@ -157,16 +170,23 @@ impl World {
             flight.readings.push(reading);
             return Ok(None);
         }
-        let Some(sent) = &flight.sent else {
+        let Some(sent) = &mut flight.sent else {
             let action = match flight.readings.is_empty() {
                 true => Some(job.decision.action.clone()),
                 false => self.replicas[at].controller.confirm(job, &flight.readings),
             };
             let Some(action) = action else { return Ok(Some(Outcome::Stale)) };
             self.check_order(at, &job.key, &action)?;
-            flight.sent = Some(Sent { key: job.key.clone(), action, since: job.dirty_since });
+            flight.sent = Some(Sent { key: job.key.clone(), action, since: job.dirty_since, kept: None });
             return Ok(None);
         };
+        if let Action::Copy(write) = &sent.action
+            && let Some(old) = write.replaces.as_ref().filter(|_| sent.awaits_keeping())
+            && self.has(Safeguard::KeepDisplaced)
+        {
+            sent.kept = self.server.get(&sent.key).filter(|it| Meta::of(it) == old.meta).map(Object::of);
+            return Ok(sent.kept.is_none().then_some(Outcome::Stale));
+        }
         Ok(Some(match luck {
             Luck::Refused => Outcome::Failed("500".into()),
             Luck::Conflict => Outcome::Stale,
@@ -187,7 +207,6 @@ impl World {
                 Safeguard::UpdatePrecondition,
             ),
             Action::Delete(meta) => at(&meta.version, Safeguard::DeletePrecondition),
-            Action::Keep(keep) => stored.as_ref() == Some(&keep.meta),
             Action::Copy(write) => match &write.replaces {
                 Some(old) => at(&old.meta.version, Safeguard::UpdatePrecondition),
                 None => stored.is_none(),
@@ -203,12 +222,6 @@ impl World {
             Action::Create(write) => self.server.create(key, write.body.clone()),
             Action::Patch(write) => self.server.patch(key, &write.body),
             Action::Delete(_) => self.server.delete(key),
-            Action::Keep(keep) => {
-                let kept =
-                    self.server.get(key).map(Object::of).filter(|_| self.has(Safeguard::KeepDisplaced));
-                self.server.displaced.extend(kept.map(|object| (object.uid, object.data)));
-                return Ok(Outcome::Kept(keep.meta.clone()));
-            }
             Action::Copy(write) => return Ok(self.copy(key, write).unwrap_or(Outcome::Stale)),
             Action::Warn(_) | Action::Nothing => false,
         };

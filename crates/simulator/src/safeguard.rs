@@ -43,6 +43,7 @@ safeguards! {
     UpdatePrecondition "An update names the version" => OBJECT_KEPT,
     KeepDisplaced "A user's object is kept before it is replaced" => OBJECT_KEPT,
     FinalizerFirst "An anchor's finalizer is stored before its namespace is made" => HELD,
+    RestrictionsFirst "A new subnamespace's quota is in force before any grant" => LIMITED_FIRST,
     HoldAfterWrite "A written key waits for its watch" => ONCE,
     RememberAltered "A copy that the server alters is written once" => REST,
     LedgerSwap "The ledger is written by compare-and-swap" => QUOTA,

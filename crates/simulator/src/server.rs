@@ -117,8 +117,6 @@ pub struct Server {
     pub alters_copies: bool,
     /// The pods in each namespace.
     pub pods: [u64; N],
-    /// The uid and data of each object that the manager has put aside.
-    pub displaced: Vec<(u64, u64)>,
 }
 
 impl Server {

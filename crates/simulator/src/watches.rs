@@ -86,7 +86,11 @@ impl World {
                 Change::Object(key, Some(entry))
             }
             Key::Quota(place) => Change::Quota(place, Some(Quota::of(object).into())),
-            Key::Generated(place) => Change::Generated(place, Some(Generated::of(object).into())),
+            Key::Generated(place) => {
+                let mut generated = Generated::of(object);
+                generated.enforced |= !self.has(Safeguard::RestrictionsFirst);
+                Change::Generated(place, Some(generated.into()))
+            }
             Key::Config => Change::Config(Some(Config::of(object).into())),
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use pleach_core::Name;
 use pleach_core::controller::Controller;
 use pleach_core::index::Key;
-use pleach_core::queue::Time;
+use pleach_core::queue::{Priority, Time};
 use pleach_core::quota::ledger::Ledger;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
@@ -74,7 +74,8 @@ impl World {
     }
 
     fn abandon_jobs(&mut self, at: usize) {
-        self.in_transit.extend(self.replicas[at].flights.drain(..).filter_map(|flight| flight.sent));
+        let sent = self.replicas[at].flights.drain(..).filter_map(|flight| flight.sent);
+        self.in_transit.extend(sent.filter(|sent| !sent.awaits_keeping()));
         self.replicas[at].unseen.clear();
     }
 
@@ -82,7 +83,7 @@ impl World {
     fn run(&mut self, at: usize, jobs: usize) -> Checked<bool> {
         let mut any = self.catch_up(at);
         for _ in 0..jobs {
-            if !self.begin(at, usize::MAX)? {
+            if !self.begin(at, Priority::Bulk, usize::MAX)? {
                 break;
             }
             self.note_shape();
@@ -117,7 +118,11 @@ impl World {
             Step::Expire(at, stream) => self.replicas[at].watches[stream as usize].cursor = Cursor::Unlisted,
             Step::BreakList(at, stream, after) => self.break_list(at, stream, after),
             Step::Run(at, jobs) => _ = self.run(at, jobs)?,
-            Step::Begin(at, stages) => _ = self.begin(at, stages)?,
+            Step::Begin(at, stages) => {
+                // Now and then bulk work is passed over.
+                let least = if stages % 5 == 4 { Priority::NewNamespace } else { Priority::Bulk };
+                self.begin(at, least, stages)?;
+            }
             Step::Advance { replica, job, stages, luck } => self.advance(replica, job, stages, luck)?,
             Step::Arrive => {
                 if let Some(sent) = self.in_transit.pop() {

@@ -65,16 +65,16 @@ async fn bare_plane(work: Work) -> Result<(Sandbox, Client)> {
     Ok((sandbox, admin))
 }
 
-/// Makes a quarter of the objects at each of four numbers of requests at once.
+/// Makes the objects in twelve parts, at four numbers of requests at once, in an order that favours none.
 async fn best_concurrency(work: Work) -> Result<usize> {
-    let ((_sandbox, admin), mut times) = (bare_plane(work).await?, Vec::new());
-    for (quarter, at_once) in [64, 32, 16, 8].into_iter().enumerate() {
-        let (objects, started) =
-            (work.everywhere(FIRST).skip(1 + quarter).step_by(4).flatten(), Instant::now());
+    let ((_sandbox, admin), mut times) = (bare_plane(work).await?, BTreeMap::<usize, Duration>::new());
+    for (part, at_once) in [64, 32, 16, 8, 8, 16, 32, 64, 32, 64, 8, 16].into_iter().enumerate() {
+        let objects: Vec<_> = work.everywhere(FIRST).skip(1 + part).step_by(12).flatten().collect();
+        let (count, started) = (objects.len() as u32, Instant::now());
         create_all(&admin, objects, at_once).await?;
-        times.push((started.elapsed(), at_once));
+        *times.entry(at_once).or_default() += started.elapsed() / count;
     }
-    Ok(times.into_iter().min().map_or(32, |(_, at_once)| at_once))
+    Ok(times.into_iter().min_by_key(|(_, time)| *time).map_or(32, |(at_once, _)| at_once))
 }
 
 async fn bare(work: Work, as_admin: bool, at_once: usize, figures: &mut Figures) -> Result<()> {
@@ -184,15 +184,14 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
         sleep(QUIET).await;
         let total = written()? + work.namespaces();
         figures.time(CHANGE, "pleach", async { change(filler).await.and(reach(total).await) }).await?;
+        work.verify_change(client, filler).await?;
     }
     for number in 0..SUBNAMESPACES {
         let time = subnamespace(client, "ns-0", &format!("new-{number}"), work.objects_each()).await?;
         figures.add(format!("{SUBNAMESPACE}: pleach"), time);
     }
     idle().await?;
-    let [memory, cpu] = usage(&manager)?;
-    figures.add("5. Manager's peak memory, MiB", memory);
-    figures.add("6. Manager's CPU, s", cpu);
+    figures.add("6. Manager's CPU, s", usage(&manager)?[1]);
 
     create(client, &namespace("apart", "")).await?;
     create_all(client, work.objects("apart", FIRST), 32).await?;
@@ -205,9 +204,11 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
     figures
         .add(format!("{SUBNAMESPACE}: (copies then waiting)"), metric(&manager, "workqueue_depth")? as f64);
     idle().await?;
+    figures.add("5. Manager's peak memory, MiB", usage(&manager)?[0]);
     drop(manager);
 
-    restarts(client, &pleach, figures).await?;
+    let account = sandbox.service_account_kubeconfig(names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT)?;
+    restarts(client, &Connection::to(account).open().await?, &pleach, figures).await?;
     let plugin = sandbox.folder().join("kubectl-hns");
     std::os::unix::fs::symlink(binary, &plugin)?;
     let draw = async {
@@ -222,10 +223,17 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
     figures.time("7. tree -A, s", "pleach", draw).await
 }
 
-async fn restarts(client: &Client, pleach: &Pleach, figures: &mut Figures) -> Result<()> {
+/// `account` is the manager's, which its webhooks let through while it is down.
+async fn restarts(client: &Client, account: &Client, pleach: &Pleach, figures: &mut Figures) -> Result<()> {
     let own = [&*kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS, &kind::QUOTAS, &kind::RESOURCE_QUOTAS];
     let paths: Vec<_> = own.into_iter().chain(kinds()).map(|kind| Path::of(kind, None)).collect();
-    for _ in 0..3 {
+    for number in 0..3 {
+        // It is at work again once it has copied what came while it was away.
+        let name = format!("meanwhile-{number}");
+        let metadata = json!({"name": name, "namespace": "apart"});
+        let role = json!({"apiVersion": kind::ROLES.api_version(), "kind": "Role", "metadata": metadata});
+        account.create(&Path::of(&kind::ROLES, Some("apart")), &role).await?;
+        let copy = Path::object(&kind::ROLES, Some("beside"), &name);
         sleep(QUIET / 2).await;
         let listing =
             async { Ok(try_join_all(paths.iter().map(|path| client.list_with(path, drop))).await?) };
@@ -233,9 +241,11 @@ async fn restarts(client: &Client, pleach: &Pleach, figures: &mut Figures) -> Re
         sleep(QUIET / 2).await;
         let start = async {
             let manager = pleach.spawn(&[])?;
-            until("readiness", Duration::from_millis(10), async || Ok(manager.is_ready()))
-                .await
-                .map(|()| manager)
+            until("work", Duration::from_millis(10), async || {
+                Ok(manager.is_ready() && client.find(&copy).await?.is_some())
+            })
+            .await
+            .map(|()| manager)
         };
         let manager = figures.time(RESTART, "pleach", start).await?;
         figures.add("5. Manager's peak memory, MiB: restarted", usage(&manager)?[0]);

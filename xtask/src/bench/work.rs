@@ -111,6 +111,17 @@ impl Work {
         Ok(())
     }
 
+    /// Whether the last Secret has `filler` in every namespace.
+    pub async fn verify_change(&self, client: &Client, filler: &str) -> Result<()> {
+        let name = format!("metadata.name=shared-{}", 2 * self.sets.get() - 1);
+        let path = Path::of(&kind::SECRETS, None).with("fieldSelector", name);
+        let (listed, _) =
+            client.list_with(&path, |it| text(&it.object["data"]["blob"]).starts_with(filler)).await?;
+        let changed = listed.into_iter().filter(|changed| *changed).count();
+        ensure!(changed == self.namespaces() + 1, "the change has reached only {changed} namespaces");
+        Ok(())
+    }
+
     pub async fn verify(&self, client: &Client) -> Result<()> {
         let (mut found, expected) = (0, (self.namespaces() + 1) * self.objects_each());
         for kind in kinds() {

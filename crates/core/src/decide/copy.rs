@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::{Action, CopyWrite, Decision, Keep, Replaced, Warning, ancestry_reads};
+use super::{Action, CopyWrite, Decision, Replaced, Warning, ancestry_reads};
 use crate::Name;
 use crate::entry::{Barred, Entry, Role, Source};
 use crate::forest::{Forest, Lineage};
@@ -168,10 +168,6 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
                 Some(_) if same_source => ("it differs from its source", entitlement()),
                 Some(_) => ("a source in an ancestor takes its place", winner_reads(index, key, &lineage)),
             };
-            if let Some(users) = local.filter(|it| !it.is_copy() && !index.memory.has_kept(key, &it.meta)) {
-                let keep = Keep { meta: users.meta.clone(), from: from.clone() };
-                return Decision::new(Action::Keep(keep), reason).confirmed_by(reads);
-            }
             if source.body.is_none() {
                 reads.push(Read::Object(key.in_namespace(from)));
             }

@@ -6,7 +6,6 @@ use super::Warning;
 use crate::entry::Digests;
 use crate::index::{Key, ObjectKey};
 use crate::kind::Kind;
-use crate::model::Meta;
 
 /// How often a copy's labels and annotations are put back before they count as another controller's.
 const NOTE_REPAIRS: u8 = 2;
@@ -23,8 +22,6 @@ pub(crate) struct Memory {
     /// Only for copies that are not stored as they were sent, or that others add notes to.
     settled: HashMap<ObjectKey, Settled>,
     warned: HashMap<ObjectKey, Warning>,
-    /// The state in which a user's object has been put aside.
-    kept: HashMap<ObjectKey, Meta>,
     failures: HashMap<Key, String>,
 }
 
@@ -47,14 +44,6 @@ impl Memory {
         if stored != wanted || note_repairs > 0 {
             self.settled.insert(key.clone(), Settled { wanted, stored, note_repairs });
         }
-    }
-
-    pub fn has_kept(&self, key: &ObjectKey, meta: &Meta) -> bool {
-        self.kept.get(key) == Some(meta)
-    }
-
-    pub fn kept(&mut self, key: &ObjectKey, meta: Meta) {
-        self.kept.insert(key.clone(), meta);
     }
 
     pub fn has_warned(&self, warning: &Warning) -> bool {
@@ -81,12 +70,10 @@ impl Memory {
     pub fn forget(&mut self, key: &ObjectKey) {
         self.settled.remove(key);
         self.warned.remove(key);
-        self.kept.remove(key);
     }
 
     pub fn keep_kinds(&mut self, keep: impl Fn(&Kind) -> bool) {
         self.settled.retain(|key, _| keep(&key.kind));
-        self.kept.retain(|key, _| keep(&key.kind));
         self.warned.retain(|key, _| keep(&key.kind));
     }
 }

@@ -42,7 +42,6 @@ pub enum Action {
     Patch(Write),
     Delete(Meta),
     Copy(Box<CopyWrite>),
-    Keep(Keep),
     Warn(Box<Warning>),
 }
 
@@ -61,13 +60,6 @@ pub struct CopyWrite {
     /// Absent until the decision's reads have fetched the source.
     pub body: Option<Body>,
     pub replaces: Option<Replaced>,
-}
-
-/// A user's object is put aside, for a copy from `from` is to take its place.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Keep {
-    pub meta: Meta,
-    pub from: Name,
 }
 
 #[derive(Debug, Clone, PartialEq)]

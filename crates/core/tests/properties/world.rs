@@ -183,7 +183,9 @@ impl World {
             }
             Step::Work => {
                 self.now += Duration::from_secs(1);
-                if let Some(job) = self.controller.next(self.now, "2020-01-01T00:00:00Z") {
+                if let Some(job) =
+                    self.controller.next(pleach_core::queue::Priority::Bulk, self.now, "2020-01-01T00:00:00Z")
+                {
                     let outcome = self.perform(&job).unwrap_or(Outcome::Stale);
                     self.controller.finish(job, outcome, self.now);
                 }
@@ -254,7 +256,6 @@ impl World {
                 );
                 self.store(key, Some(write.body?.to_value()));
             }
-            Action::Keep(keep) => return Some(Outcome::Kept(keep.meta)),
             Action::Warn(warning) => return Some(Outcome::Warned(*warning)),
             _ => return None,
         }

@@ -100,29 +100,43 @@ impl Writer {
         old: &Replaced,
     ) -> Result<Outcome, Error> {
         let path = collection(key).join(&key.name);
-        let live = if old.plain { None } else { Some(self.client.get(&path).await?) };
-        let outcome =
-            match self.client.replace(&path, &body.replacing(&key.kind, &old.meta, live.as_ref())).await {
-                Ok(new) => self.stored(key, write, new),
-                // An immutable field differs. One with finalizers would linger, half deleted.
-                Err(error)
-                    if is_invalid(key, &error)
-                        && live.is_none_or(|o| items(&o["metadata"]["finalizers"]).is_empty()) =>
-                {
-                    if !old.original && self.would_be_stored_as(key, body, old).await {
-                        return Ok(Outcome::Copied {
-                            wanted: write.wanted,
-                            stored: old.digests,
-                            replaced: None,
-                            changed: false,
-                        });
-                    }
-                    self.require_creatable(key, body).await?;
-                    self.client.delete(&path, Some(&old.meta)).await?;
-                    Outcome::Wrote
+        let live = if old.plain && !old.original { None } else { Some(self.client.get(&path).await?) };
+        let replacement = body.replacing(&key.kind, &old.meta, live.as_ref());
+        // An immutable field differs. One with finalizers would linger, half deleted.
+        let needs_remaking = |error: &Error| {
+            is_invalid(key, error)
+                && live.as_ref().is_none_or(|it| items(&it["metadata"]["finalizers"]).is_empty())
+        };
+        if let Some(live) = live.as_ref().filter(|_| old.original) {
+            if Meta::of(live) != old.meta {
+                return Ok(Outcome::Stale);
+            }
+            // A replacement that a policy refuses must not leave a record at each of the object's versions.
+            match self.client.replace(&path.clone().dry_run(), &replacement).await {
+                Err(error) if needs_remaking(&error) => self.require_creatable(key, body).await?,
+                tried => drop(tried?),
+            }
+            if let Err(why) = self.keep(key, live, &write.from).await {
+                return Ok(Outcome::Failed(why));
+            }
+        }
+        let outcome = match self.client.replace(&path, &replacement).await {
+            Ok(new) => self.stored(key, write, new),
+            Err(error) if needs_remaking(&error) => {
+                if !old.original && self.would_be_stored_as(key, body, old).await {
+                    return Ok(Outcome::Copied {
+                        wanted: write.wanted,
+                        stored: old.digests,
+                        replaced: None,
+                        changed: false,
+                    });
                 }
-                Err(error) => return Err(error),
-            };
+                self.require_creatable(key, body).await?;
+                self.client.delete(&path, Some(&old.meta)).await?;
+                Outcome::Wrote
+            }
+            Err(error) => return Err(error),
+        };
         if old.original {
             self.shared.metrics.overwrote(&key.kind);
             let ObjectKey { kind, namespace, name } = key;

@@ -1,22 +1,19 @@
 //! Putting a user's object aside before a copy takes its place.
 
-use pleach_client::{Error, Path};
-use pleach_core::controller::Outcome;
-use pleach_core::decide::{Keep, Warning};
+use pleach_client::Path;
+use pleach_core::decide::Warning;
 use pleach_core::index::ObjectKey;
 use pleach_core::model::{Meta, text};
 use pleach_core::{displaced, kind};
+use serde_json::Value;
 
 use super::Writer;
 
 impl Writer {
-    /// If it cannot be kept, it is not replaced.
-    pub(super) async fn keep(&self, key: &ObjectKey, Keep { meta, from }: &Keep) -> Result<Outcome, Error> {
-        let live = self.client.get(&Path::object(&key.kind, Some(&key.namespace), &key.name)).await?;
-        if Meta::of(&live) != *meta {
-            return Ok(Outcome::Stale);
-        }
-        let record = displaced::record(&key.kind, &live, from);
+    /// Before each attempt to replace `live`, for a record made earlier may have been deleted.
+    pub(super) async fn keep(&self, key: &ObjectKey, live: &Value, from: &str) -> Result<(), String> {
+        let meta = Meta::of(live);
+        let record = displaced::record(&key.kind, live, from);
         let records = Path::of(&kind::DISPLACED, Some(&key.namespace)).metadata_only();
         let warning = |reason, message| Warning { on: key.clone(), uid: meta.uid.clone(), reason, message };
         match self.client.create(&records, &record).await {
@@ -33,7 +30,7 @@ impl Writer {
                     "A source in {from:?} is to replace it, but it cannot be put aside, so it stays: {why}"
                 );
                 self.raise(&warning("CannotUpdateObject", message.clone())).await;
-                Ok(Outcome::Failed(message))
+                Err(message)
             }
             _ => {
                 let message = format!(
@@ -43,7 +40,7 @@ impl Writer {
                     key.namespace
                 );
                 self.raise(&warning("ObjectDisplaced", message)).await;
-                Ok(Outcome::Kept(meta.clone()))
+                Ok(())
             }
         }
     }

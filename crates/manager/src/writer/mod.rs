@@ -30,7 +30,9 @@ const YIELDING: usize = 2;
 
 struct Writer {
     shared: Arc<Shared>,
+    /// For a write that has been confirmed, which must not wait.
     client: Client,
+    patient: Client,
     confirmations: Confirmations,
 }
 
@@ -43,7 +45,8 @@ pub async fn run(shared: Arc<Shared>, concurrency: NonZeroUsize, throttle: Optio
         shared.controller().set_writes(true, shared.now());
         let writer = Writer {
             shared: shared.clone(),
-            client: client.clone(),
+            client: client.impatient(),
+            patient: client.clone(),
             confirmations: Confirmations::default(),
         };
         tokio::select! {
@@ -70,7 +73,7 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
                 let room =
                     if shared.now() < yields_until { YIELDING } else { concurrency.get().div_ceil(4) * 3 };
                 let least = if bulk < room { Priority::Bulk } else { Priority::NewNamespace };
-                let Some(job) = controller.next_up_to(least, shared.now(), &time_of_day) else { break };
+                let Some(job) = controller.next(least, shared.now(), &time_of_day) else { break };
                 if job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. }) {
                     yields_until = shared.now() + YIELD;
                 }
@@ -93,11 +96,11 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
     }
 }
 
-/// The write lost a race, and a watch is about to say so.
+/// The write lost a race, and a watch is about to say so, or the server wants it later.
 fn is_stale(error: &Error) -> bool {
     let terminating =
         error.code() == Some(403) && error.to_string().contains("because it is being terminated");
-    error.is_outdated() || error.is_not_found() || terminating
+    error.is_outdated() || error.is_not_found() || error.is_throttling() || terminating
 }
 
 fn object_path(key: &Key) -> Path {
@@ -124,10 +127,11 @@ impl Writer {
 
     async fn confirm_and_act(&self, job: &Job) -> Result<Outcome, Error> {
         let (key, reason) = (&job.key, job.decision.reason);
+        self.client.turn().await;
         let action = if job.decision.confirm.is_empty() {
             job.decision.action.clone()
         } else {
-            let read = |read| self.confirmations.read(&self.shared, &self.client, job, read);
+            let read = |read| self.confirmations.read(&self.shared, &self.patient, job, read);
             let readings = try_join_all(job.decision.confirm.iter().map(read)).await?;
             // A read can overtake a watch by a moment, which is not worth backing off for.
             for pause in [1, 1, 2, 4, 8, 16, 32] {
@@ -147,7 +151,6 @@ impl Writer {
         tracing::debug!("writing {key}: {reason}");
         match (action, key) {
             (Action::Copy(write), Key::Object(key)) => Ok(self.copy(key, &write).await),
-            (Action::Keep(keep), Key::Object(key)) => self.keep(key, &keep).await,
             (Action::Delete(meta), Key::Object(key)) => Ok(self.remove_copy(key, &meta).await),
             (Action::Delete(meta), _) => {
                 self.client.delete(&object_path(key), Some(&meta)).await?;
@@ -160,7 +163,7 @@ impl Writer {
                 self.raise(&warning).await;
                 Ok(Outcome::Warned(*warning))
             }
-            (Action::Nothing | Action::Copy(_) | Action::Keep(_), _) => Ok(Outcome::Stale),
+            (Action::Nothing | Action::Copy(_), _) => Ok(Outcome::Stale),
         }
     }
 

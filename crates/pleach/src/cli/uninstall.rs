@@ -149,14 +149,24 @@ async fn uninstall(client: &Client, delete_crds: bool, consent: &Consent) -> Res
 
     let remove = async |objects: &[Value]| {
         for object in objects {
+            // The manager may have put one aside since the plan was made.
+            if name(object) == kind::DISPLACED.to_string()
+                && !list_all(client, &kind::DISPLACED).await?.is_empty()
+            {
+                say(format!("{} stays, as it now has objects", label(object)));
+                continue;
+            }
             let deleted = patiently(async || delete(client, &path_of(object)).await).await;
             deleted.with_context(|| format!("cannot delete {}", label(object)))?;
             say(format!("{} deleted", label(object)));
         }
         anyhow::Ok(())
     };
-    remove(&installed).await?;
+    let (own_crds, rest): (Vec<_>, Vec<_>) =
+        installed.into_iter().partition(|it| it["kind"] == kind::CRDS.kind);
+    remove(&rest).await?;
     release_all(client).await?;
+    remove(&own_crds).await?;
     remove(&crds).await?;
     eprintln!("Uninstalled. Stop any manager that runs outside the cluster.");
     Ok(())

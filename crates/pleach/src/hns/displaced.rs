@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use pleach_client::{Client, Path};
 use pleach_core::entry::inherited_from;
 use pleach_core::model::{Meta, text};
-use pleach_core::{displaced, kind};
+use pleach_core::{displaced, kind, server_fields};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -98,7 +98,14 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
     })?;
     let (kind, object) = displaced::restored(&stored, name);
     let (all, name) = (Path::of(&kind, Some(namespace)), text(&object["metadata"]["name"]));
-    match client.create(&all, &object).await {
+    let (mut made, mut plain, mut note) = (client.create(&all, &object).await, object.clone(), "");
+    // What Kubernetes assigned to it may have gone to another object since.
+    if made.as_ref().is_err_and(|error| error.code() == Some(422)) && server_fields::strip(&kind, &mut plain)
+    {
+        made = client.create(&all, &plain).await;
+        note = "Its address, node ports or selector could not be kept, and were assigned anew.\n";
+    }
+    match made {
         Ok(_) => {}
         Err(error) if error.is_already_exists() => {
             let there = client.find(&all.join(name)).await.ok().flatten().unwrap_or_default();
@@ -114,5 +121,5 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
     }
     let deleted = client.delete(&path, Some(&Meta::of(&stored))).await;
     deleted.with_context(|| format!("Restored {} {name:?}, but could not delete its record", kind.kind))?;
-    Ok(format!("Restored {} {name:?} in namespace {namespace:?}\n", kind.kind))
+    Ok(format!("Restored {} {name:?} in namespace {namespace:?}\n{note}", kind.kind))
 }

@@ -68,3 +68,44 @@ fn an_object_that_cannot_be_kept_is_not_replaced() {
     eventually_eq(|| api.get(&SECRETS, &child, "token")["data"]["key"].clone(), "");
     assert_eq!(api.list(&DISPLACED, &child)[0]["spec"]["object"]["data"]["key"], MINE);
 }
+
+#[test]
+fn a_refused_replacement_leaves_no_record_and_a_deleted_record_is_made_again() {
+    let (api, [root, child]) = (shared(), names());
+    api.chain(&[&root, &child]);
+    let mine = secret(&child, "token", MINE).with("type", json!("example.com/mine"));
+    let refuse = |verb, test: &str| policy(&child, "secrets", &[verb], test, "'no'");
+    let no_copies = refuse(
+        "CREATE",
+        &format!("!has(object.metadata.labels) || !('{INHERITED_FROM}' in object.metadata.labels)"),
+    );
+    api.make(no_copies.clone().into_iter().chain([mine]));
+    eventually(|| {
+        api.unchecked().try_out(&secret(&child, "probe", "").labelled(INHERITED_FROM, "x")).is_err()
+    });
+    api.unchecked().make([secret(&root, "token", "")]);
+    api.await_event(&child, "token", "CannotUpdateObject");
+    assert_eq!(api.list(&DISPLACED, &child), [] as [Value; 0]);
+
+    // Now it can be put aside, and still not be deleted for the copy.
+    let mut no_deletes = refuse("DELETE", "false");
+    for part in &mut no_deletes {
+        part["metadata"]["name"] = json!(format!("{child}-deletes"));
+    }
+    no_deletes[1]["spec"]["policyName"] = json!(format!("{child}-deletes"));
+    api.make(no_deletes.clone());
+    eventually(|| {
+        let probe = secret(&child, "probe", "");
+        api.create(&probe).ok();
+        api.remove(&probe).is_err()
+    });
+    api.remove(&no_copies[1]).unwrap();
+    eventually(|| api.list(&DISPLACED, &child).len() == 1);
+    api.remove(&api.list(&DISPLACED, &child)[0]).unwrap();
+    eventually(|| api.list(&DISPLACED, &child).len() == 1);
+    api.remove(&no_deletes[1]).unwrap();
+    eventually(|| {
+        api.has(&SECRETS, &child, "token") && api.get(&SECRETS, &child, "token")["data"]["key"] == ""
+    });
+    assert_eq!(api.list(&DISPLACED, &child)[0]["spec"]["object"]["data"]["key"], MINE);
+}

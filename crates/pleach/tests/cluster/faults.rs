@@ -280,8 +280,26 @@ fn throttling_server_errors_and_slow_replies() {
     });
     api.make([secret("old", "patient", "")]);
     api.await_object(&SECRETS, "bystander", "patient");
-    let times = times.lock().unwrap();
+    let times = times.lock().unwrap().clone();
     assert!(times.len() == 2 && times[1] - times[0] >= Duration::from_secs(1));
+
+    // A write that was turned away is decided again, and so does not follow a namespace out of its tree.
+    let turned_away = Arc::<Mutex<usize>>::default();
+    let noted = turned_away.clone();
+    rig.proxy.rule(move |asked| match asked.line.starts_with("POST /api/v1/namespaces/bystander/secrets") {
+        true => {
+            *noted.lock().unwrap() += 1;
+            failure(429)
+        }
+        false => Fate::Pass,
+    });
+    api.make([secret("old", "too-late", "")]);
+    eventually(|| *turned_away.lock().unwrap() > 0);
+    api.set_parent("bystander", "new").unwrap();
+    eventually(|| api.ancestry("bystander") == ["bystander", "new"]);
+    rig.proxy.heal();
+    api.await_object(&SECRETS, "bystander", "new");
+    assert_eq!(rig.cluster.writes_with("bystander/too-late").len(), 0);
 }
 
 #[test]

@@ -25,7 +25,9 @@ fn effect(key: &Key, action: &Action) -> Option<Effect> {
         (_, Action::Nothing | Action::Warn(_)) => None,
         (_, Action::Delete(_)) => Some(Effect::Delete),
         (_, Action::Create(_)) => Some(Effect::Create),
-        (_, Action::Keep(_)) => Some(Effect::Overwrite),
+        (_, Action::Copy(write)) if write.replaces.as_ref().is_some_and(|old| old.original) => {
+            Some(Effect::Overwrite)
+        }
         (_, Action::Copy(write)) => {
             Some(if write.replaces.is_some() { Effect::Update } else { Effect::Create })
         }

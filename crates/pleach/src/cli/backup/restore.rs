@@ -64,8 +64,7 @@ fn check(objects: &[Value]) -> Result<()> {
 
 /// The kind at the version that was saved, if the server has that kind.
 fn kind_of(catalog: &Catalog, object: &Value) -> Option<Kind> {
-    let api_version = text(&object["apiVersion"]);
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = kind::group_version(text(&object["apiVersion"]));
     let served = catalog.served.iter().find(|it| it.kind.group == group && object["kind"] == it.kind.kind)?;
     Some(kind::kind(group, version, &served.kind.resource, &served.kind.kind))
 }
