@@ -163,11 +163,10 @@ impl Controller {
     /// Decides again, given the answers to the job's reads. Returns the action to take, unless
     /// the index is behind the server or has come to need other reads.
     ///
-    /// If nothing that bears on a copy has changed since before the reads began, and each agrees,
+    /// If nothing that bears on the key has changed since before the reads began, and each agrees,
     /// then all that its decision rests on was true at one instant.
     pub fn confirm(&mut self, job: &Job, readings: &[Arc<Reading>]) -> Option<Action> {
-        let overtaken = matches!(job.key, Key::Object(_)) && self.queue.is_dirtied(&job.key);
-        if overtaken || !readings.iter().all(|reading| self.index.agrees(reading)) {
+        if self.queue.is_dirtied(&job.key) || !readings.iter().all(|reading| self.index.agrees(reading)) {
             return None;
         }
         for reading in readings {

@@ -62,17 +62,23 @@ impl Lineage {
 #[derive(Debug, Clone, Default)]
 pub struct Forest {
     pub settings: Arc<Settings>,
-    nodes: BTreeMap<Name, Node>,
+    nodes: BTreeMap<Name, Box<Node>>,
+    /// The namespaces that another system manages, which every new name is checked against.
+    externals: BTreeSet<Name>,
     /// Kept until the next edit, as every scrape and every report asks for it.
     pub(crate) affected: OnceLock<BTreeMap<Cause, Vec<Name>>>,
 }
 
 impl Forest {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, nodes: BTreeMap::new(), affected: OnceLock::new() }
+        Self { settings, ..Self::default() }
     }
 
     pub fn set_namespace(&mut self, name: &Name, namespace: Option<Namespace>) {
+        match namespace.as_ref().and_then(Namespace::external_manager) {
+            Some(_) => self.externals.insert(name.clone()),
+            None => self.externals.remove(name),
+        };
         self.edit(name, |node| node.namespace = namespace);
         self.relink(name);
     }
@@ -129,7 +135,7 @@ impl Forest {
     }
 
     pub(crate) fn node(&self, name: &str) -> Option<&Node> {
-        self.nodes.get(name)
+        self.nodes.get(name).map(|node| &**node)
     }
 
     /// Every name that the forest has heard of, whether or not such a namespace exists.
@@ -292,12 +298,10 @@ impl Forest {
 
     /// Each ancestor outside the cluster, with an external root that names it.
     pub fn external_ancestors(&self) -> impl Iterator<Item = (&str, &Name)> {
-        let namespaces = self.nodes.iter().filter_map(|(name, node)| Some((name, node.namespace.as_ref()?)));
-        namespaces.filter(|(_, namespace)| namespace.external_manager().is_some()).flat_map(
-            |(root, namespace)| {
-                let owners = namespace.labels.keys().filter_map(|key| names::tree_label_owner(key));
-                owners.filter(move |owner| *owner != &**root).map(move |owner| (owner, root))
-            },
-        )
+        let namespaces = self.externals.iter().filter_map(|name| Some((name, self.namespace(name)?)));
+        namespaces.flat_map(|(root, namespace)| {
+            let owners = namespace.labels.keys().filter_map(|key| names::tree_label_owner(key));
+            owners.filter(move |owner| *owner != &**root).map(move |owner| (owner, root))
+        })
     }
 }

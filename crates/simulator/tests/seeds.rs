@@ -20,3 +20,11 @@ fn the_loss_of_any_safeguard_is_noticed() {
         );
     }
 }
+
+/// A tree halts, and gains a quota, between two reads that confirm the lifting of a limit.
+#[test]
+fn reads_from_either_side_of_a_change_confirm_nothing() {
+    if let Some(failure) = search(31_625..31_626, None) {
+        panic!("{failure}");
+    }
+}

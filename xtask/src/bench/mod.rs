@@ -44,9 +44,9 @@ fn percentile(values: &[f64], percent: usize) -> f64 {
 }
 
 fn print_spread(heading: &str, rows: &[(&str, Vec<f64>)]) {
-    println!("{heading:48}{:>8}{:>8}{:>8}", "median", "least", "most");
+    println!("{heading:48}{:>10}{:>10}{:>10}", "median", "least", "most");
     for (title, values) in rows {
         let [median, least, most] = [50, 0, 100].map(|percent| percentile(values, percent));
-        println!("{title:48}{median:8.2}{least:8.2}{most:8.2}");
+        println!("{title:48}{median:10.2}{least:10.2}{most:10.2}");
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Decision, Patch};
 use crate::conditions::{BAD_CONFIGURATION, Findings};
-use crate::index::{Index, Shelf, View};
+use crate::index::{Index, View};
 use crate::model::{Config, ResourceStatus};
 use crate::names;
 use crate::types::{Fault, Type};
@@ -29,20 +29,13 @@ pub(super) fn decide(index: &Index, now: &str) -> Decision {
 
 fn resource_status(index: &Index, found: &Type) -> ResourceStatus {
     let shelf = index.shelves().get(&found.kind);
-    let count = |shelf: &Shelf, copies: bool| {
-        let managed = shelf.namespaces().filter(|name| index.forest().settings.manages(name));
-        managed
-            .flat_map(|name| shelf.in_namespace(name))
-            .filter(|(_, entry)| entry.is_copy() == copies)
-            .count() as u64
-    };
     ResourceStatus {
         group: found.kind.group.clone(),
         version: found.kind.version.clone(),
         resource: found.spelled.clone(),
         mode: found.mode.as_str().into(),
-        num_propagated_objects: shelf.map(|shelf| count(shelf, true)),
-        num_source_objects: shelf.filter(|_| found.mode.propagates()).map(|shelf| count(shelf, false)),
+        num_propagated_objects: shelf.map(|shelf| shelf.counts[1]),
+        num_source_objects: shelf.filter(|_| found.mode.propagates()).map(|shelf| shelf.counts[0]),
     }
 }
 

@@ -1,11 +1,13 @@
 //! All that the watches have shown. Applying an event returns the keys to decide again.
 
 mod event;
+mod shelf;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::event::{Change, Event, Key, ObjectKey};
+pub use self::shelf::Shelf;
 use crate::Name;
 use crate::admit::Move;
 use crate::catalog::Catalog;
@@ -25,42 +27,6 @@ pub enum View {
     Loading,
     Whole,
     Lost(String),
-}
-
-/// The objects of one kind that is not ignored.
-#[derive(Debug)]
-pub struct Shelf {
-    pub mode: Mode,
-    pub view: View,
-    /// Differs each time the kind comes into force, so that its watch starts again from a list.
-    pub epoch: u64,
-    objects: HashMap<Name, BTreeMap<Name, Entry>>,
-}
-
-impl Shelf {
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&Entry> {
-        self.objects.get(namespace)?.get(name)
-    }
-
-    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Entry)> {
-        self.objects.get(namespace).into_iter().flatten()
-    }
-
-    pub fn namespaces(&self) -> impl Iterator<Item = &Name> {
-        self.objects.keys()
-    }
-
-    fn set(&mut self, key: &ObjectKey, entry: Option<Entry>) -> Option<Entry> {
-        let objects = self.objects.entry(key.namespace.clone()).or_default();
-        let old = match entry {
-            Some(entry) => objects.insert(key.name.clone(), entry),
-            None => objects.remove(&key.name),
-        };
-        if objects.is_empty() {
-            self.objects.remove(&key.namespace);
-        }
-        old
-    }
 }
 
 #[derive(Debug, Default)]
@@ -117,7 +83,7 @@ impl Index {
     }
 
     pub(crate) fn entry_mut(&mut self, key: &ObjectKey) -> Option<&mut Entry> {
-        self.shelves.get_mut(&key.kind)?.objects.get_mut(&key.namespace)?.get_mut(&key.name)
+        self.shelves.get_mut(&key.kind)?.get_mut(&key.namespace, &key.name)
     }
 
     pub fn is_uninstalling(&self) -> bool {
@@ -141,9 +107,9 @@ impl Index {
         match event {
             Event::Changed(change) => return self.change(change),
             Event::Listed(kind, changes) => {
-                let listed: BTreeSet<Key> = changes.iter().map(Change::key).collect();
-                let gone = self.stored(&kind).into_iter().filter(|key| !listed.contains(key));
-                for change in gone.map(Change::gone).chain(changes) {
+                let mut gone = BTreeSet::from_iter(self.stored(&kind));
+                changes.iter().for_each(|change| _ = gone.remove(&change.key()));
+                for change in gone.into_iter().map(Change::gone).chain(changes) {
                     self.store(change);
                 }
                 self.set_view(&kind, View::Whole);
@@ -230,11 +196,12 @@ impl Index {
         }
         let mut old = std::mem::take(&mut self.shelves);
         for found in types.valid.iter().filter(|found| found.mode != Mode::Ignore) {
-            let shelf = old.remove(&found.kind).unwrap_or_else(|| {
+            let mut shelf = old.remove(&found.kind).unwrap_or_else(|| {
                 self.epochs += 1;
-                Shelf { mode: found.mode, view: View::Loading, epoch: self.epochs, objects: HashMap::new() }
+                Shelf::new(found.mode, self.epochs)
             });
-            self.shelves.insert(found.kind.clone(), Shelf { mode: found.mode, ..shelf });
+            shelf.mode = found.mode;
+            self.shelves.insert(found.kind.clone(), shelf);
         }
         self.types = types;
         self.memory.keep_kinds(|kind| self.shelves.contains_key(kind));
@@ -283,7 +250,7 @@ impl Index {
                 if entry.is_none() {
                     self.memory.forget(&key);
                 }
-                is_original(&shelf.set(&key, entry)) || original
+                is_original(&shelf.set(&key, entry, self.forest.settings.manages(&key.namespace))) || original
             }
             Change::Quota(..) | Change::Generated(..) => self.quotas.store(change),
             Change::Config(config) => {
@@ -324,8 +291,7 @@ impl Index {
 
     fn drop_unneeded_bodies(&mut self, namespace: &Name) {
         if !self.forest.is_parent(namespace) {
-            let objects = self.shelves.values_mut().filter_map(|shelf| shelf.objects.get_mut(namespace));
-            objects.flat_map(BTreeMap::values_mut).for_each(|entry| entry.set_body(None));
+            self.shelves.values_mut().for_each(|shelf| shelf.drop_bodies(namespace));
         }
     }
 
