@@ -25,7 +25,7 @@ struct Open {
 }
 
 /// What decides which quota pays for what.
-type Shape = [(bool, bool, Option<usize>, Option<u64>, Option<bool>); N];
+type Shape = [(bool, bool, [Option<usize>; 3], Option<u64>, Option<bool>); N];
 
 #[derive(Default)]
 pub struct Books {
@@ -43,7 +43,7 @@ fn shape(facts: &Facts) -> Shape {
         (
             space.exists,
             space.terminating,
-            facts.parent(at),
+            [facts.parent(at), space.annotated_parent, space.subnamespace_of],
             space.limit,
             space.generated.map(|it| it.enforced.is_some()),
         )
@@ -60,7 +60,8 @@ impl World {
         }
     }
 
-    /// A new quota or a move takes effect when the watches show it. Other use may lag as it likes.
+    /// A new quota, a move, or a new way to name the same parent takes effect when the watches show it.
+    /// Other use may lag as it likes.
     /// A replica that knows a list to be missing has no excuse.
     fn knows_shape(&self, replica: usize) -> bool {
         let streams = [Stream::Crds, Stream::Namespaces, Stream::Hierarchies, Stream::Limits, Stream::Counts];
