@@ -15,6 +15,8 @@ enum Benchmark {
     Quota,
     /// Until writing resumes, after the leader is killed or stopped
     Failover,
+    /// `pleach net` on 10,000 workloads
+    Net,
 }
 
 #[derive(Parser)]
@@ -83,6 +85,7 @@ async fn run() -> anyhow::Result<()> {
             let binary = std::path::absolute(binary.map_or_else(xtask::release_binary, Ok)?)?;
             match benchmark {
                 Benchmark::Copies => bench::copies::run(&binary, runs.get(), work, !no_bare).await,
+                Benchmark::Net => bench::net::run(&binary, runs.get()),
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,
                 Benchmark::Failover => bench::failover::run(&binary, runs.get()).await,
             }

@@ -43,6 +43,7 @@ known_kinds! {
     CONFIG_MAPS = "", "v1", "configmaps", "ConfigMap";
     SERVICES = "", "v1", "services", "Service";
     PODS = "", "v1", "pods", "Pod";
+    NETWORK_POLICIES = "networking.k8s.io", "v1", "networkpolicies", "NetworkPolicy";
     LEASES = "coordination.k8s.io", "v1", "leases", "Lease";
     LEDGERS = "pleach.dev", "v1alpha1", "quotaledgers", "QuotaLedger";
     DISPLACED = "pleach.dev", "v1alpha1", "displacedobjects", "DisplacedObject";

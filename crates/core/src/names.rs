@@ -74,6 +74,10 @@ pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_dns_word(text)
 }
 
+pub fn is_dns_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_word)
+}
+
 pub fn is_label_value(text: &str) -> bool {
     text.is_empty() || (text.len() <= 63 && is_word(text, |b| b.is_ascii_alphanumeric(), b"-_."))
 }
@@ -81,7 +85,7 @@ pub fn is_label_value(text: &str) -> bool {
 /// Whether `key` can name a label or an annotation.
 pub fn is_qualified_name(key: &str) -> bool {
     let name = match key.split_once('/') {
-        Some((prefix, name)) if prefix.len() <= 253 && prefix.split('.').all(is_dns_word) => name,
+        Some((prefix, name)) if is_dns_subdomain(prefix) => name,
         Some(_) => return false,
         None => key,
     };

@@ -21,6 +21,17 @@ impl Format {
     }
 }
 
+/// The documents of a YAML stream, each of which is sure to read back as it is.
+pub fn documents(objects: &[serde_json::Value]) -> Result<String> {
+    let mut stream = String::new();
+    for object in objects {
+        let yaml = Format::Yaml.render(object)?;
+        let faithful = pleach_manifest::parse("", &yaml, |read| read.value == *object) == [Ok(true)];
+        stream += &format!("---\n{}", if faithful { yaml } else { Format::Json.render(object)? });
+    }
+    Ok(stream)
+}
+
 /// `value` in the format asked for, or else as text.
 pub fn render<T: Serialize>(
     format: Option<Format>,

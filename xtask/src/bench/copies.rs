@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::work::{ROOT, Work, anchor, create_all, kinds};
-use super::{create, namespace, percentile, print_spread, programs, until};
+use super::{create, namespace, peak_memory, percentile, print_spread, programs, until};
 
 const FIRST: &str = "QUJD";
 const CHANGES: [&str; 3] = ["REVG", "R0hJ", "SktM"];
@@ -116,14 +116,11 @@ fn metric(manager: &Manager, name: &str) -> Result<usize> {
 
 /// The peak of resident memory in MiB, and the seconds of CPU, since the process began.
 fn usage(manager: &Manager) -> Result<[f64; 2]> {
-    let read = |file| anyhow::Ok(std::fs::read_to_string(format!("/proc/{}/{file}", manager.process.id()?))?);
-    let status = read("status").context("memory is measured on Linux only")?;
-    let peak = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
-    let ticks: f64 =
-        read("stat")?.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum();
-    Ok([peak.context("the kernel reports no VmHWM")? / 1024.0, ticks / 100.0])
+    let process = manager.process.id()?;
+    let peak = peak_memory(process).context("memory is measured on Linux only")?;
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let ticks: f64 = stat.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum();
+    Ok([peak, ticks / 100.0])
 }
 
 /// The time from creating an anchor until watches have shown `count` objects in its namespace.

@@ -2,6 +2,7 @@
 
 pub mod copies;
 pub mod failover;
+pub mod net;
 pub mod quota;
 pub mod work;
 
@@ -34,6 +35,13 @@ async fn create(client: &Client, object: &Value) -> Result<()> {
 /// An empty `parent` makes a root.
 fn namespace(name: &str, parent: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": {names::PARENT: parent}}})
+}
+
+/// The peak of a running process's resident memory in MiB. Only Linux gives it.
+fn peak_memory(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(peak.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }
 
 /// The value that `percent` of `values` do not exceed.

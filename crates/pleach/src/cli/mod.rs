@@ -9,6 +9,7 @@ mod hnc;
 mod install;
 mod manager;
 mod manager_flags;
+mod net;
 mod objects;
 mod snapshot;
 mod uninstall;
@@ -39,6 +40,8 @@ enum Command {
     Restore(Box<backup::restore::Flags>),
     /// Remove pleach, and keep every namespace and copy
     Uninstall(Box<uninstall::Flags>),
+    /// Answer who can reach what, on a cluster or on files
+    Net(Box<net::Flags>),
     /// Keep the cluster's namespace trees, and serve the webhooks
     Manager(Box<manager::Flags>),
     /// Print a completion script for a shell
@@ -80,6 +83,7 @@ pub fn main() -> ExitCode {
             Command::Backup(flags) => backup::run(*flags).await?,
             Command::Restore(flags) => backup::restore::run(*flags).await?,
             Command::Uninstall(flags) => uninstall::run(*flags).await?,
+            Command::Net(flags) => return Ok(net::run(*flags).await),
             Command::Manager(flags) => manager::run(*flags).await?,
             Command::Completion { shell } => {
                 let mut script = Vec::new();

@@ -24,6 +24,8 @@ mod install;
 mod manager;
 mod metadata;
 mod modes;
+mod net;
+mod net_files;
 mod offline;
 mod old_server;
 mod outages;

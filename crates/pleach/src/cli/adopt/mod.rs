@@ -158,7 +158,7 @@ async fn adopt(client: &Client, flags: &Flags) -> Result<()> {
         &backup,
         &file::render(&Contents::of(&survey.snapshot, Sources::NoSecrets).objects, &carried.flags)?,
     )?;
-    file::save(&manifests, &file::documents(&survey.originals)?)?;
+    file::save(&manifests, &crate::output::documents(&survey.originals)?)?;
     let record = Record { flags: carried.flags, from_v1alpha1: survey.from_v1alpha1 };
     let steps = async {
         stop::stop(client, &survey).await?;

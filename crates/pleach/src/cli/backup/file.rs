@@ -1,52 +1,28 @@
 //! The backup file: plain manifests, and a last one that gives the format and vouches for the rest.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use pleach_core::model::{items, text};
+use anyhow::{Result, anyhow, bail, ensure};
+use pleach_core::model::text;
 use pleach_core::names;
+use pleach_manifest::{MAX_BYTES, Problem};
 use serde_json::{Value, json};
 
 use crate::cli::ask::quoted;
 use crate::cli::objects::{name, namespace};
-use crate::output::Format;
+use crate::output::documents;
 
 const FORMAT: u64 = 1;
 /// The name of the last object, a ConfigMap.
 const SEAL: &str = "pleach-backup";
-const MAX_BYTES: usize = 128 << 20;
-const MAX_DEPTH: usize = 128;
 
 pub struct Backup {
     pub objects: Vec<Value>,
     /// The manager's, as for a shell.
     pub flags: String,
-}
-
-fn parse(yaml: &str) -> Result<Vec<Value>, serde_saphyr::Error> {
-    let budget = serde_saphyr::budget! {
-        max_depth: MAX_DEPTH,
-        max_documents: MAX_BYTES,
-        max_events: MAX_BYTES,
-        max_nodes: 16 << 20,
-        max_total_scalar_bytes: MAX_BYTES,
-    };
-    let options = serde_saphyr::options! { budget: budget, legacy_octal_numbers: true, with_snippet: false };
-    serde_saphyr::from_multiple_with_options(yaml, options)
-}
-
-/// The documents of a YAML stream, each of which is sure to read back as it is.
-pub fn documents(objects: &[Value]) -> Result<String> {
-    let mut stream = String::new();
-    for object in objects {
-        let yaml = Format::Yaml.render(object)?;
-        let faithful = parse(&yaml).is_ok_and(|read| read == std::slice::from_ref(object));
-        stream += &format!("---\n{}", if faithful { yaml } else { Format::Json.render(object)? });
-    }
-    Ok(stream)
 }
 
 /// `flags` are the manager's, as far as they are known.
@@ -98,46 +74,22 @@ pub fn save(path: &Path, content: &str) -> Result<()> {
     })
 }
 
-fn decode(bytes: Vec<u8>) -> Result<String> {
-    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes).map_err(|error| {
-                let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                anyhow!("line {} is not UTF-8; save it as that", good.split(|&byte| byte == b'\n').count())
-            });
-        }
-    };
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
-    text.filter(|_| rest.is_empty()).context("it is UTF-16 that is damaged or cut short; use a whole copy")
-}
-
-/// The objects in a document, which may be a list of them.
-fn flatten(document: Value, objects: &mut Vec<Value>) {
-    match document {
-        Value::Null => {}
-        Value::Array(all) => all.into_iter().for_each(|each| flatten(each, objects)),
-        mut list if text(&list["kind"]).ends_with("List") && !items(&list["items"]).is_empty() => {
-            flatten(list["items"].take(), objects);
-        }
-        object => objects.push(object),
+fn refusal(problem: Problem) -> anyhow::Error {
+    match problem.origin.line {
+        0 => anyhow!(problem.message),
+        line => anyhow!("line {line}: {}", problem.message),
     }
 }
 
-fn opened(content: &str) -> Result<Backup> {
-    let content = content.trim_start_matches('\u{feff}');
-    let as_json =
-        || serde_json::Deserializer::from_str(content).into_iter().collect::<Result<Vec<Value>, _>>().ok();
-    // The parser's own message may quote a Secret.
-    let documents = as_json().map_or_else(|| parse(content), Ok).map_err(|error| {
-        let at = error.location().map_or_else(|| "it".into(), |at| format!("line {}", at.line()));
-        anyhow!("{at} is not valid YAML, or is nested over {MAX_DEPTH} deep; use a whole copy of the backup")
-    })?;
-    let mut objects = Vec::new();
-    documents.into_iter().for_each(|document| flatten(document, &mut objects));
+fn parse(content: &str) -> Result<Vec<Value>> {
+    pleach_manifest::parse("", content, |object| object.value)
+        .into_iter()
+        .map(|it| it.map_err(refusal))
+        .collect()
+}
 
+fn opened(content: &str) -> Result<Backup> {
+    let mut objects = parse(content)?;
     let is_seal = |it: &mut Value| {
         it["kind"] == "ConfigMap" && name(it) == SEAL && namespace(it) == Some(names::SYSTEM_NAMESPACE)
     };
@@ -171,17 +123,7 @@ fn opened(content: &str) -> Result<Backup> {
 
 /// The objects of a backup that is whole and of a known format. `-` is standard input.
 pub fn read(path: &Path) -> Result<Backup> {
-    let source: Box<dyn Read> = match path == Path::new("-") {
-        true => Box::new(std::io::stdin()),
-        false => Box::new(File::open(path).map_err(|error| anyhow!("{error}; check the name"))?),
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(MAX_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| anyhow!("{error}; name a file"))?;
-    ensure!(bytes.len() <= MAX_BYTES, "it is larger than 128 MiB, which no backup is");
-    opened(&decode(bytes)?)
+    opened(&pleach_manifest::read_text(path).map_err(refusal)?)
 }
 
 #[cfg(test)]
@@ -219,6 +161,20 @@ mod tests {
         }
     }
 
+    /// Every backup so far has quoted what the writer of YAML saw fit to.
+    #[test]
+    fn no_word_that_is_written_bare_reads_as_anything_else() {
+        let mut words = vec![String::new()];
+        for _ in 0..3 {
+            words = words
+                .iter()
+                .flat_map(|word| "018_.eExXoOb+-:ynN<=~f".chars().map(move |c| format!("{word}{c}")))
+                .collect();
+            let objects: Vec<_> = words.iter().map(|word| json!({word: word})).collect();
+            assert!(parse(&crate::output::Format::Yaml.render(&objects).unwrap()).unwrap() == objects);
+        }
+    }
+
     #[test]
     fn a_link_is_written_through() {
         let folder = tempfile::tempdir().unwrap();
@@ -246,7 +202,9 @@ mod tests {
             all.iter().map(|it| format!("{it}\n")).collect::<String>().into(),
         ];
         for form in forms {
-            assert_eq!(opened(&decode(form).unwrap()).unwrap().objects, sample());
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, form).unwrap();
+            assert_eq!(read(file.path()).unwrap().objects, sample());
         }
     }
 }

@@ -66,6 +66,14 @@ impl Api {
         self.runtime.block_on(self.client.create(&collection_of(object).dry_run(), object))
     }
 
+    /// A dry run that refuses unknown fields, as kubectl's requests do.
+    pub fn try_strictly(&self, kind: &KindInfo, object: &Value) -> Reply {
+        let path = collection(kind, text(&object["metadata"]["namespace"]))
+            .dry_run()
+            .with("fieldValidation", "Strict");
+        self.runtime.block_on(self.client.create(&path, object))
+    }
+
     #[track_caller]
     pub fn make(&self, objects: impl IntoIterator<Item = Value>) {
         for object in objects {

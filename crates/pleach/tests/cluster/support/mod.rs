@@ -1,6 +1,7 @@
 //! Clusters, users and waiting.
 
 mod api;
+pub mod browser;
 mod cluster;
 pub mod hnc;
 pub mod objects;

@@ -1,0 +1,120 @@
+//! From the text of a file to its objects.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::marks::{self, Mark, Step};
+use crate::{Object, Origin, Problem, json, yaml};
+
+const BOM: char = '\u{feff}';
+
+pub type Document = (Value, Vec<Mark>);
+
+pub struct Fault {
+    pub line: u32,
+    pub message: String,
+}
+
+/// The text between the lines that are `---`, each with the number of lines before it.
+fn pieces(text: &str) -> Vec<(&str, u32)> {
+    let (mut pieces, mut start, mut before, mut at, mut directive) = (Vec::new(), 0, 0, 0, false);
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        let bare = line.trim_start_matches(BOM);
+        let separates = bare.strip_prefix("---").is_some_and(|rest| {
+            (rest.trim().is_empty() || rest.trim_start().starts_with('#')) && !rest.trim_end().contains('\r')
+        });
+        directive |= bare.starts_with('%');
+        if separates && !std::mem::take(&mut directive) {
+            pieces.push((&text[start..at], before));
+            (start, before) = (at + line.len(), number);
+        }
+        at += line.len();
+    }
+    pieces.push((&text[start..], before));
+    pieces
+}
+
+/// The line of the first action that Helm or Jinja would have replaced.
+fn template_line(piece: &str) -> Option<usize> {
+    piece
+        .lines()
+        .position(|line| !line.trim_start().starts_with('#') && (line.contains("{{") || line.contains("{% ")))
+}
+
+fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
+    let piece = piece.trim_start_matches(BOM);
+    let inside = piece.trim_start_matches(|c: char| c.is_whitespace() || c == '{' || c == '[');
+    let read = match piece.trim_start().starts_with(['{', '[']) {
+        true => json::documents(piece, before).or_else(|as_json| {
+            yaml::documents(piece, before)
+                .map_err(|as_yaml| if inside.starts_with('"') { as_json } else { as_yaml })
+        }),
+        false => yaml::documents(piece, before),
+    };
+    read.map_err(|fault| match template_line(piece).map(|line| before + 1 + line as u32) {
+        Some(line) if line <= fault.line && !fault.message.contains("levels deep") => Fault {
+            line,
+            message: format!(
+                "this looks like an unrendered template; render it first, as with `helm template`. \
+                 Read as it is, line {} fails: {}",
+                fault.line,
+                fault.message.split(';').next().unwrap_or_default()
+            ),
+        },
+        _ => fault,
+    })
+}
+
+/// The items of a list may leave out their type, as an API server's do.
+fn unpack(
+    mut value: Value,
+    marks: &[Mark],
+    implied: Option<&(Value, String)>,
+    each: &mut impl FnMut(Document),
+) {
+    if let (Some(fields), Some((api_version, kind))) = (value.as_object_mut(), implied) {
+        fields.entry("apiVersion").or_insert_with(|| api_version.clone());
+        fields.entry("kind").or_insert_with(|| kind.as_str().into());
+    }
+    // An object with a name is no list, whatever its kind is called.
+    let kind = value["kind"].as_str().filter(|_| value["metadata"]["name"].is_null());
+    let of = kind.and_then(|kind| kind.strip_suffix("List")).map(String::from);
+    let (items, inner, implied) = match (of, value) {
+        (_, Value::Null) => return,
+        (_, Value::Array(items)) => (items, marks, implied.cloned()),
+        (Some(kind), mut list) if list.get("items").is_some_and(|it| it.is_array() || it.is_null()) => {
+            let implied = (!kind.is_empty()).then(|| (list["apiVersion"].clone(), kind));
+            let items = list["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
+            (items, marks::part(marks, Step::Key("items")), implied)
+        }
+        (_, object) => return each((object, marks.to_vec())),
+    };
+    let mut parts = marks::parts(inner);
+    for item in items {
+        unpack(item, parts.next().unwrap_or_default(), implied.as_ref(), each);
+    }
+}
+
+/// What `reduce` makes of each object in `text`, in order. Objects are dropped as they are reduced.
+pub fn parse<T: Send>(
+    file: &str,
+    text: &str,
+    reduce: impl Fn(Object) -> T + Sync,
+) -> Vec<Result<T, Problem>> {
+    let file = Some(Arc::<str>::from(file));
+    let read = |(piece, before)| match documents(piece, before) {
+        Err(Fault { line, message }) => {
+            vec![Err(Problem { origin: Origin { file: file.clone(), line }, message })]
+        }
+        Ok(documents) => {
+            let mut reduced = Vec::new();
+            let mut each =
+                |(value, marks)| reduced.push(Ok(reduce(Object { value, file: file.clone(), marks })));
+            documents.into_iter().for_each(|(value, marks)| unpack(value, &marks, None, &mut each));
+            reduced
+        }
+    };
+    pieces(text).into_par_iter().flat_map_iter(read).collect()
+}

@@ -1,0 +1,96 @@
+//! A place in an object, which can name itself and its line in a message.
+
+use serde_json::Value;
+
+use crate::marks::{self, Mark, Step};
+use crate::{Object, Origin, Problem};
+
+/// An absent field is null, as it is to the API server.
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    pub value: &'a Value,
+    object: &'a Object,
+    marks: &'a [Mark],
+    within: Option<(&'a Field<'a>, Step<'a>)>,
+}
+
+impl<'a> Field<'a> {
+    pub(crate) fn root(object: &'a Object) -> Self {
+        Self { value: &object.value, object, marks: &object.marks, within: None }
+    }
+
+    fn part(&'a self, step: Step<'a>, value: &'a Value, marks: &'a [Mark]) -> Self {
+        Self { value, object: self.object, marks, within: Some((self, step)) }
+    }
+
+    pub fn get(&'a self, key: &'a str) -> Self {
+        self.part(Step::Key(key), &self.value[key], marks::part(self.marks, Step::Key(key)))
+    }
+
+    pub fn is_set(&self) -> bool {
+        !self.value.is_null()
+    }
+
+    /// `spec.ingress[0].from`.
+    pub fn path(&self) -> String {
+        match self.within {
+            None => String::new(),
+            Some((parent, Step::Index(index))) => format!("{}[{index}]", parent.path()),
+            Some((parent, Step::Key(key))) if parent.within.is_none() => key.into(),
+            Some((parent, Step::Key(key))) => format!("{}.{key}", parent.path()),
+        }
+    }
+
+    /// Its own line, or else that of the nearest part around it that has one.
+    pub fn origin(&self) -> Origin {
+        match (self.marks.first(), self.within) {
+            (None, Some((parent, _))) => parent.origin(),
+            (mark, _) => Origin { file: self.object.file.clone(), line: mark.map_or(0, |mark| mark.line) },
+        }
+    }
+
+    /// `message` says what is wrong and what to do.
+    pub fn problem(&self, message: impl AsRef<str>) -> Problem {
+        let path = if self.within.is_some() { self.path() + ": " } else { String::new() };
+        Problem {
+            origin: self.origin(),
+            message: format!("{}: {path}{}", self.object.title(), message.as_ref()),
+        }
+    }
+
+    pub fn items(&'a self) -> Result<Vec<Self>, Problem> {
+        let mut marks = marks::parts(self.marks);
+        let item = |(index, value)| self.part(Step::Index(index), value, marks.next().unwrap_or_default());
+        match self.value {
+            Value::Null => Ok(Vec::new()),
+            Value::Array(items) => Ok(items.iter().enumerate().map(item).collect()),
+            _ => Err(self.problem("it must be a list; begin each item with \"- \"")),
+        }
+    }
+
+    pub fn keys(&self) -> Result<Vec<&'a str>, Problem> {
+        match self.value {
+            Value::Null => Ok(Vec::new()),
+            Value::Object(map) => Ok(map.keys().map(String::as_str).collect()),
+            _ => Err(self.problem("it must be a map; write it as key: value")),
+        }
+    }
+
+    /// Null is the empty text.
+    pub fn text(&self) -> Result<&'a str, Problem> {
+        match self.value {
+            Value::Null => Ok(""),
+            Value::String(text) => Ok(text),
+            Value::Bool(_) => Err(self.problem("it must be text, and YAML reads it as a boolean; quote it")),
+            Value::Number(_) => Err(self.problem("it must be text, and YAML reads it as a number; quote it")),
+            _ => Err(self.problem("it must be text, not a list or a map; give one value")),
+        }
+    }
+
+    pub fn whole_number(&self, least: u32, most: u32) -> Result<u32, Problem> {
+        let range = f64::from(least)..=f64::from(most);
+        let number = self.value.as_f64().filter(|number| number.fract() == 0.0 && range.contains(number));
+        let refusal = || self.problem(format!("give a whole number from {least} to {most}, without quotes"));
+        number.map(|number| number as u32).ok_or_else(refusal)
+    }
+}

@@ -1,0 +1,107 @@
+//! Finding files, and turning their bytes into text.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::{MAX_BYTES, Object, Origin, Problem, parse};
+
+const STDIN: &str = "-";
+
+fn name_of(path: &Path) -> String {
+    if path == Path::new(STDIN) { "(standard input)".into() } else { path.display().to_string() }
+}
+
+fn problem(path: &Path, line: usize, message: impl Into<String>) -> Problem {
+    Problem {
+        origin: Origin { file: Some(name_of(path).into()), line: line as u32 },
+        message: message.into(),
+    }
+}
+
+fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Problem> {
+    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
+        _ => {
+            return String::from_utf8(bytes).map_err(|error| {
+                let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                problem(path, good.split(|&byte| byte == b'\n').count(), "this is not UTF-8; save it as that")
+            });
+        }
+    };
+    let (pairs, rest) = bytes.as_chunks::<2>();
+    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
+    text.filter(|_| rest.is_empty())
+        .ok_or_else(|| problem(path, 0, "it is UTF-16 that is damaged or cut short; use a whole copy"))
+}
+
+/// A file in UTF-8 or UTF-16. `-` is standard input.
+pub fn read_text(path: &Path) -> Result<String, Problem> {
+    let source: Box<dyn Read> = match path == Path::new(STDIN) {
+        true => Box::new(std::io::stdin()),
+        false => {
+            Box::new(File::open(path).map_err(|error| problem(path, 0, format!("{error}; check the name")))?)
+        }
+    };
+    let mut bytes = Vec::new();
+    let read = source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|error| problem(path, 0, format!("{error}; name a file")))?;
+    if bytes.len() > MAX_BYTES {
+        return Err(problem(path, 0, "it is larger than 128 MiB; split it"));
+    }
+    let text = decode(path, bytes)?;
+    // The parser would take it for the end.
+    match text.find('\0') {
+        Some(at) => {
+            Err(problem(path, text[..at].split('\n').count(), "it has a NUL byte; save it as UTF-8 text"))
+        }
+        None => Ok(text),
+    }
+}
+
+fn is_manifest(path: &Path) -> bool {
+    path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|it| end.eq_ignore_ascii_case(it)))
+}
+
+fn files_in(folder: &Path) -> Vec<Result<PathBuf, Problem>> {
+    let is_shown =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let each = |entry: walkdir::Result<DirEntry>| match entry {
+        Ok(entry) => {
+            (entry.file_type().is_file() && is_manifest(entry.path())).then(|| Ok(entry.into_path()))
+        }
+        Err(error) => {
+            // A link back up leads to nothing new, and a broken one matters only if it is named as a manifest.
+            let (path, cause) = (error.path().unwrap_or(folder), error.io_error()?);
+            let matters = cause.kind() != std::io::ErrorKind::NotFound || is_manifest(path);
+            matters.then(|| Err(problem(path, 0, format!("{cause}; make it readable, or move it away"))))
+        }
+    };
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let mut found: Vec<_> = walk.filter_entry(is_shown).filter_map(each).collect();
+    if found.is_empty() {
+        found.push(Err(problem(folder, 0, "it has no .yaml, .yml or .json file; check the name")));
+    }
+    found
+}
+
+/// What `reduce` makes of each object in these files and below these folders, in order.
+pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> Vec<Result<T, Problem>> {
+    let expand = |path: &PathBuf| if path.is_dir() { files_in(path) } else { vec![Ok(path.clone())] };
+    let (mut files, mut seen) = (Vec::from_iter(paths.iter().flat_map(expand)), HashSet::new());
+    // One that is named twice is read at its last place, so that it still outranks what is before that.
+    files.reverse();
+    files.retain(|file| {
+        file.iter().all(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
+    });
+    let objects = |file: Result<PathBuf, Problem>| {
+        let parsed = file.and_then(|path| Ok(parse(&name_of(&path), &read_text(&path)?, &reduce)));
+        parsed.unwrap_or_else(|problem| vec![Err(problem)])
+    };
+    files.into_par_iter().rev().flat_map_iter(objects).collect()
+}

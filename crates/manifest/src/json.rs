@@ -1,0 +1,83 @@
+//! One JSON value, or several in a row.
+
+use serde_json::{Deserializer, Value};
+
+use crate::MAX_DEPTH;
+use crate::documents::{Document, Fault};
+use crate::marks::{self, Mark, Step};
+
+/// Goes over text that is known to be JSON, for the lines alone.
+struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+    line: u32,
+    marks: Vec<Mark>,
+}
+
+impl<'a> Scanner<'a> {
+    /// The first byte of the next value or closing bracket.
+    fn peek(&mut self) -> u8 {
+        loop {
+            match self.text.as_bytes().get(self.at) {
+                Some(b'\n') => self.line += 1,
+                Some(b' ' | b'\t' | b'\r' | b',' | b':') => {}
+                other => return other.copied().unwrap_or(b']'),
+            }
+            self.at += 1;
+        }
+    }
+
+    fn string(&mut self) -> &'a str {
+        let start = self.at + 1;
+        self.at = start;
+        while self.text.as_bytes()[self.at] != b'"' {
+            self.at += if self.text.as_bytes()[self.at] == b'\\' { 2 } else { 1 };
+        }
+        self.at += 1;
+        &self.text[start..self.at - 1]
+    }
+
+    fn value(&mut self, step: Step) {
+        let first = self.peek();
+        let opened = marks::open(&mut self.marks, step, self.line);
+        match first {
+            b'"' => drop(self.string()),
+            b'{' | b'[' => {
+                self.at += 1;
+                for index in 0.. {
+                    let step = match self.peek() {
+                        b'}' | b']' => break,
+                        _ if first == b'{' => Step::Key(self.string()),
+                        _ => Step::Index(index),
+                    };
+                    self.value(step);
+                }
+                self.at += 1;
+            }
+            _ => {
+                let rest = self.text[self.at..].bytes();
+                self.at +=
+                    rest.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+            }
+        }
+        marks::close(&mut self.marks, opened);
+    }
+}
+
+pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, Fault> {
+    let values: Result<Vec<Value>, _> = Deserializer::from_str(text).into_iter().collect();
+    let values = values.map_err(|error| {
+        let why = error.to_string();
+        let message = match why.split(" at line ").next().unwrap_or_default() {
+            "recursion limit exceeded" => format!("this is nested over {MAX_DEPTH} levels deep; flatten it"),
+            why => format!("this is not valid JSON ({why}); check its commas, quotes and brackets"),
+        };
+        Fault { line: lines_before + error.line() as u32, message }
+    })?;
+    let mut scanner = Scanner { text, at: 0, line: lines_before + 1, marks: Vec::new() };
+    let marked = |value| {
+        scanner.value(Step::Index(0));
+        (value, std::mem::take(&mut scanner.marks))
+    };
+    Ok(values.into_iter().map(marked).collect())
+}

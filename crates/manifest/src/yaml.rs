@@ -1,0 +1,187 @@
+//! From the parser's events to values, within limits on nesting and on what aliases add.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value};
+
+use crate::documents::{Document, Fault};
+use crate::marks::{self, Mark, Step};
+use crate::{MAX_DEPTH, scalar};
+
+/// Anchors and aliases may copy this many times a document's own size, and no more than the most.
+const EXPANSION: usize = 1000;
+const MOST_EXPANDED: usize = 64 << 20;
+
+struct Builder<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    lines_before: u32,
+    line: u32,
+    marks: Vec<Mark>,
+    anchors: FxHashMap<usize, Value>,
+    allowance: usize,
+}
+
+/// Roughly the bytes that it takes, and its depth.
+fn measure(value: &Value) -> (usize, usize) {
+    let add = |(size, depth): (usize, usize), (key, part)| {
+        let (inner_size, inner_depth) = measure(part);
+        (size + key + inner_size, depth.max(inner_depth + 1))
+    };
+    match value {
+        Value::Array(all) => all.iter().map(|part| (0, part)).fold((32, 1), add),
+        Value::Object(all) => all.iter().map(|(key, part)| (key.len() + 24, part)).fold((256, 1), add),
+        scalar => (32 + scalar.as_str().map_or(0, str::len), 0),
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn fault(&self, message: impl Into<String>) -> Fault {
+        Fault { line: self.line, message: message.into() }
+    }
+
+    fn next(&mut self) -> Result<Event<'a>, Fault> {
+        match self.parser.next_event() {
+            None => Ok(Event::StreamEnd),
+            Some(Ok((event, span))) => {
+                self.line = self.lines_before + span.start.line() as u32;
+                Ok(event)
+            }
+            Some(Err(error)) => {
+                self.line = self.lines_before + error.marker().line() as u32;
+                let why = error.info();
+                // Some messages end with the character that they stumbled on.
+                let why = why.split(": ").next().unwrap_or_default();
+                Err(self.fault(format!("this is not valid YAML ({why}); check the indentation and quotes")))
+            }
+        }
+    }
+
+    fn require_depth(&self, depth: usize) -> Result<(), Fault> {
+        match depth > MAX_DEPTH {
+            true => Err(self.fault(format!("this is nested over {MAX_DEPTH} levels deep; flatten it"))),
+            false => Ok(()),
+        }
+    }
+
+    fn charge(&mut self, (size, height): (usize, usize), depth: usize) -> Result<(), Fault> {
+        self.require_depth(depth + height)?;
+        let left = self.allowance.checked_sub(size);
+        self.allowance = left.ok_or_else(|| self.fault("its aliases expand to too much; write it out"))?;
+        Ok(())
+    }
+
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Fault> {
+        let resolved =
+            || scalar::resolve(text).ok_or_else(|| self.fault("JSON has no such number; quote it"));
+        match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
+            None if style == ScalarStyle::Plain => resolved(),
+            Some("int" | "float" | "bool" | "null") => Some(resolved()?)
+                .filter(|value| !value.is_string())
+                .ok_or_else(|| self.fault("the value is not what its tag says; drop the tag")),
+            Some("binary") => BASE64_STANDARD
+                .decode(text.replace(['\r', '\n'], ""))
+                .map(|bytes| String::from_utf8_lossy(&bytes).into())
+                .map_err(|_| self.fault("a !!binary value must be base64; drop the tag")),
+            _ => Ok(text.into()),
+        }
+    }
+
+    fn part(&mut self, event: Event, step: Step, line: u32, depth: usize) -> Result<Value, Fault> {
+        let opened = marks::open(&mut self.marks, step, line);
+        let value = self.node(event, depth)?;
+        marks::close(&mut self.marks, opened);
+        Ok(value)
+    }
+
+    fn node(&mut self, event: Event, depth: usize) -> Result<Value, Fault> {
+        let (anchor, value) = match event {
+            Event::Scalar(text, style, anchor, tag) => (anchor, self.scalar(&text, style, tag.as_deref())?),
+            Event::SequenceStart(_, anchor, _) => (anchor, self.list(depth + 1)?.into()),
+            Event::MappingStart(_, anchor, _) => (anchor, self.map(depth + 1)?.into()),
+            Event::Alias(anchor) if self.anchors.contains_key(&anchor) => {
+                self.charge(measure(&self.anchors[&anchor]), depth)?;
+                return Ok(self.anchors[&anchor].clone());
+            }
+            _ => return Err(self.fault("an alias is inside its own anchor; write it out")),
+        };
+        if anchor > 0 {
+            self.charge(measure(&value), depth)?;
+            self.anchors.insert(anchor, value.clone());
+        }
+        Ok(value)
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Vec<Value>, Fault> {
+        self.require_depth(depth)?;
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event::SequenceEnd => return Ok(items),
+                event => items.push(self.part(event, Step::Index(items.len()), self.line, depth)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Map<String, Value>, Fault> {
+        self.require_depth(depth)?;
+        let mut map = Map::new();
+        loop {
+            let key = match self.next()? {
+                Event::MappingEnd => return Ok(map),
+                Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<" => {
+                    self.merge(&mut map, depth)?;
+                    continue;
+                }
+                event => match self.node(event, depth)? {
+                    Value::String(key) => key,
+                    key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
+                    _ => return Err(self.fault("a key must be text, not null, a list or a map; quote it")),
+                },
+            };
+            let (line, event) = (self.line, self.next()?);
+            let value = self.part(event, Step::Key(&key), line, depth)?;
+            map.insert(key, value);
+        }
+    }
+
+    /// To kubectl, what is merged in outranks the keys before it, and the first of several maps the rest.
+    fn merge(&mut self, map: &mut Map<String, Value>, depth: usize) -> Result<(), Fault> {
+        let (marked, event) = (self.marks.len(), self.next()?);
+        let sources = match self.node(event, depth)? {
+            Value::Array(several) => several,
+            one => vec![one],
+        };
+        self.marks.truncate(marked);
+        for source in sources.into_iter().rev() {
+            let Value::Object(source) = source else {
+                return Err(self.fault("<< takes a map or a list of maps; give it one"));
+            };
+            map.extend(source);
+        }
+        Ok(())
+    }
+}
+
+pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, Fault> {
+    let options = granit_parser::options! { emit_comments: false };
+    let mut builder = Builder {
+        parser: Parser::new_from_str_with_options(text, options),
+        lines_before,
+        line: lines_before + 1,
+        marks: Vec::new(),
+        anchors: FxHashMap::default(),
+        allowance: text.len().saturating_mul(EXPANSION).min(MOST_EXPANDED),
+    };
+    let mut documents = Vec::new();
+    loop {
+        match builder.next()? {
+            Event::StreamEnd => return Ok(documents),
+            event if event.is_node() => {
+                let value = builder.part(event, Step::Index(0), builder.line, 0)?;
+                documents.push((value, std::mem::take(&mut builder.marks)));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What a workload's policies leave open to pods that do not exist yet.
+
+use pleach_core::{Labels, names};
+
+use crate::Network;
+use crate::network::{End, Workload};
+use crate::policy::{Action, Direction, Peer, Pods, Tier};
+use crate::ports::{Access, PortNames, Ports};
+use crate::region::{Region, Space};
+use crate::selector::Selector;
+use crate::verdict::{Cause, Doubt};
+
+/// Past this many kinds of pod that cluster-wide rules tell apart, none is taken to be denied.
+const MOST_KINDS: usize = 1024;
+
+pub struct Exposure {
+    pub direction: Direction,
+    /// Such as `pods with app=web in any namespace`.
+    pub peers: String,
+    /// What is open to at least one such pod, as far as the workload's own side goes.
+    pub access: Access,
+    /// Cluster-wide rules close some of that to some of them.
+    pub in_part: bool,
+    pub cause: Cause,
+}
+
+impl Network {
+    /// A pod, with its namespace's labels, of each kind in `region` that `cutters` tell apart.
+    fn kinds_of_pod(&self, region: Region, cutters: &[Region]) -> Option<Vec<(Workload, Labels)>> {
+        // A namespace that exists keeps its labels. Any other may get any.
+        let existing =
+            region.namespace_names().into_iter().flatten().filter(|name| self.namespaces.contains_key(*name));
+        let named: Vec<_> =
+            existing.filter_map(|name| Region::of(Space::Namespace, &Selector::of_namespace(name))).collect();
+        let mut parts = vec![region];
+        for cutter in named.iter().chain(cutters) {
+            parts = parts
+                .iter()
+                .flat_map(|part| part.without(cutter).into_iter().chain(part.and(cutter)))
+                .collect();
+            if parts.len() > MOST_KINDS {
+                return None;
+            }
+        }
+        let pod = |part: &Region| {
+            let labels = part.example(Space::Namespace);
+            let namespace = labels.get(names::NAMESPACE_NAME).cloned().unwrap_or_default();
+            let real = self.namespaces.get(&namespace).filter(|_| part.namespace_names().is_some());
+            (
+                Workload { namespace, labels: part.example(Space::Peer), ..Workload::default() },
+                real.cloned().unwrap_or(labels),
+            )
+        };
+        Some(parts.iter().map(pod).collect())
+    }
+
+    pub fn exposure(&self, subject: &End, direction: Direction) -> Vec<Exposure> {
+        let own = subject.pod.map_or("", |(workload, _)| &workload.namespace);
+        let (policies, pod_range) =
+            (self.selecting(subject), self.end_in(&Workload::default(), &Labels::new()).addresses());
+        let (mut openings, mut cutters) = (Vec::new(), Vec::new());
+        for (number, policy) in policies.iter().map(|it| (*it, &self.policies[*it])) {
+            for (position, rule) in policy.rules(direction).iter().enumerate() {
+                for peer in &rule.peers {
+                    let (pods, peers) = match peer {
+                        Peer::Any => (Pods::anywhere(), Pods::anywhere().describe(own)),
+                        Peer::Pods(pods) => (pods.clone(), pods.describe(own)),
+                        Peer::Block(range) | Peer::Networks(range)
+                            if range.overlaps(&pod_range) && !self.simplified =>
+                        {
+                            (Pods::anywhere(), format!("pods with an address in {}", range & &pod_range))
+                        }
+                        _ => continue,
+                    };
+                    let cuts = policy.spec.tier != Tier::Namespace && matches!(peer, Peer::Pods(_));
+                    cutters.extend(Region::of_peers(&pods, "").filter(|_| cuts));
+                    let doubt = matches!(peer, Peer::Block(_)).then_some(Doubt::BlockOnPod);
+                    let cause = Cause::Rule { policy: number, rule: position, doubt };
+                    openings.extend((rule.action == Action::Allow).then_some((
+                        pods,
+                        peers,
+                        cause,
+                        Some(&rule.ports),
+                    )));
+                }
+            }
+        }
+        let isolates = |it: &usize| {
+            self.policies[*it].spec.tier == Tier::Namespace && self.policies[*it].lists(direction)
+        };
+        let unruled = match policies.iter().any(isolates) {
+            true => subject.is_node.then_some(Cause::Doubt(Doubt::HostSubject)),
+            false => Some(Cause::NotIsolated),
+        };
+        openings.extend(unruled.map(|cause| (Pods::anywhere(), Pods::anywhere().describe(own), cause, None)));
+
+        let mut found = Vec::new();
+        for (pods, peers, cause, listed) in openings {
+            let Some(region) = Region::of_peers(&pods, own).and_then(|it| it.and(&Region::named())) else {
+                continue;
+            };
+            // A new pod can give any port any name.
+            let names: PortNames = listed.map(|ports| ports.names.clone()).unwrap_or_default();
+            let most =
+                listed.map_or_else(Ports::all, |it| it.at(direction.pick(subject.port_names(), &names)));
+            let (mut access, mut always) = (Access::default(), Ports::all());
+            match self.kinds_of_pod(region, &cutters) {
+                None => access = Access { sure: most.clone(), possible: most },
+                Some(kinds) => {
+                    for (pod, namespace) in kinds {
+                        let pod = Workload { ports: names.clone(), ..pod };
+                        let verdict =
+                            self.verdict_under(&policies, direction, subject, &self.end_in(&pod, &namespace));
+                        let decided =
+                            verdict.reasons.iter().find(|it| it.cause == cause).map(|it| it.ports.clone());
+                        let open = verdict.only(&decided.unwrap_or_default()).access;
+                        access = Access {
+                            sure: &access.sure | &open.sure,
+                            possible: &access.possible | &open.possible,
+                        };
+                        always = &always & &verdict.access.possible;
+                    }
+                }
+            }
+            if !access.possible.is_empty() {
+                let in_part = !always.covers(&access.possible);
+                found.push(Exposure { direction, peers, access, in_part, cause });
+            }
+        }
+        found
+    }
+}

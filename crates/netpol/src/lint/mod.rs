@@ -1,0 +1,113 @@
+//! Mistakes that valid policies can hold.
+
+mod effect;
+mod wording;
+
+use std::collections::BTreeMap;
+
+use pleach_manifest::Origin;
+
+use crate::Network;
+use crate::listing::Focus;
+use crate::policy::Policy;
+
+/// The annotation that lists the checks which a policy is to be spared.
+pub const SILENCE: &str = "pleach.dev/lint-ignore";
+
+macro_rules! checks {
+    ($($name:ident $id:literal $summary:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Check {
+            $($name,)*
+        }
+
+        impl Check {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn id(self) -> &'static str {
+                [$($id,)*][self as usize]
+            }
+
+            pub fn summary(self) -> &'static str {
+                [$($summary,)*][self as usize]
+            }
+        }
+    };
+}
+
+checks! {
+    DnsBlocked "dns-blocked" "Egress is isolated, and DNS is not let through",
+    UnlistedDirection "unlisted-direction" "Rules for a direction that policyTypes leaves out",
+    EgressBlocksIngress "egress-blocks-ingress" "A policy about egress that blocks all ingress by default",
+    SplitPeer "split-peer" "Two peers where one with both selectors was likely meant",
+    UnmatchedSelector "unmatched-selector" "A selector that matches no workload",
+    UnmatchedPort "unmatched-port" "A named port that no destination has",
+    RedundantRule "redundant-rule" "A rule that changes nothing",
+    OpenMetadata "open-metadata" "A rule that opens the cloud's metadata address",
+    HostBits "host-bits" "A range with host bits set",
+    WidensInherited "widens-inherited" "A policy that allows what its namespace's inherited policies do not",
+    UnknownCheck "unknown-check" "The annotation that silences checks names one that does not exist",
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    pub origin: Origin,
+    /// Such as `NetworkPolicy shop/web`.
+    pub object: String,
+    pub field: String,
+    pub check: Check,
+    pub message: String,
+    pub silenced: bool,
+}
+
+/// A policy as it was written, and wherever it applies: itself, and its copies.
+struct Written<'a> {
+    policy: &'a Policy,
+    instances: Vec<usize>,
+}
+
+struct Linter<'a> {
+    network: &'a Network,
+    findings: Vec<Finding>,
+}
+
+impl Policy {
+    fn silences(&self, check: Check) -> bool {
+        self.spec.silenced.iter().any(|id| id == check.id())
+    }
+}
+
+impl Linter<'_> {
+    fn report(&mut self, policy: &Policy, check: Check, (origin, field): (&Origin, String), message: String) {
+        let (origin, object, silenced) = (origin.clone(), policy.to_string(), policy.silences(check));
+        self.findings.push(Finding { origin, object, field, check, message, silenced });
+    }
+}
+
+/// By file and line. A copy is judged with its source, and reported there.
+pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
+    let mut families = BTreeMap::<_, Vec<usize>>::new();
+    for (number, it) in network.policies.iter().enumerate() {
+        let home = it.inherited_from.as_ref().unwrap_or(&it.namespace);
+        families.entry((it.kind.as_str(), home, &it.name)).or_default().push(number);
+    }
+    let is_in_focus = |it: &usize| {
+        let policy = &network.policies[*it];
+        let mut subjects = network.workloads_matching(&policy.spec.subject, &policy.namespace);
+        focus.has_namespace(network, &policy.namespace)
+            || subjects.any(|it| focus.has(network, &network.workloads[it]))
+    };
+    let written = |mut instances: Vec<usize>| {
+        instances.sort_by_key(|it| network.policies[*it].inherited_from.is_some());
+        Written { policy: &network.policies[instances[0]], instances }
+    };
+    let all: Vec<_> = families.into_values().filter(|it| it.iter().any(is_in_focus)).map(written).collect();
+    let mut linter = Linter { network, findings: Vec::new() };
+    for written in &all {
+        linter.wording(written);
+        linter.effect(written);
+    }
+    linter.dns(&all);
+    linter.findings.sort();
+    linter.findings
+}

@@ -1,0 +1,144 @@
+//! The checks of what a policy says, and of what its names refer to.
+
+use std::collections::BTreeSet;
+
+use super::{Check, Linter, SILENCE, Written};
+use crate::near;
+use crate::policy::{Direction, Kind, Peer, Pods, Rule};
+
+impl Linter<'_> {
+    /// The workloads that `pods` selects, wherever the policy applies.
+    fn selected<'a>(&'a self, written: &'a Written, pods: &'a Pods) -> impl Iterator<Item = usize> {
+        let instances =
+            &written.instances[..if pods.namespaces.is_some() { 1 } else { written.instances.len() }];
+        instances
+            .iter()
+            .flat_map(|it| self.network.workloads_matching(pods, &self.network.policies[*it].namespace))
+    }
+
+    /// One that asks for no label is for whatever comes, and a namespace that is there may be empty.
+    fn unmatched(&self, written: &Written, pods: &Pods) -> Option<String> {
+        let has_namespace = |it: &crate::selector::Selector| {
+            it.is_empty() || self.network.namespaces.values().any(|labels| it.matches(labels))
+        };
+        if let Some(namespaces) = pods.namespaces.as_ref().filter(|it| !has_namespace(it)) {
+            return Some(format!(
+                "no namespace has {namespaces}; check the labels, or add the Namespace to the input"
+            ));
+        }
+        let is_idle = !pods.pods.is_empty() && self.selected(written, pods).next().is_none();
+        is_idle
+            .then(|| format!("there are no {}; check the labels", pods.describe(&written.policy.namespace)))
+    }
+
+    fn unmatched_ports(&self, written: &Written, direction: Direction, rule: &Rule) -> Vec<String> {
+        let anywhere = Pods::anywhere();
+        let destinations: Vec<_> = match direction {
+            Direction::Ingress => vec![&written.policy.spec.subject],
+            Direction::Egress => Vec::from_iter(rule.peers.iter().filter_map(|peer| match peer {
+                Peer::Any => Some(&anywhere),
+                Peer::Pods(pods) => Some(pods),
+                _ => None,
+            })),
+        };
+        let tables = || {
+            destinations
+                .iter()
+                .flat_map(|pods| self.selected(written, pods))
+                .map(|it| &self.network.workloads[it].ports)
+        };
+        let missing = |(name, possible): (&String, _)| {
+            if destinations.is_empty() {
+                return Some(format!(
+                    "addresses have no named ports, so {name:?} matches nothing; give its number"
+                ));
+            }
+            let is_absent = tables().next().is_some()
+                && !tables().any(|it| it.get(name).is_some_and(|it| it.overlaps(possible)));
+            is_absent.then(|| {
+                let remedy = match near(name, BTreeSet::from_iter(tables().flat_map(|it| it.keys()))).first()
+                {
+                    Some(same) if same == name => "check its protocol".into(),
+                    Some(meant) => format!("did you mean {meant}?"),
+                    None => "use the name of a container's port, not of a Service's".into(),
+                };
+                format!("no destination has a port {name:?} of that protocol; {remedy}")
+            })
+        };
+        rule.ports.names.iter().filter_map(missing).collect()
+    }
+
+    pub(super) fn wording(&mut self, written: &Written) {
+        let (policy, spec) = (written.policy, &written.policy.spec);
+        let at = |field: &str| (&policy.origin, field.to_owned());
+        for id in spec.silenced.iter().filter(|id| Check::ALL.iter().all(|it| it.id() != *id)) {
+            let meant = near(id, Check::ALL.iter().map(|it| it.id())).pop();
+            let remedy = meant.map_or_else(|| "remove it".into(), |meant| format!("did you mean {meant}?"));
+            self.report(
+                policy,
+                Check::UnknownCheck,
+                at("metadata.annotations"),
+                format!("{SILENCE} names no check {id:?}; {remedy}"),
+            );
+        }
+        if spec.isolates_ingress_by_default {
+            let message =
+                "with no policyTypes it blocks all ingress too; write policyTypes: [Egress], or list both";
+            self.report(policy, Check::EgressBlocksIngress, at("spec.policyTypes"), message.into());
+        }
+        for loose in &spec.loose_cidrs {
+            let (network, host) = (loose.cidr.network(), loose.cidr.host());
+            let message =
+                format!("{} means all of {network}; write that, or {host} for the one address", loose.cidr);
+            self.report(policy, Check::HostBits, (&loose.origin, loose.path.clone()), message);
+        }
+        if let Some(message) = self.unmatched(written, &spec.subject) {
+            let field = if policy.kind == Kind::Network { "spec.podSelector" } else { "spec.subject" };
+            self.report(policy, Check::UnmatchedSelector, at(field), message);
+        }
+        for direction in Direction::BOTH {
+            let rules = format!("spec.{}", direction.field());
+            if let Some(first) = policy.written_rules(direction).first().filter(|_| !policy.lists(direction))
+            {
+                let message = format!(
+                    "policyTypes lacks {}, so these rules do nothing; add it, or remove them",
+                    direction.policy_type()
+                );
+                self.report(policy, Check::UnlistedDirection, (&first.origin, rules.clone()), message);
+            }
+            for (number, rule) in policy.rules(direction).iter().enumerate() {
+                let at_peer = |position: usize| {
+                    (&rule.origin, format!("{rules}[{number}].{}[{position}]", direction.peers_field()))
+                };
+                for (position, peer) in rule.peers.iter().enumerate() {
+                    let Peer::Pods(pods) = peer else { continue };
+                    if let Some(message) = self.unmatched(written, pods) {
+                        self.report(policy, Check::UnmatchedSelector, at_peer(position), message);
+                    }
+                    let Some(Peer::Pods(next)) = rule.peers.get(position + 1) else { continue };
+                    let is_split = |a: &Pods, b: &Pods| {
+                        a.namespaces.is_some()
+                            && a.pods.is_empty()
+                            && b.namespaces.is_none()
+                            && !b.pods.is_empty()
+                    };
+                    if is_split(pods, next) || is_split(next, pods) {
+                        let [one, other] = [pods, next].map(|it| it.describe(&policy.namespace));
+                        let message = format!(
+                            "this allows {one}, and also {other}; to require both, drop the '-' between them"
+                        );
+                        self.report(policy, Check::SplitPeer, at_peer(position), message);
+                    }
+                }
+                for message in self.unmatched_ports(written, direction, rule) {
+                    self.report(
+                        policy,
+                        Check::UnmatchedPort,
+                        (&rule.origin, format!("{rules}[{number}]")),
+                        message,
+                    );
+                }
+            }
+        }
+    }
+}

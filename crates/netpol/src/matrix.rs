@@ -1,0 +1,311 @@
+//! Every pair of ends, a row at a time.
+//!
+//! Ends that no rule tells apart form a class. A verdict depends only on the subject's class and on
+//! which of its peers match the other end, so those matches are followed down a trie, and the verdict is
+//! worked out once for each node that is reached.
+
+use std::hash::Hash;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::Network;
+use crate::network::{End, Match};
+use crate::policy::{Direction, Peer, Rule};
+use crate::ports::{Access, PortNames, Ports, RulePorts};
+use crate::verdict::{Cause, Verdict};
+
+pub(crate) type Table<T> = IndexSet<T, FxBuildHasher>;
+
+pub(crate) fn number<T: Hash + Eq>(table: &mut Table<T>, value: T) -> u32 {
+    table.insert_full(value).0 as u32
+}
+
+const UNKNOWN: u32 = u32::MAX;
+/// The numbers of two accesses.
+pub const CLOSED: u32 = 0;
+const OPEN: u32 = 1;
+
+/// The numbers of the two verdicts on a pair, and of the access that they leave.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Cell {
+    pub egress: u32,
+    pub ingress: u32,
+    pub access: u32,
+}
+
+/// A question that some rule asks of the other end.
+#[derive(PartialEq, Eq, Hash)]
+enum Question<'a> {
+    IsNode,
+    /// With the policy's namespace if that matters, and the ports if the other end's names do.
+    Peer(&'a Peer, &'a str, Option<&'a RulePorts>),
+}
+
+/// A question's number, and an end's answer: its match in each cell, and the ports that its names give.
+type Answer = (u32, Vec<Match>, Ports);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Class<'a> {
+    /// `None` outside the cluster.
+    policies: Option<Vec<usize>>,
+    /// Only if its ingress rules ask for them.
+    port_names: Option<&'a PortNames>,
+    answers: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct TrieNode {
+    verdict: u32,
+    access: u32,
+    /// The last step taken from here, which the next mostly repeats.
+    last: (u32, u32),
+}
+
+impl TrieNode {
+    const NEW: Self = Self { verdict: UNKNOWN, access: UNKNOWN, last: (UNKNOWN, UNKNOWN) };
+}
+
+#[derive(Default)]
+struct Trie {
+    nodes: Vec<TrieNode>,
+    steps: FxHashMap<(u32, u32), u32>,
+}
+
+impl Trie {
+    fn advance(&mut self, node: &mut u32, answer: u32) {
+        let from = *node as usize;
+        if self.nodes[from].last.0 != answer {
+            let to = *self.steps.entry((*node, answer)).or_insert_with(|| {
+                self.nodes.push(TrieNode::NEW);
+                self.nodes.len() as u32 - 1
+            });
+            self.nodes[from].last = (answer, to);
+        }
+        *node = self.nodes[from].last.1;
+    }
+}
+
+pub struct Matrix<'a> {
+    pub network: &'a Network,
+    pub ends: Vec<End<'a>>,
+    pub class_of: Vec<u32>,
+    /// Each with its first end.
+    classes: IndexMap<Class<'a>, usize, FxBuildHasher>,
+    /// By class, the questions of its egress rules.
+    asks: Vec<Vec<u32>>,
+    /// By question, the classes whose ingress rules ask it, and those that answer it, with the answer.
+    askers: Vec<Vec<u32>>,
+    answerers: Vec<Vec<(u32, u32)>>,
+    question_of: Vec<u32>,
+    /// It begins with a root for the ingress of each class, and then one for each one's egress.
+    trie: Trie,
+    pub verdicts: Table<Verdict>,
+    pub accesses: Table<Access>,
+    both: FxHashMap<(u32, u32), u32>,
+    row: (u32, Vec<Cell>),
+}
+
+fn rules<'a>(
+    network: &'a Network,
+    policies: &[usize],
+    direction: Direction,
+) -> impl Iterator<Item = (&'a str, &'a Rule)> {
+    let policies = policies.iter().map(|it| &network.policies[*it]);
+    policies
+        .flat_map(move |policy| policy.rules(direction).iter().map(|rule| (policy.namespace.as_str(), rule)))
+}
+
+fn questions<'a>(
+    network: &'a Network,
+    policies: &[usize],
+    direction: Direction,
+) -> impl Iterator<Item = Question<'a>> {
+    let of_rule = move |(own, rule): (&'a str, &'a Rule)| {
+        let ports = (direction == Direction::Egress && !rule.ports.names.is_empty()).then_some(&rule.ports);
+        rule.peers.iter().map(move |peer| {
+            let is_local = matches!(peer, Peer::Pods(pods) if pods.namespaces.is_none());
+            Question::Peer(peer, if is_local { own } else { "" }, ports)
+        })
+    };
+    rules(network, policies, direction).flat_map(of_rule).chain([Question::IsNode])
+}
+
+/// By end, the numbers of its answers, where they are not a plain no.
+fn answer_all(
+    network: &Network,
+    ends: &[End],
+    questions: &Table<Question>,
+    table: &mut Table<Answer>,
+) -> Vec<Vec<u32>> {
+    let mut in_namespace = FxHashMap::<&str, (&pleach_core::Labels, Vec<usize>)>::default();
+    let mut at_address = FxHashMap::<_, Vec<usize>>::default();
+    for (position, end) in ends.iter().enumerate() {
+        at_address.entry((&end.cells, end.pod.is_some(), end.is_node)).or_default().push(position);
+        if let Some((workload, labels)) = end.pod {
+            in_namespace.entry(&workload.namespace).or_insert((labels, Vec::new())).1.push(position);
+        }
+    }
+    let mut answers = vec![Vec::new(); ends.len()];
+    for (question, asked) in (0..).zip(questions) {
+        let mut give = |alike: &[usize], matches: Vec<Match>, ports: Option<&RulePorts>| {
+            let mut plain = None;
+            for &end in alike.iter().filter(|_| matches.iter().any(|it| *it != Match::No)) {
+                let mut answer = |ports| number(table, (question, matches.clone(), ports));
+                answers[end].push(match ports {
+                    Some(ports) => answer(ports.at(ends[end].port_names())),
+                    None => *plain.get_or_insert_with(|| answer(Ports::default())),
+                });
+            }
+        };
+        match *asked {
+            Question::IsNode => {
+                give(&Vec::from_iter((0..ends.len()).filter(|it| ends[*it].is_node)), vec![Match::Yes], None)
+            }
+            Question::Peer(Peer::Pods(pods), own, ports) => {
+                let selected = pods
+                    .namespaces
+                    .iter()
+                    .flat_map(|it| in_namespace.values().filter(|(labels, _)| it.matches(labels)));
+                let members = selected
+                    .chain(in_namespace.get(own).filter(|_| pods.namespaces.is_none()))
+                    .flat_map(|it| &it.1);
+                let matches = |it: &&usize| {
+                    !ends[**it].is_node
+                        && ends[**it].pod.is_some_and(|(pod, _)| pods.pods.matches(&pod.labels))
+                };
+                give(&Vec::from_iter(members.filter(matches).copied()), vec![Match::Yes], ports);
+            }
+            Question::Peer(peer, own, ports) => {
+                for alike in at_address.values() {
+                    let end = &ends[alike[0]];
+                    give(
+                        alike,
+                        end.cells.iter().map(|cell| network.matches(peer, own, end, cell)).collect(),
+                        ports,
+                    );
+                }
+            }
+        }
+    }
+    answers
+}
+
+impl<'a> Matrix<'a> {
+    pub fn new(network: &'a Network, ends: Vec<End<'a>>) -> Self {
+        let (every, mut asked, mut answers) =
+            (Vec::from_iter(0..network.policies.len()), Table::default(), Table::default());
+        asked.extend(Direction::BOTH.into_iter().flat_map(|direction| questions(network, &every, direction)));
+        let (mut classes, mut class_of) = (IndexMap::default(), Vec::new());
+        for (position, answers) in answer_all(network, &ends, &asked, &mut answers).into_iter().enumerate() {
+            let (pod, policies) = (ends[position].pod, network.selecting(&ends[position]));
+            let named =
+                rules(network, &policies, Direction::Ingress).any(|(_, rule)| !rule.ports.names.is_empty());
+            let port_names = pod.filter(|_| named).map(|(workload, _)| &workload.ports);
+            let entry = classes.entry(Class { policies: pod.map(|_| policies), port_names, answers });
+            class_of.push(entry.index() as u32);
+            entry.or_insert(position);
+        }
+
+        let question_of: Vec<_> = answers.iter().map(|(question, ..)| *question).collect();
+        let (mut asks, mut askers, mut answerers) =
+            (Vec::new(), vec![Vec::new(); asked.len()], vec![Vec::new(); asked.len()]);
+        for (class, Class { policies, answers, .. }) in (0..).zip(classes.keys()) {
+            let [ingress, egress] = Direction::BOTH.map(|direction| {
+                let all = policies.iter().flat_map(|policies| questions(network, policies, direction));
+                Table::from_iter(all.map(|question| number(&mut asked, question)))
+            });
+            asks.push(egress.into_iter().collect());
+            ingress.into_iter().for_each(|question| askers[question as usize].push(class));
+            answers.iter().for_each(|it| answerers[question_of[*it as usize] as usize].push((class, *it)));
+        }
+        let trie = Trie { nodes: vec![TrieNode::NEW; 2 * classes.len()], ..Trie::default() };
+        let (accesses, row) = (Table::from_iter([Access::default(), Access::all()]), (UNKNOWN, Vec::new()));
+        let (verdicts, both) = Default::default();
+        Self {
+            network,
+            ends,
+            class_of,
+            classes,
+            asks,
+            askers,
+            answerers,
+            question_of,
+            trie,
+            verdicts,
+            accesses,
+            both,
+            row,
+        }
+    }
+
+    pub fn classes(&self) -> usize {
+        self.classes.len()
+    }
+
+    fn settle(&mut self, node: u32, direction: Direction, subject: usize, peer: usize) -> TrieNode {
+        if self.trie.nodes[node as usize].verdict == UNKNOWN {
+            let classes = self.classes.keys();
+            let policies = classes[subject].policies.as_deref().unwrap_or_default();
+            let [subject, peer] = [subject, peer].map(|class| &self.ends[self.classes[class]]);
+            let verdict = self.network.verdict_under(policies, direction, subject, peer);
+            let settled = &mut self.trie.nodes[node as usize];
+            settled.access = number(&mut self.accesses, verdict.access.clone());
+            settled.verdict = number(&mut self.verdicts, verdict);
+        }
+        self.trie.nodes[node as usize]
+    }
+
+    fn and(&mut self, a: u32, b: u32) -> u32 {
+        match (a.min(b), a.max(b)) {
+            (CLOSED, _) => CLOSED,
+            (OPEN, other) => other,
+            pair => *self.both.entry(pair).or_insert_with(|| {
+                let access = self.accesses[a as usize].and(&self.accesses[b as usize]);
+                number(&mut self.accesses, access)
+            }),
+        }
+    }
+
+    /// Makes [`Matrix::row`] that of the class `from`.
+    pub fn load(&mut self, from: u32) {
+        if self.row.0 == from {
+            return;
+        }
+        let (count, source) = (self.classes.len() as u32, from as usize);
+        let (mut ingress, mut egress) = (Vec::from_iter(0..count), vec![count + from; count as usize]);
+        for &answer in &self.classes.keys()[source].answers {
+            for &class in &self.askers[self.question_of[answer as usize] as usize] {
+                self.trie.advance(&mut ingress[class as usize], answer);
+            }
+        }
+        for &(class, answer) in
+            self.asks[source].iter().flat_map(|question| &self.answerers[*question as usize])
+        {
+            self.trie.advance(&mut egress[class as usize], answer);
+        }
+        let mut cells = std::mem::take(&mut self.row.1);
+        cells.clear();
+        for (to, (egress, ingress)) in egress.into_iter().zip(ingress).enumerate() {
+            let out = self.settle(egress, Direction::Egress, source, to);
+            let into = self.settle(ingress, Direction::Ingress, to, source);
+            cells.push(Cell {
+                egress: out.verdict,
+                ingress: into.verdict,
+                access: self.and(out.access, into.access),
+            });
+        }
+        self.row = (from, cells);
+    }
+
+    /// By the destination's class. A class and itself are two of its pods.
+    pub fn row(&self) -> &[Cell] {
+        &self.row.1
+    }
+
+    /// The cell of a pod and that very pod.
+    pub fn itself(&mut self) -> Cell {
+        let verdict = number(&mut self.verdicts, Verdict::open(Cause::Itself));
+        Cell { egress: verdict, ingress: verdict, access: OPEN }
+    }
+}

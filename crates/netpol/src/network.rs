@@ -1,0 +1,257 @@
+//! Namespaces, workloads and policies, and which of them a peer matches.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+use pleach_core::{Labels, names};
+
+use crate::addresses::Addresses;
+use crate::policy::{Direction, Peer, Pods, Policy, Tier};
+use crate::ports::PortNames;
+use crate::verdict::Doubt;
+
+pub const POD: &str = "Pod";
+
+/// A pod, or the pods that a controller makes.
+#[derive(Debug, Clone, Default)]
+pub struct Workload {
+    pub namespace: String,
+    pub name: String,
+    pub kind: String,
+    pub labels: Labels,
+    pub ports: PortNames,
+    pub host_network: bool,
+    /// Empty unless it is a pod that runs.
+    pub addresses: Addresses,
+    /// The workload that a pod is one of.
+    pub owner: Option<usize>,
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}[{}]", self.namespace, self.name, self.kind)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    pub labels: Labels,
+    pub addresses: Addresses,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Network {
+    pub namespaces: BTreeMap<String, Labels>,
+    /// In order of namespace.
+    pub workloads: Vec<Workload>,
+    /// In order of tier, namespace and priority.
+    pub policies: Vec<Policy>,
+    /// Empty if they are not known.
+    pub nodes: Vec<Node>,
+    /// netpol-analyzer's simplifications.
+    pub simplified: bool,
+    /// Whether the pods' range is a default, and not the user's word.
+    pub assumes_pod_range: bool,
+    /// Where a pod of unknown address may be, and then one on the host's network, as [`End::cells`].
+    ranges: [Vec<Addresses>; 2],
+}
+
+/// One end of a connection.
+#[derive(Debug, Clone)]
+pub struct End<'a> {
+    /// With its namespace's labels. `None` outside the cluster.
+    pub pod: Option<(&'a Workload, &'a Labels)>,
+    /// Its address is in one of these, each of which is wholly in or out of any `networks`.
+    pub cells: std::borrow::Cow<'a, [Addresses]>,
+    /// It has a node's address.
+    pub is_node: bool,
+}
+
+impl End<'_> {
+    pub fn port_names(&self) -> &PortNames {
+        static NONE: PortNames = PortNames::new();
+        self.pod.map_or(&NONE, |(workload, _)| &workload.ports)
+    }
+
+    pub fn addresses(&self) -> Addresses {
+        self.cells.iter().flat_map(Addresses::runs).copied().collect()
+    }
+}
+
+impl fmt::Display for End<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.pod {
+            Some((workload, _)) => workload.fmt(f),
+            None => write!(f, "{}[External]", self.addresses()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Match {
+    No,
+    Maybe(Doubt),
+    Yes,
+}
+
+impl From<bool> for Match {
+    fn from(matches: bool) -> Self {
+        if matches { Self::Yes } else { Self::No }
+    }
+}
+
+impl Pods {
+    /// `own` is the policy's namespace.
+    pub fn matches(&self, own: &str, (workload, namespace): (&Workload, &Labels)) -> bool {
+        self.namespaces.as_ref().map_or(workload.namespace == own, |selector| selector.matches(namespace))
+            && self.pods.matches(&workload.labels)
+    }
+}
+
+impl Network {
+    pub fn set_pod_range(&mut self, range: Addresses) {
+        let hosts = self.workloads.iter().filter(|it| it.host_network).map(|it| &it.addresses);
+        let known = hosts.chain(self.nodes.iter().map(|node| &node.addresses)).flat_map(Addresses::runs);
+        let hosts = &Addresses::private() | &known.copied().collect();
+        self.ranges = [range, hosts].map(|range| self.cells(range));
+    }
+
+    fn cells(&self, range: Addresses) -> Vec<Addresses> {
+        let rules = self.cluster_wide().flat_map(|policy| self.policies[policy].rules(Direction::Egress));
+        let sets = rules.flat_map(|rule| &rule.peers).filter_map(Peer::addresses);
+        sets.fold(vec![range], |cells, set| {
+            let halves = cells.iter().flat_map(|cell| [cell & set, cell - set]);
+            halves.filter(|half| !half.is_empty()).collect()
+        })
+    }
+
+    /// The same pod, were its address anywhere.
+    pub fn anywhere<'a>(&self, end: &End<'a>) -> End<'a> {
+        End { cells: self.cells(Addresses::every()).into(), ..end.clone() }
+    }
+
+    /// A workload, which need not be one of this network's, in a namespace with these labels.
+    pub fn end_in<'a>(&'a self, workload: &'a Workload, namespace: &'a Labels) -> End<'a> {
+        let is_node = workload.host_network && !self.simplified;
+        End { pod: Some((workload, namespace)), cells: self.ranges[usize::from(is_node)][..].into(), is_node }
+    }
+
+    /// A pod with an owner stands for its successors too, so its own address is passed over.
+    pub fn end(&self, workload: usize) -> End<'_> {
+        match &self.workloads[workload] {
+            owned if owned.owner.is_some() => self.end_in(owned, &self.namespaces[&owned.namespace]),
+            _ => self.end_as_addressed(workload),
+        }
+    }
+
+    pub fn end_as_addressed(&self, workload: usize) -> End<'_> {
+        let workload = &self.workloads[workload];
+        let end = self.end_in(workload, &self.namespaces[&workload.namespace]);
+        if workload.addresses.is_empty() {
+            end
+        } else {
+            End { cells: self.cells(workload.addresses.clone()).into(), ..end }
+        }
+    }
+
+    /// No rule may tell one of `addresses` from another.
+    pub fn outside(&self, addresses: Addresses) -> End<'_> {
+        End { pod: None, cells: vec![addresses].into(), is_node: false }
+    }
+
+    pub fn policies_of(&self, tier: Tier, namespace: &str) -> Range<usize> {
+        let order = |policy: &Policy| (policy.spec.tier, policy.namespace.as_str()).cmp(&(tier, namespace));
+        self.policies.partition_point(|it| order(it).is_lt())
+            ..self.policies.partition_point(|it| order(it).is_le())
+    }
+
+    fn cluster_wide(&self) -> impl Iterator<Item = usize> {
+        self.policies_of(Tier::Admin, "").chain(self.policies_of(Tier::Baseline, ""))
+    }
+
+    /// The policies that have it for a subject, in order.
+    pub fn selecting(&self, end: &End) -> Vec<usize> {
+        let Some(pod) = end.pod else { return Vec::new() };
+        let candidates = self.cluster_wide().filter(|_| !end.is_node);
+        let mut policies: Vec<_> =
+            candidates.chain(self.policies_of(Tier::Namespace, &pod.0.namespace)).collect();
+        policies.retain(|it| self.policies[*it].spec.subject.matches(&self.policies[*it].namespace, pod));
+        policies.sort_unstable();
+        policies
+    }
+
+    pub fn workloads_in(&self, namespace: &str) -> Range<usize> {
+        let order = |workload: &Workload| workload.namespace.as_str().cmp(namespace);
+        self.workloads.partition_point(|it| order(it).is_lt())
+            ..self.workloads.partition_point(|it| order(it).is_le())
+    }
+
+    /// `own` is the policy's namespace.
+    pub fn workloads_matching<'a>(&'a self, pods: &'a Pods, own: &'a str) -> impl Iterator<Item = usize> {
+        let selected = pods.namespaces.iter().flat_map(|selector| {
+            self.namespaces
+                .iter()
+                .filter(|(_, labels)| selector.matches(labels))
+                .map(|(name, _)| name.as_str())
+        });
+        let namespaces = selected.chain(pods.namespaces.is_none().then_some(own));
+        namespaces
+            .flat_map(|name| self.workloads_in(name))
+            .filter(|it| pods.pods.matches(&self.workloads[*it].labels))
+    }
+
+    /// The addresses that it matches, or may. They are all that sets outside addresses apart.
+    pub fn addresses_of(&self, peer: &Peer) -> Addresses {
+        match peer {
+            Peer::Block(addresses) | Peer::Networks(addresses) => addresses.clone(),
+            Peer::Nodes(_) if self.simplified => Addresses::default(),
+            Peer::Nodes(_) if self.nodes.is_empty() => {
+                self.ranges[1].iter().flat_map(Addresses::runs).copied().collect()
+            }
+            Peer::Nodes(selector) => {
+                let nodes = self.nodes.iter().filter(|node| selector.matches(&node.labels));
+                nodes.flat_map(|node| node.addresses.runs()).copied().collect()
+            }
+            Peer::Any | Peer::Pods(_) | Peer::Domains(_) => Addresses::default(),
+        }
+    }
+
+    /// Whether a peer of a policy in `own` matches `end`, if its address is in `cell`.
+    pub fn matches(&self, peer: &Peer, own: &str, end: &End, cell: &Addresses) -> Match {
+        let maybe = |doubt, may: bool| if may { Match::Maybe(doubt) } else { Match::No };
+        match (peer, end.pod) {
+            (Peer::Any, _) => Match::Yes,
+            (Peer::Pods(pods), pod) => (!end.is_node && pod.is_some_and(|pod| pods.matches(own, pod))).into(),
+            (Peer::Block(set) | Peer::Networks(set), None) => set.overlaps(cell).into(),
+            _ if self.simplified => Match::No,
+            (Peer::Block(set), Some(_)) => maybe(Doubt::BlockOnPod, !end.is_node && set.overlaps(cell)),
+            (Peer::Networks(set), Some(_)) => set.overlaps(cell).into(),
+            (Peer::Nodes(_), Some(_)) if !end.is_node => Match::No,
+            (Peer::Nodes(selector), Some(_)) if selector.is_empty() => Match::Yes,
+            (Peer::Nodes(_), Some(_)) => Match::Maybe(Doubt::Node),
+            (Peer::Nodes(_), None) if self.nodes.is_empty() => {
+                maybe(Doubt::Node, self.addresses_of(peer).overlaps(cell))
+            }
+            (Peer::Nodes(_), None) => self.addresses_of(peer).overlaps(cell).into(),
+            (Peer::Domains(_), pod) => maybe(Doubt::Domain, pod.is_none()),
+        }
+    }
+
+    /// From the root down to the namespace itself, by its tree labels.
+    pub fn ancestry<'a>(&'a self, namespace: &'a str) -> Vec<&'a str> {
+        let depth = |(key, depth): (&'a String, &String)| {
+            Some((depth.parse::<u32>().ok()?, names::tree_label_owner(key)?))
+        };
+        let mut above: Vec<_> =
+            self.namespaces.get(namespace).into_iter().flatten().filter_map(depth).collect();
+        above.sort_unstable();
+        above
+            .into_iter()
+            .rev()
+            .map(|(_, name)| name)
+            .filter(|name| *name != namespace)
+            .chain([namespace])
+            .collect()
+    }
+}

@@ -1,0 +1,203 @@
+//! The four kinds of policy in one form, with their defaults applied.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pleach_manifest::Origin;
+
+use crate::addresses::{Addresses, Cidr};
+use crate::ports::RulePorts;
+use crate::selector::Selector;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    Ingress,
+    Egress,
+}
+
+impl Direction {
+    pub const BOTH: [Self; 2] = [Self::Ingress, Self::Egress];
+
+    pub fn pick<T>(self, ingress: T, egress: T) -> T {
+        if self == Self::Ingress { ingress } else { egress }
+    }
+
+    /// The field that holds its rules.
+    pub fn field(self) -> &'static str {
+        self.pick("ingress", "egress")
+    }
+
+    /// The field that holds a rule's peers.
+    pub fn peers_field(self) -> &'static str {
+        self.pick("from", "to")
+    }
+
+    /// Its entry in `policyTypes`.
+    pub fn policy_type(self) -> &'static str {
+        self.pick("Ingress", "Egress")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Network,
+    Admin,
+    BaselineAdmin,
+    Cluster,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Network, Self::Admin, Self::BaselineAdmin, Self::Cluster];
+
+    pub fn as_str(self) -> &'static str {
+        ["NetworkPolicy", "AdminNetworkPolicy", "BaselineAdminNetworkPolicy", "ClusterNetworkPolicy"]
+            [self as usize]
+    }
+
+    pub fn api_version(self) -> &'static str {
+        match self {
+            Self::Network => "networking.k8s.io/v1",
+            Self::Admin | Self::BaselineAdmin => "policy.networking.k8s.io/v1alpha1",
+            Self::Cluster => "policy.networking.k8s.io/v1alpha2",
+        }
+    }
+
+    pub fn spell(self, action: Action) -> &'static str {
+        match action {
+            Action::Allow if self == Self::Cluster => "Accept",
+            Action::Allow => "Allow",
+            Action::Deny => "Deny",
+            Action::Pass => "Pass",
+        }
+    }
+}
+
+/// In the order that they are asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    Admin,
+    Namespace,
+    Baseline,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Allow,
+    Deny,
+    Pass,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Pods {
+    /// `None` is the policy's own namespace, and for a copy that of the copy.
+    pub namespaces: Option<Selector>,
+    pub pods: Selector,
+}
+
+impl Pods {
+    pub fn anywhere() -> Self {
+        Self { namespaces: Some(Selector::default()), pods: Selector::default() }
+    }
+
+    pub fn describe(&self, own: &str) -> String {
+        let pods = if self.pods.is_empty() { "any pod".into() } else { format!("pods with {}", self.pods) };
+        match &self.namespaces {
+            None => format!("{pods} in {own}"),
+            Some(namespaces) if namespaces.is_empty() => format!("{pods} in any namespace"),
+            Some(namespaces) => format!("{pods} in namespaces with {namespaces}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Peer {
+    /// What a NetworkPolicy's rule without peers has.
+    Any,
+    Pods(Pods),
+    /// An `ipBlock`, less its exceptions.
+    Block(Addresses),
+    Networks(Addresses),
+    Nodes(Selector),
+    Domains(Vec<String>),
+}
+
+impl Peer {
+    pub fn addresses(&self) -> Option<&Addresses> {
+        if let Self::Block(addresses) | Self::Networks(addresses) = self { Some(addresses) } else { None }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    pub name: String,
+    pub action: Action,
+    pub peers: Vec<Peer>,
+    pub ports: RulePorts,
+    pub origin: Origin,
+}
+
+/// A range that has host bits set, where it was written.
+#[derive(Debug, Clone)]
+pub struct LooseCidr {
+    pub cidr: Cidr,
+    pub path: String,
+    pub origin: Origin,
+}
+
+/// What a source and its copies share.
+#[derive(Debug, Clone)]
+pub struct Spec {
+    pub tier: Tier,
+    pub priority: u32,
+    pub subject: Pods,
+    /// By direction. The rules of one that is not listed are inert.
+    pub listed: [bool; 2],
+    pub rules: [Vec<Rule>; 2],
+    /// It says nothing of ingress, and the default of `policyTypes` isolates that all the same.
+    pub isolates_ingress_by_default: bool,
+    pub loose_cidrs: Vec<LooseCidr>,
+    /// The lint checks that its annotation turns off.
+    pub silenced: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub kind: Kind,
+    /// Empty if it is cluster-wide.
+    pub namespace: String,
+    pub name: String,
+    pub inherited_from: Option<String>,
+    pub origin: Origin,
+    pub spec: Arc<Spec>,
+}
+
+impl Policy {
+    pub fn lists(&self, direction: Direction) -> bool {
+        self.spec.listed[direction as usize]
+    }
+
+    /// The rules that count.
+    pub fn rules(&self, direction: Direction) -> &[Rule] {
+        if self.lists(direction) { self.written_rules(direction) } else { &[] }
+    }
+
+    pub fn written_rules(&self, direction: Direction) -> &[Rule] {
+        &self.spec.rules[direction as usize]
+    }
+
+    /// With where it is inherited from.
+    pub fn in_full(&self) -> String {
+        self.inherited_from
+            .as_ref()
+            .map_or_else(|| self.to_string(), |from| format!("{self} (inherited from {from})"))
+    }
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            Kind::Network => write!(f, "NetworkPolicy {}/{}", self.namespace, self.name),
+            kind => write!(f, "{} {}", kind.as_str(), self.name),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Sets of ports, of all three protocols at once.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::ser::{Serialize, Serializer};
+use serde_json::json;
+
+use crate::ranges::Ranges;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Protocol {
+    Sctp,
+    Tcp,
+    Udp,
+}
+
+impl Protocol {
+    pub const ALL: [Self; 3] = [Self::Sctp, Self::Tcp, Self::Udp];
+
+    pub fn as_str(self) -> &'static str {
+        ["SCTP", "TCP", "UDP"][self as usize]
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|protocol| protocol.as_str() == text)
+    }
+
+    pub fn ports(self, first: u16, last: u16) -> Ports {
+        let point = |port: u16| (self as u32) << 16 | u32::from(port);
+        Ports::between(point(first), point(last))
+    }
+
+    pub fn port(self, port: u16) -> Ports {
+        self.ports(port, port)
+    }
+
+    pub fn every_port(self) -> Ports {
+        self.ports(1, u16::MAX)
+    }
+}
+
+/// No port is 0, so no run goes from one protocol into the next.
+pub type Ports = Ranges<u32>;
+
+/// The ports that a pod's containers give names to.
+pub type PortNames = BTreeMap<String, Ports>;
+
+impl Ports {
+    pub fn all() -> Self {
+        (0..3).map(|protocol| (protocol << 16 | 1, protocol << 16 | 0xffff)).collect()
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = (Protocol, u16, u16)> {
+        self.runs()
+            .iter()
+            .map(|&(first, last)| (Protocol::ALL[first as usize >> 16], first as u16, last as u16))
+    }
+}
+
+/// `SCTP 9,TCP 80,8000-8100`.
+impl fmt::Display for Ports {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::all() {
+            return f.write_str("All Connections");
+        }
+        let mut previous = None;
+        for (protocol, first, last) in self.spans() {
+            f.write_str(if previous.is_some() { "," } else { "" })?;
+            if previous.replace(protocol) != Some(protocol) {
+                write!(f, "{} ", protocol.as_str())?;
+            }
+            if first == last { write!(f, "{first}") } else { write!(f, "{first}-{last}") }?;
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Ports {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let span = |(protocol, first, last): (Protocol, _, _)| json!({"protocol": protocol.as_str(), "port": first, "endPort": last});
+        serializer.collect_seq(self.spans().map(span))
+    }
+}
+
+/// The ports that a rule lists.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct RulePorts {
+    pub numbers: Ports,
+    /// Each name with every port that it could stand for: those of its protocols.
+    pub names: PortNames,
+}
+
+impl RulePorts {
+    pub fn all() -> Self {
+        Self { numbers: Ports::all(), names: PortNames::new() }
+    }
+
+    /// What they are at a destination that has these names.
+    pub fn at(&self, destination: &PortNames) -> Ports {
+        let named = self.names.iter().filter_map(|(name, possible)| Some(destination.get(name)? & possible));
+        named.fold(self.numbers.clone(), |all, more| &all | &more)
+    }
+}
+
+/// What is open, as far as the specification says.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// Open under every network plugin.
+    pub sure: Ports,
+    /// Open under some, which includes `sure`.
+    pub possible: Ports,
+}
+
+impl Access {
+    pub fn all() -> Self {
+        Self { sure: Ports::all(), possible: Ports::all() }
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self { sure: &self.sure & &other.sure, possible: &self.possible & &other.possible }
+    }
+
+    pub fn doubtful(&self) -> Ports {
+        &self.possible - &self.sure
+    }
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.sure.is_empty(), self.doubtful()) {
+            (true, doubtful) if doubtful.is_empty() => f.write_str("No Connections"),
+            (true, doubtful) => write!(f, "depends on the plugin: {doubtful}"),
+            (false, doubtful) if doubtful.is_empty() => self.sure.fmt(f),
+            (false, doubtful) => write!(f, "{}; depends on the plugin: {doubtful}", self.sure),
+        }
+    }
+}

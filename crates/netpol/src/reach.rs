@@ -1,0 +1,303 @@
+//! One connection: whether it is allowed, why, and what would allow it.
+
+use std::net::IpAddr;
+
+use pleach_core::{Labels, names, selector};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::Network;
+use crate::addresses::{Addresses, Cidr, address_at};
+use crate::listing::unknown_workload;
+use crate::network::{End, POD, Workload};
+use crate::policy::{Action, Direction, Kind, Policy, Tier};
+use crate::ports::{Access, Ports, Protocol};
+use crate::verdict::{Cause, Verdict};
+
+/// What controllers put on pods, and change when they replace them.
+const PASSING_LABELS: [&str; 6] = [
+    "pod-template-hash",
+    "pod-template-generation",
+    "controller-revision-hash",
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Blocked,
+    Depends,
+    Allowed,
+}
+
+impl Outcome {
+    /// For an access that is narrowed to one port.
+    pub fn of(access: &Access) -> Self {
+        match (access.sure.is_empty(), access.possible.is_empty()) {
+            (false, _) => Self::Allowed,
+            (true, false) => Self::Depends,
+            (true, true) => Self::Blocked,
+        }
+    }
+}
+
+pub struct Reach {
+    pub outcome: Outcome,
+    pub egress: Verdict,
+    pub ingress: Verdict,
+    /// The policies that would allow it.
+    pub remedies: Vec<Value>,
+    pub notes: Vec<String>,
+}
+
+fn lasting_labels(workload: &Workload) -> Labels {
+    let mut labels = workload.labels.clone();
+    labels.retain(|key, _| !PASSING_LABELS.contains(&key.as_str()));
+    labels
+}
+
+fn selector_of(workload: &Workload) -> Value {
+    let labels = lasting_labels(workload);
+    if labels.is_empty() { json!({}) } else { json!({"matchLabels": labels}) }
+}
+
+fn pods_of(workload: &Workload) -> Value {
+    json!({"namespaceSelector": {"matchLabels": {names::NAMESPACE_NAME: workload.namespace}}, "podSelector": selector_of(workload)})
+}
+
+fn cidr_of(end: &End) -> String {
+    end.addresses().first().map(|point| Cidr::from(address_at(point)).to_string()).unwrap_or_default()
+}
+
+impl Network {
+    /// A pod or workload by name, or an address, which may be a pod's.
+    pub fn find(&self, text: &str) -> Result<End<'_>, String> {
+        if text.parse::<IpAddr>().is_ok() {
+            let address = Addresses::of_one(text);
+            if address.is_empty() || text.parse().is_ok_and(|it: IpAddr| it.is_loopback()) {
+                return Err(format!("{text} is no address that a packet leaves a pod for; name the pod"));
+            }
+            let holds = |it: &Workload| it.addresses.overlaps(&address) && !self.simplified;
+            let is_node = self.nodes.iter().any(|node| node.addresses.overlaps(&address))
+                || self.workloads.iter().any(|it| it.host_network && holds(it));
+            let pod = self.workloads.iter().position(|it| !it.host_network && holds(it));
+            return Ok(match pod {
+                Some(pod) => End { cells: vec![address].into(), ..self.end(pod) },
+                None => End { is_node: is_node && !self.simplified, ..self.outside(address) },
+            });
+        }
+        if Cidr::parse(text).is_some() {
+            return Err(format!(
+                "{text} is a range; give one address, or see them all with `pleach net list`"
+            ));
+        }
+        let called: Vec<_> =
+            (0..self.workloads.len()).filter(|it| self.workloads[*it].is_called(text)).collect();
+        match called[..] {
+            [one] => Ok(self.end_as_addressed(one)),
+            [] => Err(unknown_workload(text, self.workloads.iter())),
+            _ => {
+                let full = |it: &usize| &self.workloads[*it];
+                let all = called
+                    .iter()
+                    .map(full)
+                    .map(|it| format!("{}/{}/{}", it.namespace, it.kind.to_lowercase(), it.name));
+                Err(format!("{text:?} names several; write {}", Vec::from_iter(all).join(" or ")))
+            }
+        }
+    }
+
+    fn verdicts(&self, from: &End, to: &End, port: &Ports) -> [Verdict; 2] {
+        match (from.pod, to.pod) {
+            (Some((a, _)), Some((b, _))) if std::ptr::eq(a, b) && a.kind == POD => {
+                [(); 2].map(|()| Verdict::open(Cause::Itself))
+            }
+            _ => [self.verdict(Direction::Egress, from, to), self.verdict(Direction::Ingress, to, from)],
+        }
+        .map(|verdict| verdict.only(port))
+    }
+
+    fn outcome(&self, from: &End, to: &End, port: &Ports) -> Outcome {
+        let [egress, ingress] = self.verdicts(from, to, port);
+        Outcome::of(&egress.access.and(&ingress.access))
+    }
+
+    pub fn reach(&self, from: &End, to: &End, protocol: Protocol, number: u16) -> Reach {
+        let port = protocol.port(number);
+        let [egress, ingress] = self.verdicts(from, to, &port);
+        let outcome = Outcome::of(&egress.access.and(&ingress.access));
+        let (mut remedies, mut notes) = (Vec::new(), Vec::new());
+        for (direction, verdict, subject, peer) in
+            [(Direction::Egress, &egress, from, to), (Direction::Ingress, &ingress, to, from)]
+        {
+            if verdict.access.sure.is_empty() {
+                let remedy = Remedy { network: self, direction, subject, peer, protocol, number };
+                remedies.extend(remedy.for_verdict(verdict, &mut notes));
+            }
+            let by_block = |cause: &Cause| match *cause {
+                Cause::Rule { policy, rule, .. } => self.policies[policy].rules(direction)[rule]
+                    .peers
+                    .iter()
+                    .any(|it| it.addresses().is_some()),
+                _ => false,
+            };
+            if peer.pod.is_none() && verdict.reasons.iter().any(|it| by_block(&it.cause)) {
+                notes.push("The address is taken as the plugin sees it. Plugins differ on whether that is before or after NAT.".into());
+            }
+        }
+        let widened = |end| match self.assumes_pod_range && !self.simplified {
+            true if End::has_unknown_address(end) => self.anywhere(end),
+            _ => End::clone(end),
+        };
+        if self.outcome(&widened(from), &widened(to), &port) != outcome {
+            notes.push(
+                "This assumes that pods have private IPv4 addresses. If yours do not, give --pod-cidr."
+                    .into(),
+            );
+        }
+        let pods_of = |end: &End| {
+            let owner = end.pod.map(|(workload, _)| std::ptr::from_ref(workload));
+            let is_its = |it: &usize| {
+                self.workloads[*it]
+                    .owner
+                    .is_some_and(|it| Some(std::ptr::from_ref(&self.workloads[it])) == owner)
+            };
+            Vec::from_iter((0..self.workloads.len()).filter(is_its).map(|it| self.end(it)))
+        };
+        let senders = pods_of(from).into_iter().filter(|pod| self.outcome(pod, to, &port) != outcome);
+        let receivers = pods_of(to).into_iter().filter(|pod| self.outcome(from, pod, &port) != outcome);
+        let differing: std::collections::BTreeSet<_> =
+            senders.chain(receivers).map(|pod| pod.to_string()).collect();
+        if !differing.is_empty() {
+            let pods = names::abridge(&Vec::from_iter(differing), 5);
+            notes.push(format!(
+                "That is for pods as their template makes them. The answer differs for {pods}."
+            ));
+        }
+        Reach { outcome, egress, ingress, remedies, notes }
+    }
+}
+
+impl End<'_> {
+    fn has_unknown_address(&self) -> bool {
+        self.pod.is_some_and(|(workload, _)| workload.addresses.is_empty())
+    }
+}
+
+/// One direction that is not sure to be open.
+struct Remedy<'a> {
+    network: &'a Network,
+    direction: Direction,
+    subject: &'a End<'a>,
+    peer: &'a End<'a>,
+    protocol: Protocol,
+    number: u16,
+}
+
+impl Remedy<'_> {
+    fn name(&self, subject: &Workload) -> String {
+        let other =
+            self.peer.pod.map_or_else(|| self.peer.addresses().to_string(), |(it, _)| it.name.clone());
+        let name = format!("allow-{}-{}-{other}", subject.name, self.direction.peers_field());
+        let plain = name
+            .chars()
+            .take(200)
+            .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' });
+        let stem = format!("{}-{}", String::from_iter(plain), self.number);
+        // Applying it must not replace a policy.
+        let numbered = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
+        numbered
+            .into_iter()
+            .find(|name| self.network.policies.iter().all(|it| it.name != *name))
+            .unwrap_or_default()
+    }
+
+    fn for_verdict(&self, verdict: &Verdict, notes: &mut Vec<String>) -> Option<Value> {
+        let (subject, namespace) = self.subject.pod?;
+        if self.peer.is_node && self.peer.pod.is_some() {
+            notes.push(format!("No selector is sure to match {}. Allow its nodes' addresses.", self.peer));
+            return None;
+        }
+        let denials = verdict.reasons.iter().filter_map(|reason| match reason.cause {
+            Cause::Rule { policy, rule, .. } => Some(&self.network.policies[policy])
+                .filter(|it| it.rules(self.direction)[rule].action == Action::Deny),
+            _ => None,
+        });
+        let remedy = match denials.min_by_key(|it| (it.spec.tier, it.spec.priority)) {
+            Some(denial) if denial.spec.tier == Tier::Admin => {
+                let Some(priority) = denial.spec.priority.checked_sub(1) else {
+                    notes.push(format!("Nothing outranks {denial}, so it has to be changed."));
+                    return None;
+                };
+                notes.push(format!("No NetworkPolicy can overrule {denial}, so this takes a cluster admin."));
+                self.cluster_wide(subject, denial, priority)
+            }
+            denial => {
+                notes.extend(denial.map(|_| {
+                    format!(
+                        "That policy is the first to isolate the {} of {subject}, and so closes all else.",
+                        self.direction.field()
+                    )
+                }));
+                self.in_namespace(subject, namespace)
+            }
+        };
+        for (workload, _) in [self.subject.pod, self.peer.pod].into_iter().flatten() {
+            let (labels, all) = (lasting_labels(workload), &self.network.workloads);
+            let is_caught = |it: &&Workload| {
+                let is_same = std::ptr::eq(*it, workload)
+                    || workload.owner.is_some_and(|owner| std::ptr::eq(*it, &all[owner]));
+                !is_same
+                    && it.owner.is_none()
+                    && labels.iter().all(|(key, value)| it.labels.get(key) == Some(value))
+            };
+            let caught = all[self.network.workloads_in(&workload.namespace)].iter().filter(is_caught);
+            let caught: Vec<_> = caught.map(ToString::to_string).collect();
+            let note = format!("The labels of {workload} also select {}.", names::abridge(&caught, 5));
+            notes.extend((!caught.is_empty() && !notes.contains(&note)).then_some(note));
+        }
+        Some(remedy)
+    }
+
+    fn in_namespace(&self, subject: &Workload, namespace: &Labels) -> Value {
+        let peer = match self.peer.pod {
+            Some((other, _)) if other.namespace == subject.namespace => {
+                json!({"podSelector": selector_of(other)})
+            }
+            Some((other, _)) => pods_of(other),
+            None => json!({"ipBlock": {"cidr": cidr_of(self.peer)}}),
+        };
+        let rule = json!({self.direction.peers_field(): [peer], "ports": [{"protocol": self.protocol.as_str(), "port": self.number}]});
+        let mut policy = json!({
+            "apiVersion": Kind::Network.api_version(),
+            "kind": Kind::Network.as_str(),
+            "metadata": {"name": self.name(subject), "namespace": subject.namespace},
+            "spec": {"podSelector": selector_of(subject), "policyTypes": [self.direction.policy_type()], self.direction.field(): [rule]},
+        });
+        if namespace.contains_key(names::HAS_CHILDREN) {
+            policy["metadata"]["annotations"] = json!({selector::NONE: "true"});
+        }
+        policy
+    }
+
+    fn cluster_wide(&self, subject: &Workload, denial: &Policy, priority: u32) -> Value {
+        let peer = self.peer.pod.map_or_else(
+            || json!({"networks": [cidr_of(self.peer)]}),
+            |(it, _)| json!({"pods": pods_of(it)}),
+        );
+        let mut rule =
+            json!({"action": denial.kind.spell(Action::Allow), self.direction.peers_field(): [peer]});
+        let mut spec = json!({"priority": priority, "subject": {"pods": pods_of(subject)}});
+        if denial.kind == Kind::Cluster {
+            spec["tier"] = json!("Admin");
+            rule["protocols"] = json!([{self.protocol.as_str().to_lowercase(): {"destinationPort": {"number": self.number}}}]);
+        } else {
+            rule["ports"] =
+                json!([{"portNumber": {"protocol": self.protocol.as_str(), "port": self.number}}]);
+        }
+        spec[self.direction.field()] = json!([rule]);
+        json!({"apiVersion": denial.kind.api_version(), "kind": denial.kind.as_str(), "metadata": {"name": self.name(subject)}, "spec": spec})
+    }
+}

@@ -1,0 +1,214 @@
+//! From objects to a [`Network`]. A policy that an API server would refuse is an error, never a guess.
+
+mod cluster_wide;
+mod fields;
+mod namespaced;
+mod tree;
+mod workloads;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pleach_core::settings::Settings;
+use pleach_core::{Labels, kind, names};
+use pleach_manifest::{Object, Origin, Problem};
+use serde_json::{Value, json};
+
+use self::fields::Reader;
+use self::workloads::Found;
+use crate::Network;
+use crate::addresses::Addresses;
+use crate::network::Node;
+use crate::policy::{Kind, Policy};
+
+#[derive(Clone)]
+pub struct Options {
+    /// For objects that name none.
+    pub default_namespace: String,
+    /// netpol-analyzer's simplifications, and its tolerance of what a server would refuse.
+    pub simplified: bool,
+    /// Where pods' addresses are. If it is empty, they are taken to be private.
+    pub pod_range: Addresses,
+    /// The manager's, for files that hold a tree.
+    pub settings: Arc<Settings>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (simplified, pod_range, settings) = Default::default();
+        Self { default_namespace: "default".into(), simplified, pod_range, settings }
+    }
+}
+
+enum Content {
+    /// A Namespace or one of HNC's kinds.
+    Tree(Value),
+    Node(Node),
+    Workload(Found),
+    /// With the metadata that says how it is inherited.
+    Policy(Policy, Value),
+}
+
+/// What one object adds.
+pub struct Item {
+    /// Its kind, namespace and name.
+    identity: (String, String, String),
+    origin: Origin,
+    content: Option<Content>,
+    warnings: Vec<Problem>,
+    is_base: bool,
+}
+
+impl Item {
+    /// Another of its name is then no slip, and gets no warning.
+    pub fn may_be_replaced(&mut self) {
+        self.is_base = true;
+    }
+}
+
+/// Whether it is a plugin's own kind of policy, which is not modelled.
+pub fn is_foreign_policy(group: &str, kind: &str) -> bool {
+    let plugins =
+        ["projectcalico.org", "cilium.io", "antrea.io", "k8s.aws", "gke.io", "cni.cncf.io", "ovn.org"];
+    plugins.iter().any(|plugin| group.ends_with(plugin))
+        && (kind.ends_with("NetworkPolicy") || kind == "EgressFirewall")
+}
+
+fn content(
+    reader: &Reader,
+    object: &Object,
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<Content>, Problem> {
+    let (root, kind, api_version) = (object.root(), object.kind(), object.api_version());
+    let group = kind::group_version(api_version).0;
+    if is_foreign_policy(group, kind) {
+        warnings.push(root.problem("a plugin's own policies are not modelled, so the answers leave it out"));
+        return Ok(None);
+    }
+    if let Some(known) = Kind::ALL.into_iter().find(|it| it.as_str() == kind) {
+        if api_version != known.api_version() && (known, api_version) != (Kind::Network, "extensions/v1beta1")
+        {
+            return Err(root.get("apiVersion").problem(format!("write {}", known.api_version())));
+        }
+        let (policy, metadata) = reader.policy(&root, known)?;
+        return Ok(Some(Content::Policy(policy, metadata)));
+    }
+    let (spec, is_core) = (&object.value["spec"], group.is_empty());
+    let misspelt =
+        crate::near(kind, Kind::ALL.map(Kind::as_str)).into_iter().find(|it| it.len() < kind.len() + 3);
+    let has_rules = ["podSelector", "policyTypes", "subject"].iter().any(|key| !spec[key].is_null());
+    if (misspelt.is_some() && (is_core || group.ends_with("k8s.io") || group == "extensions"))
+        || (has_rules && (kind.is_empty() || is_core || group.ends_with("networking.k8s.io")))
+    {
+        let meant = misspelt.as_deref().unwrap_or(Kind::Network.as_str());
+        return Err(root
+            .get("kind")
+            .problem(format!("this looks like a policy, but not by its kind; write {meant}")));
+    }
+    Ok(match kind {
+        "" => {
+            let message = "this document has no kind, and is passed over".into();
+            warnings.push(Problem { origin: root.origin(), message });
+            None
+        }
+        "Namespace" if is_core => Some(Content::Tree(reader.tree_object(&root, false)?)),
+        "Node" if is_core => {
+            let addresses = workloads::addresses_in(&object.value["status"]["addresses"], "address");
+            Some(Content::Node(Node {
+                labels: reader.labels(&root.get("metadata").get("labels"))?,
+                addresses,
+            }))
+        }
+        _ if group == names::GROUP && kind::tree_kinds().iter().any(|it| it.kind == kind) => {
+            Some(Content::Tree(reader.tree_object(&root, kind != kind::CONFIGS.kind)?))
+        }
+        _ => reader.workload(&root, kind, group)?.map(Content::Workload),
+    })
+}
+
+pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
+    let (origin, mut warnings) = (object.root().origin(), Vec::new());
+    // A cluster may hold what was valid when it was stored.
+    let reader = Reader { options, strict: !options.simplified && origin.file.is_some() };
+    let content = content(&reader, object, &mut warnings)?;
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (namespace, name) = match &content {
+        Some(Content::Tree(it)) => (text(&it["metadata"]["namespace"]), text(&it["metadata"]["name"])),
+        Some(Content::Workload(it)) => (it.workload.namespace.clone(), it.workload.name.clone()),
+        Some(Content::Policy(it, _)) => (it.namespace.clone(), it.name.clone()),
+        Some(Content::Node(_)) | None => (String::new(), text(&object.value["metadata"]["name"])),
+    };
+    if content.is_some() {
+        let message =
+            || format!("{}: a key is given again, and as in kubectl only the last counts", object.title());
+        warnings
+            .extend(object.repeated_keys().into_iter().map(|origin| Problem { origin, message: message() }));
+    }
+    Ok(Item { identity: (object.kind().into(), namespace, name), origin, content, warnings, is_base: false })
+}
+
+/// A later item takes the place of an earlier one of its name, as when they are applied in turn.
+pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>) -> Network {
+    let (has_files, mut latest) = (items.iter().any(|it| it.origin.file.is_some()), BTreeMap::new());
+    for Item { identity, origin, content, warnings: own, is_base } in items {
+        warnings.extend(own);
+        let Some(content) = content else { continue };
+        let title = format!("{} {}", identity.0, identity.2);
+        let earlier = latest.insert(identity, ((!is_base).then(|| origin.clone()), content));
+        if let Some((Some(earlier), _)) = earlier {
+            warnings.push(Problem {
+                origin,
+                message: format!("{title} takes the place of the one at {earlier}"),
+            });
+        }
+    }
+    let mut network = Network::default();
+    let (mut tree, mut found, mut policies) = (Vec::new(), Vec::new(), Vec::new());
+    for ((_, namespace, _), (_, content)) in latest {
+        if !namespace.is_empty() {
+            network.namespaces.entry(namespace).or_default();
+        }
+        match content {
+            Content::Tree(object) => tree.push(object),
+            Content::Node(node) => network.nodes.push(node),
+            Content::Workload(workload) => found.push(workload),
+            Content::Policy(policy, metadata) => policies.push((policy, metadata)),
+        }
+    }
+    for object in tree.iter().filter(|it| it["kind"] == "Namespace") {
+        let labels: Labels = pleach_core::model::string_map(&object["metadata"]["labels"]);
+        network.namespaces.insert(pleach_core::model::text(&object["metadata"]["name"]).into(), labels);
+    }
+    for (name, labels) in &mut network.namespaces {
+        labels.insert(names::NAMESPACE_NAME.into(), name.clone());
+    }
+    network.policies = match has_files && !options.simplified {
+        true => tree::grow(&mut network.namespaces, &tree, policies, &options.settings, warnings),
+        false => policies.into_iter().map(|(policy, _)| policy).collect(),
+    };
+    network
+        .policies
+        .sort_by_cached_key(|it| (it.spec.tier, it.namespace.clone(), it.spec.priority, it.name.clone()));
+    network.workloads = workloads::gather(found, options.simplified);
+    (network.simplified, network.assumes_pod_range) = (options.simplified, options.pod_range.is_empty());
+    let seen = network.workloads.iter().filter(|it| !it.host_network).flat_map(|it| it.addresses.runs());
+    let assumed = &Addresses::private() | &seen.copied().collect();
+    network.set_pod_range(if network.assumes_pod_range { assumed } else { options.pod_range.clone() });
+    network
+}
+
+/// The network of some manifests, with the default options and no word of warnings.
+pub fn from_text(text: &str) -> Result<Network, Problem> {
+    let options = Options::default();
+    let items = pleach_manifest::parse("(text)", text, |object| reduce(&object, &options));
+    let items = items.into_iter().map(Result::flatten).collect::<Result<_, _>>()?;
+    Ok(assemble(items, &options, &mut Vec::new()))
+}
+
+impl Reader<'_> {
+    fn tree_object(&self, root: &pleach_manifest::Field, namespaced: bool) -> Result<Value, Problem> {
+        let mut metadata = self.metadata(root, namespaced)?;
+        metadata["deletionTimestamp"] = root.value["metadata"]["deletionTimestamp"].clone();
+        Ok(json!({"kind": root.value["kind"], "metadata": metadata, "spec": root.value["spec"]}))
+    }
+}

@@ -1,0 +1,176 @@
+//! What the manager would make of files that hold a tree: subnamespaces, labels and copies of policies.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use pleach_core::catalog::{Catalog, Served};
+use pleach_core::decide::{Winner, winner};
+use pleach_core::entry::{Barred, Entry};
+use pleach_core::forest::Forest;
+use pleach_core::model::{Anchor, Config, Hierarchy, Namespace, text};
+use pleach_core::settings::{Field, Settings};
+use pleach_core::types::{Mode, Types};
+use pleach_core::{Labels, Name, kind, names};
+use pleach_manifest::{Origin, Problem};
+use serde_json::{Value, json};
+
+use crate::policy::{Direction, Kind, Peer, Policy};
+
+type Namespaces = BTreeMap<String, Labels>;
+
+/// Namespaces that were read from a cluster have their tree labels, and are left as they are unless
+/// what made their tree is there too.
+fn holds_a_tree(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy, Value)]) -> bool {
+    let is_labelled = |name: &str| namespaces[name].contains_key(&names::tree_label(name));
+    let makes_one = |it: &Value| match text(&it["kind"]) {
+        "Namespace" => {
+            Namespace::of(it).annotated_parent().is_some() && !is_labelled(text(&it["metadata"]["name"]))
+        }
+        _ => true,
+    };
+    let rules = policies.iter().flat_map(|(policy, _)| Direction::BOTH.map(|it| policy.rules(it))).flatten();
+    let peers = rules
+        .flat_map(|rule| &rule.peers)
+        .filter_map(|peer| if let Peer::Pods(it) = peer { Some(it) } else { None });
+    let selectors =
+        peers.chain(policies.iter().map(|(policy, _)| &policy.spec.subject)).flat_map(|it| &it.namespaces);
+    let asks_for_one =
+        selectors.flat_map(|it| &it.0).any(|term| names::tree_label_owner(&term.key).is_some());
+    objects.iter().any(makes_one) || (asks_for_one && !namespaces.keys().any(|name| is_labelled(name)))
+}
+
+fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings>) -> Forest {
+    let (mut forest, mut declared) = (Forest::new(settings.clone()), BTreeSet::new());
+    for (name, labels) in &*namespaces {
+        forest.set_namespace(
+            &name.as_str().into(),
+            Some(Namespace::of(&json!({"metadata": {"labels": labels}}))),
+        );
+    }
+    let part = |object: &Value, key| Name::from(text(&object["metadata"][key]));
+    for object in objects.iter().filter(|it| it["kind"] == "Namespace") {
+        let name = part(object, "name");
+        forest.set_namespace(
+            &name,
+            Some(Namespace { labels: namespaces[&*name].clone(), ..Namespace::of(object) }),
+        );
+        declared.insert(name);
+    }
+    for object in objects {
+        let (holder, name) = (part(object, "namespace"), part(object, "name"));
+        if object["kind"] == kind::HIERARCHIES.kind && &*name == names::HIERARCHY {
+            forest.set_hierarchy(&holder, Some(Hierarchy::of(object)));
+        } else if object["kind"] == kind::ANCHORS.kind && settings.manages(&holder) && settings.manages(&name)
+        {
+            forest.set_anchor(&holder, &name, Some(Anchor::of(object)));
+            if declared.insert(name.clone()) {
+                let metadata = json!({"labels": {names::NAMESPACE_NAME: &*name}, "annotations": {names::SUBNAMESPACE_OF: &*holder}});
+                forest.set_namespace(&name, Some(Namespace::of(&json!({"metadata": metadata}))));
+                namespaces.insert(name.to_string(), Labels::new());
+            }
+        }
+    }
+    namespaces.iter_mut().for_each(|(name, labels)| *labels = forest.wanted_metadata(name, Field::Label));
+    forest
+}
+
+fn mode(objects: &[Value]) -> Mode {
+    let (kind, singular) = (kind::NETWORK_POLICIES.clone(), "networkpolicy".into());
+    let served = vec![Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true }];
+    let config =
+        objects.iter().find(|it| it["kind"] == kind::CONFIGS.kind && it["metadata"]["name"] == names::CONFIG);
+    let types = Types::resolve(
+        &config.map(Config::of).unwrap_or_default().spec,
+        &Catalog { served, failed: [].into() },
+    );
+    types.valid.iter().find(|it| it.kind == *kind::NETWORK_POLICIES).map_or(Mode::Ignore, |it| it.mode)
+}
+
+/// Gives the namespaces their labels, and returns every policy that there would be.
+pub fn grow(
+    namespaces: &mut Namespaces,
+    objects: &[Value],
+    policies: Vec<(Policy, Value)>,
+    settings: &Arc<Settings>,
+    warnings: &mut Vec<Problem>,
+) -> Vec<Policy> {
+    if !holds_a_tree(namespaces, objects, &policies) {
+        return policies.into_iter().map(|(policy, _)| policy).collect();
+    }
+    let (forest, mode) = (plant(namespaces, objects, settings), mode(objects));
+    let mut warn =
+        |origin: &Origin, message: String| warnings.push(Problem { origin: origin.clone(), message });
+    let (mut all, mut shelf) = (Vec::new(), BTreeMap::<String, BTreeMap<String, (Policy, Entry)>>::new());
+    let mut unheard = policies
+        .iter()
+        .map(|(it, _)| it)
+        .filter(|it| it.origin.file.is_some() && forest.is_parent(&it.namespace));
+    if let Some(policy) = unheard.next().filter(|_| mode == Mode::Ignore) {
+        let remedy = "add the HNCConfiguration that has networkpolicies in mode Propagate";
+        warn(
+            &policy.origin,
+            format!("{policy} is not inherited, nor any other; if they are in your cluster, {remedy}"),
+        );
+    }
+    for (policy, object) in policies {
+        if policy.kind != Kind::Network || mode == Mode::Ignore {
+            all.push(policy);
+            continue;
+        }
+        let entry = Entry::reduce(settings, &kind::NETWORK_POLICIES, object, false);
+        if let Some(Err(Barred::BadSelector(error))) = entry.source().map(|source| &source.reach) {
+            warn(&policy.origin, format!("{policy} is not inherited: {error}"));
+        }
+        shelf.entry(policy.namespace.clone()).or_default().insert(policy.name.clone(), (policy, entry));
+    }
+    let mut unmanaged = BTreeSet::new();
+    for namespace in namespaces.keys() {
+        let lineage = forest.lineage(namespace);
+        if lineage.halt.is_some() && lineage.ancestors().is_empty() {
+            let why = "its parent is absent or excluded, or it is in a cycle; add or mend the parent";
+            warn(&Origin::default(), format!("namespace {namespace} inherits nothing: {why}"));
+        }
+        let pairs = forest.own_pairs(namespace, Field::Label).iter();
+        unmanaged
+            .extend(pairs.filter(|it| !settings.manages_key(Field::Label, &it.key)).map(|it| it.key.clone()));
+        let at = |namespace: &str, name: &str| shelf.get(namespace)?.get(name);
+        let offered: BTreeSet<_> =
+            lineage.names.iter().filter_map(|it| shelf.get(&**it)).flat_map(BTreeMap::keys).collect();
+        for name in offered {
+            let local = at(namespace, name).map(|(policy, _)| policy);
+            match winner(&forest, &lineage, mode, |from| at(from, name).map(|(_, entry)| entry)) {
+                _ if lineage.halt.is_some() || !settings.manages(namespace) => all.extend(local.cloned()),
+                Winner::Source { from, .. } => {
+                    if let Some(own) = local.filter(|it| it.inherited_from.is_none()) {
+                        warn(
+                            &own.origin,
+                            format!("{own} gives way to the one of that name in {from}; rename one"),
+                        );
+                    }
+                    let copy = |(source, _): &(Policy, _)| Policy {
+                        namespace: namespace.clone(),
+                        inherited_from: Some(from.to_string()),
+                        ..source.clone()
+                    };
+                    all.extend(at(from, name).map(copy));
+                }
+                Winner::Undecided => all.extend(local.cloned()),
+                Winner::Nobody => match local {
+                    Some(copy) if copy.inherited_from.is_some() && copy.origin.file.is_some() => {
+                        warn(
+                            &copy.origin,
+                            format!("{} has no source, and is left out; add the source", copy.in_full()),
+                        );
+                    }
+                    _ => all.extend(local.filter(|it| it.inherited_from.is_none()).cloned()),
+                },
+            }
+        }
+    }
+    if !unmanaged.is_empty() {
+        let keys = names::abridge(&Vec::from_iter(unmanaged), 3);
+        let remedy = "if your manager manages them, give --manager-flag=--managed-namespace-label=PATTERN";
+        warn(&Origin::default(), format!("the tree sets labels that are not passed down ({keys}); {remedy}"));
+    }
+    all
+}

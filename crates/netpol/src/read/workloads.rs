@@ -1,0 +1,155 @@
+//! Pods and their controllers.
+
+use std::collections::{BTreeMap, HashMap};
+
+use pleach_core::model::{items, text};
+use pleach_manifest::Field;
+use serde_json::Value;
+
+use super::fields::{Read, Reader, port_number, protocol, rendered};
+use crate::addresses::Addresses;
+use crate::network::{POD, Workload};
+use crate::ports::PortNames;
+
+const CONTROLLERS: [&str; 7] =
+    ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"];
+/// The pods of a StatefulSet that are taken to exist without being listed.
+const MOST_REPLICAS: u64 = 100;
+
+pub struct Found {
+    pub workload: Workload,
+    /// The kind and name of its controller.
+    owner: Option<(String, String)>,
+    /// A pod that has ended, or a controller that wants none.
+    is_over: bool,
+    ordinals: std::ops::Range<u64>,
+}
+
+pub fn addresses_in(list: &Value, key: &str) -> Addresses {
+    items(list).iter().fold(Addresses::default(), |all, item| &all | &Addresses::of_one(text(&item[key])))
+}
+
+fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
+    let (main, init, mut names) = (spec.get("containers"), spec.get("initContainers"), PortNames::new());
+    let sidecars = init.items()?.into_iter().filter(|it| it.value["restartPolicy"] == "Always");
+    for container in main.items()?.into_iter().chain(sidecars) {
+        for port in
+            container.get("ports").items()?.iter().filter(|port| !text(&port.value["name"]).is_empty())
+        {
+            let spelt =
+                port.keys()?.into_iter().find(|key| any_case && key.eq_ignore_ascii_case("containerPort"));
+            let number = protocol(&port.get("protocol"))?
+                .port(port_number(&port.get(spelt.unwrap_or("containerPort")), 1)?);
+            *names.entry(rendered(&port.get("name"))?.into()).or_default() |= &number;
+        }
+    }
+    Ok(names)
+}
+
+impl Reader<'_> {
+    /// Any kind that has a pod template counts, such as an Argo Rollout.
+    pub(super) fn workload(&self, root: &Field, kind: &str, group: &str) -> Read<Option<Found>> {
+        let (spec, status) = (root.get("spec"), &root.value["status"]);
+        let (jobs, is_pod) = (spec.get("jobTemplate"), kind == POD && group.is_empty());
+        let holder = if kind == "CronJob" { jobs.get("spec") } else { spec };
+        let template = if is_pod { *root } else { holder.get("template") };
+        let is_built_in = CONTROLLERS.contains(&kind) && ["", "apps", "batch", "extensions"].contains(&group);
+        if !is_pod
+            && !is_built_in
+            && (self.options.simplified || !template.value["spec"]["containers"].is_array())
+        {
+            return Ok(None);
+        }
+        let (metadata, pod) = (self.metadata(root, true)?, template.get("spec"));
+        let name = text(&metadata["name"]).to_owned();
+        let mut labels = self.labels(&template.get("metadata").get("labels"))?;
+        if kind == "Job" && spec.value["manualSelector"] != true && !self.options.simplified {
+            labels.extend(["job-name", "batch.kubernetes.io/job-name"].map(|key| (key.into(), name.clone())));
+        }
+        let host_network = match pod.get("hostNetwork") {
+            field if field.is_set() => {
+                field.value.as_bool().ok_or_else(|| field.problem("write true or false, without quotes"))?
+            }
+            _ => false,
+        };
+        let is_over =
+            spec.value["replicas"] == 0 || ["Succeeded", "Failed"].contains(&text(&status["phase"]));
+        let addresses = match is_pod && !is_over {
+            true => &addresses_in(&status["podIPs"], "ip") | &Addresses::of_one(text(&status["podIP"])),
+            false => Addresses::default(),
+        };
+        let owners = items(&root.value["metadata"]["ownerReferences"]);
+        let owner = owners.iter().find(|it| it["controller"] == true && it["kind"] != "Node");
+        let owner = owner.map(|it| (it["kind"].as_str().unwrap_or(POD).into(), text(&it["name"]).into()));
+        let replicas = if kind == "StatefulSet" { spec.value["replicas"].as_u64().unwrap_or(1) } else { 0 };
+        let first = spec.value["ordinals"]["start"].as_u64().unwrap_or(0);
+        let (namespace, kind, ports) =
+            (text(&metadata["namespace"]).into(), kind.into(), port_names(&pod, self.options.simplified)?);
+        let workload =
+            Workload { namespace, name, kind, labels, ports, host_network, addresses, owner: None };
+        Ok(Some(Found {
+            workload,
+            owner,
+            is_over,
+            ordinals: first..first.saturating_add(replicas.min(MOST_REPLICAS)),
+        }))
+    }
+}
+
+/// Namespace, kind and name.
+type Identity = (String, String, String);
+
+fn identity(workload: &Workload) -> Identity {
+    (workload.namespace.clone(), workload.kind.clone(), workload.name.clone())
+}
+
+/// Puts each pod under the highest controller that is known, or if `simplified` under its own.
+pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
+    let owner_of = |it: &Found| {
+        let (kind, name) = it.owner.clone().filter(|(kind, _)| simplified || kind != POD)?;
+        Some((it.workload.namespace.clone(), kind, name))
+    };
+    let (pods, controllers): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| it.workload.kind == POD);
+    let above: HashMap<_, _> = controllers.iter().map(|it| (identity(&it.workload), owner_of(it))).collect();
+    let top = |start: Identity| {
+        let up =
+            |at: &Identity| above.get(at)?.clone().filter(|owner| !simplified && above.contains_key(owner));
+        let chain: Vec<_> = std::iter::successors(Some(start.clone()), up).take(8).collect();
+        // Owners may go round in a circle.
+        chain.last().filter(|last| up(last).is_none()).cloned().unwrap_or(start)
+    };
+    let mut all = BTreeMap::<Identity, (Workload, Option<Identity>)>::new();
+    for it in &controllers {
+        let own = identity(&it.workload);
+        if top(own.clone()) != own || (it.is_over && it.owner.is_some() && !simplified) {
+            continue;
+        }
+        for ordinal in it.ordinals.clone().filter(|_| !simplified) {
+            let mut pod = Workload {
+                name: format!("{}-{ordinal}", it.workload.name),
+                kind: POD.into(),
+                ..it.workload.clone()
+            };
+            pod.labels.insert("statefulset.kubernetes.io/pod-name".into(), pod.name.clone());
+            pod.labels.insert("apps.kubernetes.io/pod-index".into(), ordinal.to_string());
+            all.insert(identity(&pod), (pod, Some(own.clone())));
+        }
+        all.insert(own, (it.workload.clone(), None));
+    }
+    for it in pods {
+        let owner = owner_of(&it).map(top).filter(|owner| *owner != identity(&it.workload));
+        if let Some(owner @ (_, kind, name)) = &owner {
+            if it.is_over && !simplified && above.contains_key(owner) {
+                continue;
+            }
+            let (kind, name, addresses) = (kind.clone(), name.clone(), Addresses::default());
+            all.entry(owner.clone())
+                .or_insert_with(|| (Workload { kind, name, addresses, ..it.workload.clone() }, None));
+        }
+        all.insert(identity(&it.workload), (it.workload, owner));
+    }
+    let places: HashMap<_, _> = all.keys().cloned().zip(0..).collect();
+    all.into_values()
+        .map(|(workload, owner)| Workload { owner: owner.map(|it| places[&it]), ..workload })
+        .collect()
+}

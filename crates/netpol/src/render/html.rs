@@ -1,0 +1,105 @@
+//! One page that needs nothing else. It holds every answer, and its script only shows them.
+
+use std::io::{Result, Write};
+
+use serde_json::{Value, json};
+
+use super::shade;
+use crate::listing::{Entry, Listing};
+use crate::matrix::{Table, number};
+use crate::policy::Direction;
+use crate::ports::Ports;
+use crate::verdict::Reason;
+
+/// Of rows or of columns. The page keeps a byte for each pair.
+pub const MOST: usize = 5000;
+
+/// A value and how often it comes, and so on.
+#[derive(Clone, Default)]
+struct Runs(Vec<u32>);
+
+impl Runs {
+    fn push(&mut self, value: u32) {
+        match &mut self.0[..] {
+            [.., last, count] if *last == value => *count += 1,
+            _ => self.0.extend([value, 1]),
+        }
+    }
+}
+
+/// Its members are described by `Report` in the script.
+fn report(listing: &mut Listing) -> Value {
+    let (network, ends) = (listing.matrix.network, &listing.matrix.ends);
+    let path = |it: &Entry| {
+        ends[it.end].pod.map_or_else(Vec::new, |(workload, _)| network.ancestry(&workload.namespace))
+    };
+    let mut workloads: Vec<_> = listing.workloads.iter().collect();
+    workloads.sort_by_cached_key(|it| path(it));
+    let [rows, columns] = [&listing.sources, &listing.destinations]
+        .map(|it| Vec::from_iter(workloads.iter().copied().chain(it)));
+    let describe = |it: &&Entry| {
+        let (name, labels) = ends[it.end].pod.map_or_else(
+            || (ends[it.end].addresses().to_string(), String::new()),
+            |(workload, _)| {
+                (
+                    workload.name.clone(),
+                    Vec::from_iter(workload.labels.iter().map(|(key, value)| format!("{key}={value}")))
+                        .join(" "),
+                )
+            },
+        );
+        json!({"title": it.title, "name": name, "path": path(it), "labels": labels})
+    };
+    let [sources, destinations] =
+        [&rows, &columns].map(|entries| Vec::from_iter(entries.iter().map(describe)));
+
+    // Ingress is alike down a column, as egress is along a row.
+    let (mut access, mut egress, mut ingress) =
+        (Vec::new(), Vec::new(), vec![Runs::default(); columns.len()]);
+    let (itself, mut used) = (listing.matrix.itself(), Table::default());
+    for from in &rows {
+        listing.matrix.load(from.class);
+        let (mut accesses, mut verdicts) = (Runs::default(), Runs::default());
+        for (to, column) in columns.iter().zip(&mut ingress) {
+            let cell = if from.is_single && from.end == to.end {
+                itself
+            } else {
+                listing.matrix.row()[to.class as usize]
+            };
+            accesses.push(if from.is_workload || to.is_workload { cell.access + 1 } else { 0 });
+            verdicts.push(number(&mut used, (Direction::Egress, cell.egress)));
+            column.push(number(&mut used, (Direction::Ingress, cell.ingress)));
+        }
+        access.push(accesses.0);
+        egress.push(verdicts.0);
+    }
+    let mut texts = Table::default();
+    let mut reasons = |(direction, verdict): &(Direction, u32)| {
+        let (mut left, mut all) = (Ports::all(), Vec::new());
+        for Reason { cause, ports } in &listing.matrix.verdicts[*verdict as usize].reasons {
+            let named = if *ports == left && left != Ports::all() {
+                "All other ports".into()
+            } else {
+                ports.to_string()
+            };
+            all.push([named, network.explain(*direction, cause)].map(|text| number(&mut texts, text)));
+            left -= ports;
+        }
+        all
+    };
+    let verdicts: Vec<_> = used.iter().map(&mut reasons).collect();
+    let accesses =
+        listing.matrix.accesses.iter().map(|it| json!({"text": it.to_string(), "shade": shade(it)}));
+    json!({
+        "sources": sources, "destinations": destinations, "access": access, "egress": egress,
+        "ingress": Vec::from_iter(ingress.into_iter().map(|it| it.0)), "verdicts": verdicts, "texts": Vec::from_iter(texts),
+        "accesses": Vec::from_iter([json!({"text": "", "shade": "blank"})].into_iter().chain(accesses)),
+    })
+}
+
+pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
+    // Inside a script element, only '<' can begin anything.
+    let data = report(listing).to_string().replace('<', "\\u003c");
+    let (style, script) = (include_str!("../../page/page.css"), include_str!("../../page/page.js"));
+    write!(out, include_str!("../../page/page.html"), style = style, data = data, script = script)
+}

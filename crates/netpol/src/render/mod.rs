@@ -1,0 +1,73 @@
+//! Output formats. Whatever users have named stays text in each.
+
+pub mod findings;
+pub mod html;
+pub mod rows;
+pub mod svg;
+
+use std::borrow::Cow;
+
+use crate::ports::{Access, Ports};
+
+/// The class of a cell in a picture.
+fn shade(access: &Access) -> &'static str {
+    match () {
+        () if access.possible.is_empty() => "none",
+        () if access.sure != access.possible => "doubt",
+        () if access.sure == Ports::all() => "all",
+        () => "some",
+    }
+}
+
+fn replacing(text: &str, needs: impl Fn(char) -> bool, by: impl Fn(char) -> String) -> Cow<'_, str> {
+    if !text.contains(|c: char| needs(c) || c.is_control()) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                " ".into()
+            } else if needs(c) {
+                by(c)
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
+}
+
+/// With nothing that a terminal would act on, and on one line.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    replacing(text, |_| false, |_| String::new())
+}
+
+/// For XML, which has no place for the two last characters of the first plane.
+fn markup(text: &str) -> Cow<'_, str> {
+    let entity = |c: char| if c.is_ascii() { format!("&#{};", u32::from(c)) } else { " ".into() };
+    replacing(text, |c| "<>&\"'\u{fffe}\u{ffff}".contains(c), entity)
+}
+
+fn markdown(text: &str) -> Cow<'_, str> {
+    replacing(text, |c| "\\`*_[]<>|&~!$@#".contains(c), |c| format!("\\{c}"))
+}
+
+fn dot(text: &str) -> String {
+    format!(
+        "\"{}\"",
+        replacing(
+            text,
+            |c| "\\\"&".contains(c),
+            |c| if c == '&' { "&amp;".into() } else { format!("\\{c}") }
+        )
+    )
+}
+
+/// A spreadsheet would take some first characters for a formula.
+fn csv(text: &str) -> Cow<'_, str> {
+    let text = plain(text);
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    match !guard.is_empty() || text.contains([',', '"', ';']) {
+        true => format!("\"{guard}{}\"", text.replace('"', "\"\"")).into(),
+        false => text,
+    }
+}

@@ -1,0 +1,265 @@
+//! Deciding one direction of a connection, on every port at once.
+//!
+//! The admin tier is asked, then NetworkPolicies, then the baseline tier, and what is left is allowed.
+//! Where the specification leaves a choice, each way is followed, and only what all allow is sure.
+
+use crate::Network;
+use crate::addresses::Addresses;
+use crate::network::{End, Match};
+use crate::policy::{Action, Direction, Rule, Tier};
+use crate::ports::{Access, Ports};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Doubt {
+    BlockOnPod,
+    HostSubject,
+    HostPeer,
+    Tie,
+    PodAddress,
+    Node,
+    Domain,
+}
+
+impl Doubt {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::BlockOnPod => "plugins differ on whether an ipBlock matches a pod's address",
+            Self::HostSubject => "it is on the host's network, where most plugins apply no NetworkPolicy",
+            Self::HostPeer => {
+                "the other end has a node's address: selectors may miss it, and a pod is never cut off from its own node"
+            }
+            Self::Tie => "policies of equal priority disagree, and the plugin picks one",
+            Self::PodAddress => "`networks` has some of the addresses that the destination may get",
+            Self::Node => "which node has the destination's address is not known",
+            Self::Domain => "what the domain names resolve to is not known",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// With a doubt, the rule may not match at all.
+    Rule {
+        policy: usize,
+        rule: usize,
+        doubt: Option<Doubt>,
+    },
+    /// These policies isolate the pod, and none of their rules is sure to match.
+    Isolated(Vec<usize>),
+    NotIsolated,
+    Outside,
+    Itself,
+    Doubt(Doubt),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Reason {
+    pub cause: Cause,
+    pub ports: Ports,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Verdict {
+    pub access: Access,
+    /// In the order that they applied.
+    pub reasons: Vec<Reason>,
+}
+
+impl Verdict {
+    pub fn open(cause: Cause) -> Self {
+        Self { access: Access::all(), reasons: vec![Reason { cause, ports: Ports::all() }] }
+    }
+
+    /// What bears on `ports`.
+    pub fn only(&self, ports: &Ports) -> Self {
+        let narrow = |it: &Reason| Reason { cause: it.cause.clone(), ports: &it.ports & ports };
+        Self {
+            access: self.access.and(&Access { sure: ports.clone(), possible: ports.clone() }),
+            reasons: self.reasons.iter().map(narrow).filter(|it| !it.ports.is_empty()).collect(),
+        }
+    }
+}
+
+struct Trial<'a> {
+    network: &'a Network,
+    direction: Direction,
+    subject: &'a End<'a>,
+    peer: &'a End<'a>,
+    policies: &'a [usize],
+    /// The ports that some choice allows, and those that some choice denies.
+    allowed: Ports,
+    denied: Ports,
+    reasons: Vec<Reason>,
+}
+
+impl Trial<'_> {
+    fn note(&mut self, cause: Cause, ports: &Ports) {
+        match self.reasons.iter_mut().find(|reason| reason.cause == cause) {
+            Some(reason) => reason.ports |= ports,
+            None if ports.is_empty() => {}
+            None => self.reasons.push(Reason { cause, ports: ports.clone() }),
+        }
+    }
+
+    fn of_tier(&self, tier: Tier) -> Vec<usize> {
+        let counts = |it: &usize| {
+            let policy = &self.network.policies[*it];
+            policy.spec.tier == tier && policy.lists(self.direction)
+        };
+        self.policies.iter().copied().filter(counts).collect()
+    }
+
+    /// Those of `open` that the rule matches or may, and whether it is sure to.
+    fn apply(
+        &mut self,
+        policy: usize,
+        (number, rule): (usize, &Rule),
+        cell: &Addresses,
+        open: &Ports,
+    ) -> (Ports, bool) {
+        let own = &self.network.policies[policy].namespace;
+        let doubt = match rule.peers.iter().map(|peer| self.network.matches(peer, own, self.peer, cell)).max()
+        {
+            None | Some(Match::No) => return (Ports::default(), false),
+            Some(Match::Maybe(doubt)) => Some(doubt),
+            Some(Match::Yes) => None,
+        };
+        let ports = &rule.ports.at(self.direction.pick(self.subject, self.peer).port_names()) & open;
+        self.note(Cause::Rule { policy, rule: number, doubt }, &ports);
+        (ports, doubt.is_none())
+    }
+
+    /// Gives the ports that may go on to the next tier.
+    fn ordered_tier(&mut self, tier: Tier, cell: &Addresses, mut open: Ports) -> Ports {
+        let (all, mut passed) = (&self.network.policies, Ports::default());
+        for equals in self.of_tier(tier).chunk_by(|a, b| all[*a].spec.priority == all[*b].spec.priority) {
+            let (mut by_action, mut undecided) = (<[Ports; 3]>::default(), open.clone());
+            for &policy in equals {
+                let (mut left, earlier) = (open.clone(), by_action.clone());
+                for (number, rule) in all[policy].rules(self.direction).iter().enumerate() {
+                    let (ports, sure) = self.apply(policy, (number, rule), cell, &left);
+                    for (_, other) in
+                        earlier.iter().enumerate().filter(|(action, _)| *action != rule.action as usize)
+                    {
+                        self.note(Cause::Doubt(Doubt::Tie), &(other & &ports));
+                    }
+                    by_action[rule.action as usize] |= &ports;
+                    if sure {
+                        left -= &ports;
+                    }
+                }
+                undecided = &undecided & &left;
+            }
+            self.allowed |= &by_action[Action::Allow as usize];
+            self.denied |= &by_action[Action::Deny as usize];
+            passed |= &by_action[Action::Pass as usize];
+            open = undecided;
+        }
+        &passed | &open
+    }
+
+    fn namespace_tier(&mut self, cell: &Addresses, open: Ports) -> Ports {
+        let isolating = self.of_tier(Tier::Namespace);
+        if isolating.is_empty() {
+            return open;
+        }
+        let mut closed = open.clone();
+        for &policy in &isolating {
+            for rule in self.network.policies[policy].rules(self.direction).iter().enumerate() {
+                let (ports, sure) = self.apply(policy, rule, cell, &open);
+                self.allowed |= &ports;
+                if sure {
+                    closed -= &ports;
+                }
+            }
+        }
+        self.denied |= &closed;
+        self.note(Cause::Isolated(isolating), &closed);
+        for (end, doubt) in [(self.subject, Doubt::HostSubject), (self.peer, Doubt::HostPeer)] {
+            if end.is_node {
+                self.allowed |= &closed;
+                self.note(Cause::Doubt(doubt), &closed);
+            }
+        }
+        Ports::default()
+    }
+}
+
+impl Network {
+    /// What the policies of `subject` allow, from or to `peer`.
+    pub fn verdict(&self, direction: Direction, subject: &End, peer: &End) -> Verdict {
+        self.verdict_under(&self.selecting(subject), direction, subject, peer)
+    }
+
+    /// `policies` are those that select the subject.
+    pub(crate) fn verdict_under(
+        &self,
+        policies: &[usize],
+        direction: Direction,
+        subject: &End,
+        peer: &End,
+    ) -> Verdict {
+        if subject.pod.is_none() {
+            return Verdict::open(Cause::Outside);
+        }
+        let (allowed, denied, reasons) = Default::default();
+        let mut trial = Trial { network: self, direction, subject, peer, policies, allowed, denied, reasons };
+        let (mut possible, mut refused, mut split) = <(Ports, Ports, Ports)>::default();
+        for cell in &*peer.cells {
+            let open = trial.ordered_tier(Tier::Admin, cell, Ports::all());
+            let open = trial.namespace_tier(cell, open);
+            let open = trial.ordered_tier(Tier::Baseline, cell, open);
+            trial.note(Cause::NotIsolated, &open);
+            let (allowed, denied) =
+                (&std::mem::take(&mut trial.allowed) | &open, std::mem::take(&mut trial.denied));
+            possible |= &allowed;
+            refused |= &denied;
+            split |= &(&allowed & &denied);
+        }
+        let access = Access { sure: &possible - &refused, possible };
+        trial.note(Cause::Doubt(Doubt::PodAddress), &(&access.doubtful() - &split));
+        // A doubt that changes nothing is no reason.
+        let doubtful = access.doubtful();
+        for reason in &mut trial.reasons {
+            let is_doubted_rule = matches!(reason.cause, Cause::Rule { doubt: Some(Doubt::BlockOnPod), .. });
+            if is_doubted_rule || matches!(reason.cause, Cause::Doubt(_)) {
+                reason.ports = &reason.ports & &doubtful;
+            }
+        }
+        trial.reasons.retain(|reason| !reason.ports.is_empty());
+        Verdict { access, reasons: trial.reasons }
+    }
+
+    /// One sentence, which leaves out the ports.
+    pub fn explain(&self, direction: Direction, cause: &Cause) -> String {
+        let place = |origin: &pleach_manifest::Origin| {
+            origin.file.as_ref().map_or_else(String::new, |_| format!(" at {origin}"))
+        };
+        match cause {
+            Cause::Rule { policy, rule: number, doubt } => {
+                let policy = &self.policies[*policy];
+                let rule = &policy.rules(direction)[*number];
+                let verb = ["allowed", "denied", "passed on"][rule.action as usize];
+                let name = if rule.name.is_empty() { String::new() } else { format!(" {:?}", rule.name) };
+                let by = format!(
+                    "{verb} by {}, {}[{number}]{name}{}",
+                    policy.in_full(),
+                    direction.field(),
+                    place(&rule.origin)
+                );
+                doubt.map_or_else(|| by.clone(), |doubt| format!("perhaps {by}: {}", doubt.as_str()))
+            }
+            Cause::Isolated(policies) => {
+                let each = |it: &usize| self.policies[*it].in_full() + &place(&self.policies[*it].origin);
+                format!(
+                    "isolated by {}, and no rule allows it",
+                    Vec::from_iter(policies.iter().map(each)).join(", ")
+                )
+            }
+            Cause::NotIsolated => format!("allowed, as no NetworkPolicy isolates its {}", direction.field()),
+            Cause::Outside => "no policy applies outside the cluster".into(),
+            Cause::Itself => "a pod is never cut off from itself".into(),
+            Cause::Doubt(doubt) => format!("but {}", doubt.as_str()),
+        }
+    }
+}

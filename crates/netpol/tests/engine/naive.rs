@@ -1,0 +1,204 @@
+//! One connection under one plugin, judged from the manifests themselves. It shares no code with the engine.
+
+use std::net::IpAddr;
+
+use serde_json::Value;
+
+/// A pod with its namespace, or neither, at one address.
+#[derive(Clone, Copy)]
+pub struct Party<'a> {
+    pub pod: &'a Value,
+    pub namespace: &'a Value,
+    pub address: &'a str,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Plugin {
+    pub blocks_match_pods: bool,
+    pub isolates_hosts: bool,
+    pub selects_hosts: bool,
+    pub same_node: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub ingress: bool,
+    pub subject: Party<'a>,
+    pub peer: Party<'a>,
+    pub protocol: &'a str,
+    pub port: u16,
+    pub plugin: Plugin,
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn selects(selector: &Value, object: &Value) -> bool {
+    let labels = &object["metadata"]["labels"];
+    let holds = |it: &Value| {
+        let value = &labels[it["key"].as_str().unwrap()];
+        match it["operator"].as_str().unwrap() {
+            "In" => items(&it["values"]).contains(value),
+            "NotIn" => !items(&it["values"]).contains(value),
+            operator => value.is_null() == (operator == "DoesNotExist"),
+        }
+    };
+    selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| labels[key] == *value)
+        && items(&selector["matchExpressions"]).iter().all(holds)
+}
+
+fn has(cidr: &Value, address: &str) -> bool {
+    let bits = |text: &str| match text.parse().unwrap() {
+        IpAddr::V4(it) => (4, u128::from(it.to_bits()) << 96),
+        IpAddr::V6(it) => (6, it.to_bits()),
+    };
+    let (base, length) = cidr.as_str().unwrap().split_once('/').unwrap();
+    let (base, address) = (bits(base), bits(address));
+    base.0 == address.0 && (base.1 ^ address.1).leading_zeros() >= length.parse().unwrap()
+}
+
+impl Party<'_> {
+    fn is_host(&self) -> bool {
+        self.pod["spec"]["hostNetwork"] == true
+    }
+
+    fn is_in(&self, group: &Value) -> bool {
+        let (namespaces, pods) = (&group["namespaces"], &group["pods"]);
+        !self.pod.is_null()
+            && !self.is_host()
+            && ((namespaces.is_object() && selects(namespaces, self.namespace))
+                || (pods.is_object()
+                    && selects(&pods["namespaceSelector"], self.namespace)
+                    && selects(&pods["podSelector"], self.pod)))
+    }
+}
+
+impl Side<'_> {
+    fn words(&self) -> [&str; 3] {
+        if self.ingress { ["ingress", "from", "Ingress"] } else { ["egress", "to", "Egress"] }
+    }
+
+    fn is_named(&self, name: &Value) -> bool {
+        let destination = if self.ingress { self.subject } else { self.peer };
+        let mut ports = items(&destination.pod["spec"]["containers"][0]["ports"]).iter();
+        ports.any(|it| {
+            it["name"] == *name && it["protocol"] == self.protocol && it["containerPort"] == self.port
+        })
+    }
+
+    fn is_between(&self, first: &Value, last: &Value) -> bool {
+        first
+            .as_u64()
+            .zip(last.as_u64())
+            .is_some_and(|(first, last)| (first..=last).contains(&self.port.into()))
+    }
+
+    fn isolates(&self, policy: &Value) -> bool {
+        let (spec, [rules, _, name]) = (&policy["spec"], self.words());
+        let lists = match items(&spec["policyTypes"]) {
+            [] => self.ingress || !items(&spec[rules]).is_empty(),
+            types => types.iter().any(|it| it == name),
+        };
+        policy["kind"] == "NetworkPolicy"
+            && lists
+            && policy["metadata"]["namespace"] == self.subject.pod["metadata"]["namespace"]
+            && selects(&spec["podSelector"], self.subject.pod)
+            && (!self.subject.is_host() || self.plugin.isolates_hosts)
+    }
+
+    /// Whether a rule of this NetworkPolicy allows it.
+    pub fn is_granted_by(&self, policy: &Value) -> bool {
+        let (peer, [rules, peers, _]) = (self.peer, self.words());
+        let is_peer = |it: &Value| match (&it["ipBlock"], &it["namespaceSelector"]) {
+            (Value::Null, _) if peer.pod.is_null() || (peer.is_host() && !self.plugin.selects_hosts) => false,
+            (Value::Null, Value::Null) => {
+                peer.pod["metadata"]["namespace"] == policy["metadata"]["namespace"]
+                    && selects(&it["podSelector"], peer.pod)
+            }
+            (Value::Null, namespaces) => {
+                selects(namespaces, peer.namespace) && selects(&it["podSelector"], peer.pod)
+            }
+            (block, _) => {
+                (peer.pod.is_null() || self.plugin.blocks_match_pods)
+                    && has(&block["cidr"], peer.address)
+                    && !items(&block["except"]).iter().any(|it| has(it, peer.address))
+            }
+        };
+        let is_port = |it: &Value| {
+            it["protocol"].as_str().unwrap_or("TCP") == self.protocol
+                && (it["port"].is_null()
+                    || it["port"] == self.port
+                    || self.is_named(&it["port"])
+                    || self.is_between(&it["port"], &it["endPort"]))
+        };
+        let any = |list: &Value, test: &dyn Fn(&Value) -> bool| {
+            items(list).is_empty() || items(list).iter().any(test)
+        };
+        self.isolates(policy)
+            && items(&policy["spec"][rules])
+                .iter()
+                .any(|it| any(&it[peers], &is_peer) && any(&it["ports"], &is_port))
+    }
+
+    /// What each policy of the lowest priority that matches says, or else `Pass`.
+    fn tier<'a>(&self, objects: &'a [Value], tier: &str, old_kind: &str) -> Vec<&'a str> {
+        let [rules, peers, _] = self.words();
+        let is_port = |it: &Value| {
+            let (new, number, range) =
+                (&it[self.protocol.to_lowercase()]["destinationPort"], &it["portNumber"], &it["portRange"]);
+            self.is_named(&it["namedPort"])
+                || self.is_named(&it["destinationNamedPort"])
+                || new["number"] == self.port
+                || self.is_between(&new["range"]["start"], &new["range"]["end"])
+                || (number["protocol"] == self.protocol && number["port"] == self.port)
+                || (range["protocol"] == self.protocol && self.is_between(&range["start"], &range["end"]))
+        };
+        let matches = |rule: &&Value| {
+            let is_peer = |it: &Value| {
+                self.peer.is_in(it) || items(&it["networks"]).iter().any(|it| has(it, self.peer.address))
+            };
+            let ports = [items(&rule["ports"]), items(&rule["protocols"])].concat();
+            items(&rule[peers]).iter().any(is_peer) && (ports.is_empty() || ports.iter().any(is_port))
+        };
+        let policies = objects
+            .iter()
+            .filter(|it| it["kind"] == old_kind || it["spec"]["tier"] == tier)
+            .map(|it| &it["spec"]);
+        let said: Vec<_> = policies
+            .filter(|it| self.subject.is_in(&it["subject"]))
+            .filter_map(|it| {
+                Some((it["priority"].as_u64(), items(&it[rules]).iter().find(matches)?["action"].as_str()?))
+            })
+            .collect();
+        match said.iter().map(|(priority, _)| priority).min() {
+            None => vec!["Pass"],
+            Some(lowest) => {
+                said.iter().filter(|(priority, _)| priority == lowest).map(|(_, action)| *action).collect()
+            }
+        }
+    }
+
+    /// One answer for each way to break a tie.
+    pub fn answers(&self, objects: &[Value]) -> Vec<bool> {
+        if self.subject.pod.is_null() {
+            return vec![true];
+        }
+        let below = || match objects.iter().any(|it| self.isolates(it)) {
+            true => vec![
+                (self.peer.is_host() && self.plugin.same_node)
+                    || objects.iter().any(|it| self.is_granted_by(it)),
+            ],
+            false => self
+                .tier(objects, "Baseline", "BaselineAdminNetworkPolicy")
+                .iter()
+                .map(|it| *it != "Deny")
+                .collect(),
+        };
+        let admin = self.tier(objects, "Admin", "AdminNetworkPolicy");
+        admin
+            .into_iter()
+            .flat_map(|action| if action == "Pass" { below() } else { vec![action != "Deny"] })
+            .collect()
+    }
+}

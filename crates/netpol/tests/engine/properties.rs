@@ -1,0 +1,323 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use pleach_netpol::addresses::Addresses;
+use pleach_netpol::containment::{Bounds, Containment, Other};
+use pleach_netpol::listing::{Focus, Listing};
+use pleach_netpol::matrix::Matrix;
+use pleach_netpol::network::End;
+use pleach_netpol::policy::Direction::{self, Egress, Ingress};
+use pleach_netpol::ports::{Access, Protocol};
+use pleach_netpol::reach::Outcome;
+use pleach_netpol::{Network, diff};
+use serde_json::{Value, json};
+
+use crate::generate::{Maker, NAMESPACES, OUTSIDE, PORTS, PRIVATE};
+use crate::naive::{Party, Plugin, Side};
+use crate::network;
+
+fn seeds(count: u64) -> impl Iterator<Item = (u64, Maker)> {
+    (0..count).map(|seed| (seed, Maker(Rng::with_seed(seed))))
+}
+
+fn ends(network: &Network) -> Vec<End<'_>> {
+    let outside = OUTSIDE.iter().map(|it| network.outside(Addresses::of_one(it)));
+    (0..network.workloads.len()).map(|it| network.end(it)).chain(outside).collect()
+}
+
+fn access(network: &Network, from: &End, to: &End) -> Access {
+    network.verdict(Egress, from, to).access.and(&network.verdict(Ingress, to, from).access)
+}
+
+/// An end, at each address that it may have.
+fn parties<'a>(objects: &'a [Value], end: &End) -> Vec<Party<'a>> {
+    let Some((workload, _)) = end.pod else {
+        let address = OUTSIDE.iter().find(|it| Addresses::of_one(it) == end.addresses()).unwrap();
+        return vec![Party { pod: &Value::Null, namespace: &Value::Null, address }];
+    };
+    let find = |name: &str, namespace: Value| {
+        objects
+            .iter()
+            .find(|it| it["metadata"]["name"] == name && it["metadata"]["namespace"] == namespace)
+            .unwrap()
+    };
+    let (pod, namespace) =
+        (find(&workload.name, json!(workload.namespace)), find(&workload.namespace, Value::Null));
+    let addresses = pod["status"]["podIP"].as_str().map_or(PRIVATE.to_vec(), |it| vec![it]);
+    addresses.into_iter().map(|address| Party { pod, namespace, address }).collect()
+}
+
+#[test]
+fn an_answer_is_sure_just_when_every_plugin_gives_it() {
+    let mut seen = BTreeMap::<Outcome, usize>::new();
+    for (seed, mut maker) in seeds(400) {
+        let objects = maker.cluster();
+        let network = network(&objects);
+        let ends = ends(&network);
+        for _ in 0..25 {
+            let [from, to] = [(); 2].map(|()| &ends[maker.0.usize(..ends.len())]);
+            let (protocol, port, mut answers) =
+                (maker.pick(&Protocol::ALL[1..]), maker.pick(&PORTS), BTreeSet::new());
+            for choices in 0..if from.is_node || to.is_node { 16 } else { 2 } {
+                let plugin = Plugin {
+                    blocks_match_pods: choices & 1 > 0,
+                    isolates_hosts: choices & 2 > 0,
+                    selects_hosts: choices & 8 > 0,
+                    same_node: choices & 4 > 0,
+                };
+                // Each direction looks at the other end's address alone.
+                let [out, into] = [(false, from, to), (true, to, from)].map(|(ingress, subject, peer)| {
+                    let subject = parties(&objects, subject)[0];
+                    let side = |peer| {
+                        Side { ingress, subject, peer, protocol: protocol.as_str(), port, plugin }
+                            .answers(&objects)
+                    };
+                    BTreeSet::from_iter(parties(&objects, peer).into_iter().flat_map(side))
+                });
+                answers.extend(out.iter().flat_map(|out| into.iter().map(move |into| out & into)));
+            }
+            let expected = match Vec::from_iter(answers)[..] {
+                [false] => Outcome::Blocked,
+                [true] => Outcome::Allowed,
+                _ => Outcome::Depends,
+            };
+            let only = Access { sure: protocol.port(port), possible: protocol.port(port) };
+            assert_eq!(
+                Outcome::of(&access(&network, from, to).and(&only)),
+                expected,
+                "seed {seed}: {from} => {to} on {protocol:?} {port}"
+            );
+            *seen.entry(expected).or_default() += 1;
+        }
+    }
+    assert!(seen.len() == 3 && seen.values().all(|count| *count > 200), "{seen:?}");
+}
+
+#[test]
+fn the_matrix_gives_each_pair_its_own_verdicts_and_every_port_a_reason() {
+    for (seed, mut maker) in seeds(300) {
+        let network = network(&maker.cluster());
+        let (ends, mut matrix) = (ends(&network), Matrix::new(&network, ends(&network)));
+        for (source, from) in ends.iter().enumerate() {
+            matrix.load(matrix.class_of[source]);
+            for (to, class) in ends.iter().zip(&matrix.class_of) {
+                let cell = matrix.row()[*class as usize];
+                let direct = [network.verdict(Egress, from, to), network.verdict(Ingress, to, from)];
+                assert_eq!(
+                    [cell.egress, cell.ingress].map(|it| &matrix.verdicts[it as usize]),
+                    direct.each_ref(),
+                    "seed {seed}"
+                );
+                assert_eq!(matrix.accesses[cell.access as usize], access(&network, from, to), "seed {seed}");
+                for verdict in direct {
+                    let explained = verdict.reasons.iter().flat_map(|it| it.ports.runs()).copied().collect();
+                    assert_eq!(Access::all().sure, explained, "seed {seed}");
+                }
+            }
+        }
+    }
+}
+
+/// Whether a row's end, which may be a run of addresses, stands for `end`.
+fn is_titled(end: &End, title: &str) -> bool {
+    let Some(run) = title.strip_suffix("[External]") else { return end.to_string() == title };
+    let point = |text: &str| Addresses::of_one(if text == "::" { "::1:0:0" } else { text }).first().unwrap();
+    let (first, last) = run.split_once('-').unwrap_or((run, run));
+    let run = pleach_netpol::addresses::Cidr::parse(run)
+        .map_or_else(|| Addresses::between(point(first), point(last)), |it| it.addresses());
+    end.pod.is_none() && run.covers(&end.addresses())
+}
+
+#[test]
+fn a_list_and_a_diff_have_each_pair_once() {
+    for (seed, mut maker) in seeds(60) {
+        let mut objects = maker.cluster();
+        let before = network(&objects);
+        objects.push(maker.policy("n0", "np0"));
+        let (after, mut listed, mut changed) = (network(&objects), Vec::new(), Vec::new());
+        let mut listing = Listing::new(&before, &Focus::default()).unwrap();
+        let list = |matrix: &Matrix, link: pleach_netpol::listing::Link| {
+            listed.push((
+                link.from.to_owned(),
+                link.to.to_owned(),
+                vec![matrix.accesses[link.cell.access as usize].clone()],
+            ));
+            Ok(())
+        };
+        listing.each(false, list).unwrap();
+        let change = |it: diff::Change| {
+            changed.push((it.from.to_owned(), it.to.to_owned(), vec![it.before.clone(), it.after.clone()]));
+            Ok(())
+        };
+        diff::each([&before, &after], &Focus::default(), change).unwrap();
+        let both: Vec<_> = ends(&before).into_iter().zip(ends(&after)).enumerate().collect();
+        for ((a, from), (b, to)) in both.iter().flat_map(|from| both.iter().map(move |to| (from, to))) {
+            let is_pair = a != b && (from.0.pod.is_some() || to.0.pod.is_some());
+            let found = |rows: &[(String, String, Vec<Access>)]| {
+                Vec::from_iter(
+                    rows.iter()
+                        .filter(|it| is_titled(&from.0, &it.0) && is_titled(&to.0, &it.1))
+                        .flat_map(|it| it.2.clone()),
+                )
+            };
+            let [old, new] = [access(&before, &from.0, &to.0), access(&after, &from.1, &to.1)];
+            assert_eq!(
+                found(&listed),
+                Vec::from_iter((is_pair && !old.possible.is_empty()).then(|| old.clone())),
+                "seed {seed}"
+            );
+            assert_eq!(
+                found(&changed),
+                if is_pair && old != new { vec![old, new] } else { vec![] },
+                "seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_remedy_allows_the_connection() {
+    let mut mended = 0;
+    for (seed, mut maker) in seeds(600) {
+        let mut objects = maker.cluster();
+        let before = network(&objects);
+        let all = ends(&before);
+        let [from, to] = [(); 2].map(|()| maker.0.usize(..all.len()));
+        let reach = before.reach(&all[from], &all[to], Protocol::Tcp, 80);
+        if reach.outcome != Outcome::Allowed && !all[from].is_node && !all[to].is_node {
+            objects.extend(reach.remedies);
+            let after = network(&objects);
+            let all = ends(&after);
+            assert_eq!(
+                after.reach(&all[from], &all[to], Protocol::Tcp, 80).outcome,
+                Outcome::Allowed,
+                "seed {seed}"
+            );
+            mended += 1;
+        }
+    }
+    assert!(mended > 100, "{mended}");
+}
+
+#[test]
+fn nothing_is_open_to_a_new_pod_that_its_exposure_does_not_show() {
+    for (seed, mut maker) in seeds(300) {
+        let mut objects = maker.cluster();
+        let before = network(&objects);
+        let home = maker.pick(&["n0", "n1", "zz"]);
+        objects.extend([maker.namespace("zz"), maker.pod(home, "new")]);
+        objects.last_mut().unwrap()["status"]["podIP"] = json!(maker.pick(&PRIVATE));
+        let after = network(&objects);
+        for (workload, direction) in before
+            .workloads
+            .iter()
+            .flat_map(|it| Direction::BOTH.map(|direction| (it.to_string(), direction)))
+        {
+            let open = after.verdict(
+                direction,
+                &after.find(&workload).unwrap(),
+                &after.find(&format!("{home}/new")).unwrap(),
+            );
+            let exposure = before.exposure(&before.find(&workload).unwrap(), direction);
+            let shown: pleach_netpol::ports::Ports =
+                exposure.iter().flat_map(|it| it.access.possible.runs()).copied().collect();
+            assert!(shown.covers(&open.access.possible), "seed {seed}: {workload} {direction:?}");
+        }
+    }
+}
+
+#[test]
+fn an_escape_is_real_and_what_is_contained_has_none() {
+    let mut seen = [0; 2];
+    for (seed, mut maker) in seeds(1500) {
+        let (limits, candidate) = (
+            maker.some(1..9, |it, number| it.policy("n0", &format!("limit{number}"))),
+            maker.policy("n0", "a"),
+        );
+        let network = network(&[&limits[..], std::slice::from_ref(&candidate)].concat());
+        let (direction, (own, others)) =
+            (maker.pick(&Direction::BOTH), network.policies.split_first().unwrap());
+        let (known, grants) =
+            (maker.pick(&NAMESPACES), others.iter().flat_map(|it| it.grants(direction)).collect());
+        let bounds = Bounds {
+            namespace: "n0",
+            direction,
+            grants,
+            facts: [(known.into(), [("a".into(), "x".into())].into())].into(),
+        };
+        let escapes = |subject: &Value, peer: Party, protocol: Protocol, port| {
+            let subject = Party { pod: subject, namespace: &Value::Null, address: "" };
+            let plugin = Plugin::default();
+            let side = Side {
+                ingress: direction == Ingress,
+                subject,
+                peer,
+                protocol: protocol.as_str(),
+                port,
+                plugin,
+            };
+            let metadata = &peer.namespace["metadata"];
+            let can_exist = metadata["name"] != known || metadata["labels"]["a"] == "x";
+            can_exist && side.is_granted_by(&candidate) && !limits.iter().any(|it| side.is_granted_by(it))
+        };
+        match bounds.contain(own.grants(direction)) {
+            Containment::Undecided => panic!("seed {seed} is undecided"),
+            Containment::Escapes(it) => {
+                let ports = Vec::from_iter(it.port_name.iter().map(
+                    |name| json!({"name": name, "protocol": it.protocol.as_str(), "containerPort": it.port}),
+                ));
+                let pod = |namespace: &str, labels| json!({"metadata": {"namespace": namespace, "labels": labels}, "spec": {"containers": [{"ports": ports}]}});
+                let (peer, namespace, address) = match &it.other {
+                    Other::Address(address) => (Value::Null, Value::Null, address.to_string()),
+                    Other::Pod { namespace, labels } => {
+                        let name = &namespace["kubernetes.io/metadata.name"];
+                        (
+                            pod(name, labels),
+                            json!({"metadata": {"name": name, "labels": namespace}}),
+                            String::new(),
+                        )
+                    }
+                };
+                let peer = Party { pod: &peer, namespace: &namespace, address: &address };
+                assert!(escapes(&pod("n0", &it.subject), peer, it.protocol, it.port), "seed {seed}: {it}");
+                seen[0] += 1;
+            }
+            Containment::Contained if own.rules(direction).is_empty() => {}
+            Containment::Contained => {
+                for _ in 0..400 {
+                    let home = maker.pick(&["n0", "n0", "n1", "n2", "zz"]);
+                    let [pod, namespace] = if maker.one_in(4) {
+                        Default::default()
+                    } else {
+                        [maker.pod(home, "p"), maker.namespace(home)]
+                    };
+                    let peer = Party { pod: &pod, namespace: &namespace, address: maker.pick(&OUTSIDE) };
+                    assert!(
+                        !escapes(&maker.pod("n0", "s"), peer, maker.pick(&Protocol::ALL), maker.pick(&PORTS)),
+                        "seed {seed}"
+                    );
+                }
+                seen[1] += 1;
+            }
+        }
+    }
+    assert!(seen.iter().all(|count| *count > 100), "{seen:?}");
+}
+
+/// Nine pigeons do not fit eight holes, which takes any such search an age to show.
+#[test]
+fn containment_gives_up_and_does_not_guess() {
+    let term = |pigeon: usize, operator: &str, holes: Vec<String>| json!({"key": format!("p{pigeon}"), "operator": operator, "values": holes});
+    let peer = |terms: Vec<Value>| json!({"podSelector": {"matchExpressions": terms}});
+    let holes = || (0..8).map(|it| it.to_string());
+    let pairs = (0..9).flat_map(|a| (0..a).map(move |b| [a, b]));
+    let clashes = pairs.flat_map(|pair| {
+        holes().map(move |hole| peer(pair.map(|it| term(it, "In", vec![hole.clone()])).into()))
+    });
+    let policy = |name: &str, from: Vec<Value>| json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": {"ingress": [{"from": from}]}});
+    let seated = peer((0..9).map(|it| term(it, "In", holes().collect())).collect());
+    let network = network(&[policy("a", vec![seated]), policy("b", clashes.collect())]);
+    let grants = network.policies[1].grants(Ingress).collect();
+    let bounds = Bounds { namespace: "default", direction: Ingress, grants, facts: [].into() };
+    assert_eq!(bounds.contain(network.policies[0].grants(Ingress)), Containment::Undecided);
+}

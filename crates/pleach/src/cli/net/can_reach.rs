@@ -1,0 +1,115 @@
+//! `pleach net can-reach`.
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use pleach_netpol::network::End;
+use pleach_netpol::policy::Direction;
+use pleach_netpol::ports::Protocol;
+use pleach_netpol::reach::Outcome;
+use pleach_netpol::render::rows::reasons;
+use serde_json::json;
+
+use super::input::{Input, require_workloads};
+use super::{Files, write};
+use crate::output::{Format, documents, plain};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    #[value(alias = "text")]
+    Txt,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// A pod or workload, as NS/NAME or NS/KIND/NAME, or an address
+    from: String,
+    /// The same, for the destination
+    to: String,
+    /// The destination pod's port, by number or name; not a Service's
+    #[arg(short, long)]
+    port: String,
+    /// TCP, UDP or SCTP [default: TCP, or that of the named port]
+    #[arg(long, value_parser = protocol)]
+    protocol: Option<Protocol>,
+    #[command(flatten)]
+    files: Files,
+    /// The format
+    #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
+    output: Output,
+}
+
+fn protocol(text: &str) -> Result<Protocol, &'static str> {
+    Protocol::parse(&text.to_uppercase()).ok_or("policies are defined only for TCP, UDP and SCTP")
+}
+
+fn port(flags: &Flags, to: &End) -> Result<(Protocol, u16)> {
+    if let Ok(number @ 1..) = flags.port.parse() {
+        return Ok((flags.protocol.unwrap_or(Protocol::Tcp), number));
+    }
+    let named = to.port_names().get(&flags.port).into_iter().flat_map(|ports| ports.spans());
+    match Vec::from_iter(named.filter(|(protocol, ..)| flags.protocol.is_none_or(|it| it == *protocol)))[..] {
+        [(protocol, first, last)] if first == last => Ok((protocol, first)),
+        _ => {
+            let names = to.port_names().iter().map(|(name, ports)| format!(", or {name} for {ports}"));
+            bail!(
+                "{to} has no one port {:?}; give a number from 1 to 65535{}",
+                flags.port,
+                String::from_iter(names)
+            )
+        }
+    }
+}
+
+pub async fn run(flags: Flags, input: &Input) -> Result<u8> {
+    let network = input.network(&[flags.files.source()]).await?;
+    require_workloads(&[&network])?;
+    let [from, to] = [&flags.from, &flags.to].map(|name| network.find(name).map_err(anyhow::Error::msg));
+    let (from, to) = (from?, to?);
+    ensure!(
+        from.pod.is_some() || to.pod.is_some(),
+        "no policy applies between two outside addresses; name a pod or workload"
+    );
+    let (protocol, number) = port(&flags, &to)?;
+    let reach = network.reach(&from, &to, protocol, number);
+    let sides = [(Direction::Egress, &from, &reach.egress), (Direction::Ingress, &to, &reach.ingress)];
+    let word = |outcome| ["blocked", "depends on the network plugin", "allowed"][outcome as usize];
+
+    let text = match flags.output {
+        Output::Json => {
+            let mut answer = json!({
+                "from": from.to_string(), "to": to.to_string(), "protocol": protocol.as_str(), "port": number,
+                "outcome": reach.outcome, "remedies": reach.remedies, "notes": reach.notes,
+            });
+            for (direction, _, verdict) in sides {
+                answer[direction.field()] = json!({"outcome": Outcome::of(&verdict.access), "reasons": reasons(&network, direction, verdict)});
+            }
+            Format::Json.render(&answer)?
+        }
+        Output::Txt => {
+            let mut lines =
+                vec![format!("{from} => {to} on {} {number}: {}", protocol.as_str(), word(reach.outcome))];
+            for (direction, end, verdict) in sides {
+                let heading = format!(
+                    "{} {end}: {}",
+                    direction.pick("Ingress to", "Egress from"),
+                    word(Outcome::of(&verdict.access))
+                );
+                lines.extend([String::new(), heading]);
+                lines.extend(
+                    verdict.reasons.iter().map(|it| format!("  {}", network.explain(direction, &it.cause))),
+                );
+            }
+            lines.extend(
+                reach.notes.first().map(|_| String::new()).into_iter().chain(reach.notes.iter().cloned()),
+            );
+            let text = String::from_iter(lines.iter().map(|line| plain(line) + "\n"));
+            match reach.remedies.is_empty() {
+                true => text,
+                false => format!("{text}\nThis would allow it:\n{}", documents(&reach.remedies)?),
+            }
+        }
+    };
+    write(|out| out.write_all(text.as_bytes()))?;
+    Ok([1, 3, 0][reach.outcome as usize])
+}

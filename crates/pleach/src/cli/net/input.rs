@@ -1,0 +1,209 @@
+//! Reading a network from files, from the cluster, or from one laid over the other.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use futures::future::try_join_all;
+use pleach_client::{Client, Connection, Path};
+use pleach_core::kind::{self, Kind};
+use pleach_core::names;
+use pleach_manifest::{Object, Problem};
+use pleach_netpol::Network;
+use pleach_netpol::addresses::{Addresses, Cidr};
+use pleach_netpol::policy;
+use pleach_netpol::read::{Item, Options, assemble, is_foreign_policy, reduce};
+use serde_json::json;
+
+use crate::cli::manager;
+use crate::flags::ConnectionFlags;
+use crate::output::plain;
+
+/// Of problems, and of warnings.
+const MOST_SHOWN: usize = 20;
+
+/// Group, resource and kind. Every server since 1.21 has them at `v1`.
+const BUILT_IN: [(&str, &str, &str); 10] = [
+    ("", "namespaces", "Namespace"),
+    ("", "pods", "Pod"),
+    ("", "replicationcontrollers", "ReplicationController"),
+    ("apps", "deployments", "Deployment"),
+    ("apps", "statefulsets", "StatefulSet"),
+    ("apps", "daemonsets", "DaemonSet"),
+    ("apps", "replicasets", "ReplicaSet"),
+    ("batch", "jobs", "Job"),
+    ("batch", "cronjobs", "CronJob"),
+    ("networking.k8s.io", "networkpolicies", "NetworkPolicy"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source<'a> {
+    Cluster,
+    Files(&'a [PathBuf]),
+}
+
+impl<'a> Source<'a> {
+    pub fn of(paths: &'a [PathBuf]) -> Self {
+        if paths.is_empty() { Self::Cluster } else { Self::Files(paths) }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Compat {
+    NetpolAnalyzer,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    /// The namespace of objects in files that name none
+    #[arg(long, global = true, default_value = "default", value_name = "NAME", value_parser = namespace)]
+    default_namespace: String,
+    /// Where pods' addresses are; repeatable [default: the private IPv4 ranges]
+    #[arg(long, global = true, value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    pod_cidr: Vec<Cidr>,
+    /// A flag that the manager runs with, for files that hold a tree; repeatable
+    #[arg(long, global = true, value_name = "FLAG", allow_hyphen_values = true)]
+    manager_flag: Vec<String>,
+    /// Take over another tool's simplifications, and in a list its text
+    #[arg(long, global = true, value_name = "TOOL")]
+    compat: Option<Compat>,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+    /// A diff reads twice.
+    #[arg(skip)]
+    warned: RefCell<HashSet<String>>,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    names::is_dns_label(text).then(|| text.into()).ok_or(names::DNS_LABEL_RULE)
+}
+
+fn range(text: &str) -> Result<Cidr, &'static str> {
+    Cidr::parse(text).filter(|it| !it.addresses().is_empty()).ok_or("write a range such as 10.244.0.0/16")
+}
+
+fn abridged(lines: &[String]) -> Vec<String> {
+    let rest =
+        lines.len().checked_sub(MOST_SHOWN).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more"));
+    lines.iter().take(MOST_SHOWN).map(|line| plain(line)).chain(rest).collect()
+}
+
+pub fn require_workloads(networks: &[&Network]) -> Result<()> {
+    ensure!(
+        networks.iter().any(|it| !it.workloads.is_empty()),
+        "the input has no pods or workloads, so there is nothing to connect; add their manifests with -f"
+    );
+    Ok(())
+}
+
+impl Input {
+    fn warn(&self, mut lines: Vec<String>) {
+        lines.retain(|line| self.warned.borrow_mut().insert(line.clone()));
+        abridged(&lines).iter().for_each(|line| eprintln!("Warning: {line}"));
+    }
+
+    /// A kind that cannot be listed is an error, as a policy that is missed would give a wrong answer.
+    async fn read_cluster(&self, options: &Options, with_tree: bool) -> Result<Vec<Result<Item, Problem>>> {
+        let client: Client = Connection::from(self.connection.clone()).open().await?;
+        let list = async |kind: &Kind| {
+            let each = |mut item: pleach_client::Item| {
+                (item.object["apiVersion"], item.object["kind"]) =
+                    (json!(kind.api_version()), json!(kind.kind));
+                let object = Object::from(item.object);
+                if item.whole {
+                    reduce(&object, options)
+                } else {
+                    Err(object.root().problem("it is nested too deep to read; flatten it"))
+                }
+            };
+            client.list_with(&Path::of(kind, None), each).await.map(|(items, _)| items)
+        };
+        let mut kinds = Vec::from(
+            BUILT_IN.map(|(group, resource, name)| (kind::kind(group, "v1", resource, name), true)),
+        );
+        for it in &policy::Kind::ALL[1..] {
+            let (group, version) = kind::group_version(it.api_version());
+            kinds.push((
+                kind::kind(
+                    group,
+                    version,
+                    &it.as_str().to_lowercase().replace("policy", "policies"),
+                    it.as_str(),
+                ),
+                false,
+            ));
+        }
+        kinds.extend(kind::tree_kinds().into_iter().filter(|_| with_tree).map(|kind| (kind.clone(), false)));
+        let catalog = client.discover().await?;
+        let required = async |(kind, always): &(Kind, bool)| match list(kind).await {
+            Err(error)
+                if error.is_not_found() && !always && catalog.find(&kind.group, &kind.resource).is_none() =>
+            {
+                Ok(Vec::new())
+            }
+            Err(error) => {
+                bail!("cannot list {kind} in all namespaces: {error}. Get that right, or read files with -f")
+            }
+            Ok(items) => Ok(items),
+        };
+        let mut items: Vec<_> =
+            try_join_all(kinds.iter().map(required)).await?.into_iter().flatten().collect();
+        // Without them, what rests on a node's address is given as in doubt.
+        match list(&kind::kind("", "v1", "nodes", "Node")).await {
+            Err(error) if error.code() == Some(403) => {}
+            nodes => items.extend(nodes?),
+        }
+        for kind in
+            catalog.served.iter().map(|it| &it.kind).filter(|it| is_foreign_policy(&it.group, &it.kind))
+        {
+            let first = client.get(&Path::of(kind, None).with("limit", 1)).await;
+            if !first.is_ok_and(|list| list["items"][0].is_null()) {
+                self.warn(vec![format!(
+                    "the cluster may have {kind}, which are not modelled, so the answers leave them out"
+                )]);
+            }
+        }
+        Ok(items)
+    }
+
+    /// Each source is laid over those before it.
+    pub async fn network(&self, sources: &[Source<'_>]) -> Result<Network> {
+        let options = Options {
+            default_namespace: self.default_namespace.clone(),
+            simplified: self.compat.is_some(),
+            pod_range: Addresses::of_cidrs(self.pod_cidr.iter().copied()),
+            settings: Arc::new(manager::Flags::parse(&self.manager_flag)?.settings()?),
+        };
+        let (mut items, mut problems, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        for source in sources {
+            let read = match source {
+                Source::Cluster => self.read_cluster(&options, sources.len() > 1).await?,
+                Source::Files(paths) => pleach_manifest::read(paths, |object| reduce(&object, &options))
+                    .into_iter()
+                    .map(Result::flatten)
+                    .collect(),
+            };
+            for item in read {
+                item.map_or_else(|problem| problems.push(problem.to_string()), |item| items.push(item));
+            }
+            if sources.len() > 1 {
+                items.iter_mut().for_each(Item::may_be_replaced);
+            }
+        }
+        ensure!(problems.is_empty(), "{}", abridged(&problems).join("\n"));
+        let network = assemble(items, &options, &mut warnings);
+        self.warn(warnings.iter().map(ToString::to_string).collect());
+        let is_tie = |pair: &&[policy::Policy]| {
+            let [a, b] = [&pair[0].spec, &pair[1].spec];
+            a.tier != policy::Tier::Namespace && (a.tier, a.priority) == (b.tier, b.priority)
+        };
+        if let Some([a, b]) = network.policies.windows(2).find(is_tie).filter(|_| network.simplified) {
+            bail!("{a} and {b} have the same priority, which netpol-analyzer refuses; drop --compat");
+        }
+        Ok(network)
+    }
+}

@@ -1,0 +1,268 @@
+//! `pleach net`: who can reach what.
+
+mod can_reach;
+mod input;
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::{Args, Subcommand, ValueEnum};
+use pleach_netpol::lint::lint;
+use pleach_netpol::listing::{Focus, Listing};
+use pleach_netpol::render::{findings, html, rows, svg};
+
+use self::input::{Input, Source};
+use super::ask::count;
+use crate::output::{Format, plain};
+
+/// The other codes are answers.
+const ERROR: u8 = 2;
+
+#[derive(Args)]
+pub struct Flags {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Say whether one connection is allowed, and why. Exit 0 allowed, 1 blocked, 2 error, 3 depends on the plugin
+    CanReach(can_reach::Flags),
+    /// List every connection that is allowed
+    List(List),
+    /// List the connections that the files of -f open and close. Exit 0 none, 1 some, 2 error
+    Diff(Diff),
+    /// Find mistakes in policies. Exit 0 none, 1 some, 2 error
+    Lint(Lint),
+}
+
+#[derive(Args)]
+struct Files {
+    /// A file, a folder or - to read in place of the cluster; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Files {
+    fn source(&self) -> Source<'_> {
+        Source::of(&self.paths)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters, each repeatable; what any of them keeps is shown")]
+struct Filters {
+    /// Keep what has an end in this namespace
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Vec<String>,
+    /// Keep what has an end in this namespace or below it
+    #[arg(long, value_name = "NAME")]
+    subtree: Vec<String>,
+    /// Keep what has this pod or workload for an end
+    #[arg(long, value_name = "NS/NAME")]
+    workload: Vec<String>,
+}
+
+impl Filters {
+    fn focus(self, networks: &[&pleach_netpol::Network]) -> Result<Focus> {
+        let focus = Focus { namespaces: self.namespace, subtrees: self.subtree, workloads: self.workload };
+        focus.check(networks).map(|()| focus).map_err(anyhow::Error::msg)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Output {
+    #[value(alias = "text")]
+    Txt,
+    Json,
+    Csv,
+    Md,
+    Dot,
+    Svg,
+    Html,
+}
+
+impl Output {
+    fn rows(self, what: &str) -> Result<rows::Format> {
+        Ok(match self {
+            Self::Txt => rows::Format::Text,
+            Self::Json => rows::Format::Json,
+            Self::Csv => rows::Format::Csv,
+            Self::Md => rows::Format::Markdown,
+            Self::Dot => rows::Format::Dot,
+            Self::Svg | Self::Html => bail!("{what} cannot be drawn; give -o txt, json, csv, md or dot"),
+        })
+    }
+}
+
+#[derive(Args)]
+struct List {
+    #[command(flatten)]
+    files: Files,
+    /// The format
+    #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
+    output: Output,
+    /// Give the deciding rules of each connection, in txt and json
+    #[arg(long)]
+    explain: bool,
+    /// List what is open to pods that do not exist yet
+    #[arg(long)]
+    exposure: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Args)]
+struct Diff {
+    #[command(flatten)]
+    files: Files,
+    /// The files to compare with, in place of the cluster; repeatable
+    #[arg(long, value_name = "PATH")]
+    base: Vec<PathBuf>,
+    /// Lay the files of -f over the base, as applying them would, in place of comparing the two whole
+    #[arg(long)]
+    merge: bool,
+    /// The format: not svg or html
+    #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
+    output: Output,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LintOutput {
+    #[value(alias = "text")]
+    Txt,
+    Json,
+    Sarif,
+}
+
+#[derive(Args)]
+struct Lint {
+    #[command(flatten)]
+    files: Files,
+    /// The format
+    #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
+    output: LintOutput,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+/// Streams to stdout. If nobody reads to the end it gives `None`, and the exit code is still the answer's.
+fn write<T>(content: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<Option<T>> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match content(&mut out).and_then(|result| out.flush().map(|()| result)) {
+        Ok(result) => Ok(Some(result)),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(None),
+        Err(error) => Err(anyhow!("cannot write the output: {error}")),
+    }
+}
+
+async fn list(flags: List, input: &Input) -> Result<u8> {
+    let rows = flags.output.rows("--exposure");
+    ensure!(
+        !flags.explain || matches!(flags.output, Output::Txt | Output::Json | Output::Html),
+        "--explain needs -o txt, json or html; give one of those"
+    );
+    let network = input.network(&[flags.files.source()]).await?;
+    input::require_workloads(&[&network])?;
+    let mut listing =
+        Listing::new(&network, &flags.filters.focus(&[&network])?).map_err(anyhow::Error::msg)?;
+    let written = match rows {
+        rows if flags.exposure => {
+            let format = rows?;
+            write(|out| rows::exposures(out, format, &listing, flags.explain))?
+        }
+        Ok(format) => write(|out| rows::connections(out, format, &mut listing, flags.explain))?,
+        Err(_) => {
+            listing.drop_strangers();
+            let ends = listing.workloads.len() + listing.sources.len().max(listing.destinations.len());
+            let (most, or) =
+                if flags.output == Output::Svg { (svg::MOST, "html") } else { (html::MOST, "csv") };
+            ensure!(
+                ends <= most,
+                "there are {ends} ends, and that format takes {most}; narrow them with --subtree, or give -o {or}"
+            );
+            write(|out| {
+                if flags.output == Output::Svg {
+                    svg::write(out, &mut listing)
+                } else {
+                    html::write(out, &mut listing)
+                }
+            })?;
+            None
+        }
+    };
+    if written == Some(0) {
+        eprintln!("Nothing is open.");
+    }
+    Ok(0)
+}
+
+async fn diff(flags: Diff, input: &Input) -> Result<u8> {
+    let (format, base, files) = (flags.output.rows("a diff")?, Source::of(&flags.base), flags.files.source());
+    ensure!(
+        files != Source::Cluster || base != Source::Cluster,
+        "there is nothing to compare; give -f, --base or both"
+    );
+    ensure!(!flags.merge || files != Source::Cluster, "--merge lays files over the base; give them with -f");
+    let reads_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == "-");
+    ensure!(
+        !reads_stdin(&flags.base) || !(flags.merge || reads_stdin(&flags.files.paths)),
+        "standard input can be read only once; give --base a file"
+    );
+    let before = input.network(&[base]).await?;
+    let after = input.network(&[base, files][usize::from(!flags.merge)..]).await?;
+    input::require_workloads(&[&before, &after])?;
+    if after.workloads.is_empty() || before.workloads.is_empty() {
+        eprintln!(
+            "Warning: one side has no workloads, so every connection differs. If the files hold only policies, give --merge."
+        );
+    }
+    let focus = flags.filters.focus(&[&before, &after])?;
+    let changes = write(|out| rows::changes(out, format, [&before, &after], &focus))?;
+    if changes == Some(0) {
+        eprintln!("No connection is opened or closed.");
+    }
+    Ok(u8::from(changes != Some(0)))
+}
+
+async fn check(flags: Lint, input: &Input) -> Result<u8> {
+    let network = input.network(&[flags.files.source()]).await?;
+    let mut found = lint(&network, &flags.filters.focus(&[&network])?);
+    if network.workloads.is_empty() {
+        ensure!(
+            !network.policies.is_empty(),
+            "the input has no policies and no workloads; check the names that -f is given"
+        );
+        eprintln!("Warning: the input has no workloads, so selectors and named ports are not checked.");
+        found.retain(|it| it.check != pleach_netpol::lint::Check::UnmatchedSelector);
+    }
+    let text = match flags.output {
+        LintOutput::Txt => findings::text(&found),
+        LintOutput::Json => Format::Json.render(&findings::json(&found))?,
+        LintOutput::Sarif => Format::Json.render(&findings::sarif(&found))?,
+    };
+    write(|out| out.write_all(text.as_bytes()))?;
+    let heard = found.iter().filter(|it| !it.silenced).count();
+    eprintln!("{}, and {} silenced.", count(heard, "finding"), found.len() - heard);
+    Ok(u8::from(heard > 0))
+}
+
+pub async fn run(Flags { verb, input }: Flags) -> ExitCode {
+    let outcome = match verb {
+        Verb::CanReach(flags) => can_reach::run(flags, &input).await,
+        Verb::List(flags) => list(flags, &input).await,
+        Verb::Diff(flags) => diff(flags, &input).await,
+        Verb::Lint(flags) => check(flags, &input).await,
+    };
+    let failed = |error| {
+        format!("{error:#}").lines().for_each(|line| eprintln!("error: {}", plain(line)));
+        ERROR
+    };
+    outcome.unwrap_or_else(failed).into()
+}
