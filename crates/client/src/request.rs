@@ -135,16 +135,18 @@ impl Client {
     }
 
     /// A client whose requests go at once or not at all, for writes that rest on what was just read.
-    /// Call [`Client::turn`] before those reads.
     pub fn impatient(&self) -> Self {
         Self { patient: false, ..self.clone() }
     }
 
-    /// Waits until the throttle, if there is one, lets one request go.
-    pub async fn turn(&self) {
-        if let Some(throttle) = &self.throttle {
-            throttle.wait().await;
-        }
+    /// Until when the throttle, if there is one, would hold a request back.
+    pub fn held_until(&self) -> Option<tokio::time::Instant> {
+        self.throttle.as_ref()?.held_until()
+    }
+
+    /// Counts one request of an impatient client against the rate.
+    pub fn take_turn(&self) {
+        self.throttle.iter().for_each(|throttle| _ = throttle.take());
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
@@ -183,8 +185,8 @@ impl Client {
                 .header(header::CONTENT_TYPE, content_type)
                 .body(Body::from(body.clone()))
                 .map_err(|error| self.unreachable(format!("the request cannot be sent ({error})")))?;
-            if self.patient {
-                self.turn().await;
+            if let Some(throttle) = self.throttle.as_ref().filter(|_| self.patient) {
+                throttle.wait().await;
             }
             let response = self.in_time(self.inner.send(request)).await?;
             let code = response.status();
@@ -254,6 +256,10 @@ impl Client {
     pub async fn delete(&self, path: &Path, only: Option<&Meta>) -> Result<(), Error> {
         let mut options =
             json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"});
+        // Given options in the body, the server passes over those in the query, and would delete.
+        if path.query.iter().any(|(key, _)| *key == "dryRun") {
+            options["dryRun"] = json!(["All"]);
+        }
         if let Some(meta) = only {
             options["preconditions"] = json!({"uid": meta.uid, "resourceVersion": meta.version});
         }

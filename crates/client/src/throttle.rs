@@ -25,12 +25,23 @@ impl Throttle {
         self.times.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Takes a request's share of the rate, and gives the time from which it may go.
+    pub fn take(&self) -> Instant {
+        let ((full_at, _), now) = (&mut *self.times(), Instant::now());
+        *full_at = (*full_at).max(now) + self.interval;
+        full_at.checked_sub(BURST).unwrap_or(now)
+    }
+
+    /// Until when a request would have to wait, if it would.
+    pub fn held_until(&self) -> Option<Instant> {
+        let (full_at, quiet_until) = *self.times();
+        let until =
+            (full_at + self.interval).checked_sub(BURST).map_or(quiet_until, |turn| turn.max(quiet_until));
+        (until > Instant::now()).then_some(until)
+    }
+
     pub async fn wait(&self) {
-        let mut turn = {
-            let ((full_at, _), now) = (&mut *self.times(), Instant::now());
-            *full_at = (*full_at).max(now) + self.interval;
-            full_at.checked_sub(BURST).unwrap_or(now)
-        };
+        let mut turn = self.take();
         loop {
             turn = turn.max(self.times().1);
             // A timer that is already due still waits for the next millisecond.

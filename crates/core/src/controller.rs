@@ -93,10 +93,14 @@ impl Controller {
     }
 
     pub fn observe(&mut self, event: Event, now: Time) {
-        if let Event::Changed(change) = &event {
-            self.queue.observe(&change.key());
+        let key = if let Event::Changed(change) = &event { Some(change.key()) } else { None };
+        key.iter().for_each(|key| self.queue.observe(key));
+        let mut dirty = self.index.apply(event);
+        // Its use changes with every pod, which must not keep its limits from being confirmed. A job's
+        // turn is always followed by another.
+        if let Some(counted @ Key::Generated(_)) = key.filter(|key| self.queue.is_running(key)) {
+            dirty.retain(|other| *other != counted);
         }
-        let dirty = self.index.apply(event);
         self.mark(dirty, now);
         self.status_due = true;
     }

@@ -110,6 +110,10 @@ impl Queue {
         true
     }
 
+    pub fn is_running(&self, key: &Key) -> bool {
+        self.slots.get(key).is_some_and(|slot| matches!(slot.phase, Phase::Running { .. }))
+    }
+
     /// Whether something that bears on a key has changed since it was taken.
     pub fn is_dirtied(&self, key: &Key) -> bool {
         self.slots.get(key).is_some_and(|slot| matches!(slot.phase, Phase::Running { dirtied: true, .. }))

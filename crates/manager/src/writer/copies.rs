@@ -9,7 +9,7 @@ use pleach_core::index::ObjectKey;
 use pleach_core::model::{Meta, items, string_map};
 use serde_json::{Value, json};
 
-use super::{Writer, is_stale};
+use super::Writer;
 
 fn collection(key: &ObjectKey) -> Path {
     Path::of(&key.kind, Some(&key.namespace))
@@ -55,7 +55,7 @@ impl Writer {
         };
         let error = match written {
             Ok(outcome) => return outcome,
-            Err(error) if is_stale(&error) => return Outcome::Stale,
+            Err(error) if self.is_for_later(&error) => return Outcome::Stale,
             Err(error) => without_secrets(error.to_string(), key, body),
         };
         let (from, to) = (&write.from, &key.namespace);
@@ -107,37 +107,34 @@ impl Writer {
             is_invalid(key, error)
                 && live.as_ref().is_none_or(|it| items(&it["metadata"]["finalizers"]).is_empty())
         };
+        let mut displacement = None;
         if let Some(live) = live.as_ref().filter(|_| old.original) {
             if Meta::of(live) != old.meta {
                 return Ok(Outcome::Stale);
             }
             // A replacement that a policy refuses must not leave a record at each of the object's versions.
             match self.client.replace(&path.clone().dry_run(), &replacement).await {
-                Err(error) if needs_remaking(&error) => self.require_creatable(key, body).await?,
+                Err(error) if needs_remaking(&error) => {
+                    self.require_creatable(key, body).await?;
+                    self.client.delete(&path.clone().dry_run(), Some(&old.meta)).await?;
+                }
                 tried => drop(tried?),
             }
-            if let Err(why) = self.keep(key, live, &write.from).await {
-                return Ok(Outcome::Failed(why));
+            match self.keep(key, live, &write.from).await {
+                Ok(event) => displacement = Some(event),
+                Err(outcome) => return Ok(outcome),
             }
         }
         let outcome = match self.client.replace(&path, &replacement).await {
-            Ok(new) => self.stored(key, write, new),
-            Err(error) if needs_remaking(&error) => {
-                if !old.original && self.would_be_stored_as(key, body, old).await {
-                    return Ok(Outcome::Copied {
-                        wanted: write.wanted,
-                        stored: old.digests,
-                        replaced: None,
-                        changed: false,
-                    });
-                }
-                self.require_creatable(key, body).await?;
-                self.client.delete(&path, Some(&old.meta)).await?;
-                Outcome::Wrote
-            }
-            Err(error) => return Err(error),
+            Err(error) if needs_remaking(&error) => self.remake(key, write, body, old).await,
+            replaced => replaced.map(|new| self.stored(key, write, new)),
         };
-        if old.original {
+        // Only now, so that nothing waits between the record and the write. With no answer, it may be done.
+        let is_refused = outcome.as_ref().is_err_and(|error| error.code().is_some_and(|code| code < 500));
+        if let Some(event) = displacement.filter(|_| !is_refused) {
+            self.raise(&event).await;
+        }
+        if old.original && outcome.is_ok() {
             self.shared.metrics.overwrote(&key.kind);
             let ObjectKey { kind, namespace, name } = key;
             tracing::warn!(
@@ -146,19 +143,42 @@ impl Writer {
                 write.from
             );
         }
-        Ok(outcome)
+        outcome
+    }
+
+    /// Deletes what cannot be updated. The next decision creates it.
+    async fn remake(
+        &self,
+        key: &ObjectKey,
+        write: &CopyWrite,
+        body: &Body,
+        old: &Replaced,
+    ) -> Result<Outcome, Error> {
+        if !old.original && self.would_be_stored_as(key, body, old).await? {
+            return Ok(Outcome::Copied {
+                wanted: write.wanted,
+                stored: old.digests,
+                replaced: None,
+                changed: false,
+            });
+        }
+        self.require_creatable(key, body).await?;
+        self.client.delete(&collection(key).join(&key.name), Some(&old.meta)).await.map(|()| Outcome::Wrote)
     }
 
     /// A mutating webhook may alter each new copy in a field that no update can touch. Making
     /// such a copy again would end where it began.
-    async fn would_be_stored_as(&self, key: &ObjectKey, body: &Body, old: &Replaced) -> bool {
+    async fn would_be_stored_as(&self, key: &ObjectKey, body: &Body, old: &Replaced) -> Result<bool, Error> {
         let mut trial = body.to_value();
         trial["metadata"]["name"] = Value::Null;
         trial["metadata"]["generateName"] = json!("pleach-");
-        let made = self.client.create(&collection(key).dry_run(), &trial).await;
-        made.is_ok_and(|made| {
-            Entry::reduce(&self.shared.settings, &key.kind, made, false).digests == old.digests
-        })
+        match self.client.create(&collection(key).dry_run(), &trial).await {
+            Ok(made) => {
+                Ok(Entry::reduce(&self.shared.settings, &key.kind, made, false).digests == old.digests)
+            }
+            Err(error) if error.is_rejection() => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// An old copy is better than none, unless it is a grant that has been taken back.
@@ -176,7 +196,7 @@ impl Writer {
     pub(super) async fn remove_copy(&self, key: &ObjectKey, meta: &Meta) -> Outcome {
         let error = match self.client.delete(&collection(key).join(&key.name), Some(meta)).await {
             Ok(()) => return Outcome::Wrote,
-            Err(error) if is_stale(&error) => return Outcome::Stale,
+            Err(error) if self.is_for_later(&error) => return Outcome::Stale,
             Err(error) => error,
         };
         let from = match self.shared.controller().index().entry(key).map(|entry| &entry.role) {

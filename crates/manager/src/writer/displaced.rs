@@ -1,6 +1,7 @@
 //! Putting a user's object aside before a copy takes its place.
 
 use pleach_client::Path;
+use pleach_core::controller::Outcome;
 use pleach_core::decide::Warning;
 use pleach_core::index::ObjectKey;
 use pleach_core::model::{Meta, text};
@@ -11,12 +12,14 @@ use super::Writer;
 
 impl Writer {
     /// Before each attempt to replace `live`, for a record made earlier may have been deleted.
-    pub(super) async fn keep(&self, key: &ObjectKey, live: &Value, from: &str) -> Result<(), String> {
+    /// Gives the event to raise once it is replaced.
+    pub(super) async fn keep(&self, key: &ObjectKey, live: &Value, from: &str) -> Result<Warning, Outcome> {
         let meta = Meta::of(live);
         let record = displaced::record(&key.kind, live, from);
         let records = Path::of(&kind::DISPLACED, Some(&key.namespace)).metadata_only();
         let warning = |reason, message| Warning { on: key.clone(), uid: meta.uid.clone(), reason, message };
         match self.client.create(&records, &record).await {
+            Err(error) if error.is_throttling() => Err(Outcome::Stale),
             Err(error) if !error.is_already_exists() => {
                 // A policy's refusal may quote what it refuses.
                 let why = match error.code() {
@@ -30,7 +33,7 @@ impl Writer {
                     "A source in {from:?} is to replace it, but it cannot be put aside, so it stays: {why}"
                 );
                 self.raise(&warning("CannotUpdateObject", message.clone())).await;
-                Err(message)
+                Err(Outcome::Failed(message))
             }
             _ => {
                 let message = format!(
@@ -39,8 +42,7 @@ impl Writer {
                     text(&record["metadata"]["name"]),
                     key.namespace
                 );
-                self.raise(&warning("ObjectDisplaced", message)).await;
-                Ok(())
+                Ok(warning("ObjectDisplaced", message))
             }
         }
     }

@@ -18,7 +18,7 @@ use pleach_core::index::Key;
 use pleach_core::model::Meta;
 use pleach_core::queue::{Priority, Time};
 use serde_json::Value;
-use tokio::time::{MissedTickBehavior, interval, sleep, sleep_until};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep, sleep_until};
 
 use crate::confirm::Confirmations;
 use crate::shared::{Shared, timestamp};
@@ -67,9 +67,14 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let timer = {
-            let (mut controller, time_of_day) = (shared.controller(), timestamp());
+            let (mut controller, time_of_day, mut held) = (shared.controller(), timestamp(), None);
             // Bulk leaves some room, so that no urgent job waits for one of its writes.
+            // A job is decided only once it may go, for it would be stale after a wait.
             while running.len() < concurrency.get() {
+                held = writer.client.held_until();
+                if held.is_some() {
+                    break;
+                }
                 let room =
                     if shared.now() < yields_until { YIELDING } else { concurrency.get().div_ceil(4) * 3 };
                 let least = if bulk < room { Priority::Bulk } else { Priority::NewNamespace };
@@ -77,16 +82,18 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
                 if job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. }) {
                     yields_until = shared.now() + YIELD;
                 }
+                writer.client.take_turn();
                 let is_bulk = job.priority == Priority::Bulk;
                 bulk += usize::from(is_bulk);
                 running.push(writer.work(job).map(move |()| is_bulk));
             }
-            controller.queue().next_timer().filter(|_| running.len() < concurrency.get())
+            let timer = controller.queue().next_timer().map(|time| shared.instant(time));
+            held.or(timer).filter(|_| running.len() < concurrency.get())
         };
         tokio::select! {
             Some(was_bulk) = running.next() => bulk -= usize::from(was_bulk),
             () = shared.work.notified() => {}
-            () = sleep_until(shared.instant(timer.unwrap_or_default())), if timer.is_some() => {}
+            () = sleep_until(timer.unwrap_or_else(Instant::now)), if timer.is_some() => {}
             _ = ticks.tick() => {
                 shared.controller().tick(shared.now());
                 let idle = shared.controller().queue().is_empty();
@@ -96,11 +103,11 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
     }
 }
 
-/// The write lost a race, and a watch is about to say so, or the server wants it later.
+/// The write lost a race, and a watch is about to say so.
 fn is_stale(error: &Error) -> bool {
     let terminating =
         error.code() == Some(403) && error.to_string().contains("because it is being terminated");
-    error.is_outdated() || error.is_not_found() || error.is_throttling() || terminating
+    error.is_outdated() || error.is_not_found() || terminating
 }
 
 fn object_path(key: &Key) -> Path {
@@ -109,12 +116,20 @@ fn object_path(key: &Key) -> Path {
 }
 
 impl Writer {
+    fn is_for_later(&self, error: &Error) -> bool {
+        if error.is_throttling() {
+            self.shared.warn_once("the API server turns requests away as too many, so writing waits");
+        }
+        error.is_throttling() || is_stale(error)
+    }
+
     async fn work(&self, job: Job) {
         let measured = self.shared.metrics.begin(&job.key);
-        let outcome = self.confirm_and_act(&job).await.unwrap_or_else(|error| match is_stale(&error) {
-            true => Outcome::Stale,
-            false => Outcome::Failed(error.to_string()),
-        });
+        let outcome =
+            self.confirm_and_act(&job).await.unwrap_or_else(|error| match self.is_for_later(&error) {
+                true => Outcome::Stale,
+                false => Outcome::Failed(error.to_string()),
+            });
         if let Outcome::Failed(error) = &outcome {
             self.shared.warn_once(&format!("cannot write {}, and will keep trying: {error}", job.key));
             if let Key::Generated(place) = &job.key {
@@ -127,7 +142,6 @@ impl Writer {
 
     async fn confirm_and_act(&self, job: &Job) -> Result<Outcome, Error> {
         let (key, reason) = (&job.key, job.decision.reason);
-        self.client.turn().await;
         let action = if job.decision.confirm.is_empty() {
             job.decision.action.clone()
         } else {

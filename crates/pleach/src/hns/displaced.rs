@@ -98,12 +98,22 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
     })?;
     let (kind, object) = displaced::restored(&stored, name);
     let (all, name) = (Path::of(&kind, Some(namespace)), text(&object["metadata"]["name"]));
-    let (mut made, mut plain, mut note) = (client.create(&all, &object).await, object.clone(), "");
     // What Kubernetes assigned to it may have gone to another object since.
-    if made.as_ref().is_err_and(|error| error.code() == Some(422)) && server_fields::strip(&kind, &mut plain)
-    {
-        made = client.create(&all, &plain).await;
-        note = "Its address, node ports or selector could not be kept, and were assigned anew.\n";
+    let (mut unaddressed, mut plain) = (object.clone(), object.clone());
+    if let Some(spec) = unaddressed.get_mut("spec").and_then(Value::as_object_mut) {
+        spec.retain(|key, value| {
+            !key.starts_with("clusterIP") || !kind.is("", "services") || value.to_string().contains("None")
+        });
+    }
+    server_fields::strip(&kind, &mut plain);
+    let (mut made, mut note) = (client.create(&all, &object).await, "");
+    for (fallback, lost) in [
+        (unaddressed, "Its address was taken, so it has a new one.\n"),
+        (plain, "What Kubernetes had assigned to it, such as node ports, was taken, and is new.\n"),
+    ] {
+        if fallback != object && made.as_ref().is_err_and(|error| error.code() == Some(422)) {
+            (made, note) = (client.create(&all, &fallback).await, lost);
+        }
     }
     match made {
         Ok(_) => {}

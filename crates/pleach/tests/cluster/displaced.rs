@@ -87,8 +87,8 @@ fn a_refused_replacement_leaves_no_record_and_a_deleted_record_is_made_again() {
     api.await_event(&child, "token", "CannotUpdateObject");
     assert_eq!(api.list(&DISPLACED, &child), [] as [Value; 0]);
 
-    // Now it can be put aside, and still not be deleted for the copy.
-    let mut no_deletes = refuse("DELETE", "false");
+    // Now it can be put aside, and still not be deleted for the copy, which no dry run shows.
+    let mut no_deletes = refuse("DELETE", "request.dryRun");
     for part in &mut no_deletes {
         part["metadata"]["name"] = json!(format!("{child}-deletes"));
     }
@@ -108,4 +108,20 @@ fn a_refused_replacement_leaves_no_record_and_a_deleted_record_is_made_again() {
         api.has(&SECRETS, &child, "token") && api.get(&SECRETS, &child, "token")["data"]["key"] == ""
     });
     assert_eq!(api.list(&DISPLACED, &child)[0]["spec"]["object"]["data"]["key"], MINE);
+}
+
+#[test]
+fn a_service_gets_back_its_node_port_though_the_copy_has_its_address() {
+    let (api, [root, child]) = (shared(), names());
+    api.chain(&[&root, &child]);
+    let service = |namespace: &str, kind: &str| {
+        object("v1", "Service", namespace, "web", json!({"spec": {"type": kind, "ports": [{"port": 80}]}}))
+    };
+    let mine = api.create(&service(&child, "NodePort")).unwrap();
+    api.unchecked().make([service(&root, "ClusterIP")]);
+    api.await_event(&child, "web", "ObjectDisplaced");
+    let record = api.list(&DISPLACED, &child).remove(0);
+    let restore = format!("displaced restore {} -n {child} --name mine", text(&record["metadata"]["name"]));
+    assert_has(&api.hns(&restore).ok(), &["Its address was taken"]);
+    assert_eq!(api.get(&pleach_core::kind::SERVICES, &child, "mine")["spec"]["ports"], mine["spec"]["ports"]);
 }

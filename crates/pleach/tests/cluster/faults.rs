@@ -283,6 +283,13 @@ fn throttling_server_errors_and_slow_replies() {
     let times = times.lock().unwrap().clone();
     assert!(times.len() == 2 && times[1] - times[0] >= Duration::from_secs(1));
 
+    // An event that is turned away does not stand between a record and its replacement.
+    rig.proxy.rule(move |asked| if asked.line.contains("/events") { failure(429) } else { Fate::Pass });
+    api.make([secret("bystander", "mine", "bWluZQ=="), secret("old", "mine", "")]);
+    eventually_eq(|| api.get(&SECRETS, "bystander", "mine")["data"]["key"].clone(), "");
+    rig.proxy.heal();
+    api.await_event("bystander", "mine", "ObjectDisplaced");
+
     // A write that was turned away is decided again, and so does not follow a namespace out of its tree.
     let turned_away = Arc::<Mutex<usize>>::default();
     let noted = turned_away.clone();
