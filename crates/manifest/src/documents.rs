@@ -78,9 +78,15 @@ fn unpack(
         fields.entry("apiVersion").or_insert_with(|| api_version.clone());
         fields.entry("kind").or_insert_with(|| kind.as_str().into());
     }
-    // An object with a name is no list, whatever its kind is called.
-    let kind = value["kind"].as_str().filter(|_| value["metadata"]["name"].is_null());
-    let of = kind.and_then(|kind| kind.strip_suffix("List")).map(String::from);
+    // A custom kind may end in the same word, but then it has a name, and its items have none.
+    let is_list = value["metadata"]["name"].is_null()
+        || value["kind"] == "List"
+        || value["items"][0]["metadata"].is_object();
+    let of = value["kind"]
+        .as_str()
+        .and_then(|kind| kind.strip_suffix("List"))
+        .filter(|_| is_list)
+        .map(String::from);
     let (items, inner, implied) = match (of, value) {
         (_, Value::Null) => return,
         (_, Value::Array(items)) => (items, marks, implied.cloned()),

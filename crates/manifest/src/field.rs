@@ -27,6 +27,10 @@ impl<'a> Field<'a> {
         self.part(Step::Key(key), &self.value[key], marks::part(self.marks, Step::Key(key)))
     }
 
+    pub fn is_repeated(&self, key: &str) -> bool {
+        marks::all_at(self.marks, Step::Key(key)).nth(1).is_some()
+    }
+
     pub fn is_set(&self) -> bool {
         !self.value.is_null()
     }

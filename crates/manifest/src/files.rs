@@ -11,9 +11,10 @@ use walkdir::{DirEntry, WalkDir};
 use crate::{MAX_BYTES, Object, Origin, Problem, parse};
 
 const STDIN: &str = "-";
+pub const STDIN_NAME: &str = "(standard input)";
 
 fn name_of(path: &Path) -> String {
-    if path == Path::new(STDIN) { "(standard input)".into() } else { path.display().to_string() }
+    if path == Path::new(STDIN) { STDIN_NAME.into() } else { path.display().to_string() }
 }
 
 fn problem(path: &Path, line: usize, message: impl Into<String>) -> Problem {
@@ -52,7 +53,7 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
     let read = source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|error| problem(path, 0, format!("{error}; name a file")))?;
     if bytes.len() > MAX_BYTES {
-        return Err(problem(path, 0, "it is larger than 128 MiB; split it"));
+        return Err(problem(path, 0, "it is larger than 128 MiB, the most that is read; give a smaller one"));
     }
     let text = decode(path, bytes)?;
     // The parser would take it for the end.
@@ -100,7 +101,12 @@ pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> 
         file.iter().all(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
     });
     let objects = |file: Result<PathBuf, Problem>| {
-        let parsed = file.and_then(|path| Ok(parse(&name_of(&path), &read_text(&path)?, &reduce)));
+        let parsed = file.and_then(|path| match parse(&name_of(&path), &read_text(&path)?, &reduce) {
+            none if none.is_empty() && (!path.is_file() || path == Path::new(STDIN)) => {
+                Err(problem(&path, 0, "no object came through it; check the command that feeds it"))
+            }
+            objects => Ok(objects),
+        });
         parsed.unwrap_or_else(|problem| vec![Err(problem)])
     };
     files.into_par_iter().rev().flat_map_iter(objects).collect()

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use self::documents::parse;
 pub use self::field::Field;
-pub use self::files::{read, read_text};
+pub use self::files::{STDIN_NAME, read, read_text};
 use self::marks::Mark;
 
 pub const MAX_BYTES: usize = 128 << 20;

@@ -36,10 +36,15 @@ pub fn parts(marks: &[Mark]) -> impl Iterator<Item = &[Mark]> {
     std::iter::from_fn(move || rest.split_off(..rest.first()?.size as usize))
 }
 
+/// Several if a key is repeated.
+pub fn all_at<'a>(marks: &'a [Mark], step: Step) -> impl Iterator<Item = &'a [Mark]> + use<'a> {
+    let step = FxBuildHasher.hash_one(step);
+    parts(marks).filter(move |part| part[0].step == step)
+}
+
 /// Empty for what is absent, or came through an alias.
 pub fn part<'a>(marks: &'a [Mark], step: Step) -> &'a [Mark] {
-    let step = FxBuildHasher.hash_one(step);
-    parts(marks).filter(|part| part[0].step == step).last().unwrap_or_default()
+    all_at(marks, step).last().unwrap_or_default()
 }
 
 pub fn repeated(marks: &[Mark]) -> Vec<u32> {

@@ -135,20 +135,21 @@ impl Block {
 
 impl Bounds<'_> {
     /// Nodes and domain names give none, as nothing is known of them.
-    fn blocks(&self, Grant { subject, rule }: Grant, ports: &Ports, named: bool) -> Vec<Block> {
+    fn blocks(&self, Grant { subject, rule }: Grant, ports: &Ports, any_is_pods: bool) -> Vec<Block> {
         let Some(subject) = Region::of(Space::Subject, subject) else { return Vec::new() };
         let of_pods = |pods: &Pods| {
             let region = subject.and(&Region::of_peers(pods, self.namespace)?)?;
             Some(Block { region, addresses: None, ports: ports.clone() })
         };
         let of_addresses = |addresses: &Addresses| {
-            let has_port = !named || self.direction == Direction::Ingress;
             let block =
                 Block { region: subject.clone(), addresses: Some(addresses.clone()), ports: ports.clone() };
-            (has_port && !addresses.is_empty()).then_some(block)
+            (!addresses.is_empty()).then_some(block)
         };
         let each = |peer: &Peer| match peer {
-            Peer::Any => [of_pods(&Pods::anywhere()), of_addresses(&Addresses::every())],
+            Peer::Any => {
+                [of_pods(&Pods::anywhere()), of_addresses(&Addresses::every()).filter(|_| !any_is_pods)]
+            }
             Peer::Pods(pods) => [of_pods(pods), None],
             other => [None, other.addresses().and_then(of_addresses)],
         };
@@ -236,9 +237,11 @@ impl Bounds<'_> {
                 covers.truncate(always);
                 for bound in &self.grants {
                     let same_name = name.and_then(|name| bound.rule.ports.names.get(name));
-                    covers.extend(same_name.into_iter().flat_map(|ports| self.blocks(*bound, ports, true)));
+                    covers.extend(same_name.into_iter().flat_map(|ports| self.blocks(*bound, ports, false)));
                 }
-                for block in self.blocks(grant, ports, name.is_some()) {
+                // Only pods have named ports, but an ipBlock may match a pod.
+                for block in self.blocks(grant, ports, name.is_some() && self.direction == Direction::Egress)
+                {
                     let Some(region) = block.region.and(&Region::named()) else { continue };
                     match Self::escape(Block { region, ..block }, &covers, &mut steps) {
                         Some(None) => {}

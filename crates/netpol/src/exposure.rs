@@ -107,10 +107,16 @@ impl Network {
             match self.kinds_of_pod(region, &cutters) {
                 None => access = Access { sure: most.clone(), possible: most },
                 Some(kinds) => {
-                    for (pod, namespace) in kinds {
-                        let pod = Workload { ports: names.clone(), ..pod };
+                    // A cluster-wide rule may deny a name, so it is tried with each alone and with none.
+                    let namings =
+                        names.iter().map(|(name, ports)| PortNames::from([(name.clone(), ports.clone())]));
+                    for (ports, (pod, namespace)) in namings
+                        .chain([PortNames::new()])
+                        .flat_map(|ports| kinds.iter().map(move |it| (ports.clone(), it)))
+                    {
+                        let pod = Workload { ports, ..pod.clone() };
                         let verdict =
-                            self.verdict_under(&policies, direction, subject, &self.end_in(&pod, &namespace));
+                            self.verdict_under(&policies, direction, subject, &self.end_in(&pod, namespace));
                         let decided =
                             verdict.reasons.iter().find(|it| it.cause == cause).map(|it| it.ports.clone());
                         let open = verdict.only(&decided.unwrap_or_default()).access;
@@ -118,12 +124,17 @@ impl Network {
                             sure: &access.sure | &open.sure,
                             possible: &access.possible | &open.possible,
                         };
-                        always = &always & &verdict.access.possible;
+                        if pod.ports.is_empty() {
+                            always = &always & &verdict.access.possible;
+                        }
                     }
                 }
             }
             if !access.possible.is_empty() {
-                let in_part = !always.covers(&access.possible);
+                let numbered = listed.map_or_else(Ports::all, |it| {
+                    it.at(direction.pick(subject.port_names(), &PortNames::new()))
+                });
+                let in_part = !always.covers(&(&access.possible & &numbered));
                 found.push(Exposure { direction, peers, access, in_part, cause });
             }
         }

@@ -84,7 +84,18 @@ impl Workload {
         };
         let kind = rest.strip_suffix(&self.name).and_then(|head| head.strip_suffix('/'));
         let kind = kind.or_else(|| rest.strip_prefix(&self.name)?.strip_prefix('[')?.strip_suffix(']'));
-        rest == self.name || kind.is_some_and(|kind| kind.eq_ignore_ascii_case(&self.kind))
+        let short = [
+            ("po", POD),
+            ("deploy", "Deployment"),
+            ("sts", "StatefulSet"),
+            ("ds", "DaemonSet"),
+            ("rs", "ReplicaSet"),
+            ("cj", "CronJob"),
+        ];
+        let is_its = |kind: &str| {
+            kind.trim_end_matches('s').eq_ignore_ascii_case(&self.kind) || short.contains(&(kind, &self.kind))
+        };
+        rest == self.name || kind.is_some_and(is_its)
     }
 }
 

@@ -206,9 +206,7 @@ impl Network {
         match peer {
             Peer::Block(addresses) | Peer::Networks(addresses) => addresses.clone(),
             Peer::Nodes(_) if self.simplified => Addresses::default(),
-            Peer::Nodes(_) if self.nodes.is_empty() => {
-                self.ranges[1].iter().flat_map(Addresses::runs).copied().collect()
-            }
+            Peer::Nodes(_) if self.nodes.is_empty() => Addresses::every(),
             Peer::Nodes(selector) => {
                 let nodes = self.nodes.iter().filter(|node| selector.matches(&node.labels));
                 nodes.flat_map(|node| node.addresses.runs()).copied().collect()
@@ -230,28 +228,34 @@ impl Network {
             (Peer::Nodes(_), Some(_)) if !end.is_node => Match::No,
             (Peer::Nodes(selector), Some(_)) if selector.is_empty() => Match::Yes,
             (Peer::Nodes(_), Some(_)) => Match::Maybe(Doubt::Node),
-            (Peer::Nodes(_), None) if self.nodes.is_empty() => {
-                maybe(Doubt::Node, self.addresses_of(peer).overlaps(cell))
-            }
+            (Peer::Nodes(_), None) if self.nodes.is_empty() => Match::Maybe(Doubt::Node),
             (Peer::Nodes(_), None) => self.addresses_of(peer).overlaps(cell).into(),
             (Peer::Domains(_), pod) => maybe(Doubt::Domain, pod.is_none()),
         }
     }
 
-    /// From the root down to the namespace itself, by its tree labels.
     pub fn ancestry<'a>(&'a self, namespace: &'a str) -> Vec<&'a str> {
-        let depth = |(key, depth): (&'a String, &String)| {
-            Some((depth.parse::<u32>().ok()?, names::tree_label_owner(key)?))
-        };
-        let mut above: Vec<_> =
-            self.namespaces.get(namespace).into_iter().flatten().filter_map(depth).collect();
-        above.sort_unstable();
-        above
-            .into_iter()
-            .rev()
-            .map(|(_, name)| name)
-            .filter(|name| *name != namespace)
-            .chain([namespace])
-            .collect()
+        self.namespaces.get(namespace).map_or_else(|| vec![namespace], |labels| ancestry(namespace, labels))
     }
+
+    /// Whether the user has said that it is a pod's.
+    pub fn is_in_pod_range(&self, address: &Addresses) -> bool {
+        !self.assumes_pod_range && self.ranges[0].iter().any(|cell| cell.overlaps(address))
+    }
+}
+
+/// From the root down to the namespace itself, by its tree labels.
+pub fn ancestry<'a>(namespace: &'a str, labels: &'a Labels) -> Vec<&'a str> {
+    let depth = |(key, depth): (&'a String, &String)| {
+        Some((depth.parse::<u32>().ok()?, names::tree_label_owner(key)?))
+    };
+    let mut above: Vec<_> = labels.iter().filter_map(depth).collect();
+    above.sort_unstable();
+    above
+        .into_iter()
+        .rev()
+        .map(|(_, name)| name)
+        .filter(|name| *name != namespace)
+        .chain([namespace])
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! One connection: whether it is allowed, why, and what would allow it.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use pleach_core::{Labels, names, selector};
@@ -54,7 +55,9 @@ pub struct Reach {
 
 fn lasting_labels(workload: &Workload) -> Labels {
     let mut labels = workload.labels.clone();
-    labels.retain(|key, _| !PASSING_LABELS.contains(&key.as_str()));
+    labels.retain(|key, _| {
+        !PASSING_LABELS.contains(&key.as_str()) && (key != "job-name" || workload.kind != "CronJob")
+    });
     labels
 }
 
@@ -83,6 +86,11 @@ impl Network {
             let is_node = self.nodes.iter().any(|node| node.addresses.overlaps(&address))
                 || self.workloads.iter().any(|it| it.host_network && holds(it));
             let pod = self.workloads.iter().position(|it| !it.host_network && holds(it));
+            if pod.is_none() && !is_node && self.is_in_pod_range(&address) {
+                return Err(format!(
+                    "{text} is in --pod-cidr, and no pod that is known has it; name the workload"
+                ));
+            }
             return Ok(match pod {
                 Some(pod) => End { cells: vec![address].into(), ..self.end(pod) },
                 None => End { is_node: is_node && !self.simplified, ..self.outside(address) },
@@ -97,6 +105,9 @@ impl Network {
             (0..self.workloads.len()).filter(|it| self.workloads[*it].is_called(text)).collect();
         match called[..] {
             [one] => Ok(self.end_as_addressed(one)),
+            [] if !text.contains('/') && text.contains('.') => Err(format!(
+                "{text:?} is no address, and host names are not looked up; give an address or NS/NAME"
+            )),
             [] => Err(unknown_workload(text, self.workloads.iter())),
             _ => {
                 let full = |it: &usize| &self.workloads[*it];
@@ -124,7 +135,45 @@ impl Network {
         Outcome::of(&egress.access.and(&ingress.access))
     }
 
-    pub fn reach(&self, from: &End, to: &End, protocol: Protocol, number: u16) -> Reach {
+    /// A workload's pods, and two at most of those that are alike. Without any, the end itself.
+    fn members<'a>(&'a self, end: &End<'a>) -> Vec<End<'a>> {
+        let (owner, mut seen) = (end.pod.map(|(workload, _)| std::ptr::from_ref(workload)), BTreeMap::new());
+        let is_wanted = |(_, pod): &(usize, &'a Workload)| {
+            pod.owner.is_some_and(|it| Some(std::ptr::from_ref(&self.workloads[it])) == owner)
+                && *seen
+                    .entry((&pod.labels, &pod.ports, pod.host_network))
+                    .and_modify(|count| *count += 1)
+                    .or_insert(1)
+                    <= 2
+        };
+        let pods: Vec<_> =
+            self.workloads.iter().enumerate().filter(is_wanted).map(|(at, _)| self.end(at)).collect();
+        if pods.is_empty() { vec![end.clone()] } else { pods }
+    }
+
+    /// Pods that are known outrank their template. If they differ, there is no one answer.
+    pub fn reach(&self, from: &End, to: &End, protocol: Protocol, number: u16) -> Result<Reach, String> {
+        let (port, senders, receivers, mut outcomes) =
+            (protocol.port(number), self.members(from), self.members(to), BTreeMap::new());
+        for (a, b) in senders.iter().flat_map(|a| receivers.iter().map(move |b| (a, b))) {
+            if a.pod.zip(b.pod).is_none_or(|(a, b)| !std::ptr::eq(a.0, b.0)) {
+                outcomes.entry(self.outcome(a, b, &port)).or_insert((a, b));
+            }
+        }
+        match Vec::from_iter(outcomes)[..] {
+            [(outcome, (a, b))] if outcome != self.outcome(from, to, &port) => {
+                let mut reach = self.reach_exactly(a, b, protocol, number);
+                reach.notes.push(format!("The pods differ from their template. This is for {a} => {b}, and all have the same answer."));
+                Ok(reach)
+            }
+            [] | [_] => Ok(self.reach_exactly(from, to, protocol, number)),
+            [(_, (a, b)), .., (_, (c, d))] => {
+                Err(format!("the pods have different answers, as {a} => {b} and {c} => {d} do; name a pod"))
+            }
+        }
+    }
+
+    fn reach_exactly(&self, from: &End, to: &End, protocol: Protocol, number: u16) -> Reach {
         let port = protocol.port(number);
         let [egress, ingress] = self.verdicts(from, to, &port);
         let outcome = Outcome::of(&egress.access.and(&ingress.access));
@@ -156,25 +205,6 @@ impl Network {
                 "This assumes that pods have private IPv4 addresses. If yours do not, give --pod-cidr."
                     .into(),
             );
-        }
-        let pods_of = |end: &End| {
-            let owner = end.pod.map(|(workload, _)| std::ptr::from_ref(workload));
-            let is_its = |it: &usize| {
-                self.workloads[*it]
-                    .owner
-                    .is_some_and(|it| Some(std::ptr::from_ref(&self.workloads[it])) == owner)
-            };
-            Vec::from_iter((0..self.workloads.len()).filter(is_its).map(|it| self.end(it)))
-        };
-        let senders = pods_of(from).into_iter().filter(|pod| self.outcome(pod, to, &port) != outcome);
-        let receivers = pods_of(to).into_iter().filter(|pod| self.outcome(from, pod, &port) != outcome);
-        let differing: std::collections::BTreeSet<_> =
-            senders.chain(receivers).map(|pod| pod.to_string()).collect();
-        if !differing.is_empty() {
-            let pods = names::abridge(&Vec::from_iter(differing), 5);
-            notes.push(format!(
-                "That is for pods as their template makes them. The answer differs for {pods}."
-            ));
         }
         Reach { outcome, egress, ingress, remedies, notes }
     }

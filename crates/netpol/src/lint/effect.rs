@@ -1,38 +1,29 @@
 //! The checks of what a policy does, beside the others.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use pleach_core::{Labels, names};
+use pleach_core::names;
 
 use super::{Check, Linter, Written};
 use crate::addresses::Addresses;
 use crate::containment::{Bounds, Containment, Grant};
-use crate::network::{End, Workload};
+use crate::network::Workload;
 use crate::policy::{Action, Direction, Kind, Policy, Tier};
-use crate::ports::{Ports, Protocol};
+use crate::ports::Protocol;
 use crate::region::{Region, Space};
 use crate::selector::Selector;
 use crate::verdict::Cause;
 
 const METADATA: [&str; 2] = ["169.254.169.254", "fd00:ec2::254"];
-const NODE_LOCAL_DNS: &str = "169.254.20.10";
 
 fn place(direction: Direction, number: usize) -> String {
     format!("spec.{}[{number}]", direction.field())
 }
 
-fn is_dns(workload: &Workload) -> bool {
-    workload
-        .labels
-        .get("k8s-app")
-        .is_some_and(|app| ["kube-dns", "coredns", "node-local-dns"].contains(&app.as_str()))
-        || workload.labels.contains_key("dns.operator.openshift.io/daemonset-dns")
-}
-
 impl<'a> Linter<'a> {
     /// Its subjects. If it has none yet, one that it would select.
-    fn subjects(&self, policy: &Policy) -> Vec<Cow<'a, Workload>> {
+    pub(super) fn subjects(&self, policy: &Policy) -> Vec<Cow<'a, Workload>> {
         let network = self.network;
         let real = network
             .workloads_matching(&policy.spec.subject, &policy.namespace)
@@ -55,9 +46,9 @@ impl<'a> Linter<'a> {
         policy: &'b Policy,
         direction: Direction,
         grants: Vec<Grant<'b>>,
-        asked: &[Grant],
+        asked: Grant,
     ) -> Bounds<'b> {
-        let peers = asked.iter().flat_map(|it| &it.rule.peers);
+        let peers = asked.rule.peers.iter();
         let selectors = peers.filter_map(|it| {
             if let crate::policy::Peer::Pods(it) = it { it.namespaces.as_ref() } else { None }
         });
@@ -79,56 +70,65 @@ impl<'a> Linter<'a> {
         }
     }
 
-    fn neighbours(&self, policy: &Policy) -> &'a [Policy] {
-        &self.network.policies[self.network.policies_of(Tier::Namespace, &policy.namespace)]
-    }
-
-    /// Of two rules that cover each other, the later is the one to go.
-    fn is_redundant(&self, policy: &Policy, direction: Direction, number: usize) -> bool {
-        let own: Vec<_> = policy.grants(direction).collect();
-        let contains = |grants: Vec<Grant>, grant: Grant| {
-            self.bounds(policy, direction, grants, &[grant]).contain([grant]) == Containment::Contained
+    /// Rules that have been reported are as good as gone, so all the advice can be taken together.
+    fn is_redundant(&self, instance: usize, direction: Direction, number: usize) -> bool {
+        let policy = &self.network.policies[instance];
+        let Some(grant) = policy.grants(direction).nth(number) else { return false };
+        let is_within =
+            |grants| self.bounds(policy, direction, grants, grant).contain([grant]) == Containment::Contained;
+        let others = match policy.kind {
+            Kind::Network => Vec::from_iter(
+                self.network.policies_of(Tier::Namespace, &policy.namespace).flat_map(|other| {
+                    let stays = move |at: usize| {
+                        (other, at) != (instance, number) && !self.redundant.contains(&(other, direction, at))
+                    };
+                    self.network.policies[other]
+                        .grants(direction)
+                        .enumerate()
+                        .filter(move |(at, _)| stays(*at))
+                        .map(|(_, grant)| grant)
+                }),
+            ),
+            _ => policy.grants(direction).take(number).collect(),
         };
         // One that matches nothing at all is for the checks of selectors and ports.
-        if contains(Vec::new(), own[number]) {
-            return false;
-        }
-        if policy.kind != Kind::Network {
-            return contains(own[..number].to_vec(), own[number]);
-        }
-        let rank = |it: &Policy| (it.inherited_from.is_none(), it.name.clone());
-        let others = self.neighbours(policy).iter().flat_map(|other| {
-            let each = other.grants(direction).enumerate().map(move |(at, grant)| ((rank(other), at), grant));
-            each.filter(|(order, grant)| match order.cmp(&(rank(policy), number)) {
-                std::cmp::Ordering::Less => true,
-                std::cmp::Ordering::Equal => false,
-                std::cmp::Ordering::Greater => !contains(vec![own[number]], *grant),
-            })
-        });
-        contains(others.map(|(_, grant)| grant).collect(), own[number])
+        is_within(others) && !is_within(Vec::new())
     }
 
-    /// Only for the pods that inherited policies isolate: to any other, it can only close things.
+    /// Against what comes from above where it was written, and only for the pods which that isolates: to
+    /// any other, it can only close things. In a copy, a peer without a namespace means the copy's.
     fn widening(&self, policy: &Policy, direction: Direction, grant: Grant) -> Option<String> {
-        let inherited =
-            self.neighbours(policy).iter().filter(|it| it.inherited_from.is_some() && it.lists(direction));
+        let own_line = policy.inherited_from.as_ref().map(|home| (home, self.network.ancestry(home)));
+        let is_above = |from: &String| {
+            own_line.as_ref().is_none_or(|(home, line)| from != *home && line.contains(&from.as_str()))
+        };
+        let neighbours = &self.network.policies[self.network.policies_of(Tier::Namespace, &policy.namespace)];
+        let limits = Vec::from_iter(
+            neighbours
+                .iter()
+                .filter(|it| it.inherited_from.as_ref().is_some_and(is_above) && it.lists(direction)),
+        );
         let bounds = self.bounds(
             policy,
             direction,
-            inherited.clone().flat_map(|it| it.grants(direction)).collect(),
-            &[grant],
+            limits.iter().flat_map(|it| it.grants(direction)).collect(),
+            grant,
         );
-        inherited.into_iter().find_map(|limit| {
+        let it = if own_line.is_some() { format!("its copy in {}", policy.namespace) } else { "it".into() };
+        limits.iter().find_map(|limit| {
             let subject = Selector([&grant.subject.0[..], &limit.spec.subject.pods.0].concat());
-            let source =
-                format!("{} from {}", limit.name, limit.inherited_from.as_deref().unwrap_or_default());
+            let source = format!(
+                "the policy {:?} that comes from {}",
+                limit.name,
+                limit.inherited_from.as_deref().unwrap_or_default()
+            );
             match bounds.contain([Grant { subject: &subject, ..grant }]) {
                 Containment::Contained => None,
                 Containment::Escapes(example) => {
-                    Some(format!("it widens the inherited {source}: it allows a connection {example}"))
+                    Some(format!("{it} widens {source}, as by a connection {example}; narrow it"))
                 }
                 Containment::Undecided => {
-                    Some(format!("it is too intricate to show that it stays within the inherited {source}"))
+                    Some(format!("{it} is too intricate to be shown to stay within {source}; simplify it"))
                 }
             }
         })
@@ -136,17 +136,13 @@ impl<'a> Linter<'a> {
 
     pub(super) fn effect(&mut self, written: &Written) {
         let (policy, network) = (written.policy, self.network);
-        let instances = || written.instances.iter().map(|it| &network.policies[*it]);
         for direction in Direction::BOTH {
-            for (number, grant) in policy.grants(direction).enumerate() {
-                let at = || (&grant.rule.origin, place(direction, number));
-                if instances()
-                    .all(|it| number < it.rules(direction).len() && self.is_redundant(it, direction, number))
-                {
-                    let why = if policy.kind == Kind::Network {
-                        "other rules allow all that it does"
-                    } else {
-                        "earlier rules decide all that it matches"
+            for (number, rule) in policy.rules(direction).iter().enumerate().rev() {
+                let at = || (&rule.origin, place(direction, number));
+                if written.instances.iter().all(|it| self.is_redundant(*it, direction, number)) {
+                    let why = match policy.kind {
+                        Kind::Network => "other rules allow all that it does",
+                        _ => "earlier rules decide all that it matches",
                     };
                     self.report(
                         policy,
@@ -154,9 +150,12 @@ impl<'a> Linter<'a> {
                         at(),
                         format!("{why}, whatever pods there are; remove it"),
                     );
+                    let gone = written.instances.iter().filter(|_| !policy.silences(Check::RedundantRule));
+                    self.redundant.extend(gone.map(|it| (*it, direction, number)));
                 }
+                let mut instances = written.instances.iter().map(|it| &network.policies[*it]);
                 if let Some(message) =
-                    policy.inherited_from.is_none().then(|| self.widening(policy, direction, grant)).flatten()
+                    instances.find_map(|it| self.widening(it, direction, it.grants(direction).nth(number)?))
                 {
                     self.report(policy, Check::WidensInherited, at(), message);
                 }
@@ -203,67 +202,6 @@ impl<'a> Linter<'a> {
                 (origin, place(Direction::Egress, number)),
                 message,
             );
-        }
-    }
-
-    /// If the input has no DNS server, the usual one is taken to be there.
-    pub(super) fn dns(&mut self, all: &[Written]) {
-        let network = self.network;
-        let usual = Workload {
-            namespace: "kube-system".into(),
-            labels: [("k8s-app".into(), "kube-dns".into())].into(),
-            ports: [("dns".into(), Protocol::Udp.port(53))].into(),
-            ..Workload::default()
-        };
-        let system = network.namespaces.get(&usual.namespace).cloned();
-        let system =
-            system.unwrap_or_else(|| Labels::from([(names::NAMESPACE_NAME.into(), usual.namespace.clone())]));
-        let known = (0..network.workloads.len())
-            .filter(|it| is_dns(&network.workloads[*it]) && network.workloads[*it].owner.is_none());
-        let mut servers: Vec<End> = known.map(|it| network.end(it)).collect();
-        servers.extend(servers.is_empty().then(|| network.end_in(&usual, &system)));
-        servers.push(network.outside(Addresses::of_one(NODE_LOCAL_DNS)));
-        let port = |server: &End| -> Ports {
-            server.port_names().get("dns").cloned().unwrap_or_else(|| Protocol::Udp.port(53))
-        };
-
-        // Each pod is put down to one policy: one that silences the check, or else the broadest.
-        let mut order: Vec<_> = all
-            .iter()
-            .filter(|it| it.policy.kind == Kind::Network && it.policy.lists(Direction::Egress))
-            .collect();
-        order.sort_by_key(|it| (!it.policy.silences(Check::DnsBlocked), it.policy.spec.subject.pods.0.len()));
-        let mut seen = BTreeSet::new();
-        for written in order {
-            let mut cut_off = Vec::new();
-            for subject in written.instances.iter().flat_map(|it| self.subjects(&network.policies[*it])) {
-                if !seen.insert((subject.to_string(), subject.labels.clone())) {
-                    continue;
-                }
-                let from = network.end_in(&subject, &network.namespaces[&subject.namespace]);
-                let reaches = |to: &End| {
-                    network.verdict(Direction::Egress, &from, to).access.possible.overlaps(&port(to))
-                };
-                if !servers.iter().any(reaches) {
-                    cut_off.push(if subject.name.is_empty() {
-                        format!("new pods in {}", subject.namespace)
-                    } else {
-                        subject.to_string()
-                    });
-                }
-            }
-            if !cut_off.is_empty() {
-                let message = format!(
-                    "{} cannot reach DNS; allow UDP and TCP 53 to k8s-app=kube-dns in kube-system",
-                    names::abridge(&cut_off, 3)
-                );
-                self.report(
-                    written.policy,
-                    Check::DnsBlocked,
-                    (&written.policy.origin, "spec.egress".into()),
-                    message,
-                );
-            }
         }
     }
 }

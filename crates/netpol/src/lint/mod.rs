@@ -1,15 +1,16 @@
 //! Mistakes that valid policies can hold.
 
+mod dns;
 mod effect;
 mod wording;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pleach_manifest::Origin;
 
 use crate::Network;
 use crate::listing::Focus;
-use crate::policy::Policy;
+use crate::policy::{Direction, Policy};
 
 /// The annotation that lists the checks which a policy is to be spared.
 pub const SILENCE: &str = "pleach.dev/lint-ignore";
@@ -69,6 +70,8 @@ struct Written<'a> {
 struct Linter<'a> {
     network: &'a Network,
     findings: Vec<Finding>,
+    /// The policy, direction and number of each rule that has been reported as such.
+    redundant: BTreeSet<(usize, Direction, usize)>,
 }
 
 impl Policy {
@@ -102,8 +105,9 @@ pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
         Written { policy: &network.policies[instances[0]], instances }
     };
     let all: Vec<_> = families.into_values().filter(|it| it.iter().any(is_in_focus)).map(written).collect();
-    let mut linter = Linter { network, findings: Vec::new() };
-    for written in &all {
+    let mut linter = Linter { network, findings: Vec::new(), redundant: BTreeSet::new() };
+    // Of two rules that cover each other, the later is the one to go.
+    for written in all.iter().rev() {
         linter.wording(written);
         linter.effect(written);
     }

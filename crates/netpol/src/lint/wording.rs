@@ -18,6 +18,15 @@ impl Linter<'_> {
 
     /// One that asks for no label is for whatever comes, and a namespace that is there may be empty.
     fn unmatched(&self, written: &Written, pods: &Pods) -> Option<String> {
+        // Files seldom hold the namespaces that come with a cluster.
+        let is_absent_system = |name: &&str| {
+            let labels = [(pleach_core::names::NAMESPACE_NAME.into(), name.to_string())].into();
+            self.network.workloads_in(name).is_empty()
+                && pods.namespaces.as_ref().is_some_and(|it| it.matches(&labels) && !it.matches(&[].into()))
+        };
+        if ["kube-system", "openshift-dns"].iter().any(is_absent_system) {
+            return None;
+        }
         let has_namespace = |it: &crate::selector::Selector| {
             it.is_empty() || self.network.namespaces.values().any(|labels| it.matches(labels))
         };
@@ -50,7 +59,7 @@ impl Linter<'_> {
         let missing = |(name, possible): (&String, _)| {
             if destinations.is_empty() {
                 return Some(format!(
-                    "addresses have no named ports, so {name:?} matches nothing; give its number"
+                    "an outside address has no port named {name:?}, and plugins differ on pods' addresses; give its number"
                 ));
             }
             let is_absent = tables().next().is_some()
@@ -122,7 +131,14 @@ impl Linter<'_> {
                             && b.namespaces.is_none()
                             && !b.pods.is_empty()
                     };
-                    if is_split(pods, next) || is_split(next, pods) {
+                    // If the pods are here and not there, two peers were meant.
+                    let is_slip = |a: &Pods, b: &Pods| {
+                        let both = Pods { namespaces: a.namespaces.clone(), pods: b.pods.clone() };
+                        is_split(a, b)
+                            && (self.selected(written, b).next().is_none()
+                                || self.selected(written, &both).next().is_some())
+                    };
+                    if is_slip(pods, next) || is_slip(next, pods) {
                         let [one, other] = [pods, next].map(|it| it.describe(&policy.namespace));
                         let message = format!(
                             "this allows {one}, and also {other}; to require both, drop the '-' between them"

@@ -1,11 +1,13 @@
 //! The parts that every kind has: names, labels, selectors and ranges.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use pleach_core::entry::inherited_from;
 use pleach_core::model::text;
 use pleach_core::{Labels, names};
 use pleach_manifest::{Field, Problem};
+use rustc_hash::FxBuildHasher;
 use serde_json::{Value, json};
 
 use super::{Options, cluster_wide, namespaced};
@@ -17,7 +19,7 @@ use crate::selector::{Selector, Term};
 
 pub type Read<T> = Result<T, Problem>;
 
-const METADATA: [&str; 15] = [
+pub const METADATA: [&str; 15] = [
     "name",
     "namespace",
     "labels",
@@ -177,7 +179,9 @@ impl Reader<'_> {
         metadata.keys()?;
         let name = match [rendered(&metadata.get("name"))?, rendered(&metadata.get("generateName"))?] {
             ["", ""] => return Err(metadata.get("name").problem("it needs a name; give one")),
-            ["", name] | [name, _] => name,
+            // Each makes an object of its own.
+            ["", stem] => format!("{stem}{:05x}", FxBuildHasher.hash_one(root.origin().to_string()) >> 44),
+            [name, _] => name.into(),
         };
         let namespace = match rendered(&metadata.get("namespace"))? {
             _ if !namespaced => "",
@@ -195,8 +199,7 @@ impl Reader<'_> {
     fn check_names(&self, field: &Field, metadata: &Value) -> Read<()> {
         only(field, &METADATA)?;
         let (name, namespace) = (text(&metadata["name"]), text(&metadata["namespace"]));
-        let whole = if field.get("name").is_set() { name.to_owned() } else { format!("{name}x") };
-        if !names::is_dns_subdomain(&whole) {
+        if !names::is_dns_subdomain(name) {
             return Err(field
                 .get("name")
                 .problem("use at most 253 lower-case letters, digits and inner '-' or '.'"));

@@ -2,6 +2,7 @@
 
 mod cluster_wide;
 mod fields;
+mod mistakes;
 mod namespaced;
 mod tree;
 mod workloads;
@@ -15,6 +16,7 @@ use pleach_manifest::{Object, Origin, Problem};
 use serde_json::{Value, json};
 
 use self::fields::Reader;
+pub use self::mistakes::is_foreign_policy;
 use self::workloads::Found;
 use crate::Network;
 use crate::addresses::Addresses;
@@ -40,6 +42,7 @@ impl Default for Options {
     }
 }
 
+#[derive(Clone)]
 enum Content {
     /// A Namespace or one of HNC's kinds.
     Tree(Value),
@@ -50,6 +53,7 @@ enum Content {
 }
 
 /// What one object adds.
+#[derive(Clone)]
 pub struct Item {
     /// Its kind, namespace and name.
     identity: (String, String, String),
@@ -57,6 +61,8 @@ pub struct Item {
     content: Option<Content>,
     warnings: Vec<Problem>,
     is_base: bool,
+    /// A policy that names no namespace.
+    is_homeless: bool,
 }
 
 impl Item {
@@ -66,14 +72,6 @@ impl Item {
     }
 }
 
-/// Whether it is a plugin's own kind of policy, which is not modelled.
-pub fn is_foreign_policy(group: &str, kind: &str) -> bool {
-    let plugins =
-        ["projectcalico.org", "cilium.io", "antrea.io", "k8s.aws", "gke.io", "cni.cncf.io", "ovn.org"];
-    plugins.iter().any(|plugin| group.ends_with(plugin))
-        && (kind.ends_with("NetworkPolicy") || kind == "EgressFirewall")
-}
-
 fn content(
     reader: &Reader,
     object: &Object,
@@ -81,6 +79,11 @@ fn content(
 ) -> Result<Option<Content>, Problem> {
     let (root, kind, api_version) = (object.root(), object.kind(), object.api_version());
     let group = kind::group_version(api_version).0;
+    if root.is_repeated("kind") {
+        return Err(root
+            .get("kind")
+            .problem("it is given twice, so one object would be lost; put a line of --- between them"));
+    }
     if is_foreign_policy(group, kind) {
         warnings.push(root.problem("a plugin's own policies are not modelled, so the answers leave it out"));
         return Ok(None);
@@ -93,18 +96,8 @@ fn content(
         let (policy, metadata) = reader.policy(&root, known)?;
         return Ok(Some(Content::Policy(policy, metadata)));
     }
-    let (spec, is_core) = (&object.value["spec"], group.is_empty());
-    let misspelt =
-        crate::near(kind, Kind::ALL.map(Kind::as_str)).into_iter().find(|it| it.len() < kind.len() + 3);
-    let has_rules = ["podSelector", "policyTypes", "subject"].iter().any(|key| !spec[key].is_null());
-    if (misspelt.is_some() && (is_core || group.ends_with("k8s.io") || group == "extensions"))
-        || (has_rules && (kind.is_empty() || is_core || group.ends_with("networking.k8s.io")))
-    {
-        let meant = misspelt.as_deref().unwrap_or(Kind::Network.as_str());
-        return Err(root
-            .get("kind")
-            .problem(format!("this looks like a policy, but not by its kind; write {meant}")));
-    }
+    let is_core = group.is_empty();
+    mistakes::refuse(object)?;
     Ok(match kind {
         "" => {
             let message = "this document has no kind, and is passed over".into();
@@ -138,19 +131,29 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
         Some(Content::Policy(it, _)) => (it.namespace.clone(), it.name.clone()),
         Some(Content::Node(_)) | None => (String::new(), text(&object.value["metadata"]["name"])),
     };
+    let is_homeless =
+        object.kind() == Kind::Network.as_str() && object.value["metadata"]["namespace"].is_null();
     if content.is_some() {
         let message =
             || format!("{}: a key is given again, and as in kubectl only the last counts", object.title());
         warnings
             .extend(object.repeated_keys().into_iter().map(|origin| Problem { origin, message: message() }));
     }
-    Ok(Item { identity: (object.kind().into(), namespace, name), origin, content, warnings, is_base: false })
+    Ok(Item {
+        identity: (object.kind().into(), namespace, name),
+        origin,
+        content,
+        warnings,
+        is_base: false,
+        is_homeless,
+    })
 }
 
 /// A later item takes the place of an earlier one of its name, as when they are applied in turn.
 pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>) -> Network {
+    let homeless = items.iter().find(|it| it.is_homeless).map(|it| it.origin.clone());
     let (has_files, mut latest) = (items.iter().any(|it| it.origin.file.is_some()), BTreeMap::new());
-    for Item { identity, origin, content, warnings: own, is_base } in items {
+    for Item { identity, origin, content, warnings: own, is_base, .. } in items {
         warnings.extend(own);
         let Some(content) = content else { continue };
         let title = format!("{} {}", identity.0, identity.2);
@@ -190,6 +193,14 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
         .policies
         .sort_by_cached_key(|it| (it.spec.tier, it.namespace.clone(), it.spec.priority, it.name.clone()));
     network.workloads = workloads::gather(found, options.simplified);
+    let is_idle =
+        !network.workloads.is_empty() && network.workloads_in(&options.default_namespace).is_empty();
+    if let Some(origin) = homeless.filter(|_| is_idle) {
+        let home = &options.default_namespace;
+        let message =
+            format!("this policy names no namespace, and {home} has no workloads; give --default-namespace");
+        warnings.push(Problem { origin, message });
+    }
     (network.simplified, network.assumes_pod_range) = (options.simplified, options.pod_range.is_empty());
     let seen = network.workloads.iter().filter(|it| !it.host_network).flat_map(|it| it.addresses.runs());
     let assumed = &Addresses::private() | &seen.copied().collect();
@@ -207,6 +218,26 @@ pub fn from_text(text: &str) -> Result<Network, Problem> {
 
 impl Reader<'_> {
     fn tree_object(&self, root: &pleach_manifest::Field, namespaced: bool) -> Result<Value, Problem> {
+        let (spec, name): (&[&str], _) = match root.value["kind"].as_str() {
+            Some("HierarchyConfiguration") => {
+                (&["parent", "allowCascadingDeletion", "labels", "annotations"], Some(names::HIERARCHY))
+            }
+            Some("SubnamespaceAnchor") => (&["labels", "annotations"], None),
+            Some("HNCConfiguration") => (&["resources"], Some(names::CONFIG)),
+            _ => (&["finalizers"], None),
+        };
+        if self.strict {
+            fields::only(root, &["apiVersion", "kind", "metadata", "spec", "status"])?;
+            fields::only(&root.get("spec"), spec)
+                .and(fields::only(&root.get("metadata"), &fields::METADATA))?;
+            name.map(|name| fields::choice(&root.get("metadata").get("name"), &[(name, ())])).transpose()?;
+            fields::rendered(&root.get("spec").get("parent"))?;
+            root.get("spec")
+                .get("resources")
+                .items()?
+                .iter()
+                .try_for_each(|it| fields::only(it, &["group", "resource", "mode"]))?;
+        }
         let mut metadata = self.metadata(root, namespaced)?;
         metadata["deletionTimestamp"] = root.value["metadata"]["deletionTimestamp"].clone();
         Ok(json!({"kind": root.value["kind"], "metadata": metadata, "spec": root.value["spec"]}))

@@ -14,6 +14,7 @@ use pleach_core::{Labels, Name, kind, names};
 use pleach_manifest::{Origin, Problem};
 use serde_json::{Value, json};
 
+use crate::network::ancestry;
 use crate::policy::{Direction, Kind, Peer, Policy};
 
 type Namespaces = BTreeMap<String, Labels>;
@@ -55,6 +56,20 @@ fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings
             Some(Namespace { labels: namespaces[&*name].clone(), ..Namespace::of(object) }),
         );
         declared.insert(name);
+    }
+    // Namespaces that were read from a cluster keep their place, unless an object below gives another.
+    for (name, labels) in namespaces.clone() {
+        for pair in ancestry(&name, &labels).windows(2) {
+            let labels = Labels::from([(names::NAMESPACE_NAME.into(), pair[0].into())]);
+            if forest.namespace(pair[0]).is_none() {
+                forest.set_namespace(
+                    &pair[0].into(),
+                    Some(Namespace { labels: labels.clone(), ..Namespace::default() }),
+                );
+                namespaces.insert(pair[0].into(), labels);
+            }
+            forest.set_hierarchy(&pair[1].into(), Some(Hierarchy::of(&json!({"spec": {"parent": pair[0]}}))));
+        }
     }
     for object in objects {
         let (holder, name) = (part(object, "namespace"), part(object, "name"));

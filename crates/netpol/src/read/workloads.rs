@@ -11,11 +11,12 @@ use crate::addresses::Addresses;
 use crate::network::{POD, Workload};
 use crate::ports::PortNames;
 
-const CONTROLLERS: [&str; 7] =
+pub const CONTROLLERS: [&str; 7] =
     ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"];
 /// The pods of a StatefulSet that are taken to exist without being listed.
 const MOST_REPLICAS: u64 = 100;
 
+#[derive(Clone)]
 pub struct Found {
     pub workload: Workload,
     /// The kind and name of its controller.
@@ -47,7 +48,7 @@ fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
 }
 
 impl Reader<'_> {
-    /// Any kind that has a pod template counts, such as an Argo Rollout.
+    /// Any kind with a pod in `spec.template` counts, such as an Argo Rollout.
     pub(super) fn workload(&self, root: &Field, kind: &str, group: &str) -> Read<Option<Found>> {
         let (spec, status) = (root.get("spec"), &root.value["status"]);
         let (jobs, is_pod) = (spec.get("jobTemplate"), kind == POD && group.is_empty());
@@ -63,8 +64,21 @@ impl Reader<'_> {
         let (metadata, pod) = (self.metadata(root, true)?, template.get("spec"));
         let name = text(&metadata["name"]).to_owned();
         let mut labels = self.labels(&template.get("metadata").get("labels"))?;
-        if kind == "Job" && spec.value["manualSelector"] != true && !self.options.simplified {
-            labels.extend(["job-name", "batch.kubernetes.io/job-name"].map(|key| (key.into(), name.clone())));
+        if is_built_in && self.strict {
+            if !template.is_set() {
+                return Err(template.problem("it is required; if this is a patch, render it first"));
+            }
+            let selector = holder.get("selector");
+            if kind != "ReplicationController" && !self.selector(&selector)?.matches(&labels) {
+                return Err(selector.problem("it does not match the template's labels; make them agree"));
+            }
+        }
+        if ["Job", "CronJob"].contains(&kind)
+            && holder.value["manualSelector"] != true
+            && !self.options.simplified
+        {
+            let job = if kind == "Job" { name.clone() } else { format!("{name}-0") };
+            labels.extend(["job-name", "batch.kubernetes.io/job-name"].map(|key| (key.into(), job.clone())));
         }
         let host_network = match pod.get("hostNetwork") {
             field if field.is_set() => {

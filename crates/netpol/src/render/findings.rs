@@ -46,7 +46,7 @@ pub fn sarif(findings: &[Finding]) -> Value {
     let result = |it: &Finding| {
         let mut location =
             json!({"logicalLocations": [{"fullyQualifiedName": it.object, "kind": "resource"}]});
-        if let Some(file) = &it.origin.file {
+        if let Some(file) = it.origin.file.as_deref().filter(|file| *file != pleach_manifest::STDIN_NAME) {
             location["physicalLocation"] =
                 json!({"artifactLocation": {"uri": uri(file)}, "region": {"startLine": it.origin.line}});
         }

@@ -19,13 +19,18 @@ fn shade(access: &Access) -> &'static str {
     }
 }
 
+/// Controls, and what turns the direction of the text around it.
+fn is_unseen(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 fn replacing(text: &str, needs: impl Fn(char) -> bool, by: impl Fn(char) -> String) -> Cow<'_, str> {
-    if !text.contains(|c: char| needs(c) || c.is_control()) {
+    if !text.contains(|c: char| needs(c) || is_unseen(c)) {
         return text.into();
     }
     text.chars()
         .map(|c| {
-            if c.is_control() {
+            if is_unseen(c) {
                 " ".into()
             } else if needs(c) {
                 by(c)

@@ -144,3 +144,41 @@ fn cluster_wide_rules_count() {
     ));
     assert_eq!(found(&(open + &shadowed)), ["redundant-rule"]);
 }
+
+#[test]
+fn all_the_advice_can_be_taken_together() {
+    let rules =
+        [[80, 81], [81, 82], [80, 82]].map(|[a, b]| format!("{{ports: [{{port: {a}}}, {{port: {b}}}]}}"));
+    assert_eq!(found(&policy("kid/p", &format!("ingress: [{}]", rules.join(",")))), ["redundant-rule"]);
+    let to = |peer: &str| {
+        found(&policy(
+            "kid/p",
+            &format!(
+                "policyTypes: [Egress], egress: [{{to: [{peer}], ports: [{{protocol: UDP, port: 53}}]}}]"
+            ),
+        ))
+    };
+    let advised = "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}, podSelector: {matchLabels: {k8s-app: kube-dns}}}";
+    assert_eq!([to(advised), to("{ipBlock: {cidr: 169.254.20.10/32}}")], [[]; 2] as [[&str; 0]; 2]);
+    assert_eq!(
+        to("{ipBlock: {cidr: 128.0.0.0/1, except: [172.16.0.0/12, 192.168.0.0/16]}}"),
+        ["dns-blocked"]
+    );
+}
+
+#[test]
+fn a_copy_or_a_named_port_at_an_address_can_widen_too() {
+    let leaf = "---\n{apiVersion: hnc.x-k8s.io/v1alpha2, kind: SubnamespaceAnchor, metadata: {name: leaf, namespace: kid}}\n";
+    let from = |peer: &str| format!("ingress: [{{from: [{peer}]}}]");
+    let limit =
+        policy("top/limit", &from("{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kid}}}"));
+    assert_eq!(
+        found(&[leaf, &limit, &policy("kid/p", &from("{podSelector: {}}"))].concat()),
+        ["widens-inherited"]
+    );
+    let named = policy(
+        "kid/p",
+        "policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8}}], ports: [{port: http}]}]",
+    );
+    assert!(found(&(policy("top/limit", "policyTypes: [Egress]") + &named)).contains(&"widens-inherited"));
+}

@@ -120,7 +120,7 @@ impl Side<'_> {
                 selects(namespaces, peer.namespace) && selects(&it["podSelector"], peer.pod)
             }
             (block, _) => {
-                (peer.pod.is_null() || self.plugin.blocks_match_pods)
+                (peer.pod.is_null() || (self.plugin.blocks_match_pods && !peer.address.is_empty()))
                     && has(&block["cidr"], peer.address)
                     && !items(&block["except"]).iter().any(|it| has(it, peer.address))
             }

@@ -183,13 +183,13 @@ fn a_remedy_allows_the_connection() {
         let before = network(&objects);
         let all = ends(&before);
         let [from, to] = [(); 2].map(|()| maker.0.usize(..all.len()));
-        let reach = before.reach(&all[from], &all[to], Protocol::Tcp, 80);
+        let reach = before.reach(&all[from], &all[to], Protocol::Tcp, 80).unwrap();
         if reach.outcome != Outcome::Allowed && !all[from].is_node && !all[to].is_node {
             objects.extend(reach.remedies);
             let after = network(&objects);
             let all = ends(&after);
             assert_eq!(
-                after.reach(&all[from], &all[to], Protocol::Tcp, 80).outcome,
+                after.reach(&all[from], &all[to], Protocol::Tcp, 80).unwrap().outcome,
                 Outcome::Allowed,
                 "seed {seed}"
             );
@@ -247,7 +247,7 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
         };
         let escapes = |subject: &Value, peer: Party, protocol: Protocol, port| {
             let subject = Party { pod: subject, namespace: &Value::Null, address: "" };
-            let plugin = Plugin::default();
+            let plugin = Plugin { blocks_match_pods: true, ..Plugin::default() };
             let side = Side {
                 ingress: direction == Ingress,
                 subject,
@@ -268,7 +268,11 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
                 ));
                 let pod = |namespace: &str, labels| json!({"metadata": {"namespace": namespace, "labels": labels}, "spec": {"containers": [{"ports": ports}]}});
                 let (peer, namespace, address) = match &it.other {
-                    Other::Address(address) => (Value::Null, Value::Null, address.to_string()),
+                    // No selector matches this, and it can still name a port.
+                    Other::Address(address) => {
+                        let spec = json!({"hostNetwork": true, "containers": [{"ports": ports}]});
+                        (json!({"spec": spec}), Value::Null, address.to_string())
+                    }
                     Other::Pod { namespace, labels } => {
                         let name = &namespace["kubernetes.io/metadata.name"];
                         (

@@ -41,7 +41,10 @@ pub const TREE: &str = "---
 #[track_caller]
 fn outcome(text: &str, from: &str, to: &str) -> Outcome {
     let network = from_text(text).unwrap();
-    network.reach(&network.find(from).unwrap(), &network.find(to).unwrap(), Protocol::Tcp, 80).outcome
+    network
+        .reach(&network.find(from).unwrap(), &network.find(to).unwrap(), Protocol::Tcp, 80)
+        .unwrap()
+        .outcome
 }
 
 #[test]
@@ -85,6 +88,26 @@ fn an_invalid_policy_is_named_by_line_and_field() {
             ),
             "only pods have",
         ),
+        (named.clone() + "apiVersion: v1\nkind: Service\n", "put a line of --- between them"),
+        ("{apiVersion: v1, kind: List, Items: []}".into(), "a list needs its items"),
+        ("{apiVersion: template.openshift.io/v1, kind: Template, objects: []}".into(), "unrendered template"),
+        (
+            "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, namespace: a}".into(),
+            "kubectl kustomize",
+        ),
+        ("{apiVersion: v1, kind: namespace, metadata: {name: a}}".into(), "write Namespace"),
+        (
+            "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: 3}}".into(),
+            "spec.template: it is required",
+        ),
+        (
+            workload("Deployment", "a/b", "", "")
+                .replace("replicas", "selector: {matchLabels: {a: b}}, replicas"),
+            "make them agree",
+        ),
+        (TREE.replace("resources:", "resuorces:"), "did you mean resources?"),
+        (TREE.replace("name: config", "name: other"), "write config"),
+        (TREE.replace("hnc.x-k8s.io", "hnc.k8s.io"), "write hnc.x-k8s.io/v1alpha2"),
         (cluster_policy("").replace("5", "1001"), "spec.priority: give a whole number from 0 to 1000"),
     ];
     for (text, fragment) in table {
@@ -146,15 +169,11 @@ fn a_pod_is_listed_apart_only_if_a_policy_tells_it_from_its_owner() {
     );
     let reach = network.reach(
         &network.find("10.0.0.1").unwrap(),
-        &network.find("a/statefulset/db").unwrap(),
+        &network.find("a/sts/db").unwrap(),
         Protocol::Tcp,
         80,
     );
-    assert!(
-        reach.outcome == Allowed && reach.notes[0].contains("differs for a/db-1[Pod]"),
-        "{:?}",
-        reach.notes
-    );
+    assert!(reach.is_err_and(|said| said.contains("a/db-1[Pod]") && said.ends_with("name a pod")));
     assert!(network.find("a/wbe").unwrap_err().ends_with("did you mean a/web?"));
     assert!(network.find("web").unwrap_err().ends_with("did you mean a/web[Deployment]?"));
 }
@@ -172,10 +191,7 @@ fn nodes_and_domain_names_are_in_doubt_until_they_are_known() {
     let pod = workload("Pod", "a/p", "", "") + &workload("Pod", "b/host", "", "spec: {hostNetwork: true}");
     let text = pod.clone()
         + &cluster_policy("egress: [{action: Deny, to: [{nodes: {matchLabels: {role: control}}}]}]");
-    assert_eq!(
-        ["10.0.0.1", "8.8.8.8", "b/host"].map(|to| outcome(&text, "a/p", to)),
-        [Depends, Allowed, Depends]
-    );
+    assert_eq!(["10.0.0.1", "8.8.8.8", "b/host"].map(|to| outcome(&text, "a/p", to)), [Depends; 3]);
     let node = "---\n{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {role: control}}, status: {addresses: [{address: 10.0.0.1}]}}\n";
     assert_eq!(
         ["10.0.0.1", "10.0.0.2"].map(|to| outcome(&(text.clone() + node), "a/p", to)),
@@ -199,11 +215,61 @@ fn an_answer_says_when_it_rests_on_where_pods_are() {
         policy("a/p", "ingress: [{from: [{ipBlock: {cidr: 8.0.0.0/8}}]}]"),
     ];
     let network = from_text(&text.concat()).unwrap();
-    let reach =
-        network.reach(&network.find("a/p").unwrap(), &network.find("a/q").unwrap(), Protocol::Tcp, 80);
+    let reach = network
+        .reach(&network.find("a/p").unwrap(), &network.find("a/q").unwrap(), Protocol::Tcp, 80)
+        .unwrap();
     assert!(
         reach.outcome == Blocked && reach.notes.iter().any(|it| it.contains("--pod-cidr")),
         "{:?}",
         reach.notes
+    );
+}
+
+#[test]
+fn nothing_in_the_input_is_lost() {
+    let pods = workload("Pod", "top/a", "", "") + &workload("Pod", "kid/b", "", "");
+    let generated = |spec: &str| policy("kid/p", spec).replace("name: p", "generateName: p-");
+    assert_eq!(
+        outcome(
+            &[pods.clone(), generated(""), generated("policyTypes: [Egress]")].concat(),
+            "top/a",
+            "kid/b"
+        ),
+        Blocked
+    );
+    let listed = "---\n{kind: List, metadata: {name: all}, items: [{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: kid}}]}";
+    assert_eq!(outcome(&(pods.clone() + listed), "top/a", "kid/b"), Blocked);
+
+    // A namespace from a cluster keeps its place though its hierarchy is not among the files.
+    let labels = "{top.tree.hnc.x-k8s.io/depth: '1', kid.tree.hnc.x-k8s.io/depth: '0'}";
+    let dumped =
+        format!("---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: kid, labels: {labels}}}}}\n");
+    let config = TREE.rsplit_once("---").unwrap().0;
+    assert_eq!(outcome(&[&pods, &dumped, config, &policy("top/p", "")].concat(), "top/a", "kid/b"), Blocked);
+}
+
+#[test]
+fn a_workload_has_the_labels_that_its_pods_get() {
+    let by = |key: &str| {
+        policy(
+            "a/p",
+            &format!(
+                "ingress: [{{from: [{{podSelector: {{matchExpressions: [{{key: {key}, operator: Exists}}]}}}}]}}]"
+            ),
+        )
+    };
+    let cron = "---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: cron, namespace: a}, spec: {jobTemplate: {spec: {template: {}}}}}\n";
+    let both = workload("StatefulSet", "a/db", "", "") + cron;
+    assert_eq!(
+        ["a/db", "a/cron"].map(|from| outcome(
+            &(both.clone() + &by("apps.kubernetes.io/pod-index")),
+            from,
+            "a/db"
+        )),
+        [Allowed, Blocked]
+    );
+    assert_eq!(
+        ["a/db", "a/cron"].map(|from| outcome(&(both.clone() + &by("job-name")), from, "a/db")),
+        [Blocked, Allowed]
     );
 }

@@ -152,6 +152,8 @@ fn bad_input_is_an_error_and_never_an_answer() {
         ("can-reach store/web store/cart --port 0", "or main for TCP 8080"),
         ("can-reach store/web store/cart --port 1 --protocol icmp", "only for TCP, UDP and SCTP"),
         ("can-reach 1.1.1.1 8.8.8.8 --port 1", "two outside addresses"),
+        ("can-reach 10.1.0.5 store/web --port 1 --pod-cidr 10.1.0.0/16", "name the workload"),
+        ("diff --merge --base examples/shop -f -", "no object came through it"),
         ("list -n paymnets", "did you mean payments?"),
         ("list --exposure -o svg", "cannot be drawn"),
         ("list -f absent.yaml", "absent.yaml: No such file"),
@@ -246,4 +248,22 @@ fn the_page_of_2000_workloads_holds_only_what_is_in_view_and_agrees_with_the_lis
         listed.lines().filter(|line| line.starts_with("team-16/") && line.contains("=> team-9/")),
     );
     assert_eq!((expected.len(), titles, &browser.complaints[..]), (30, json!(expected), &[][..]));
+}
+
+#[test]
+fn pipes_change_no_answer() {
+    let shell = |line: &str| {
+        Ran::of(std::process::Command::new("bash").args(["-c", line, PLEACH]).current_dir(xtask::root()))
+    };
+    let base = "<(for file in examples/shop/*; do echo ---; cat $file; done)";
+    assert_eq!(
+        shell(&format!("$0 net diff --merge --base {base} -f examples/shop/2-workloads.yaml")).ok(),
+        ""
+    );
+    for (question, code) in
+        [("lint", 1), ("can-reach store/cart payments/ledger --port 1", 1), ("list -f absent", 2)]
+    {
+        let unread = format!("exec 3> >(:); wait $!; $0 net {question} -f examples/shop >&3 2>&3");
+        assert_eq!(shell(&unread).code, Some(code), "{question}");
+    }
 }

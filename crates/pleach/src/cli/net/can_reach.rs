@@ -10,7 +10,7 @@ use pleach_netpol::render::rows::reasons;
 use serde_json::json;
 
 use super::input::{Input, require_workloads};
-use super::{Files, write};
+use super::write;
 use crate::output::{Format, documents, plain};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -32,11 +32,11 @@ pub struct Flags {
     /// TCP, UDP or SCTP [default: TCP, or that of the named port]
     #[arg(long, value_parser = protocol)]
     protocol: Option<Protocol>,
-    #[command(flatten)]
-    files: Files,
     /// The format
     #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
     output: Output,
+    #[command(flatten)]
+    input: Input,
 }
 
 fn protocol(text: &str) -> Result<Protocol, &'static str> {
@@ -53,7 +53,7 @@ fn port(flags: &Flags, to: &End) -> Result<(Protocol, u16)> {
         _ => {
             let names = to.port_names().iter().map(|(name, ports)| format!(", or {name} for {ports}"));
             bail!(
-                "{to} has no one port {:?}; give a number from 1 to 65535{}",
+                "--port {:?} is no one port of {to}; give a number from 1 to 65535{}, and the protocol with --protocol",
                 flags.port,
                 String::from_iter(names)
             )
@@ -61,8 +61,8 @@ fn port(flags: &Flags, to: &End) -> Result<(Protocol, u16)> {
     }
 }
 
-pub async fn run(flags: Flags, input: &Input) -> Result<u8> {
-    let network = input.network(&[flags.files.source()]).await?;
+pub async fn run(flags: Flags) -> Result<u8> {
+    let network = flags.input.network().await?;
     require_workloads(&[&network])?;
     let [from, to] = [&flags.from, &flags.to].map(|name| network.find(name).map_err(anyhow::Error::msg));
     let (from, to) = (from?, to?);
@@ -71,7 +71,7 @@ pub async fn run(flags: Flags, input: &Input) -> Result<u8> {
         "no policy applies between two outside addresses; name a pod or workload"
     );
     let (protocol, number) = port(&flags, &to)?;
-    let reach = network.reach(&from, &to, protocol, number);
+    let reach = network.reach(&from, &to, protocol, number).map_err(anyhow::Error::msg)?;
     let sides = [(Direction::Egress, &from, &reach.egress), (Direction::Ingress, &to, &reach.ingress)];
     let word = |outcome| ["blocked", "depends on the network plugin", "allowed"][outcome as usize];
 

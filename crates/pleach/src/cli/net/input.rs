@@ -18,6 +18,7 @@ use pleach_netpol::policy;
 use pleach_netpol::read::{Item, Options, assemble, is_foreign_policy, reduce};
 use serde_json::json;
 
+use super::remark;
 use crate::cli::manager;
 use crate::flags::ConnectionFlags;
 use crate::output::plain;
@@ -39,18 +40,6 @@ const BUILT_IN: [(&str, &str, &str); 10] = [
     ("networking.k8s.io", "networkpolicies", "NetworkPolicy"),
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source<'a> {
-    Cluster,
-    Files(&'a [PathBuf]),
-}
-
-impl<'a> Source<'a> {
-    pub fn of(paths: &'a [PathBuf]) -> Self {
-        if paths.is_empty() { Self::Cluster } else { Self::Files(paths) }
-    }
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 enum Compat {
     NetpolAnalyzer,
@@ -59,21 +48,27 @@ enum Compat {
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
+    /// A file, a folder or - to read in place of the cluster; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Has no effect: folders are always read to the bottom
+    #[arg(short = 'R', long, hide = true)]
+    recursive: bool,
     /// The namespace of objects in files that name none
-    #[arg(long, global = true, default_value = "default", value_name = "NAME", value_parser = namespace)]
+    #[arg(long, default_value = "default", value_name = "NAME", value_parser = namespace)]
     default_namespace: String,
     /// Where pods' addresses are; repeatable [default: the private IPv4 ranges]
-    #[arg(long, global = true, value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = range)]
     pod_cidr: Vec<Cidr>,
     /// A flag that the manager runs with, for files that hold a tree; repeatable
-    #[arg(long, global = true, value_name = "FLAG", allow_hyphen_values = true)]
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     manager_flag: Vec<String>,
     /// Take over another tool's simplifications, and in a list its text
-    #[arg(long, global = true, value_name = "TOOL")]
+    #[arg(long, value_name = "TOOL")]
     compat: Option<Compat>,
     #[command(flatten)]
     connection: ConnectionFlags,
-    /// A diff reads twice.
+    /// The two sides of a diff may have the same to say.
     #[arg(skip)]
     warned: RefCell<HashSet<String>>,
 }
@@ -103,7 +98,7 @@ pub fn require_workloads(networks: &[&Network]) -> Result<()> {
 impl Input {
     fn warn(&self, mut lines: Vec<String>) {
         lines.retain(|line| self.warned.borrow_mut().insert(line.clone()));
-        abridged(&lines).iter().for_each(|line| eprintln!("Warning: {line}"));
+        abridged(&lines).iter().for_each(|line| remark(format!("Warning: {line}")));
     }
 
     /// A kind that cannot be listed is an error, as a policy that is missed would give a wrong answer.
@@ -170,32 +165,43 @@ impl Input {
         Ok(items)
     }
 
-    /// Each source is laid over those before it.
-    pub async fn network(&self, sources: &[Source<'_>]) -> Result<Network> {
-        let options = Options {
+    fn options(&self) -> Result<Options> {
+        Ok(Options {
             default_namespace: self.default_namespace.clone(),
             simplified: self.compat.is_some(),
             pod_range: Addresses::of_cidrs(self.pod_cidr.iter().copied()),
             settings: Arc::new(manager::Flags::parse(&self.manager_flag)?.settings()?),
+        })
+    }
+
+    /// With no paths, the cluster. `with_tree` is for laying files over it.
+    pub async fn read(&self, paths: &[PathBuf], with_tree: bool) -> Result<Vec<Item>> {
+        let (options, mut items, mut problems) = (self.options()?, Vec::new(), Vec::new());
+        let read = match paths {
+            [] => self.read_cluster(&options, with_tree).await?,
+            _ => pleach_manifest::read(paths, |object| reduce(&object, &options))
+                .into_iter()
+                .map(Result::flatten)
+                .collect(),
         };
-        let (mut items, mut problems, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-        for source in sources {
-            let read = match source {
-                Source::Cluster => self.read_cluster(&options, sources.len() > 1).await?,
-                Source::Files(paths) => pleach_manifest::read(paths, |object| reduce(&object, &options))
-                    .into_iter()
-                    .map(Result::flatten)
-                    .collect(),
-            };
-            for item in read {
-                item.map_or_else(|problem| problems.push(problem.to_string()), |item| items.push(item));
-            }
-            if sources.len() > 1 {
-                items.iter_mut().for_each(Item::may_be_replaced);
-            }
+        for item in read {
+            item.map_or_else(|problem| problems.push(problem.to_string()), |item| items.push(item));
         }
         ensure!(problems.is_empty(), "{}", abridged(&problems).join("\n"));
-        let network = assemble(items, &options, &mut warnings);
+        if let (Some(path), []) = (paths.first(), &items[..]) {
+            bail!("{}: there is no object in it; check the name", path.display());
+        }
+        Ok(items)
+    }
+
+    /// Of the files, or else of the cluster.
+    pub async fn network(&self) -> Result<Network> {
+        self.assemble(self.read(&self.paths, false).await?)
+    }
+
+    pub fn assemble(&self, items: Vec<Item>) -> Result<Network> {
+        let mut warnings = Vec::new();
+        let network = assemble(items, &self.options()?, &mut warnings);
         self.warn(warnings.iter().map(ToString::to_string).collect());
         let is_tie = |pair: &&[policy::Policy]| {
             let [a, b] = [&pair[0].spec, &pair[1].spec];

@@ -13,7 +13,7 @@ use pleach_netpol::lint::lint;
 use pleach_netpol::listing::{Focus, Listing};
 use pleach_netpol::render::{findings, html, rows, svg};
 
-use self::input::{Input, Source};
+use self::input::Input;
 use super::ask::count;
 use crate::output::{Format, plain};
 
@@ -24,8 +24,6 @@ const ERROR: u8 = 2;
 pub struct Flags {
     #[command(subcommand)]
     verb: Verb,
-    #[command(flatten)]
-    input: Input,
 }
 
 #[derive(Subcommand)]
@@ -38,19 +36,6 @@ enum Verb {
     Diff(Diff),
     /// Find mistakes in policies. Exit 0 none, 1 some, 2 error
     Lint(Lint),
-}
-
-#[derive(Args)]
-struct Files {
-    /// A file, a folder or - to read in place of the cluster; repeatable
-    #[arg(short = 'f', long = "filename", value_name = "PATH")]
-    paths: Vec<PathBuf>,
-}
-
-impl Files {
-    fn source(&self) -> Source<'_> {
-        Source::of(&self.paths)
-    }
 }
 
 #[derive(Args)]
@@ -101,8 +86,6 @@ impl Output {
 
 #[derive(Args)]
 struct List {
-    #[command(flatten)]
-    files: Files,
     /// The format
     #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
     output: Output,
@@ -114,12 +97,12 @@ struct List {
     exposure: bool,
     #[command(flatten)]
     filters: Filters,
+    #[command(flatten)]
+    input: Input,
 }
 
 #[derive(Args)]
 struct Diff {
-    #[command(flatten)]
-    files: Files,
     /// The files to compare with, in place of the cluster; repeatable
     #[arg(long, value_name = "PATH")]
     base: Vec<PathBuf>,
@@ -131,6 +114,8 @@ struct Diff {
     output: Output,
     #[command(flatten)]
     filters: Filters,
+    #[command(flatten)]
+    input: Input,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -143,13 +128,18 @@ enum LintOutput {
 
 #[derive(Args)]
 struct Lint {
-    #[command(flatten)]
-    files: Files,
     /// The format
     #[arg(short, long, default_value = "txt", value_name = "FORMAT")]
     output: LintOutput,
     #[command(flatten)]
     filters: Filters,
+    #[command(flatten)]
+    input: Input,
+}
+
+/// To stderr. If that is closed, the exit code must still be the answer's.
+fn remark(line: impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "{line}");
 }
 
 /// Streams to stdout. If nobody reads to the end it gives `None`, and the exit code is still the answer's.
@@ -162,13 +152,13 @@ fn write<T>(content: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<Opt
     }
 }
 
-async fn list(flags: List, input: &Input) -> Result<u8> {
+async fn list(flags: List) -> Result<u8> {
     let rows = flags.output.rows("--exposure");
     ensure!(
         !flags.explain || matches!(flags.output, Output::Txt | Output::Json | Output::Html),
         "--explain needs -o txt, json or html; give one of those"
     );
-    let network = input.network(&[flags.files.source()]).await?;
+    let network = flags.input.network().await?;
     input::require_workloads(&[&network])?;
     let mut listing =
         Listing::new(&network, &flags.filters.focus(&[&network])?).map_err(anyhow::Error::msg)?;
@@ -198,48 +188,47 @@ async fn list(flags: List, input: &Input) -> Result<u8> {
         }
     };
     if written == Some(0) {
-        eprintln!("Nothing is open.");
+        remark("Nothing is open.");
     }
     Ok(0)
 }
 
-async fn diff(flags: Diff, input: &Input) -> Result<u8> {
-    let (format, base, files) = (flags.output.rows("a diff")?, Source::of(&flags.base), flags.files.source());
+async fn diff(flags: Diff) -> Result<u8> {
+    let (format, input, files) = (flags.output.rows("a diff")?, &flags.input, &flags.input.paths);
     ensure!(
-        files != Source::Cluster || base != Source::Cluster,
+        !files.is_empty() || !flags.base.is_empty(),
         "there is nothing to compare; give -f, --base or both"
     );
-    ensure!(!flags.merge || files != Source::Cluster, "--merge lays files over the base; give them with -f");
-    let reads_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == "-");
-    ensure!(
-        !reads_stdin(&flags.base) || !(flags.merge || reads_stdin(&flags.files.paths)),
-        "standard input can be read only once; give --base a file"
-    );
-    let before = input.network(&[base]).await?;
-    let after = input.network(&[base, files][usize::from(!flags.merge)..]).await?;
+    ensure!(!flags.merge || !files.is_empty(), "--merge lays files over the base; give them with -f");
+    // The base may be a pipe, or a cluster that moves on, so it is read once.
+    let base = input.read(&flags.base, flags.merge).await?;
+    let mut items = if flags.merge { base.clone() } else { Vec::new() };
+    items.iter_mut().for_each(pleach_netpol::read::Item::may_be_replaced);
+    items.extend(input.read(files, false).await?);
+    let (before, after) = (input.assemble(base)?, input.assemble(items)?);
     input::require_workloads(&[&before, &after])?;
     if after.workloads.is_empty() || before.workloads.is_empty() {
-        eprintln!(
-            "Warning: one side has no workloads, so every connection differs. If the files hold only policies, give --merge."
+        remark(
+            "Warning: one side has no workloads, so every connection differs. If the files hold only policies, give --merge.",
         );
     }
     let focus = flags.filters.focus(&[&before, &after])?;
     let changes = write(|out| rows::changes(out, format, [&before, &after], &focus))?;
     if changes == Some(0) {
-        eprintln!("No connection is opened or closed.");
+        remark("No connection is opened or closed.");
     }
     Ok(u8::from(changes != Some(0)))
 }
 
-async fn check(flags: Lint, input: &Input) -> Result<u8> {
-    let network = input.network(&[flags.files.source()]).await?;
+async fn check(flags: Lint) -> Result<u8> {
+    let network = flags.input.network().await?;
     let mut found = lint(&network, &flags.filters.focus(&[&network])?);
     if network.workloads.is_empty() {
         ensure!(
             !network.policies.is_empty(),
             "the input has no policies and no workloads; check the names that -f is given"
         );
-        eprintln!("Warning: the input has no workloads, so selectors and named ports are not checked.");
+        remark("Warning: the input has no workloads, so selectors and named ports are not checked.");
         found.retain(|it| it.check != pleach_netpol::lint::Check::UnmatchedSelector);
     }
     let text = match flags.output {
@@ -249,19 +238,19 @@ async fn check(flags: Lint, input: &Input) -> Result<u8> {
     };
     write(|out| out.write_all(text.as_bytes()))?;
     let heard = found.iter().filter(|it| !it.silenced).count();
-    eprintln!("{}, and {} silenced.", count(heard, "finding"), found.len() - heard);
+    remark(format!("{}, and {} silenced.", count(heard, "finding"), found.len() - heard));
     Ok(u8::from(heard > 0))
 }
 
-pub async fn run(Flags { verb, input }: Flags) -> ExitCode {
+pub async fn run(Flags { verb }: Flags) -> ExitCode {
     let outcome = match verb {
-        Verb::CanReach(flags) => can_reach::run(flags, &input).await,
-        Verb::List(flags) => list(flags, &input).await,
-        Verb::Diff(flags) => diff(flags, &input).await,
-        Verb::Lint(flags) => check(flags, &input).await,
+        Verb::CanReach(flags) => can_reach::run(flags).await,
+        Verb::List(flags) => list(flags).await,
+        Verb::Diff(flags) => diff(flags).await,
+        Verb::Lint(flags) => check(flags).await,
     };
     let failed = |error| {
-        format!("{error:#}").lines().for_each(|line| eprintln!("error: {}", plain(line)));
+        format!("{error:#}").lines().for_each(|line| remark(format!("error: {}", plain(line))));
         ERROR
     };
     outcome.unwrap_or_else(failed).into()

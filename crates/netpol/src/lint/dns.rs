@@ -1,0 +1,98 @@
+//! The check that pods whose egress is isolated can still look names up.
+
+use std::collections::BTreeSet;
+
+use pleach_core::{Labels, names};
+
+use super::{Check, Linter, Written};
+use crate::addresses::{Addresses, Cidr};
+use crate::network::{End, Workload};
+use crate::policy::{Direction, Kind};
+use crate::ports::Protocol;
+use crate::verdict::Cause;
+
+const NODE_LOCAL: &str = "169.254.20.10";
+/// The namespace, label and port of the servers that are taken to be there if the input has none.
+const USUAL: [(&str, (&str, &str), u16); 2] = [
+    ("kube-system", ("k8s-app", "kube-dns"), 53),
+    ("openshift-dns", ("dns.operator.openshift.io/daemonset-dns", "default"), 5353),
+];
+
+fn is_server(workload: &Workload) -> bool {
+    workload.labels.get("k8s-app").is_some_and(|app| ["kube-dns", "coredns"].contains(&app.as_str()))
+        || workload.labels.contains_key(USUAL[1].1.0)
+}
+
+impl Linter<'_> {
+    /// A wide range that happens to hold the address says nothing of a cache on the node being there.
+    fn names_node_local_cache(&self, from: &End) -> bool {
+        let (network, link_local) = (self.network, Addresses::of_cidrs(Cidr::parse("169.254.0.0/16")));
+        let cache = network.outside(Addresses::of_one(NODE_LOCAL));
+        let verdict = network.verdict(Direction::Egress, from, &cache).only(&Protocol::Udp.port(53));
+        let is_narrow = |cause: &Cause| {
+            let Cause::Rule { policy, rule, .. } = *cause else { return false };
+            let mut ranges = network.policies[policy].rules(Direction::Egress)[rule]
+                .peers
+                .iter()
+                .filter_map(|it| it.addresses());
+            ranges.any(|range| range.overlaps(&cache.addresses()) && link_local.covers(range))
+        };
+        !verdict.access.sure.is_empty() && verdict.reasons.iter().any(|it| is_narrow(&it.cause))
+    }
+
+    pub(super) fn dns(&mut self, all: &[Written]) {
+        let network = self.network;
+        let usual = USUAL.map(|(namespace, (key, value), port)| {
+            let named = || Labels::from([(names::NAMESPACE_NAME.into(), namespace.into())]);
+            let (labels, ports) =
+                ([(key.into(), value.into())].into(), [("dns".into(), Protocol::Udp.port(port))].into());
+            let server = Workload { namespace: namespace.into(), labels, ports, ..Workload::default() };
+            (server, network.namespaces.get(namespace).cloned().unwrap_or_else(named))
+        });
+        let known = network
+            .workloads
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| is_server(it) && it.owner.is_none() && !it.host_network);
+        let mut servers: Vec<End> = known.map(|(at, _)| network.end(at)).collect();
+        if servers.is_empty() {
+            servers.extend(usual.iter().map(|(server, namespace)| network.end_in(server, namespace)));
+        }
+
+        // Each pod is put down to one policy: one that silences the check, or else the broadest.
+        let mut order: Vec<_> = all
+            .iter()
+            .filter(|it| it.policy.kind == Kind::Network && it.policy.lists(Direction::Egress))
+            .collect();
+        order.sort_by_key(|it| (!it.policy.silences(Check::DnsBlocked), it.policy.spec.subject.pods.0.len()));
+        let mut seen = BTreeSet::new();
+        for written in order {
+            let mut cut_off = Vec::new();
+            for subject in written.instances.iter().flat_map(|it| self.subjects(&network.policies[*it])) {
+                let from = network.end_in(&subject, &network.namespaces[&subject.namespace]);
+                let reaches = |to: &End| {
+                    let port = to.port_names().get("dns").cloned().unwrap_or_else(|| Protocol::Udp.port(53));
+                    network.verdict(Direction::Egress, &from, to).access.possible.overlaps(&port)
+                };
+                let is_new = seen.insert((subject.to_string(), subject.labels.clone()));
+                if is_new && !servers.iter().any(reaches) && !self.names_node_local_cache(&from) {
+                    cut_off.push(if subject.name.is_empty() {
+                        format!("new pods in {}", subject.namespace)
+                    } else {
+                        subject.to_string()
+                    });
+                }
+            }
+            if !cut_off.is_empty() {
+                let remedy = "allow UDP and TCP 53 to k8s-app=kube-dns in kube-system";
+                let message = format!("{} cannot reach DNS; {remedy}", names::abridge(&cut_off, 3));
+                self.report(
+                    written.policy,
+                    Check::DnsBlocked,
+                    (&written.policy.origin, "spec.egress".into()),
+                    message,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Objects of kinds that mean nothing here, and that must not be passed over all the same.
+
+use pleach_core::{kind, names};
+use pleach_manifest::{Object, Problem};
+
+use super::workloads::CONTROLLERS;
+use crate::policy::Kind;
+
+/// Whether it is a plugin's own kind of policy, which is not modelled.
+pub fn is_foreign_policy(group: &str, kind: &str) -> bool {
+    let plugins = [
+        "projectcalico.org",
+        "cilium.io",
+        "antrea.io",
+        "k8s.aws",
+        "gke.io",
+        "cni.cncf.io",
+        "ovn.org",
+        "openshift.io",
+    ];
+    plugins.iter().any(|plugin| group.ends_with(plugin))
+        && (kind.ends_with("NetworkPolicy") || kind == "EgressFirewall")
+}
+
+/// For anything but a policy of the right kind.
+pub fn refuse(object: &Object) -> Result<(), Problem> {
+    let (root, kind, spec) = (object.root(), object.kind(), &object.value["spec"]);
+    let group = kind::group_version(object.api_version()).0;
+    let is_built_in = !group.contains('.') || group.ends_with("k8s.io");
+    let misspelt =
+        crate::near(kind, Kind::ALL.map(Kind::as_str)).into_iter().find(|it| it.len() < kind.len() + 3);
+    let has_rules = ["podSelector", "policyTypes", "subject"].iter().any(|key| !spec[key].is_null());
+    if (misspelt.is_some() && is_built_in)
+        || (has_rules && (kind.is_empty() || group.is_empty() || group.ends_with("networking.k8s.io")))
+    {
+        let meant = misspelt.as_deref().unwrap_or(Kind::Network.as_str());
+        return Err(root
+            .get("kind")
+            .problem(format!("this looks like a policy, but not by its kind; write {meant}")));
+    }
+    let tree = kind::tree_kinds().map(|it| it.kind.as_str());
+    let mut known = CONTROLLERS.iter().chain(&tree).chain(&["Namespace", "Pod"]);
+    if let Some(meant) = known.find(|it| is_built_in && **it != kind && it.eq_ignore_ascii_case(kind)) {
+        return Err(root.get("kind").problem(format!("write {meant}")));
+    }
+    if tree.contains(&kind) && object.api_version() != names::API_VERSION {
+        return Err(root.get("apiVersion").problem(format!("write {}", names::API_VERSION)));
+    }
+    let file = root.origin().file.unwrap_or_default();
+    let is_kustomization =
+        group == "kustomize.config.k8s.io" || (kind.is_empty() && file.contains("kustomization.y"));
+    let only_lists = root.keys().is_ok_and(|keys| {
+        keys.iter().all(|key| ["apiVersion", "kind", "metadata", "resources"].contains(key))
+    });
+    match kind {
+        _ if is_kustomization && !only_lists => Err(root.problem(
+            "a kustomization changes its files; render it first: kubectl kustomize DIR | pleach net ... -f -",
+        )),
+        "Template" if object.value["objects"].is_array() => {
+            Err(root.problem("this is an unrendered template; render it first, as with `oc process`"))
+        }
+        _ if kind.ends_with("List") && is_built_in => {
+            Err(root.get("items").problem("a list needs its items here; check the spelling"))
+        }
+        _ => Ok(()),
+    }
+}
