@@ -17,6 +17,8 @@ enum Benchmark {
     Failover,
     /// `pleach net` on 10,000 workloads
     Net,
+    /// A TenancyPolicy reaching a tree, and a pod under its defaults
+    Policy,
 }
 
 #[derive(Parser)]
@@ -86,6 +88,7 @@ async fn run() -> anyhow::Result<()> {
             match benchmark {
                 Benchmark::Copies => bench::copies::run(&binary, runs.get(), work, !no_bare).await,
                 Benchmark::Net => bench::net::run(&binary, runs.get()),
+                Benchmark::Policy => bench::policy::run(&binary, runs.get(), work).await,
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,
                 Benchmark::Failover => bench::failover::run(&binary, runs.get()).await,
             }

@@ -606,3 +606,1284 @@ spec:
         type: object
     served: true
     storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: pleach
+  name: tenancypolicies.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: TenancyPolicy
+    listKind: TenancyPolicyList
+    plural: tenancypolicies
+    shortNames:
+    - tpol
+    singular: tenancypolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.conditions[0].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Secure defaults for its namespace and all below it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What holds for a branch. A lower policy can only tighten it.
+            properties:
+              network:
+                description: A boundary, kept by a generated NetworkPolicy in each namespace.
+                properties:
+                  allowFrom:
+                    description: Ingress rules, as in a NetworkPolicy, for what may come in all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  allowTo:
+                    description: Egress rules, as in a NetworkPolicy, for what may be reached all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  internet:
+                    description: Egress to public addresses. The default is Allow.
+                    enum:
+                    - Allow
+                    - Deny
+                    type: string
+                  isolate:
+                    description: >-
+                      Subtree closes the branch as one, EachChild each child's subtree and the top
+                      namespace apart, and EachNamespace each alone.
+                    enum:
+                    - Subtree
+                    - EachChild
+                    - EachNamespace
+                    type: string
+                  widening:
+                    description: >-
+                      What becomes of a NetworkPolicy that could allow more than the boundary. The
+                      default is Deny.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              podSecurity:
+                description: A floor for the Pod Security labels of each namespace.
+                properties:
+                  audit:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  enforce:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  exceptions:
+                    items:
+                      description: Lowers this policy's floor in one namespace, and not below it.
+                      properties:
+                        audit:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        enforce:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          description: Why it is needed. It is required.
+                          type: string
+                        until:
+                          description: When it lapses, such as 2027-06-01T00:00:00Z.
+                          type: string
+                        warn:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  version:
+                    description: "Of the standards: latest, which is the default, or v1.N."
+                    type: string
+                  warn:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              subnamespaces:
+                description: Limits on the subnamespaces of the branch.
+                properties:
+                  max:
+                    description: How many there may be in the branch.
+                    format: int32
+                    type: integer
+                  maxDepth:
+                    description: How many levels below the top of the branch one may be.
+                    format: int32
+                    type: integer
+                  namePattern:
+                    description: A regular expression for the whole name, in which {parent} is the parent's.
+                    type: string
+                  ttl:
+                    description: How long a new one lives, such as 72h.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              workloads:
+                description: Defaults for new pods, each set only where the pod says nothing.
+                properties:
+                  allowPrivilegeEscalation:
+                    description: It can only be false.
+                    type: boolean
+                  require:
+                    description: The settings that a pod may not depart from.
+                    items:
+                      enum:
+                      - withholdTokens
+                      - seccompProfile
+                      - runAsUser
+                      - runAsGroup
+                      - allowPrivilegeEscalation
+                      type: string
+                    type: array
+                  runAsGroup:
+                    format: int32
+                    type: integer
+                  runAsUser:
+                    format: int32
+                    type: integer
+                  seccompProfile:
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        enum:
+                        - RuntimeDefault
+                        - Localhost
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  withholdTokens:
+                    description: Whose tokens are not mounted unless the pod or its service account asks.
+                    enum:
+                    - DefaultAccount
+                    - AllAccounts
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by the manager.
+            properties:
+              conditions:
+                description: >-
+                  Ready is true once it holds in every namespace that it binds, and nothing falls
+                  short.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              inForce:
+                description: >-
+                  What this policy and those above it come to in its own namespace. Each
+                  namespace that it binds has the same for itself in the annotation pleach.dev/in-force.
+                properties:
+                  excepted:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: The floors that an exception has lowered here, which hold below.
+                    type: object
+                  podSecurity:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: For enforce, audit and warn.
+                    type: object
+                  policies:
+                    description: "From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy."
+                    items:
+                      type: string
+                    type: array
+                  widening:
+                    description: It is set if there is a network boundary.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                  workloads:
+                    description: Defaults for new pods, each set only where the pod says nothing.
+                    properties:
+                      allowPrivilegeEscalation:
+                        description: It can only be false.
+                        type: boolean
+                      require:
+                        description: The settings that a pod may not depart from.
+                        items:
+                          enum:
+                          - withholdTokens
+                          - seccompProfile
+                          - runAsUser
+                          - runAsGroup
+                          - allowPrivilegeEscalation
+                          type: string
+                        type: array
+                      runAsGroup:
+                        format: int32
+                        type: integer
+                      runAsUser:
+                        format: int32
+                        type: integer
+                      seccompProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            enum:
+                            - RuntimeDefault
+                            - Localhost
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      withholdTokens:
+                        description: Whose tokens are not mounted unless the pod or its service account asks.
+                        enum:
+                        - DefaultAccount
+                        - AllAccounts
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              namespaces:
+                description: How many namespaces it binds.
+                minimum: 0
+                type: integer
+              shortfalls:
+                description: What falls short, up to 20 items.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: pleach
+  name: clustertenancypolicies.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: ClusterTenancyPolicy
+    listKind: ClusterTenancyPolicyList
+    plural: clustertenancypolicies
+    shortNames:
+    - ctpol
+    singular: clustertenancypolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.conditions[0].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Secure defaults for the namespaces that it selects, and all below them.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What holds for a branch. A lower policy can only tighten it.
+            properties:
+              namespaceSelector:
+                description: >-
+                  The namespaces that it binds, with their descendants. Empty is every managed
+                  namespace.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              network:
+                description: A boundary, kept by a generated NetworkPolicy in each namespace.
+                properties:
+                  allowFrom:
+                    description: Ingress rules, as in a NetworkPolicy, for what may come in all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  allowTo:
+                    description: Egress rules, as in a NetworkPolicy, for what may be reached all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  internet:
+                    description: Egress to public addresses. The default is Allow.
+                    enum:
+                    - Allow
+                    - Deny
+                    type: string
+                  isolate:
+                    description: >-
+                      Subtree closes the branch as one, EachChild each child's subtree and the top
+                      namespace apart, and EachNamespace each alone.
+                    enum:
+                    - Subtree
+                    - EachChild
+                    - EachNamespace
+                    type: string
+                  widening:
+                    description: >-
+                      What becomes of a NetworkPolicy that could allow more than the boundary. The
+                      default is Deny.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              podSecurity:
+                description: A floor for the Pod Security labels of each namespace.
+                properties:
+                  audit:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  enforce:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  exceptions:
+                    items:
+                      description: Lowers this policy's floor in one namespace, and not below it.
+                      properties:
+                        audit:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        enforce:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          description: Why it is needed. It is required.
+                          type: string
+                        until:
+                          description: When it lapses, such as 2027-06-01T00:00:00Z.
+                          type: string
+                        warn:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  version:
+                    description: "Of the standards: latest, which is the default, or v1.N."
+                    type: string
+                  warn:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              subnamespaces:
+                description: Limits on the subnamespaces of the branch.
+                properties:
+                  max:
+                    description: How many there may be in the branch.
+                    format: int32
+                    type: integer
+                  maxDepth:
+                    description: How many levels below the top of the branch one may be.
+                    format: int32
+                    type: integer
+                  namePattern:
+                    description: A regular expression for the whole name, in which {parent} is the parent's.
+                    type: string
+                  ttl:
+                    description: How long a new one lives, such as 72h.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              workloads:
+                description: Defaults for new pods, each set only where the pod says nothing.
+                properties:
+                  allowPrivilegeEscalation:
+                    description: It can only be false.
+                    type: boolean
+                  require:
+                    description: The settings that a pod may not depart from.
+                    items:
+                      enum:
+                      - withholdTokens
+                      - seccompProfile
+                      - runAsUser
+                      - runAsGroup
+                      - allowPrivilegeEscalation
+                      type: string
+                    type: array
+                  runAsGroup:
+                    format: int32
+                    type: integer
+                  runAsUser:
+                    format: int32
+                    type: integer
+                  seccompProfile:
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        enum:
+                        - RuntimeDefault
+                        - Localhost
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  withholdTokens:
+                    description: Whose tokens are not mounted unless the pod or its service account asks.
+                    enum:
+                    - DefaultAccount
+                    - AllAccounts
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by the manager.
+            properties:
+              conditions:
+                description: >-
+                  Ready is true once it holds in every namespace that it binds, and nothing falls
+                  short.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              inForce:
+                description: >-
+                  What this policy and those above it come to in its own namespace. Each
+                  namespace that it binds has the same for itself in the annotation pleach.dev/in-force.
+                properties:
+                  excepted:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: The floors that an exception has lowered here, which hold below.
+                    type: object
+                  podSecurity:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: For enforce, audit and warn.
+                    type: object
+                  policies:
+                    description: "From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy."
+                    items:
+                      type: string
+                    type: array
+                  widening:
+                    description: It is set if there is a network boundary.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                  workloads:
+                    description: Defaults for new pods, each set only where the pod says nothing.
+                    properties:
+                      allowPrivilegeEscalation:
+                        description: It can only be false.
+                        type: boolean
+                      require:
+                        description: The settings that a pod may not depart from.
+                        items:
+                          enum:
+                          - withholdTokens
+                          - seccompProfile
+                          - runAsUser
+                          - runAsGroup
+                          - allowPrivilegeEscalation
+                          type: string
+                        type: array
+                      runAsGroup:
+                        format: int32
+                        type: integer
+                      runAsUser:
+                        format: int32
+                        type: integer
+                      seccompProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            enum:
+                            - RuntimeDefault
+                            - Localhost
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      withholdTokens:
+                        description: Whose tokens are not mounted unless the pod or its service account asks.
+                        enum:
+                        - DefaultAccount
+                        - AllAccounts
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              namespaces:
+                description: How many namespaces it binds.
+                minimum: 0
+                type: integer
+              shortfalls:
+                description: What falls short, up to 20 items.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true

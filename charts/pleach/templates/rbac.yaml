@@ -130,3 +130,32 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - pleach.dev
+  resources:
+  - tenancypolicies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach-policy-author
+rules:
+- apiGroups:
+  - pleach.dev
+  resources:
+  - tenancypolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection

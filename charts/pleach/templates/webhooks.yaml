@@ -62,6 +62,96 @@ webhooks:
     scope: Cluster
   sideEffects: None
   timeoutSeconds: 3
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/workloads
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: expiry.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/tenancy
+      operator: Exists
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    resources:
+    - subnamespaceanchors
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-rancher-clusters"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-rancher-clusters")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: rancher.pleach.dev
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/pod-security
+      operator: Exists
+  rules:
+  - apiGroups:
+    - management.cattle.io
+    apiVersions:
+    - v3
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
+    scope: "*"
+  - apiGroups:
+    - provisioning.cattle.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
+    scope: "*"
+  sideEffects: NoneOnDryRun
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -312,6 +402,147 @@ webhooks:
     scope: Namespaced
   sideEffects: None
   timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-tenancypolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-tenancypolicies")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: tenancypolicies.pleach.dev
+  rules:
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - tenancypolicies
+    scope: "*"
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clustertenancypolicies
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: "!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels"
+    name: changes-labels
+  name: tenancy.namespaces.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/tenancy
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-networkpolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-networkpolicies")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: boundaries.pleach.dev
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/boundary
+      operator: Exists
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - networkpolicies
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-networkpolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-networkpolicies")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: networkpolicies.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/isolated
+      operator: Exists
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - networkpolicies
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-pods"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-pods")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: pods.pleach.dev
+  namespaceSelector:
+    matchLabels:
+      pleach.dev/workloads: required
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
 {{- else }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -367,6 +598,87 @@ webhooks:
     scope: Cluster
   sideEffects: None
   timeoutSeconds: 3
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/workloads
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: expiry.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/tenancy
+      operator: Exists
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    resources:
+    - subnamespaceanchors
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-rancher-clusters"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-rancher-clusters")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: rancher.pleach.dev
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/pod-security
+      operator: Exists
+  rules:
+  - apiGroups:
+    - management.cattle.io
+    apiVersions:
+    - v3
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
+    scope: "*"
+  - apiGroups:
+    - provisioning.cattle.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
+    scope: "*"
+  sideEffects: NoneOnDryRun
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -570,4 +882,124 @@ webhooks:
     scope: Namespaced
   sideEffects: None
   timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-tenancypolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-tenancypolicies")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: tenancypolicies.pleach.dev
+  rules:
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - tenancypolicies
+    scope: "*"
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clustertenancypolicies
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: tenancy.namespaces.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/tenancy
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-networkpolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-networkpolicies")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: boundaries.pleach.dev
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/boundary
+      operator: Exists
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - networkpolicies
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-networkpolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-networkpolicies")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: networkpolicies.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/isolated
+      operator: Exists
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - networkpolicies
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-pods"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-pods")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: pods.pleach.dev
+  namespaceSelector:
+    matchLabels:
+      pleach.dev/workloads: required
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
 {{- end }}

@@ -4,7 +4,7 @@ use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::{
     AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus,
 };
-use pleach_core::names;
+use pleach_core::{names, tenancy};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -19,6 +19,18 @@ fn structural(schema: &mut Value) {
     if let Some(Value::String(description)) = fields.get_mut("description") {
         *description = description.replace('\n', " ");
     }
+    // Admission names an unknown field. If the server dropped it, a rule might be left open to all.
+    if fields.get("additionalProperties") == Some(&json!(false)) {
+        fields.remove("additionalProperties");
+        fields.insert("x-kubernetes-preserve-unknown-fields".into(), json!(true));
+    }
+    fields.remove("uniqueItems");
+    fields
+        .get_mut("enum")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .for_each(|values| values.retain(|it| !it.is_null()));
+    fields.get_mut("additionalProperties").into_iter().for_each(structural);
     fields.get_mut("items").into_iter().for_each(structural);
     let properties = fields.get_mut("properties").and_then(Value::as_object_mut);
     properties.into_iter().flat_map(|properties| properties.values_mut()).for_each(structural);
@@ -54,7 +66,8 @@ fn crd(kind: &KindInfo, description: &str, only_name: Option<&str>, spec: Value,
     if !status.is_null() {
         version["schema"]["openAPIV3Schema"]["properties"]["status"] = status;
     }
-    let is_global = *kind == **kind::CONFIGS || *kind == **kind::LEDGERS;
+    let is_global =
+        [&kind::CONFIGS, &kind::LEDGERS, &kind::CLUSTER_POLICIES].iter().any(|it| *kind == ****it);
     let spec = json!({
         "group": kind.group,
         "scope": if is_global { "Cluster" } else { "Namespaced" },
@@ -152,6 +165,22 @@ fn displaced() -> Value {
     crd(&kind::DISPLACED, description, None, spec, Value::Null)
 }
 
+fn policy(kind: &KindInfo, description: &str, short_name: &str) -> Value {
+    let mut spec = schema::<tenancy::spec::Spec>();
+    if *kind == **kind::POLICIES {
+        spec["properties"].as_object_mut().map(|fields| fields.remove("namespaceSelector"));
+    }
+    let mut crd = crd(kind, description, None, spec, schema::<tenancy::PolicyStatus>());
+    let column = |name, kind, path| json!({"name": name, "type": kind, "jsonPath": path});
+    crd["spec"]["names"]["shortNames"] = json!([short_name]);
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([
+        column("Namespaces", "integer", ".status.namespaces"),
+        column("State", "string", ".status.conditions[0].reason"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    crd
+}
+
 pub fn all() -> Vec<Value> {
     let hierarchy = crd(
         &kind::HIERARCHIES,
@@ -175,5 +204,11 @@ pub fn all() -> Vec<Value> {
         schema::<ConfigSpec>(),
         schema::<ConfigStatus>(),
     );
-    vec![hierarchy, anchor, config, quota(), ledger(), displaced()]
+    let own = policy(&kind::POLICIES, "Secure defaults for its namespace and all below it.", "tpol");
+    let global = policy(
+        &kind::CLUSTER_POLICIES,
+        "Secure defaults for the namespaces that it selects, and all below them.",
+        "ctpol",
+    );
+    vec![hierarchy, anchor, config, quota(), ledger(), displaced(), own, global]
 }

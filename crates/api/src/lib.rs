@@ -45,7 +45,7 @@ pub fn foundation() -> Vec<Value> {
 pub fn kind_of(manifest: &Value) -> Kind {
     let (group, version) = kind::group_version(text(&manifest["apiVersion"]));
     let name = text(&manifest["kind"]);
-    kind::kind(group, version, &format!("{}s", name.to_lowercase()), name)
+    kind::kind(group, version, &format!("{}s", name.to_lowercase()).replace("policys", "policies"), name)
 }
 
 /// Whether `live` has all that `wanted` sets. The server adds defaults, and drops what is empty.

@@ -1,6 +1,6 @@
 //! The manager's account and rights, and what the built-in `admin`, `edit` and `view` roles gain.
 
-use pleach_core::kind::{ANCHORS, DISPLACED, HIERARCHIES, QUOTAS, RBAC};
+use pleach_core::kind::{ANCHORS, DISPLACED, HIERARCHIES, POLICIES, QUOTAS, RBAC};
 use pleach_core::names::{GROUP, SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
 use serde_json::{Value, json};
 
@@ -33,6 +33,7 @@ pub fn all() -> Vec<Value> {
         "subjects": [{"kind": "ServiceAccount", "name": SERVICE_ACCOUNT, "namespace": SYSTEM_NAMESPACE}],
     });
     let (hierarchies, anchors, quotas) = (&*HIERARCHIES.resource, &*ANCHORS.resource, &*QUOTAS.resource);
+    let policies = |verbs| rule(&POLICIES.group, &[&POLICIES.resource], verbs);
     // They may hold Secrets.
     let displaced = rule(&DISPLACED.group, &[&DISPLACED.resource], &["get", "list", "watch", "delete"]);
     vec![
@@ -46,6 +47,8 @@ pub fn all() -> Vec<Value> {
         manifest(API_VERSION, "ClusterRoleBinding", "hnc-manager-rolebinding", binding),
         aggregated("admin", &[rule(GROUP, &[hierarchies, anchors, quotas], &WRITE), displaced]),
         aggregated("edit", &[rule(GROUP, &[anchors], &WRITE), rule(GROUP, &[quotas], &READ)]),
-        aggregated("view", &[rule(GROUP, &["*"], &READ)]),
+        aggregated("view", &[rule(GROUP, &["*"], &READ), policies(&READ)]),
+        // It is in no built-in role, so that a tenant's admin cannot undo what binds the tenant.
+        manifest(API_VERSION, "ClusterRole", "pleach-policy-author", json!({"rules": [policies(&WRITE)]})),
     ]
 }

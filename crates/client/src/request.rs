@@ -266,6 +266,15 @@ impl Client {
         self.exchange(Method::DELETE, path, options.to_string().into()).await.map(drop)
     }
 
+    /// Sends `body`, and gives the warnings that come back.
+    pub async fn warnings(&self, method: Method, path: &Path, body: &Value) -> Result<Vec<String>, Error> {
+        let response = self.start(method, path, body.to_string().into()).await?;
+        let quoted = |value: &http::HeaderValue| {
+            serde_json::from_str(String::from_utf8_lossy(value.as_bytes()).splitn(3, ' ').nth(2)?).ok()
+        };
+        Ok(response.headers().get_all(header::WARNING).iter().filter_map(quoted).collect())
+    }
+
     /// The `x` of Kubernetes 1.x.
     pub async fn minor_version(&self) -> Result<u32, Error> {
         let version = self.get(&Path::root("version")).await?;

@@ -89,12 +89,14 @@ impl Controller {
     /// Starts or stops writing. Jobs that are out must not be finished afterwards.
     pub fn set_writes(&mut self, writes: bool, now: Time) {
         (self.writes, self.queue) = (writes, Queue::default());
+        self.index.memory.settle_all();
         self.mark(self.index.everything(), now);
     }
 
     pub fn observe(&mut self, event: Event, now: Time) {
         let key = if let Event::Changed(change) = &event { Some(change.key()) } else { None };
         key.iter().for_each(|key| self.queue.observe(key));
+        self.status_due |= !matches!(event, Event::Clock(_));
         let mut dirty = self.index.apply(event);
         // Its use changes with every pod, which must not keep its limits from being confirmed. A job's
         // turn is always followed by another.
@@ -102,13 +104,12 @@ impl Controller {
             dirty.retain(|other| *other != counted);
         }
         self.mark(dirty, now);
-        self.status_due = true;
     }
 
-    /// Refreshes the counts on the configuration, which are too lively to follow every event.
+    /// Refreshes the statuses of the configuration and the policies, which are too lively to follow every event.
     pub fn tick(&mut self, now: Time) {
         if std::mem::take(&mut self.status_due) {
-            self.mark(vec![Key::Config], now);
+            self.mark(self.index.policy_keys().chain([Key::Config]).collect(), now);
         }
     }
 
@@ -120,6 +121,7 @@ impl Controller {
             // Most dirty keys need nothing, and so need no room in the queue.
             if !self.queue.touch(&key, now) && decide(&self.index, &key, "").action != Action::Nothing {
                 let (tree, priority) = self.lane(&key);
+                self.index.memory.unsettle(&key);
                 self.queue.add(key, tree, priority, now);
             }
         }
@@ -134,7 +136,9 @@ impl Controller {
                 (&key.namespace, Priority::NewNamespace)
             }
             Key::Object(key) => (&key.namespace, Priority::Bulk),
-            Key::Quota(place) | Key::Generated(place) => (&place.namespace, Priority::Tree),
+            Key::Quota(place) | Key::Generated(place) | Key::Policy(place) | Key::Fence(place) => {
+                (&place.namespace, Priority::Tree)
+            }
             Key::Config => return ("".into(), Priority::Tree),
         };
         (forest.lineage(namespace).top().clone(), priority)
@@ -148,6 +152,7 @@ impl Controller {
             let decision = decide(&self.index, &taken.key, timestamp);
             if decision.action == Action::Nothing {
                 self.index.memory.succeeded(&taken.key);
+                self.status_due |= self.index.memory.settle(&taken.key);
                 self.queue.finish(&taken.key, Turn::Idle, now);
             } else if decision.can_wait && !taken.debounced {
                 self.queue.finish(&taken.key, Turn::Debounce, now);
@@ -215,6 +220,7 @@ impl Controller {
             Outcome::Stale => Turn::Retry,
             Outcome::Failed(message) => {
                 if self.index.memory.failed(&key, message) {
+                    self.status_due = true;
                     self.waiting_on(&key, &mut dirty);
                 }
                 Turn::Retry
@@ -237,7 +243,7 @@ impl Controller {
             }
             Key::Hierarchy(name) => self.index.place_keys(name, dirty),
             Key::Object(key) => self.index.place_keys(&key.namespace, dirty),
-            Key::Generated(place) => self.index.place_keys(&place.namespace, dirty),
+            Key::Generated(place) | Key::Fence(place) => self.index.place_keys(&place.namespace, dirty),
             _ => {}
         }
     }

@@ -129,6 +129,8 @@ fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selecto
     } else if (kind.is("", "secrets") && local_secret.contains(&text(&object["type"])))
         || (kind.is("", "configmaps") && local_config.contains(&text(&metadata["name"])))
         || (kind.is("", "resourcequotas") && quota::is_generated_name(text(&metadata["name"])))
+        || (kind.is("networking.k8s.io", "networkpolicies")
+            && text(&metadata["name"]).starts_with(names::FENCE))
         || !metadata["annotations"]["openshift.io/description"].is_null()
     {
         Err(Barred::Local)

@@ -47,6 +47,8 @@ known_kinds! {
     LEASES = "coordination.k8s.io", "v1", "leases", "Lease";
     LEDGERS = "pleach.dev", "v1alpha1", "quotaledgers", "QuotaLedger";
     DISPLACED = "pleach.dev", "v1alpha1", "displacedobjects", "DisplacedObject";
+    POLICIES = "pleach.dev", "v1alpha1", "tenancypolicies", "TenancyPolicy";
+    CLUSTER_POLICIES = "pleach.dev", "v1alpha1", "clustertenancypolicies", "ClusterTenancyPolicy";
     DEPLOYMENTS = "apps", "v1", "deployments", "Deployment";
     ROLES = RBAC, "v1", "roles", "Role";
     ROLE_BINDINGS = RBAC, "v1", "rolebindings", "RoleBinding";
@@ -64,6 +66,10 @@ known_kinds! {
 /// The kinds that hold the tree. While the CRD of any is absent or going, the tree is frozen.
 pub fn tree_kinds() -> [&'static Kind; 3] {
     [&HIERARCHIES, &ANCHORS, &CONFIGS]
+}
+
+pub fn policy_kinds() -> [&'static Kind; 2] {
+    [&POLICIES, &CLUSTER_POLICIES]
 }
 
 impl KindInfo {

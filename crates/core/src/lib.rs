@@ -17,7 +17,9 @@ pub mod kind;
 pub mod metadata;
 pub mod model;
 pub mod names;
+pub mod net;
 pub mod parse;
+pub mod psa;
 pub mod quantity;
 pub mod queue;
 pub mod quota;
@@ -25,6 +27,7 @@ pub mod read;
 pub mod selector;
 pub mod server_fields;
 pub mod settings;
+pub mod tenancy;
 pub mod types;
 pub mod v1alpha1;
 

@@ -129,7 +129,16 @@ impl Forest {
     pub fn awaits_managed_labels(&self, name: &str) -> bool {
         let mut wanted = self.wanted_metadata(name, Field::Label);
         wanted.retain(|key, _| self.settings.manages_key(Field::Label, key));
-        self.namespace(name).is_some_and(|namespace| self.managed_on(namespace, Field::Label) != wanted)
+        self.namespace(name).is_some_and(|namespace| {
+            let mut stored = self.managed_on(namespace, Field::Label);
+            // A policy's floor outranks them.
+            for labels in
+                [&mut stored, &mut wanted].into_iter().filter(|_| namespace.labels.contains_key(names::BOUND))
+            {
+                labels.retain(|key, _| !key.starts_with(names::POD_SECURITY));
+            }
+            stored != wanted
+        })
     }
 
     /// The labels or annotations that a subnamespace is created with.

@@ -60,14 +60,22 @@ pub struct Namespace {
     pub meta: Meta,
     pub labels: Labels,
     pub annotations: Labels,
+    /// The size of the annotation that is left out.
+    pub unread_bytes: usize,
 }
 
 impl Namespace {
     pub fn of(object: &Value) -> Self {
         let mut annotations = string_map(&object["metadata"]["annotations"]);
         // It can be large, and no rule reads it.
-        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
-        Self { meta: Meta::of(object), labels: string_map(&object["metadata"]["labels"]), annotations }
+        let unread = annotations.remove_entry("kubectl.kubernetes.io/last-applied-configuration");
+        let unread_bytes = unread.map_or(0, |(key, value)| key.len() + value.len());
+        Self {
+            meta: Meta::of(object),
+            labels: string_map(&object["metadata"]["labels"]),
+            annotations,
+            unread_bytes,
+        }
     }
 
     /// An empty annotation counts as absent.
@@ -274,6 +282,15 @@ pub struct Record<Spec, Status> {
     pub finalizers: Vec<String>,
     pub spec: Spec,
     pub status: Status,
+    /// Only an anchor has one.
+    pub expiry: Option<Box<Expiry>>,
+}
+
+/// In seconds since 1970.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Expiry {
+    pub at: i64,
+    pub warned: Option<i64>,
 }
 
 pub type Hierarchy = Record<HierarchySpec, HierarchyStatus>;
@@ -283,7 +300,7 @@ pub type Config = Record<ConfigSpec, ConfigStatus>;
 impl<Spec, Status: DeserializeOwned + Default> Record<Spec, Status> {
     fn with_spec(object: &Value, spec: Spec) -> Self {
         let finalizers = each(&object["metadata"]["finalizers"]);
-        Self { meta: Meta::of(object), finalizers, spec, status: lenient(&object["status"]) }
+        Self { meta: Meta::of(object), finalizers, spec, status: lenient(&object["status"]), expiry: None }
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
@@ -311,6 +328,9 @@ impl Anchor {
         let spec = &object["spec"];
         let spec = AnchorSpec { labels: each(&spec["labels"]), annotations: each(&spec["annotations"]) };
         let mut anchor = Self::with_spec(object, spec);
+        let time = |key| crate::tenancy::spec::seconds_at(object["metadata"]["annotations"][key].as_str()?);
+        anchor.expiry =
+            time(names::EXPIRES).map(|at| Box::new(Expiry { at, warned: time(names::EXPIRY_WARNED) }));
         anchor.status.status = lenient(&object["status"]["status"]);
         anchor
     }

@@ -30,6 +30,23 @@ pub const PARENT: &str = "pleach.dev/parent";
 /// On a namespace with children or anchors. It selects the sources that admission must see.
 pub const HAS_CHILDREN: &str = "pleach.dev/has-children";
 
+pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
+/// Labels on a namespace under any policy, under a network boundary, and under defaults for pods.
+pub const BOUND: &str = "pleach.dev/tenancy";
+pub const ISOLATED: &str = "pleach.dev/isolated";
+pub const HARDENED: &str = "pleach.dev/workloads";
+/// The value of the last, where a setting is required.
+pub const REQUIRED: &str = "required";
+/// Annotations on a namespace: what its policies come to, and the labels that it had before them.
+pub const IN_FORCE: &str = "pleach.dev/in-force";
+pub const OWN_LABELS: &str = "pleach.dev/raised-labels";
+/// The label on a generated NetworkPolicy, and the start of its name.
+pub const BOUNDARY: &str = "pleach.dev/boundary";
+pub const FENCE: &str = "pleach-boundary";
+/// Annotations on an anchor.
+pub const EXPIRES: &str = "pleach.dev/expires";
+pub const EXPIRY_WARNED: &str = "pleach.dev/expiry-announced";
+
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
 

@@ -10,6 +10,7 @@ use crate::index::{Index, Key, ObjectKey};
 use crate::kind::Kind;
 use crate::model::{Anchor, Config, Hierarchy, Meta, Namespace, Record};
 use crate::quota::Quota;
+use crate::tenancy::Policy;
 
 /// A consistent read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +32,8 @@ pub enum Read {
     },
     /// The HierarchicalResourceQuotas in one namespace.
     Quotas(Name),
+    /// The TenancyPolicies in one namespace. With the empty name, the cluster-wide ones and the two CRDs.
+    Policies(Name),
     /// The moves that any replica has just admitted.
     Moves,
     Config,
@@ -49,6 +52,7 @@ pub enum Reading {
     Version(Key, Option<Box<str>>),
     Sources { kind: Kind, namespace: Option<Name>, sources: Vec<(Name, Name, Entry)> },
     Quotas { namespace: Name, quotas: BTreeMap<Name, Quota> },
+    Policies { namespace: Name, policies: BTreeMap<Name, Policy>, serving: bool },
     Moves(Vec<Move>),
     Config(Option<Box<Config>>),
     Crds { serving: bool },
@@ -72,6 +76,8 @@ impl Index {
             Key::Object(key) => self.entry(key).map(|it| &it.meta),
             Key::Quota(place) => self.quotas().limits.get(place).map(|it| &it.meta),
             Key::Generated(place) => self.quotas().counts.get(place).map(|it| &it.meta),
+            Key::Policy(place) => self.tenancy().policies.get(place).map(|it| &it.meta),
+            Key::Fence(place) => self.tenancy().fences.get(place).map(|it| &it.meta),
             Key::Config => self.config().map(|it| &it.meta),
         }
     }
@@ -104,6 +110,14 @@ impl Index {
                 indexed().count() == quotas.len()
                     && indexed()
                         .all(|(name, quota)| quotas.get(name).is_some_and(|live| live.limits_alike(quota)))
+            }
+            Reading::Policies { namespace, policies, serving } => {
+                let indexed = || self.tenancy().in_namespace(namespace);
+                *serving
+                    && indexed().count() == policies.len()
+                    && indexed().all(|(place, policy)| {
+                        policies.get(&place.name).is_some_and(|live| live.is_like(policy))
+                    })
             }
             Reading::Moves(moves) => moves.iter().all(|it| forest.is_parent(&it.parent)),
             Reading::Config(config) => alike(self.config(), config.as_deref()),

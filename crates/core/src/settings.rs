@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::model::Pair;
 use crate::names;
+use crate::net::addresses::Cidr;
 
 /// The flags as given.
 #[derive(Debug, Clone, Default)]
@@ -19,6 +20,8 @@ pub struct Flags {
     pub unpropagated_annotations: Vec<String>,
     pub nopropagation_labels: Vec<String>,
     pub no_quotas: bool,
+    pub cluster_cidrs: Vec<String>,
+    pub dns_addresses: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,6 +74,10 @@ pub struct Settings {
     pub nopropagation_labels: Vec<Pair>,
     /// Whether hierarchical quotas are enforced.
     pub quotas: bool,
+    /// Ranges that are the cluster's own, and so not the internet.
+    pub cluster_cidrs: Vec<Cidr>,
+    /// Where a node may answer for DNS.
+    pub dns_addresses: Vec<Cidr>,
 }
 
 fn refuse(flag: &'static str, value: &str, problem: impl Into<String>) -> FlagError {
@@ -107,6 +114,19 @@ fn label_pair(text: &str) -> Result<Pair, FlagError> {
     }
 }
 
+/// The usual addresses of NodeLocal DNSCache.
+const NODE_LOCAL_DNS: [&str; 2] = ["169.254.20.10", "169.254.25.10"];
+
+/// Each may be a list, as for Kubernetes' own flags.
+fn ranges<'a>(flag: &'static str, values: impl Iterator<Item = &'a str>) -> Result<Vec<Cidr>, FlagError> {
+    let parse = |text: &str| {
+        let cidr = Cidr::parse(text).or_else(|| text.parse::<std::net::IpAddr>().ok().map(Cidr::from));
+        cidr.map(|it| it.network())
+            .ok_or_else(|| refuse(flag, text, "write an address, or a range such as 10.244.0.0/16"))
+    };
+    values.flat_map(|value| value.split(',')).map(parse).collect()
+}
+
 impl Settings {
     pub fn new(flags: Flags) -> Result<Self, FlagError> {
         let namespace = flags.namespace.unwrap_or_else(|| names::SYSTEM_NAMESPACE.into());
@@ -140,6 +160,11 @@ impl Settings {
             namespace,
             account: names::MANAGER_USER.into(),
             quotas: !flags.no_quotas,
+            cluster_cidrs: ranges("cluster-cidr", flags.cluster_cidrs.iter().map(String::as_str))?,
+            dns_addresses: ranges(
+                "dns-address",
+                NODE_LOCAL_DNS.into_iter().chain(flags.dns_addresses.iter().map(String::as_str)),
+            )?,
             excluded,
             included,
             managed_labels: managed("managed-namespace-label", &flags.managed_labels)?,

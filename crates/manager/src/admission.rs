@@ -14,9 +14,11 @@ use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{StreamExt, TryStreamExt, stream};
-use pleach_api::webhooks::{CHARGE_PATH, MUTATE_PATH, PATHS};
+use pleach_api::webhooks::{CHARGE_PATH, MUTATE_PATH, PATHS, RANCHER_PATH};
 use pleach_client::{Error, Path};
-use pleach_core::admit::{self, Answer, Denial, Facts, Need, Operation, Request, Subject, Verdict};
+use pleach_core::admit::{
+    self, Amendment, Answer, Denial, Facts, Need, Operation, Request, Subject, Verdict,
+};
 use pleach_core::quota::{Quota, amounts_json};
 use pleach_core::{kind, names};
 use serde::Deserialize;
@@ -26,7 +28,7 @@ use tokio::time::{Instant, timeout};
 use crate::certificate::Served;
 use crate::quota::Desk;
 use crate::shared::Shared;
-use crate::{moves, reads};
+use crate::{moves, rancher, reads, tenancy};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
@@ -41,6 +43,7 @@ enum Hook {
     Validate(Subject),
     Charge,
     Mutate,
+    Rancher,
 }
 
 #[derive(Deserialize)]
@@ -62,9 +65,11 @@ pub fn server(
 ) -> std::io::Result<impl Future<Output = std::io::Result<()>> + use<>> {
     let mut router = Router::new();
     let validating = PATHS.map(|(path, subject)| (path, Hook::Validate(subject)));
-    for (path, hook) in
-        validating.into_iter().chain([(CHARGE_PATH, Hook::Charge), (MUTATE_PATH, Hook::Mutate)])
-    {
+    for (path, hook) in validating.into_iter().chain([
+        (CHARGE_PATH, Hook::Charge),
+        (MUTATE_PATH, Hook::Mutate),
+        (RANCHER_PATH, Hook::Rancher),
+    ]) {
         let (shared, desk) = (shared.clone(), desk.clone());
         let handler = move |body: Body| async move {
             let started = Instant::now();
@@ -113,24 +118,26 @@ async fn respond(shared: &Shared, desk: &Desk, hook: Hook, body: Body) -> Respon
     drop(bytes);
     let verdict = match hook {
         Hook::Mutate => {
-            let (mut response, mut moves) = (json!({"allowed": true}), Vec::new());
+            let mut moves = Vec::new();
             if request.operation == Operation::Create {
                 // Without them the manager labels a parent a moment later.
                 moves = moves::read(&shared.client.with_timeout(Duration::from_secs(1)))
                     .await
                     .unwrap_or_default();
             }
-            if let Some(patch) = admit::label_patch(shared.controller().index().forest(), &moves, &request) {
-                response["patchType"] = json!("JSONPatch");
-                response["patch"] = json!(BASE64_STANDARD.encode(patch.to_string()));
-            }
-            return reply(&request.uid, response);
+            Ok(Ok(Amendment {
+                patch: admit::label_patch(shared.controller().index().forest(), &moves, &request),
+                warning: None,
+            }))
         }
-        Hook::Charge => timeout(CHARGE_DEADLINE, desk.judge(&request)).await,
+        Hook::Charge => timeout(CHARGE_DEADLINE, desk.judge(&request))
+            .await
+            .map(|judged| judged.map(|()| Amendment::default())),
+        Hook::Rancher => timeout(DEADLINE, rancher::configure(shared, &request)).await,
         Hook::Validate(subject) => timeout(DEADLINE, judge(shared, subject, &request)).await,
     };
     let denial = match verdict {
-        Ok(Ok(())) => return reply(&request.uid, json!({"allowed": true})),
+        Ok(Ok(amendment)) => return reply(&request.uid, permission(amendment)),
         Ok(Err(denial)) => denial,
         Err(_) => Denial::unavailable("the request could not be checked in time; try again"),
     };
@@ -140,6 +147,18 @@ async fn respond(shared: &Shared, desk: &Desk, hook: Hook, body: Body) -> Respon
         tracing::info!(user = ?request.user_info.username, namespace = ?request.namespace, "refused: {:?}", denial.message);
     }
     reply(&request.uid, refusal(&denial))
+}
+
+fn permission(Amendment { patch, warning }: Amendment) -> Value {
+    let mut response = json!({"allowed": true});
+    if let Some(patch) = patch {
+        (response["patchType"], response["patch"]) =
+            (json!("JSONPatch"), json!(BASE64_STANDARD.encode(patch.to_string())));
+    }
+    if let Some(warning) = warning {
+        response["warnings"] = json!([warning]);
+    }
+    response
 }
 
 fn refusal(denial: &Denial) -> Value {
@@ -155,16 +174,20 @@ fn reply(uid: &str, mut response: Value) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], review.to_string()).into_response()
 }
 
-async fn judge(shared: &Shared, subject: Subject, request: &Request) -> Result<(), Denial> {
+async fn judge(shared: &Shared, subject: Subject, request: &Request) -> Result<Amendment, Denial> {
     let unchecked = |error| Denial::unavailable(format!("the request cannot be checked; try again: {error}"));
     let mut facts = Facts::new(shared.settings.clone());
     loop {
         let verdict = admit::admit(shared.controller().index(), &facts, subject, request);
         let needs = match verdict {
             Verdict::Allow(Some(moved)) if !request.dry_run => {
-                return moves::prepare_for(shared, &moved).await.map_err(unchecked);
+                return moves::prepare_for(shared, &moved)
+                    .await
+                    .map(|()| Amendment::default())
+                    .map_err(unchecked);
             }
-            Verdict::Allow(_) => return Ok(()),
+            Verdict::Allow(_) => return Ok(Amendment::default()),
+            Verdict::Amend(amendment) => return Ok(amendment),
             Verdict::Deny(denial) => return Err(denial),
             Verdict::Needs(needs) => needs,
         };
@@ -177,29 +200,34 @@ async fn judge(shared: &Shared, subject: Subject, request: &Request) -> Result<(
 }
 
 async fn answer(shared: &Shared, request: &Request, need: &Need) -> Result<Answer, Error> {
-    let client = &shared.client;
+    let (client, user) = (&shared.client, &request.user_info);
+    let may_update = async |kind: &kind::Kind, namespace: &Option<pleach_core::Name>, name: &str| {
+        let attributes = json!({
+            "verb": "update", "group": kind.group, "version": kind.version, "resource": kind.resource,
+            "name": name, "namespace": namespace.as_deref(),
+        });
+        let spec = json!({"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes});
+        let reviewed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &json!({"spec": spec})).await?;
+        Ok(Answer::Whether(reviewed["status"]["allowed"] == true))
+    };
     match need {
         Need::Read(read) => {
             reads::answer(client, &shared.settings, read.clone(), false).await.map(Answer::Read)
         }
-        Need::Admin(namespace) => {
-            let user = &request.user_info;
-            let review = json!({"spec": {
-                "user": user.username,
-                "uid": user.uid,
-                "groups": user.groups,
-                "extra": user.extra,
-                "resourceAttributes": {
-                    "verb": "update",
-                    "group": names::GROUP,
-                    "version": names::VERSION,
-                    "resource": kind::HIERARCHIES.resource,
-                    "name": names::HIERARCHY,
-                    "namespace": namespace.as_deref(),
-                },
-            }});
-            let reviewed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &review).await?;
-            Ok(Answer::Admin(reviewed["status"]["allowed"] == true))
+        Need::Admin(namespace) => may_update(&kind::HIERARCHIES, namespace, names::HIERARCHY).await,
+        Need::Author(None) => may_update(&kind::CLUSTER_POLICIES, &None, "").await,
+        Need::Author(namespace) => may_update(&kind::POLICIES, namespace, "").await,
+        Need::AsksForToken(name) => {
+            let account =
+                client.find(&Path::object(&kind::SERVICE_ACCOUNTS, Some(&request.namespace), name)).await?;
+            Ok(Answer::Whether(account.is_some_and(|it| it["automountServiceAccountToken"] == true)))
+        }
+        Need::Escape(limits) => {
+            let limits = Arc::new(serde_json::from_str(limits).unwrap_or_default());
+            Ok(Answer::Escape(
+                tenancy::escape_aside(request.namespace.clone(), request.object["spec"].clone(), limits)
+                    .await,
+            ))
         }
         Need::QuotaTrial => {
             // As it would be generated, which also keeps a huge exponent from the server's parser.

@@ -12,9 +12,11 @@ mod moves;
 mod preflight;
 mod probes;
 mod quota;
+mod rancher;
 mod reads;
 mod rules;
 mod shared;
+mod tenancy;
 mod trust;
 mod watches;
 mod writer;
@@ -89,6 +91,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
     let shared = Arc::new(Shared::new(checked, &options));
     let mut tasks = Tasks::default();
 
+    tenancy::start(&shared, &mut tasks);
     watches::start(&shared, &mut tasks);
     let validating =
         watches::one(&shared, &mut tasks, &kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING);

@@ -107,7 +107,12 @@ impl Metrics {
         match key {
             Key::Namespace(_) | Key::Hierarchy(_) => change(&mut activities.tree),
             Key::Object(key) => change(activities.objects.entry(self.tag(&key.kind)).or_default()),
-            Key::Anchor { .. } | Key::Quota(_) | Key::Generated(_) | Key::Config => {}
+            Key::Anchor { .. }
+            | Key::Quota(_)
+            | Key::Generated(_)
+            | Key::Policy(_)
+            | Key::Fence(_)
+            | Key::Config => {}
         }
     }
 

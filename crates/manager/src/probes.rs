@@ -24,6 +24,9 @@ fn has_whole_view(shared: &Shared) -> Result<(), String> {
     if index.enforces_quotas() && !index.knows_quotas() {
         return Err("quotas have not been listed".into());
     }
+    if index.tenancy().is_loading() {
+        return Err("tenancy policies have not been listed".into());
+    }
     // While nobody leads, a replica that waited for this would leave admission unanswered as well.
     if shared.leads() && !controller.parents_are_marked() {
         return Err("parent namespaces are being labelled".into());

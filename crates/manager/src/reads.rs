@@ -8,6 +8,7 @@ use pleach_core::names;
 use pleach_core::quota::Quota;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
+use pleach_core::tenancy::Policy;
 use serde_json::Value;
 
 use crate::moves;
@@ -23,6 +24,14 @@ async fn list<T>(client: &Client, path: Path, reduce: impl FnMut(Item) -> T) -> 
         Err(error) if error.is_not_found() => Ok(Vec::new()),
         other => other.map(|(listed, _)| listed),
     }
+}
+
+async fn are_served(client: &Client, kinds: &[&Kind]) -> Result<bool, Error> {
+    let paths = Vec::from_iter(
+        kinds.iter().map(|kind| Path::object(&kind::CRDS, None, &kind.to_string()).metadata_only()),
+    );
+    let crds = try_join_all(paths.into_iter().map(|path| find(client, path, Meta::of))).await?;
+    Ok(crds.iter().all(|crd| crd.as_ref().is_some_and(|crd| !crd.deleting)))
 }
 
 pub async fn answer(
@@ -83,13 +92,18 @@ pub async fn answer(
         Read::Config => Reading::Config(
             find(client, Path::object(&kind::CONFIGS, None, names::CONFIG), Config::of).await?,
         ),
-        Read::Crds => {
-            let meta = |kind: &Kind| {
-                find(client, Path::object(&kind::CRDS, None, &kind.to_string()).metadata_only(), Meta::of)
+        Read::Policies(namespace) => {
+            let (kind, scope) = if namespace.is_empty() {
+                (&kind::CLUSTER_POLICIES, None)
+            } else {
+                (&kind::POLICIES, Some(&*namespace))
             };
-            let crds = try_join_all(kind::tree_kinds().map(meta)).await?;
-            Reading::Crds { serving: crds.iter().all(|crd| crd.as_ref().is_some_and(|crd| !crd.deleting)) }
+            let each = |item: Item| (name_of(&item), Policy::of(&item.object));
+            let (policies, _) = client.list_with(&Path::of(kind, scope), each).await?;
+            let serving = scope.is_some() || are_served(client, &kind::policy_kinds()).await?;
+            Reading::Policies { namespace, policies: policies.into_iter().collect(), serving }
         }
+        Read::Crds => Reading::Crds { serving: are_served(client, &kind::tree_kinds()).await? },
         Read::Catalog => Reading::Catalog(client.discover().await?),
     })
 }

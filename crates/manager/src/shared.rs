@@ -52,6 +52,8 @@ pub struct Shared {
     pub changes: watch::Sender<()>,
     /// A generated ResourceQuota has changed.
     pub counted: watch::Sender<()>,
+    /// A NetworkPolicy has changed.
+    pub fenced: watch::Sender<()>,
     controller: Mutex<Controller>,
     term: watch::Sender<Term>,
     stopping: AtomicBool,
@@ -83,6 +85,7 @@ impl Shared {
             work: Notify::new(),
             changes: watch::Sender::new(()),
             counted: watch::Sender::new(()),
+            fenced: watch::Sender::new(()),
             controller: Mutex::new(Controller::new(settings.clone(), false)),
             settings,
             term: watch::Sender::new(Term::Out),
@@ -108,7 +111,10 @@ impl Shared {
 
     pub fn observe(&self, event: Event) {
         let news = match event {
-            Event::Changed(Change::Object(..) | Change::Quota(..)) => None,
+            Event::Changed(Change::Object(..) | Change::Quota(..))
+            | Event::Clock(_)
+            | Event::Widenings(_) => None,
+            Event::Changed(Change::Fence(..)) => Some(&self.fenced),
             Event::Changed(Change::Generated(..)) | Event::QuotasListed(..) => Some(&self.counted),
             _ => Some(&self.changes),
         };

@@ -94,11 +94,15 @@ async fn crds(shared: Arc<Shared>, changed: Arc<Notify>) {
             Seen::Changed((name, false)) => drop(serving.remove(&name)),
             Seen::Lost(error) => return shared.warn_once(&format!("cannot watch CRDs: {error}")),
         }
-        let all = kind::tree_kinds().into_iter().chain([&*kind::QUOTAS]);
+        let all = kind::tree_kinds().into_iter().chain([&*kind::QUOTAS]).chain(kind::policy_kinds());
         let going: BTreeSet<Kind> =
             all.filter(|kind| !serving.contains(kind.to_string().as_str())).cloned().collect();
         for kind in &going {
-            let frozen = if *kind == *kind::QUOTAS { "quotas" } else { "trees" };
+            let frozen = match () {
+                () if *kind == *kind::QUOTAS => "quotas",
+                () if kind::policy_kinds().contains(&kind) => "tenancy policies",
+                () => "trees",
+            };
             shared.warn_once(&format!(
                 "the CRD {kind} is absent or being deleted; {frozen} are frozen until `pleach install`"
             ));

@@ -18,7 +18,7 @@ pub struct Fault {
 }
 
 /// The text between the lines that are `---`, each with the number of lines before it.
-fn pieces(text: &str) -> Vec<(&str, u32)> {
+pub fn pieces(text: &str) -> Vec<(&str, u32)> {
     let (mut pieces, mut start, mut before, mut at, mut directive) = (Vec::new(), 0, 0, 0, false);
     for (line, number) in text.split_inclusive('\n').zip(1..) {
         let bare = line.trim_start_matches(BOM);
@@ -43,7 +43,7 @@ fn template_line(piece: &str) -> Option<usize> {
         .position(|line| !line.trim_start().starts_with('#') && (line.contains("{{") || line.contains("{% ")))
 }
 
-fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
+pub fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
     let piece = piece.trim_start_matches(BOM);
     let inside = piece.trim_start_matches(|c: char| c.is_whitespace() || c == '{' || c == '[');
     let read = match piece.trim_start().starts_with(['{', '[']) {

@@ -4,6 +4,7 @@
 //! read becomes a [`Problem`] and stops no other. No problem quotes a value, which may be a Secret's.
 
 mod documents;
+pub mod edit;
 mod field;
 mod files;
 mod json;

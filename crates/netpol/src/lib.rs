@@ -4,7 +4,7 @@
 //! ends, and everything else is built on it: [`matrix`] calls it once for each group of ends that no
 //! rule tells apart. [`containment`] reasons about all the pods and namespaces that could ever exist.
 
-pub mod addresses;
+pub mod boundary;
 pub mod containment;
 pub mod diff;
 pub mod exposure;
@@ -13,14 +13,13 @@ pub mod listing;
 pub mod matrix;
 pub mod network;
 pub mod policy;
-pub mod ports;
-pub mod ranges;
 pub mod reach;
 pub mod read;
 mod region;
 pub mod render;
-pub mod selector;
 pub mod verdict;
+
+pub use pleach_core::net::{addresses, ports, selector};
 
 pub use self::network::Network;
 

@@ -167,6 +167,8 @@ pub struct Policy {
     pub namespace: String,
     pub name: String,
     pub inherited_from: Option<String>,
+    /// It is generated from tenancy policies, and nobody can edit it.
+    pub is_boundary: bool,
     pub origin: Origin,
     pub spec: Arc<Spec>,
 }

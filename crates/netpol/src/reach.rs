@@ -250,6 +250,15 @@ impl Remedy<'_> {
             notes.push(format!("No selector is sure to match {}. Allow its nodes' addresses.", self.peer));
             return None;
         }
+        let is_boundary = |it: &Cause| matches!(it, Cause::Isolated(policies) if policies.iter().any(|it| self.network.policies[*it].is_boundary));
+        if verdict.reasons.iter().any(|it| is_boundary(&it.cause)) {
+            let field = self.direction.pick("allowFrom", "allowTo");
+            notes.push(format!(
+                "{} has a tenancy boundary. It opens by network.{field} in each policy that isolates it.",
+                subject.namespace
+            ));
+            return None;
+        }
         let denials = verdict.reasons.iter().filter_map(|reason| match reason.cause {
             Cause::Rule { policy, rule, .. } => Some(&self.network.policies[policy])
                 .filter(|it| it.rules(self.direction)[rule].action == Action::Deny),

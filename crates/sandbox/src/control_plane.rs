@@ -146,6 +146,11 @@ impl Sandbox {
         Ok(sandbox)
     }
 
+    /// For the next [`Sandbox::restart_api_server`].
+    pub fn add_api_server_flag(&mut self, flag: &str) {
+        self.api_server.iter_mut().for_each(|command| _ = command.arg(flag));
+    }
+
     fn bearer(&self) -> String {
         format!("Bearer {}", self.admin_token)
     }

@@ -10,7 +10,7 @@ use pleach_core::decide::Action;
 use pleach_core::index::Key;
 use serde_json::{Value, json};
 
-use crate::facts::{BINDING, Facts, Mode, N, Object, SLOTS, number, numbered};
+use crate::facts::{BINDING, ENFORCE, Facts, Mode, N, Object, SLOTS, fence_top, level, number, numbered};
 use crate::jobs::Sent;
 use crate::server::{Stream, anchor_key, name, quota_key};
 use crate::world::World;
@@ -90,6 +90,20 @@ impl World {
             (Key::Generated(_), Action::Patch(write)) => {
                 limit_may_become(number(&write.body["spec"]["hard"]["pods"]))
             }
+            (Key::Namespace(_), Action::Patch(write)) => {
+                match write.body["metadata"]["labels"].get(ENFORCE).map(level) {
+                    Some(new) if new < server.facts.spaces[at].level => {
+                        ever(promise::POLICY_STAYS, &|it| it.lineage(at).is_some() && it.floor(at) <= new)
+                    }
+                    _ => Ok(()),
+                }
+            }
+            (Key::Fence(_), Action::Delete(_)) => {
+                ever(promise::POLICY_STAYS, &|it| it.lineage(at).is_some() && it.boundary(at).is_none())
+            }
+            (Key::Fence(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|it| {
+                it.lineage(at).is_some() && it.boundary(at) == fence_top(&write.body["spec"])
+            }),
             (_, Action::Delete(_)) => require(false, promise::OBJECT_STAYS, || key.to_string()),
             _ => Ok(()),
         }
@@ -104,7 +118,9 @@ impl World {
             .subnamespace_of
             .and_then(|parent| facts.spaces[parent].anchors[at])
             .is_some_and(|it| !it.ready);
-        let is_open = facts.limit(at).is_some() && space.generated.is_none_or(|it| it.enforced.is_none());
+        let is_open = (facts.limit(at).is_some() && space.generated.is_none_or(|it| it.enforced.is_none()))
+            || (facts.boundary(at).is_some() && space.fence.is_none())
+            || space.level < facts.floor(at);
         let is_current = || {
             Stream::ALL.iter().all(|it| self.has_reached(replica, *it, self.server.logs[*it as usize].len()))
         };
@@ -173,6 +189,12 @@ impl World {
                 (format!("n{above}.tree.hnc.x-k8s.io/depth"), json!(depth.to_string()))
             };
             same("tree labels", Value::Object(labels), lineage.iter().enumerate().map(label).collect())?;
+            same("the floor", json!(space.level), json!(facts.floor(at)))?;
+            same(
+                "the boundary",
+                json!(Vec::from_iter(space.fence)),
+                json!(Vec::from_iter(facts.boundary(at))),
+            )?;
             same("the limit", json!(space.generated.map(|it| it.hard)), json!(facts.limit(at)))?;
             for slot in (0..SLOTS).filter(|slot| facts.mode(*slot) != Mode::Ignore) {
                 let copy = space.objects[slot].and_then(|object| Some((object.copy_of?, object.data)));

@@ -95,6 +95,28 @@ pub struct Space {
     pub objects: [Option<Object>; SLOTS],
     pub limit: Option<u64>,
     pub generated: Option<Generated>,
+    /// A TenancyPolicy's level, from 0 to 2, and whether it isolates its subtree.
+    pub policy: Option<(usize, bool)>,
+    /// The level of its `enforce` label.
+    pub level: usize,
+    /// The top of the subtree that its generated NetworkPolicy admits. With none, it admits only itself.
+    pub fence: Option<Option<usize>>,
+}
+
+pub const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
+pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+pub fn level(value: &Value) -> usize {
+    LEVELS.iter().position(|it| value == it).unwrap_or(0)
+}
+
+pub fn fence_top(spec: &Value) -> Option<usize> {
+    numbered(
+        spec["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"][0]["key"]
+            .as_str()?
+            .split('.')
+            .next()?,
+    )
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -142,6 +164,7 @@ impl Facts {
                 (space.exists, space.terminating) = (there, deleting);
                 space.subnamespace_of = named(&metadata["annotations"]["hnc.x-k8s.io/subnamespace-of"]);
                 space.annotated_parent = named(&metadata["annotations"]["pleach.dev/parent"]);
+                space.level = level(&metadata["labels"][ENFORCE]);
                 space.gold = !metadata["labels"]["gold"].is_null();
             }
             ("hierarchyconfigurations", _) => {
@@ -154,6 +177,11 @@ impl Facts {
                 space.anchors[child] = there.then_some(Anchor { held, ready, deleting, swept });
             }
             ("hierarchicalresourcequotas", _) => space.limit = number(&spec["hard"]["pods"]),
+            ("tenancypolicies", _) => {
+                space.policy = there
+                    .then(|| (level(&spec["podSecurity"]["enforce"]), !spec["network"]["isolate"].is_null()))
+            }
+            ("networkpolicies", _) => space.fence = there.then(|| fence_top(spec)),
             ("resourcequotas", _) => {
                 let [enforced, used] = ["hard", "used"].map(|field| number(&object["status"][field]["pods"]));
                 space.generated = number(&spec["hard"]["pods"]).map(|hard| Generated {
@@ -225,6 +253,21 @@ impl Facts {
     /// The least limit at or above the namespace.
     pub fn limit(&self, namespace: usize) -> Option<u64> {
         self.chain(namespace).into_iter().filter_map(|holder| self.spaces[holder].limit).min()
+    }
+
+    pub fn floor(&self, namespace: usize) -> usize {
+        self.chain(namespace)
+            .into_iter()
+            .filter_map(|holder| Some(self.spaces[holder].policy?.0))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// The nearest namespace at or above it that isolates its subtree.
+    pub fn boundary(&self, namespace: usize) -> Option<usize> {
+        self.chain(namespace)
+            .into_iter()
+            .find(|holder| self.spaces[*holder].policy.is_some_and(|(_, isolates)| isolates))
     }
 
     pub fn subtree(&self, top: usize) -> impl Iterator<Item = usize> {

@@ -93,6 +93,18 @@ impl World {
                     self.live_in(&namespace, |key| matches!(key, Key::Quota(_))).filter_map(each).collect();
                 Reading::Quotas { namespace, quotas }
             }
+            Read::Policies(namespace) => {
+                let each = |change| {
+                    if let Change::Policy(place, policy) = change {
+                        Some((place.name, *policy?))
+                    } else {
+                        None
+                    }
+                };
+                let policies =
+                    self.live_in(&namespace, |key| matches!(key, Key::Policy(_))).filter_map(each).collect();
+                Reading::Policies { namespace, policies, serving: true }
+            }
             Read::Version(key) => {
                 Reading::Version(key.clone(), self.server.get(&key).map(|it| Meta::of(it).version))
             }
@@ -109,6 +121,7 @@ impl World {
         match (&job.key, &job.decision.action) {
             (Key::Object(_), Action::Delete(_)) => Some(Safeguard::ConfirmDelete),
             (Key::Namespace(_), Action::Delete(_)) => Some(Safeguard::ConfirmNamespace),
+            (Key::Namespace(_), Action::Patch(_)) | (Key::Fence(_), _) => Some(Safeguard::ConfirmPolicy),
             (Key::Generated(_), _) => Some(Safeguard::ConfirmQuota),
             (_, Action::Copy(write)) if write.body.is_some() => Some(match &write.replaces {
                 Some(old) if old.original => Safeguard::ConfirmOverwrite,

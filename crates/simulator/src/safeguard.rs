@@ -36,6 +36,7 @@ safeguards! {
     ConfirmOverwrite "A user's object is replaced only after live reads" => ENTITLED,
     ConfirmNamespace "A namespace is deleted only after live reads" => CONSENT,
     ConfirmQuota "A generated quota is lifted only after live reads" => LIMIT_STAYS,
+    ConfirmPolicy "A floor or a boundary is loosened only after live reads" => POLICY_STAYS,
     FreshReads "Only a read begun after a decision confirms it" => ENTITLED,
     TerminatingHalts "A terminating parent halts its children" => COPY_STAYS,
     CrdFreezes "A CRD that is going freezes the tree" => CONSENT,

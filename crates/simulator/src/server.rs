@@ -22,12 +22,14 @@ pub enum Stream {
     Counts,
     Secrets,
     Bindings,
+    Policies,
+    Fences,
 }
 
 impl Stream {
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 11] = {
         use Stream::*;
-        [Crds, Namespaces, Hierarchies, Anchors, Configs, Limits, Counts, Secrets, Bindings]
+        [Crds, Namespaces, Hierarchies, Anchors, Configs, Limits, Counts, Secrets, Bindings, Policies, Fences]
     };
 
     pub fn of(key: &Key) -> Self {
@@ -38,6 +40,8 @@ impl Stream {
             Key::Config => Self::Configs,
             Key::Quota(_) => Self::Limits,
             Key::Generated(_) => Self::Counts,
+            Key::Policy(_) => Self::Policies,
+            Key::Fence(_) => Self::Fences,
             Key::Object(key) if key.kind.grants() => Self::Bindings,
             Key::Object(_) => Self::Secrets,
         }
@@ -89,6 +93,10 @@ pub fn quota_key(namespace: usize) -> Key {
 
 pub fn generated_key(namespace: usize) -> Key {
     Key::Generated(Place { namespace: name(namespace), name: names::GENERATED_QUOTA.into() })
+}
+
+pub fn policy_key(namespace: usize) -> Key {
+    Key::Policy(Place { namespace: name(namespace), name: "p".into() })
 }
 
 pub fn merge(target: &mut Value, patch: &Value) {

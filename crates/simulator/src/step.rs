@@ -58,6 +58,8 @@ pub enum Step {
     },
     SetMode(Mode),
     SetQuota(usize, Option<u64>),
+    SetPolicy(usize, Option<(usize, bool)>),
+    DeleteFence(usize),
     DeleteCrd(Crd),
     InstallCrds,
     /// From now on a mutating webhook adds a field to every copy.
@@ -182,11 +184,11 @@ const KINDS: [(u32, Maker); 34] = [
     (2, |rng| Step::DeletePod(any(rng))),
     (4, |rng| Step::Sweep(replica(rng))),
     (5, |rng| Step::Kubernetes(rng.usize(1..12))),
-    (5, |rng| Step::Deliver(replica(rng), pick(rng, &Stream::ALL))),
-    (5, |rng| Step::Stall(replica(rng), pick(rng, &Stream::ALL))),
+    (5, |rng| Step::Deliver(replica(rng), pick(rng, &Stream::ALL[..9]))),
+    (5, |rng| Step::Stall(replica(rng), pick(rng, &Stream::ALL[..9]))),
     (2, |rng| Step::Resume(replica(rng))),
-    (2, |rng| Step::Expire(replica(rng), pick(rng, &Stream::ALL))),
-    (2, |rng| Step::BreakList(replica(rng), pick(rng, &Stream::ALL), rng.usize(..4))),
+    (2, |rng| Step::Expire(replica(rng), pick(rng, &Stream::ALL[..9]))),
+    (2, |rng| Step::BreakList(replica(rng), pick(rng, &Stream::ALL[..9]), rng.usize(..4))),
     (14, |rng| Step::Run(replica(rng), rng.usize(..3) * rng.usize(..8))),
     (8, |rng| Step::Begin(replica(rng), rng.usize(..12))),
     (8, |rng| {
@@ -200,8 +202,24 @@ const KINDS: [(u32, Maker); 34] = [
     (2, |rng| Step::Wait { milliseconds: pick(rng, &[100, 300, 1000, 6000]) }),
 ];
 
+fn policy(rng: &mut Rng) -> Step {
+    Step::SetPolicy(any(rng).min(any(rng)), (rng.u8(..4) > 0).then(|| (rng.usize(..3), rng.bool())))
+}
+
+fn tenancy(rng: &mut Rng) -> Step {
+    let (at, stream) = (replica(rng), pick(rng, &[Stream::Policies, Stream::Fences]));
+    match rng.u8(..10) {
+        0 => Step::DeleteFence(any(rng)),
+        1 => Step::Stall(at, stream),
+        2 => Step::BreakList(at, stream, rng.usize(..2)),
+        3 | 4 => Step::Deliver(at, stream),
+        _ => policy(rng),
+    }
+}
+
 pub fn history(seed: u64) -> Vec<Step> {
-    let rng = &mut Rng::with_seed(seed);
+    // Even seeds have tenancy policies too.
+    let (rng, extra) = (&mut Rng::with_seed(seed), &mut Rng::with_seed(!seed));
     // A tree at rest, of full namespaces and subnamespaces, with something to inherit.
     let mut steps = vec![Step::CreateNamespace(0), Step::AllowCascade(0, rng.bool())];
     for child in 1..N {
@@ -215,6 +233,7 @@ pub fn history(seed: u64) -> Vec<Step> {
         }
     }
     steps.extend([source(rng), source(rng), source(rng), quota(rng)]);
+    steps.extend(seed.is_multiple_of(2).then(|| policy(extra)));
     steps.extend((rng.u8(..8) == 0).then_some(Step::AlterCopies));
     steps.push(Step::Settle);
 
@@ -226,6 +245,7 @@ pub fn history(seed: u64) -> Vec<Step> {
         let chosen =
             weights.iter().position(|weight| left.checked_sub(*weight).map(|rest| left = rest).is_none());
         steps.push(KINDS[chosen.unwrap_or(0)].1(rng));
+        steps.extend((seed.is_multiple_of(2) && extra.u8(..6) == 0).then(|| tenancy(extra)));
     }
     steps
 }

@@ -4,8 +4,8 @@ use pleach_core::index::Key;
 use pleach_core::names;
 use serde_json::{Value, json};
 
-use crate::facts::N;
-use crate::server::{Crd, CrdState, Server, anchor_key, name, object_key, quota_key};
+use crate::facts::{LEVELS, N};
+use crate::server::{Crd, CrdState, Server, anchor_key, name, object_key, policy_key, quota_key};
 use crate::step::Step;
 
 impl Server {
@@ -65,6 +65,14 @@ impl Server {
                 self.apply(&quota_key(at), json!({"spec": {"hard": {"pods": pods}}}))
             }
             Step::SetQuota(at, None) => self.delete(&quota_key(at)),
+            Step::SetPolicy(at, Some((level, isolates))) => {
+                let spec = json!({"podSecurity": {"enforce": LEVELS[level]}, "network": {"isolate": isolates.then_some("Subtree")}});
+                self.apply(&policy_key(at), json!({"spec": spec}))
+            }
+            Step::SetPolicy(at, None) => self.delete(&policy_key(at)),
+            Step::DeleteFence(at) => {
+                self.delete(&Key::Fence(pleach_core::quota::Place::new(&name(at), &names::FENCE.into())))
+            }
             Step::DeletePod(at) => {
                 self.pods[at] = self.pods[at].saturating_sub(1);
                 true

@@ -9,6 +9,7 @@ use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, Config, Hierarchy, Namespace};
 use pleach_core::names;
 use pleach_core::quota::{self, Generated, Quota};
+use pleach_core::tenancy::{self, Fence, Policy};
 use serde_json::Value;
 
 use crate::Safeguard;
@@ -45,11 +46,19 @@ fn kind_of(stream: Stream) -> &'static Kind {
         Stream::Counts => &kind::RESOURCE_QUOTAS,
         Stream::Secrets => &kind::SECRETS,
         Stream::Bindings => &kind::ROLE_BINDINGS,
+        Stream::Policies => &kind::POLICIES,
+        Stream::Fences => &kind::NETWORK_POLICIES,
     }
 }
 
 /// A whole list, or why there is none.
 fn list_event(stream: Stream, list: Result<Vec<Change>, String>) -> Event {
+    if let Stream::Policies | Stream::Fences = stream {
+        let own =
+            if stream == Stream::Policies { tenancy::Stream::Policies } else { tenancy::Stream::Fences };
+        return list
+            .map_or_else(|why| Event::TenancyLost(own, why), |changes| Event::TenancyListed(own, changes));
+    }
     let quotas = match stream {
         Stream::Limits => Some(quota::Stream::Limits),
         Stream::Counts => Some(quota::Stream::Counts),
@@ -91,6 +100,8 @@ impl World {
                 generated.enforced |= !self.has(Safeguard::RestrictionsFirst);
                 Change::Generated(place, Some(generated.into()))
             }
+            Key::Policy(place) => Change::Policy(place, Some(Policy::of(object).into())),
+            Key::Fence(place) => Change::Fence(place, Some(Fence::of(object))),
             Key::Config => Change::Config(Some(Config::of(object).into())),
         }
     }
@@ -121,6 +132,7 @@ impl World {
         let secrets = Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true };
         self.observe(replica, Event::Discovered(Catalog { served: vec![secrets], failed: [].into() }));
         self.observe(replica, Event::Listed(kind::ROLES.clone(), Vec::new()));
+        self.observe(replica, Event::TenancyListed(tenancy::Stream::ClusterPolicies, Vec::new()));
         if !self.has(Safeguard::WholeView) {
             self.observe_crds(replica, Default::default());
             for stream in

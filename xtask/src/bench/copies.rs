@@ -56,7 +56,7 @@ async fn replace(client: &Client, object: Value) -> Result<()> {
 }
 
 /// A control plane with the tree, the CRDs and the manager's account, and no webhooks.
-async fn bare_plane(work: Work) -> Result<(Sandbox, Client)> {
+pub(super) async fn bare_plane(work: Work) -> Result<(Sandbox, Client)> {
     let sandbox = Sandbox::start(&programs()?, None, &Interrupt::default())?;
     let admin = Connection::to(sandbox.kubeconfig()).open().await?;
     create_all(&admin, pleach_api::foundation(), 1).await?;
@@ -105,7 +105,7 @@ async fn bare(work: Work, as_admin: bool, at_once: usize, figures: &mut Figures)
     Ok(())
 }
 
-fn metric(manager: &Manager, name: &str) -> Result<usize> {
+pub(super) fn metric(manager: &Manager, name: &str) -> Result<usize> {
     let text = manager.metrics()?;
     let line = text
         .lines()

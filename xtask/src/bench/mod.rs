@@ -3,6 +3,7 @@
 pub mod copies;
 pub mod failover;
 pub mod net;
+pub mod policy;
 pub mod quota;
 pub mod work;
 

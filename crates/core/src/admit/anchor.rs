@@ -1,6 +1,6 @@
 //! Requests on a SubnamespaceAnchor.
 
-use super::{Case, Operation, Ruling, moves, overwrites};
+use super::{Case, Operation, Ruling, moves, overwrites, tenancy};
 use crate::model::{Anchor, AnchorState, Namespace};
 use crate::read::Read;
 use crate::settings::Field;
@@ -22,6 +22,10 @@ pub fn admit(case: &Case) -> Ruling {
         faults.extend(case.pair_faults(&new.spec.labels, &new.spec.annotations));
     }
     case.invalid_if_any(faults)?;
+    // A new anchor's lists take the place of those in the hierarchy of a namespace that exists.
+    let stored = case.index.forest().hierarchy(&name).filter(|_| creates).map(|it| &it.spec.labels);
+    tenancy::managed_labels(case, &name, stored.unwrap_or(&old.spec.labels), &new.spec.labels)?;
+    tenancy::expiry(case, &parent, &name)?;
     // Users can write the status, and an anchor that is no longer in Conflict claims its name again.
     let revived =
         old.status.is(AnchorState::Conflict) && !new.status.is(AnchorState::Conflict) && !old.meta.deleting;
@@ -53,6 +57,7 @@ fn claim(case: &Case, parent: &Name, name: &Name, anchor: &Anchor, creates: bool
         _ => {}
     }
     moves::check_name(case, name)?;
+    tenancy::new_subnamespace(case, parent, name)?;
     if case.indexed()?.orphans_of(name).is_empty() {
         return Ok(());
     }

@@ -22,12 +22,19 @@ pub enum Need {
     Admin(Option<Name>),
     /// Whether the server would take a ResourceQuota with the request's limits and scope.
     QuotaTrial,
+    /// Whether the user may update the TenancyPolicies of this namespace, or with `None` the cluster-wide ones.
+    Author(Option<Name>),
+    /// Whether this service account, in the request's namespace, asks for its token to be mounted.
+    AsksForToken(Name),
+    /// A connection that the request's NetworkPolicy could allow, and one with this spec does not.
+    Escape(String),
 }
 
 #[derive(Debug)]
 pub enum Answer {
     Read(Reading),
-    Admin(bool),
+    Whether(bool),
+    Escape(Option<String>),
     /// The server's objection, if any.
     QuotaTrial(Option<String>),
 }
@@ -40,7 +47,8 @@ pub struct Facts {
     objects: BTreeMap<(Kind, Name), BTreeMap<Name, Entry>>,
     pub(super) catalog: Catalog,
     moves: Vec<Move>,
-    admin_of: BTreeSet<Need>,
+    affirmed: BTreeSet<Need>,
+    pub(super) escapes: BTreeMap<Need, String>,
     pub(super) quota_objection: Option<String>,
 }
 
@@ -52,8 +60,9 @@ impl Facts {
     pub fn learn(&mut self, need: Need, answer: Answer) {
         match answer {
             Answer::Read(reading) => self.store(reading),
-            Answer::Admin(true) => drop(self.admin_of.insert(need.clone())),
-            Answer::Admin(false) => {}
+            Answer::Whether(true) => drop(self.affirmed.insert(need.clone())),
+            Answer::Whether(false) => {}
+            Answer::Escape(example) => self.escapes.extend(example.map(|it| (need.clone(), it))),
             Answer::QuotaTrial(objection) => self.quota_objection = objection,
         }
         self.answered.insert(need);
@@ -85,9 +94,14 @@ impl Facts {
             Reading::Object(_, None)
             | Reading::Version(..)
             | Reading::Quotas { .. }
+            | Reading::Policies { .. }
             | Reading::Config(_)
             | Reading::Crds { .. } => {}
         }
+    }
+
+    pub(super) fn affirms(&self, need: &Need) -> bool {
+        self.affirmed.contains(need)
     }
 
     pub(super) fn has_read(&self, read: Read) -> bool {
@@ -110,6 +124,7 @@ pub(super) struct Case<'a> {
     pub facts: &'a Facts,
     pub request: &'a Request,
     pub moved: OnceCell<Move>,
+    pub amendment: OnceCell<super::Amendment>,
 }
 
 impl<'a> Case<'a> {
@@ -174,7 +189,7 @@ impl<'a> Case<'a> {
 
     pub fn is_admin(&self, of: Option<&Name>) -> Ruling<bool> {
         let need = Need::Admin(of.cloned());
-        self.need([need.clone()]).map(|()| self.facts.admin_of.contains(&need))
+        self.need([need.clone()]).map(|()| self.facts.affirms(&need))
     }
 
     /// `role` is what the namespace is to this change.

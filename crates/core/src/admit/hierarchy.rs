@@ -12,6 +12,10 @@ const COLLECTORS: [&str; 2] =
 pub fn admit(case: &Case) -> Ruling {
     let (request, name) = (case.request, case.namespace());
     let terminating = case.ancestry(&name)?.is_terminating(&name);
+    if !terminating {
+        let [old, new] = [&request.old_object, &request.object].map(|it| Hierarchy::of(it).spec.labels);
+        super::tenancy::managed_labels(case, &name, &old, &new)?;
+    }
     if request.operation == Operation::Delete {
         return if terminating { Ok(()) } else { delete(case, &name) };
     }

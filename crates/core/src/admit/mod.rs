@@ -14,6 +14,7 @@ mod namespace;
 mod object;
 mod overwrites;
 mod request;
+mod tenancy;
 
 use std::cell::OnceCell;
 
@@ -35,8 +36,17 @@ pub struct Move {
 pub enum Verdict {
     /// With the new parent that the request gives to a namespace, if it does.
     Allow(Option<Move>),
+    Amend(Amendment),
     Deny(Denial),
     Needs(Vec<Need>),
+}
+
+/// What a request is allowed with.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Amendment {
+    /// A JSON patch.
+    pub patch: Option<serde_json::Value>,
+    pub warning: Option<String>,
 }
 
 /// Why a rule did not let the request pass.
@@ -47,7 +57,7 @@ enum Stop {
 
 type Ruling<T = ()> = Result<T, Stop>;
 
-/// The rules of one validating webhook.
+/// The rules of one webhook.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     Hierarchy,
@@ -56,6 +66,11 @@ pub enum Subject {
     Quota,
     Namespace,
     Object,
+    Policy,
+    NetworkPolicy,
+    Pod,
+    /// The one that mutates: a pod's defaults, and an anchor's expiry.
+    Defaults,
 }
 
 pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) -> Verdict {
@@ -63,7 +78,7 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
     if request.user_info.username == index.forest().settings.account {
         return Verdict::Allow(None);
     }
-    let case = Case { index, facts, request, moved: OnceCell::new() };
+    let case = Case { index, facts, request, moved: OnceCell::new(), amendment: OnceCell::new() };
     let ruling = match subject {
         Subject::Hierarchy => hierarchy::admit(&case),
         Subject::Anchor => anchor::admit(&case),
@@ -71,9 +86,13 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
         Subject::Quota => config::admit_quota(&case),
         Subject::Namespace => namespace::admit(&case),
         Subject::Object => object::admit(&case),
+        Subject::Policy => tenancy::policy(&case),
+        Subject::NetworkPolicy => tenancy::network_policy(&case),
+        Subject::Pod => tenancy::pod(&case),
+        Subject::Defaults => tenancy::defaults(&case),
     };
     match ruling {
-        Ok(()) => Verdict::Allow(case.moved.into_inner()),
+        Ok(()) => case.amendment.into_inner().map_or(Verdict::Allow(case.moved.into_inner()), Verdict::Amend),
         Err(Stop::Deny(denial)) => Verdict::Deny(denial),
         Err(Stop::Needs(needs)) => Verdict::Needs(needs),
     }

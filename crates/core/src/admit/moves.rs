@@ -56,10 +56,11 @@ pub fn check(case: &Case, name: &Name, absent: AbsentParent, edit: impl Fn(&mut 
             return case
                 .conflict(format!("illegal parent: it would make the {cycle}; move {parent:?} first"));
         }
-        overwrites::of_move(case, name, after)?;
+        overwrites::of_move(case, name, after.clone())?;
         case.moved.get_or_init(|| Move { child: name.clone(), parent: parent.clone() });
     }
-    require_rights(case, name, parent.as_ref())
+    require_rights(case, name, parent.as_ref())?;
+    super::tenancy::moving(case, name, before, &after)
 }
 
 /// The rights to make `parent` anyone's parent.

@@ -51,6 +51,9 @@ pub fn admit(case: &Case) -> Ruling {
         ));
     }
     tree_labels(case, &name, &old, &new)?;
+    if request.operation == Operation::Update {
+        super::tenancy::namespace(case, &old, &new)?;
+    }
     ancestry(case, &name, &old, &new)?;
     if managed && request.operation == Operation::Update {
         kept_metadata(case, &name, &old, &new)?;

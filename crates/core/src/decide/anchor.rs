@@ -1,7 +1,7 @@
 //! A SubnamespaceAnchor: its finalizer, its state and whether it is `Ready`.
 
 use super::namespace::{deletes_namespace, deletion_reads};
-use super::{Action, Decision, Patch, copy, namespace};
+use super::{Action, Decision, Patch, copy, namespace, tenancy};
 use crate::index::{Index, Key, View};
 use crate::model::{Anchor, AnchorState, AnchorStatus, Condition};
 use crate::read::Read;
@@ -43,6 +43,11 @@ pub(super) fn decide(index: &Index, parent: &Name, name: &Name, now: &str) -> De
     let can_wait = patch.changes == 0 && state == Some(AnchorState::Ok) && !status.is_ready();
     let moved = patch.set(["status", "status"], &anchor.status.status, &status.status);
     patch.set(["status", "conditions"], &anchor.status.conditions, &status.conditions);
+    if let Some(decision) = tenancy::expiry(index, parent, name, anchor)
+        .filter(|_| patch.changes == 0 && state == Some(AnchorState::Ok))
+    {
+        return decision;
+    }
     // Conflict lasts, and Missing brings a namespace back.
     let grave = state == Some(AnchorState::Conflict)
         || (state == Some(AnchorState::Missing) && !anchor.status.status.is_empty());
@@ -110,6 +115,7 @@ fn filled(index: &Index, name: &Name) -> Result<(), NotReady> {
     if forest.hierarchy(name).is_none() {
         pending.push(Key::Hierarchy(name.clone()));
     }
+    pending.extend(tenancy::pending(index, name));
     let mut loading = false;
     if index.enforces_quotas() {
         for view in [&index.quotas().limits.view, index.quotas().counts.view()] {

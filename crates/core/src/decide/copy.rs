@@ -70,7 +70,8 @@ fn awaits_restrictions(index: &Index, key: &ObjectKey, lineage: &Lineage) -> boo
         && index.filling_under(&key.namespace).is_some()
         && (restrictions
             .any(|(kind, shelf)| shelf.view != View::Whole || lacking(index, kind, lineage).next().is_some())
-            || (index.enforces_quotas() && awaits_quotas()))
+            || (index.enforces_quotas() && awaits_quotas())
+            || !super::tenancy::pending(index, &key.namespace).is_empty())
 }
 
 /// The reads behind the choice of a winner.

@@ -1,10 +1,10 @@
 //! What the manager has learnt from its own writes. Losing it costs a write or two, never an object.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::Warning;
 use crate::entry::Digests;
-use crate::index::{Key, ObjectKey};
+use crate::index::{Change, Key, ObjectKey};
 use crate::kind::Kind;
 
 /// How often a copy's labels and annotations are put back before they count as another controller's.
@@ -23,6 +23,8 @@ pub(crate) struct Memory {
     settled: HashMap<ObjectKey, Settled>,
     warned: HashMap<ObjectKey, Warning>,
     failures: HashMap<Key, String>,
+    /// The namespaces and boundaries that are waiting to be written.
+    unsettled: BTreeSet<Key>,
 }
 
 impl Memory {
@@ -65,6 +67,35 @@ impl Memory {
 
     pub fn failure(&self, key: &Key) -> Option<&str> {
         self.failures.get(key).map(String::as_str)
+    }
+
+    pub fn unsettled(&self) -> impl Iterator<Item = &Key> {
+        self.unsettled.iter()
+    }
+
+    pub fn unsettle(&mut self, key: &Key) {
+        if matches!(key, Key::Namespace(_) | Key::Fence(_)) {
+            self.unsettled.insert(key.clone());
+        }
+    }
+
+    /// Says whether it was waiting.
+    pub fn settle(&mut self, key: &Key) -> bool {
+        self.unsettled.remove(key)
+    }
+
+    pub fn settle_all(&mut self) {
+        self.unsettled.clear();
+    }
+
+    /// Drops the warning about something that is gone.
+    pub fn follow(&mut self, change: &Change) {
+        if matches!(
+            change,
+            Change::Anchor { anchor: None, .. } | Change::Policy(_, None) | Change::Fence(_, None)
+        ) {
+            self.warned.remove(&change.key().place());
+        }
     }
 
     pub fn forget(&mut self, key: &ObjectKey) {

@@ -10,12 +10,14 @@ mod hierarchy;
 mod memory;
 mod namespace;
 mod quota;
+mod tenancy;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::copy::{Winner, winner};
 pub(crate) use self::memory::Memory;
+pub use self::tenancy::{EXCEPTION_NOTICE, EXPIRY_NOTICE};
 use crate::Name;
 use crate::entry::{Body, Digests};
 use crate::index::{Index, Key, ObjectKey};
@@ -174,6 +176,8 @@ pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
         Key::Object(key) => copy::decide(index, key),
         Key::Quota(place) => quota::status(index, place),
         Key::Generated(place) => quota::generated(index, place),
+        Key::Policy(place) => tenancy::status(index, place, now),
+        Key::Fence(place) => tenancy::fence(index, place),
         Key::Config => config::decide(index, now),
     }
 }

@@ -8,7 +8,12 @@ use crate::index::{Index, Key};
 use crate::model::{Anchor, AnchorState, Namespace, Pair};
 use crate::read::Read;
 use crate::settings::Field;
+use crate::tenancy::spec::Level;
+use crate::tenancy::{InForce, KEYS, is_pod_security_label};
 use crate::{Labels, Name, names};
+
+/// The bytes of annotations that the API server takes.
+const MOST_ANNOTATED: usize = 256 << 10;
 
 impl Index {
     /// Whether a child may go ahead. Admission must see the parent's sources first, which takes
@@ -49,8 +54,12 @@ pub(super) fn decide(index: &Index, name: &Name) -> Decision {
     relabel(index, name, namespace)
 }
 
-fn optional(forest: &Forest, field: Field, set: &Labels) -> Vec<(Field, Pair)> {
-    let managed = set.iter().filter(|(key, _)| forest.settings.manages_key(field, key));
+fn optional(forest: &Forest, in_force: &InForce, field: Field, set: &Labels) -> Vec<(Field, Pair)> {
+    // The server takes any valid level or version, and a floor must never be set aside.
+    let is_floor =
+        |key: &str, value: &str| !in_force.pod_security.is_empty() && is_pod_security_label(key, value);
+    let managed =
+        set.iter().filter(|(key, value)| forest.settings.manages_key(field, key) && !is_floor(key, value));
     managed.map(|(key, value)| (field, Pair { key: key.clone(), value: value.clone() })).collect()
 }
 
@@ -74,9 +83,11 @@ fn create(index: &Index, name: &Name) -> Decision {
     }
     let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": &**name}});
     let mut write = Write { body, optional: Vec::new() };
-    for field in Field::BOTH {
-        let wanted = forest.first_metadata(parent, name, anchor, field);
-        write.optional.extend(optional(forest, field, &wanted));
+    let mut metadata = Field::BOTH.map(|field| forest.first_metadata(parent, name, anchor, field));
+    let in_force = index.tenancy().binding_under(forest, parent, name, &metadata[0]).in_force();
+    in_force.impose(&forest.settings, &mut metadata);
+    for (field, wanted) in Field::BOTH.into_iter().zip(metadata) {
+        write.optional.extend(optional(forest, &in_force, field, &wanted));
         write.body["metadata"][field.key()] = json!(wanted);
     }
     Decision::new(Action::Create(write), "an anchor asks for it")
@@ -88,9 +99,27 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     let body = json!({"metadata": {"resourceVersion": namespace.meta.version}});
     let mut write = Write { body, optional: Vec::new() };
     let (mut changes, mut only_adds) = (false, true);
-    for field in Field::BOTH {
+    let in_force = index.tenancy().binding(forest, name).in_force();
+    let mut metadata = Field::BOTH.map(|field| forest.wanted_metadata(name, field));
+    in_force.impose(&forest.settings, &mut metadata);
+    // Annotations that have been filled up must not keep the labels out.
+    if namespace.unread_bytes + metadata[1].iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
+        > MOST_ANNOTATED
+    {
+        metadata[1].retain(|key, _| !KEYS.contains(&key.as_str()));
+        metadata[1].extend(
+            KEYS.iter().filter_map(|key| Some((key.to_string(), namespace.annotations.get(*key)?.clone()))),
+        );
+    }
+    // A policy that tightens needs no reads, so it reaches a branch as fast as the server can write.
+    let loosens = || !InForce::recorded(namespace).is_kept_by(&in_force);
+    let is_raised = |key: &str, old: &str, new: &str| {
+        KEYS.contains(&key)
+            || (key.starts_with(names::POD_SECURITY)
+                && Level::parse(old).is_some_and(|old| Some(old) < Level::parse(new)))
+    };
+    for (field, mut set) in Field::BOTH.into_iter().zip(metadata) {
         let stored = field.pick(&namespace.labels, &namespace.annotations);
-        let mut set = forest.wanted_metadata(name, field);
         for key in stored.keys().filter(|key| !set.contains_key(*key)) {
             write.body["metadata"][field.key()][key] = Value::Null;
             (changes, only_adds) = (true, false);
@@ -99,9 +128,9 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
         for (key, value) in &set {
             write.body["metadata"][field.key()][key] = json!(value);
             changes = true;
-            only_adds &= !stored.contains_key(key);
+            only_adds &= stored.get(key).is_none_or(|old| is_raised(key, old, value));
         }
-        write.optional.extend(optional(forest, field, &set));
+        write.optional.extend(optional(forest, &in_force, field, &set));
     }
     if !changes {
         return Decision::nothing("its labels and annotations are in place");
@@ -112,6 +141,9 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
         return Decision::nothing("its parent is not labelled as one yet");
     }
     let mut reads = if only_adds { Vec::new() } else { ancestry_reads(index, name) };
+    if loosens() {
+        reads.extend(super::tenancy::policy_reads(index, name));
+    }
     // Another replica may have put the label there, for a move that it is about to admit.
     if namespace.labels.contains_key(names::HAS_CHILDREN) && !forest.is_parent(name) {
         reads.push(Read::Moves);

@@ -1,6 +1,6 @@
 //! The keys of the index, and the events that change it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::admit::Move;
@@ -9,6 +9,7 @@ use crate::entry::Entry;
 use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Hierarchy, Namespace};
 use crate::quota::{Generated, Place, Quota, Stream};
+use crate::tenancy::{self, Fence, Policy};
 use crate::{Name, names};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +39,10 @@ pub enum Key {
     /// The status of a HierarchicalResourceQuota.
     Quota(Place),
     Generated(Place),
+    /// The status of a TenancyPolicy, or with no namespace of a ClusterTenancyPolicy.
+    Policy(Place),
+    /// A NetworkPolicy that is, or is to be, a namespace's boundary. A user's only gets an event.
+    Fence(Place),
     Config,
 }
 
@@ -51,8 +56,17 @@ impl Key {
             Self::Object(key) => (&key.kind, Some(&key.namespace), &key.name),
             Self::Quota(place) => (&kind::QUOTAS, Some(&place.namespace), &place.name),
             Self::Generated(place) => (&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name),
+            Self::Policy(place) if place.namespace.is_empty() => (&kind::CLUSTER_POLICIES, None, &place.name),
+            Self::Policy(place) => (&kind::POLICIES, Some(&place.namespace), &place.name),
+            Self::Fence(place) => (&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name),
             Self::Config => (&kind::CONFIGS, None, names::CONFIG),
         }
+    }
+
+    /// With an empty namespace for what is cluster-wide.
+    pub fn place(&self) -> ObjectKey {
+        let (kind, namespace, name) = self.target();
+        ObjectKey { kind: kind.clone(), namespace: namespace.unwrap_or_default().into(), name: name.into() }
     }
 }
 
@@ -74,6 +88,8 @@ pub enum Change {
     Object(ObjectKey, Option<Entry>),
     Quota(Place, Option<Box<Quota>>),
     Generated(Place, Option<Box<Generated>>),
+    Policy(Place, Option<Box<Policy>>),
+    Fence(Place, Option<Fence>),
     Config(Option<Box<Config>>),
 }
 
@@ -86,6 +102,8 @@ impl Change {
             Self::Object(key, _) => Key::Object(key.clone()),
             Self::Quota(place, _) => Key::Quota(place.clone()),
             Self::Generated(place, _) => Key::Generated(place.clone()),
+            Self::Policy(place, _) => Key::Policy(place.clone()),
+            Self::Fence(place, _) => Key::Fence(place.clone()),
             Self::Config(_) => Key::Config,
         }
     }
@@ -98,6 +116,8 @@ impl Change {
             Key::Object(key) => Self::Object(key, None),
             Key::Quota(place) => Self::Quota(place, None),
             Key::Generated(place) => Self::Generated(place, None),
+            Key::Policy(place) => Self::Policy(place, None),
+            Key::Fence(place) => Self::Fence(place, None),
             Key::Config => Self::Config(None),
         }
     }
@@ -112,9 +132,15 @@ pub enum Event {
     Lost(Kind, String),
     QuotasListed(Stream, Vec<Change>),
     QuotasLost(Stream, String),
+    TenancyListed(tenancy::Stream, Vec<Change>),
+    TenancyLost(tenancy::Stream, String),
+    /// The users' NetworkPolicies that allow more than their boundary, each with an example.
+    Widenings(BTreeMap<Place, String>),
+    /// Seconds since 1970.
+    Clock(i64),
     /// The moves that any replica has just admitted, which a watch may not have shown yet.
     Expected(Vec<Move>),
-    /// Those of HNC's CRDs that are absent or being deleted.
+    /// Those of our CRDs that are absent or being deleted.
     CrdsGoing(BTreeSet<Kind>),
     Discovered(Catalog),
 }

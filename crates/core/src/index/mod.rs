@@ -18,6 +18,7 @@ use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Namespace};
 use crate::quota::Quotas;
 use crate::settings::{Field, Settings};
+use crate::tenancy::Tenancy;
 use crate::types::{Mode, Types};
 
 /// How much is known of one kind.
@@ -38,6 +39,7 @@ pub struct Index {
     shelves: BTreeMap<Kind, Shelf>,
     epochs: u64,
     quotas: Quotas,
+    tenancy: Tenancy,
     expected: Vec<Move>,
     /// Of namespaces and the kinds of the tree.
     views: BTreeMap<Kind, View>,
@@ -76,6 +78,10 @@ impl Index {
 
     pub fn quotas(&self) -> &Quotas {
         &self.quotas
+    }
+
+    pub fn tenancy(&self) -> &Tenancy {
+        &self.tenancy
     }
 
     pub fn entry(&self, key: &ObjectKey) -> Option<&Entry> {
@@ -129,10 +135,33 @@ impl Index {
                     return Vec::new();
                 }
             }
+            Event::TenancyListed(stream, changes) => {
+                self.tenancy.replace(stream, changes);
+                return self.tenancy_keys();
+            }
+            Event::TenancyLost(stream, why) => {
+                let view = View::Lost(why);
+                let is_news =
+                    std::mem::replace(&mut self.tenancy.views[stream as usize], view.clone()) != view;
+                return if is_news { self.tenancy_keys() } else { Vec::new() };
+            }
+            Event::Widenings(all) => {
+                self.tenancy.widenings = all;
+                return self.tenancy.widenings.keys().cloned().map(Key::Fence).collect();
+            }
+            Event::Clock(now) => {
+                let before = std::mem::replace(&mut self.tenancy.now, now);
+                return self.timed_keys(before);
+            }
             Event::Expected(moves) => return self.expect(moves),
             Event::CrdsGoing(mut going) => {
                 let quotas = going.remove(&*kind::QUOTAS);
-                let same = std::mem::replace(&mut self.quotas.crd_going, quotas) == quotas;
+                let policies = kind::policy_kinds().map(|kind| going.remove(kind)).contains(&true);
+                let before = [
+                    std::mem::replace(&mut self.quotas.crd_going, quotas),
+                    std::mem::replace(&mut self.tenancy.crd_going, policies),
+                ];
+                let same = before == [quotas, policies];
                 if self.crds_going.replace(going.clone()) == Some(going) && same {
                     return Vec::new();
                 }
@@ -253,6 +282,7 @@ impl Index {
                 is_original(&shelf.set(&key, entry, self.forest.settings.manages(&key.namespace))) || original
             }
             Change::Quota(..) | Change::Generated(..) => self.quotas.store(change),
+            Change::Policy(..) | Change::Fence(..) => self.tenancy.store(change),
             Change::Config(config) => {
                 self.config = config.map(|boxed| *boxed);
                 self.resolve()
@@ -262,12 +292,14 @@ impl Index {
 
     fn change(&mut self, change: Change) -> Vec<Key> {
         let key = change.key();
+        self.memory.follow(&change);
         let mut dirty = vec![key.clone()];
         let (Key::Namespace(name) | Key::Hierarchy(name) | Key::Anchor { name, .. }) = &key else {
             let spreads = self.store(change);
             match key {
                 Key::Object(key) => self.after_object(&key, spreads, &mut dirty),
                 Key::Quota(_) | Key::Generated(_) => self.after_quota(&key, spreads, &mut dirty),
+                Key::Policy(_) | Key::Fence(_) => self.after_tenancy(&key, spreads, &mut dirty),
                 _ if spreads => return self.everything(),
                 _ => {}
             }
@@ -353,6 +385,7 @@ impl Index {
             self.own_keys(&namespace, keys);
             keys.extend(self.forest.anchors(&namespace).map(|(child, _)| Key::Namespace(child.clone())));
             self.quota_keys(&namespace, keys);
+            self.fence_keys(&namespace, keys);
             self.object_keys(&namespace, |_| true, keys);
         }
     }
@@ -364,10 +397,12 @@ impl Index {
     /// All keys, but of the propagated kinds only those `wanted`.
     fn keys_of(&self, wanted: impl Fn(&Kind) -> bool) -> Vec<Key> {
         let mut keys = vec![Key::Config];
+        keys.extend(self.policy_keys());
         // Until then every decision is to do nothing.
         for name in self.forest.names().filter(|_| self.knows_tree() || self.is_uninstalling()) {
             self.own_keys(name, &mut keys);
             self.quota_keys(name, &mut keys);
+            self.fence_keys(name, &mut keys);
             self.object_keys(name, &wanted, &mut keys);
         }
         keys

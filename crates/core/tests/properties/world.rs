@@ -108,6 +108,8 @@ impl World {
         ];
         let first = [
             Event::CrdsGoing([].into()),
+            Event::TenancyListed(pleach_core::tenancy::Stream::Policies, Vec::new()),
+            Event::TenancyListed(pleach_core::tenancy::Stream::ClusterPolicies, Vec::new()),
             Event::Discovered(Catalog { served: vec![secrets], failed: [].into() }),
         ];
         first.into_iter().chain(kinds.map(list)).collect()

@@ -58,7 +58,17 @@ impl Writer {
             "lastTimestamp": now,
             "count": 1,
         });
-        match self.patient.create(&Path::of(&kind::EVENTS, Some(&on.namespace)), &event).await {
+        match self
+            .patient
+            .create(
+                &Path::of(
+                    &kind::EVENTS,
+                    Some(if on.namespace.is_empty() { "default" } else { &on.namespace }),
+                ),
+                &event,
+            )
+            .await
+        {
             Err(error) if !super::is_stale(&error) => {
                 tracing::warn!(
                     "cannot raise {reason} on {} {}/{} ({message}): {error}",

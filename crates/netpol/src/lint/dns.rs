@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use pleach_core::tenancy::DNS_SERVERS;
 use pleach_core::{Labels, names};
 
 use super::{Check, Linter, Written};
@@ -12,15 +13,9 @@ use crate::ports::Protocol;
 use crate::verdict::Cause;
 
 const NODE_LOCAL: &str = "169.254.20.10";
-/// The namespace, label and port of the servers that are taken to be there if the input has none.
-const USUAL: [(&str, (&str, &str), u16); 2] = [
-    ("kube-system", ("k8s-app", "kube-dns"), 53),
-    ("openshift-dns", ("dns.operator.openshift.io/daemonset-dns", "default"), 5353),
-];
-
 fn is_server(workload: &Workload) -> bool {
     workload.labels.get("k8s-app").is_some_and(|app| ["kube-dns", "coredns"].contains(&app.as_str()))
-        || workload.labels.contains_key(USUAL[1].1.0)
+        || workload.labels.contains_key(DNS_SERVERS[1].1.0)
 }
 
 impl Linter<'_> {
@@ -42,7 +37,7 @@ impl Linter<'_> {
 
     pub(super) fn dns(&mut self, all: &[Written]) {
         let network = self.network;
-        let usual = USUAL.map(|(namespace, (key, value), port)| {
+        let usual = DNS_SERVERS.map(|(namespace, (key, value), port)| {
             let named = || Labels::from([(names::NAMESPACE_NAME.into(), namespace.into())]);
             let (labels, ports) =
                 ([(key.into(), value.into())].into(), [("dns".into(), Protocol::Udp.port(port))].into());

@@ -90,7 +90,7 @@ impl Linter<'_> {
 /// By file and line. A copy is judged with its source, and reported there.
 pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
     let mut families = BTreeMap::<_, Vec<usize>>::new();
-    for (number, it) in network.policies.iter().enumerate() {
+    for (number, it) in network.policies.iter().enumerate().filter(|(_, it)| !it.is_boundary) {
         let home = it.inherited_from.as_ref().unwrap_or(&it.namespace);
         families.entry((it.kind.as_str(), home, &it.name)).or_default().push(number);
     }

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pleach_core::settings::Settings;
+use pleach_core::tenancy::spec::Spec;
 use pleach_core::{Labels, kind, names};
 use pleach_manifest::{Object, Origin, Problem};
 use serde_json::{Value, json};
@@ -105,6 +106,14 @@ fn content(
             None
         }
         "Namespace" if is_core => Some(Content::Tree(reader.tree_object(&root, false)?)),
+        _ if kind::policy_kinds().iter().any(|it| it.kind == kind && it.group == group) => {
+            let namespaced = kind == kind::POLICIES.kind;
+            Spec::parse(&object.value["spec"], !namespaced)
+                .map_err(|faults| root.problem(faults.join("; ")))?;
+            Some(Content::Tree(
+                json!({"kind": kind, "metadata": reader.metadata(&root, namespaced)?, "spec": object.value["spec"]}),
+            ))
+        }
         "Node" if is_core => {
             let addresses = workloads::addresses_in(&object.value["status"]["addresses"], "address");
             Some(Content::Node(Node {
@@ -206,6 +215,18 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
     let assumed = &Addresses::private() | &seen.copied().collect();
     network.set_pod_range(if network.assumes_pod_range { assumed } else { options.pod_range.clone() });
     network
+}
+
+/// For an object of another kind whose `spec` is a NetworkPolicy's.
+pub fn check_spec(root: &pleach_manifest::Field) -> Result<(), Problem> {
+    namespaced::spec(&Reader { options: &Options::default(), strict: true }, root).map(drop)
+}
+
+/// A NetworkPolicy that a server has taken.
+pub(crate) fn stored_policy(object: &Object) -> Result<Policy, Problem> {
+    Reader { options: &Options::default(), strict: false }
+        .policy(&object.root(), Kind::Network)
+        .map(|(policy, _)| policy)
 }
 
 /// The network of some manifests, with the default options and no word of warnings.

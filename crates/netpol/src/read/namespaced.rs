@@ -1,20 +1,15 @@
 //! A NetworkPolicy, with the API server's defaults and validation.
 
 use pleach_core::model::text;
-use pleach_core::names;
 use pleach_manifest::Field;
 use serde_json::Value;
 
 use super::fields::{Read, Reader, choice, cidr, only, port_number, protocol, rendered};
 use crate::addresses::Addresses;
 use crate::policy::{Action, Direction, LooseCidr, Peer, Pods, Rule, Spec, Tier};
-use crate::ports::RulePorts;
+use crate::ports::{RulePorts, is_port_name};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-
-fn is_port_name(name: &str) -> bool {
-    name.len() <= 15 && names::is_dns_label(name) && !name.contains("--") && name.contains(char::is_lowercase)
-}
 
 fn ports(field: &Field) -> Read<RulePorts> {
     let (entries, mut ports) = (field.items()?, RulePorts::default());

@@ -8,7 +8,9 @@ use pleach_core::decide::{Winner, winner};
 use pleach_core::entry::{Barred, Entry};
 use pleach_core::forest::Forest;
 use pleach_core::model::{Anchor, Config, Hierarchy, Namespace, text};
+use pleach_core::quota::Place;
 use pleach_core::settings::{Field, Settings};
+use pleach_core::tenancy::{self, Tenancy};
 use pleach_core::types::{Mode, Types};
 use pleach_core::{Labels, Name, kind, names};
 use pleach_manifest::{Origin, Problem};
@@ -101,6 +103,32 @@ fn mode(objects: &[Value]) -> Mode {
     types.valid.iter().find(|it| it.kind == *kind::NETWORK_POLICIES).map_or(Mode::Ignore, |it| it.mode)
 }
 
+/// With the NetworkPolicies that tenancy policies generate. Without any of those, stored ones stay.
+fn with_boundaries(
+    forest: &Forest,
+    objects: &[Value],
+    mut policies: Vec<(Policy, Value)>,
+) -> Vec<(Policy, Value)> {
+    let given = objects.iter().filter(|it| kind::policy_kinds().iter().any(|kind| it["kind"] == kind.kind));
+    let tenancy = Tenancy::of(given.map(|it| (Place::of(it), tenancy::Policy::of(it))), 0);
+    for name in forest.names().filter(|name| !tenancy.policies.is_empty() && forest.is_active(name)) {
+        let Some(spec) = tenancy.binding(forest, name).boundary() else { continue };
+        policies.retain(|(it, object)| {
+            it.namespace != **name || object["metadata"]["labels"][names::BOUNDARY].is_null()
+        });
+        let mut free =
+            (1..).map(
+                |number| if number == 1 { names::FENCE.into() } else { format!("{}-{number}", names::FENCE) },
+            );
+        let own = free
+            .find(|free: &String| !policies.iter().any(|(it, _)| it.namespace == **name && it.name == *free));
+        let metadata = json!({"name": own, "namespace": &**name, "labels": {names::BOUNDARY: "true"}});
+        let object = json!({"kind": Kind::Network.as_str(), "metadata": metadata, "spec": spec});
+        policies.extend(super::stored_policy(&object.clone().into()).map(|policy| (policy, object)));
+    }
+    policies
+}
+
 /// Gives the namespaces their labels, and returns every policy that there would be.
 pub fn grow(
     namespaces: &mut Namespaces,
@@ -116,6 +144,7 @@ pub fn grow(
     let mut warn =
         |origin: &Origin, message: String| warnings.push(Problem { origin: origin.clone(), message });
     let (mut all, mut shelf) = (Vec::new(), BTreeMap::<String, BTreeMap<String, (Policy, Entry)>>::new());
+    let policies = with_boundaries(&forest, objects, policies);
     let mut unheard = policies
         .iter()
         .map(|(it, _)| it)

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod boundary;
 mod generate;
 mod lint;
 mod naive;

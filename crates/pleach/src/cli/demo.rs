@@ -19,10 +19,11 @@ use tokio::time::{sleep, timeout};
 use crate::hns;
 use crate::output::{Table, print};
 
-const ACME: [&str; 3] = [
+const ACME: [&str; 4] = [
     include_str!("../../../../examples/acme/1-config.yaml"),
     include_str!("../../../../examples/acme/2-tree.yaml"),
     include_str!("../../../../examples/acme/3-inherited.yaml"),
+    include_str!("../../../../examples/acme/4-policy.yaml"),
 ];
 
 #[derive(Args)]
@@ -116,9 +117,8 @@ async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<Option<T>>)
 }
 
 async fn apply_acme(client: &Client) -> Result<()> {
-    for object in
-        ACME.map(serde_saphyr::from_multiple::<Value>).into_iter().collect::<Result<Vec<_>, _>>()?.concat()
-    {
+    for object in ACME.iter().flat_map(|text| pleach_manifest::parse("examples/acme", text, |it| it.value)) {
+        let object = object?;
         let name = text(&object["metadata"]["name"]);
         let path = Path::of(&pleach_api::kind_of(&object), object["metadata"]["namespace"].as_str());
         let written = match client.create(&path, &object).await {
@@ -199,11 +199,37 @@ async fn tour(client: &Client) -> Result<()> {
     );
     section("4. An exception keeps it from one branch.", &exception);
 
-    let refusal = match client.patch(&secret("web"), &json!({"stringData": {"password": "mine"}})).await {
-        Err(error) if error.code() == Some(403) => error.to_string().replacen(": ", ":\n", 1),
-        Err(error) => return Err(error.into()),
-        Ok(_) => bail!("the edit of a copy was not refused"),
-    };
-    section("5. Nobody can edit a copy. Here the cluster's admin tries, in web.", &refusal);
+    let edited = client.patch(&secret("web"), &json!({"stringData": {"password": "mine"}})).await;
+    section("5. Nobody can edit a copy. Here the cluster's admin tries, in web.", &refusal(edited)?);
+
+    let policy = Path::object(&kind::POLICIES, Some("acme"), "company");
+    until("the policy", async || {
+        Ok((client.get(&policy).await?["status"]["conditions"][0]["status"] == "True").then_some(()))
+    })
+    .await?;
+    let (web, enforce) =
+        (Path::object(&kind::NAMESPACES, None, "web"), format!("{}enforce", names::POD_SECURITY));
+    let level = client.get(&web).await?["metadata"]["labels"][&enforce].take();
+    let lowered = client.patch(&web, &json!({"metadata": {"labels": {&enforce: "privileged"}}})).await;
+    section(
+        "6. A TenancyPolicy in acme sets a floor for Pod Security.",
+        &format!("On web: {enforce}: {level}\n{}", refusal(lowered)?),
+    );
+
+    let open = json!({"metadata": {"name": "open"}, "spec": {"ingress": [{"from": [{"namespaceSelector": {"matchLabels": {"team": "friends"}}}]}]}});
+    let widened = client.create(&Path::of(&kind::NETWORK_POLICIES, Some("web")), &open).await;
+    section("7. It also isolates each department, and no NetworkPolicy may open that.", &refusal(widened)?);
     Ok(())
+}
+
+fn refusal(reply: Result<Value, pleach_client::Error>) -> Result<String> {
+    match reply {
+        Err(error) if error.code() == Some(403) => Ok(error
+            .to_string()
+            .replacen(": ", ":\n", 1)
+            .replace(", such as", ",\nsuch as")
+            .replace(". Narrow", ".\nNarrow")),
+        Err(error) => Err(error.into()),
+        Ok(_) => bail!("a change that should be refused was not"),
+    }
 }

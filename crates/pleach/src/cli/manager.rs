@@ -53,6 +53,13 @@ pub struct Flags {
     #[arg(long, value_name = "KEY=VALUE")]
     nopropagation_label: Vec<String>,
 
+    /// A range of the cluster's pods, Services or nodes, which is never taken for the internet; repeatable
+    #[arg(long, value_name = "CIDR")]
+    cluster_cidr: Vec<String>,
+    /// An address that answers DNS, beside the cluster's DNS pods, 169.254.20.10 and 169.254.25.10; repeatable
+    #[arg(long, value_name = "ADDRESS")]
+    dns_address: Vec<String>,
+
     /// Enforce hierarchical quotas
     #[arg(long, default_value = "true")]
     enable_hrq: bool,
@@ -233,6 +240,8 @@ impl Flags {
             unpropagated_labels: self.unpropagated_label.clone(),
             unpropagated_annotations: self.unpropagated_annotation.clone(),
             nopropagation_labels: self.nopropagation_label.clone(),
+            cluster_cidrs: self.cluster_cidr.clone(),
+            dns_addresses: self.dns_address.clone(),
             no_quotas: !self.enable_hrq,
         })?)
     }

@@ -6,11 +6,13 @@ mod backup;
 mod demo;
 mod doctor;
 mod hnc;
+mod import;
 mod install;
 mod manager;
 mod manager_flags;
 mod net;
 mod objects;
+mod psa;
 mod snapshot;
 mod uninstall;
 
@@ -42,6 +44,12 @@ enum Command {
     Uninstall(Box<uninstall::Flags>),
     /// Answer who can reach what, on a cluster or on files
     Net(Box<net::Flags>),
+    /// Make and check Pod Security admission's configuration
+    #[command(subcommand)]
+    Psa(psa::Verb),
+    /// Turn another tool's settings into tenancy policies
+    #[command(subcommand)]
+    Import(import::Tool),
     /// Keep the cluster's namespace trees, and serve the webhooks
     Manager(Box<manager::Flags>),
     /// Print a completion script for a shell
@@ -84,6 +92,8 @@ pub fn main() -> ExitCode {
             Command::Restore(flags) => backup::restore::run(*flags).await?,
             Command::Uninstall(flags) => uninstall::run(*flags).await?,
             Command::Net(flags) => return Ok(net::run(*flags).await),
+            Command::Psa(verb) => return Ok(psa::run(verb).await),
+            Command::Import(tool) => import::run(tool).await?,
             Command::Manager(flags) => manager::run(*flags).await?,
             Command::Completion { shell } => {
                 let mut script = Vec::new();

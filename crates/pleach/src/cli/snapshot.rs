@@ -13,6 +13,7 @@ use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, Config, Hierarchy, Namespace};
 use pleach_core::quota::{Generated, Place, Quota, Stream, is_generated_name};
 use pleach_core::settings::Settings;
+use pleach_core::tenancy;
 use pleach_core::types::{Mode, Types};
 use serde_json::Value;
 
@@ -28,6 +29,8 @@ pub struct Snapshot {
     pub configs: Vec<Value>,
     pub quotas: Vec<Value>,
     pub generated: Vec<Value>,
+    /// Of both kinds.
+    pub policies: Vec<Value>,
     /// Empty until [`Snapshot::read_objects`].
     pub objects: BTreeMap<Kind, Vec<Value>>,
 }
@@ -44,6 +47,11 @@ impl Snapshot {
             configs: list_all(client, &kind::CONFIGS).await?,
             quotas: list_all(client, &kind::QUOTAS).await?,
             generated,
+            policies: [
+                list_all(client, &kind::POLICIES).await?,
+                list_all(client, &kind::CLUSTER_POLICIES).await?,
+            ]
+            .concat(),
             objects: BTreeMap::new(),
         })
     }
@@ -107,6 +115,17 @@ impl Snapshot {
             Event::QuotasListed(Stream::Limits, self.quotas.iter().map(quota).collect()),
             Event::QuotasListed(Stream::Counts, self.generated.iter().map(generated).collect()),
         ];
+        for stream in [tenancy::Stream::Policies, tenancy::Stream::ClusterPolicies] {
+            let own = self
+                .policies
+                .iter()
+                .filter(|it| namespace(it).is_some() == (stream == tenancy::Stream::Policies));
+            events.push(Event::TenancyListed(
+                stream,
+                own.map(|it| Change::Policy(Place::of(it), Some(tenancy::Policy::of(it).into()))).collect(),
+            ));
+        }
+        events.push(Event::Clock(jiff::Timestamp::now().as_second()));
         for (kind, objects) in &self.objects {
             events.push(listed(kind, objects, &|it| {
                 let key = ObjectKey { kind: kind.clone(), namespace: holder(it), name: name(it).into() };

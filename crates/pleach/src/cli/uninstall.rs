@@ -19,7 +19,7 @@ use crate::flags::ConnectionFlags;
 
 #[derive(Args)]
 pub struct Flags {
-    /// Delete HNC's CRDs too, and with them every hierarchy, anchor and quota, and the configuration
+    /// Delete the CRDs too, and with them every hierarchy, anchor, quota and policy, and the configuration
     #[arg(long)]
     delete_crds: bool,
     #[command(flatten)]
@@ -121,7 +121,12 @@ async fn uninstall(client: &Client, delete_crds: bool, consent: &Consent) -> Res
     hnc::has_current_crds(client).await?;
     let (installed, held) = (installed(client, delete_crds).await?, held(client).await?);
     let mut crds = Vec::new();
-    for kind in kind::tree_kinds().into_iter().chain([&*kind::QUOTAS]).filter(|_| delete_crds) {
+    for kind in kind::tree_kinds()
+        .into_iter()
+        .chain([&*kind::QUOTAS])
+        .chain(kind::policy_kinds())
+        .filter(|_| delete_crds)
+    {
         crds.extend(client.find(&crd_path(kind)).await?);
     }
     if installed.is_empty() && held.is_empty() && crds.is_empty() {
@@ -135,13 +140,15 @@ async fn uninstall(client: &Client, delete_crds: bool, consent: &Consent) -> Res
     say(format!("  release the finalizers on {}", count(held.len() - parents, "object")));
     say(format!("  take the label {} off {}", names::HAS_CHILDREN, count(parents, "namespace")));
     say(
-        "Every namespace, copy, generated ResourceQuota and displaced object stays, with nothing to guard or update it.",
+        "Every namespace, copy, generated ResourceQuota, boundary and displaced object stays, with nothing to guard or update it.",
     );
     say(match delete_crds {
         true => {
-            "Every hierarchy, anchor and hierarchical quota is DELETED. `pleach backup` saves them first."
+            "Every hierarchy, anchor, hierarchical quota and tenancy policy is DELETED. `pleach backup` saves them first."
         }
-        false => "So do the hierarchies, anchors, quotas and configuration; --delete-crds deletes those.",
+        false => {
+            "So do the hierarchies, anchors, quotas, policies and configuration; --delete-crds deletes those."
+        }
     });
     if !consent.given("Uninstall pleach?")? {
         return Ok(());

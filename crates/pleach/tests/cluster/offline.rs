@@ -120,6 +120,8 @@ fn dry_run_prints_every_manifest() {
         "hierarchicalresourcequotas.hnc.x-k8s.io",
         "quotaledgers.pleach.dev",
         "displacedobjects.pleach.dev",
+        "tenancypolicies.pleach.dev",
+        "clustertenancypolicies.pleach.dev",
         "hnc-system",
         "pleach",
         "hnc-manager-role",
@@ -127,11 +129,12 @@ fn dry_run_prints_every_manifest() {
         "hnc-admin",
         "hnc-edit",
         "hnc-view",
+        "pleach-policy-author",
         "hnc-mutating-webhook-configuration",
         "hnc-validating-webhook-configuration",
     ];
     assert_eq!(listed, expected);
-    assert_eq!(manifests[13]["webhooks"][0]["clientConfig"]["url"], "https://[::1]:9443/mutate-namespace");
+    assert_eq!(manifests[16]["webhooks"][0]["clientConfig"]["url"], "https://[::1]:9443/mutate-namespace");
     assert!(printed.contains("matchConditions"));
     assert!(!pleach(&["install", "--dry-run", "--kubernetes-version=1.27"]).ok().contains("matchConditions"));
 }

@@ -142,7 +142,9 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     // With no manager to mend anything, an upgrade must leave the rules and the CA as they are.
     cluster.stop();
     let mut expected = api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"].clone();
-    expected.as_array_mut().unwrap().last_mut().unwrap()["failurePolicy"] = json!("Fail");
+    let mut webhooks = expected.as_array_mut().unwrap().iter_mut();
+    webhooks.find(|it| it["name"] == "resourcesquotasstatus.hnc.x-k8s.io").unwrap()["failurePolicy"] =
+        json!("Fail");
     helm(&api.kubeconfig, &format!("upgrade {release},strictQuotas=true,replicas=3,image=pleach:next")).ok();
     assert_eq!(api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"], expected);
     assert_eq!(api.get(&DEPLOYMENTS, "hnc-system", "pleach")["spec"]["replicas"], 3);
@@ -152,7 +154,7 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     assert!(!api.has(&VALIDATING_WEBHOOKS, "", VALIDATING) && !api.has(&DEPLOYMENTS, "hnc-system", "pleach"));
     let is_kept = || {
         let crds = api.list(&CRDS, "");
-        crds.len() == 6
+        crds.len() == 8
             && crds.iter().all(|crd| crd["metadata"]["deletionTimestamp"].is_null())
             && [&a, &b, "hnc-system"].iter().all(|name| api.is_active(name))
             && api.has(&SECRETS, &b, "s")

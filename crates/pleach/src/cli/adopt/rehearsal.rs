@@ -21,7 +21,7 @@ enum Effect {
 
 fn effect(key: &Key, action: &Action) -> Option<Effect> {
     match (key, action) {
-        (Key::Hierarchy(_) | Key::Anchor { .. } | Key::Quota(_) | Key::Config, _) => None,
+        (Key::Hierarchy(_) | Key::Anchor { .. } | Key::Quota(_) | Key::Policy(_) | Key::Config, _) => None,
         (_, Action::Nothing | Action::Warn(_)) => None,
         (_, Action::Delete(_)) => Some(Effect::Delete),
         (_, Action::Create(_)) => Some(Effect::Create),

@@ -52,6 +52,11 @@ pub struct Flags {
 pub fn portable(kind: &KindInfo, object: &Value) -> Value {
     let mut object = object.clone();
     server_fields::strip(kind, &mut object);
+    // A subnamespace that is restored past its expiry gets a new warning.
+    object
+        .pointer_mut("/metadata/annotations")
+        .and_then(Value::as_object_mut)
+        .map(|it| it.remove(names::EXPIRY_WARNED));
     if let Some(fields) = object.as_object_mut() {
         fields.remove("status");
     }
@@ -70,6 +75,13 @@ fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
         Some(ancestor) => !external || ancestor == own,
         None => [names::INCLUDED, names::HAS_CHILDREN, names::NAMESPACE_NAME].contains(&key),
     };
+    if !stored["metadata"]["labels"][names::BOUND].is_null() {
+        let [mut labels, mut annotations] =
+            ["labels", "annotations"].map(|key| pleach_core::model::string_map(&stored["metadata"][key]));
+        pleach_core::tenancy::own_labels(&mut labels, &mut annotations, |_| false);
+        (object["metadata"]["labels"], object["metadata"]["annotations"]) =
+            (json!(labels), json!(annotations));
+    }
     if let Some(labels) = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
         labels.retain(|key, _| !is_given(key));
     }
@@ -110,8 +122,10 @@ impl Contents {
         };
         let anchors: Vec<_> = snapshot.anchors.iter().filter(lives).filter(holds).collect();
 
+        let policies: Vec<_> =
+            snapshot.policies.iter().filter(|it| namespace(it).is_none() || lives(it)).collect();
         let holders: BTreeSet<Name> =
-            quotas.iter().chain(&hierarchies).chain(&anchors).map(|it| holder(it)).collect();
+            quotas.iter().chain(&hierarchies).chain(&anchors).chain(&policies).map(|it| holder(it)).collect();
         let belongs =
             |name: &str| holders.contains(name) || forest.is_parent(name) || forest.parent(name).is_some();
         let mut namespaces: Vec<_> =
@@ -121,9 +135,12 @@ impl Contents {
         let mut objects: Vec<_> = namespaces.iter().map(|it| portable_namespace(forest, it)).collect();
         let mut hierarchies = hierarchies;
         hierarchies.sort_by_cached_key(|it| forest.chain(&holder(it)).len());
-        for (kind, all) in
-            [(&kind::HIERARCHIES, hierarchies), (&kind::ANCHORS, anchors), (&kind::QUOTAS, quotas)]
-        {
+        for (kind, all) in [
+            (&kind::HIERARCHIES, hierarchies),
+            (&kind::ANCHORS, anchors),
+            (&kind::QUOTAS, quotas),
+            (&kind::POLICIES, policies),
+        ] {
             objects.extend(all.into_iter().map(|it| portable(kind, it)));
         }
 

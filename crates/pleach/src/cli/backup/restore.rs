@@ -54,7 +54,8 @@ fn check(objects: &[Value]) -> Result<()> {
         );
         ensure!(
             namespace(object).is_some()
-                || ["Namespace", &kind::CONFIGS.kind].contains(&text(&object["kind"])),
+                || ["Namespace", &kind::CONFIGS.kind, &kind::CLUSTER_POLICIES.kind]
+                    .contains(&text(&object["kind"])),
             "{title} has no namespace; give it one, or remove it"
         );
         ensure!(seen.insert((text(fields[0]), title.clone())), "it holds {title} twice; remove one");
@@ -69,7 +70,7 @@ fn kind_of(catalog: &Catalog, object: &Value) -> Option<Kind> {
     Some(kind::kind(group, version, &served.kind.resource, &served.kind.kind))
 }
 
-/// The trees from the top down, quotas, sources, the configuration, and grants last. A kind that
+/// The trees from the top down, quotas, policies, sources, the configuration, and grants last. A kind that
 /// propagated before its trees and sources were back would lose the copies that are still there.
 fn in_order(catalog: &Catalog, objects: Vec<Value>) -> Vec<(Option<Kind>, Value)> {
     let mut parents = BTreeMap::new();
@@ -83,7 +84,14 @@ fn in_order(catalog: &Catalog, objects: Vec<Value>) -> Vec<(Option<Kind>, Value)
         let chain = std::iter::successors(Some(name), |name| parents.get(*name).map(String::as_str));
         chain.take(parents.len() + 1).count()
     };
-    let stages = [&*kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS, &kind::QUOTAS];
+    let stages = [
+        &*kind::NAMESPACES,
+        &kind::HIERARCHIES,
+        &kind::ANCHORS,
+        &kind::QUOTAS,
+        &kind::CLUSTER_POLICIES,
+        &kind::POLICIES,
+    ];
     let mut typed: Vec<_> = objects.into_iter().map(|object| (kind_of(catalog, &object), object)).collect();
     typed.sort_by_cached_key(|(kind, object)| {
         let stage = stages.iter().position(|stage| Some(*stage) == kind.as_ref()).unwrap_or(stages.len());

@@ -90,6 +90,9 @@ pub async fn rights(subject: &Subject<'_>) -> Result<Vec<Finding>> {
         &kind::RESOURCE_QUOTAS,
         &kind::LEDGERS,
         &kind::DISPLACED,
+        &kind::POLICIES,
+        &kind::CLUSTER_POLICIES,
+        &kind::NETWORK_POLICIES,
         &kind::VALIDATING_WEBHOOKS,
     ];
     let local = [&*kind::LEASES, &kind::SECRETS, &kind::CONFIG_MAPS];

@@ -132,7 +132,13 @@ impl Input {
                 false,
             ));
         }
-        kinds.extend(kind::tree_kinds().into_iter().filter(|_| with_tree).map(|kind| (kind.clone(), false)));
+        kinds.extend(
+            kind::tree_kinds()
+                .into_iter()
+                .chain(kind::policy_kinds())
+                .filter(|_| with_tree)
+                .map(|kind| (kind.clone(), false)),
+        );
         let catalog = client.discover().await?;
         let required = async |(kind, always): &(Kind, bool)| match list(kind).await {
             Err(error)

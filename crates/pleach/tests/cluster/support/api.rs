@@ -24,10 +24,7 @@ fn collection(kind: &KindInfo, namespace: &str) -> Path {
 }
 
 fn collection_of(object: &Value) -> Path {
-    let found = pleach_api::kind_of(object);
-    let kind =
-        kind::kind(&found.group, &found.version, &found.resource.replace("policys", "policies"), &found.kind);
-    collection(&kind, text(&object["metadata"]["namespace"]))
+    collection(&pleach_api::kind_of(object), text(&object["metadata"]["namespace"]))
 }
 
 impl Api {

@@ -7,6 +7,7 @@ pub mod hnc;
 pub mod objects;
 mod programs;
 mod proxy;
+pub mod tenancy;
 
 use std::fmt::Debug;
 use std::sync::atomic::{AtomicUsize, Ordering};

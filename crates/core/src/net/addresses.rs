@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crate::ranges::Ranges;
+use super::ranges::Ranges;
 
 /// IPv4 takes the place of `::/96`, where IPv6 has nothing that a packet can leave a pod for.
 pub type Addresses = Ranges<u128>;

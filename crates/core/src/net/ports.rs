@@ -6,7 +6,7 @@ use std::fmt;
 use serde::ser::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::ranges::Ranges;
+use super::ranges::Ranges;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protocol {
@@ -81,6 +81,13 @@ impl Serialize for Ports {
         let span = |(protocol, first, last): (Protocol, _, _)| json!({"protocol": protocol.as_str(), "port": first, "endPort": last});
         serializer.collect_seq(self.spans().map(span))
     }
+}
+
+pub fn is_port_name(name: &str) -> bool {
+    name.len() <= 15
+        && crate::names::is_dns_label(name)
+        && !name.contains("--")
+        && name.contains(char::is_lowercase)
 }
 
 /// The ports that a rule lists.

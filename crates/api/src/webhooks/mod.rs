@@ -1,8 +1,10 @@
 //! The webhook configurations.
 //!
 //! Each guard fails closed and selects as little as it can, so that a manager that is down blocks
-//! only what it would have had to judge. Quotas fail closed only in strict mode. Every name ends in
-//! the name of HNC's webhook for the same rules, which denials quote.
+//! only what it would have had to judge. Quotas fail closed only in strict mode. Where HNC has a
+//! webhook for the same rules, the name ends in that one's, which denials quote.
+
+mod tenancy;
 
 use std::collections::BTreeSet;
 
@@ -19,14 +21,19 @@ pub const MUTATING: &str = "hnc-mutating-webhook-configuration";
 pub const SERVICE: &str = "hnc-webhook-service";
 
 pub const MUTATE_PATH: &str = "/mutate-namespace";
+pub const RANCHER_PATH: &str = "/mutate-rancher-clusters";
 pub const CHARGE_PATH: &str = "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus";
-pub const PATHS: [(&str, Subject); 6] = [
+pub const PATHS: [(&str, Subject); 10] = [
     ("/validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations", Subject::Hierarchy),
     ("/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors", Subject::Anchor),
     ("/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations", Subject::Config),
     ("/validate-hnc-x-k8s-io-v1alpha2-hrq", Subject::Quota),
     ("/validate-v1-namespace", Subject::Namespace),
     ("/validate-objects", Subject::Object),
+    ("/validate-tenancypolicies", Subject::Policy),
+    ("/validate-networkpolicies", Subject::NetworkPolicy),
+    ("/validate-pods", Subject::Pod),
+    ("/mutate-defaults", Subject::Defaults),
 ];
 
 pub const COPIES: &str = "objects.hnc.x-k8s.io";
@@ -41,6 +48,12 @@ pub const INJECT_CA: &str = "cert-manager.io/inject-ca-from";
 
 const WRITES: [&str; 2] = ["CREATE", "UPDATE"];
 const ALL: [&str; 3] = ["CREATE", "UPDATE", "DELETE"];
+
+const NOT_EMPTYING: (&str, &str) = (
+    "not-emptying-a-namespace",
+    "request.operation != 'DELETE' || \
+     request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller'",
+);
 
 /// The first minor version of Kubernetes that honours `matchConditions`.
 pub const MATCH_CONDITIONS_SINCE: u32 = 28;
@@ -245,13 +258,7 @@ impl Webhooks {
         rest
     }
 
-    fn validating_webhook(
-        &self,
-        name: &str,
-        subject: Subject,
-        conditions: &[(&str, &str)],
-        rest: Value,
-    ) -> Value {
+    fn judged_by(&self, name: &str, subject: Subject, conditions: &[(&str, &str)], rest: Value) -> Value {
         let (path, _) =
             PATHS.iter().find(|(_, served)| *served == subject).expect("every subject has a path");
         self.webhook(name, path, conditions, rest)
@@ -285,15 +292,10 @@ impl Webhooks {
     }
 
     pub fn validating(&self, scope: &Scope) -> Value {
-        let not_emptying = (
-            "not-emptying-a-namespace",
-            "request.operation != 'DELETE' || \
-             request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller'",
-        );
         let own = |name: &str, subject, kind: &KindInfo, operations: &[&str]| {
             let rules = [rule(&kind.group, &kind.version, &[&kind.resource], "*", operations)];
             let name = format!("{name}.{}", names::GROUP);
-            self.validating_webhook(&name, subject, &[not_emptying], json!({"rules": rules}))
+            self.judged_by(&name, subject, &[NOT_EMPTYING], json!({"rules": rules}))
         };
         let label = |key: &str, operator: &str| json!({"key": key, "operator": operator});
         let objects = |name: &str, copies: &str, parents: Option<&str>, conditions: &[(&str, &str)]| {
@@ -305,7 +307,7 @@ impl Webhooks {
                 "namespaceSelector": {"matchExpressions": in_namespaces},
                 "objectSelector": {"matchExpressions": [label(names::INHERITED_FROM, copies)]},
             });
-            self.validating_webhook(name, Subject::Object, conditions, rest)
+            self.judged_by(name, Subject::Object, conditions, rest)
         };
         let annotated = "has(object.metadata.annotations) && \
                          object.metadata.annotations.exists(k, k.contains('.hnc.x-k8s.io/'))";
@@ -325,18 +327,19 @@ impl Webhooks {
             own("subnamespaceanchors", Subject::Anchor, &kind::ANCHORS, &ALL),
             own("hncconfigurations", Subject::Config, &kind::CONFIGS, &ALL),
             own("hrq", Subject::Quota, &kind::QUOTAS, &WRITES),
-            self.validating_webhook(
+            self.judged_by(
                 NAMESPACES,
                 Subject::Namespace,
                 &[("concerns-the-tree", &namespace_condition())],
                 json!({"rules": namespace_rules}),
             ),
-            self.validating_webhook(ORPHANS, Subject::Namespace, &[], json!({})),
-            objects(COPIES, "Exists", None, &[not_emptying]),
+            self.judged_by(ORPHANS, Subject::Namespace, &[], json!({})),
+            objects(COPIES, "Exists", None, &[NOT_EMPTYING]),
             objects(SOURCES, "DoesNotExist", Some("Exists"), &[]),
             selectors,
             self.charges(),
         ];
+        let webhooks = [&webhooks[..], &self.guarding_tenancy()].concat();
         let mut configuration = self.configuration(&kind::VALIDATING_WEBHOOKS, VALIDATING, &webhooks);
         scope.apply(&mut configuration);
         configuration
@@ -357,7 +360,11 @@ impl Webhooks {
             webhook("restored.namespacelabel.hnc.x-k8s.io", &["CREATE"], "Exists"),
             webhook("namespacelabel.hnc.x-k8s.io", &WRITES, "DoesNotExist"),
         ];
-        self.configuration(&kind::MUTATING_WEBHOOKS, MUTATING, &webhooks)
+        self.configuration(
+            &kind::MUTATING_WEBHOOKS,
+            MUTATING,
+            &[&webhooks[..], &self.applying_tenancy()].concat(),
+        )
     }
 
     /// Both configurations, in the order to apply them.

@@ -1,0 +1,204 @@
+//! The one NetworkPolicy that keeps a namespace's boundary.
+//!
+//! NetworkPolicies add up, so one for each level would give their union. This is their intersection.
+
+use serde_json::{Value, json};
+
+use super::rules::{Opening, Peer};
+use super::spec::{Faults, Internet, Isolate, Network, Widening};
+use super::{Binding, Bound};
+use crate::names;
+use crate::net::addresses::Cidr;
+use crate::net::ports::{Protocol, RulePorts};
+use crate::net::selector::{Selector, Term};
+use crate::settings::Settings;
+
+const PRIVATE: [&str; 5] = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"];
+/// The rest of what is no public host's: link-local, the metadata addresses of Azure and Oracle, loopback,
+/// benchmarks, multicast, the reserved ranges, and the two tunnels that spell an IPv4 address.
+const NOT_PUBLIC: [&str; 9] = [
+    "169.254.0.0/16",
+    "168.63.129.16/32",
+    "192.0.0.0/24",
+    "127.0.0.0/8",
+    "198.18.0.0/15",
+    "224.0.0.0/3",
+    "0.0.0.0/8",
+    "2001::/32",
+    "2002::/16",
+];
+/// The namespace, label and port of the cluster's DNS servers.
+pub const DNS_SERVERS: [(&str, (&str, &str), u16); 2] = [
+    ("kube-system", ("k8s-app", "kube-dns"), 53),
+    ("openshift-dns", ("dns.operator.openshift.io/daemonset-dns", "default"), 5353),
+];
+/// Intersections can multiply. What is past this many openings stays closed.
+const MOST_OPENINGS: usize = 256;
+
+fn cidrs<'a>(texts: &'a [&str]) -> impl Iterator<Item = Cidr> + Clone + use<'a> {
+    texts.iter().filter_map(|text| Cidr::parse(text))
+}
+
+fn everything_of(peer: Peer) -> Opening {
+    Opening { peer, ports: RulePorts::all() }
+}
+
+fn pods_in(namespaces: Selector) -> Opening {
+    everything_of(Peer::Pods { namespaces, pods: Selector::default() })
+}
+
+fn subtree_of(top: &str) -> Opening {
+    pods_in(Selector(vec![Term { key: names::tree_label(top), values: None, negated: false }]))
+}
+
+fn dns(settings: &Settings) -> impl Iterator<Item = Opening> {
+    let on = |peer, port| Opening {
+        peer,
+        ports: RulePorts {
+            numbers: &Protocol::Tcp.port(port) | &Protocol::Udp.port(port),
+            ..RulePorts::default()
+        },
+    };
+    let servers = DNS_SERVERS.map(|(namespace, (key, value), port)| {
+        on(
+            Peer::Pods {
+                namespaces: Selector::of_namespace(namespace),
+                pods: Selector(vec![Term::equals(key, value)]),
+            },
+            port,
+        )
+    });
+    servers
+        .into_iter()
+        .chain(settings.dns_addresses.iter().map(move |it| on(Peer::Block(*it, Vec::new()), 53)))
+}
+
+/// How far the namespace's own side reaches. A later one is within an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    /// That of the ancestor with this many above it.
+    Subtree(usize),
+    Alone,
+}
+
+impl Binding<'_> {
+    fn side(&self, bound: &Bound) -> Option<Side> {
+        Some(match (bound.spec.network.isolate?, self.chain.len() - 1 - bound.top) {
+            (Isolate::Subtree, depth) => Side::Subtree(depth),
+            (Isolate::EachChild, depth) if bound.top > 0 => Side::Subtree(depth + 1),
+            _ => Side::Alone,
+        })
+    }
+
+    fn inside(&self, side: Side) -> Opening {
+        match side {
+            Side::Subtree(depth) => subtree_of(&self.chain[self.chain.len() - 1 - depth]),
+            Side::Alone => pods_in(Selector::of_namespace(&self.chain[0])),
+        }
+    }
+
+    /// What one policy leaves open beside the namespace's own side. `None` is everything.
+    fn beyond(&self, network: &Network, ingress: bool) -> Option<Vec<Opening>> {
+        let rules = if ingress { network.isolate.map(|_| &network.allow_from)? } else { &network.allow_to };
+        let mut open: Vec<_> = rules
+            .iter()
+            .flat_map(|rule| rule.parse("", ingress, &self.chain[0], &mut Faults::default()))
+            .collect();
+        if ingress {
+            return Some(open);
+        }
+        open.extend(dns(self.settings));
+        let inner = cidrs(&PRIVATE).chain(self.settings.cluster_cidrs.iter().copied());
+        if network.internet == Internet::Allow {
+            let public = cidrs(&["0.0.0.0/0", "2000::/3"])
+                .filter_map(|all| Peer::block(all, inner.clone().chain(cidrs(&NOT_PUBLIC))));
+            open.extend(public.map(everything_of));
+        } else if network.isolate.is_none() {
+            let metadata = cidrs(&["100.100.100.200/32", "fd00:ec2::254/128"]);
+            open.extend(
+                inner
+                    .filter_map(|range| Peer::block(range, metadata.clone()))
+                    .map(everything_of)
+                    .chain([pods_in(Selector::default())]),
+            );
+        }
+        Some(open)
+    }
+
+    fn openings(&self, bounds: &[&Bound], ingress: bool) -> Option<Vec<Opening>> {
+        // Every policy's own side holds the narrowest, so that stands apart from the product.
+        let narrowest = bounds.iter().filter_map(|it| self.side(it)).max().map(|it| self.inside(it));
+        let each = bounds.iter().filter_map(|it| {
+            Some(
+                [
+                    self.beyond(&it.spec.network, ingress)?,
+                    Vec::from_iter(self.side(it).map(|it| self.inside(it))),
+                ]
+                .concat(),
+            )
+        });
+        let simplest = |all: Vec<Opening>| {
+            let mut kept = Vec::from_iter(narrowest.clone());
+            for opening in all {
+                if kept.len() < MOST_OPENINGS && !kept.iter().any(|it| it.includes(&opening)) {
+                    kept.retain(|it| !opening.includes(it));
+                    kept.push(opening);
+                }
+            }
+            kept
+        };
+        each.reduce(|above, own| {
+            simplest(above.iter().flat_map(|a| own.iter().filter_map(|b| a.and(b))).collect())
+        })
+        .map(simplest)
+    }
+
+    fn spec_of(&self, bounds: &[&Bound], implied: &[Opening]) -> Option<Value> {
+        let (mut spec, mut types) = (json!({"podSelector": {}}), Vec::new());
+        for (ingress, [name, rules, peers]) in
+            [(true, ["Ingress", "ingress", "from"]), (false, ["Egress", "egress", "to"])]
+        {
+            if let Some(openings) = self.openings(bounds, ingress) {
+                types.push(name);
+                spec[rules] = openings.iter().chain(implied).map(|it| it.to_rule(peers)).collect();
+            }
+        }
+        spec["policyTypes"] = json!(types);
+        (!types.is_empty()).then_some(spec)
+    }
+
+    /// The spec of the generated NetworkPolicy, if there is a boundary.
+    pub fn boundary(&self) -> Option<Value> {
+        self.spec_of(&Vec::from_iter(self.bounds.iter().filter(|it| it.spec.network.has_boundary())), &[])
+    }
+
+    /// For a namespace whose policies are out of reach, and which has lost its boundary or never had it.
+    pub fn tightest_boundary(&self) -> Value {
+        let own = self.inside(Side::Alone);
+        let egress = [own.clone()].into_iter().chain(dns(self.settings)).map(|it| it.to_rule("to"));
+        json!({"podSelector": {}, "policyTypes": ["Ingress", "Egress"], "ingress": [own.to_rule("from")], "egress": Vec::from_iter(egress)})
+    }
+
+    /// How a policy's boundary is guarded: as it says, or as a lower policy says if that is stricter.
+    pub(super) fn guard_of(&self, position: usize) -> Option<Widening> {
+        let own = &self.bounds[position].spec.network;
+        let asked = self.bounds[position..].iter().filter_map(|it| it.spec.network.widening);
+        asked.chain([own.widening.unwrap_or(Widening::Deny)]).max().filter(|_| own.has_boundary())
+    }
+
+    /// A NetworkPolicy's spec that allows all that others may, under the guards at least as strict as `least`.
+    ///
+    /// The namespace's ancestors on its side of the boundary, and their subtrees, are inside for as long as
+    /// the boundary is what it is. Any other namespace may leave.
+    pub fn limits(&self, least: Widening) -> Option<Value> {
+        let guarded = self.bounds.iter().enumerate().filter(|(at, _)| self.guard_of(*at) >= Some(least));
+        let bounds: Vec<_> = guarded.map(|(_, bound)| bound).collect();
+        let within = match bounds.iter().filter_map(|it| self.side(it)).max() {
+            Some(Side::Subtree(depth)) => &self.chain[..self.chain.len() - depth],
+            _ => &[],
+        };
+        let implied =
+            within.iter().flat_map(|name| [subtree_of(name), pods_in(Selector::of_namespace(name))]);
+        self.spec_of(&bounds, &Vec::from_iter(implied))
+    }
+}

@@ -1,0 +1,94 @@
+//! What policies put on a Namespace: the Pod Security floor, the record of what is in force, and the
+//! labels that select it for the webhooks.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::spec::{LATEST, Level, MODES, version_rank};
+use super::{Floor, InForce};
+use crate::settings::{Field, Settings};
+use crate::{Labels, names};
+
+/// The labels and annotations that only the manager writes.
+pub const KEYS: [&str; 5] =
+    [names::BOUND, names::ISOLATED, names::HARDENED, names::IN_FORCE, names::OWN_LABELS];
+
+/// Each label that a floor has raised: what it was raised to, and what it was.
+type Raised = BTreeMap<String, (String, Option<String>)>;
+
+fn keys(mode: &str) -> [String; 2] {
+    [format!("{}{mode}", names::POD_SECURITY), format!("{}{mode}-version", names::POD_SECURITY)]
+}
+
+/// Whether the API server takes it as one of its own.
+pub fn is_pod_security_label(key: &str, value: &str) -> bool {
+    let fits = |[level, version]: [String; 2]| {
+        (key == level && Level::parse(value).is_some()) || (key == version && version_rank(value).is_some())
+    };
+    MODES.map(keys).into_iter().any(fits)
+}
+
+/// The level's label and the version's, if they are looser than the floor, each with what it must be.
+fn shortfalls<'a>(
+    labels: &Labels,
+    mode: &str,
+    floor: &'a Floor,
+) -> impl Iterator<Item = (String, &'a str)> + use<'a> {
+    let [level, version] = keys(mode);
+    let is_lower = labels.get(&level).and_then(|it| Level::parse(it)) < Some(floor.level);
+    // With no version a level is at the latest, which a pin would loosen.
+    let is_older = labels
+        .get(&version)
+        .map_or(is_lower && floor.version != LATEST, |it| version_rank(it) < version_rank(&floor.version));
+    [is_lower.then(|| (level, floor.level.as_str())), is_older.then_some((version, floor.version.as_str()))]
+        .into_iter()
+        .flatten()
+}
+
+/// A label that a change takes below the floor, with the least that it may be.
+pub fn falls_below<'a>(in_force: &'a InForce, old: &Labels, new: &Labels) -> Option<(String, &'a str)> {
+    in_force
+        .pod_security
+        .iter()
+        .flat_map(|(mode, floor)| shortfalls(new, mode, floor))
+        .find(|(key, _)| old.get(key) != new.get(key))
+}
+
+/// Takes off all that policies have put on. A label that has been changed since it was raised is its owner's.
+pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: impl Fn(&str) -> bool) {
+    let raised: Raised =
+        annotations.get(names::OWN_LABELS).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    for (key, (to, from)) in
+        raised.into_iter().filter(|(key, _)| key.starts_with(names::POD_SECURITY) && !is_managed(key))
+    {
+        if labels.get(&key) == Some(&to) {
+            labels.remove(&key);
+            labels.extend(from.map(|value| (key, value)));
+        }
+    }
+    [labels, annotations].into_iter().for_each(|map| map.retain(|key, _| !KEYS.contains(&key.as_str())));
+}
+
+impl InForce {
+    /// Turns the metadata that a namespace would have without policies into what it has with them.
+    pub fn impose(&self, settings: &Settings, [labels, annotations]: &mut [Labels; 2]) {
+        own_labels(labels, annotations, |key| settings.manages_key(Field::Label, key));
+        if self.policies.is_empty() {
+            return;
+        }
+        let mut raised = Raised::new();
+        for (mode, floor) in self.pod_security.iter().filter(|(mode, _)| MODES.contains(&mode.as_str())) {
+            for (key, least) in shortfalls(labels, mode, floor) {
+                raised.insert(key.clone(), (least.into(), labels.insert(key, least.into())));
+            }
+        }
+        annotations
+            .extend((!raised.is_empty()).then(|| (names::OWN_LABELS.into(), json!(raised).to_string())));
+        annotations.insert(names::IN_FORCE.into(), json!(self).to_string());
+        labels.insert(names::BOUND.into(), "true".into());
+        labels.extend(self.widening.map(|_| (names::ISOLATED.into(), "true".into())));
+        let hardening = if self.workloads.require.is_empty() { "defaults" } else { names::REQUIRED };
+        labels.extend((!self.workloads.is_empty()).then(|| (names::HARDENED.into(), hardening.into())));
+    }
+}

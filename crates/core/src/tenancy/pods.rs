@@ -1,0 +1,200 @@
+//! Defaults for a new pod or ephemeral container, and the settings that it may not depart from.
+
+use serde_json::{Value, json};
+
+use super::spec::{Accounts, Seccomp, Setting, Workloads};
+use crate::model::{items, text};
+
+const SETTINGS: [Setting; 5] = [
+    Setting::WithholdTokens,
+    Setting::SeccompProfile,
+    Setting::RunAsUser,
+    Setting::RunAsGroup,
+    Setting::AllowPrivilegeEscalation,
+];
+/// Those that a container takes from its pod.
+const INHERITED: [Setting; 3] = [Setting::SeccompProfile, Setting::RunAsUser, Setting::RunAsGroup];
+const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+const AUTOMOUNT: &str = "automountServiceAccountToken";
+const TOKEN_VOLUME: &str = "kube-api-access-";
+const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// The list and position of each container that `old` lacks. For a new pod that is null.
+fn new_containers(pod: &Value, old: &Value) -> Vec<(&'static str, usize)> {
+    let is_new =
+        |list: &str, it: &Value| items(&old["spec"][list]).iter().all(|other| other["name"] != it["name"]);
+    let of_list = |list| {
+        items(&pod["spec"][list])
+            .iter()
+            .enumerate()
+            .filter(move |(_, it)| it.is_object() && is_new(list, it))
+            .map(move |(at, _)| (list, at))
+    };
+    LISTS.into_iter().flat_map(of_list).collect()
+}
+
+/// The server refuses `allowPrivilegeEscalation: false` beside these.
+fn must_escalate(context: &Value) -> bool {
+    context["privileged"] == true
+        || items(&context["capabilities"]["add"]).iter().any(|it| it == "CAP_SYS_ADMIN")
+}
+
+/// The server refuses a pod whose field and old annotation disagree.
+fn contradicts(pod: &Value, annotation: &str, profile: Option<&Seccomp>) -> bool {
+    let said = pod["metadata"]["annotations"][annotation].as_str();
+    said.zip(profile).is_some_and(|(said, profile)| match &profile.localhost_profile {
+        Some(path) => said.strip_prefix("localhost/") != Some(path),
+        None => !["runtime/default", "docker/default"].contains(&said),
+    })
+}
+
+/// The server mounts the token before any webhook is asked.
+fn unmount_token(spec: &mut Value) {
+    let is_token = |name: &Value| text(name).starts_with(TOKEN_VOLUME);
+    let mut still_used = Vec::new();
+    for list in LISTS {
+        for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(mounts) = container.get_mut("volumeMounts").and_then(Value::as_array_mut) {
+                mounts.retain(|it| !is_token(&it["name"]) || it["mountPath"] != TOKEN_PATH);
+                still_used.extend(mounts.iter().map(|it| it["name"].clone()));
+            }
+        }
+    }
+    if let Some(volumes) = spec.get_mut("volumes").and_then(Value::as_array_mut) {
+        volumes.retain(|it| {
+            !is_token(&it["name"]) || it["projected"].is_null() || still_used.contains(&it["name"])
+        });
+    }
+    spec[AUTOMOUNT] = json!(false);
+}
+
+impl Workloads {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn value(&self, setting: Setting) -> Value {
+        match setting {
+            Setting::WithholdTokens => json!(self.withhold_tokens),
+            Setting::SeccompProfile => json!(self.seccomp_profile),
+            Setting::RunAsUser => json!(self.run_as_user),
+            Setting::RunAsGroup => json!(self.run_as_group),
+            Setting::AllowPrivilegeEscalation => json!(self.allow_privilege_escalation),
+        }
+    }
+
+    /// The higher value holds, unless only the lower is required.
+    pub(super) fn tighten(&mut self, lower: &Self) {
+        fn merge<T: Clone>(own: &mut Option<T>, theirs: &Option<T>, gives_way: bool) {
+            if own.is_none() || gives_way {
+                own.clone_from(theirs);
+            }
+        }
+        let gives_way = SETTINGS.map(|it| lower.require.contains(&it) && !self.require.contains(&it));
+        self.withhold_tokens = self.withhold_tokens.max(lower.withhold_tokens);
+        merge(&mut self.seccomp_profile, &lower.seccomp_profile, gives_way[1]);
+        merge(&mut self.run_as_user, &lower.run_as_user, gives_way[2]);
+        merge(&mut self.run_as_group, &lower.run_as_group, gives_way[3]);
+        merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, gives_way[4]);
+        self.require.extend(&lower.require);
+    }
+
+    /// The pod's service account, if its token is withheld.
+    fn withheld<'a>(&self, pod: &'a Value) -> Option<&'a str> {
+        let account =
+            Some(text(&pod["spec"]["serviceAccountName"])).filter(|it| !it.is_empty()).unwrap_or("default");
+        (self.withhold_tokens? == Accounts::AllAccounts || account == "default").then_some(account)
+    }
+
+    /// The service account that has a say in whether a new pod gets its token.
+    pub fn account_to_ask<'a>(&self, pod: &'a Value) -> Option<&'a str> {
+        self.withheld(pod)
+            .filter(|_| pod["spec"][AUTOMOUNT].is_null() && !self.require.contains(&Setting::WithholdTokens))
+    }
+
+    /// The pod's spec with the defaults. `old` is null unless an ephemeral container is being added.
+    pub fn fill(&self, pod: &Value, old: &Value, account_asks: bool) -> Value {
+        let mut spec = pod["spec"].clone();
+        if !spec.is_object() {
+            return spec;
+        }
+        if old.is_null() && self.withheld(pod).is_some() && spec[AUTOMOUNT].is_null() && !account_asks {
+            unmount_token(&mut spec);
+        }
+        // The server refuses all the rest for Windows.
+        if spec["os"]["name"] == "windows" {
+            return spec;
+        }
+        let set = |holder: &mut Value, setting: Setting, annotation: &str| {
+            let is_barred = setting == Setting::SeccompProfile
+                && contradicts(pod, annotation, self.seccomp_profile.as_ref());
+            let is_open = holder["securityContext"].is_null() || holder["securityContext"].is_object();
+            if is_open
+                && holder["securityContext"][setting.as_str()].is_null()
+                && !self.value(setting).is_null()
+                && !is_barred
+            {
+                holder["securityContext"][setting.as_str()] = self.value(setting);
+            }
+        };
+        INHERITED
+            .into_iter()
+            .filter(|_| old.is_null())
+            .for_each(|it| set(&mut spec, it, "seccomp.security.alpha.kubernetes.io/pod"));
+        let unset =
+            Vec::from_iter(INHERITED.into_iter().filter(|it| spec["securityContext"][it.as_str()].is_null()));
+        for (list, at) in new_containers(pod, old) {
+            let container = &mut spec[list][at];
+            let annotation =
+                format!("container.seccomp.security.alpha.kubernetes.io/{}", text(&container["name"]));
+            let escalation =
+                (!must_escalate(&container["securityContext"])).then_some(&Setting::AllowPrivilegeEscalation);
+            unset.iter().chain(escalation).for_each(|it| set(container, *it, &annotation));
+        }
+        spec
+    }
+
+    /// Each field that departs from a required setting.
+    pub fn departures(&self, pod: &Value, old: &Value) -> Vec<String> {
+        let (spec, mut found) = (&pod["spec"], Vec::new());
+        if old.is_null() && self.require.contains(&Setting::WithholdTokens) && self.withheld(pod).is_some() {
+            found.extend((spec[AUTOMOUNT] != false).then(|| format!("spec.{AUTOMOUNT} must be false")));
+            let is_own_audience =
+                |it: &str| it.is_empty() || it == "api" || it.contains("kubernetes.default");
+            let is_api_token = |it: &Value| {
+                it["serviceAccountToken"].is_object()
+                    && is_own_audience(text(&it["serviceAccountToken"]["audience"]))
+            };
+            let projected = items(&spec["volumes"])
+                .iter()
+                .position(|it| items(&it["projected"]["sources"]).iter().any(is_api_token));
+            found.extend(
+                projected
+                    .filter(|_| found.is_empty())
+                    .map(|at| format!("spec.volumes[{at}] may not project a token for the API server")),
+            );
+        }
+        let required = self
+            .require
+            .iter()
+            .filter(|it| **it != Setting::WithholdTokens && spec["os"]["name"] != "windows");
+        for (setting, (list, at)) in
+            required.flat_map(|it| new_containers(pod, old).into_iter().map(move |place| (*it, place)))
+        {
+            let own = &spec[list][at]["securityContext"][setting.as_str()];
+            let held = if own.is_null() && INHERITED.contains(&setting) {
+                &spec["securityContext"][setting.as_str()]
+            } else {
+                own
+            };
+            if *held != self.value(setting) {
+                found.push(format!(
+                    "spec.{list}[{at}].securityContext.{} must be {}",
+                    setting.as_str(),
+                    self.value(setting)
+                ));
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,297 @@
+//! The NetworkPolicy rules in a policy's `allowFrom` and `allowTo`, and what two rules have in common.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::spec::Faults;
+use crate::net::addresses::Cidr;
+use crate::net::ports::{Protocol, RulePorts, is_port_name};
+use crate::net::selector::{Selector, Term};
+use crate::{Labels, names};
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct SelectorSpec {
+    match_labels: Labels,
+    match_expressions: Vec<Expression>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Expression {
+    key: String,
+    operator: String,
+    values: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct BlockSpec {
+    cidr: String,
+    except: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct PeerSpec {
+    namespace_selector: Option<SelectorSpec>,
+    pod_selector: Option<SelectorSpec>,
+    ip_block: Option<BlockSpec>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct PortSpec {
+    protocol: Option<String>,
+    #[schemars(extend("x-kubernetes-int-or-string" = true))]
+    port: Value,
+    end_port: Option<i32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuleSpec {
+    from: Option<Vec<PeerSpec>>,
+    to: Option<Vec<PeerSpec>>,
+    ports: Vec<PortSpec>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Peer {
+    Any,
+    Pods { namespaces: Selector, pods: Selector },
+    Block(Cidr, Vec<Cidr>),
+}
+
+/// One peer, on some ports.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Opening {
+    pub peer: Peer,
+    pub ports: RulePorts,
+}
+
+impl SelectorSpec {
+    pub(super) fn parse(&self, path: &str, faults: &mut Faults) -> Selector {
+        let mut terms: Vec<_> =
+            self.match_labels.iter().map(|(key, value)| Term::equals(key, value)).collect();
+        for (at, Expression { key, operator, values }) in self.match_expressions.iter().enumerate() {
+            let operators = if values.is_empty() { ["Exists", "DoesNotExist"] } else { ["In", "NotIn"] };
+            let remedy = "use In or NotIn with values, or Exists or DoesNotExist with none";
+            faults.unless(
+                operators.contains(&operator.as_str()),
+                format!("{path}.matchExpressions[{at}]"),
+                remedy,
+            );
+            let values = (!values.is_empty()).then(|| values.iter().cloned().collect());
+            terms.push(Term { key: key.clone(), values, negated: operator == operators[1] });
+        }
+        let is_valid = |it: &Term| {
+            names::is_qualified_name(&it.key)
+                && it.values.iter().flatten().all(|it| names::is_label_value(it))
+        };
+        faults.unless(terms.iter().all(is_valid), path, "use only keys and values that a label can have");
+        Selector(terms)
+    }
+}
+
+impl PeerSpec {
+    fn parse(&self, path: &str, own: &str, faults: &mut Faults) -> Option<Peer> {
+        let selects = self.namespace_selector.is_some() || self.pod_selector.is_some();
+        faults.unless(selects != self.ip_block.is_some(), path, "give selectors or an ipBlock, and not both");
+        let Some(BlockSpec { cidr, except }) = &self.ip_block else {
+            let mut parse = |field, it: &Option<SelectorSpec>| {
+                Some(it.as_ref()?.parse(&format!("{path}.{field}"), faults))
+            };
+            let namespaces = parse("namespaceSelector", &self.namespace_selector)
+                .unwrap_or_else(|| Selector::of_namespace(own));
+            return Some(Peer::Pods {
+                namespaces,
+                pods: parse("podSelector", &self.pod_selector).unwrap_or_default(),
+            });
+        };
+        let exact = |text: &String| Cidr::parse(text).filter(|it| *it == it.network());
+        faults.unless(
+            exact(cidr).is_some(),
+            format!("{path}.ipBlock.cidr"),
+            "write a range with no host bits, such as 10.0.0.0/8",
+        );
+        let whole = exact(cidr)?;
+        let holes: Vec<_> =
+            except.iter().filter_map(exact).filter(|it| whole.strictly_contains(it)).collect();
+        faults.unless(
+            holes.len() == except.len(),
+            format!("{path}.ipBlock.except"),
+            "write ranges with no host bits, strictly inside cidr",
+        );
+        Some(Peer::Block(whole, holes))
+    }
+}
+
+impl PortSpec {
+    fn add_to(&self, ports: &mut RulePorts) -> Option<()> {
+        let protocol = Protocol::parse(self.protocol.as_deref().unwrap_or("TCP"))?;
+        match (&self.port, self.end_port) {
+            (Value::Null, None) => ports.numbers |= &protocol.every_port(),
+            (Value::String(name), None) if is_port_name(name) => {
+                *ports.names.entry(name.clone()).or_default() |= &protocol.every_port()
+            }
+            (port, end) => {
+                let first = u16::try_from(port.as_u64()?).ok().filter(|it| *it > 0)?;
+                let last =
+                    end.map_or(Some(first), |end| u16::try_from(end).ok()).filter(|it| *it >= first)?;
+                ports.numbers |= &protocol.ports(first, last);
+            }
+        }
+        Some(())
+    }
+}
+
+impl RuleSpec {
+    /// `own` is the namespace that it is for.
+    pub(super) fn parse(&self, path: &str, ingress: bool, own: &str, faults: &mut Faults) -> Vec<Opening> {
+        let (field, listed, other) =
+            if ingress { ("from", &self.from, &self.to) } else { ("to", &self.to, &self.from) };
+        faults.unless(other.is_none(), path, &format!("list the peers under `{field}`"));
+        let mut ports = if self.ports.is_empty() { RulePorts::all() } else { RulePorts::default() };
+        for (at, port) in self.ports.iter().enumerate() {
+            let remedy = "give TCP, UDP or SCTP, and a port's name, number or range";
+            faults.unless(port.add_to(&mut ports).is_some(), format!("{path}.ports[{at}]"), remedy);
+        }
+        let listed = listed.as_deref().unwrap_or_default();
+        let peers = listed
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| it.parse(&format!("{path}.{field}[{at}]"), own, faults));
+        peers
+            .chain(listed.is_empty().then_some(Peer::Any))
+            .map(|peer| Opening { peer, ports: ports.clone() })
+            .collect()
+    }
+}
+
+fn both(a: &Selector, b: &Selector) -> Option<Selector> {
+    let clash = |a: &Term, b: &Term| {
+        a.key == b.key
+            && !a.negated
+            && !b.negated
+            && a.values.iter().zip(&b.values).any(|(a, b)| a.is_disjoint(b))
+    };
+    let terms = a.0.iter().chain(b.0.iter().filter(|it| !a.0.contains(it)));
+    (!a.0.iter().any(|a| b.0.iter().any(|b| clash(a, b)))).then(|| Selector(terms.cloned().collect()))
+}
+
+fn selector_json(selector: &Selector) -> Value {
+    let expression = |Term { key, values, negated }: &Term| match values {
+        Some(values) => {
+            json!({"key": key, "operator": if *negated { "NotIn" } else { "In" }, "values": values})
+        }
+        None => json!({"key": key, "operator": if *negated { "DoesNotExist" } else { "Exists" }}),
+    };
+    if selector.is_empty() {
+        json!({})
+    } else {
+        json!({"matchExpressions": Vec::from_iter(selector.0.iter().map(expression))})
+    }
+}
+
+impl Peer {
+    /// `None` if the holes leave nothing.
+    pub fn block(whole: Cidr, holes: impl IntoIterator<Item = Cidr>) -> Option<Self> {
+        let mut kept = Vec::<Cidr>::new();
+        for hole in holes {
+            if hole == whole || hole.strictly_contains(&whole) {
+                return None;
+            }
+            kept.extend((whole.strictly_contains(&hole) && !kept.contains(&hole)).then_some(hole));
+        }
+        Some(Self::Block(whole, kept))
+    }
+
+    /// Pods and addresses have nothing in common that every plugin would agree on.
+    fn and(&self, other: &Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Any, it) | (it, Self::Any) => Some(it.clone()),
+            (Self::Pods { namespaces, pods }, Self::Pods { namespaces: theirs, pods: their_pods }) => {
+                Some(Self::Pods { namespaces: both(namespaces, theirs)?, pods: both(pods, their_pods)? })
+            }
+            (Self::Block(a, holes), Self::Block(b, more)) => {
+                let inner =
+                    if a == b || a.strictly_contains(b) { b } else { b.strictly_contains(a).then_some(a)? };
+                Self::block(*inner, holes.iter().chain(more).copied())
+            }
+            _ => None,
+        }
+    }
+
+    fn includes(&self, other: &Self) -> bool {
+        let is_wider = |a: &Selector, b: &Selector| a.0.iter().all(|term| b.0.contains(term));
+        match (self, other) {
+            (Self::Pods { namespaces, pods }, Self::Pods { namespaces: theirs, pods: their_pods }) => {
+                is_wider(namespaces, theirs) && is_wider(pods, their_pods)
+            }
+            (Self::Block(a, holes), Self::Block(b, more)) => {
+                (a == b || a.strictly_contains(b)) && holes.iter().all(|it| more.contains(it))
+            }
+            _ => *self == Self::Any,
+        }
+    }
+}
+
+impl Opening {
+    /// A name outlasts only what has the same name, or every port that it could stand for.
+    fn common_ports(a: &RulePorts, b: &RulePorts) -> RulePorts {
+        let mut ports = RulePorts { numbers: &a.numbers & &b.numbers, ..RulePorts::default() };
+        for name in a.names.keys().chain(b.names.keys()) {
+            for every in Protocol::ALL.map(Protocol::every_port) {
+                let has = |it: &RulePorts| {
+                    it.numbers.covers(&every) || it.names.get(name).is_some_and(|it| it.covers(&every))
+                };
+                if has(a) && has(b) && !ports.numbers.covers(&every) {
+                    *ports.names.entry(name.clone()).or_default() |= &every;
+                }
+            }
+        }
+        ports
+    }
+
+    pub fn and(&self, other: &Self) -> Option<Self> {
+        let (peer, ports) = (self.peer.and(&other.peer)?, Self::common_ports(&self.ports, &other.ports));
+        (ports != RulePorts::default()).then_some(Self { peer, ports })
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        self.peer.includes(&other.peer) && Self::common_ports(&self.ports, &other.ports) == other.ports
+    }
+
+    /// A NetworkPolicy's rule, just as the API server stores it.
+    pub fn to_rule(&self, peers_field: &str) -> Value {
+        let mut rule = match &self.peer {
+            Peer::Any => json!({}),
+            Peer::Pods { namespaces, pods } if pods.is_empty() => {
+                json!({peers_field: [{"namespaceSelector": selector_json(namespaces)}]})
+            }
+            Peer::Pods { namespaces, pods } => {
+                json!({peers_field: [{"namespaceSelector": selector_json(namespaces), "podSelector": selector_json(pods)}]})
+            }
+            Peer::Block(whole, holes) if holes.is_empty() => {
+                json!({peers_field: [{"ipBlock": {"cidr": whole.to_string()}}]})
+            }
+            Peer::Block(whole, holes) => {
+                json!({peers_field: [{"ipBlock": {"cidr": whole.to_string(), "except": Vec::from_iter(holes.iter().map(Cidr::to_string))}}]})
+            }
+        };
+        if self.ports.numbers != RulePorts::all().numbers {
+            let numbered = self.ports.numbers.spans().map(|(protocol, first, last)| match (first, last) {
+                (1, u16::MAX) => json!({"protocol": protocol.as_str()}),
+                _ if first == last => json!({"protocol": protocol.as_str(), "port": first}),
+                _ => json!({"protocol": protocol.as_str(), "port": first, "endPort": last}),
+            });
+            let named = self.ports.names.iter().flat_map(|(name, ports)| {
+                ports.spans().map(move |it| json!({"protocol": it.0.as_str(), "port": name}))
+            });
+            rule["ports"] = numbered.chain(named).collect();
+        }
+        rule
+    }
+}

@@ -1,0 +1,310 @@
+//! The part of the index that holds policies and NetworkPolicies, and the keys that a change makes dirty.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::InForce;
+use super::spec::{Faults, Spec};
+use crate::entry::short_digest;
+use crate::index::{Change, Index, Key, View};
+use crate::model::{Condition, Meta, text};
+use crate::net::selector::Selector;
+use crate::quota::Place;
+use crate::{Name, names};
+
+/// The three watches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Policies,
+    ClusterPolicies,
+    Fences,
+}
+
+/// Written by the manager.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PolicyStatus {
+    /// What this policy and those above it come to in its own namespace. Each namespace that it binds has
+    /// the same for itself in the annotation pleach.dev/in-force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_force: Option<InForce>,
+    /// How many namespaces it binds.
+    pub namespaces: u64,
+    /// What falls short, up to 20 items.
+    pub shortfalls: Vec<String>,
+    /// Ready is true once it holds in every namespace that it binds, and nothing falls short.
+    pub conditions: Vec<Condition>,
+}
+
+/// A TenancyPolicy, or with no namespace a ClusterTenancyPolicy.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Policy {
+    pub meta: Meta,
+    /// Admission refuses an invalid one, but may have been off.
+    pub spec: Result<Spec, String>,
+    pub selector: Selector,
+    pub status: Value,
+}
+
+impl Policy {
+    pub fn of(object: &Value) -> Self {
+        let spec = Spec::parse(&object["spec"], text(&object["metadata"]["namespace"]).is_empty())
+            .map_err(|it| names::abridge(&it, 3));
+        let selector = spec
+            .iter()
+            .flat_map(|it| &it.namespace_selector)
+            .map(|it| it.parse("", &mut Faults::default()))
+            .next();
+        Self {
+            meta: Meta::of(object),
+            spec,
+            selector: selector.unwrap_or_default(),
+            status: object["status"].clone(),
+        }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.meta.uid, &self.spec) == (&other.meta.uid, &other.spec)
+    }
+}
+
+/// A NetworkPolicy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fence {
+    pub meta: Meta,
+    /// By its label. A name makes nothing ours.
+    pub generated: bool,
+    /// As JSON, or only its digest if it is generated.
+    pub spec: Arc<str>,
+}
+
+impl Fence {
+    pub fn of(object: &Value) -> Self {
+        let labels = &object["metadata"]["labels"];
+        let generated = labels[names::BOUNDARY] == "true" && labels[names::INHERITED_FROM].is_null();
+        let spec = if generated { short_digest(&object["spec"]) } else { object["spec"].to_string() };
+        Self { meta: Meta::of(object), generated, spec: spec.into() }
+    }
+
+    pub fn has_spec(&self, spec: &Value) -> bool {
+        self.generated && *self.spec == short_digest(spec)
+    }
+}
+
+fn in_namespace<'a, T>(
+    all: &'a BTreeMap<Place, T>,
+    namespace: &str,
+) -> impl Iterator<Item = (&'a Place, &'a T)> + use<'a, T> {
+    let first = (!all.is_empty()).then(|| Place::new(&namespace.into(), &"".into()));
+    first.into_iter().flat_map(move |first| {
+        all.range(first.clone()..).take_while(move |(it, _)| it.namespace == first.namespace)
+    })
+}
+
+#[derive(Debug, Default)]
+pub struct Tenancy {
+    pub policies: BTreeMap<Place, Policy>,
+    pub fences: BTreeMap<Place, Fence>,
+    /// The users' NetworkPolicies that allow more than their boundary, each with an example.
+    pub widenings: BTreeMap<Place, String>,
+    pub views: [View; 3],
+    /// Either CRD is absent or being deleted, which must not look like the removal of every policy.
+    pub crd_going: bool,
+    /// Seconds since 1970.
+    pub now: i64,
+}
+
+impl Tenancy {
+    /// With these policies and no others.
+    pub fn of(policies: impl IntoIterator<Item = (Place, Policy)>, now: i64) -> Self {
+        Self {
+            policies: policies.into_iter().collect(),
+            views: [View::Whole, View::Whole, View::Loading],
+            now,
+            ..Self::default()
+        }
+    }
+
+    pub fn in_namespace<'a>(
+        &'a self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&'a Place, &'a Policy)> + use<'a> {
+        in_namespace(&self.policies, namespace)
+    }
+
+    pub fn fences_in<'a>(
+        &'a self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&'a Place, &'a Fence)> + use<'a> {
+        in_namespace(&self.fences, namespace)
+    }
+
+    pub fn widenings_in<'a>(
+        &'a self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&'a Place, &'a String)> + use<'a> {
+        in_namespace(&self.widenings, namespace)
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.crd_going && self.views[..2].iter().all(|view| *view == View::Whole)
+    }
+
+    /// Whether there may be policies that the watches have yet to show. Without their CRDs there are none.
+    pub fn is_loading(&self) -> bool {
+        !self.crd_going && !self.is_known()
+    }
+
+    pub fn knows_fences(&self) -> bool {
+        self.views[Stream::Fences as usize] == View::Whole
+    }
+
+    /// The generated NetworkPolicy of a namespace, or the first name that is free for it.
+    pub fn fence_place(&self, namespace: &Name) -> Place {
+        let named = |number| {
+            Place::new(
+                namespace,
+                &if number == 1 { names::FENCE.into() } else { format!("{}-{number}", names::FENCE).into() },
+            )
+        };
+        let made = self
+            .fences_in(namespace)
+            .find(|(place, it)| it.generated && !it.meta.deleting && place.name.starts_with(names::FENCE));
+        made.map(|(place, _)| place.clone())
+            .or_else(|| (1..).map(named).find(|it| !self.fences.contains_key(it)))
+            .expect("names do not run out")
+    }
+
+    /// Says whether what a policy imposes has changed.
+    pub(crate) fn store(&mut self, change: Change) -> bool {
+        match change {
+            Change::Policy(place, new) => {
+                let old = self.policies.remove(&place);
+                let is_same = old.zip(new.as_deref()).is_some_and(|(old, new)| old.is_like(new));
+                self.policies.extend(new.map(|new| (place, *new)));
+                !is_same
+            }
+            Change::Fence(place, new) => {
+                self.fences.remove(&place);
+                self.fences.extend(new.map(|new| (place, new)));
+                false
+            }
+            _ => false,
+        }
+    }
+
+    pub(crate) fn replace(&mut self, stream: Stream, changes: Vec<Change>) {
+        match stream {
+            Stream::Fences => self.fences.clear(),
+            _ => self.policies.retain(|place, _| place.namespace.is_empty() == (stream == Stream::Policies)),
+        }
+        changes.into_iter().for_each(|change| _ = self.store(change));
+        self.views[stream as usize] = View::Whole;
+    }
+}
+
+impl Index {
+    /// Whether NetworkPolicies have to be watched.
+    pub fn has_boundaries(&self) -> bool {
+        let forest = self.forest();
+        self.tenancy().policies.values().flat_map(|it| &it.spec).any(|it| it.network.has_boundary())
+            || forest
+                .names()
+                .filter_map(|name| forest.namespace(name))
+                .any(|it| it.labels.contains_key(names::ISOLATED))
+    }
+
+    pub(crate) fn fence_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
+        let tenancy = self.tenancy();
+        if tenancy.knows_fences() {
+            let others = tenancy
+                .fences_in(namespace)
+                .filter(|(place, it)| it.generated || tenancy.widenings.contains_key(place));
+            keys.extend(
+                others
+                    .map(|(place, _)| place.clone())
+                    .chain([tenancy.fence_place(namespace)])
+                    .map(Key::Fence),
+            );
+        }
+    }
+
+    pub fn policy_keys(&self) -> impl Iterator<Item = Key> {
+        self.tenancy().policies.keys().cloned().map(Key::Policy)
+    }
+
+    /// The keys that a policy in `holder` bears on, or with the empty name a cluster-wide one.
+    pub(crate) fn bound_keys(&self, holder: &Name, keys: &mut Vec<Key>) {
+        for namespace in if holder.is_empty() {
+            self.forest().names().cloned().collect()
+        } else {
+            self.forest().subtree(holder)
+        } {
+            self.place_keys(&namespace, keys);
+            self.fence_keys(&namespace, keys);
+            self.filling_keys(&namespace, true, keys);
+        }
+    }
+
+    pub(crate) fn tenancy_keys(&self) -> Vec<Key> {
+        let mut keys = Vec::from_iter(self.policy_keys());
+        if self.knows_tree() {
+            self.bound_keys(&"".into(), &mut keys);
+        }
+        keys
+    }
+
+    /// `imposes` is what [`Tenancy::store`] said of the change to `key`.
+    pub(crate) fn after_tenancy(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
+        match key {
+            Key::Policy(place) if imposes => self.bound_keys(&place.namespace, dirty),
+            Key::Fence(Place { namespace, .. }) => {
+                dirty.push(Key::Namespace(namespace.clone()));
+                self.fence_keys(namespace, dirty);
+                self.filling_keys(namespace, true, dirty);
+            }
+            _ => {}
+        }
+    }
+
+    /// What has come due since `before`.
+    pub(crate) fn timed_keys(&self, before: i64) -> Vec<Key> {
+        let (tenancy, forest, mut keys) = (self.tenancy(), self.forest(), Vec::new());
+        let (specs, passed) = (
+            || tenancy.policies.iter().filter_map(|(place, it)| Some((place, it.spec.as_ref().ok()?))),
+            before.min(tenancy.now)..=before.max(tenancy.now),
+        );
+        for (place, exception) in
+            specs().flat_map(|(place, spec)| spec.pod_security.exceptions.iter().map(move |it| (place, it)))
+        {
+            if [0, crate::decide::EXCEPTION_NOTICE]
+                .iter()
+                .any(|notice| passed.contains(&(exception.end() - notice)))
+            {
+                keys.extend([
+                    Key::Policy(place.clone()),
+                    Key::Namespace(exception.namespace.as_str().into()),
+                ]);
+            }
+        }
+        if specs().all(|(_, it)| it.subnamespaces.ttl.is_none()) {
+            return keys;
+        }
+        for parent in forest.names() {
+            let is_near = |it: &crate::model::Anchor| {
+                it.expiry.as_ref().is_some_and(|it| it.at - crate::decide::EXPIRY_NOTICE <= tenancy.now)
+            };
+            keys.extend(
+                forest
+                    .anchors(parent)
+                    .filter(|(_, it)| is_near(it))
+                    .map(|(name, _)| Key::Anchor { parent: parent.clone(), name: name.clone() }),
+            );
+        }
+        keys
+    }
+}

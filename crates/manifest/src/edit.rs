@@ -1,0 +1,208 @@
+//! Changing documents in place. Only the lines of what differs are written anew.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use crate::documents::{documents, pieces};
+use crate::marks::{self, Mark, Step};
+use crate::{Origin, Problem};
+
+struct Editor<'a> {
+    lines: Vec<&'a str>,
+    /// Lines, counted from 0, and what takes their place.
+    edits: Vec<(Range<usize>, String)>,
+}
+
+fn is_filler(line: &str) -> bool {
+    line.trim().is_empty() || line.trim_start().starts_with('#')
+}
+
+/// `value` as block YAML, whose first line begins with `prefix` and the others with as many spaces.
+fn block(value: &Value, prefix: &str) -> String {
+    let (yaml, indent) = (serde_saphyr::to_string(value).unwrap_or_default(), " ".repeat(prefix.len()));
+    yaml.lines()
+        .enumerate()
+        .map(|(at, line)| format!("{}{line}\n", if at == 0 { prefix } else { &indent }))
+        .collect()
+}
+
+impl Editor<'_> {
+    /// Makes the lines up to `end` say `new`, unless they are not a block map or list that can be changed in part.
+    fn within(&mut self, old: &Value, new: &Value, own: &[Mark], end: usize) -> Option<()> {
+        let starts: Vec<_> = marks::parts(own).map(|part| part[0].line as usize - 1).collect();
+        let span = |line: usize| {
+            let next = starts.iter().copied().find(|start| *start > line).unwrap_or(end);
+            line..(line + 1..next)
+                .rev()
+                .find(|at| !is_filler(self.lines[*at]))
+                .map_or(line + 1, |last| last + 1)
+        };
+        let spans: Vec<_> = starts.iter().map(|start| span(*start)).collect();
+        let (first, after) = (*self.lines.get(*starts.first()?)?, spans.last()?.end);
+        let column = first.len() - first.trim_start_matches([' ', '-']).len();
+        if !starts.is_sorted_by(|a, b| a < b) || first[column..].starts_with(['{', '[']) {
+            return None;
+        }
+        match (old, new) {
+            (Value::Object(old), Value::Object(new)) if old.len() == starts.len() && !new.is_empty() => {
+                let own_key = first[column..].split(':').next()?.trim().trim_matches(['"', '\'']);
+                old.get(own_key).filter(|_| {
+                    marks::part(own, Step::Key(own_key))
+                        .first()
+                        .is_some_and(|it| it.line as usize == starts[0] + 1)
+                })?;
+                for (key, was) in old.iter().filter(|(key, was)| new.get(*key) != Some(was)) {
+                    let part = marks::part(own, Step::Key(key));
+                    let span = spans
+                        .iter()
+                        .find(|it| Some(it.start + 1) == part.first().map(|it| it.line as usize))?
+                        .clone();
+                    let prefix = self.lines[span.start].get(..column)?.to_owned();
+                    match new.get(key) {
+                        Some(now) => self.part(was, now, part, span, block(&json!({key: now}), &prefix)),
+                        None => self.edits.push(prefix.trim().is_empty().then_some((span, String::new()))?),
+                    }
+                }
+                let added = new.iter().filter(|(key, _)| !old.contains_key(*key));
+                self.edits.push((
+                    after..after,
+                    added.map(|(key, value)| block(&json!({key: value}), &" ".repeat(column))).collect(),
+                ));
+            }
+            (Value::Array(old), Value::Array(new))
+                if new.len() >= old.len() && first.trim_start().starts_with('-') =>
+            {
+                let indent = " ".repeat(first.len() - first.trim_start().len());
+                let ahead =
+                    if new.ends_with(old) && !new.starts_with(old) { new.len() - old.len() } else { 0 };
+                let items = |values: &[Value]| {
+                    String::from_iter(values.iter().map(|it| block(&json!([it]), &indent)))
+                };
+                self.edits.push((starts[0]..starts[0], items(&new[..ahead])));
+                for (((was, now), part), span) in old
+                    .iter()
+                    .zip(&new[ahead..])
+                    .zip(marks::parts(own))
+                    .zip(spans)
+                    .filter(|it| it.0.0.0 != it.0.0.1)
+                {
+                    self.part(was, now, part, span, items(std::slice::from_ref(now)));
+                }
+                self.edits.push((after..after, items(&new[ahead + old.len()..])));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// `whole` is what replaces the lines if nothing less will do. Their comments then go before it.
+    fn part(&mut self, old: &Value, new: &Value, own: &[Mark], span: Range<usize>, mut whole: String) {
+        let before = self.edits.len();
+        if self.within(old, new, own, span.end).is_some() {
+            return;
+        }
+        self.edits.truncate(before);
+        let comment = |line: &&str| {
+            Some(
+                line[line
+                    .find(" #")
+                    .or(line.find("\t#"))
+                    .map(|at| at + 1)
+                    .or(line.starts_with('#').then_some(0))?..]
+                    .trim_end()
+                    .to_owned(),
+            )
+        };
+        let comments: Vec<_> = self.lines[span.clone()]
+            .iter()
+            .filter_map(comment)
+            .filter(|it| !old.to_string().contains(it.trim_end_matches(['"', '\''])))
+            .collect();
+        let indent = " ".repeat(whole.len() - whole.trim_start().len());
+        match &comments[..] {
+            [one] if span.len() == 1 => whole.insert_str(whole.find('\n').unwrap_or(0), &format!(" {one}")),
+            all => whole.insert_str(0, &String::from_iter(all.iter().map(|it| format!("{indent}{it}\n")))),
+        }
+        self.edits.push((span, whole));
+    }
+}
+
+/// Every document that is not empty, with the line that its text ends at.
+fn all_documents(file: &str, text: &str) -> Result<Vec<(Value, Vec<Mark>, usize)>, Problem> {
+    let mut all = Vec::new();
+    for (piece, before) in pieces(text) {
+        let read = documents(piece, before).map_err(|it| Problem {
+            origin: Origin { file: Some(file.into()), line: it.line },
+            message: it.message,
+        })?;
+        let end = before as usize + piece.lines().take_while(|line| line.trim_end() != "...").count();
+        all.extend(
+            read.into_iter().filter(|(value, _)| !value.is_null()).map(|(value, marks)| (value, marks, end)),
+        );
+    }
+    Ok(all)
+}
+
+/// The documents as they are, with no list unpacked.
+pub fn values(file: &str, text: &str) -> Result<Vec<Value>, Problem> {
+    all_documents(file, text).map(|all| all.into_iter().map(|(value, ..)| value).collect())
+}
+
+/// `text`, changed to say `wanted`: its own [`values`] in order, and then any new ones. Comments, key order
+/// and line ends stay, but JSON, and a map or list in flow style that changes, are written anew.
+/// The result is read again, and is refused unless it says just that.
+pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Problem> {
+    let (body, old) = (text.trim_start_matches('\u{feff}'), all_documents(file, text)?);
+    if old.iter().map(|it| &it.0).eq(wanted) {
+        return Ok(text.into());
+    }
+    let mut editor = Editor { lines: body.lines().collect(), edits: Vec::new() };
+    let edited = if body.trim_start().starts_with('{')
+        && serde_json::Deserializer::from_str(body).into_iter::<Value>().all(|it| it.is_ok())
+    {
+        wanted.iter().map(|it| format!("{it:#}\n")).collect()
+    } else {
+        for ((was, marks, end), now) in old.iter().zip(wanted).filter(|(old, now)| old.0 != **now) {
+            editor.part(was, now, marks, marks[0].line as usize - 1..*end, block(now, ""));
+        }
+        let separator = |at: usize| if at > 0 { "---\n" } else { "" };
+        let added = wanted
+            .iter()
+            .enumerate()
+            .skip(old.len())
+            .map(|(at, it)| format!("{}{}", separator(at), block(it, "")));
+        editor.edits.push((editor.lines.len()..editor.lines.len(), added.collect()));
+        editor.edits.sort_by_key(|(span, _)| (span.start, span.end));
+        let (mut edited, mut at) = (String::new(), 0);
+        for (span, replacement) in &editor.edits {
+            editor.lines[at.min(span.start)..span.start].iter().for_each(|line| edited.extend([line, "\n"]));
+            (edited, at) = (edited + replacement, span.end);
+        }
+        edited
+    };
+    let edited = text[..text.len() - body.len()].to_owned()
+        + &if body.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited };
+    let message = "its layout cannot be edited safely, so it is left as it was; write it in block style, with no alias, and no block of text at the end of a map".into();
+    Some(edited)
+        .filter(|it| values(file, it).is_ok_and(|read| read == wanted))
+        .ok_or(Problem { origin: Origin { file: Some(file.into()), line: 0 }, message })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_differs_is_written() {
+        let text = "# head\nb: 1 # one\nlist:\n  # first\n  - name: x # keep\n    v: [1] # flow\n\n  - y1\n# tail\nmap: {k: 'v'}\nz:\n    q: 'on'\n";
+        let wanted = json!({"b": 2, "list": [{"name": "x", "v": [0, 1], "w": "n"}, "y1", 3], "map": {"k": "v"}, "z": {"q": "on", "r": 1}, "new": true});
+        let edited = rewrite("f", text, &[wanted.clone(), json!({"second": 1})]).unwrap();
+        let expected = "# head\nb: 2 # one\nlist:\n  # first\n  - name: x # keep\n    v: # flow\n    - 0\n    - 1\n    w: \"n\"\n\n  - y1\n  - 3\n# tail\n\
+            map: {k: 'v'}\nz:\n    q: 'on'\n    r: 1\nnew: true\n---\nsecond: 1\n";
+        assert_eq!(edited, expected);
+        let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(rewrite("f", &windows(text), &[wanted, json!({"second": 1})]).unwrap(), windows(expected));
+        assert!(rewrite("f", "a: &a {x: 1}\nb: *a\n", &[json!({"a": {"x": 2}, "b": {"x": 1}})]).is_err());
+    }
+}

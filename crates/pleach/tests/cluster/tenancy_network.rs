@@ -1,0 +1,175 @@
+//! Network boundaries as a tenant's admin meets them. The numbers are those of Karydia's faults.
+
+use pleach_core::kind::{NETWORK_POLICIES, POLICIES};
+use pleach_core::names::{FENCE, tree_label};
+
+use crate::support::tenancy::*;
+use crate::support::*;
+
+fn from(peer: Value) -> Value {
+    json!({"ingress": [{"from": [peer]}]})
+}
+
+#[test]
+fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
+    let (api, [root, left, leaf, right, new]) = (shared(), names());
+    api.chain(&[&root, &left, &leaf]);
+    api.chain(&[&right]);
+    api.set_parent(&right, &root).unwrap();
+    let tenant = api.tenant_of(&root);
+    // 5: a name makes nothing ours.
+    api.make([network_policy(&right, FENCE, json!({"ingress": [{}]}))]);
+    let squatter = api.get(&NETWORK_POLICIES, &right, FENCE);
+    api.make([tenancy(
+        &root,
+        json!({"network": {"isolate": "EachChild", "allowFrom": [{"ports": [{"port": "metrics"}]}]}}),
+    )]);
+    api.await_object(&NETWORK_POLICIES, &right, &format!("{FENCE}-2"));
+    assert_has(
+        text(&api.await_event(&right, FENCE, "WidensBoundary")["message"]),
+        &["such as a connection from"],
+    );
+    eventually(|| {
+        api.policy_status(&root)["shortfalls"]
+            .to_string()
+            .contains(&format!("NetworkPolicy {right}/{FENCE} allows more"))
+    });
+    assert_eq!(api.get(&NETWORK_POLICIES, &right, FENCE), squatter);
+    tenant.remove(&squatter).unwrap();
+    eventually_eq(|| api.policy_status(&root)["conditions"][0]["reason"].clone(), "Ok");
+
+    refused(tenant.delete(&NETWORK_POLICIES, &left, FENCE), 403, &["it is the boundary"]);
+    refused(
+        tenant.patch(&NETWORK_POLICIES, &left, FENCE, json!({"spec": {"ingress": [{}]}})),
+        403,
+        &["it is the boundary"],
+    );
+    refused(
+        tenant.patch(&NETWORK_POLICIES, &left, FENCE, label("pleach.dev/boundary", Value::Null)),
+        403,
+        &["it is the boundary"],
+    );
+    // 1: no policy adds to it, nor one that would let in whoever gets a label later.
+    let branch = |top: &str| json!({"namespaceSelector": {"matchExpressions": [{"key": tree_label(top), "operator": "Exists"}]}});
+    let metadata =
+        json!({"policyTypes": ["Egress"], "egress": [{"to": [{"ipBlock": {"cidr": "0.0.0.0/0"}}]}]});
+    for spec in [
+        json!({"ingress": [{}]}),
+        from(json!({"namespaceSelector": {"matchLabels": {"team": "nobody-yet"}}})),
+        from(branch(&root)),
+        metadata,
+    ] {
+        refused(
+            tenant.create(&network_policy(&leaf, "wide", spec)),
+            403,
+            &["could allow more than the boundary", "such as a connection"],
+        );
+    }
+    let parent = json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": left}}});
+    for spec in
+        [json!({}), from(json!({"podSelector": {}})), from(branch(&left)), from(branch(&leaf)), from(parent)]
+    {
+        tenant.try_out(&network_policy(&leaf, "narrow", spec)).unwrap();
+    }
+
+    tenant.subnamespace(&left, &new);
+    let writes = shared_cluster().writes_with(&format!("{new}/"));
+    let at = |resource: &str| {
+        writes.iter().position(|it| it.contains(resource)).unwrap_or_else(|| panic!("{writes:?}"))
+    };
+    assert!(at("networkpolicies") < at("rolebindings"), "{writes:?}");
+
+    api.patch(&POLICIES, &root, "p", json!({"spec": {"network": {"widening": "Warn"}}})).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, network_policy(&leaf, "wide", json!({"ingress": [{}]})).to_string()).unwrap();
+    eventually(|| {
+        shared_cluster()
+            .kubectl(&format!("create -f {}", file.path().display()))
+            .stderr
+            .starts_with("Warning: it could allow more")
+    });
+    api.delete(&POLICIES, &root, "p").unwrap();
+    api.await_gone(&NETWORK_POLICIES, &leaf, FENCE);
+    assert!(api.has(&NETWORK_POLICIES, &leaf, "wide"));
+}
+
+#[test]
+fn what_is_generated_means_what_the_policies_say() {
+    let cluster = Cluster::running(&["--cluster-cidr=198.51.100.0/24,2001:db8:1::/48"]);
+    let api = cluster.admin();
+    api.chain(&["top", "left", "leaf"]);
+    api.chain(&["right"]);
+    api.set_parent("right", "top").unwrap();
+    api.make([namespace("proxy")]);
+    let dns = |namespace| pod(namespace, "dns").labelled("k8s-app", "kube-dns");
+    for pod in ["top", "left", "leaf", "right", "proxy"]
+        .map(|it| pod(it, "p"))
+        .into_iter()
+        .chain(["kube-system", "right"].map(dns))
+    {
+        eventually(|| api.create(&pod).is_ok());
+    }
+    let proxy = |port| json!([{"from": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "proxy"}}}], "ports": [port]}]);
+    api.impose(
+        "top",
+        json!({"network": {"isolate": "EachChild", "allowFrom": proxy(json!({"port": 80, "endPort": 90}))}}),
+        4,
+    );
+    let answer = |question: &str| {
+        let [from, to, port] = Vec::from_iter(question.split(' '))[..] else { panic!("{question}") };
+        api.pleach(&["net", "can-reach", from, to, "--port", port]).code.unwrap()
+    };
+    let open = [
+        "left/p leaf/p 1",
+        "leaf/p left/p 1",
+        "proxy/p leaf/p 85",
+        "leaf/p kube-system/dns 53",
+        "leaf/p 169.254.20.10 53",
+        "leaf/p 8.8.8.8 1",
+        "leaf/p 2600::1 1",
+    ];
+    assert_eq!(open.map(answer), [0; 7]);
+    // 6: a label of a DNS server opens nothing. 10: no range is assumed, in either family.
+    let addresses = "10.250.0.1 169.254.169.254 100.100.100.200 168.63.129.16 198.51.100.7 fd00:ec2::254 fe80::1 2001:db8:1::1".split(' ');
+    let between = [
+        "left/p right/p 1",
+        "top/p left/p 1",
+        "left/p top/p 1",
+        "proxy/p leaf/p 91",
+        "8.8.8.8 leaf/p 80",
+        "right/dns leaf/p 53",
+        "leaf/p right/dns 53",
+    ];
+    for question in addresses.map(|it| format!("leaf/p {it} 80")).chain(between.map(String::from)) {
+        assert_eq!(answer(&question), 1, "{question}");
+    }
+    // 1: two levels give what both allow.
+    api.impose("left", json!({"network": {"isolate": "EachNamespace", "internet": "Deny", "allowFrom": proxy(json!({"port": 88, "endPort": 99}))}}), 2);
+    assert_eq!(
+        [
+            "proxy/p leaf/p 85",
+            "proxy/p leaf/p 89",
+            "proxy/p leaf/p 91",
+            "left/p leaf/p 1",
+            "leaf/p 8.8.8.8 1"
+        ]
+        .map(answer),
+        [1, 0, 1, 1, 1]
+    );
+    cluster.await_idle();
+    assert_eq!(cluster.writes_with(&format!("leaf/{FENCE}")).len(), 2);
+
+    // An orphan keeps its boundary, and gets a tight one if it loses that.
+    let kept = api.get(&NETWORK_POLICIES, "leaf", FENCE);
+    api.delete(&NAMESPACES, "", "left").unwrap();
+    api.await_gone(&NAMESPACES, "", "left");
+    assert_eq!(api.get(&NETWORK_POLICIES, "leaf", FENCE), kept);
+    refused(
+        api.create(&network_policy("leaf", "wide", json!({"ingress": [{}]}))),
+        403,
+        &["could allow more"],
+    );
+    api.unchecked().remove(&kept).unwrap();
+    api.await_object(&NETWORK_POLICIES, "leaf", FENCE);
+    assert_eq!(["proxy/p leaf/p 89", "leaf/p kube-system/dns 53"].map(answer), [1, 0]);
+}

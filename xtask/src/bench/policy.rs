@@ -1,0 +1,155 @@
+//! How soon a TenancyPolicy reaches a tree, and what its webhook adds to a pod.
+
+use std::path::Path as FilePath;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_client::{Client, Connection, Path};
+use pleach_core::model::text;
+use pleach_core::{kind, names};
+use pleach_sandbox::{Interrupt, Pleach, Sandbox};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::copies::{bare_plane, metric};
+use super::work::{ROOT, Work};
+use super::{create, namespace, percentile, print_spread, programs, until};
+
+const PODS: usize = 300;
+
+fn policy(namespace: &str, spec: Value) -> Value {
+    json!({"apiVersion": kind::POLICIES.api_version(), "kind": kind::POLICIES.kind, "metadata": {"name": "p", "namespace": namespace}, "spec": spec})
+}
+
+/// A namespace, the patch that the policy gave it, and its NetworkPolicy.
+type Written = (String, Value, Value);
+
+async fn written(client: &Client) -> Result<Vec<Written>> {
+    let mut all = Vec::new();
+    for fence in client.list(&Path::of(&kind::NETWORK_POLICIES, None)).await? {
+        let name = text(&fence["metadata"]["namespace"]).to_owned();
+        let stored = client.get(&Path::object(&kind::NAMESPACES, None, &name)).await?["metadata"].take();
+        ensure!(stored["labels"][names::ISOLATED] == "true", "the policy has not reached {name}");
+        let own = |key: &str| {
+            Value::from_iter(
+                stored[key]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .filter(|(key, _)| !key.contains(names::GROUP))
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            )
+        };
+        let metadata = json!({"name": fence["metadata"]["name"], "labels": fence["metadata"]["labels"], "annotations": fence["metadata"]["annotations"]});
+        all.push((
+            name,
+            json!({"metadata": {"labels": own("labels"), "annotations": own("annotations")}}),
+            json!({"metadata": metadata, "spec": fence["spec"]}),
+        ));
+    }
+    Ok(all)
+}
+
+/// Milliseconds for each pod, in each namespace in turn.
+async fn pods<const N: usize>(client: &Client, namespaces: [&str; N]) -> Result<[Vec<f64>; N]> {
+    let mut times = [const { Vec::new() }; N];
+    for (number, at) in (0..PODS).flat_map(|number| (0..N).map(move |at| (number, at))) {
+        let pod = json!({"metadata": {"name": format!("p{number}")}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
+        let started = Instant::now();
+        let made = client.create(&Path::of(&kind::PODS, Some(namespaces[at])), &pod).await?;
+        times[at].push(started.elapsed().as_secs_f64() * 1000.0);
+        ensure!(
+            made["spec"]["securityContext"]["runAsUser"].is_null() == (at == 0),
+            "the defaults are not as meant in {}",
+            namespaces[at]
+        );
+    }
+    Ok(times)
+}
+
+async fn managed(work: Work, binary: &FilePath) -> Result<(f64, Vec<Written>, [Vec<f64>; 4])> {
+    let sandbox = Sandbox::start(&programs()?, None, &Interrupt::default())?;
+    let manager = Pleach::install(&sandbox, binary)?.start(&[], &Interrupt::default())?;
+    let client = &Connection::to(sandbox.kubeconfig()).open().await?;
+    work.plant(client).await?;
+    let defaults = json!({"runAsUser": 65534, "seccompProfile": {"type": "RuntimeDefault"}, "allowPrivilegeEscalation": false});
+    let mut variants = [defaults.clone(), defaults.clone(), defaults];
+    (variants[1]["withholdTokens"], variants[2]["require"]) = (json!("DefaultAccount"), json!(["runAsUser"]));
+    let apart = ["plain", "defaults", "tokens", "required"];
+    for (at, name) in apart.into_iter().enumerate() {
+        create(client, &namespace(name, "")).await?;
+        if let Some(workloads) = at.checked_sub(1).map(|at| &variants[at]) {
+            create(client, &policy(name, json!({"workloads": workloads}))).await?;
+        }
+    }
+    let idle =
+        async || {
+            until("the manager", Duration::from_millis(10), async || {
+                Ok(metric(&manager, "workqueue_depth")? == 0)
+            })
+            .await
+        };
+    idle().await?;
+    sleep(Duration::from_secs(6)).await;
+
+    let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
+    let fences = Path::of(&kind::NETWORK_POLICIES, None).metadata_only();
+    let (_, version) = client.list_with(&fences, drop).await?;
+    let labelled = || metric(&manager, "hnc_reconcilers_hierconfig_namespace_writes_total");
+    let (total, started) = (labelled()? + work.namespaces() + 1, Instant::now());
+    let reach = async {
+        create(
+            client,
+            &policy(
+                ROOT,
+                json!({"podSecurity": {"enforce": "baseline"}, "network": {"isolate": "EachChild"}}),
+            ),
+        )
+        .await?;
+        for _ in 0..=work.namespaces() {
+            tokio::time::timeout(Duration::from_secs(120), arrivals.recv()).await?;
+        }
+        until("the labels", Duration::from_millis(10), async || Ok(labelled()? >= total)).await
+    };
+    tokio::select! {
+        error = client.watch_on(&fences, version, |_| _ = sender.send(())) => return Err(error.into()),
+        reached = reach => reached?,
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    idle().await?;
+    let written = written(client).await?;
+    ensure!(written.len() == work.namespaces() + 1, "the policy has reached {} namespaces", written.len());
+    Ok((seconds, written, pods(client, apart).await?))
+}
+
+async fn bare(work: Work, written: &[Written]) -> Result<f64> {
+    let (sandbox, _) = bare_plane(work).await?;
+    let account = sandbox.service_account_kubeconfig(names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT)?;
+    let (client, started) = (Connection::to(account).open().await?, Instant::now());
+    let write = async |(name, patch, fence): &Written| {
+        client.patch(&Path::object(&kind::NAMESPACES, None, name), patch).await?;
+        client.create(&Path::of(&kind::NETWORK_POLICIES, Some(name)), fence).await.map(drop)
+    };
+    stream::iter(written).map(write).buffer_unordered(32).try_collect::<()>().await?;
+    Ok(started.elapsed().as_secs_f64())
+}
+
+pub async fn run(binary: &FilePath, runs: usize, work: Work) -> Result<()> {
+    let (mut ours, mut theirs, mut pods) = (Vec::new(), Vec::new(), [const { Vec::new() }; 4]);
+    for _ in 0..runs {
+        let (seconds, written, times) = managed(work, binary).await?;
+        ours.push(seconds);
+        theirs.push(bare(work, &written).await?);
+        pods.iter_mut().zip(times).for_each(|(all, more)| all.extend(more));
+    }
+    let ratio = percentile(&ours, 50) / percentile(&theirs, 50);
+    print_spread(
+        &format!("A policy reaches {} namespaces, s", work.namespaces()),
+        &[("pleach", ours), ("bare", theirs)],
+    );
+    println!("{ratio:.2} x bare");
+    let titles = ["no policy", "defaults", "defaults, and tokens withheld", "defaults, one required"];
+    print_spread("Creating a pod, ms", &Vec::from_iter(titles.into_iter().zip(pods)));
+    Ok(())
+}
