@@ -23,3 +23,22 @@ metadata:
     propagate.hnc.x-k8s.io/treeSelect: "!contractors"
 stringData:
   password: an-example
+---
+# Only finance and its teams get this one.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: bank
+  namespace: finance
+stringData:
+  token: an-example
+---
+# All of engineering shares one limit.
+apiVersion: hnc.x-k8s.io/v1alpha2
+kind: HierarchicalResourceQuota
+metadata:
+  name: budget
+  namespace: engineering
+spec:
+  hard:
+    secrets: "10"

@@ -19,6 +19,8 @@ enum Benchmark {
     Net,
     /// A TenancyPolicy reaching a tree, and a pod under its defaults
     Policy,
+    /// `plan`, `why`, `who-can` and `list`; give --namespaces 1000
+    Answers,
 }
 
 #[derive(Parser)]
@@ -87,6 +89,7 @@ async fn run() -> anyhow::Result<()> {
             let binary = std::path::absolute(binary.map_or_else(xtask::release_binary, Ok)?)?;
             match benchmark {
                 Benchmark::Copies => bench::copies::run(&binary, runs.get(), work, !no_bare).await,
+                Benchmark::Answers => bench::answers::run(&binary, runs.get(), work).await,
                 Benchmark::Net => bench::net::run(&binary, runs.get()),
                 Benchmark::Policy => bench::policy::run(&binary, runs.get(), work).await,
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,

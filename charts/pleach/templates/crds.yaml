@@ -1887,3 +1887,68 @@ spec:
         type: object
     served: true
     storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: pleach
+  name: treereviews.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: TreeReview
+    listKind: TreeReviewList
+    plural: treereviews
+    singular: treereview
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A question about the tree. Create one as a dry run, and it comes back with the
+          answer.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                enum:
+                - review
+                type: string
+            type: object
+          spec:
+            properties:
+              group:
+                description: The API group of the object.
+                type: string
+              name:
+                description: Its name.
+                type: string
+              namespace:
+                description: The namespace that it is about.
+                type: string
+              question:
+                description: Namespaces, Quota, Namespace, Object or Settings.
+                type: string
+              resource:
+                description: Its resource, in the plural.
+                type: string
+            required:
+            - question
+            type: object
+          status:
+            properties:
+              answer:
+                description: What the caller may know.
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        type: object
+    served: true
+    storage: true

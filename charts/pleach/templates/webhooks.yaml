@@ -152,6 +152,25 @@ webhooks:
     - clusters
     scope: "*"
   sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-treereviews"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-treereviews")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: treereviews.pleach.dev
+  rules:
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    resources:
+    - treereviews
+    scope: Cluster
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -269,7 +288,7 @@ webhooks:
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
     name: not-the-manager
-  - expression: "request.operation == 'DELETE' ? (!has(oldObject.metadata.deletionTimestamp) && ((has(oldObject.metadata.labels) && 'pleach.dev/has-children' in oldObject.metadata.labels) || (has(oldObject.metadata.annotations) && 'hnc.x-k8s.io/subnamespace-of' in oldObject.metadata.annotations))) : ((object != null && has(object.metadata.labels) && object.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.labels) || !(k in oldObject.metadata.labels) || oldObject.metadata.labels[k] != object.metadata.labels[k]))) || (oldObject != null && has(oldObject.metadata.labels) && oldObject.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.labels) || !(k in object.metadata.labels) || object.metadata.labels[k] != oldObject.metadata.labels[k]))) || (object != null && has(object.metadata.annotations) && object.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.annotations) || !(k in oldObject.metadata.annotations) || oldObject.metadata.annotations[k] != object.metadata.annotations[k]))) || (oldObject != null && has(oldObject.metadata.annotations) && oldObject.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.annotations) || !(k in object.metadata.annotations) || object.metadata.annotations[k] != oldObject.metadata.annotations[k]))))"
+  - expression: "request.userInfo.username != 'system:serviceaccount:hnc-system:pleach' && (request.operation == 'DELETE' ? (!has(oldObject.metadata.deletionTimestamp) && ((has(oldObject.metadata.labels) && 'pleach.dev/has-children' in oldObject.metadata.labels) || (has(oldObject.metadata.annotations) && 'hnc.x-k8s.io/subnamespace-of' in oldObject.metadata.annotations))) : ((oldObject != null && (has(oldObject.metadata.labels) && 'pleach.dev/tenancy' in oldObject.metadata.labels) && (!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels)) || (object != null && has(object.metadata.labels) && object.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.labels) || !(k in oldObject.metadata.labels) || oldObject.metadata.labels[k] != object.metadata.labels[k]))) || (oldObject != null && has(oldObject.metadata.labels) && oldObject.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.labels) || !(k in object.metadata.labels) || object.metadata.labels[k] != oldObject.metadata.labels[k]))) || (object != null && has(object.metadata.annotations) && object.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.annotations) || !(k in oldObject.metadata.annotations) || oldObject.metadata.annotations[k] != object.metadata.annotations[k]))) || (oldObject != null && has(oldObject.metadata.annotations) && oldObject.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.annotations) || !(k in object.metadata.annotations) || object.metadata.annotations[k] != oldObject.metadata.annotations[k])))))"
     name: concerns-the-tree
   name: namespaces.hnc.x-k8s.io
   rules:
@@ -434,33 +453,6 @@ webhooks:
   sideEffects: None
 - admissionReviewVersions:
   - v1
-  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
-  failurePolicy: Fail
-  matchConditions:
-  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
-    name: not-the-manager
-  - expression: "!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels"
-    name: changes-labels
-  name: tenancy.namespaces.hnc.x-k8s.io
-  objectSelector:
-    matchExpressions:
-    - key: pleach.dev/tenancy
-      operator: Exists
-  rules:
-  - apiGroups:
-    - ""
-    apiVersions:
-    - v1
-    operations:
-    - UPDATE
-    resources:
-    - namespaces
-    - namespaces/status
-    - namespaces/finalize
-    scope: "*"
-  sideEffects: None
-- admissionReviewVersions:
-  - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-networkpolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-networkpolicies")) (empty .Values.webhookUrl) | toJson }}
   failurePolicy: Fail
   matchConditions:
@@ -500,6 +492,10 @@ webhooks:
     matchExpressions:
     - key: pleach.dev/isolated
       operator: Exists
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/boundary
+      operator: DoesNotExist
   rules:
   - apiGroups:
     - networking.k8s.io
@@ -679,6 +675,22 @@ webhooks:
     - clusters
     scope: "*"
   sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-treereviews"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-treereviews")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: treereviews.pleach.dev
+  rules:
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    resources:
+    - treereviews
+    scope: Cluster
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -911,28 +923,6 @@ webhooks:
   sideEffects: None
 - admissionReviewVersions:
   - v1
-  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
-  failurePolicy: Fail
-  name: tenancy.namespaces.hnc.x-k8s.io
-  objectSelector:
-    matchExpressions:
-    - key: pleach.dev/tenancy
-      operator: Exists
-  rules:
-  - apiGroups:
-    - ""
-    apiVersions:
-    - v1
-    operations:
-    - UPDATE
-    resources:
-    - namespaces
-    - namespaces/status
-    - namespaces/finalize
-    scope: "*"
-  sideEffects: None
-- admissionReviewVersions:
-  - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-networkpolicies"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-networkpolicies")) (empty .Values.webhookUrl) | toJson }}
   failurePolicy: Fail
   name: boundaries.pleach.dev
@@ -962,6 +952,10 @@ webhooks:
     matchExpressions:
     - key: pleach.dev/isolated
       operator: Exists
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/boundary
+      operator: DoesNotExist
   rules:
   - apiGroups:
     - networking.k8s.io
@@ -1001,5 +995,27 @@ webhooks:
     resources:
     - pods/ephemeralcontainers
     scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: tenancy.namespaces.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/tenancy
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: "*"
   sideEffects: None
 {{- end }}

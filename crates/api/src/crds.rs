@@ -66,8 +66,9 @@ fn crd(kind: &KindInfo, description: &str, only_name: Option<&str>, spec: Value,
     if !status.is_null() {
         version["schema"]["openAPIV3Schema"]["properties"]["status"] = status;
     }
-    let is_global =
-        [&kind::CONFIGS, &kind::LEDGERS, &kind::CLUSTER_POLICIES].iter().any(|it| *kind == ****it);
+    let is_global = [&kind::CONFIGS, &kind::LEDGERS, &kind::CLUSTER_POLICIES, &kind::REVIEWS]
+        .iter()
+        .any(|it| *kind == ****it);
     let spec = json!({
         "group": kind.group,
         "scope": if is_global { "Cluster" } else { "Namespaced" },
@@ -181,6 +182,24 @@ fn policy(kind: &KindInfo, description: &str, short_name: &str) -> Value {
     crd
 }
 
+/// With one name, so that no more than one can be stored while the webhooks are away.
+fn review() -> Value {
+    let string = |description: &str| json!({"type": "string", "description": description});
+    let spec = json!({"type": "object", "required": ["question"], "properties": {
+        "question": string("Namespaces, Quota, Namespace, Object or Settings."),
+        "namespace": string("The namespace that it is about."),
+        "group": string("The API group of the object."),
+        "resource": string("Its resource, in the plural."),
+        "name": string("Its name."),
+    }});
+    let answer =
+        json!({"x-kubernetes-preserve-unknown-fields": true, "description": "What the caller may know."});
+    let status = json!({"type": "object", "properties": {"answer": answer}});
+    let description =
+        "A question about the tree. Create one as a dry run, and it comes back with the answer.";
+    crd(&kind::REVIEWS, description, Some(names::REVIEW), spec, status)
+}
+
 pub fn all() -> Vec<Value> {
     let hierarchy = crd(
         &kind::HIERARCHIES,
@@ -210,5 +229,5 @@ pub fn all() -> Vec<Value> {
         "Secure defaults for the namespaces that it selects, and all below them.",
         "ctpol",
     );
-    vec![hierarchy, anchor, config, quota(), ledger(), displaced(), own, global]
+    vec![hierarchy, anchor, config, quota(), ledger(), displaced(), own, global, review()]
 }

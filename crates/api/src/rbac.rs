@@ -1,6 +1,6 @@
 //! The manager's account and rights, and what the built-in `admin`, `edit` and `view` roles gain.
 
-use pleach_core::kind::{ANCHORS, DISPLACED, HIERARCHIES, POLICIES, QUOTAS, RBAC};
+use pleach_core::kind::{ANCHORS, DISPLACED, HIERARCHIES, POLICIES, QUOTAS, RBAC, REVIEWS};
 use pleach_core::names::{GROUP, SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
 use serde_json::{Value, json};
 
@@ -36,6 +36,11 @@ pub fn all() -> Vec<Value> {
     let policies = |verbs| rule(&POLICIES.group, &[&POLICIES.resource], verbs);
     // They may hold Secrets.
     let displaced = rule(&DISPLACED.group, &[&DISPLACED.resource], &["get", "list", "watch", "delete"]);
+    let everyone = json!({
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "pleach-reviewer"},
+        "subjects": [{"apiGroup": RBAC, "kind": "Group", "name": "system:authenticated"}],
+    });
+    let asks = json!({"rules": [rule(&REVIEWS.group, &[&REVIEWS.resource], &["create"])]});
     vec![
         manifest(
             "v1",
@@ -50,5 +55,7 @@ pub fn all() -> Vec<Value> {
         aggregated("view", &[rule(GROUP, &["*"], &READ), policies(&READ)]),
         // It is in no built-in role, so that a tenant's admin cannot undo what binds the tenant.
         manifest(API_VERSION, "ClusterRole", "pleach-policy-author", json!({"rules": [policies(&WRITE)]})),
+        manifest(API_VERSION, "ClusterRole", "pleach-reviewer", asks),
+        manifest(API_VERSION, "ClusterRoleBinding", "pleach-reviewers", everyone),
     ]
 }

@@ -65,6 +65,8 @@ pub struct Forest {
     nodes: BTreeMap<Name, Box<Node>>,
     /// The namespaces that another system manages, which every new name is checked against.
     externals: BTreeSet<Name>,
+    /// The namespaces whose hierarchy asks for a move.
+    pub(crate) relocating: BTreeSet<Name>,
     /// Kept until the next edit, as every scrape and every report asks for it.
     pub(crate) affected: OnceLock<BTreeMap<Cause, Vec<Name>>>,
 }
@@ -84,6 +86,10 @@ impl Forest {
     }
 
     pub fn set_hierarchy(&mut self, name: &Name, hierarchy: Option<Hierarchy>) {
+        match hierarchy.as_ref().and_then(|it| it.relocation.as_ref()) {
+            Some(_) => self.relocating.insert(name.clone()),
+            None => self.relocating.remove(name),
+        };
         self.edit(name, |node| node.hierarchy = hierarchy);
         self.relink(name);
     }

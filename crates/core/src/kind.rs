@@ -49,9 +49,12 @@ known_kinds! {
     DISPLACED = "pleach.dev", "v1alpha1", "displacedobjects", "DisplacedObject";
     POLICIES = "pleach.dev", "v1alpha1", "tenancypolicies", "TenancyPolicy";
     CLUSTER_POLICIES = "pleach.dev", "v1alpha1", "clustertenancypolicies", "ClusterTenancyPolicy";
+    REVIEWS = "pleach.dev", "v1alpha1", "treereviews", "TreeReview";
     DEPLOYMENTS = "apps", "v1", "deployments", "Deployment";
     ROLES = RBAC, "v1", "roles", "Role";
     ROLE_BINDINGS = RBAC, "v1", "rolebindings", "RoleBinding";
+    CLUSTER_ROLES = RBAC, "v1", "clusterroles", "ClusterRole";
+    CLUSTER_ROLE_BINDINGS = RBAC, "v1", "clusterrolebindings", "ClusterRoleBinding";
     CRDS = "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition";
     ACCESS_REVIEWS = "authorization.k8s.io", "v1", "subjectaccessreviews", "SubjectAccessReview";
     OWN_ACCESS_REVIEWS = "authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview";

@@ -4,6 +4,7 @@
 //! [`controller`] joins those steps, and [`admit`] judges requests. Whatever a rule must know
 //! from the server itself it asks for as a [`read::Read`].
 
+pub mod access;
 pub mod admit;
 pub mod catalog;
 pub mod conditions;
@@ -11,6 +12,7 @@ pub mod controller;
 pub mod decide;
 pub mod displaced;
 pub mod entry;
+pub mod explain;
 pub mod forest;
 pub mod index;
 pub mod kind;

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Labels, kind, names};
+use crate::{Labels, Name, kind, names};
 
 /// What identifies one state of one object. Every update and delete carries it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -29,6 +29,20 @@ pub fn items(value: &Value) -> &[Value] {
 /// The labels or annotations at `value`.
 pub fn string_map(value: &Value) -> Labels {
     value.as_object().into_iter().flatten().map(|(k, v)| (k.clone(), text(v).to_owned())).collect()
+}
+
+/// Applies a JSON merge patch.
+pub fn merge(target: &mut Value, patch: &Value) {
+    let Some(fields) = patch.as_object() else { return target.clone_from(patch) };
+    if !target.is_object() {
+        *target = json!({});
+    }
+    for (key, value) in fields {
+        match value {
+            Value::Null => drop(target.as_object_mut().map(|map| map.remove(key))),
+            _ => merge(&mut target[key], value),
+        }
+    }
 }
 
 /// Users can overwrite a status, and the manager rewrites one that it cannot read.
@@ -68,7 +82,7 @@ impl Namespace {
     pub fn of(object: &Value) -> Self {
         let mut annotations = string_map(&object["metadata"]["annotations"]);
         // It can be large, and no rule reads it.
-        let unread = annotations.remove_entry("kubectl.kubernetes.io/last-applied-configuration");
+        let unread = annotations.remove_entry(names::LAST_APPLIED);
         let unread_bytes = unread.map_or(0, |(key, value)| key.len() + value.len());
         Self {
             meta: Meta::of(object),
@@ -284,6 +298,25 @@ pub struct Record<Spec, Status> {
     pub status: Status,
     /// Only an anchor has one.
     pub expiry: Option<Box<Expiry>>,
+    /// An anchor's own labels and annotations, if it has any. They go with it in a move.
+    pub notes: Option<Box<[Labels; 2]>>,
+    /// Only a hierarchy has one.
+    pub relocation: Option<Box<Relocation>>,
+}
+
+/// A move that the manager has been asked to make.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Relocation {
+    pub from: Name,
+    pub to: Name,
+}
+
+impl Relocation {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (from, to) = text.split_once('/')?;
+        (from != to && [from, to].into_iter().all(names::is_dns_label))
+            .then(|| Self { from: from.into(), to: to.into() })
+    }
 }
 
 /// In seconds since 1970.
@@ -300,7 +333,8 @@ pub type Config = Record<ConfigSpec, ConfigStatus>;
 impl<Spec, Status: DeserializeOwned + Default> Record<Spec, Status> {
     fn with_spec(object: &Value, spec: Spec) -> Self {
         let finalizers = each(&object["metadata"]["finalizers"]);
-        Self { meta: Meta::of(object), finalizers, spec, status: lenient(&object["status"]), expiry: None }
+        let (meta, status) = (Meta::of(object), lenient(&object["status"]));
+        Self { meta, finalizers, spec, status, expiry: None, notes: None, relocation: None }
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
@@ -319,7 +353,9 @@ impl Hierarchy {
             labels: each(&spec["labels"]),
             annotations: each(&spec["annotations"]),
         };
-        Self::with_spec(object, spec)
+        let relocation =
+            Relocation::parse(text(&object["metadata"]["annotations"][names::MOVE])).map(Box::new);
+        Self { relocation, ..Self::with_spec(object, spec) }
     }
 }
 
@@ -331,6 +367,9 @@ impl Anchor {
         let time = |key| crate::tenancy::spec::seconds_at(object["metadata"]["annotations"][key].as_str()?);
         anchor.expiry =
             time(names::EXPIRES).map(|at| Box::new(Expiry { at, warned: time(names::EXPIRY_WARNED) }));
+        let mut notes = ["labels", "annotations"].map(|key| string_map(&object["metadata"][key]));
+        notes[1].retain(|key, _| ![names::LAST_APPLIED, names::EXPIRY_WARNED].contains(&key.as_str()));
+        anchor.notes = notes.iter().any(|it| !it.is_empty()).then(|| notes.into());
         anchor.status.status = lenient(&object["status"]["status"]);
         anchor
     }

@@ -27,6 +27,11 @@ pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 pub const PARENT: &str = "pleach.dev/parent";
+/// On a hierarchy: `OLD/NEW`, which asks the manager to move a namespace whose annotation names its parent.
+pub const MOVE: &str = "pleach.dev/move";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The only name that a TreeReview can have.
+pub const REVIEW: &str = "review";
 /// On a namespace with children or anchors. It selects the sources that admission must see.
 pub const HAS_CHILDREN: &str = "pleach.dev/has-children";
 

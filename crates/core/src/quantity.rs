@@ -32,6 +32,14 @@ pub struct Quantity {
 pub struct QuantityError;
 
 impl Quantity {
+    pub fn count(number: usize) -> Self {
+        Self { thousandths: number as i128 * 1000, notation: Notation::Decimal }
+    }
+
+    pub fn times(self, factor: u64) -> Self {
+        Self { thousandths: self.thousandths.saturating_mul(factor.into()), ..self }
+    }
+
     /// For metrics, which are not exact.
     pub fn to_f64(self) -> f64 {
         self.thousandths as f64 / 1000.0

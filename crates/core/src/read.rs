@@ -64,7 +64,8 @@ fn alike<Spec: PartialEq, Status>(
     a: Option<&Record<Spec, Status>>,
     b: Option<&Record<Spec, Status>>,
 ) -> bool {
-    a.map(|r| (&r.meta.uid, r.meta.deleting, &r.spec)) == b.map(|r| (&r.meta.uid, r.meta.deleting, &r.spec))
+    let [a, b] = [a, b].map(|it| it.map(|r| (&r.meta.uid, r.meta.deleting, &r.spec, &r.relocation)));
+    a == b
 }
 
 impl Index {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::model::Pair;
 use crate::names;
 use crate::net::addresses::Cidr;
 
 /// The flags as given.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Flags {
     pub namespace: Option<String>,
     pub excluded: Vec<String>,
@@ -61,6 +63,8 @@ impl Field {
 
 #[derive(Debug, Clone)]
 pub struct Settings {
+    /// What the rest was made from.
+    pub flags: Flags,
     /// The manager's own namespace.
     pub namespace: String,
     /// The user that the manager writes as, whom admission lets pass.
@@ -129,6 +133,7 @@ fn ranges<'a>(flag: &'static str, values: impl Iterator<Item = &'a str>) -> Resu
 
 impl Settings {
     pub fn new(flags: Flags) -> Result<Self, FlagError> {
+        let as_given = flags.clone();
         let namespace = flags.namespace.unwrap_or_else(|| names::SYSTEM_NAMESPACE.into());
         // An empty name excludes nothing, and still replaces the defaults.
         let given =
@@ -157,6 +162,7 @@ impl Settings {
             pattern => Some(anchored("included-namespace-regex", pattern)?),
         };
         Ok(Self {
+            flags: as_given,
             namespace,
             account: names::MANAGER_USER.into(),
             quotas: !flags.no_quotas,

@@ -14,7 +14,7 @@ use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{StreamExt, TryStreamExt, stream};
-use pleach_api::webhooks::{CHARGE_PATH, MUTATE_PATH, PATHS, RANCHER_PATH};
+use pleach_api::webhooks::{CHARGE_PATH, MUTATE_PATH, PATHS, RANCHER_PATH, REVIEW_PATH};
 use pleach_client::{Error, Path};
 use pleach_core::admit::{
     self, Amendment, Answer, Denial, Facts, Need, Operation, Request, Subject, Verdict,
@@ -28,7 +28,7 @@ use tokio::time::{Instant, timeout};
 use crate::certificate::Served;
 use crate::quota::Desk;
 use crate::shared::Shared;
-use crate::{moves, rancher, reads, tenancy};
+use crate::{moves, rancher, reads, review, tenancy};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
@@ -44,6 +44,7 @@ enum Hook {
     Charge,
     Mutate,
     Rancher,
+    Review,
 }
 
 #[derive(Deserialize)]
@@ -69,6 +70,7 @@ pub fn server(
         (CHARGE_PATH, Hook::Charge),
         (MUTATE_PATH, Hook::Mutate),
         (RANCHER_PATH, Hook::Rancher),
+        (REVIEW_PATH, Hook::Review),
     ]) {
         let (shared, desk) = (shared.clone(), desk.clone());
         let handler = move |body: Body| async move {
@@ -134,6 +136,7 @@ async fn respond(shared: &Shared, desk: &Desk, hook: Hook, body: Body) -> Respon
             .await
             .map(|judged| judged.map(|()| Amendment::default())),
         Hook::Rancher => timeout(DEADLINE, rancher::configure(shared, &request)).await,
+        Hook::Review => timeout(DEADLINE, review::answer(shared, &request)).await,
         Hook::Validate(subject) => timeout(DEADLINE, judge(shared, subject, &request)).await,
     };
     let denial = match verdict {
@@ -206,9 +209,7 @@ async fn answer(shared: &Shared, request: &Request, need: &Need) -> Result<Answe
             "verb": "update", "group": kind.group, "version": kind.version, "resource": kind.resource,
             "name": name, "namespace": namespace.as_deref(),
         });
-        let spec = json!({"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes});
-        let reviewed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &json!({"spec": spec})).await?;
-        Ok(Answer::Whether(reviewed["status"]["allowed"] == true))
+        reads::may(client, user, attributes).await.map(Answer::Whether)
     };
     match need {
         Need::Read(read) => {

@@ -14,6 +14,7 @@ mod probes;
 mod quota;
 mod rancher;
 mod reads;
+mod review;
 mod rules;
 mod shared;
 mod tenancy;

@@ -2,6 +2,7 @@
 
 use futures::future::{try_join, try_join_all};
 use pleach_client::{Client, Error, Item, Path};
+use pleach_core::admit::User;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, Config, Hierarchy, Meta, Namespace};
 use pleach_core::names;
@@ -9,7 +10,7 @@ use pleach_core::quota::Quota;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
 use pleach_core::tenancy::Policy;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::moves;
 use crate::watches::{name_of, namespace_of, reduce};
@@ -32,6 +33,13 @@ async fn are_served(client: &Client, kinds: &[&Kind]) -> Result<bool, Error> {
     );
     let crds = try_join_all(paths.into_iter().map(|path| find(client, path, Meta::of))).await?;
     Ok(crds.iter().all(|crd| crd.as_ref().is_some_and(|crd| !crd.deleting)))
+}
+
+/// Whether the server lets `user` do what `attributes` describe.
+pub async fn may(client: &Client, user: &User, attributes: Value) -> Result<bool, Error> {
+    let spec = json!({"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes});
+    let reviewed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &json!({"spec": spec})).await?;
+    Ok(reviewed["status"]["allowed"] == true)
 }
 
 pub async fn answer(

@@ -18,6 +18,7 @@ use crate::Options;
 use crate::metrics::Metrics;
 use crate::moves::Announcer;
 use crate::preflight::Checked;
+use crate::review::Grants;
 
 /// How long a lasting fault goes unmentioned after it was reported. Events are kept for an hour.
 const QUIET: Duration = Duration::from_secs(30 * 60);
@@ -45,6 +46,7 @@ pub struct Shared {
     pub settings: Arc<Settings>,
     pub minor_version: u32,
     pub announcer: Announcer,
+    pub grants: Grants,
     pub metrics: Metrics,
     /// The queue may have a job.
     pub work: Notify,
@@ -81,6 +83,7 @@ impl Shared {
             client: checked.client,
             minor_version: checked.minor_version,
             announcer: Announcer::default(),
+            grants: Grants::default(),
             metrics: Metrics::new(options.metrics_by_kind),
             work: Notify::new(),
             changes: watch::Sender::new(()),

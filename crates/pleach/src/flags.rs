@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, Args, Command};
 use pleach_client::Connection;
-use pleach_core::selector;
+use pleach_core::{names, selector};
 
 /// Lets every switch take a value as in Go, `--switch=false`, and any flag be given again.
 pub fn like_go(command: Command) -> Command {
@@ -21,6 +21,10 @@ pub fn like_go(command: Command) -> Command {
         if off { arg.default_value("false").hide_default_value(true) } else { arg }
     };
     command.args_override_self(true).mut_args(switch).mut_subcommands(like_go)
+}
+
+pub fn namespace(text: &str) -> Result<String, &'static str> {
+    names::is_dns_label(text).then(|| text.into()).ok_or(names::DNS_LABEL_RULE)
 }
 
 /// Such as `90s` or `1h30m`. A bare number is seconds.

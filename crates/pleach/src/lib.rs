@@ -4,6 +4,7 @@ pub mod cli;
 mod flags;
 pub mod hns;
 mod output;
+mod review;
 
 use std::time::Duration;
 

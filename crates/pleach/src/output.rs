@@ -54,6 +54,16 @@ pub fn print(text: &str) {
     }
 }
 
+/// Writes to stdout where the exit code, or what is still to do, matters more than a reader that has left.
+pub fn offer(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            anyhow::bail!("cannot write the output: {error}")
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Text that others wrote, with nothing that a terminal would act on.
 pub fn plain(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()

@@ -104,6 +104,15 @@ impl World {
             (Key::Fence(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|it| {
                 it.lineage(at).is_some() && it.boundary(at) == fence_top(&write.body["spec"])
             }),
+            // What a move leaves over must have no hold on its namespace, at the very moment that it goes.
+            (Key::Anchor { .. }, Action::Delete(_)) => {
+                require(
+                    server.get(key).is_none_or(|it| it["status"]["status"] == "Conflict"),
+                    promise::CONSENT,
+                    || key.to_string(),
+                )?;
+                ever(promise::CONSENT, &|it| it.spaces[slot].subnamespace_of != Some(at))
+            }
             (_, Action::Delete(_)) => require(false, promise::OBJECT_STAYS, || key.to_string()),
             _ => Ok(()),
         }
@@ -153,6 +162,11 @@ impl World {
                 "children",
                 json!(hierarchy["status"]["children"].as_array().unwrap_or(&Vec::new())),
                 json!(Vec::from_iter(children)),
+            )?;
+            same(
+                "a move",
+                hierarchy["metadata"]["annotations"][pleach_core::names::MOVE].clone(),
+                Value::Null,
             )?;
             same("spec.parent", json!(space.spec_parent), json!(facts.parent(at)))?;
             same(

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use pleach_core::index::{Key, ObjectKey};
+use pleach_core::model::merge;
 use pleach_core::quota::Place;
 use pleach_core::{Name, kind, names};
 use serde_json::{Value, json};
@@ -97,19 +98,6 @@ pub fn generated_key(namespace: usize) -> Key {
 
 pub fn policy_key(namespace: usize) -> Key {
     Key::Policy(Place { namespace: name(namespace), name: "p".into() })
-}
-
-pub fn merge(target: &mut Value, patch: &Value) {
-    let Some(fields) = patch.as_object() else { return target.clone_from(patch) };
-    if !target.is_object() {
-        *target = json!({});
-    }
-    for (key, value) in fields {
-        match value {
-            Value::Null => drop(target.as_object_mut().map(|map| map.remove(key))),
-            _ => merge(&mut target[key], value),
-        }
-    }
 }
 
 #[derive(Default)]

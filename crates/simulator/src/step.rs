@@ -32,6 +32,11 @@ pub enum Step {
         child: usize,
         parent: Option<usize>,
     },
+    /// The manager is asked to move it from the parent that its annotation names.
+    AskToMove {
+        child: usize,
+        parent: usize,
+    },
     DeleteHierarchy(usize),
     AllowCascade(usize, bool),
     Label(usize, bool),
@@ -218,7 +223,8 @@ fn tenancy(rng: &mut Rng) -> Step {
 }
 
 pub fn history(seed: u64) -> Vec<Step> {
-    // Even seeds have tenancy policies too.
+    // Even seeds have tenancy policies too, and every third has moves that the manager makes.
+    let moves = &mut Rng::with_seed(seed.rotate_left(32));
     let (rng, extra) = (&mut Rng::with_seed(seed), &mut Rng::with_seed(!seed));
     // A tree at rest, of full namespaces and subnamespaces, with something to inherit.
     let mut steps = vec![Step::CreateNamespace(0), Step::AllowCascade(0, rng.bool())];
@@ -246,6 +252,10 @@ pub fn history(seed: u64) -> Vec<Step> {
             weights.iter().position(|weight| left.checked_sub(*weight).map(|rest| left = rest).is_none());
         steps.push(KINDS[chosen.unwrap_or(0)].1(rng));
         steps.extend((seed.is_multiple_of(2) && extra.u8(..6) == 0).then(|| tenancy(extra)));
+        if seed.is_multiple_of(3) && moves.u8(..10) == 0 {
+            let child = moves.usize(1..N);
+            steps.push(Step::AskToMove { child, parent: above(moves, child) });
+        }
     }
     steps
 }

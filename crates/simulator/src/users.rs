@@ -1,6 +1,7 @@
 //! What users do to the server.
 
 use pleach_core::index::Key;
+use pleach_core::model::Namespace;
 use pleach_core::names;
 use serde_json::{Value, json};
 
@@ -11,7 +12,7 @@ use crate::step::Step;
 impl Server {
     fn apply(&mut self, key: &Key, patch: Value) -> bool {
         let mut object = Value::Null;
-        crate::server::merge(&mut object, &patch);
+        pleach_core::model::merge(&mut object, &patch);
         self.patch(key, &patch) || self.create(key, object)
     }
 
@@ -33,6 +34,14 @@ impl Server {
             }
             Step::AnnotateSubnamespace { child, parent } => {
                 self.patch(&namespace(child), &annotated(names::SUBNAMESPACE_OF, parent))
+            }
+            Step::AskToMove { child, parent } => {
+                let from = self
+                    .get(&namespace(child))
+                    .map(Namespace::of)
+                    .and_then(|it| it.annotated_parent().map(String::from));
+                let asked = from.filter(|from| **from != *name(parent)).map(|from| json!({"metadata": {"annotations": {names::MOVE: format!("{from}/{}", name(parent))}}}));
+                asked.is_some_and(|asked| self.apply(&hierarchy(child), asked))
             }
             Step::DeleteHierarchy(at) => self.delete(&hierarchy(at)),
             Step::AllowCascade(at, allow) => {

@@ -1,5 +1,6 @@
 //! Measurements of a release build, each on control planes of its own.
 
+pub mod answers;
 pub mod copies;
 pub mod failover;
 pub mod net;

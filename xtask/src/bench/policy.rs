@@ -22,8 +22,31 @@ fn policy(namespace: &str, spec: Value) -> Value {
     json!({"apiVersion": kind::POLICIES.api_version(), "kind": kind::POLICIES.kind, "metadata": {"name": "p", "namespace": namespace}, "spec": spec})
 }
 
-/// A namespace, the patch that the policy gave it, and its NetworkPolicy.
-type Written = (String, Value, Value);
+/// A namespace, the patches that the tree and then the policy gave it, and its NetworkPolicy.
+type Written = (String, [Value; 2], Value);
+
+/// The seconds until `work` is done, a watch has shown `count` NetworkPolicies, and `then` is done.
+async fn until_fenced(
+    client: &Client,
+    count: usize,
+    work: impl Future<Output = Result<()>>,
+    then: impl Future<Output = Result<()>>,
+) -> Result<f64> {
+    let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
+    let fences = Path::of(&kind::NETWORK_POLICIES, None).metadata_only();
+    let ((_, version), started) = (client.list_with(&fences, drop).await?, Instant::now());
+    let reach = async {
+        work.await?;
+        for _ in 0..count {
+            tokio::time::timeout(Duration::from_secs(120), arrivals.recv()).await?;
+        }
+        then.await
+    };
+    tokio::select! {
+        error = client.watch_on(&fences, version, |_| _ = sender.send(())) => Err(error.into()),
+        reached = reach => reached.map(|()| started.elapsed().as_secs_f64()),
+    }
+}
 
 async fn written(client: &Client) -> Result<Vec<Written>> {
     let mut all = Vec::new();
@@ -31,20 +54,22 @@ async fn written(client: &Client) -> Result<Vec<Written>> {
         let name = text(&fence["metadata"]["namespace"]).to_owned();
         let stored = client.get(&Path::object(&kind::NAMESPACES, None, &name)).await?["metadata"].take();
         ensure!(stored["labels"][names::ISOLATED] == "true", "the policy has not reached {name}");
-        let own = |key: &str| {
+        let part = |key: &str, of_the_tree: bool| {
             Value::from_iter(
                 stored[key]
                     .as_object()
                     .into_iter()
                     .flatten()
-                    .filter(|(key, _)| !key.contains(names::GROUP))
+                    .filter(|(key, _)| {
+                        (key.contains(names::GROUP) || *key == names::HAS_CHILDREN) == of_the_tree
+                    })
                     .map(|(key, value)| (key.clone(), value.clone())),
             )
         };
         let metadata = json!({"name": fence["metadata"]["name"], "labels": fence["metadata"]["labels"], "annotations": fence["metadata"]["annotations"]});
         all.push((
             name,
-            json!({"metadata": {"labels": own("labels"), "annotations": own("annotations")}}),
+            [true, false].map(|it| json!({"metadata": {"labels": part("labels", it), "annotations": part("annotations", it)}})),
             json!({"metadata": metadata, "spec": fence["spec"]}),
         ));
     }
@@ -93,30 +118,12 @@ async fn managed(work: Work, binary: &FilePath) -> Result<(f64, Vec<Written>, [V
     idle().await?;
     sleep(Duration::from_secs(6)).await;
 
-    let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
-    let fences = Path::of(&kind::NETWORK_POLICIES, None).metadata_only();
-    let (_, version) = client.list_with(&fences, drop).await?;
     let labelled = || metric(&manager, "hnc_reconcilers_hierconfig_namespace_writes_total");
-    let (total, started) = (labelled()? + work.namespaces() + 1, Instant::now());
-    let reach = async {
-        create(
-            client,
-            &policy(
-                ROOT,
-                json!({"podSecurity": {"enforce": "baseline"}, "network": {"isolate": "EachChild"}}),
-            ),
-        )
-        .await?;
-        for _ in 0..=work.namespaces() {
-            tokio::time::timeout(Duration::from_secs(120), arrivals.recv()).await?;
-        }
-        until("the labels", Duration::from_millis(10), async || Ok(labelled()? >= total)).await
-    };
-    tokio::select! {
-        error = client.watch_on(&fences, version, |_| _ = sender.send(())) => return Err(error.into()),
-        reached = reach => reached?,
-    }
-    let seconds = started.elapsed().as_secs_f64();
+    let total = labelled()? + work.namespaces() + 1;
+    let imposed =
+        policy(ROOT, json!({"podSecurity": {"enforce": "baseline"}, "network": {"isolate": "EachChild"}}));
+    let labels = until("the labels", Duration::from_millis(10), async || Ok(labelled()? >= total));
+    let seconds = until_fenced(client, work.namespaces() + 1, create(client, &imposed), labels).await?;
     idle().await?;
     let written = written(client).await?;
     ensure!(written.len() == work.namespaces() + 1, "the policy has reached {} namespaces", written.len());
@@ -126,13 +133,25 @@ async fn managed(work: Work, binary: &FilePath) -> Result<(f64, Vec<Written>, [V
 async fn bare(work: Work, written: &[Written]) -> Result<f64> {
     let (sandbox, _) = bare_plane(work).await?;
     let account = sandbox.service_account_kubeconfig(names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT)?;
-    let (client, started) = (Connection::to(account).open().await?, Instant::now());
-    let write = async |(name, patch, fence): &Written| {
-        client.patch(&Path::object(&kind::NAMESPACES, None, name), patch).await?;
+    let client = &Connection::to(account).open().await?;
+    let label =
+        async |name: &str, patch| client.patch(&Path::object(&kind::NAMESPACES, None, name), patch).await;
+    // It starts from the same namespaces, after the same rest.
+    for (name, [tree, _], _) in written {
+        label(name, tree).await?;
+    }
+    sleep(Duration::from_secs(6)).await;
+    let writes = stream::iter(written).map(async |(name, [_, patch], fence)| {
+        label(name, patch).await?;
         client.create(&Path::of(&kind::NETWORK_POLICIES, Some(name)), fence).await.map(drop)
-    };
-    stream::iter(written).map(write).buffer_unordered(32).try_collect::<()>().await?;
-    Ok(started.elapsed().as_secs_f64())
+    });
+    until_fenced(
+        client,
+        written.len(),
+        async { Ok(writes.buffer_unordered(32).try_collect().await?) },
+        async { Ok(()) },
+    )
+    .await
 }
 
 pub async fn run(binary: &FilePath, runs: usize, work: Work) -> Result<()> {

@@ -22,6 +22,7 @@ pub const SERVICE: &str = "hnc-webhook-service";
 
 pub const MUTATE_PATH: &str = "/mutate-namespace";
 pub const RANCHER_PATH: &str = "/mutate-rancher-clusters";
+pub const REVIEW_PATH: &str = "/mutate-treereviews";
 pub const CHARGE_PATH: &str = "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus";
 pub const PATHS: [(&str, Subject); 10] = [
     ("/validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations", Subject::Hierarchy),
@@ -214,8 +215,15 @@ fn namespace_condition() -> String {
     let has = |field: &str, key: &str| {
         format!("(has(oldObject.metadata.{field}) && '{key}' in oldObject.metadata.{field})")
     };
+    let relabels = format!(
+        "(oldObject != null && {} && (!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels))",
+        has("labels", names::BOUND)
+    );
+    // The server works out every condition, even once another has ruled the manager's write out.
     format!(
-        "request.operation == 'DELETE' ? (!has(oldObject.metadata.deletionTimestamp) && ({} || {})) : ({})",
+        "request.userInfo.username != '{}' && (request.operation == 'DELETE' ? \
+         (!has(oldObject.metadata.deletionTimestamp) && ({} || {})) : ({relabels} || {}))",
+        names::MANAGER_USER,
         has("labels", names::HAS_CHILDREN),
         has("annotations", names::SUBNAMESPACE_OF),
         changes.join(" || "),
@@ -360,10 +368,18 @@ impl Webhooks {
             webhook("restored.namespacelabel.hnc.x-k8s.io", &["CREATE"], "Exists"),
             webhook("namespacelabel.hnc.x-k8s.io", &WRITES, "DoesNotExist"),
         ];
+        let asked = rule(
+            &kind::REVIEWS.group,
+            &kind::REVIEWS.version,
+            &[&kind::REVIEWS.resource],
+            "Cluster",
+            &["CREATE"],
+        );
+        let reviews = [self.webhook("treereviews.pleach.dev", REVIEW_PATH, &[], json!({"rules": [asked]}))];
         self.configuration(
             &kind::MUTATING_WEBHOOKS,
             MUTATING,
-            &[&webhooks[..], &self.applying_tenancy()].concat(),
+            &[&webhooks[..], &self.applying_tenancy(), &reviews].concat(),
         )
     }
 

@@ -20,26 +20,17 @@ fn new_pods() -> [Value; 2] {
 }
 
 impl Webhooks {
-    pub(super) fn guarding_tenancy(&self) -> [Value; 5] {
+    pub(super) fn guarding_tenancy(&self) -> Vec<Value> {
         let policies =
             kind::policy_kinds().map(|it| rule(&it.group, &it.version, &[&it.resource], "*", &WRITES));
         let fences =
             |operations| [rule("networking.k8s.io", "v1", &["networkpolicies"], "Namespaced", operations)];
-        let relabelled = (
-            "changes-labels",
-            "!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels",
-        );
         let namespaces =
             [rule("", "v1", &["namespaces", "namespaces/status", "namespaces/finalize"], "*", &["UPDATE"])];
         let required = json!({"matchLabels": {names::HARDENED: names::REQUIRED}});
-        [
+        let unlabelled = json!({"matchExpressions": [{"key": names::BOUNDARY, "operator": "DoesNotExist"}]});
+        let mut all = vec![
             self.judged_by("tenancypolicies.pleach.dev", Subject::Policy, &[], json!({"rules": policies})),
-            self.judged_by(
-                "tenancy.namespaces.hnc.x-k8s.io",
-                Subject::Namespace,
-                &[relabelled],
-                json!({"rules": namespaces, "objectSelector": having(names::BOUND)}),
-            ),
             self.judged_by(
                 "boundaries.pleach.dev",
                 Subject::NetworkPolicy,
@@ -50,7 +41,7 @@ impl Webhooks {
                 "networkpolicies.pleach.dev",
                 Subject::NetworkPolicy,
                 &[],
-                json!({"rules": fences(&WRITES), "namespaceSelector": having(names::ISOLATED)}),
+                json!({"rules": fences(&WRITES), "namespaceSelector": having(names::ISOLATED), "objectSelector": unlabelled}),
             ),
             self.judged_by(
                 "pods.pleach.dev",
@@ -58,7 +49,14 @@ impl Webhooks {
                 &[],
                 json!({"rules": new_pods(), "namespaceSelector": required}),
             ),
-        ]
+        ];
+        // Elsewhere the webhook for namespaces selects these too. Each further one slows every write.
+        let bound = json!({"rules": namespaces, "objectSelector": having(names::BOUND)});
+        all.extend(
+            (!self.has_conditions())
+                .then(|| self.judged_by("tenancy.namespaces.hnc.x-k8s.io", Subject::Namespace, &[], bound)),
+        );
+        all
     }
 
     pub(super) fn applying_tenancy(&self) -> [Value; 3] {

@@ -32,6 +32,7 @@ pub fn admit(case: &Case) -> Ruling {
     }
     case.invalid_if_any(case.pair_faults(&new.spec.labels, &new.spec.annotations))?;
     moves::refuse_halted_ancestor(case, &name)?;
+    super::relocation::admit(case, &name, &new)?;
 
     if let Some(namespace) = case.facts.forest.namespace(&name) {
         if let Some(manager) = namespace.external_manager().filter(|_| !parent.is_empty()) {

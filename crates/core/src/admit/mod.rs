@@ -13,6 +13,7 @@ mod moves;
 mod namespace;
 mod object;
 mod overwrites;
+mod relocation;
 mod request;
 mod tenancy;
 
@@ -22,7 +23,7 @@ pub use self::denial::Denial;
 use self::facts::Case;
 pub use self::facts::{Answer, Facts, Need};
 pub use self::namespace::label_patch;
-pub use self::request::{Operation, Request, User};
+pub use self::request::{Operation, Request, Resource, User};
 use crate::Name;
 use crate::index::Index;
 

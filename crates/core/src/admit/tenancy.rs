@@ -168,12 +168,18 @@ pub fn moving(case: &Case, name: &Name, before: &Forest, after: &Forest) -> Ruli
     })
 }
 
+/// For one that is made below `parent`, or moves there with all that is below it.
 pub fn new_subnamespace(case: &Case, parent: &Name, name: &Name) -> Ruling {
     let tenancy = case.tenancy()?;
     if tenancy.policies.is_empty() {
         return Ok(());
     }
     let binding = tenancy.binding_under(case.ancestry(parent)?, parent, name, &Labels::new());
+    let indexed = case.indexed()?;
+    let mut brought = indexed.subtree(name);
+    brought.retain(|it| it != name && indexed.anchor_of(it).is_some());
+    let below = |it: &Name| indexed.chain(it).iter().position(|above| above == name);
+    let height = brought.iter().filter_map(below).max().unwrap_or(0);
     for bound in binding.bounds.iter().filter(|it| it.top > 0) {
         let (limits, top) = (&bound.spec.subnamespaces, &binding.chain[bound.top]);
         let refuse =
@@ -182,20 +188,16 @@ pub fn new_subnamespace(case: &Case, parent: &Name, name: &Name) -> Ruling {
             let pattern = limits.name_pattern.as_deref().unwrap_or_default().replace("{parent}", parent);
             return refuse(format!("the name must match {pattern:?}; choose another"));
         }
-        if let Some(most) = limits.max_depth.filter(|most| bound.top > *most as usize) {
+        if let Some(most) = limits.max_depth.filter(|most| bound.top + height > *most as usize) {
             return refuse(format!(
                 "a subnamespace may be at most {most} levels below {top}; make it higher up"
             ));
         }
         if let Some(most) = limits.max {
-            let (indexed, live) = (case.indexed()?, case.read([Read::Anchors(parent.clone())])?);
-            let elsewhere: usize = indexed
-                .subtree(top)
-                .iter()
-                .filter(|it| *it != parent)
-                .map(|it| indexed.anchors(it).count())
-                .sum();
-            if elsewhere + live.anchors(parent).filter(|(it, _)| *it != name).count() >= most as usize {
+            let (branch, live) = (indexed.subtree(top), case.read([Read::Anchors(parent.clone())])?);
+            let elsewhere = branch.iter().filter(|it| *it != parent).flat_map(|it| indexed.anchors(it));
+            let others = elsewhere.chain(live.anchors(parent)).filter(|(it, _)| *it != name).count();
+            if others + brought.iter().filter(|it| !branch.contains(it)).count() >= most as usize {
                 return refuse(format!(
                     "there may be at most {most} subnamespaces below {top}; delete one first"
                 ));

@@ -1,7 +1,7 @@
 //! A SubnamespaceAnchor: its finalizer, its state and whether it is `Ready`.
 
 use super::namespace::{deletes_namespace, deletion_reads};
-use super::{Action, Decision, Patch, copy, namespace, tenancy};
+use super::{Action, Decision, Patch, copy, namespace, relocation, tenancy};
 use crate::index::{Index, Key, View};
 use crate::model::{Anchor, AnchorState, AnchorStatus, Condition};
 use crate::read::Read;
@@ -22,6 +22,9 @@ pub(super) fn while_uninstalling(index: &Index, parent: &Name, name: &Name) -> D
 
 pub(super) fn decide(index: &Index, parent: &Name, name: &Name, now: &str) -> Decision {
     let forest = index.forest();
+    if let Some(decision) = relocation::anchor(index, parent, name) {
+        return decision;
+    }
     let Some(anchor) = forest.anchor(parent, name) else { return Decision::nothing("it is gone") };
     let state = forest.settings.manages(parent).then(|| forest.anchor_state(parent, name, anchor));
     if anchor.meta.deleting {

@@ -62,6 +62,11 @@ pub(super) fn decide(index: &Index, name: &Name, now: &str) -> Decision {
     if patch.finalizer(&stored.finalizers, names::HIERARCHY_FINALIZER, hold) && managed {
         reads.extend([Read::Namespace(name.clone()), Read::Anchors(name.clone())]);
     }
+    if let Some(ending) = super::relocation::ending(index, name) {
+        (patch.body["metadata"]["annotations"], patch.changes) =
+            (json!({names::MOVE: null}), patch.changes + 1);
+        reads.extend(ending);
+    }
     let can_wait = patch.changes == 0;
     patch.set(["status", "children"], &stored.status.children, &status.children);
     patch.set(["status", "conditions"], &stored.status.conditions, &status.conditions);

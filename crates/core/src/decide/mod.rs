@@ -10,6 +10,7 @@ mod hierarchy;
 mod memory;
 mod namespace;
 mod quota;
+mod relocation;
 mod tenancy;
 
 use serde::Serialize;

@@ -51,7 +51,7 @@ pub(super) fn decide(index: &Index, name: &Name) -> Decision {
         return Decision::new(Action::Delete(namespace.meta.clone()), "its anchor was deleted")
             .confirmed_by(deletion_reads(index, name));
     }
-    relabel(index, name, namespace)
+    super::relocation::namespace(index, name).unwrap_or_else(|| relabel(index, name, namespace))
 }
 
 fn optional(forest: &Forest, in_force: &InForce, field: Field, set: &Labels) -> Vec<(Field, Pair)> {

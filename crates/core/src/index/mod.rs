@@ -92,6 +92,11 @@ impl Index {
         self.shelves.get_mut(&key.kind)?.get_mut(&key.namespace, &key.name)
     }
 
+    /// Why the last write of `key` failed, which only the replica that writes knows.
+    pub fn failure(&self, key: &Key) -> Option<&str> {
+        self.memory.failure(key)
+    }
+
     pub fn is_uninstalling(&self) -> bool {
         self.crds_going.as_ref().is_some_and(|going| !going.is_empty())
     }
@@ -315,6 +320,8 @@ impl Index {
             self.drop_unneeded_bodies(&neighbour);
         }
         self.place_keys(name, &mut dirty);
+        // A move rests on two branches, and few are ever under way.
+        self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut dirty));
         if spreads {
             self.below(name, &mut dirty);
         }
@@ -353,7 +360,8 @@ impl Index {
     /// The namespace, its hierarchy and the anchors that are named for it.
     pub(crate) fn place_keys(&self, name: &Name, keys: &mut Vec<Key>) {
         keys.extend([Key::Namespace(name.clone()), Key::Hierarchy(name.clone())]);
-        let claims = self.forest.claimants(name);
+        let asked = self.forest.hierarchy(name).and_then(|it| it.relocation.as_ref()).map(|it| &it.to);
+        let claims = self.forest.claimants(name).chain(asked);
         keys.extend(claims.map(|parent| Key::Anchor { parent: parent.clone(), name: name.clone() }));
     }
 
@@ -398,6 +406,7 @@ impl Index {
     fn keys_of(&self, wanted: impl Fn(&Kind) -> bool) -> Vec<Key> {
         let mut keys = vec![Key::Config];
         keys.extend(self.policy_keys());
+        self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut keys));
         // Until then every decision is to do nothing.
         for name in self.forest.names().filter(|_| self.knows_tree() || self.is_uninstalling()) {
             self.own_keys(name, &mut keys);

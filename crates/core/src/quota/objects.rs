@@ -59,7 +59,7 @@ impl Place {
 pub struct Scope(pub(super) String);
 
 impl Scope {
-    fn of(spec: &Value) -> Self {
+    pub fn of(spec: &Value) -> Self {
         let requirement = |name: &Value, operator: &str, values: &Value| {
             let mut requirement = json!({"scopeName": text(name), "operator": operator});
             if !items(values).is_empty() {
@@ -81,6 +81,19 @@ impl Scope {
     pub fn selector(&self) -> Value {
         let parsed = serde_json::from_str::<Value>(&format!("[{}]", self.0)).ok();
         parsed.filter(|_| !self.is_everything()).map_or(Value::Null, |all| json!({"matchExpressions": all}))
+    }
+}
+
+/// `PriorityClass In high`, or nothing for everything.
+impl std::fmt::Display for Scope {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let term = |it: &Value| match Vec::from_iter(items(&it["values"]).iter().map(text)).join("|") {
+            _ if it["operator"] == "Exists" => text(&it["scopeName"]).to_owned(),
+            values => {
+                format!("{} {} {values}", text(&it["scopeName"]), text(&it["operator"])).trim_end().into()
+            }
+        };
+        f.write_str(&Vec::from_iter(items(&self.selector()["matchExpressions"]).iter().map(term)).join(", "))
     }
 }
 

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::boundary::DNS_SERVERS;
 pub use self::labels::{KEYS, falls_below, is_pod_security_label, own_labels};
+pub use self::rules::SelectorSpec;
 use self::spec::{LATEST, Level, MODES, Spec, Widening, Workloads, version_rank};
 pub use self::store::{Fence, Policy, PolicyStatus, Stream, Tenancy};
 use crate::forest::Forest;

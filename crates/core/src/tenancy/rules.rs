@@ -72,6 +72,11 @@ pub(super) struct Opening {
 }
 
 impl SelectorSpec {
+    /// Of a label selector that a server has taken.
+    pub fn stored(value: &Value) -> Option<Selector> {
+        Some(Self::deserialize(value).ok()?.parse("", &mut Faults::default()))
+    }
+
     pub(super) fn parse(&self, path: &str, faults: &mut Faults) -> Selector {
         let mut terms: Vec<_> =
             self.match_labels.iter().map(|(key, value)| Term::equals(key, value)).collect();

@@ -10,6 +10,7 @@ use pleach_core::decide::Action;
 use pleach_core::entry::Entry;
 use pleach_core::index::{Change, Event, Key, ObjectKey};
 use pleach_core::kind::{self, Kind};
+use pleach_core::model::merge;
 use pleach_core::model::{Config, Hierarchy, Meta, Namespace};
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
@@ -45,16 +46,6 @@ pub fn hierarchy_key(namespace: usize) -> Key {
 pub fn secret_key(namespace: usize, name: usize) -> Key {
     let [namespace, name] = [format!("n{namespace}"), format!("s{name}")].map(Into::into);
     Key::Object(ObjectKey { kind: kind::SECRETS.clone(), namespace, name })
-}
-
-fn merge(target: &mut Value, patch: &Value) {
-    let Some(fields) = patch.as_object() else { return target.clone_from(patch) };
-    for (key, value) in fields {
-        match value {
-            Value::Null => drop(target.as_object_mut().map(|map| map.remove(key))),
-            _ => merge(&mut target[key], value),
-        }
-    }
 }
 
 pub struct World {

@@ -52,7 +52,7 @@ fn markup(text: &str) -> Cow<'_, str> {
     replacing(text, |c| "<>&\"'\u{fffe}\u{ffff}".contains(c), entity)
 }
 
-fn markdown(text: &str) -> Cow<'_, str> {
+pub fn markdown(text: &str) -> Cow<'_, str> {
     replacing(text, |c| "\\`*_[]<>|&~!$@#".contains(c), |c| format!("\\{c}"))
 }
 

@@ -26,13 +26,10 @@ impl Consent {
         if self.dry_run || self.yes {
             return Ok(!self.dry_run);
         }
-        eprint!("{question} [y/N] ");
-        let mut answer = String::new();
-        if std::io::stdin().read_line(&mut answer).unwrap_or(0) == 0 {
-            eprintln!();
+        let Some(answer) = typed(&format!("{question} [y/N] ")) else {
             bail!("there is no answer, so nothing was changed; pass --yes to go ahead without asking");
-        }
-        if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+        };
+        if !["y", "yes"].contains(&answer.to_lowercase().as_str()) {
             bail!("nothing was changed");
         }
         Ok(true)
@@ -42,6 +39,30 @@ impl Consent {
 /// Prints a line. Finishing the change matters more than a reader that has left.
 pub fn say(line: impl AsRef<str>) {
     let _ = writeln!(std::io::stdout(), "{}", plain(line.as_ref()));
+}
+
+/// A line that the user types, unless the input has ended.
+pub fn typed(prompt: &str) -> Option<String> {
+    eprint!("{prompt}");
+    let mut answer = String::new();
+    let is_there = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
+    (!is_there).then(|| eprintln!());
+    is_there.then(|| answer.trim().into())
+}
+
+/// The words that [`quoted`] has joined.
+pub fn unquoted(line: &str) -> Vec<String> {
+    let (mut words, mut chars, mut is_open) = (vec![String::new()], line.chars(), false);
+    while let Some(c) = chars.next() {
+        match c {
+            '\'' => is_open = !is_open,
+            ' ' if !is_open => words.push(String::new()),
+            '\\' if !is_open => words.last_mut().into_iter().for_each(|word| word.extend(chars.next())),
+            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    words
 }
 
 /// `3 namespaces`, `1 copy`.

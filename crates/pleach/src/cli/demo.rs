@@ -26,6 +26,8 @@ const ACME: [&str; 4] = [
     include_str!("../../../../examples/acme/4-policy.yaml"),
 ];
 
+const REORG: &str = include_str!("../../../../examples/reorg.yaml");
+
 #[derive(Args)]
 pub struct Flags {
     /// A folder with etcd, kube-apiserver and kube-controller-manager
@@ -93,13 +95,15 @@ fn invite(sandbox: &Sandbox) -> Result<()> {
     let tools = sandbox.folder().join("bin");
     std::fs::create_dir(&tools)?;
     symlink(std::env::current_exe()?, tools.join(hns::PROGRAM))?;
+    symlink(std::env::current_exe()?, tools.join("pleach"))?;
     if let Some(kubectl) = &sandbox.programs().kubectl {
         symlink(kubectl, tools.join("kubectl"))?;
     }
     print(&format!(
         "\nThe cluster stays up until Ctrl-C. In another terminal:\n\n  \
          export KUBECONFIG={}\n  export PATH={}:\"$PATH\"\n  \
-         kubectl hns create mobile -n engineering --wait\n  kubectl hns tree acme\n  kubectl get rolebindings,secrets -n mobile\n",
+         kubectl hns create mobile -n engineering --wait\n  kubectl hns tree acme\n  kubectl get rolebindings,secrets -n mobile\n  \
+         pleach why secret/registry -n contractors\n  pleach move mobile --to finance\n",
         quoted(&sandbox.kubeconfig()),
         quoted(&tools),
     ));
@@ -219,6 +223,25 @@ async fn tour(client: &Client) -> Result<()> {
     let open = json!({"metadata": {"name": "open"}, "spec": {"ingress": [{"from": [{"namespaceSelector": {"matchLabels": {"team": "friends"}}}]}]}});
     let widened = client.create(&Path::of(&kind::NETWORK_POLICIES, Some("web")), &open).await;
     section("7. It also isolates each department, and no NetworkPolicy may open that.", &refusal(widened)?);
+
+    let counted = async || {
+        let generated = client.list(&Path::of(&kind::RESOURCE_QUOTAS, None)).await?;
+        let is_counted = |it: &Value| it["status"]["used"]["secrets"] == "1";
+        Ok((generated.len() == hns::subtree(client, "engineering").await?.len()
+            && generated.iter().all(is_counted))
+        .then_some(()))
+    };
+    until("Kubernetes to count the use of the quota", counted).await?;
+    let objects = pleach_manifest::parse("examples/reorg.yaml", REORG, |it| it)
+        .into_iter()
+        .collect::<Result<_, _>>()?;
+    let plan = super::plan::Files { against: Vec::new(), objects, prune: false }
+        .live(client, "default", None, true)
+        .await?;
+    section(
+        "8. What would moving finance below engineering do? (pleach plan -f examples/reorg.yaml)",
+        &plan.to_text(false),
+    );
     Ok(())
 }
 

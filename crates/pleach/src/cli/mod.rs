@@ -1,5 +1,6 @@
 //! The `pleach` program.
 
+mod access;
 mod adopt;
 mod ask;
 mod backup;
@@ -12,13 +13,18 @@ mod manager;
 mod manager_flags;
 mod net;
 mod objects;
+mod offboard;
+mod plan;
 mod psa;
+mod relocate;
+mod sight;
 mod snapshot;
 mod uninstall;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use pleach_client::{Client, Connection};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::{plain, print};
@@ -42,6 +48,18 @@ enum Command {
     Restore(Box<backup::restore::Flags>),
     /// Remove pleach, and keep every namespace and copy
     Uninstall(Box<uninstall::Flags>),
+    /// Show what applying manifests would do, and write nothing
+    Plan(Box<plan::Flags>),
+    /// Move a namespace or a subnamespace, after showing what that does
+    Move(Box<relocate::Flags>),
+    /// Delete a subtree, after showing all that is destroyed
+    Offboard(Box<offboard::Flags>),
+    /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies are from
+    Why(Box<Asking<hns::why::Flags>>),
+    /// List who may do something in a namespace, and through which binding
+    WhoCan(Box<Asking<access::WhoCan>>),
+    /// List what a user, group or service account may do, across a tree
+    Access(Box<Asking<access::Access>>),
     /// Answer who can reach what, on a cluster or on files
     Net(Box<net::Flags>),
     /// Make and check Pod Security admission's configuration
@@ -54,6 +72,28 @@ enum Command {
     Manager(Box<manager::Flags>),
     /// Print a completion script for a shell
     Completion { shell: clap_complete::Shell },
+}
+
+/// A question about one namespace.
+#[derive(Args)]
+struct Asking<T: Args> {
+    /// The namespace [default: the context's, or for `access` all]
+    #[arg(short, long, value_parser = flags::namespace)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    question: T,
+    #[command(flatten)]
+    connection: flags::ConnectionFlags,
+}
+
+impl<T: Args> Asking<T> {
+    async fn answer(
+        self,
+        by: impl AsyncFnOnce(&Client, Option<&str>, T) -> anyhow::Result<String>,
+    ) -> anyhow::Result<()> {
+        let client = Connection::from(self.connection).open().await?;
+        by(&client, self.namespace.as_deref(), self.question).await.map(|text| print(&text))
+    }
 }
 
 fn definition() -> clap::Command {
@@ -80,8 +120,14 @@ pub fn main() -> ExitCode {
     }
     let definition = definition();
     let arguments = manager::with_double_dashes(std::env::args_os().collect());
+    // Its exit code 2 says that there are changes.
+    let is_plan = arguments.get(1).is_some_and(|verb| verb == "plan");
     let command =
-        Command::from_arg_matches(&definition.get_matches_from(arguments)).unwrap_or_else(|e| e.exit());
+        match definition.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
+            Ok(command) => command,
+            Err(usage) if is_plan && usage.use_stderr() => return (usage.print(), ExitCode::FAILURE).1,
+            Err(usage) => usage.exit(),
+        };
     let outcome = block_on(async {
         match command {
             Command::Demo(flags) => return demo::run(flags).await,
@@ -91,6 +137,17 @@ pub fn main() -> ExitCode {
             Command::Backup(flags) => backup::run(*flags).await?,
             Command::Restore(flags) => backup::restore::run(*flags).await?,
             Command::Uninstall(flags) => uninstall::run(*flags).await?,
+            Command::Plan(flags) => return plan::run(*flags).await,
+            Command::Move(flags) => return relocate::run(*flags).await,
+            Command::Offboard(flags) => offboard::run(*flags).await?,
+            Command::Why(it) => {
+                it.answer(async |client, at, flags| {
+                    hns::why::run(client, at.unwrap_or(client.default_namespace()), flags).await
+                })
+                .await?
+            }
+            Command::WhoCan(it) => it.answer(access::who_can).await?,
+            Command::Access(it) => it.answer(access::access).await?,
             Command::Net(flags) => return Ok(net::run(*flags).await),
             Command::Psa(verb) => return Ok(psa::run(verb).await),
             Command::Import(tool) => import::run(tool).await?,

@@ -63,6 +63,7 @@ async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
     if list_all(client, &kind::DISPLACED).await?.is_empty() {
         found.extend(client.find(&crd_path(&kind::DISPLACED)).await?);
     }
+    found.extend(client.find(&crd_path(&kind::REVIEWS)).await?);
     found.extend(ledgers);
     Ok(found)
 }

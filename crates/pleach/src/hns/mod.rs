@@ -7,8 +7,11 @@ mod describe;
 mod displaced;
 mod get;
 mod hrq;
+mod list;
+mod quota;
 mod set;
 mod tree;
+pub(crate) mod why;
 
 use std::process::ExitCode;
 
@@ -48,6 +51,12 @@ enum Verb {
     Set(set::Flags),
     /// Draw trees
     Tree(tree::Flags),
+    /// Draw the namespaces that you may use; it takes no cluster-wide rights
+    List(Output),
+    /// Show the tightest limit on each resource in a namespace, and what is left
+    Quota(quota::Flags),
+    /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies are from
+    Why(why::Flags),
     /// Show a namespace's parent, children, conditions and events
     Describe(describe::Flags),
     /// List objects in a namespace and all below it
@@ -133,6 +142,9 @@ async fn run(arguments: Arguments) -> Result<String> {
         Verb::Delete(flags) => anchor::delete(client, namespace, flags).await,
         Verb::Set(flags) => set::run(client, flags).await,
         Verb::Tree(flags) => tree::run(client, flags).await,
+        Verb::List(flags) => list::run(client, flags).await,
+        Verb::Quota(flags) => quota::run(client, namespace, flags).await,
+        Verb::Why(flags) => why::run(client, namespace, flags).await,
         Verb::Describe(flags) => describe::run(client, flags).await,
         Verb::Get(flags) => get::run(client, namespace, flags).await,
         Verb::Hrq(flags) => hrq::run(client, namespace, flags).await,

@@ -8,6 +8,7 @@ use clap::Args;
 use futures::{StreamExt, stream};
 use pleach_client::{Client, Path};
 use pleach_core::conditions::IN_CYCLE;
+use pleach_core::explain::Member;
 use pleach_core::model::{Condition, Hierarchy, HierarchyStatus, Namespace, text};
 use pleach_core::{kind, names};
 use serde::Serialize;
@@ -110,6 +111,20 @@ impl Tree {
         Ok(Self {
             roots: tops.iter().filter_map(|top| node(&places, top, 0, &mut BTreeSet::new())).collect(),
         })
+    }
+
+    /// Of those alone, each below the nearest of its ancestors that is among them.
+    pub fn of(members: &[Member]) -> Self {
+        let mut places = Places::from_iter(
+            members
+                .iter()
+                .map(|it| (it.name.clone(), Place { subnamespace: it.subnamespace, ..Place::default() })),
+        );
+        for (name, under) in members.iter().filter_map(|it| Some((&it.name, it.under.as_ref()?))) {
+            places.entry(under.clone()).or_default().status.children.push(name.clone());
+        }
+        let tops = members.iter().filter(|it| it.under.is_none());
+        Self { roots: tops.filter_map(|top| node(&places, &top.name, 0, &mut BTreeSet::new())).collect() }
     }
 
     fn hidden() -> Place {

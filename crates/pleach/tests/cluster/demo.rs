@@ -84,8 +84,14 @@ fn the_demo_installs_its_programs_shows_acme_and_cleans_up() {
     machine.script("conda", &install);
     let ran = Ran::of(&mut machine.demo("bin"));
     assert_has(&ran.stderr, &["micromamba could not install", "no such package", "with conda"]);
+    let (shown, readme) = (ran.ok(), std::fs::read_to_string(xtask::root().join("README.md")).unwrap());
+    let plan = readme.split_once("examples/reorg.yaml\n").unwrap().1.split_once("```").unwrap().0;
     assert_has(
-        &ran.ok(),
+        &shown,
+        &[&String::from_iter(plan.lines().map(|it| format!("  {it}").trim_end().to_owned() + "\n"))],
+    );
+    assert_has(
+        &shown,
         &[
             "│   └── [s] web",
             "web           developers   engineering",

@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod admit_anchors;
 mod admit_config;
 mod admit_moves;
@@ -26,13 +27,18 @@ mod metadata;
 mod modes;
 mod net;
 mod net_files;
+mod offboard;
 mod offline;
 mod old_server;
 mod outages;
+mod plan;
+mod plan_files;
+mod plan_seeded;
 mod plugin;
 mod propagation;
 mod psa;
 mod quotas;
+mod relocate;
 mod replicas;
 mod shipping;
 mod subnamespaces;
@@ -40,3 +46,5 @@ mod support;
 mod tenancy;
 mod tenancy_network;
 mod tenancy_pods;
+mod tenants;
+mod why;

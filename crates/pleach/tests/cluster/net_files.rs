@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use crate::support::browser::Browser;
 use crate::support::*;
 
@@ -22,12 +20,6 @@ fn net(arguments: &str, files: &[&Path]) -> Ran {
             .env_clear()
             .current_dir(xtask::root()),
     )
-}
-
-fn saved(suffix: &str, content: impl AsRef<[u8]>) -> NamedTempFile {
-    let file = NamedTempFile::with_suffix(suffix).unwrap();
-    std::fs::write(&file, content).unwrap();
-    file
 }
 
 #[track_caller]

@@ -122,6 +122,7 @@ fn dry_run_prints_every_manifest() {
         "displacedobjects.pleach.dev",
         "tenancypolicies.pleach.dev",
         "clustertenancypolicies.pleach.dev",
+        "treereviews.pleach.dev",
         "hnc-system",
         "pleach",
         "hnc-manager-role",
@@ -130,11 +131,13 @@ fn dry_run_prints_every_manifest() {
         "hnc-edit",
         "hnc-view",
         "pleach-policy-author",
+        "pleach-reviewer",
+        "pleach-reviewers",
         "hnc-mutating-webhook-configuration",
         "hnc-validating-webhook-configuration",
     ];
     assert_eq!(listed, expected);
-    assert_eq!(manifests[16]["webhooks"][0]["clientConfig"]["url"], "https://[::1]:9443/mutate-namespace");
+    assert_eq!(manifests[19]["webhooks"][0]["clientConfig"]["url"], "https://[::1]:9443/mutate-namespace");
     assert!(printed.contains("matchConditions"));
     assert!(!pleach(&["install", "--dry-run", "--kubernetes-version=1.27"]).ok().contains("matchConditions"));
 }

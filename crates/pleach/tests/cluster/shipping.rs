@@ -154,7 +154,7 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     assert!(!api.has(&VALIDATING_WEBHOOKS, "", VALIDATING) && !api.has(&DEPLOYMENTS, "hnc-system", "pleach"));
     let is_kept = || {
         let crds = api.list(&CRDS, "");
-        crds.len() == 8
+        crds.len() == 9
             && crds.iter().all(|crd| crd["metadata"]["deletionTimestamp"].is_null())
             && [&a, &b, "hnc-system"].iter().all(|name| api.is_active(name))
             && api.has(&SECRETS, &b, "s")

@@ -88,12 +88,18 @@ fn parse(content: &str) -> Result<Vec<Value>> {
         .collect()
 }
 
+pub fn is_seal(object: &Value) -> bool {
+    object["kind"] == "ConfigMap"
+        && name(object) == SEAL
+        && namespace(object) == Some(names::SYSTEM_NAMESPACE)
+}
+
 fn opened(content: &str) -> Result<Backup> {
-    let mut objects = parse(content)?;
-    let is_seal = |it: &mut Value| {
-        it["kind"] == "ConfigMap" && name(it) == SEAL && namespace(it) == Some(names::SYSTEM_NAMESPACE)
-    };
-    let seals: Vec<_> = objects.extract_if(.., is_seal).collect();
+    unsealed(parse(content)?)
+}
+
+pub fn unsealed(mut objects: Vec<Value>) -> Result<Backup> {
+    let seals: Vec<_> = objects.extract_if(.., |it| is_seal(it)).collect();
     let seal = match &seals[..] {
         [seal] => &seal["data"],
         [] => bail!(

@@ -52,11 +52,11 @@ pub struct Flags {
 pub fn portable(kind: &KindInfo, object: &Value) -> Value {
     let mut object = object.clone();
     server_fields::strip(kind, &mut object);
-    // A subnamespace that is restored past its expiry gets a new warning.
+    // A subnamespace that is restored past its expiry gets a new warning, and a move is not taken up again.
     object
         .pointer_mut("/metadata/annotations")
         .and_then(Value::as_object_mut)
-        .map(|it| it.remove(names::EXPIRY_WARNED));
+        .map(|it| [names::EXPIRY_WARNED, names::MOVE].map(|key| it.remove(key)));
     if let Some(fields) = object.as_object_mut() {
         fields.remove("status");
     }
@@ -68,7 +68,7 @@ pub fn portable(kind: &KindInfo, object: &Value) -> Value {
 }
 
 /// Without the labels that the manager or the server gives it.
-fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
+pub fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
     let (mut object, own) = (stored.clone(), name(stored));
     let external = forest.namespace(own).is_some_and(|it| it.external_manager().is_some());
     let is_given = |key: &str| match names::tree_label_owner(key) {

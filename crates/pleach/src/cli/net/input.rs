@@ -10,7 +10,6 @@ use clap::{Args, ValueEnum};
 use futures::future::try_join_all;
 use pleach_client::{Client, Connection, Path};
 use pleach_core::kind::{self, Kind};
-use pleach_core::names;
 use pleach_manifest::{Object, Problem};
 use pleach_netpol::Network;
 use pleach_netpol::addresses::{Addresses, Cidr};
@@ -20,7 +19,7 @@ use serde_json::json;
 
 use super::remark;
 use crate::cli::manager;
-use crate::flags::ConnectionFlags;
+use crate::flags::{ConnectionFlags, namespace};
 use crate::output::plain;
 
 /// Of problems, and of warnings.
@@ -71,10 +70,6 @@ pub struct Input {
     /// The two sides of a diff may have the same to say.
     #[arg(skip)]
     warned: RefCell<HashSet<String>>,
-}
-
-fn namespace(text: &str) -> Result<String, &'static str> {
-    names::is_dns_label(text).then(|| text.into()).ok_or(names::DNS_LABEL_RULE)
 }
 
 fn range(text: &str) -> Result<Cidr, &'static str> {

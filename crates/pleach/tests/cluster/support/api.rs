@@ -55,6 +55,17 @@ impl Api {
         run(PLEACH, &self.kubeconfig, arguments)
     }
 
+    /// `pleach`, as this user.
+    pub fn ask(&self, arguments: &str) -> Ran {
+        let user = self.user.iter().map(|user| format!("--as={user}"));
+        run(PLEACH, &self.kubeconfig, arguments.split_whitespace().map(String::from).chain(user))
+    }
+
+    pub fn plan(&self, objects: &[Value], flags: &str) -> Ran {
+        let file = manifests(objects);
+        self.ask(&format!("plan -f {} {flags}", file.path().display()))
+    }
+
     pub fn create(&self, object: &Value) -> Reply {
         self.runtime.block_on(self.client.create(&collection_of(object), object))
     }
@@ -309,7 +320,12 @@ impl Api {
 
     pub fn may(&self, user: &str, verb: &str, group: &str, resource: &str, namespace: &str) -> bool {
         let right = json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace});
-        let review = json!({"spec": {"user": user, "resourceAttributes": right}});
+        self.allows(json!({"user": user, "resourceAttributes": right}))
+    }
+
+    /// For the spec of an access review.
+    pub fn allows(&self, spec: Value) -> bool {
+        let review = json!({"spec": spec});
         self.runtime.block_on(self.client.create(&collection(&kind::ACCESS_REVIEWS, ""), &review)).unwrap()["status"]
             ["allowed"]
             == true

@@ -82,6 +82,14 @@ pub fn pod(namespace: &str, name: &str) -> Value {
     object("v1", "Pod", namespace, name, json!({"spec": {"containers": [{"name": "main", "image": "none"}]}}))
 }
 
+pub fn deployment(namespace: &str, name: &str, replicas: u32) -> Value {
+    let container = json!({"name": "main", "image": "none", "resources": {"requests": {"cpu": "500m"}}});
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}});
+    let spec =
+        json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
+    object("apps/v1", "Deployment", namespace, name, json!({"spec": spec}))
+}
+
 /// Its value is `value`, which must be base64.
 pub fn secret(namespace: &str, name: &str, value: &str) -> Value {
     object("v1", "Secret", namespace, name, json!({"data": {"key": value}}))

@@ -1,12 +1,13 @@
 //! Running the real binaries.
 
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
 use super::{assert_has, eventually};
 
@@ -29,6 +30,17 @@ pub fn run(
     Ran::of(Command::new(program).args(arguments).env_clear().env("KUBECONFIG", kubeconfig))
 }
 
+pub fn saved(suffix: &str, content: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::with_suffix(suffix).unwrap();
+    std::fs::write(&file, content).unwrap();
+    file
+}
+
+/// One on each line.
+pub fn manifests<'a>(objects: impl IntoIterator<Item = &'a Value>) -> NamedTempFile {
+    saved(".json", String::from_iter(objects.into_iter().map(|it| format!("{it}\n"))))
+}
+
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.stdin(Stdio::null()).output().unwrap();
@@ -45,6 +57,14 @@ impl Ran {
     #[track_caller]
     pub fn json(self) -> Value {
         serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    /// What it has printed, having ended with `code`.
+    #[track_caller]
+    pub fn ends(self, code: i32, fragments: &[&str]) -> String {
+        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
+        assert_has(&format!("{}{}", self.stdout, self.stderr), fragments);
+        self.stdout
     }
 
     /// The plugin's way to fail.
@@ -94,5 +114,45 @@ impl Drop for Streaming {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// `pleach`, with someone who answers its questions.
+pub struct Dialogue {
+    child: Child,
+    said: String,
+}
+
+impl Dialogue {
+    pub fn start(kubeconfig: &Path, arguments: &str) -> Self {
+        let mut command = Command::new(PLEACH);
+        command.args(arguments.split_whitespace()).env_clear().env("KUBECONFIG", kubeconfig);
+        let child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { child, said: String::new() }
+    }
+
+    #[track_caller]
+    pub fn await_prompt(&mut self, end: &str) {
+        let (from, mut byte) = (self.said.len(), [0]);
+        while !self.said[from..].ends_with(end) {
+            assert_eq!(
+                self.child.stderr.as_mut().unwrap().read(&mut byte).unwrap(),
+                1,
+                "it never asked {end:?}: {}",
+                self.said
+            );
+            self.said.push(byte[0].into());
+        }
+    }
+
+    pub fn answer(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+
+    pub fn end(self) -> Ran {
+        let output = self.child.wait_with_output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { code: output.status.code(), stdout, stderr: self.said + &stderr }
     }
 }

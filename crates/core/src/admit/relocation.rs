@@ -1,0 +1,57 @@
+//! A request on a hierarchy for the manager to move its namespace. It is judged as the move itself.
+
+use super::moves::{self, AbsentParent};
+use super::{Case, Ruling, tenancy};
+use crate::forest::Forest;
+use crate::model::{Hierarchy, Relocation};
+use crate::read::Read;
+use crate::{Name, names};
+
+pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
+    let (key, request) = (names::MOVE, case.request);
+    let [old, new] = [&request.old_object, &request.object].map(|it| &it["metadata"]["annotations"][key]);
+    if new.is_null() || old == new {
+        return Ok(());
+    }
+    let Some(Relocation { from, to }) = hierarchy.relocation.as_deref() else {
+        let fault = format!(
+            "metadata.annotations[{key}]: Invalid value: write OLD-PARENT/NEW-PARENT, or use `pleach move`"
+        );
+        return case.invalid_if_any(vec![fault]);
+    };
+    if let Some(earlier) = Hierarchy::of(&request.old_object).relocation {
+        return case.conflict(format!(
+            "it is being moved to {:?}; wait for that, or remove the annotation {key}",
+            earlier.to
+        ));
+    }
+    let anchors = [from, to].map(|parent| Read::Anchor { parent: parent.clone(), name: name.clone() });
+    let live = case.read(anchors)?;
+    let Some(namespace) = live.namespace(name).filter(|it| it.annotated_parent() == Some(from)) else {
+        return case.conflict(format!(
+            "no annotation of namespace {name:?} names {from:?} as its parent; use `pleach move`"
+        ));
+    };
+    let is_subnamespace = namespace.subnamespace_of().is_some();
+    let anchor = live.anchor(from, name).filter(|it| is_subnamespace && !it.meta.deleting);
+    let edit = |forest: &mut Forest| {
+        let mut moved = namespace.clone();
+        moved.annotations.insert(
+            if is_subnamespace { names::SUBNAMESPACE_OF } else { names::PARENT }.into(),
+            to.to_string(),
+        );
+        forest.set_namespace(name, Some(moved));
+        forest.set_anchor(to, name, anchor.cloned());
+    };
+    moves::check(case, name, AbsentParent::Refused, edit)?;
+    match (is_subnamespace, anchor, live.anchor(to, name)) {
+        (_, _, Some(_)) => {
+            case.conflict(format!("{to:?} has an anchor called {name:?} already; delete that first"))
+        }
+        (true, None, _) => {
+            case.conflict(format!("its anchor in {from:?} is missing or being deleted; create it first"))
+        }
+        (true, ..) => tenancy::new_subnamespace(case, to, name),
+        (false, ..) => Ok(()),
+    }
+}

@@ -1,0 +1,110 @@
+//! A move that the manager makes for a user who may not edit the Namespace.
+//!
+//! A subnamespace gets its new anchor, then its annotation changes, then the old anchor goes. An anchor is
+//! only ever made or deleted in the state `Conflict`, in which it has no hold on the namespace.
+
+use serde_json::json;
+
+use super::{Action, Decision, Patch, ancestry_reads};
+use crate::forest::Forest;
+use crate::index::Index;
+use crate::model::{AnchorState, Relocation};
+use crate::read::Read;
+use crate::{Name, kind, names};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Due,
+    Made,
+    /// The tree has changed since it was admitted.
+    Void,
+}
+
+fn stage<'a>(forest: &'a Forest, name: &Name) -> Option<(&'a Relocation, Stage)> {
+    let asked @ Relocation { from, to } = forest.hierarchy(name)?.relocation.as_deref()?;
+    let namespace = forest.namespace(name).filter(|it| !it.meta.deleting && forest.settings.manages(name))?;
+    let is_held = || {
+        let (old, new) = (forest.anchor(from, name), forest.anchor(to, name));
+        old.is_some_and(|old| {
+            !old.meta.deleting && new.is_none_or(|new| !new.meta.deleting && new.spec == old.spec)
+        })
+    };
+    let fits = || forest.settings.manages(to) && forest.is_active(to) && !forest.chain(to).contains(name);
+    let stage = match namespace.annotated_parent() {
+        Some(parent) if parent == &**to => Stage::Made,
+        Some(parent)
+            if parent == &**from && fits() && (namespace.subnamespace_of().is_none() || is_held()) =>
+        {
+            Stage::Due
+        }
+        _ => Stage::Void,
+    };
+    Some((asked, stage))
+}
+
+fn reads(index: &Index, name: &Name, Relocation { from, to }: &Relocation) -> Vec<Read> {
+    let anchors = [from, to].map(|parent| Read::Anchor { parent: parent.clone(), name: name.clone() });
+    [ancestry_reads(index, name), ancestry_reads(index, to), anchors.into()].concat()
+}
+
+/// The parent whose anchor the move leaves over.
+fn left_over<'a>(forest: &'a Forest, name: &Name) -> Option<&'a Name> {
+    let parent = match stage(forest, name)? {
+        (_, Stage::Due) => return None,
+        (asked, Stage::Made) => &asked.from,
+        (asked, Stage::Void) => &asked.to,
+    };
+    let anchor =
+        forest.anchor(parent, name).filter(|it| !it.meta.deleting && forest.settings.manages(parent))?;
+    (forest.anchor_state(parent, name, anchor) == AnchorState::Conflict).then_some(parent)
+}
+
+pub(super) fn anchor(index: &Index, parent: &Name, name: &Name) -> Option<Decision> {
+    let forest = index.forest();
+    let (asked, stage) = stage(forest, name)?;
+    let decision = match forest.anchor(parent, name) {
+        None if stage == Stage::Due && *parent == asked.to => {
+            let (_, old) = forest.anchor_of(name)?;
+            let [labels, annotations] = old.notes.as_deref().cloned().unwrap_or_default();
+            let body = json!({
+                "apiVersion": names::API_VERSION,
+                "kind": kind::ANCHORS.kind,
+                "metadata": {"name": &**name, "labels": labels, "annotations": annotations, "finalizers": [names::ANCHOR_FINALIZER]},
+                "spec": old.spec,
+                "status": {"status": AnchorState::Conflict.as_str()},
+            });
+            Decision::create(body, "its subnamespace is moving here")
+        }
+        Some(stored)
+            if stored.status.is(AnchorState::Conflict) && left_over(forest, name) == Some(parent) =>
+        {
+            Decision::new(Action::Delete(stored.meta.clone()), "a move has left it over")
+        }
+        _ => return None,
+    };
+    Some(decision.confirmed_by(reads(index, name, asked)))
+}
+
+pub(super) fn namespace(index: &Index, name: &Name) -> Option<Decision> {
+    let forest = index.forest();
+    let (asked, _) = stage(forest, name)
+        .filter(|(asked, stage)| *stage == Stage::Due && index.is_guarded_parent(&asked.to))?;
+    let (namespace, to) = (forest.namespace(name)?, &*asked.to);
+    let mut patch = Patch { changes: 1, ..Patch::of(&namespace.meta) };
+    if namespace.subnamespace_of().is_some() {
+        forest.anchor(to, name).filter(|it| it.has_finalizer(names::ANCHOR_FINALIZER))?;
+    }
+    // One that is outranked would bring it back to its old parent some day.
+    for key in
+        [names::SUBNAMESPACE_OF, names::PARENT].into_iter().filter(|key| namespace.annotation(key).is_some())
+    {
+        patch.body["metadata"]["annotations"][key] = json!(to);
+    }
+    Some(patch.decide("its hierarchy asks for a move").confirmed_by(reads(index, name, asked)))
+}
+
+/// The reads behind taking the request off, once nothing is left to do for it.
+pub(super) fn ending(index: &Index, name: &Name) -> Option<Vec<Read>> {
+    let (asked, stage) = stage(index.forest(), name)?;
+    (stage != Stage::Due && left_over(index.forest(), name).is_none()).then(|| reads(index, name, asked))
+}

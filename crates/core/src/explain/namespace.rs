@@ -1,0 +1,147 @@
+//! Where each label, quota and policy of a namespace comes from.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Limit, limits};
+use crate::index::{Index, Key};
+use crate::model::Namespace;
+use crate::settings::Field;
+use crate::tenancy::spec::{Internet, MODES};
+use crate::tenancy::{Binding, Bound, KEYS, own_labels, title};
+use crate::{Name, names};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origins {
+    pub namespace: String,
+    /// The nearest first.
+    pub ancestors: Vec<String>,
+    pub subnamespace: bool,
+    pub conditions: Vec<String>,
+    pub labels: Vec<Note>,
+    /// Only those that are set for a branch.
+    pub annotations: Vec<Note>,
+    pub quotas: Vec<Limit>,
+    pub policies: Vec<Hold>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub key: String,
+    pub value: String,
+    pub origin: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub kind: String,
+    pub name: String,
+    /// The namespace where its branch begins.
+    pub from: String,
+    pub sets: Vec<String>,
+}
+
+fn hold(binding: &Binding, Bound { place, spec, top }: &Bound, now: i64) -> Hold {
+    let (security, network) = (&spec.pod_security, &spec.network);
+    let levels = |levels: [Option<crate::tenancy::spec::Level>; 3]| {
+        Vec::from_iter(
+            MODES.iter().zip(levels).filter_map(|(mode, level)| Some(format!("{mode} {}", level?.as_str()))),
+        )
+    };
+    let mut sets = levels(security.levels());
+    for own in security.exceptions.iter().filter(|it| *it.namespace == *binding.chain[0] && now < it.end()) {
+        let until = own.until.as_ref().map(|it| format!(" until {it}")).unwrap_or_default();
+        sets.push(format!("by exception {}{until} ({})", levels(own.levels()).join(" and "), own.reason));
+    }
+    sets.extend(network.isolate.map(|it| format!("isolate {it:?}")));
+    sets.extend((network.internet == Internet::Deny).then(|| "no internet".into()));
+    sets.extend((!spec.workloads.is_empty()).then(|| "defaults for pods".into()));
+    sets.extend((spec.subnamespaces != Default::default()).then(|| "limits on subnamespaces".into()));
+    let kind = crate::kind::policy_kinds()[usize::from(place.namespace.is_empty())].kind.clone();
+    Hold { kind, name: title(place), from: binding.chain[*top].to_string(), sets }
+}
+
+/// The highest ancestor that sets a managed key.
+fn setter(index: &Index, name: &str, field: Field, key: &str) -> Option<String> {
+    let forest = index.forest();
+    let lineage = Some(forest.lineage(name))
+        .filter(|_| forest.settings.manages(name) && forest.settings.manages_key(field, key))?;
+    let Some(from) =
+        lineage.names.iter().rfind(|it| forest.own_pairs(it, field).iter().any(|pair| pair.key == key))
+    else {
+        return Some(format!(
+            "kept from an ancestor of {} that is missing or outside the cluster",
+            lineage.top()
+        ));
+    };
+    Some(match forest.anchor_of(from) {
+        Some(_) => format!("set on the branch by the anchor of {from}"),
+        None => format!("set on the branch by the hierarchy of {from}"),
+    })
+}
+
+fn label_origin(index: &Index, binding: &Binding, namespace: &Namespace, key: &str) -> String {
+    let (mut own, mut annotations) = (namespace.labels.clone(), namespace.annotations.clone());
+    own_labels(&mut own, &mut annotations, |_| false);
+    let mode = key.strip_prefix(names::POD_SECURITY).map(|rest| rest.trim_end_matches("-version"));
+    match (names::tree_label_owner(key), MODES.iter().position(|it| Some(*it) == mode)) {
+        _ if key == names::NAMESPACE_NAME => "Kubernetes".into(),
+        (Some(_), _) => "its place in the tree".into(),
+        _ if [names::INCLUDED, names::HAS_CHILDREN].contains(&key) => "the manager".into(),
+        _ if KEYS.contains(&key) => "the manager, for its tenancy policies".into(),
+        (_, Some(at)) if own.get(key) != namespace.labels.get(key) => {
+            let floors = binding.bounds.iter().rev().filter(|it| it.spec.pod_security.levels()[at].is_some());
+            let mut setters = Vec::from_iter(floors);
+            if !key.ends_with("-version") {
+                setters.retain(|it| {
+                    it.spec.pod_security.levels()[at].map(|it| it.as_str())
+                        == namespace.labels.get(key).map(String::as_str)
+                });
+            }
+            match Vec::from_iter(setters.iter().map(|it| title(it.place))).join(" and ") {
+                none if none.is_empty() => "the floor of its tenancy policies".into(),
+                titles => format!("the floor of the tenancy policy {titles}"),
+            }
+        }
+        _ => setter(index, &binding.chain[0], Field::Label, key).unwrap_or_else(|| "its own".into()),
+    }
+}
+
+pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
+    let (forest, tenancy) = (index.forest(), index.tenancy());
+    let (namespace, binding) = (forest.namespace(name)?, tenancy.binding(forest, name));
+    let mut conditions = Vec::from_iter(
+        forest
+            .findings(name)
+            .into_conditions(&[], "")
+            .into_iter()
+            .map(|it| format!("{}: {}", it.reason, it.message)),
+    );
+    if !forest.settings.manages(name) {
+        conditions.push("Unmanaged: the manager's flags exclude it, so it inherits nothing".into());
+    }
+    if let Some(asked) = forest.hierarchy(name).and_then(|it| it.relocation.as_ref()) {
+        let anchor = Key::Anchor { parent: asked.to.clone(), name: name.clone() };
+        let failure =
+            index.failure(&anchor).map(|it| format!(", and its new anchor cannot be written: {it}"));
+        conditions.push(format!("Moving: it is being moved to {}{}", asked.to, failure.unwrap_or_default()));
+    }
+    conditions.extend(index.failure(&Key::Namespace(name.clone())).map(|it| format!("WriteFailed: {it}")));
+    let note =
+        |(key, value): (&String, &String), origin| Note { key: key.clone(), value: value.clone(), origin };
+    let managed =
+        |pair: (&String, &String)| Some(note(pair, setter(index, name, Field::Annotation, pair.0)?));
+    Some(Origins {
+        namespace: name.to_string(),
+        ancestors: forest.lineage(name).ancestors().iter().map(Name::to_string).collect(),
+        subnamespace: namespace.subnamespace_of().is_some(),
+        conditions,
+        labels: namespace
+            .labels
+            .iter()
+            .map(|it| note(it, label_origin(index, &binding, namespace, it.0)))
+            .collect(),
+        annotations: namespace.annotations.iter().filter_map(managed).collect(),
+        quotas: limits(index, name),
+        policies: binding.bounds.iter().map(|it| hold(&binding, it, tenancy.now)).collect(),
+    })
+}

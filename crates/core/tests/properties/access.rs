@@ -1,0 +1,39 @@
+//! What one rule allows beyond others.
+
+use pleach_core::access::{Right, Rule};
+use proptest::prelude::*;
+use proptest::sample::subsequence;
+use serde_json::json;
+
+fn rule() -> impl Strategy<Value = Rule> {
+    let some = |all: &'static [&'static str], least| subsequence(all, least..3);
+    let parts = (
+        some(&["get", "list", "*"], 1),
+        some(&["", "apps", "*"], 1),
+        some(&["a", "a/s", "b", "*/s", "*"], 1),
+        some(&["x", "y"], 0),
+    );
+    parts.prop_map(|(verbs, groups, resources, names)| {
+        Rule::of(
+            &json!({"verbs": verbs, "apiGroups": groups, "resources": resources, "resourceNames": names}),
+        )
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::config())]
+
+    #[test]
+    fn it_has_every_new_right_and_is_empty_if_there_is_none(own in rule(), held in proptest::collection::vec(rule(), 0..5)) {
+        let (beyond, mut any) = (own.beyond(&Vec::from_iter(&held)), false);
+        for (verb, group) in ["get", "list", "other"].into_iter().flat_map(|verb| ["", "apps", "other"].map(|it| (verb, it))) {
+            for (resource, name) in ["a", "a/s", "b", "c", "c/s"].into_iter().flat_map(|it| ["", "x", "y"].map(|name| (it, name))) {
+                let right = Right::Resource { verb, group, resource, name };
+                let (is_new, is_listed) = (own.allows(right) && !held.iter().any(|it| it.allows(right)), beyond.iter().any(|it| it.allows(right)));
+                prop_assert!((is_listed || !is_new) && (own.allows(right) || !is_listed), "{right:?}");
+                any |= is_new;
+            }
+        }
+        prop_assert_eq!(any, !beyond.is_empty());
+    }
+}

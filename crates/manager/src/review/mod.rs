@@ -1,0 +1,197 @@
+//! Fills in a TreeReview with what its caller may know. None is ever stored.
+
+mod grants;
+
+use std::collections::BTreeMap;
+
+use futures::future::{try_join, try_join_all};
+use pleach_client::{Error, Path};
+use pleach_core::admit::{Amendment, Denial, Request, User};
+use pleach_core::explain::{self, Question, Sighting};
+use pleach_core::index::{Key, ObjectKey, View};
+use pleach_core::kind::{self, KindInfo};
+use pleach_core::model::text;
+use pleach_core::{Name, names};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use self::grants::Grants;
+use crate::reads;
+use crate::shared::Shared;
+
+struct Caller<'a> {
+    shared: &'a Shared,
+    user: &'a User,
+}
+
+fn unanswered(error: Error) -> Denial {
+    Denial::unavailable(format!("the review cannot be answered; try again: {error}"))
+}
+
+fn not_found(message: String) -> Denial {
+    Denial { code: 404, reason: "NotFound", message }
+}
+
+impl Caller<'_> {
+    /// An empty `namespace` is all of them.
+    async fn may(&self, verb: &str, kind: &KindInfo, namespace: &str, name: &str) -> Result<bool, Error> {
+        let right = json!({"verb": verb, "group": kind.group, "resource": kind.resource, "namespace": namespace, "name": name});
+        reads::may(&self.shared.client, self.user, right).await
+    }
+
+    /// The right comes first, so that a refusal does not tell whether the namespace exists.
+    async fn require(&self, verb: &str, kind: &KindInfo, namespace: &str, name: &str) -> Result<(), Denial> {
+        if !names::is_dns_label(namespace) {
+            return Err(Denial::bad_request(format!(
+                "{namespace:?} is not a namespace's name; {}",
+                names::DNS_LABEL_RULE
+            )));
+        }
+        if !self.may(verb, kind, namespace, name).await.map_err(unanswered)? {
+            let message = format!(
+                "{} may not {verb} {kind} in {namespace}; `kubectl hns list` shows your namespaces",
+                self.user.username
+            );
+            return Err(Denial { code: 403, reason: "Forbidden", message });
+        }
+        let exists = self.shared.controller().index().forest().namespace(namespace).is_some();
+        if exists { Ok(()) } else { Err(not_found(format!("there is no namespace {namespace:?}"))) }
+    }
+
+    async fn namespaces(&self) -> Result<Value, Error> {
+        // Whoever may list pods everywhere uses them all, whichever authorizer says so.
+        let usable = match self.may("list", &kind::PODS, "", "").await? {
+            true => self.shared.controller().index().forest().names().cloned().collect(),
+            false => self.shared.grants.usable(self.shared, self.user).await?,
+        };
+        Ok(json!(explain::members(self.shared.controller().index().forest(), &usable)))
+    }
+
+    /// Only the replica that writes remembers a failure. Every one can read its event.
+    async fn failure(&self, key: &ObjectKey) -> Result<Option<String>, Error> {
+        if self.shared.leads() {
+            return Ok(self.shared.controller().index().failure(&Key::Object(key.clone())).map(String::from));
+        }
+        let events =
+            Path::of(&kind::EVENTS, Some(&key.namespace)).with("fieldSelector", "reason=CannotUpdateObject");
+        let mut events = self.shared.client.list(&events).await?;
+        events.retain(|it| {
+            it["involvedObject"]["kind"] == key.kind.kind && it["involvedObject"]["name"] == *key.name
+        });
+        Ok(events.iter().max_by_key(|it| text(&it["lastTimestamp"])).map(|it| text(&it["message"]).into()))
+    }
+
+    async fn object(&self, key: &ObjectKey) -> Result<Value, Error> {
+        let lineage = self.shared.controller().index().forest().lineage(&key.namespace);
+        let look = async |namespace: Name| {
+            let path = Path::object(&key.kind, Some(&namespace), &key.name);
+            let (item, readable) = try_join(
+                self.shared.client.find_item(&path),
+                self.may("get", &key.kind, &namespace, &key.name),
+            )
+            .await?;
+            Ok::<_, Error>((namespace, Sighting { object: item.map(|it| it.object), readable }))
+        };
+        let (sightings, failure) =
+            try_join(try_join_all(lineage.names.into_iter().map(look)), self.failure(key)).await?;
+        Ok(json!(explain::why(
+            self.shared.controller().index(),
+            key,
+            &BTreeMap::from_iter(sightings),
+            failure.as_deref()
+        )))
+    }
+
+    async fn answer(&self, question: Question) -> Result<Value, Denial> {
+        let controller = || self.shared.controller();
+        match question {
+            Question::Namespaces => self.namespaces().await.map_err(unanswered),
+            Question::Quota { namespace } => {
+                self.require("list", &kind::RESOURCE_QUOTAS, &namespace, "").await?;
+                Ok(json!(explain::limits(controller().index(), &namespace)))
+            }
+            Question::Namespace { namespace } => {
+                self.require("get", &kind::NAMESPACES, &namespace, &namespace).await?;
+                let sees_quotas =
+                    self.may("list", &kind::RESOURCE_QUOTAS, &namespace, "").await.map_err(unanswered)?;
+                let mut origins = explain::origins(controller().index(), &namespace.into());
+                for it in origins.iter_mut().filter(|_| !sees_quotas) {
+                    it.quotas.clear();
+                    it.conditions
+                        .push("Partial: you may not list its ResourceQuotas, so no quota is shown".into());
+                }
+                Ok(json!(origins))
+            }
+            Question::Object { namespace, group, resource, name } => {
+                let is_meant =
+                    |it: &&pleach_core::catalog::Served| it.namespaced && it.kind.is(&group, &resource);
+                let kind = controller()
+                    .index()
+                    .catalog()
+                    .and_then(|it| Some(it.served.iter().find(is_meant)?.kind.clone()));
+                let kind = kind.ok_or_else(|| {
+                    not_found(format!(
+                        "the manager knows no namespaced resource {resource:?}; see `kubectl api-resources`"
+                    ))
+                })?;
+                if name.is_empty() || name.contains(['/', '%']) {
+                    return Err(Denial::bad_request(format!(
+                        "{name:?} is not an object's name; write KIND/NAME"
+                    )));
+                }
+                self.require("get", &kind, &namespace, &name).await?;
+                self.object(&ObjectKey { kind, namespace: namespace.into(), name: name.into() })
+                    .await
+                    .map_err(unanswered)
+            }
+            Question::Settings => {
+                let mut flags = self.shared.settings.flags.clone();
+                if !self.may("list", &kind::NAMESPACES, "", "").await.map_err(unanswered)? {
+                    (flags.excluded, flags.included_regex) = Default::default();
+                }
+                Ok(json!(flags))
+            }
+        }
+    }
+}
+
+/// One that was stored while the webhooks were away would make every dry run fail.
+async fn clear_the_name(shared: &Shared) -> Result<(), Error> {
+    let path = Path::object(&kind::REVIEWS, None, names::REVIEW);
+    if shared.client.find(&path.clone().metadata_only()).await?.is_none() {
+        return Ok(());
+    }
+    let freed = shared.client.patch(&path, &json!({"metadata": {"finalizers": null}})).await;
+    freed
+        .and(shared.client.delete(&path, None).await)
+        .or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })
+}
+
+pub async fn answer(shared: &Shared, request: &Request) -> Result<Amendment, Denial> {
+    if !request.dry_run {
+        return Err(Denial::bad_request("a TreeReview is only ever a dry run; pass --dry-run=server"));
+    }
+    let question = Question::deserialize(&request.object["spec"])
+        .map_err(|error| Denial::bad_request(format!("spec: {error}")))?;
+    let is_ready = {
+        let controller = shared.controller();
+        let index = controller.index();
+        let is_whole = |kind| index.shelves().get(kind).is_some_and(|it| it.view == View::Whole);
+        index.knows_tree()
+            && [&*kind::ROLES, &kind::ROLE_BINDINGS].into_iter().all(is_whole)
+            && (index.knows_quotas() || !index.enforces_quotas())
+            && !index.tenancy().is_loading()
+    };
+    if !is_ready {
+        return Err(Denial::unavailable(
+            "the manager does not know the whole tree yet; try again in a moment",
+        ));
+    }
+    let caller = Caller { shared, user: &request.user_info };
+    let (answer, ()) =
+        try_join(caller.answer(question), async { clear_the_name(shared).await.map_err(unanswered) }).await?;
+    Ok(Amendment {
+        patch: Some(json!([{"op": "add", "path": "/status", "value": {"answer": answer}}])),
+        warning: None,
+    })
+}

@@ -1,0 +1,228 @@
+//! Puts one request through what the server and our webhooks would do with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pleach_core::admit::{self, Answer, Facts, Need, Operation, Request, Resource, Subject, User, Verdict};
+use pleach_core::entry::inherited_from;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::{merge, text};
+use pleach_core::quota::Place;
+use pleach_core::read::{Read, Reading};
+use pleach_core::tenancy::Fence;
+use pleach_core::{Name, names};
+use serde_json::{Value, json};
+
+use crate::manifest::{Manifest, changed_fields};
+use crate::world::World;
+
+/// The rights that admission asks about. Each is taken to be held, unless it is known not to be.
+#[derive(Default)]
+pub struct Rights {
+    pub lacking: BTreeSet<Need>,
+    pub asked: BTreeSet<Need>,
+}
+
+/// Our webhooks only ever set whole fields.
+fn patched(object: &mut Value, patch: &Value) {
+    for step in patch.as_array().into_iter().flatten() {
+        let within = |value: &Value| {
+            text(&step["path"])
+                .rsplit('/')
+                .filter(|it| !it.is_empty())
+                .fold(value.clone(), |value, key| json!({key: value}))
+        };
+        [&Value::Null, &step["value"]].into_iter().for_each(|value| merge(object, &within(value)));
+    }
+}
+
+impl World {
+    fn read(&self, read: &Read) -> Reading {
+        let forest = self.index.forest();
+        match read.clone() {
+            Read::Namespace(name) => {
+                let (namespace, hierarchy) = (
+                    forest.namespace(&name).cloned().map(Box::new),
+                    forest.hierarchy(&name).cloned().map(Box::new),
+                );
+                Reading::Namespace { name, namespace, hierarchy }
+            }
+            Read::Anchor { parent, name } => {
+                Reading::Anchor { anchor: forest.anchor(&parent, &name).cloned().map(Box::new), parent, name }
+            }
+            Read::Anchors(parent) => {
+                let anchors =
+                    BTreeMap::from_iter(forest.anchors(&parent).map(|(name, it)| (name.clone(), it.clone())));
+                Reading::Anchors { parent, anchors }
+            }
+            Read::Object(key) => Reading::Object(key.clone(), self.index.entry(&key).cloned()),
+            Read::Sources { kind, namespace } => {
+                let mut all = namespace.as_ref().map_or_else(
+                    || Vec::from_iter(self.store.all(&kind)),
+                    |it| self.store.in_namespace(&kind, it).collect(),
+                );
+                all.retain(|(_, it)| inherited_from(it).is_none());
+                let sources = all
+                    .into_iter()
+                    .map(|(place, it)| (place.namespace.clone(), place.name.clone(), self.entry(&kind, it)))
+                    .collect();
+                Reading::Sources { kind, namespace, sources }
+            }
+            Read::Catalog => Reading::Catalog(self.index.catalog().cloned().unwrap_or_default()),
+            // No move is ever in flight here, and admission reads nothing else.
+            _ => Reading::Moves(Vec::new()),
+        }
+    }
+
+    fn answer(&self, need: &Need, request: &Request, rights: &mut Rights) -> Answer {
+        // Whoever is an admin above a namespace that the plan makes will be one in it.
+        let existing = |name: &Option<Name>| {
+            self.index.forest().chain(name.as_ref()?).into_iter().find(|it| self.original.contains(it))
+        };
+        let right = match need {
+            Need::Read(read) => return Answer::Read(self.read(read)),
+            Need::QuotaTrial => return Answer::QuotaTrial(None),
+            Need::AsksForToken(name) => {
+                let account = self
+                    .store
+                    .get(&kind::SERVICE_ACCOUNTS, &Place::new(&request.namespace.as_str().into(), name));
+                return Answer::Whether(account.is_some_and(|it| it["automountServiceAccountToken"] == true));
+            }
+            Need::Escape(limits) => {
+                let limits = serde_json::from_str(limits).unwrap_or_default();
+                return Answer::Escape(pleach_netpol::boundary::escape(
+                    &request.namespace,
+                    &request.object["spec"],
+                    &limits,
+                ));
+            }
+            Need::Admin(name) => Need::Admin(existing(name)),
+            Need::Author(name) => Need::Author(existing(name)),
+        };
+        let is_held = !rights.lacking.contains(&right);
+        rights.asked.insert(right);
+        Answer::Whether(is_held)
+    }
+
+    /// The webhooks that would be sent it, the mutating one first.
+    fn subjects(&self, kind: &Kind, request: &Request) -> Vec<Subject> {
+        let label =
+            |key: &str| self.index.forest().namespace(&request.namespace).and_then(|it| it.labels.get(key));
+        let is_new_pod = *kind == *kind::PODS && request.operation == Operation::Create;
+        let is_fence =
+            || [&request.object, &request.old_object].into_iter().any(|it| Fence::of(it).generated);
+        let selected = [
+            (Subject::Defaults, is_new_pod && label(names::HARDENED).is_some()),
+            (Subject::Pod, is_new_pod && label(names::HARDENED).is_some_and(|it| it == names::REQUIRED)),
+            (Subject::Namespace, *kind == *kind::NAMESPACES),
+            (Subject::Hierarchy, *kind == *kind::HIERARCHIES),
+            (Subject::Anchor, *kind == *kind::ANCHORS),
+            (Subject::Config, *kind == *kind::CONFIGS),
+            (Subject::Quota, *kind == *kind::QUOTAS),
+            (Subject::Policy, kind::policy_kinds().contains(&kind)),
+            (
+                Subject::NetworkPolicy,
+                *kind == *kind::NETWORK_POLICIES && (label(names::ISOLATED).is_some() || is_fence()),
+            ),
+            (Subject::Object, !request.namespace.is_empty()),
+        ];
+        selected.into_iter().filter(|(_, is_selected)| *is_selected).map(|(subject, _)| subject).collect()
+    }
+
+    /// The object as it would be stored.
+    fn admit(
+        &mut self,
+        manifest: &Manifest,
+        [old_object, object]: [Value; 2],
+        rights: &mut Rights,
+    ) -> Result<Value, String> {
+        let (kind, namespace) = (&manifest.kind, manifest.place.namespace.to_string());
+        let operation = match (old_object.is_null(), object.is_null()) {
+            (true, _) => Operation::Create,
+            (_, true) => Operation::Delete,
+            _ => Operation::Update,
+        };
+        let resource = Resource { group: kind.group.clone(), resource: kind.resource.clone() };
+        let user_info = User { username: "(you)".into(), ..User::default() };
+        let mut request = Request {
+            uid: String::new(),
+            operation,
+            resource,
+            namespace,
+            user_info,
+            dry_run: false,
+            object,
+            old_object,
+        };
+        if *kind == *kind::NAMESPACES && operation != Operation::Delete {
+            admit::label_patch(self.index.forest(), &[], &request)
+                .iter()
+                .for_each(|patch| patched(&mut request.object, patch));
+        }
+        for subject in self.subjects(kind, &request) {
+            let mut facts = Facts::new(self.index.forest().settings.clone());
+            loop {
+                match admit::admit(&self.index, &facts, subject, &request) {
+                    Verdict::Allow(_) => break,
+                    Verdict::Deny(denial) => return Err(denial.message),
+                    Verdict::Amend(amendment) => {
+                        amendment.patch.iter().for_each(|patch| patched(&mut request.object, patch));
+                        self.warnings
+                            .extend(amendment.warning.map(|it| format!("{}: {it}", manifest.title())));
+                        break;
+                    }
+                    Verdict::Needs(needs) => needs
+                        .into_iter()
+                        .for_each(|need| facts.learn(need.clone(), self.answer(&need, &request, rights))),
+                }
+            }
+        }
+        Ok(request.object)
+    }
+
+    /// `last` is the manifest that was applied before. The error is why it would be refused.
+    pub fn try_apply(
+        &mut self,
+        manifest: &Manifest,
+        last: Option<&Value>,
+        rights: &mut Rights,
+    ) -> Result<(), String> {
+        manifest.fault.clone().map_or(Ok(()), Err)?;
+        let (stored, namespace) =
+            (self.store.get(&manifest.kind, &manifest.place), &manifest.place.namespace);
+        let (mut wanted, is_copy) =
+            (manifest.applied_to(stored, last), stored.and_then(inherited_from).is_some());
+        // kubectl records what it has applied, which alone is an edit of a copy.
+        if is_copy {
+            merge(&mut wanted, &json!({"metadata": {"annotations": {names::LAST_APPLIED: ""}}}));
+        }
+        match stored.map(|stored| changed_fields(stored, &wanted)) {
+            Some(fields) if fields.is_empty() && !is_copy => return Ok(()),
+            Some(fields) if fields.contains(&"roleRef") && manifest.kind.group == kind::RBAC => {
+                return Err(
+                    "its roleRef cannot change; delete it first, or give the new one another name".into()
+                );
+            }
+            None if !namespace.is_empty() && !self.index.forest().is_active(namespace) => {
+                let known = self.index.forest().names().filter(|it| self.index.forest().is_active(it));
+                let remedy = pleach_netpol::near(namespace, known)
+                    .first()
+                    .map_or("create it first".into(), |it| format!("did you mean {it}?"));
+                return Err(format!("namespace {namespace:?} does not exist or is being deleted; {remedy}"));
+            }
+            _ => {}
+        }
+        let admitted = self.admit(manifest, [stored.cloned().unwrap_or_default(), wanted], rights)?;
+        self.write(&manifest.kind, admitted);
+        self.settle();
+        Ok(())
+    }
+
+    pub fn try_delete(&mut self, manifest: &Manifest, rights: &mut Rights) -> Result<(), String> {
+        let Some(stored) = self.store.get(&manifest.kind, &manifest.place).cloned() else { return Ok(()) };
+        self.admit(manifest, [stored, Value::Null], rights)
+            .map_err(|why| format!("it cannot be deleted: {why}"))?;
+        self.delete(&manifest.kind, &manifest.place);
+        self.settle();
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! Stand-ins for what is known to be there and could not be read.
+
+use std::collections::BTreeSet;
+
+use pleach_core::entry::inherited_from;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::{Hierarchy, Namespace, merge, string_map};
+use pleach_core::quota::Place;
+use pleach_core::{Name, names, selector};
+use pleach_netpol::network::ancestry;
+use serde_json::{Value, json};
+
+use crate::{Ground, Input, Plan, Store};
+
+pub fn at_the_top(name: &str) -> Place {
+    Place::new(&"".into(), &name.into())
+}
+
+fn add_namespace(store: &mut Store, name: &str) -> bool {
+    let is_new = names::is_dns_label(name) && store.get(&kind::NAMESPACES, &at_the_top(name)).is_none();
+    if is_new {
+        let metadata = json!({"name": name, "labels": {names::NAMESPACE_NAME: name}});
+        store.insert(
+            &kind::NAMESPACES,
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
+        );
+    }
+    is_new
+}
+
+/// The ancestors that tree labels name.
+fn ancestors(store: &mut Store) {
+    for (place, object) in store.clone().all(&kind::NAMESPACES) {
+        let labels = string_map(&object["metadata"]["labels"]);
+        for pair in ancestry(&place.name, &labels)
+            .windows(2)
+            .filter(|_| Namespace::of(object).external_manager().is_none())
+        {
+            add_namespace(store, pair[0]);
+            if store.get(&kind::HIERARCHIES, &Place::new(&pair[1].into(), &names::HIERARCHY.into())).is_none()
+            {
+                let metadata = json!({"name": names::HIERARCHY, "namespace": pair[1]});
+                store.insert(&kind::HIERARCHIES, json!({"kind": kind::HIERARCHIES.kind, "metadata": metadata, "spec": {"parent": pair[0]}}));
+            }
+        }
+    }
+}
+
+/// The source of each copy from a namespace where `kind` could not be read.
+fn sources(store: &mut Store, kind: &Kind, read_in: &BTreeSet<Name>) {
+    for (place, copy) in store.clone().all(kind) {
+        let from = inherited_from(copy).filter(|from| !read_in.contains(*from));
+        let Some(from) =
+            from.filter(|from| store.get(kind, &Place::new(&(*from).into(), &place.name)).is_none())
+        else {
+            continue;
+        };
+        let mut source = copy.clone();
+        let metadata = json!({"namespace": from, "labels": {names::INHERITED_FROM: null}, "annotations": {selector::ALL: "true"}});
+        merge(&mut source, &json!({"metadata": metadata}));
+        store.insert(kind, source);
+    }
+}
+
+/// The namespaces that an object needs.
+fn needs(kind: &Kind, object: &Value) -> Vec<Name> {
+    let parent = match kind {
+        _ if *kind == *kind::NAMESPACES => Namespace::of(object).annotated_parent().map(Name::from),
+        _ if *kind == *kind::HIERARCHIES => {
+            let hierarchy = Hierarchy::of(object);
+            Some(hierarchy.relocation.map_or(hierarchy.spec.parent.into(), |it| it.to))
+        }
+        _ => None,
+    };
+    parent.into_iter().chain([Place::of(object).namespace]).collect()
+}
+
+/// The namespaces that manifests are in, make or name as a parent.
+pub fn named(input: Input) -> BTreeSet<Name> {
+    let all = || input.against.iter().chain(input.manifests);
+    let needed = all().flat_map(|it| needs(&it.kind, &it.value));
+    needed.chain(made(all())).filter(|it| names::is_dns_label(it)).collect()
+}
+
+fn made<'a>(manifests: impl Iterator<Item = &'a crate::Manifest>) -> impl Iterator<Item = Name> {
+    manifests
+        .filter(|it| it.kind == *kind::NAMESPACES || it.kind == *kind::ANCHORS)
+        .map(|it| it.place.name.clone())
+}
+
+pub fn fill(ground: &mut Ground, input: Input, plan: &mut Plan) {
+    let is_whole = ground.is_whole(&kind::NAMESPACES);
+    if ground.is_live && !ground.is_whole(&kind::HIERARCHIES) {
+        ancestors(&mut ground.store);
+    }
+    for (kind, read_in) in &ground.read_only_in {
+        sources(&mut ground.store, kind, read_in);
+    }
+    let made = BTreeSet::from_iter(made(input.against.iter().chain(input.manifests)));
+    // What is compared with cannot be in a namespace that is not there.
+    let needed = named(if is_whole { Input { against: input.against, ..Input::default() } } else { input });
+    let mut assumed =
+        Vec::from_iter(needed.difference(&made).filter(|it| add_namespace(&mut ground.store, it)));
+    assumed.retain(|it| !ground.is_live && &***it != "default");
+    if !assumed.is_empty() {
+        let assumed = names::abridge(&assumed, 5);
+        plan.unknown.push(format!(
+            "these namespaces are in no file, and are taken to exist as empty roots: {assumed}"
+        ));
+    }
+}

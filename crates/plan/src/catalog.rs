@@ -1,0 +1,121 @@
+//! The kinds that manifests name, where discovery does not know them or there is no cluster to ask.
+
+use pleach_core::catalog::{Catalog, Served};
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::{Config, text};
+use pleach_manifest::Object;
+use serde_json::Value;
+
+const NAMESPACED: [&str; 23] = [
+    "v1/Secret",
+    "v1/ConfigMap",
+    "v1/Pod",
+    "v1/Service",
+    "v1/ServiceAccount",
+    "v1/ResourceQuota",
+    "v1/LimitRange",
+    "v1/PersistentVolumeClaim",
+    "v1/ReplicationController",
+    "apps/v1/Deployment",
+    "apps/v1/StatefulSet",
+    "apps/v1/DaemonSet",
+    "apps/v1/ReplicaSet",
+    "batch/v1/Job",
+    "batch/v1/CronJob",
+    "networking.k8s.io/v1/NetworkPolicy",
+    "networking.k8s.io/v1/Ingress",
+    "rbac.authorization.k8s.io/v1/Role",
+    "rbac.authorization.k8s.io/v1/RoleBinding",
+    "hnc.x-k8s.io/v1alpha2/HierarchyConfiguration",
+    "hnc.x-k8s.io/v1alpha2/SubnamespaceAnchor",
+    "hnc.x-k8s.io/v1alpha2/HierarchicalResourceQuota",
+    "pleach.dev/v1alpha1/TenancyPolicy",
+];
+const CLUSTER_WIDE: [&str; 17] = [
+    "v1/Namespace",
+    "v1/Node",
+    "v1/PersistentVolume",
+    "rbac.authorization.k8s.io/v1/ClusterRole",
+    "rbac.authorization.k8s.io/v1/ClusterRoleBinding",
+    "hnc.x-k8s.io/v1alpha2/HNCConfiguration",
+    "pleach.dev/v1alpha1/ClusterTenancyPolicy",
+    "apiextensions.k8s.io/v1/CustomResourceDefinition",
+    "storage.k8s.io/v1/StorageClass",
+    "scheduling.k8s.io/v1/PriorityClass",
+    "networking.k8s.io/v1/IngressClass",
+    "node.k8s.io/v1/RuntimeClass",
+    "apiregistration.k8s.io/v1/APIService",
+    "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration",
+    "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration",
+    "policy.networking.k8s.io/v1alpha1/AdminNetworkPolicy",
+    "policy.networking.k8s.io/v1alpha1/BaselineAdminNetworkPolicy",
+];
+
+fn served(kind: Kind, namespaced: bool) -> Served {
+    Served { singular: kind.kind.to_lowercase(), kind, short_names: Vec::new(), namespaced, watchable: true }
+}
+
+fn guessed(api_version: &str, name: &str, namespaced: bool) -> Served {
+    let ((group, version), lower) = (kind::group_version(api_version), name.to_lowercase());
+    let plural = match lower.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if lower.ends_with("ss") => format!("{lower}es"),
+        _ => format!("{}s", lower.trim_end_matches('s')),
+    };
+    served(kind::kind(group, version, &plural, name), namespaced)
+}
+
+pub(crate) fn find<'a>(catalog: &'a Catalog, api_version: &str, name: &str) -> Option<&'a Served> {
+    catalog
+        .served
+        .iter()
+        .find(|it| it.kind.kind == name && it.kind.group == kind::group_version(api_version).0)
+}
+
+pub(crate) fn guess(object: &Value) -> Served {
+    let name = text(&object["kind"]);
+    let namespaced = object["metadata"]["namespace"].is_string() || !name.starts_with("Cluster");
+    guessed(text(&object["apiVersion"]), name, namespaced)
+}
+
+/// Adds the kinds that the CRDs among `objects` define.
+pub fn add_defined<'a>(catalog: &mut Catalog, objects: impl IntoIterator<Item = &'a Object>) {
+    for spec in objects.into_iter().filter(|it| it.kind() == kind::CRDS.kind).map(|it| &it.value["spec"]) {
+        let [group, version, plural, name] =
+            [&spec["group"], &spec["versions"][0]["name"], &spec["names"]["plural"], &spec["names"]["kind"]]
+                .map(text);
+        if find(catalog, &format!("{group}/{version}"), name).is_none() {
+            catalog.served.push(served(kind::kind(group, version, plural, name), spec["scope"] != "Cluster"));
+        }
+    }
+}
+
+/// Every kind that `objects` have or configure is taken to exist.
+pub fn offline(objects: &[&Object]) -> Catalog {
+    let known = NAMESPACED.iter().map(|it| (it, true)).chain(CLUSTER_WIDE.iter().map(|it| (it, false)));
+    let known = known.filter_map(|(it, namespaced)| {
+        it.rsplit_once('/').map(|(version, name)| guessed(version, name, namespaced))
+    });
+    let mut catalog = Catalog { served: known.collect(), failed: [].into() };
+    add_defined(&mut catalog, objects.iter().copied());
+    for object in objects {
+        let is_slip = catalog
+            .find(kind::group_version(object.api_version()).0, object.kind())
+            .is_some_and(|it| it.kind.kind != object.kind());
+        if find(&catalog, object.api_version(), object.kind()).is_none() && !is_slip {
+            catalog.served.push(guess(&object.value));
+        }
+    }
+    for entry in objects
+        .iter()
+        .filter(|it| it.kind() == kind::CONFIGS.kind)
+        .flat_map(|it| Config::of(&it.value).spec.resources)
+    {
+        if catalog.find(&entry.group, &entry.resource).is_none() {
+            catalog
+                .served
+                .push(served(kind::kind(&entry.group, "v1", &entry.resource, &entry.resource), true));
+        }
+    }
+    catalog
+}

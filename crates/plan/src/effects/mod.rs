@@ -1,0 +1,69 @@
+//! The difference between two states, in the terms that people decide by.
+
+mod connections;
+mod namespaces;
+mod objects;
+mod quotas;
+mod rights;
+
+use std::collections::BTreeSet;
+
+use pleach_core::{Name, kind};
+
+use crate::report::Changes;
+use crate::store::Difference;
+use crate::world::State;
+use crate::{Plan, Store};
+
+pub struct Comparison<'a> {
+    pub before: &'a State,
+    pub after: &'a State,
+    /// As it was read, with the use that Kubernetes has counted.
+    pub counted: &'a Store,
+    pub is_live: bool,
+    /// Whether a ClusterRole that was not read does not exist.
+    pub knows_roles: bool,
+}
+
+struct Finder<'a> {
+    of: &'a Comparison<'a>,
+    written: Vec<Difference<'a>>,
+    /// Even if another of the same name is then made.
+    deleted: BTreeSet<&'a Name>,
+    changes: Changes,
+    unknown: BTreeSet<String>,
+}
+
+impl<'a> Finder<'a> {
+    fn states(&self) -> [&'a State; 2] {
+        [self.of.before, self.of.after]
+    }
+}
+
+impl Comparison<'_> {
+    pub fn report(&self, plan: &mut Plan) {
+        let written = self.before.store.differences(&self.after.store);
+        let is_deleted = |(kind, _, [old, new]): &&Difference| {
+            **kind == *kind::NAMESPACES
+                && old.is_some_and(|old| {
+                    new.is_none_or(|new| {
+                        ["uid", "deletionTimestamp"]
+                            .iter()
+                            .any(|key| old["metadata"][key] != new["metadata"][key])
+                    })
+                })
+        };
+        let deleted = written.iter().filter(is_deleted).map(|(_, place, _)| &place.name).collect();
+        let mut finder =
+            Finder { of: self, written, deleted, changes: Changes::default(), unknown: BTreeSet::new() };
+        if !finder.written.is_empty() {
+            finder.namespaces();
+            finder.objects();
+            finder.rights();
+            finder.connections();
+            finder.quotas();
+        }
+        plan.changes = finder.changes.into_list();
+        plan.unknown.extend(finder.unknown);
+    }
+}

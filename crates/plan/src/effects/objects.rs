@@ -1,0 +1,81 @@
+//! Copies, generated objects and users' own. No value is ever shown, only the names of fields.
+
+use pleach_core::entry::inherited_from;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::{Hierarchy, Meta};
+use pleach_core::names;
+use pleach_core::quota::is_generated_name;
+use pleach_core::tenancy::Fence;
+use serde_json::{Value, json};
+
+use super::Finder;
+use crate::Class;
+use crate::manifest::changed_fields;
+
+fn is_generated(kind: &Kind, name: &str, object: &Value) -> bool {
+    (*kind == *kind::RESOURCE_QUOTAS
+        && is_generated_name(name)
+        && object["metadata"]["labels"][names::QUOTA_LABEL] == "true")
+        || (*kind == *kind::NETWORK_POLICIES && Fence::of(object).generated)
+}
+
+impl Finder<'_> {
+    pub(super) fn objects(&mut self) {
+        for (kind, place, [old, new]) in self.written.clone() {
+            let is_gone = self.deleted.contains(&place.namespace);
+            let [old, new] = [old.filter(|_| !is_gone), new.filter(|it| !Meta::of(it).deleting)];
+            let (title, mut detail) = (
+                format!("{} {}", kind.kind, place.name),
+                json!({"objectKind": kind.kind, "name": &*place.name}),
+            );
+            let mut fields = old.zip(new).map(|(old, new)| changed_fields(old, new));
+            // What makes the tree shows as a namespace that is made, moved or labelled.
+            if *kind == *kind::HIERARCHIES {
+                let [was, is] =
+                    [old, new].map(|it| it.is_some_and(|it| Hierarchy::of(it).spec.allow_cascading_deletion));
+                if was != is && !is_gone {
+                    let (class, state) =
+                        if is { (Class::GuardLifted, "allowed") } else { (Class::GuardChanged, "forbidden") };
+                    self.changes.add(
+                        class,
+                        format!("cascading deletion is {state}"),
+                        detail,
+                        [&place.namespace],
+                    );
+                }
+                continue;
+            } else if *kind == *kind::ANCHORS {
+                fields.get_or_insert_default().retain(|it| *it != "finalizers");
+            }
+            if *kind == *kind::NAMESPACES || fields.as_ref().is_some_and(Vec::is_empty) {
+                continue;
+            }
+            let Some(object) = new.or(old) else { continue };
+            let (from, listed) =
+                (inherited_from(object), fields.as_ref().map(|it| it.join(", ")).unwrap_or_default());
+            let (class, text) = match (old, new, from) {
+                (_, None, _) if is_generated(kind, &place.name, object) => {
+                    (Class::GuardLifted, format!("{title} goes"))
+                }
+                (None, ..) if is_generated(kind, &place.name, object) => {
+                    (Class::GuardChanged, format!("{title} is made"))
+                }
+                _ if is_generated(kind, &place.name, object) => {
+                    (Class::GuardChanged, format!("{title} changes"))
+                }
+                (None, _, Some(from)) => (Class::CopyAdded, format!("{title} from {from}")),
+                (_, None, Some(from)) => (Class::CopyRemoved, format!("{title} from {from}")),
+                (Some(old), _, Some(from)) if inherited_from(old).is_none() => {
+                    (Class::ObjectOverwritten, format!("{title} gives way to the one from {from}"))
+                }
+                (.., Some(from)) => (Class::CopyChanged, format!("{title} from {from} ({listed})")),
+                (None, ..) => (Class::ObjectAdded, title),
+                (_, None, _) => (Class::ObjectDeleted, title),
+                _ => (Class::ObjectChanged, format!("{title} ({listed})")),
+            };
+            from.into_iter().for_each(|from| detail["source"] = json!(from));
+            fields.into_iter().for_each(|fields| detail["fields"] = json!(fields));
+            self.changes.add(class, text, detail, [&place.namespace]);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What is left under each hierarchical quota.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pleach_core::quantity::Quantity;
+use pleach_core::quota::{Counts, Generated, Place, Quota, Scope, is_generated_name};
+use pleach_core::{Name, kind};
+use serde_json::json;
+
+use super::Finder;
+use crate::{Class, usage};
+
+impl Finder<'_> {
+    /// Before and after, if it is known. It starts from Kubernetes' own count, where there is one.
+    fn used(
+        &self,
+        counts: &Counts,
+        namespace: &Name,
+        scope: &Scope,
+        resource: &str,
+        is_written: bool,
+    ) -> Option<[Quantity; 2]> {
+        let [before, after] = self.states().map(|it| &it.store);
+        let is_counted = counts
+            .in_namespace(namespace)
+            .any(|(_, it)| it.labelled && it.scope == *scope && it.used.contains_key(resource));
+        let estimate = |store, declared| {
+            usage::of(store, namespace, resource, declared).filter(|_| scope.is_everything())
+        };
+        let was = match is_counted {
+            true => counts.used(namespace, scope, resource),
+            false if self.of.before.forest.namespace(namespace).is_none() => Quantity::default(),
+            false => estimate(before, !self.of.is_live)?,
+        };
+        let growth = is_written
+            .then(|| Some(estimate(after, true)? - estimate(before, true)?))
+            .flatten()
+            .unwrap_or_default();
+        Some([was, (was + growth).max(Quantity::default())])
+    }
+
+    pub(super) fn quotas(&mut self) {
+        let states = self.states();
+        let generated =
+            self.of.counted.all(&kind::RESOURCE_QUOTAS).filter(|(place, _)| is_generated_name(&place.name));
+        let counts = Counts::listed(generated.map(|(place, it)| (place.clone(), Generated::of(it))));
+        let written = BTreeSet::from_iter(self.written.iter().map(|(_, place, _)| place.namespace.clone()));
+        let mut all = BTreeMap::<&Place, [Option<Quota>; 2]>::new();
+        for (side, state) in states.iter().enumerate().filter(|(_, it)| it.enforces_quotas) {
+            let binding = state.store.all(&kind::QUOTAS).filter(|(it, _)| {
+                state.forest.settings.manages(&it.namespace) && !self.deleted.contains(&it.namespace)
+            });
+            binding.for_each(|(place, it)| all.entry(place).or_default()[side] = Some(Quota::of(it)));
+        }
+        for (place, both) in all {
+            let (title, members) =
+                (pleach_core::tenancy::title(place), states.map(|it| it.forest.subtree(&place.namespace)));
+            for resource in BTreeSet::from_iter(both.iter().flatten().flat_map(|it| it.hard.keys())) {
+                let mut is_exact = true;
+                let [was, is] = [0, 1].map(|side| {
+                    let quota = both[side].as_ref()?;
+                    let each = members[side]
+                        .iter()
+                        .map(|it| self.used(&counts, it, &quota.scope, resource, written.contains(it)));
+                    let used = each.fold(Quantity::default(), |sum, used| {
+                        (is_exact &= used.is_some(), sum + used.map(|it| it[side]).unwrap_or_default()).1
+                    });
+                    Some((*quota.hard.get(resource)?, used))
+                });
+                if !is_exact && (was != is || members[0] != members[1]) {
+                    self.unknown.insert(format!("some use of {resource} under the quota {title} has not been counted, so less may be left"));
+                }
+                let shown = |state: Option<(Quantity, Quantity)>| match state {
+                    Some((hard, used)) if used > hard => format!("{} over {hard}", used - hard),
+                    Some((hard, used)) => format!("{} of {hard} left", hard - used),
+                    None => "no limit".into(),
+                };
+                let class = match (was, is) {
+                    _ if was == is => continue,
+                    (_, Some((hard, used)))
+                        if used > hard && was.is_none_or(|(had, spent)| used - hard > spent - had) =>
+                    {
+                        Class::QuotaExceeded
+                    }
+                    _ => Class::QuotaChanged,
+                };
+                let [before, after] = [was, is].map(|it| {
+                    it.map(|(hard, used)| json!({"hard": hard.to_string(), "used": used.to_string()}))
+                });
+                let detail = json!({"quota": title, "resource": resource, "before": before, "after": after});
+                self.changes.add(
+                    class,
+                    format!("{title}, {resource}: {}, from {}", shown(is), shown(was)),
+                    detail,
+                    [&place.namespace],
+                );
+            }
+        }
+    }
+}

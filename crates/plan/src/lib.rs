@@ -1,0 +1,124 @@
+//! What applying manifests would do. It does no I/O.
+//!
+//! The manifests are applied to a copy of the cluster in memory. `core`'s admission judges each, and `core`'s
+//! decisions then write what the manager would. The plan is the difference between the two states of rest.
+
+mod admission;
+mod assume;
+pub mod catalog;
+mod effects;
+pub mod manifest;
+mod render;
+mod report;
+mod store;
+pub mod usage;
+mod world;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use pleach_core::Name;
+use pleach_core::catalog::Catalog;
+use pleach_core::kind::{self, Kind};
+use pleach_core::settings::Settings;
+
+pub use self::admission::Rights;
+pub use self::assume::named;
+use self::manifest::Manifest;
+pub use self::report::{Change, Class, Plan, Refusal};
+pub use self::store::Store;
+use self::world::World;
+
+/// What there is before the change.
+#[derive(Clone)]
+pub struct Ground {
+    pub catalog: Catalog,
+    pub store: Store,
+    pub settings: Arc<Settings>,
+    /// Seconds since 1970.
+    pub now: i64,
+    /// Whether `store` is from a cluster.
+    pub is_live: bool,
+    /// The kinds that could not be listed whole, each with the namespaces where it could be read.
+    pub read_only_in: BTreeMap<Kind, BTreeSet<Name>>,
+}
+
+impl Ground {
+    fn is_whole(&self, kind: &Kind) -> bool {
+        self.is_live && !self.read_only_in.contains_key(kind)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Input<'a> {
+    /// Taken to have been applied already.
+    pub against: &'a [Manifest],
+    pub manifests: &'a [Manifest],
+    /// Whether what only `against` has is deleted.
+    pub prune: bool,
+}
+
+impl<'a> Input<'a> {
+    pub fn pruned(&self) -> Vec<&'a Manifest> {
+        let kept = BTreeSet::from_iter(self.manifests.iter().map(Manifest::identity));
+        self.against.iter().rev().filter(|it| self.prune && !kept.contains(&it.identity())).collect()
+    }
+}
+
+/// Does the steps in order, and then again those that were refused, for as long as that helps.
+fn carry_out<'a>(world: &mut World, input: Input<'a>, rights: &mut Rights, plan: &mut Plan) {
+    let last = BTreeMap::from_iter(input.against.iter().map(|it| (it.identity(), &it.value)));
+    let deletions = input.pruned().into_iter().map(|it| (it, true));
+    let (mut steps, mut late) =
+        (Vec::from_iter(input.manifests.iter().map(|it| (it, false)).chain(deletions)), Vec::new());
+    for pass in 0.. {
+        let (waiting, mut refusals) = (steps.len(), Vec::new());
+        steps.retain(|(manifest, deletes): &(&'a Manifest, bool)| {
+            let outcome = match deletes {
+                true => world.try_delete(manifest, rights),
+                false => world.try_apply(manifest, last.get(&manifest.identity()).copied(), rights),
+            };
+            late.extend((pass > 0 && !deletes && outcome.is_ok()).then(|| manifest.title()));
+            outcome.map_err(|message| refusals.push(Refusal::of(manifest, message))).is_err()
+        });
+        if steps.len() == waiting || steps.is_empty() {
+            plan.refusals = refusals;
+            break;
+        }
+    }
+    if !late.is_empty() {
+        let late = pleach_core::names::abridge(&late, 3);
+        plan.warnings.push(format!(
+            "these are admitted only after later objects, so they take a second apply: {late}"
+        ));
+    }
+}
+
+pub fn plan(mut ground: Ground, input: Input, rights: &mut Rights) -> Plan {
+    let mut plan = Plan::default();
+    for manifest in input.against {
+        match &manifest.fault {
+            Some(fault) => plan
+                .warnings
+                .push(format!("{}: it is left out of what is compared with, as {fault}", manifest.origin)),
+            None => ground.store.lay(manifest),
+        }
+    }
+    assume::fill(&mut ground, input, &mut plan);
+    let (is_live, knows_roles) = (ground.is_live, ground.is_whole(&kind::CLUSTER_ROLES));
+    let counted = ground.store.clone();
+    let mut world = World::new(ground);
+    let before = world.state();
+    let known = world.warnings.clone();
+    carry_out(&mut world, input, rights, &mut plan);
+    plan.warnings.extend(world.warnings.difference(&known).cloned());
+    let comparison = effects::Comparison {
+        before: &before,
+        after: &world.state(),
+        counted: &counted,
+        is_live,
+        knows_roles,
+    };
+    comparison.report(&mut plan);
+    plan
+}

@@ -1,0 +1,70 @@
+//! A cluster's objects in memory. A clone shares them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use pleach_core::kind::Kind;
+use pleach_core::quota::Place;
+use serde_json::Value;
+
+use crate::manifest::Manifest;
+
+type Objects = BTreeMap<Place, Arc<Value>>;
+
+/// It may hold Secrets, so it has no `Debug`.
+#[derive(Clone, Default)]
+pub struct Store(BTreeMap<Kind, Objects>);
+
+/// One object in two stores.
+pub(crate) type Difference<'a> = (&'a Kind, &'a Place, [Option<&'a Value>; 2]);
+
+impl Store {
+    pub fn get(&self, kind: &Kind, place: &Place) -> Option<&Value> {
+        self.0.get(kind)?.get(place).map(|it| &**it)
+    }
+
+    pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a Place, &'a Value)> + use<'a> {
+        self.0.get(kind).into_iter().flatten().map(|(place, it)| (place, &**it))
+    }
+
+    pub fn in_namespace<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&'a Place, &'a Value)> + use<'a> {
+        let first = Place::new(&namespace.into(), &"".into());
+        let rest = self.0.get(kind).map(|all| all.range(first.clone()..)).into_iter().flatten();
+        rest.take_while(move |(it, _)| it.namespace == first.namespace).map(|(place, it)| (place, &**it))
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.0.keys()
+    }
+
+    pub fn insert(&mut self, kind: &Kind, object: Value) {
+        self.0.entry(kind.clone()).or_default().insert(Place::of(&object), Arc::new(object));
+    }
+
+    pub(crate) fn remove(&mut self, kind: &Kind, place: &Place) {
+        self.0.get_mut(kind).map(|all| all.remove(place));
+    }
+
+    /// Applies a manifest with no admission.
+    pub(crate) fn lay(&mut self, manifest: &Manifest) {
+        self.insert(&manifest.kind, manifest.applied_to(self.get(&manifest.kind, &manifest.place), None));
+    }
+
+    /// The objects that have been written since this store was cloned to make `later`.
+    pub(crate) fn differences<'a>(&'a self, later: &'a Self) -> Vec<Difference<'a>> {
+        let mut found = Vec::new();
+        for kind in BTreeSet::from_iter(self.kinds().chain(later.kinds())) {
+            let gone = self.all(kind).filter(|(place, _)| later.get(kind, place).is_none());
+            found.extend(gone.map(|(place, old)| (kind, place, [Some(old), None])));
+            let both = later.all(kind).map(|(place, new)| (kind, place, [self.get(kind, place), Some(new)]));
+            found.extend(
+                both.filter(|(_, _, [old, new])| old.map(std::ptr::from_ref) != new.map(std::ptr::from_ref)),
+            );
+        }
+        found
+    }
+}

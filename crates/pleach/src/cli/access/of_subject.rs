@@ -1,0 +1,131 @@
+//! `pleach access`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use pleach_client::Client;
+use pleach_core::Name;
+use pleach_core::access::{Binding, Rule, Subject};
+use serde_json::json;
+
+use super::{is_unread, listed, origin, origin_cells, read, require_namespace, table};
+use crate::cli::sight::Sight;
+use crate::output::{Format, render};
+use crate::review::hint;
+
+#[derive(Args)]
+pub struct Access {
+    /// user/NAME, group/NAME or serviceaccount/NAMESPACE/NAME; a bare name is a user or a group
+    subject: String,
+    /// A group that the user is in, which RBAC cannot tell; repeatable
+    #[arg(long, value_name = "NAME")]
+    group: Vec<String>,
+    /// Add the rules of each role
+    #[arg(long)]
+    rules: bool,
+    /// Print data in place of text
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+fn meant(text: &str, namespace: &str) -> Vec<Subject> {
+    let (kind, name) = text.split_once(['/', ':']).unwrap_or_default();
+    match kind.to_lowercase().as_str() {
+        "user" => vec![Subject::user(name)],
+        "group" => vec![Subject::group(name)],
+        "serviceaccount" | "sa" => {
+            let (namespace, name) = name.split_once(['/', ':']).unwrap_or((namespace, name));
+            vec![Subject::account(namespace, name)]
+        }
+        _ => vec![Subject::user(text), Subject::group(text)],
+    }
+}
+
+pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result<String> {
+    let (sight, mut scope) = (Sight::new(client, BTreeSet::new()), None);
+    if let Some(top) = top {
+        require_namespace(client, &sight, top).await?;
+        scope = Some(BTreeSet::from_iter(
+            crate::hns::subtree(client, top).await?.iter().map(|it| Name::from(&**it)),
+        ));
+    }
+    let (rbac, partial) = (read(&sight, scope.as_ref()).await?, sight.gaps());
+    let all = || rbac.bindings.values().flatten();
+    let (mut own, known) = (
+        meant(&flags.subject, top.unwrap_or(client.default_namespace())),
+        BTreeSet::from_iter(all().flat_map(Binding::subjects)),
+    );
+    let near = hint(&own[0].name, known.iter().map(|it| &it.name).filter(|it| **it != own[0].name), "");
+    if own.iter().any(|it| known.contains(it)) {
+        own.retain(|it| known.contains(it));
+    } else if own.len() > 1 && flags.group.is_empty() && !near.is_empty() {
+        bail!(
+            "no binding names {:?}{near} For what any user has, write user/{}",
+            flags.subject,
+            flags.subject
+        );
+    } else {
+        eprintln!(
+            "No binding that was read names {}{}",
+            crate::output::plain(&own[0].to_string()),
+            if near.is_empty() { "." } else { &near }
+        );
+    }
+    let groups =
+        own.iter().flat_map(Subject::implied_groups).chain(flags.group.iter().map(|it| Subject::group(it)));
+    let identities = BTreeSet::from_iter(groups.chain(own.iter().cloned()));
+
+    // A source and its copies share a line, as long as their roles have the same rules.
+    let mut lines = BTreeMap::<_, (&Binding, BTreeSet<&str>)>::new();
+    for binding in all().filter(|it| rbac.roles.contains_key(&it.role) || is_unread(&sight, it)) {
+        let home = binding.inherited_from.as_ref().unwrap_or(&binding.place.namespace);
+        for subject in binding.subjects().filter(|it| identities.contains(it)) {
+            let key = (
+                !own.contains(&subject),
+                home.is_empty(),
+                home,
+                &binding.place.name,
+                subject,
+                rbac.roles.get(&binding.role),
+            );
+            lines.entry(key).or_insert((binding, BTreeSet::new())).1.insert(&binding.place.namespace);
+        }
+    }
+    let (mut rows, mut grants) = (Vec::new(), Vec::new());
+    for ((_, everywhere, home, _, subject, rules), (binding, namespaces)) in lines {
+        let ([by, role, _], mut data) = (origin_cells(binding), origin(binding));
+        let (place, from) = if everywhere {
+            ("(all)".into(), "(cluster-wide)".into())
+        } else {
+            (listed(&namespaces), home.to_string())
+        };
+        let shown = rules
+            .filter(|_| flags.rules)
+            .map(|it| Vec::from_iter(it.iter().map(Rule::to_string)))
+            .unwrap_or_default();
+        rows.push(vec![
+            place,
+            role,
+            by,
+            from,
+            subject.to_string(),
+            shown.first().cloned().unwrap_or_default(),
+        ]);
+        rows.extend(shown.into_iter().skip(1).map(|rule| [vec![String::new(); 5], vec![rule]].concat()));
+        data.as_object_mut().map(|it| it.remove("inheritedFrom"));
+        (data["as"], data["rules"], data["clusterWide"]) =
+            (json!(subject), json!(rules.map(|it| &it[..])), json!(everywhere));
+        (data["madeIn"], data["namespaces"]) =
+            if everywhere { (json!(null), json!([])) } else { (json!(&**home), json!(namespaces)) };
+        grants.push(data);
+    }
+    render(flags.output, &json!({"subjects": own, "grants": grants, "partial": partial}), |_| {
+        table(
+            &["NAMESPACES", "ROLE", "BINDING", "MADE IN", "AS", "RULES"],
+            rows,
+            "No binding that was read gives it anything.",
+            &partial,
+        )
+    })
+}

@@ -1,0 +1,188 @@
+//! `pleach who-can`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use pleach_client::{Client, Path};
+use pleach_core::access::{Extent, Right};
+use pleach_core::model::items;
+use pleach_core::{Name, kind};
+use serde_json::json;
+
+use super::{is_unread, listed, origin, origin_cells, read, require_namespace, table};
+use crate::cli::sight::Sight;
+use crate::output::{Format, render};
+use crate::review::hint;
+
+const VERBS: [&str; 20] = [
+    "*",
+    "get",
+    "list",
+    "watch",
+    "create",
+    "update",
+    "patch",
+    "delete",
+    "deletecollection",
+    "use",
+    "bind",
+    "escalate",
+    "impersonate",
+    "approve",
+    "sign",
+    "attest",
+    "post",
+    "put",
+    "head",
+    "proxy",
+];
+
+#[derive(Args)]
+pub struct WhoCan {
+    /// Such as get or delete
+    verb: String,
+    /// Such as secrets, deployments.apps, pods/exec, secrets/NAME or /metrics
+    resource: String,
+    /// One object's name
+    name: Option<String>,
+    /// Such as log or scale
+    #[arg(long, value_name = "NAME")]
+    subresource: Option<String>,
+    /// Take the resource as it is written, in this API group, even if the cluster does not serve it
+    #[arg(long, value_name = "GROUP")]
+    api_group: Option<String>,
+    /// List only those who may in every namespace
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// Print data in place of text
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+/// The group, the resource with its subresource, the name, and whether a RoleBinding can give it.
+async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, String, bool)> {
+    let (written, rest) = flags.resource.split_once('/').unwrap_or((&flags.resource, ""));
+    let (group, resource, is_local, is_sub) = match (&flags.api_group, written) {
+        (Some(group), _) => (group.clone(), written.to_owned(), true, true),
+        (None, "*") => ("*".into(), "*".into(), true, true),
+        (None, "users" | "groups") => (String::new(), written.into(), false, false),
+        _ => {
+            let catalog = client.discover().await?;
+            let served = crate::hns::why::resolve(
+                &catalog,
+                written,
+                "; see `kubectl api-resources`, or pass --api-group",
+            )?;
+            let (kind, mut is_sub) = (&served.kind, false);
+            if !rest.is_empty() {
+                let base = if kind.group.is_empty() {
+                    Path::root("api")
+                } else {
+                    Path::root("apis").join(&kind.group)
+                };
+                let all = client.get(&base.join(&kind.version)).await?;
+                is_sub = items(&all["resources"])
+                    .iter()
+                    .any(|it| it["name"] == format!("{}/{rest}", kind.resource));
+            }
+            // A request on one namespace counts as made in it, and so does binding a ClusterRole there.
+            let is_local = served.namespaced
+                || *kind == *kind::NAMESPACES
+                || (*kind == *kind::CLUSTER_ROLES && flags.verb == "bind");
+            (kind.group.clone(), kind.resource.clone(), is_local, is_sub)
+        }
+    };
+    let (sub, name) = if is_sub && flags.subresource.is_none() {
+        (rest, "")
+    } else {
+        (flags.subresource.as_deref().unwrap_or_default(), rest)
+    };
+    ensure!(
+        name.is_empty() || flags.name.is_none(),
+        "{resource} has no subresource {name:?}; see `kubectl get --raw /api/v1`, or pass --subresource"
+    );
+    let resource = if sub.is_empty() { resource } else { format!("{resource}/{sub}") };
+    Ok((group, resource, flags.name.as_deref().unwrap_or(name).into(), is_local))
+}
+
+pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) -> Result<String> {
+    let (verb, is_url) = (flags.verb.as_str(), flags.resource.starts_with('/'));
+    let (group, resource, name, is_local) =
+        if is_url { Default::default() } else { resolve(client, &flags).await? };
+    let right = if is_url {
+        Right::Url { verb, url: &flags.resource }
+    } else {
+        Right::Resource { verb, group: &group, resource: &resource, name: &name }
+    };
+    let namespace = match namespace.unwrap_or(client.default_namespace()) {
+        _ if !is_local || flags.all_namespaces => "",
+        _ if group.is_empty()
+            && resource.split('/').next() == Some("namespaces")
+            && ["list", "create", "watch"].contains(&verb)
+            && name.is_empty() =>
+        {
+            ""
+        }
+        _ if group.is_empty() && resource.split('/').next() == Some("namespaces") && !name.is_empty() => {
+            &name
+        }
+        namespace => namespace,
+    };
+    let (sight, scope) = (
+        Sight::new(client, BTreeSet::new()),
+        BTreeSet::from_iter((!namespace.is_empty()).then(|| Name::from(namespace))),
+    );
+    let checked = async {
+        if namespace.is_empty() { Ok(()) } else { require_namespace(client, &sight, namespace).await }
+    };
+    let (rbac, ()) = futures::try_join!(read(&sight, Some(&scope)), checked)?;
+    let is_known = VERBS.contains(&verb)
+        || rbac.roles.values().flat_map(|it| it.iter()).any(|rule| rule.verbs.iter().any(|it| it == verb));
+    ensure!(
+        is_known,
+        "no role has the verb {verb:?}{}",
+        hint(verb, VERBS, "; use one such as get, list, create, update or delete")
+    );
+
+    let found = rbac.who_can(right, namespace);
+    let found =
+        found.iter().filter(|(binding, extent)| *extent != Extent::RoleAbsent || is_unread(&sight, binding));
+    let mut lines = Vec::from_iter(
+        found.flat_map(|(binding, extent)| binding.subjects().map(move |it| (it, *binding, extent))),
+    );
+    lines.sort_by_key(|(subject, binding, _)| {
+        (binding.place.namespace.is_empty(), subject.clone(), binding.place.name.clone())
+    });
+    lines.dedup();
+    let (mut rows, mut subjects) = (Vec::new(), Vec::new());
+    for (subject, binding, extent) in lines {
+        let (mut data, only) = (
+            origin(binding),
+            if let Extent::Named(names) = extent { Vec::from_iter(names) } else { Vec::new() },
+        );
+        let note = match extent {
+            Extent::Whole => String::new(),
+            Extent::Named(_) => format!("only {}", listed(&only)),
+            Extent::RoleAbsent => "perhaps: you may not read the role".into(),
+        };
+        rows.push([vec![subject.to_string()], origin_cells(binding).into(), vec![note]].concat());
+        (data["subject"], data["onlyNames"], data["certain"]) =
+            (json!(subject), json!(only), json!(*extent != Extent::RoleAbsent));
+        subjects.push(data);
+    }
+    let partial = sight.gaps();
+    let asked = if is_url {
+        json!({"verb": verb, "url": flags.resource})
+    } else {
+        json!({"verb": verb, "group": group, "resource": resource, "name": name, "namespace": namespace})
+    };
+    render(flags.output, &json!({"right": asked, "subjects": subjects, "partial": partial}), |_| {
+        table(
+            &["SUBJECT", "BINDING", "ROLE", "INHERITED FROM", "NOTE"],
+            rows,
+            "No binding that was read gives it.",
+            &partial,
+        )
+    })
+}

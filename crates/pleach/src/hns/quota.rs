@@ -1,0 +1,67 @@
+//! `quota`.
+
+use anyhow::Result;
+use clap::Args;
+use pleach_client::{Client, Path};
+use pleach_core::explain::{Limit, Question, tightest};
+use pleach_core::kind;
+use pleach_core::model::text;
+use pleach_core::quota::{Generated, is_generated_name};
+use serde_json::json;
+
+use super::{Output, unread};
+use crate::output::{Table, render};
+
+#[derive(Args)]
+pub struct Flags {
+    /// Show every limit, not only the one with least left
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn table(limits: &[Limit]) -> String {
+    let row = |it: &Limit| {
+        let scope = if it.scope.is_empty() { String::new() } else { format!(" ({})", it.scope) };
+        let quota = format!("{} {}/{}", it.kind, it.namespace, it.name);
+        vec![format!("{}{scope}", it.resource), it.left.clone(), it.used.clone(), it.hard.clone(), quota]
+    };
+    let head = ["RESOURCE", "LEFT", "USED", "LIMIT", "SET BY"].map(String::from).to_vec();
+    Table::default().lines(&Vec::from_iter([head].into_iter().chain(limits.iter().map(row))))
+}
+
+pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<String> {
+    let mut limits: Vec<Limit> =
+        crate::review::ask(client, &Question::Quota { namespace: namespace.into() }).await?;
+    // A plain ResourceQuota may be tighter still.
+    let plain = client
+        .list(&Path::of(&kind::RESOURCE_QUOTAS, Some(namespace)))
+        .await
+        .map_err(|error| unread("ResourceQuotas", &error))?;
+    for object in &plain {
+        let (name, Generated { hard, used, scope, labelled, .. }) =
+            (text(&object["metadata"]["name"]), Generated::of(object));
+        let limit = |(resource, hard): (&String, _)| {
+            Limit::new(
+                [&kind::RESOURCE_QUOTAS.kind, namespace, name],
+                &scope,
+                resource,
+                hard,
+                used.get(resource).copied().unwrap_or_default(),
+            )
+        };
+        limits.extend(
+            hard.iter()
+                .filter(|_| !(labelled && is_generated_name(name)))
+                .map(|(resource, hard)| limit((resource, *hard))),
+        );
+    }
+    let limits = if flags.all { limits } else { tightest(limits) };
+    render(flags.output.output, &json!({"namespace": namespace, "limits": limits}), |_| {
+        match limits.is_empty() {
+            true => format!("No quota limits {namespace}.\n"),
+            false => table(&limits),
+        }
+    })
+}

@@ -1,0 +1,108 @@
+//! `why`, which `pleach` has too.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::Args;
+use pleach_client::{Client, Path};
+use pleach_core::catalog::{Catalog, Served};
+use pleach_core::explain::{Note, Origins, Question, Why};
+use pleach_core::kind;
+use pleach_core::model::text;
+
+use super::{Output, quota};
+use crate::output::{Table, plain, render};
+use crate::review::{ask, hint};
+
+#[derive(Args)]
+pub struct Flags {
+    /// Such as secret/registry, or namespace/web [default: the namespace given by -n]
+    #[arg(value_name = "KIND/NAME")]
+    object: Option<String>,
+    /// The name, if it is not given with the kind
+    #[arg(hide = true)]
+    name: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn resolve<'a>(catalog: &'a Catalog, resource: &str, otherwise: &str) -> Result<&'a Served> {
+    catalog.find_like_kubectl(resource).ok_or_else(|| {
+        let known = catalog.served.iter().flat_map(|it| [&it.kind.resource, &it.singular]);
+        anyhow!(
+            "the cluster has no resource {resource:?}{}",
+            hint(resource.split('.').next().unwrap_or_default(), known, otherwise)
+        )
+    })
+}
+
+fn of_object(why: &Why) -> String {
+    let state = match (why.state.as_str(), &why.inherited_from) {
+        (_, Some(from)) => format!("is a copy, inherited from {from}"),
+        ("Absent", _) => "is absent".into(),
+        ("Generated", _) => "is generated".into(),
+        _ => "was made there".into(),
+    };
+    let reasons = why.reasons.iter().map(|it| format!("  {}", it.message));
+    let partial = why.partial.iter().map(|it| format!("This answer is partial: {it}."));
+    let head = format!("{} {} in {} {state}.", why.kind, why.name, why.namespace);
+    [head].into_iter().chain(reasons).chain(partial).map(|line| plain(&line) + "\n").collect()
+}
+
+fn of_namespace(origins: &Origins) -> String {
+    let role = if origins.subnamespace { "a subnamespace" } else { "a child" };
+    let mut text = match origins.ancestors.split_first() {
+        None => format!("Namespace {} has no ancestors.\n", origins.namespace),
+        Some((parent, [])) => format!("Namespace {} is {role} of {parent}.\n", origins.namespace),
+        Some((parent, rest)) => {
+            format!("Namespace {} is {role} of {parent}, below {}.\n", origins.namespace, rest.join(", "))
+        }
+    };
+    origins.conditions.iter().for_each(|it| text += &format!("  {}\n", plain(it)));
+    let table = |head: &[&str], rows: Vec<Vec<String>>| match rows.is_empty() {
+        true => String::new(),
+        false => {
+            "\n".to_owned()
+                + &Table::default()
+                    .lines(&[vec![head.iter().map(|it| it.to_string()).collect()], rows].concat())
+        }
+    };
+    let notes = |notes: &[Note]| {
+        notes.iter().map(|it| vec![format!("{}={}", it.key, it.value), it.origin.clone()]).collect()
+    };
+    text += &(table(&["LABEL", "FROM"], notes(&origins.labels))
+        + &table(&["ANNOTATION", "FROM"], notes(&origins.annotations)));
+    let policies = origins
+        .policies
+        .iter()
+        .map(|it| vec![format!("{} {}", it.kind, it.name), it.from.clone(), it.sets.join(", ")]);
+    text += &table(&["POLICY", "BINDS FROM", "SETS"], policies.collect());
+    if origins.quotas.is_empty() { text } else { text + "\n" + &quota::table(&origins.quotas) }
+}
+
+pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<String> {
+    let whole = flags.object.unwrap_or_else(|| format!("namespace/{namespace}"));
+    let (resource, name) = match (whole.split_once('/'), &flags.name) {
+        (Some(both), None) => both,
+        (None, Some(name)) => (whole.as_str(), name.as_str()),
+        _ => bail!("write KIND/NAME, such as secret/registry or namespace/web"),
+    };
+    let catalog = client.discover().await?;
+    let Served { kind, namespaced, .. } = resolve(&catalog, resource, "; see `kubectl api-resources`")?;
+    if *kind == *kind::NAMESPACES {
+        let origins: Origins = ask(client, &Question::Namespace { namespace: name.into() }).await?;
+        return render(flags.output.output, &origins, of_namespace);
+    }
+    ensure!(*namespaced, "{kind} are not in a namespace, so none is inherited; name another kind");
+    let (group, resource) = (kind.group.clone(), kind.resource.clone());
+    let mut why: Why =
+        ask(client, &Question::Object { namespace: namespace.into(), group, resource, name: name.into() })
+            .await?;
+    if why.state == "Absent" {
+        let here = client.list(&Path::of(kind, Some(namespace)).metadata_only()).await.unwrap_or_default();
+        let near = pleach_netpol::near(name, here.iter().map(|it| text(&it["metadata"]["name"])));
+        let message = format!("Did you mean {}?", near.join(" or "));
+        why.reasons.extend(
+            (!near.is_empty()).then(|| pleach_core::explain::Reason { code: "NearName".into(), message }),
+        );
+    }
+    render(flags.output.output, &why, of_object)
+}

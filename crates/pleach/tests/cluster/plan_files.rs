@@ -1,0 +1,210 @@
+//! `pleach plan` with no cluster.
+
+use crate::support::tenancy::{network_policy, tenancy};
+use crate::support::*;
+
+fn offline(arguments: &str) -> Ran {
+    let mut command = std::process::Command::new(PLEACH);
+    Ran::of(command.arg("plan").args(arguments.split_whitespace()).env_clear().current_dir(xtask::root()))
+}
+
+fn over_acme(objects: &[Value], flags: &str) -> Ran {
+    let file = manifests(objects);
+    offline(&format!("--offline --against examples/acme --prune=false -f {} {flags}", file.path().display()))
+}
+
+#[test]
+fn the_exit_code_tells_no_change_from_changes_refusals_and_errors() {
+    let reorg = "--offline --against examples/acme --prune=false -f examples/reorg.yaml";
+    offline("--offline --against examples/acme -f examples/acme")
+        .ends(0, &["Plan: no change.", "Not known", "with no cluster"]);
+    let text = offline(reorg).ends(
+        2,
+        &["Group developers gains ClusterRole edit in finance, payroll", "can read Secret finance/bank"],
+    );
+    assert!(
+        text.find("! Rights gained").unwrap() < text.find("Namespaces moved").unwrap()
+            && !text.contains("an-example")
+    );
+    for (kinds, code) in
+        [("risky", 2), ("namespace-deleted,object-deleted", 0), ("namespace-deleted,namespace-moved", 2)]
+    {
+        offline(&format!("{reorg} --fail-on {kinds}"))
+            .ends(code, &["finance: moved from acme to engineering"]);
+    }
+    over_acme(&[object("v1", "Secret", "web", "registry", json!({}))], "--fail-on risky")
+        .ends(3, &[".json:1: Secret web/registry: ", "cannot modify object propagated"]);
+    for (arguments, fragment) in [
+        ("--offline", "--filename"),
+        ("-f x --fail-on y", "rights-gained"),
+        ("--offline -f absent.yaml", "absent.yaml"),
+        ("-f examples/acme", "--offline"),
+    ] {
+        offline(arguments).ends(1, &[fragment]);
+    }
+}
+
+#[test]
+fn what_only_the_main_branch_has_is_deleted_with_all_that_follows() {
+    let tree = [
+        namespace("top"),
+        anchor("top", "sub"),
+        anchor("sub", "leaf"),
+        namespace("full").annotated(PARENT, "sub"),
+        binding("top", "b", "view", "vera"),
+    ];
+    let against = |old: &[Value], new: &[Value]| {
+        let [old, new] = [old, new].map(manifests);
+        offline(&format!("--offline --against {} -f {}", old.path().display(), new.path().display()))
+    };
+    against(&tree, &tree[..4]).ends(
+        2,
+        &[
+            "User vera loses ClusterRole view in full, leaf, sub, top",
+            "RoleBinding b from top in full, leaf, sub",
+        ],
+    );
+    let rest = [&tree[0], &tree[3], &tree[4]].map(Value::clone);
+    against(&tree, &rest).ends(3, &["leaf: deleted", "it cannot be deleted", "is not a leaf"]);
+    let cascade = [hierarchy("top", json!({"allowCascadingDeletion": true}))];
+    against(&tree, &[&cascade[..], &rest].concat()).ends(
+        2,
+        &[
+            "leaf, sub: deleted with all",
+            "full: orphaned, as sub is missing",
+            "cascading deletion is allowed in top",
+        ],
+    );
+    // An anchor that moves in the files is no move.
+    let moved = [&tree[..2], &[anchor("top", "leaf")], &tree[3..]].concat();
+    against(&tree, &moved).ends(2, &["leaf: deleted with all", "leaf: made below top", "a second apply"]);
+}
+
+#[test]
+fn a_right_counts_only_if_it_is_new() {
+    let rules = |rules: Value| role("engineering", "r").with("rules", rules);
+    let bound = binding("engineering", "r", "r", "rob").with("roleRef", json!({"kind": "Role", "name": "r"}));
+    let old = [
+        rules(
+            json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": ["other"]}]),
+        ),
+        bound,
+    ];
+    let old = manifests(&old);
+    let with = |new: Value| over_acme(&[new], &format!("--against {}", old.path().display()));
+    with(rules(json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]))).ends(
+        2,
+        &[
+            "User rob gains get secrets through Role r in api, engineering, web",
+            "User rob can read Secret acme/registry",
+        ],
+    );
+    let developers = json!([{"kind": "Group", "name": "developers"}]);
+    assert!(
+        !with(binding("web", "less", "view", "").with("subjects", developers))
+            .ends(2, &["RoleBinding less in web"])
+            .contains("gains")
+    );
+    let extra = cluster_role("extra", "example.com", "widgets")
+        .labelled("rbac.authorization.k8s.io/aggregate-to-edit", "true");
+    with(extra).ends(2, &["Group developers gains * widgets.example.com through ClusterRole edit"]);
+    with(binding("", "all", "cluster-admin", "eve")).ends(
+        2,
+        &[
+            "User eve gains ClusterRole cluster-admin in every namespace",
+            "User eve can read Secret finance/bank",
+        ],
+    );
+}
+
+#[test]
+fn policies_quotas_and_refusals_are_shown() {
+    let looser = tenancy("acme", json!({"podSecurity": {"enforce": "privileged"}}))
+        .with("metadata", json!({"name": "company", "namespace": "acme"}));
+    over_acme(&[looser], "").ends(
+        2,
+        &[
+            "enforce goes from baseline to unset",
+            "NetworkPolicy pleach-boundary goes",
+            "pods get no more defaults",
+            "! Connections opened",
+        ],
+    );
+    let limited = [quota("acme", "cpu", json!({"requests.cpu": "2"})), deployment("web", "big", 5)];
+    over_acme(&limited, "")
+        .ends(2, &["! Quotas exceeded", "acme/cpu, requests.cpu: 500m over 2, from no limit"]);
+    let wide = network_policy("web", "open", json!({"podSelector": {}, "ingress": [{}]}));
+    let (cycle, typo) = (
+        hierarchy("acme", json!({"parent": "web"})),
+        role("web", "r").with("rules", json!([{"verbs": ["get"], "resourceName": ["a"]}])),
+    );
+    let text = over_acme(
+        &[wide, cycle, typo, role("web", "s").with("kind", json!("role")), secret("web", "s", "not base64!")],
+        "",
+    )
+    .ends(
+        3,
+        &[
+            "5 refused",
+            "more than the boundary",
+            "cycle: acme <- engineering <- web <- acme",
+            ":3: Role web/r: rules[0].resourceName",
+            "did you mean Role",
+        ],
+    );
+    assert!(!text.contains("not base64!"));
+}
+
+#[test]
+fn users_text_stays_text_and_malformed_objects_are_named() {
+    let odd = [binding("web", "b", "edit", "@all <img src=x> [a](https://example.com)\n# b\u{1b}[2J")];
+    let page = over_acme(&odd, "-o markdown").ends(2, &["### Plan: ", r"\<img src=x\> \[a\]", "<details>"]);
+    assert!(
+        !page.contains("@all")
+            && !page.contains("\n# b")
+            && !page.contains("https://")
+            && !over_acme(&odd, "").stdout.contains('\u{1b}')
+    );
+    for (content, fragment) in [
+        ("kind: Role\napiVersion: v1\nmetadata: x", ":3: "),
+        ("kind: A\napiVersion: v1\nmetadata: {name: a, labels: {b: 1}}", "quote it"),
+        ("a: b", "required"),
+        ("# none", "no object"),
+    ] {
+        let file = saved(".yaml", content);
+        offline(&format!("--offline -f {}", file.path().display())).ends(1, &[fragment]);
+    }
+    // No shape of any field gets as far as a panic.
+    let all = [
+        hierarchy("web", json!({})),
+        quota("web", "q", json!({})),
+        tenancy("web", json!({})),
+        network_policy("web", "n", json!({})),
+        pod("web", "p"),
+    ];
+    let all = [
+        &all[..],
+        &[
+            binding("web", "b", "edit", "u"),
+            secret("acme", "s", ""),
+            namespace("n"),
+            deployment("web", "d", 1),
+            anchor("web", "a"),
+        ],
+    ]
+    .concat();
+    for value in [
+        json!("text"),
+        json!([1]),
+        json!([{"ports": 1, "kind": []}]),
+        json!({"egress": "x", "ingress": [7], "hard": [], "template": 1}),
+    ] {
+        let bent = all.iter().map(|it| {
+            ["spec", "data", "subjects", "roleRef"]
+                .iter()
+                .filter(|key| !it[**key].is_null())
+                .fold(it.clone(), |it, key| it.with(key, value.clone()))
+        });
+        over_acme(&Vec::from_iter(bent), "-o json").ends(3, &["\"refusals\""]);
+    }
+}

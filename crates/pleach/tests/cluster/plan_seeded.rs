@@ -1,0 +1,320 @@
+//! For random changes, the plan is compared with what kubectl, the server and the manager then do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use pleach_core::kind::{Kind, NETWORK_POLICIES, QUOTAS, RESOURCE_QUOTAS};
+
+use crate::support::tenancy::{ENFORCE, network_policy, tenancy};
+use crate::support::*;
+
+const FULL: [&str; 5] = ["n0", "n1", "n2", "n3", "n4"];
+const USERS: [&str; 2] = ["u0", "u1"];
+const RIGHTS: [(&str, &str); 3] = [("get", "secrets"), ("get", "pods"), ("delete", "pods")];
+
+fn pick<'a>(rng: &mut Rng, all: &[&'a str]) -> &'a str {
+    all[rng.usize(..all.len())]
+}
+
+fn random_manifest(rng: &mut Rng) -> Value {
+    let (at, name) = (FULL[rng.usize(..5).min(rng.usize(..5))], pick(rng, &["x", "y"]));
+    let selected = |rng: &mut Rng, object: Value| match rng.u8(..6) {
+        0 => object.annotated(TREE_SELECT, format!("!{}", pick(rng, &FULL))),
+        1 => object.annotated(SELECT, "team.example/tier=gold"),
+        2 => object.annotated(ALL, "true"),
+        _ => object,
+    };
+    let source = match rng.u8(..16) {
+        0..=3 => {
+            let labels = if rng.u8(..3) == 0 { pairs(&[("team.example/tier", "gold")]) } else { json!([]) };
+            let child = rng.usize(1..5);
+            let parent = if rng.u8(..6) == 0 { rng.usize(..5) } else { rng.usize(..child) };
+            return hierarchy(FULL[child], json!({"parent": FULL[parent], "labels": labels}));
+        }
+        4 => return anchor(at, &format!("s{}", rng.u8(..3))),
+        5 => return quota(at, "q", json!({"secrets": rng.u8(20..30).to_string()})),
+        6 => {
+            let isolate = pick(rng, &["Subtree", "EachChild"]);
+            return tenancy(
+                at,
+                json!({"podSecurity": {"enforce": pick(rng, &["baseline", "restricted"])}, "network": {"isolate": isolate}}),
+            );
+        }
+        7 => {
+            let resources = ["secrets", "networkpolicies"].map(|it| json!({"resource": it, "mode": pick(rng, &["Propagate", "Propagate", "AllowPropagate", "Remove"])}));
+            return object(
+                "hnc.x-k8s.io/v1alpha2",
+                "HNCConfiguration",
+                "",
+                "config",
+                json!({"spec": {"resources": resources}}),
+            );
+        }
+        8 | 9 => secret(at, name, pick(rng, &["AA==", "AQ=="])),
+        10 | 11 => {
+            let (verb, resource) = RIGHTS[rng.usize(..3)];
+            role(at, name).with(
+                "rules",
+                json!([{"apiGroups": [""], "resources": [resource], "verbs": [pick(rng, &[verb, "*"])]}]),
+            )
+        }
+        12..=14 => {
+            let (kind, role) =
+                [("ClusterRole", "view"), ("ClusterRole", "edit"), ("Role", "x"), ("Role", "y")]
+                    [rng.usize(..4)];
+            binding(at, role, role, pick(rng, &USERS)).with("roleRef", json!({"kind": kind, "name": role}))
+        }
+        _ => {
+            let from = json!([{"namespaceSelector": {"matchExpressions": [{"key": tree_label(pick(rng, &FULL)), "operator": "Exists"}]}}]);
+            network_policy(
+                at,
+                name,
+                json!({"podSelector": {}, "ingress": [{"from": from, "ports": [{"port": rng.u8(80..82)}]}]}),
+            )
+        }
+    };
+    selected(rng, source)
+}
+
+fn title(object: &Value) -> String {
+    let namespace = object["metadata"]["namespace"].as_str().map(|it| format!("{it}/")).unwrap_or_default();
+    format!("{} {namespace}{}", text(&object["kind"]), text(&object["metadata"]["name"]))
+}
+
+fn is_ours(namespace: &str) -> bool {
+    namespace.len() == 2
+}
+
+/// What the server says, as facts with their values.
+type Facts = BTreeMap<String, String>;
+
+fn observe(api: &Api) -> Facts {
+    let mut facts = Facts::new();
+    for kind in [&*SECRETS, &ROLES, &ROLE_BINDINGS, &NETWORK_POLICIES, &RESOURCE_QUOTAS] as [&Kind; 5] {
+        for it in api.list(kind, "").into_iter().filter(|it| is_ours(text(&it["metadata"]["namespace"]))) {
+            let (metadata, content) =
+                (&it["metadata"], ["data", "rules", "subjects", "spec"].map(|key| &it[key]));
+            if metadata["labels"][INHERITED_FROM].is_string()
+                || ["hrq", "pleach"].iter().any(|it| text(&metadata["name"]).starts_with(it))
+            {
+                let key = format!(
+                    "object {} {} {}",
+                    text(&metadata["namespace"]),
+                    kind.kind,
+                    text(&metadata["name"])
+                );
+                facts.insert(key, json!([metadata["labels"], metadata["annotations"], content]).to_string());
+            }
+        }
+    }
+    for it in api.list(&NAMESPACES, "").iter().filter(|it| is_ours(text(&it["metadata"]["name"]))) {
+        let name = text(&it["metadata"]["name"]);
+        facts.insert(format!("parent {name}"), api.ancestry(name).get(1).cloned().unwrap_or_default());
+        facts.extend(
+            it["metadata"]["labels"][ENFORCE].as_str().map(|level| (format!("enforce {name}"), level.into())),
+        );
+        for (user, (verb, resource)) in USERS.iter().flat_map(|user| RIGHTS.map(|it| (user, it))) {
+            facts.extend(
+                api.may(user, verb, "", resource, name)
+                    .then(|| (format!("right {name} {user} {verb} {resource}"), String::new())),
+            );
+        }
+    }
+    for it in api.list(&QUOTAS, "") {
+        let left =
+            format!("{} {}", text(&it["status"]["used"]["secrets"]), text(&it["spec"]["hard"]["secrets"]));
+        facts.insert(format!("quota {}", text(&it["metadata"]["namespace"])), left);
+    }
+    facts
+}
+
+/// The facts that the plan says will hold. Of an object it only says whether it changes.
+fn foretold(before: &Facts, plan: &Value) -> Facts {
+    let mut facts = before.clone();
+    let mut changes = items(&plan["changes"]).to_vec();
+    changes.sort_by_key(|it| it["kind"] != "rights-lost" && it["kind"] != "namespace-deleted");
+    for (change, at) in
+        changes.iter().flat_map(|it| items(&it["namespaces"]).iter().map(move |at| (it, text(at))))
+    {
+        let object = format!("object {at} {} {}", text(&change["objectKind"]), text(&change["name"]));
+        let mut set = |key: String, value: Option<&str>| {
+            _ = value.map(|it| facts.insert(key.clone(), it.into())).or_else(|| Some(facts.remove(&key)))
+        };
+        match text(&change["kind"]) {
+            "namespace-deleted" => facts.retain(|key, _| key.split(' ').nth(1) != Some(at)),
+            "namespace-made" | "namespace-moved" => {
+                set(format!("parent {at}"), Some(text(&change["parent"])))
+            }
+            "pod-security-lowered" | "pod-security-raised" => {
+                set(format!("enforce {at}"), change["after"].as_str())
+            }
+            "copy-removed" | "guard-lifted" => set(object, None),
+            "copy-added" | "copy-changed" | "object-overwritten" | "guard-changed"
+                if change["objectKind"].is_string() =>
+            {
+                set(object, Some("written"))
+            }
+            "quota-changed" | "quota-exceeded" => {
+                let left = format!("{} {}", text(&change["after"]["used"]), text(&change["after"]["hard"]));
+                set(format!("quota {at}"), change["after"].is_object().then_some(&left));
+            }
+            kind @ ("rights-gained" | "rights-lost") => {
+                let has = |rule: &Value, key: &str, one: &str| {
+                    items(&rule[key]).iter().any(|it| it == one || it == "*")
+                };
+                let rules = items(&change["rules"]);
+                let gives = |(verb, resource): &&(&str, &str)| {
+                    rules.iter().any(|it| {
+                        has(it, "verbs", verb) && has(it, "resources", resource) && has(it, "apiGroups", "")
+                    })
+                };
+                for (verb, resource) in RIGHTS.iter().filter(gives) {
+                    set(
+                        format!("right {at} {} {verb} {resource}", text(&change["subject"]["name"])),
+                        (kind == "rights-gained").then_some(""),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    facts
+}
+
+/// Who can read each Secret or a copy of it, and what each pair of namespaces can connect on.
+fn exposure(api: &Api, facts: &Facts) -> (BTreeSet<String>, BTreeMap<String, String>) {
+    let mut readers = BTreeSet::new();
+    for metadata in api.list(&SECRETS, "").iter().map(|it| &it["metadata"]) {
+        let (at, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
+        let source = metadata["labels"][INHERITED_FROM].as_str().unwrap_or(at);
+        readers.extend(
+            USERS
+                .iter()
+                .filter(|it| facts.contains_key(&format!("right {at} {it} get secrets")))
+                .map(|it| format!("{it} {source}/{name}")),
+        );
+    }
+    let listed = api.ask("net list").ok();
+    let pair = |line: &str| {
+        let (ends, ports) = line.split_once(" : ")?;
+        let (from, to) = ends.split_once(" => ")?;
+        (from.starts_with('n') && to.starts_with('n'))
+            .then(|| (format!("{} {}", &from[..2], &to[..2]), ports.to_owned()))
+    };
+    (readers, listed.lines().filter_map(pair).collect())
+}
+
+#[test]
+fn the_plan_is_what_the_manager_then_does() {
+    let cluster = Cluster::running(&[r"--managed-namespace-label=team\.example/.*"]);
+    let (api, rng) = (cluster.admin(), &mut Rng::with_seed(7));
+    api.configure(&[("secrets", "Propagate"), ("networkpolicies", "Propagate")]);
+    api.make(FULL.map(namespace).into_iter().chain(FULL.map(|it| deployment(it, "app", 0))));
+    api.chain(&["sentry", "sentinel"]);
+    let (mut files, mut seen, mut turn) = (Vec::from([config_map("sentry", "first")]), BTreeSet::new(), 0);
+    let mut settle = || {
+        turn += 1;
+        api.make([role("sentry", &format!("r{turn}"))]);
+        api.await_object(&ROLES, "sentinel", &format!("r{turn}"));
+        cluster.await_idle();
+    };
+    api.make(files.clone());
+    settle();
+    let mut before = observe(&api);
+    let (mut readers, mut connections) = exposure(&api, &before);
+    for round in 0..40 {
+        let (mut next, mut steps) = (files.clone(), Vec::new());
+        for manifest in (0..rng.usize(1..4)).map(|_| random_manifest(rng)) {
+            next.retain(|it| title(it) != title(&manifest));
+            next.push(manifest);
+        }
+        steps.extend(next.iter().filter(|it| !files.contains(it)).map(|it| ("apply", it.clone())));
+        let doomed = Some(files[rng.usize(..files.len())].clone())
+            .filter(|it| round % 2 == 1 && next.contains(it) && *it != files[0]);
+        next.retain(|it| Some(it) != doomed.as_ref());
+        let old = manifests(&files);
+        let ran = match &doomed {
+            Some(_) => api.plan(&next, &format!("-o json --against {}", old.path().display())),
+            None if steps.is_empty() => continue,
+            None => api.plan(&Vec::from_iter(steps.iter().map(|(_, it)| it.clone())), "-o json"),
+        };
+        let plan: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
+        steps.extend(doomed.map(|it| ("delete", it)));
+        println!("round {round}: {}\n{plan}", json!(steps));
+
+        let mut waiting = usize::MAX;
+        while steps.len() < std::mem::replace(&mut waiting, steps.len()) {
+            steps.retain(|(verb, manifest)| {
+                let file = manifests([manifest]);
+                if cluster
+                    .kubectl(
+                        &format!("{verb} --validate=false -f {}", file.path().display())
+                            .replace("delete --validate=false", "delete"),
+                    )
+                    .code
+                    != Some(0)
+                {
+                    return true;
+                }
+                files.retain(|it| title(it) != title(manifest));
+                files.extend((*verb == "apply").then(|| manifest.clone()));
+                settle();
+                false
+            });
+        }
+        let refused =
+            BTreeSet::from_iter(items(&plan["refusals"]).iter().map(|it| text(&it["object"]).to_owned()));
+        assert_eq!(refused, steps.iter().map(|(_, it)| title(it)).collect());
+        let (expected, mut after) = (foretold(&before, &plan), Facts::new());
+        let differences = || {
+            after = observe(&api);
+            let found = |key: &String| {
+                after.get(key).map(|it| {
+                    if key.starts_with("object") && before.get(key) != Some(it) { "written" } else { it }
+                })
+            };
+            let keys = BTreeSet::from_iter(expected.keys().chain(after.keys()));
+            let wrong = keys.into_iter().filter(|key| expected.get(*key).map(String::as_str) != found(key));
+            Vec::from_iter(
+                wrong.map(|key| format!("{key}: {:?}, planned as {:?}", found(key), expected.get(key))),
+            )
+        };
+        eventually_eq(differences, [""; 0]);
+
+        let (now_readers, now_connections) = exposure(&api, &after);
+        let each = |kind: &'static str| {
+            items(&plan["changes"]).iter().filter(move |it| text(&it["kind"]).starts_with(kind))
+        };
+        let planned = each("secret").flat_map(|it| {
+            items(&it["subjects"]).iter().map(|who| format!("{} {}", text(&who["name"]), text(&it["secret"])))
+        });
+        assert_eq!(BTreeSet::from_iter(planned), &now_readers - &readers);
+        let pairs = each("connection").flat_map(|it| {
+            items(&it["from"])
+                .iter()
+                .flat_map(|from| items(&it["to"]).iter().map(move |to| [from, to].map(text)))
+        });
+        let planned = BTreeSet::from_iter(
+            pairs.filter(|it| it.iter().all(|it| FULL.contains(it))).map(|it| it.join(" ")),
+        );
+        let differing = connections
+            .keys()
+            .chain(now_connections.keys())
+            .filter(|it| connections.get(*it) != now_connections.get(*it));
+        assert_eq!(planned, differing.cloned().collect());
+        assert_eq!(ran.code, Some(if refused.is_empty() { 2 * i32::from(each("").count() > 0) } else { 3 }));
+        seen.extend(
+            each("")
+                .map(|it| text(&it["kind"]).to_owned())
+                .chain((!refused.is_empty()).then(|| "refused".into())),
+        );
+        (before, readers, connections) = (after, now_readers, now_connections);
+    }
+    let wanted = "refused namespace-made namespace-moved copy-added copy-changed copy-removed rights-gained rights-lost \
+                  secret-readable connection-opened connection-closed quota-changed pod-security-raised object-deleted";
+    assert_eq!(
+        Vec::from_iter(wanted.split(' ').filter(|it| !seen.contains(*it))),
+        [""; 0],
+        "the seed never comes to these"
+    );
+}
