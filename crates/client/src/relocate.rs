@@ -21,7 +21,7 @@ pub enum MoveRequest {
 #[derive(Debug, PartialEq, Eq)]
 pub enum MoveOutcome {
     Moved,
-    /// The tree changed before the manager could make it.
+    /// The tree changed, or time ran out, before the manager could make it.
     Dropped,
     Pending,
 }

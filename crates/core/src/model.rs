@@ -368,7 +368,7 @@ impl Anchor {
         anchor.expiry =
             time(names::EXPIRES).map(|at| Box::new(Expiry { at, warned: time(names::EXPIRY_WARNED) }));
         let mut notes = ["labels", "annotations"].map(|key| string_map(&object["metadata"][key]));
-        notes[1].retain(|key, _| ![names::LAST_APPLIED, names::EXPIRY_WARNED].contains(&key.as_str()));
+        notes[1].remove(names::LAST_APPLIED);
         anchor.notes = notes.iter().any(|it| !it.is_empty()).then(|| notes.into());
         anchor.status.status = lenient(&object["status"]["status"]);
         anchor

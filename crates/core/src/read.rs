@@ -120,7 +120,16 @@ impl Index {
                         policies.get(&place.name).is_some_and(|live| live.is_like(policy))
                     })
             }
-            Reading::Moves(moves) => moves.iter().all(|it| forest.is_parent(&it.parent)),
+            Reading::Moves(moves) => {
+                let is_known = |child: &Name| {
+                    let asked = forest.hierarchy(child).and_then(|it| it.relocation.as_ref());
+                    asked.is_none_or(|it| {
+                        self.expects(child, &it.to)
+                            == moves.contains(&Move { child: child.clone(), parent: it.to.clone() })
+                    })
+                };
+                moves.iter().all(|it| forest.is_parent(&it.parent)) && forest.relocating.iter().all(is_known)
+            }
             Reading::Config(config) => alike(self.config(), config.as_deref()),
             Reading::Crds { serving } => *serving != self.is_uninstalling(),
             // Only admission asks for these.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use pleach_client::{Client, Error, Path};
 use pleach_core::admit::Move;
 use pleach_core::index::Event;
-use pleach_core::model::string_map;
+use pleach_core::model::{string_map, text};
 use pleach_core::{kind, names};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
@@ -21,6 +21,9 @@ use crate::watches::Watched;
 
 /// How long a move stays listed. By then the watches have shown it, or it has failed.
 const LISTED: Duration = Duration::from_secs(5);
+
+/// How long the manager has for a move that it is asked to make.
+const ASKED: Duration = Duration::from_secs(30);
 
 fn path() -> Path {
     Path::object(&kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE), names::MOVES)
@@ -118,7 +121,14 @@ pub async fn follow(shared: Arc<Shared>, mut list: Watched) {
             known.clone_from(&moves);
             shared.observe(Event::Expected(moves));
         }
-        let old = since.iter().filter(|(_, since)| since.elapsed() > LISTED);
+        let life = |key: &str| {
+            let child = text(&current["data"][key]).split(' ').next().unwrap_or_default();
+            let controller = shared.controller();
+            let is_asked =
+                controller.index().forest().hierarchy(child).is_some_and(|it| it.relocation.is_some());
+            if is_asked || !controller.index().knows_tree() { ASKED } else { LISTED }
+        };
+        let old = since.iter().filter(|(key, since)| since.elapsed() > life(key));
         let old: BTreeMap<_, _> = old.map(|(key, _)| (key, Value::Null)).collect();
         if shared.leads()
             && !old.is_empty()

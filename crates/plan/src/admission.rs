@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pleach_core::admit::{self, Answer, Facts, Need, Operation, Request, Resource, Subject, User, Verdict};
 use pleach_core::entry::inherited_from;
+use pleach_core::index::Event;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{merge, text};
 use pleach_core::quota::Place;
@@ -14,6 +15,8 @@ use serde_json::{Value, json};
 
 use crate::manifest::{Manifest, changed_fields};
 use crate::world::World;
+
+pub const NO_NAMESPACE: &str = "does not exist or is being deleted; create it first";
 
 /// The rights that admission asks about. Each is taken to be held, unless it is known not to be.
 #[derive(Default)]
@@ -162,7 +165,10 @@ impl World {
             let mut facts = Facts::new(self.index.forest().settings.clone());
             loop {
                 match admit::admit(&self.index, &facts, subject, &request) {
-                    Verdict::Allow(_) => break,
+                    Verdict::Allow(moved) => {
+                        moved.into_iter().for_each(|it| self.observe(Event::Expected(vec![it])));
+                        break;
+                    }
                     Verdict::Deny(denial) => return Err(denial.message),
                     Verdict::Amend(amendment) => {
                         amendment.patch.iter().for_each(|patch| patched(&mut request.object, patch));
@@ -203,16 +209,14 @@ impl World {
                 );
             }
             None if !namespace.is_empty() && !self.index.forest().is_active(namespace) => {
-                let known = self.index.forest().names().filter(|it| self.index.forest().is_active(it));
-                let remedy = pleach_netpol::near(namespace, known)
-                    .first()
-                    .map_or("create it first".into(), |it| format!("did you mean {it}?"));
-                return Err(format!("namespace {namespace:?} does not exist or is being deleted; {remedy}"));
+                return Err(format!("namespace {namespace:?} {NO_NAMESPACE}"));
             }
             _ => {}
         }
         let admitted = self.admit(manifest, [stored.cloned().unwrap_or_default(), wanted], rights)?;
         self.write(&manifest.kind, admitted);
+        self.settle();
+        self.observe(Event::Expected(Vec::new()));
         self.settle();
         Ok(())
     }

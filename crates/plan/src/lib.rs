@@ -56,6 +56,8 @@ pub struct Input<'a> {
     pub manifests: &'a [Manifest],
     /// Whether what only `against` has is deleted.
     pub prune: bool,
+    /// `against` is what was stored, and not what was applied.
+    pub is_backup: bool,
 }
 
 impl<'a> Input<'a> {
@@ -67,7 +69,9 @@ impl<'a> Input<'a> {
 
 /// Does the steps in order, and then again those that were refused, for as long as that helps.
 fn carry_out<'a>(world: &mut World, input: Input<'a>, rights: &mut Rights, plan: &mut Plan) {
-    let last = BTreeMap::from_iter(input.against.iter().map(|it| (it.identity(), &it.value)));
+    let last = BTreeMap::from_iter(
+        input.against.iter().filter(|_| !input.is_backup).map(|it| (it.identity(), &it.value)),
+    );
     let deletions = input.pruned().into_iter().map(|it| (it, true));
     let (mut steps, mut late) =
         (Vec::from_iter(input.manifests.iter().map(|it| (it, false)).chain(deletions)), Vec::new());
@@ -82,6 +86,19 @@ fn carry_out<'a>(world: &mut World, input: Input<'a>, rights: &mut Rights, plan:
             outcome.map_err(|message| refusals.push(Refusal::of(manifest, message))).is_err()
         });
         if steps.len() == waiting || steps.is_empty() {
+            let known = || world.index.forest().names().filter(|it| world.index.forest().is_active(it));
+            for (refusal, (manifest, _)) in refusals
+                .iter_mut()
+                .zip(&steps)
+                .filter(|(it, _)| it.message.ends_with(admission::NO_NAMESPACE))
+                .take(50)
+            {
+                refusal.message.extend(
+                    pleach_netpol::near(&manifest.place.namespace, known())
+                        .first()
+                        .map(|it| format!(", or did you mean {it}?")),
+                );
+            }
             plan.refusals = refusals;
             break;
         }
@@ -106,7 +123,7 @@ pub fn plan(mut ground: Ground, input: Input, rights: &mut Rights) -> Plan {
     }
     assume::fill(&mut ground, input, &mut plan);
     let (is_live, knows_roles) = (ground.is_live, ground.is_whole(&kind::CLUSTER_ROLES));
-    let counted = ground.store.clone();
+    let (counted, knows_own_roles) = (ground.store.clone(), ground.is_whole(&kind::ROLES));
     let mut world = World::new(ground);
     let before = world.state();
     let known = world.warnings.clone();
@@ -117,8 +134,14 @@ pub fn plan(mut ground: Ground, input: Input, rights: &mut Rights) -> Plan {
         after: &world.state(),
         counted: &counted,
         is_live,
-        knows_roles,
+        knows_roles: [knows_roles, knows_own_roles],
     };
-    comparison.report(&mut plan);
+    for (kind, place, message) in comparison.report(&mut plan) {
+        let over = input.manifests.iter().find(|it| it.identity() == (&kind, &place));
+        plan.refusals.extend(
+            over.filter(|it| plan.refusals.iter().all(|other| other.object != it.title()))
+                .map(|it| Refusal::of(it, message)),
+        );
+    }
     plan
 }

@@ -73,6 +73,13 @@ fn amount(measure: Measure, spec: &Value) -> Quantity {
     }
 }
 
+/// Whether creating `object` is itself charged to `resource`.
+pub(crate) fn charges(kind: &Kind, object: &Value, resource: &str) -> bool {
+    measure(resource).is_some_and(|(measure, (resource, group))| {
+        kind.is(group, resource) && amount(measure, &object["spec"]) > Quantity::default()
+    })
+}
+
 /// What a namespace uses. With `declared`, pods are taken from what their controllers ask for.
 pub(crate) fn of(store: &Store, namespace: &str, resource: &str, declared: bool) -> Option<Quantity> {
     let (measure, (resource, group)) = measure(resource)?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use pleach_core::decide::{Action, decide};
+use pleach_core::decide::{Action, Decision, decide};
 use pleach_core::entry::Entry;
 use pleach_core::forest::Forest;
 use pleach_core::index::{Change, Event, Index, Key, ObjectKey, View};
@@ -103,7 +103,7 @@ impl World {
         }
     }
 
-    fn observe(&mut self, event: Event) {
+    pub fn observe(&mut self, event: Event) {
         // Statuses that only report bear on nothing.
         self.dirty.extend(
             self.index
@@ -230,10 +230,10 @@ impl World {
     pub fn settle(&mut self) {
         let mut turns = HashMap::<Key, u32>::new();
         while !self.dirty.is_empty() || self.empty_namespaces() {
-            // Round by round, so that a parent is rewritten once for many children.
             for key in std::mem::take(&mut self.dirty) {
-                let action = decide(&self.index, &key, NOW).action;
-                if action == Action::Nothing {
+                let Decision { action, can_wait, .. } = decide(&self.index, &key, NOW);
+                // A hierarchy's list of children is only a report, and a long one.
+                if action == Action::Nothing || (can_wait && matches!(key, Key::Hierarchy(_))) {
                     continue;
                 }
                 match turns.entry(key.clone()).and_modify(|it| *it += 1).or_default() {

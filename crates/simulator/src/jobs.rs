@@ -111,7 +111,7 @@ impl World {
             Read::Crds => Reading::Crds {
                 serving: self.server.crds == [CrdState::Served; 2] || !self.has(Safeguard::CrdFreezes),
             },
-            Read::Moves => Reading::Moves(Vec::new()),
+            Read::Moves => Reading::Moves(self.admitted.clone()),
             Read::Sources { .. } | Read::Catalog => panic!("only admission asks for {read:?}"),
         }
     }

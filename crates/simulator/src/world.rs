@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pleach_core::Name;
+use pleach_core::admit::Move;
 use pleach_core::controller::Controller;
-use pleach_core::index::Key;
+use pleach_core::index::{Event, Key};
 use pleach_core::queue::{Priority, Time};
 use pleach_core::quota::ledger::Ledger;
 use pleach_core::read::{Read, Reading};
@@ -16,7 +17,7 @@ use crate::charges::Books;
 use crate::checks::require;
 use crate::facts::Mode;
 use crate::jobs::{Flight, Sent};
-use crate::server::{Server, Stream};
+use crate::server::{Server, Stream, name};
 use crate::step::{Luck, Step};
 use crate::watches::{Cursor, Watch};
 use crate::{Checked, Safeguard, promise};
@@ -53,6 +54,8 @@ pub struct World {
     pub settings: Arc<Settings>,
     pub replicas: [Replica; 2],
     pub books: Books,
+    /// The list of moves that admission keeps.
+    pub admitted: Vec<Move>,
     /// Writes whose senders have died or stopped leading.
     in_transit: Vec<Sent>,
     without: Option<Safeguard>,
@@ -62,8 +65,8 @@ impl World {
     pub fn new(without: Option<Safeguard>) -> Self {
         let settings = Arc::<Settings>::default();
         let replicas = [true, false].map(|leads| Replica::new(&settings, leads));
-        let (server, books, in_transit) = Default::default();
-        let mut world = Self { server, settings, replicas, books, in_transit, without };
+        let (server, books, in_transit, admitted) = Default::default();
+        let mut world = Self { server, settings, replicas, books, admitted, in_transit, without };
         world.server.act(Step::SetMode(Mode::Propagate));
         (0..2).for_each(|replica| world.start_watches(replica));
         world
@@ -138,18 +141,39 @@ impl World {
                     .zip(old.watches)
                     .for_each(|(new, old)| new.stalled = old.stalled);
                 self.start_watches(at);
+                self.list_moves(self.admitted.clone());
+            }
+            Step::AskToMove { child, parent } => {
+                self.list_moves(
+                    [&self.admitted[..], &[Move { child: name(child), parent: name(parent) }]].concat(),
+                );
+                self.server.act(step);
             }
             Step::Lead(at, leads) if leads != self.replicas[at].leads => {
                 self.abandon_jobs(at);
                 self.replicas[at].leads = leads;
                 self.replicas[at].controller.set_writes(leads, self.server.now());
             }
-            Step::Wait { milliseconds } => self.server.wait(Duration::from_millis(milliseconds)),
+            Step::Wait { milliseconds } => {
+                self.server.wait(Duration::from_millis(milliseconds));
+                if milliseconds > 5000 {
+                    self.list_moves(Vec::new());
+                }
+            }
             Step::Settle => self.settle()?,
             other => _ = self.server.act(other),
         }
         self.note_shape();
         Ok(())
+    }
+
+    /// Says whether any was listed before.
+    fn list_moves(&mut self, moves: Vec<Move>) -> bool {
+        let had = !std::mem::replace(&mut self.admitted, moves).is_empty();
+        for replica in self.replicas.iter_mut().filter(|_| had || !self.admitted.is_empty()) {
+            replica.controller.observe(Event::Expected(self.admitted.clone()), self.server.now());
+        }
+        had
     }
 
     fn settle(&mut self) -> Checked {
@@ -169,7 +193,7 @@ impl World {
                 | self.kubernetes(8)
                 | self.run(0, 12)?
                 | self.run(1, 4)?;
-            if busy {
+            if busy || self.list_moves(Vec::new()) {
                 continue;
             }
             self.replicas.iter_mut().for_each(|replica| replica.controller.tick(self.server.now()));

@@ -78,8 +78,8 @@ pub struct Binding {
     /// With no namespace, a ClusterRole.
     pub role: Place,
     pub inherited_from: Option<Name>,
-    /// A service account with no namespace is the one in the binding's own, so also in a copy's.
-    subjects: Vec<Subject>,
+    /// Its subjects. A service account with no namespace is the one in the binding's own, so also in a copy's.
+    pub written: Vec<Subject>,
 }
 
 impl Binding {
@@ -95,18 +95,14 @@ impl Binding {
         Self {
             role: Place::new(&holder, &text(&role["name"]).into()),
             inherited_from: inherited_from(object).filter(|_| !place.namespace.is_empty()).map(Name::from),
-            subjects: items(&object["subjects"]).iter().filter_map(subject).collect(),
+            written: items(&object["subjects"]).iter().filter_map(subject).collect(),
             place,
         }
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = Subject> {
-        self.subjects_in(&self.place.namespace)
-    }
-
-    /// The subjects of one with the same content in another namespace.
-    pub fn subjects_in(&self, namespace: &str) -> impl Iterator<Item = Subject> {
-        self.subjects.iter().map(move |it| match it.kind {
+        let namespace = &self.place.namespace;
+        self.written.iter().map(move |it| match it.kind {
             SubjectKind::ServiceAccount if it.namespace.is_empty() => Subject::account(namespace, &it.name),
             _ => it.clone(),
         })

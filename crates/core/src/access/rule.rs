@@ -95,6 +95,9 @@ impl Rule {
         }
         let (any, mut found) = ([String::new()], BTreeMap::<Self, BTreeSet<String>>::new());
         let names = if self.resource_names.is_empty() { &any[..] } else { &self.resource_names };
+        // To the server, the name "" is that of a request with none. Here it must stand for any.
+        let unnamed = Vec::from_iter(held.iter().copied().filter(|it| it.resource_names.is_empty()));
+        let held = if self.resource_names.is_empty() { &unnamed } else { held };
         for (group, resource) in
             self.api_groups.iter().flat_map(|it| self.resources.iter().map(move |one| (it, one)))
         {

@@ -51,7 +51,8 @@ pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
         (true, None, _) => {
             case.conflict(format!("its anchor in {from:?} is missing or being deleted; create it first"))
         }
-        (true, ..) => tenancy::new_subnamespace(case, to, name),
+        (true, Some(anchor), _) => tenancy::new_subnamespace(case, to, name)
+            .and_then(|()| tenancy::arriving(case, name, anchor, [from, to])),
         (false, ..) => Ok(()),
     }
 }

@@ -244,6 +244,17 @@ pub fn expiry(case: &Case, parent: &Name, name: &Name) -> Ruling {
     }
 }
 
+/// A subnamespace that moves under a `ttl` may live no longer than one that is made there.
+pub fn arriving(case: &Case, name: &Name, anchor: &Anchor, [from, to]: [&Name; 2]) -> Ruling {
+    let (old, new) = (lifetime(case, from, name)?, lifetime(case, to, name)?);
+    let Some((ttl, place)) = new.filter(|new| Some(new) != old.as_ref()) else { return Ok(()) };
+    let latest = case.index.tenancy().now + ttl;
+    if anchor.expiry.as_ref().is_some_and(|it| it.at <= latest + LEEWAY) {
+        return Ok(());
+    }
+    case.require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest)))
+}
+
 /// The mutating webhook for a new anchor. One for a subnamespace that exists gets no expiry.
 fn stamp(case: &Case) -> Ruling {
     let (parent, name, object) = (case.namespace(), case.request.name(), &case.request.object);

@@ -51,7 +51,11 @@ pub(super) fn decide(index: &Index, name: &Name) -> Decision {
         return Decision::new(Action::Delete(namespace.meta.clone()), "its anchor was deleted")
             .confirmed_by(deletion_reads(index, name));
     }
-    super::relocation::namespace(index, name).unwrap_or_else(|| relabel(index, name, namespace))
+    // A move that the server refuses must not keep a floor out.
+    match relabel(index, name, namespace) {
+        idle if idle.action == Action::Nothing => super::relocation::namespace(index, name).unwrap_or(idle),
+        write => write,
+    }
 }
 
 fn optional(forest: &Forest, in_force: &InForce, field: Field, set: &Labels) -> Vec<(Field, Pair)> {

@@ -2,25 +2,35 @@
 //!
 //! A subnamespace gets its new anchor, then its annotation changes, then the old anchor goes. An anchor is
 //! only ever made or deleted in the state `Conflict`, in which it has no hold on the namespace.
+//!
+//! A tenant can write the request, so it counts only while admission has the move on its own list.
 
 use serde_json::json;
 
 use super::{Action, Decision, Patch, ancestry_reads};
-use crate::forest::Forest;
 use crate::index::Index;
 use crate::model::{AnchorState, Relocation};
 use crate::read::Read;
 use crate::{Name, kind, names};
 
+/// With these, a tool that does not find the new anchor in its files would prune it, and so the namespace.
+const TRACKING: [&str; 4] = [
+    "app.kubernetes.io/instance",
+    "argocd.argoproj.io/instance",
+    "argocd.argoproj.io/tracking-id",
+    "applyset.kubernetes.io/part-of",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Due,
     Made,
-    /// The tree has changed since it was admitted.
+    /// It was not admitted, or too long ago, or the tree has changed since.
     Void,
 }
 
-fn stage<'a>(forest: &'a Forest, name: &Name) -> Option<(&'a Relocation, Stage)> {
+fn stage<'a>(index: &'a Index, name: &Name) -> Option<(&'a Relocation, Stage)> {
+    let forest = index.forest();
     let asked @ Relocation { from, to } = forest.hierarchy(name)?.relocation.as_deref()?;
     let namespace = forest.namespace(name).filter(|it| !it.meta.deleting && forest.settings.manages(name))?;
     let is_held = || {
@@ -29,7 +39,12 @@ fn stage<'a>(forest: &'a Forest, name: &Name) -> Option<(&'a Relocation, Stage)>
             !old.meta.deleting && new.is_none_or(|new| !new.meta.deleting && new.spec == old.spec)
         })
     };
-    let fits = || forest.settings.manages(to) && forest.is_active(to) && !forest.chain(to).contains(name);
+    let fits = || {
+        index.expects(name, to)
+            && forest.settings.manages(to)
+            && forest.is_active(to)
+            && !forest.chain(to).contains(name)
+    };
     let stage = match namespace.annotated_parent() {
         Some(parent) if parent == &**to => Stage::Made,
         Some(parent)
@@ -44,12 +59,13 @@ fn stage<'a>(forest: &'a Forest, name: &Name) -> Option<(&'a Relocation, Stage)>
 
 fn reads(index: &Index, name: &Name, Relocation { from, to }: &Relocation) -> Vec<Read> {
     let anchors = [from, to].map(|parent| Read::Anchor { parent: parent.clone(), name: name.clone() });
-    [ancestry_reads(index, name), ancestry_reads(index, to), anchors.into()].concat()
+    [ancestry_reads(index, name), ancestry_reads(index, to), anchors.into(), vec![Read::Moves]].concat()
 }
 
 /// The parent whose anchor the move leaves over.
-fn left_over<'a>(forest: &'a Forest, name: &Name) -> Option<&'a Name> {
-    let parent = match stage(forest, name)? {
+fn left_over<'a>(index: &'a Index, name: &Name) -> Option<&'a Name> {
+    let forest = index.forest();
+    let parent = match stage(index, name)? {
         (_, Stage::Due) => return None,
         (asked, Stage::Made) => &asked.from,
         (asked, Stage::Void) => &asked.to,
@@ -61,11 +77,13 @@ fn left_over<'a>(forest: &'a Forest, name: &Name) -> Option<&'a Name> {
 
 pub(super) fn anchor(index: &Index, parent: &Name, name: &Name) -> Option<Decision> {
     let forest = index.forest();
-    let (asked, stage) = stage(forest, name)?;
+    let (asked, stage) = stage(index, name)?;
     let decision = match forest.anchor(parent, name) {
         None if stage == Stage::Due && *parent == asked.to => {
             let (_, old) = forest.anchor_of(name)?;
-            let [labels, annotations] = old.notes.as_deref().cloned().unwrap_or_default();
+            let mut notes = old.notes.as_deref().cloned().unwrap_or_default();
+            notes.iter_mut().for_each(|it| it.retain(|key, _| !TRACKING.contains(&key.as_str())));
+            let [labels, annotations] = notes;
             let body = json!({
                 "apiVersion": names::API_VERSION,
                 "kind": kind::ANCHORS.kind,
@@ -75,9 +93,7 @@ pub(super) fn anchor(index: &Index, parent: &Name, name: &Name) -> Option<Decisi
             });
             Decision::create(body, "its subnamespace is moving here")
         }
-        Some(stored)
-            if stored.status.is(AnchorState::Conflict) && left_over(forest, name) == Some(parent) =>
-        {
+        Some(stored) if stored.status.is(AnchorState::Conflict) && left_over(index, name) == Some(parent) => {
             Decision::new(Action::Delete(stored.meta.clone()), "a move has left it over")
         }
         _ => return None,
@@ -87,7 +103,7 @@ pub(super) fn anchor(index: &Index, parent: &Name, name: &Name) -> Option<Decisi
 
 pub(super) fn namespace(index: &Index, name: &Name) -> Option<Decision> {
     let forest = index.forest();
-    let (asked, _) = stage(forest, name)
+    let (asked, _) = stage(index, name)
         .filter(|(asked, stage)| *stage == Stage::Due && index.is_guarded_parent(&asked.to))?;
     let (namespace, to) = (forest.namespace(name)?, &*asked.to);
     let mut patch = Patch { changes: 1, ..Patch::of(&namespace.meta) };
@@ -105,6 +121,6 @@ pub(super) fn namespace(index: &Index, name: &Name) -> Option<Decision> {
 
 /// The reads behind taking the request off, once nothing is left to do for it.
 pub(super) fn ending(index: &Index, name: &Name) -> Option<Vec<Read>> {
-    let (asked, stage) = stage(index.forest(), name)?;
-    (stage != Stage::Due && left_over(index.forest(), name).is_none()).then(|| reads(index, name, asked))
+    let (asked, stage) = stage(index, name)?;
+    (stage != Stage::Due && left_over(index, name).is_none()).then(|| reads(index, name, asked))
 }

@@ -182,6 +182,11 @@ impl Index {
         self.everything()
     }
 
+    /// Whether admission has just let this move pass.
+    pub fn expects(&self, child: &Name, parent: &Name) -> bool {
+        self.expected.iter().any(|it| (&it.child, &it.parent) == (child, parent))
+    }
+
     /// A parent that expects a child is labelled as one without waiting for the watch.
     fn expect(&mut self, moves: Vec<Move>) -> Vec<Key> {
         let old = std::mem::replace(&mut self.expected, moves);
@@ -190,7 +195,9 @@ impl Index {
             let expects = self.expected.iter().any(|it| it.parent == **parent);
             self.forest.edit(parent, |node| node.expects_child = expects);
         }
-        parents.into_iter().cloned().map(Key::Namespace).collect()
+        let mut dirty = Vec::from_iter(parents.into_iter().cloned().map(Key::Namespace));
+        self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut dirty));
+        dirty
     }
 
     fn set_view(&mut self, kind: &Kind, view: View) -> bool {

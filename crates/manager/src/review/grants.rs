@@ -3,12 +3,14 @@
 //! The index has only a digest of each binding. Copies share theirs, so each distinct one is read once.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, RandomState};
 
 use futures::future::try_join_all;
 use pleach_client::{Error, Item, Path};
 use pleach_core::access::{Binding, Subject};
 use pleach_core::admit::User;
 use pleach_core::index::{Index, ObjectKey};
+use pleach_core::quota::Place;
 use pleach_core::{Name, kind};
 
 use crate::shared::Shared;
@@ -19,8 +21,17 @@ const SINGLY: usize = 32;
 
 type Digest = [u8; 32];
 
+/// A tenant chooses how many subjects a binding has, so only their hashes are kept, in order.
+struct Known {
+    role: Place,
+    subjects: Box<[u64]>,
+}
+
 #[derive(Default)]
-pub struct Grants(tokio::sync::Mutex<HashMap<Digest, Binding>>);
+pub struct Grants {
+    known: tokio::sync::Mutex<HashMap<Digest, Known>>,
+    hasher: RandomState,
+}
 
 fn indexed(index: &Index) -> impl Iterator<Item = (&Name, &Name, &Digest)> {
     index.shelves().get(&*kind::ROLE_BINDINGS).into_iter().flat_map(|shelf| {
@@ -30,15 +41,18 @@ fn indexed(index: &Index) -> impl Iterator<Item = (&Name, &Name, &Digest)> {
     })
 }
 
-async fn refresh(shared: &Shared, known: &mut HashMap<Digest, Binding>) -> Result<(), Error> {
+async fn refresh(shared: &Shared, known: &mut HashMap<Digest, Known>) -> Result<(), Error> {
     let (client, kind) = (&shared.client, &*kind::ROLE_BINDINGS);
     let mut wanted: HashMap<_, _> = indexed(shared.controller().index())
         .map(|(namespace, name, digest)| (*digest, (namespace.clone(), name.clone())))
         .collect();
     known.retain(|digest, _| wanted.remove(digest).is_some());
     let mut learn = |item: Item| {
-        let binding = Binding::of(&item.object);
-        known.entry(reduce(&shared.settings, kind, item, false).digests.content).or_insert(binding);
+        let Binding { role, written, .. } = Binding::of(&item.object);
+        let subjects = BTreeSet::from_iter(written.iter().map(|it| shared.grants.hasher.hash_one(it)))
+            .into_iter()
+            .collect();
+        known.insert(reduce(&shared.settings, kind, item, false).digests.content, Known { role, subjects });
     };
     if wanted.len() > SINGLY {
         return client.list_with(&Path::of(kind, None), learn).await.map(drop);
@@ -56,25 +70,32 @@ async fn refresh(shared: &Shared, known: &mut HashMap<Digest, Binding>) -> Resul
 impl Grants {
     /// A binding whose role does not exist gives nothing, and does not count.
     pub async fn usable(&self, shared: &Shared, user: &User) -> Result<BTreeSet<Name>, Error> {
-        let identities = BTreeSet::from_iter(
-            user.groups.iter().map(|it| Subject::group(it)).chain([Subject::user(&user.username)]),
-        );
+        let own = Subject::user(&user.username);
+        let identities = user.groups.iter().map(|it| Subject::group(it)).chain([own.clone()]);
+        let identities = Vec::from_iter(identities.map(|it| self.hasher.hash_one(it)));
+        let at_home = self.hasher.hash_one(Subject::account("", &own.name));
         let (mut usable, mut by_cluster_role) = (BTreeSet::new(), BTreeMap::<Name, Vec<Name>>::new());
         {
-            let mut known = self.0.lock().await;
+            let mut known = self.known.lock().await;
             refresh(shared, &mut known).await?;
             let controller = shared.controller();
             for (namespace, _, digest) in indexed(controller.index()) {
-                let names_user = |it: &&Binding| it.subjects_in(namespace).any(|it| identities.contains(&it));
-                let Some(Binding { role, .. }) = known.get(digest).filter(names_user) else { continue };
-                let own = ObjectKey {
+                let is_home = own.namespace == **namespace;
+                let names_user = |it: &&Known| {
+                    identities
+                        .iter()
+                        .chain(is_home.then_some(&at_home))
+                        .any(|one| it.subjects.binary_search(one).is_ok())
+                };
+                let Some(Known { role, .. }) = known.get(digest).filter(names_user) else { continue };
+                let local = ObjectKey {
                     kind: kind::ROLES.clone(),
                     namespace: namespace.clone(),
                     name: role.name.clone(),
                 };
                 if role.namespace.is_empty() {
                     by_cluster_role.entry(role.name.clone()).or_default().push(namespace.clone());
-                } else if controller.index().entry(&own).is_some() {
+                } else if controller.index().entry(&local).is_some() {
                     usable.insert(namespace.clone());
                 }
             }

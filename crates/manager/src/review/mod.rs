@@ -147,7 +147,8 @@ impl Caller<'_> {
             Question::Settings => {
                 let mut flags = self.shared.settings.flags.clone();
                 if !self.may("list", &kind::NAMESPACES, "", "").await.map_err(unanswered)? {
-                    (flags.excluded, flags.included_regex) = Default::default();
+                    (flags.excluded, flags.included_regex, flags.cluster_cidrs, flags.dns_addresses) =
+                        Default::default();
                 }
                 Ok(json!(flags))
             }

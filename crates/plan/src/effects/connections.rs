@@ -1,7 +1,8 @@
 //! Connections that open or close, between namespaces.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexSet;
 use pleach_core::kind::{self, Kind};
 use pleach_core::names::abridge;
 use pleach_manifest::Object;
@@ -12,17 +13,8 @@ use pleach_netpol::{Network, diff};
 use serde_json::{Value, json};
 
 use super::Finder;
+use super::stand_ins::{STAND_IN, is_workload};
 use crate::{Class, Store};
-
-/// The pod with no labels that stands in where a namespace has no workload.
-const STAND_IN: &str = "any-pod";
-
-fn is_workload(kind: &Kind, object: &Value) -> bool {
-    let spec = &object["spec"];
-    *kind == *kind::PODS
-        || spec["template"]["spec"]["containers"].is_array()
-        || spec["jobTemplate"].is_object()
-}
 
 fn bears(kind: &Kind, object: &Value) -> bool {
     *kind == *kind::NAMESPACES || kind.kind.ends_with("NetworkPolicy") || is_workload(kind, object)
@@ -36,12 +28,19 @@ fn end(title: &str) -> &str {
         .unwrap_or(title)
 }
 
-/// Many pairs of workloads share their two accesses, and their two namespaces.
+/// What changes from one namespace or range of addresses.
+#[derive(Default)]
+struct Source {
+    /// By the number of a pair of accesses: the numbers of the destinations, and an example.
+    by_access: BTreeMap<usize, (Vec<usize>, String)>,
+}
+
+/// There may be millions of pairs of workloads, which mostly share their accesses with the pair before.
 #[derive(Default)]
 struct Tally {
-    accesses: Vec<[Access; 2]>,
-    numbers: HashMap<[Access; 2], usize>,
-    ends: BTreeMap<String, BTreeMap<String, Vec<(usize, String)>>>,
+    accesses: IndexSet<[Access; 2]>,
+    destinations: IndexSet<String>,
+    sources: BTreeMap<String, Source>,
     last: usize,
 }
 
@@ -49,33 +48,37 @@ impl Tally {
     fn count(&mut self, change: &diff::Change) {
         if !self
             .accesses
-            .get(self.last)
+            .get_index(self.last)
             .is_some_and(|[before, after]| (before, after) == (change.before, change.after))
         {
-            let pair = [change.before.clone(), change.after.clone()];
-            self.last = *self
-                .numbers
-                .entry(pair.clone())
-                .or_insert_with(|| (self.accesses.push(pair), self.accesses.len() - 1).1);
+            self.last = self.accesses.insert_full([change.before.clone(), change.after.clone()]).0;
         }
         let (from, to) = (end(change.from), end(change.to));
-        let seen = self
-            .ends
-            .get(from)
-            .and_then(|it| it.get(to))
-            .is_some_and(|it| it.iter().any(|(number, _)| *number == self.last));
-        if !seen {
-            let example = if change.from.contains(STAND_IN) && change.to.contains(STAND_IN) {
-                String::new()
-            } else {
-                format!("{} to {}", change.from, change.to)
+        let to =
+            self.destinations.get_index_of(to).unwrap_or_else(|| self.destinations.insert_full(to.into()).0);
+        let source = match self.sources.get_mut(from) {
+            Some(source) => source,
+            None => self.sources.entry(from.into()).or_default(),
+        };
+        let example = || {
+            let is_telling = |it: &&str| {
+                it.contains('/')
+                    && it.ends_with(']')
+                    && !it.ends_with("[External]")
+                    && !it.contains(&format!("/{STAND_IN}["))
             };
-            self.ends
-                .entry(from.into())
-                .or_default()
-                .entry(to.into())
-                .or_default()
-                .push((self.last, example));
+            if [change.from, change.to].iter().any(is_telling) {
+                format!(", such as {} to {}", change.from, change.to)
+            } else {
+                String::new()
+            }
+        };
+        let (reached, _) = source.by_access.entry(self.last).or_insert_with(|| (Vec::new(), example()));
+        reached.extend((reached.last() != Some(&to)).then_some(to));
+        // Each workload of the source goes over the same destinations.
+        if reached.len() > 4 * self.destinations.len() {
+            reached.sort_unstable();
+            reached.dedup();
         }
     }
 }
@@ -83,10 +86,20 @@ impl Tally {
 impl Finder<'_> {
     fn network(&mut self, store: &Store, stand_ins: &[Value]) -> Network {
         let (options, mut warnings, mut items) = (Options::default(), Vec::new(), Vec::new());
-        let stored = store
-            .kinds()
-            .flat_map(|kind| store.all(kind).filter(|(_, it)| bears(kind, it)).map(|(_, it)| it));
-        for object in stored.chain(stand_ins) {
+        let ([before, after], mut objects) = (self.states(), Vec::from_iter(stand_ins));
+        let stays = |name: &pleach_core::Name| {
+            before.forest.is_active(name) && after.forest.is_active(name) && !self.deleted.contains(name)
+        };
+        for kind in after.store.kinds() {
+            objects.extend(
+                store.all(kind).map(|(_, it)| it).filter(|it| bears(kind, it) && !is_workload(kind, it)),
+            );
+            // Both sides have the workloads that there will be, so that adding one opens nothing by itself.
+            let workloads =
+                after.store.all(kind).filter(|(place, it)| is_workload(kind, it) && stays(&place.namespace));
+            objects.extend(workloads.map(|(place, it)| store.get(kind, place).unwrap_or(it)));
+        }
+        for object in objects {
             reduce(&Object::from(object.clone()), &options)
                 .map_or_else(|problem| warnings.push(problem), |item| items.push(item));
         }
@@ -111,19 +124,7 @@ impl Finder<'_> {
             return;
         }
         let [before, after] = self.states();
-        let mut inhabited = BTreeSet::new();
-        for store in [&before.store, &after.store] {
-            let workloads =
-                store.kinds().flat_map(|kind| store.all(kind).filter(|(_, it)| is_workload(kind, it)));
-            inhabited.extend(workloads.map(|(place, _)| &place.namespace));
-        }
-        let is_empty = |it: &&pleach_core::Name| {
-            [before, after].iter().all(|state| state.forest.is_active(it))
-                && after.forest.settings.manages(it)
-                && !inhabited.contains(it)
-        };
-        let stand_in = |it: &pleach_core::Name| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": STAND_IN, "namespace": &**it}});
-        let stand_ins = Vec::from_iter(after.forest.names().filter(is_empty).map(stand_in));
+        let stand_ins = self.stand_ins();
         let networks = [before, after].map(|it| self.network(&it.store, &stand_ins));
         let focus =
             Focus { namespaces: touched.into_iter().filter(|_| !is_global).collect(), ..Focus::default() };
@@ -147,36 +148,24 @@ impl Finder<'_> {
                     .map(|it| ports(it).map(|it| it.to_string().replace("All Connections", "every port"))),
             );
             // Sources that reach the same destinations on the same ports share a line.
-            let mut lines = BTreeMap::<(&str, BTreeSet<&str>), (Vec<&str>, &str)>::new();
-            for (from, destinations) in
-                tally.ends.iter().filter(|(it, _)| !self.deleted.iter().any(|gone| ***gone == ***it))
-            {
-                let mut by_ports = BTreeMap::<&str, (BTreeSet<&str>, &str)>::new();
-                for (to, found) in
-                    destinations.iter().filter(|(it, _)| !self.deleted.iter().any(|gone| ***gone == ***it))
+            let mut lines = BTreeMap::<(&str, Vec<usize>), (Vec<&str>, &str)>::new();
+            for (from, source) in &tally.sources {
+                let mut by_ports = BTreeMap::<&str, (Vec<usize>, &str)>::new();
+                for (ports, (to, example)) in
+                    source.by_access.iter().filter_map(|(number, it)| Some((ports[*number].as_deref()?, it)))
                 {
-                    for (ports, example) in found
-                        .iter()
-                        .filter_map(|(number, example)| Some((ports[*number].as_deref()?, example)))
-                    {
-                        by_ports.entry(ports).or_insert((BTreeSet::new(), example)).0.insert(to);
-                    }
+                    by_ports.entry(ports).or_insert((Vec::new(), example)).0.extend(to);
                 }
-                by_ports.into_iter().for_each(|(ports, (to, example))| {
-                    lines.entry((ports, to)).or_insert((Vec::new(), example)).0.push(from)
-                });
+                for (ports, (mut to, example)) in by_ports {
+                    to.sort_unstable();
+                    to.dedup();
+                    lines.entry((ports, to)).or_insert((Vec::new(), example)).0.push(from);
+                }
             }
             for ((ports, to), (from, example)) in lines {
-                let such_as = if example.is_empty() || example.contains(STAND_IN) {
-                    String::new()
-                } else {
-                    format!(", such as {example}")
-                };
-                let text = format!(
-                    "from {} to {} on {ports}{such_as}",
-                    abridge(&from, 6),
-                    abridge(&Vec::from_iter(&to), 6)
-                );
+                let to =
+                    Vec::from_iter(BTreeSet::from_iter(to.into_iter().map(|it| &tally.destinations[it])));
+                let text = format!("from {} to {} on {ports}{example}", abridge(&from, 6), abridge(&to, 6));
                 self.changes.add(class, text, json!({"from": from, "to": to, "ports": ports}), [""]);
             }
         }

@@ -5,10 +5,13 @@ mod namespaces;
 mod objects;
 mod quotas;
 mod rights;
+mod stand_ins;
 
 use std::collections::BTreeSet;
 
-use pleach_core::{Name, kind};
+use pleach_core::Name;
+use pleach_core::kind::{self, Kind};
+use pleach_core::quota::Place;
 
 use crate::report::Changes;
 use crate::store::Difference;
@@ -21,8 +24,8 @@ pub struct Comparison<'a> {
     /// As it was read, with the use that Kubernetes has counted.
     pub counted: &'a Store,
     pub is_live: bool,
-    /// Whether a ClusterRole that was not read does not exist.
-    pub knows_roles: bool,
+    /// Whether a ClusterRole, and a Role, that was not read does not exist.
+    pub knows_roles: [bool; 2],
 }
 
 struct Finder<'a> {
@@ -32,6 +35,7 @@ struct Finder<'a> {
     deleted: BTreeSet<&'a Name>,
     changes: Changes,
     unknown: BTreeSet<String>,
+    over_quota: Vec<(Kind, Place, String)>,
 }
 
 impl<'a> Finder<'a> {
@@ -41,7 +45,8 @@ impl<'a> Finder<'a> {
 }
 
 impl Comparison<'_> {
-    pub fn report(&self, plan: &mut Plan) {
+    /// Returns the new objects that a quota would keep out, each with the reason.
+    pub fn report(&self, plan: &mut Plan) -> Vec<(Kind, Place, String)> {
         let written = self.before.store.differences(&self.after.store);
         let is_deleted = |(kind, _, [old, new]): &&Difference| {
             **kind == *kind::NAMESPACES
@@ -54,8 +59,14 @@ impl Comparison<'_> {
                 })
         };
         let deleted = written.iter().filter(is_deleted).map(|(_, place, _)| &place.name).collect();
-        let mut finder =
-            Finder { of: self, written, deleted, changes: Changes::default(), unknown: BTreeSet::new() };
+        let mut finder = Finder {
+            of: self,
+            written,
+            deleted,
+            changes: Changes::default(),
+            unknown: BTreeSet::new(),
+            over_quota: Vec::new(),
+        };
         if !finder.written.is_empty() {
             finder.namespaces();
             finder.objects();
@@ -65,5 +76,6 @@ impl Comparison<'_> {
         }
         plan.changes = finder.changes.into_list();
         plan.unknown.extend(finder.unknown);
+        finder.over_quota
     }
 }

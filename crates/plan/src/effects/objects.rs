@@ -2,10 +2,11 @@
 
 use pleach_core::entry::inherited_from;
 use pleach_core::kind::{self, Kind};
-use pleach_core::model::{Hierarchy, Meta};
+use pleach_core::model::{Hierarchy, Meta, items};
 use pleach_core::names;
 use pleach_core::quota::is_generated_name;
 use pleach_core::tenancy::Fence;
+use pleach_netpol::boundary::escape;
 use serde_json::{Value, json};
 
 use super::Finder;
@@ -17,6 +18,13 @@ fn is_generated(kind: &Kind, name: &str, object: &Value) -> bool {
         && is_generated_name(name)
         && object["metadata"]["labels"][names::QUOTA_LABEL] == "true")
         || (*kind == *kind::NETWORK_POLICIES && Fence::of(object).generated)
+}
+
+/// For any pod that there could ever be.
+fn widens(namespace: &str, old: &Value, new: &Value) -> bool {
+    let [old, new] = [old, new].map(|it| &it["spec"]);
+    items(&old["policyTypes"]).iter().any(|it| !items(&new["policyTypes"]).contains(it))
+        || escape(namespace, new, old).is_some()
 }
 
 impl Finder<'_> {
@@ -60,10 +68,20 @@ impl Finder<'_> {
                 (None, ..) if is_generated(kind, &place.name, object) => {
                     (Class::GuardChanged, format!("{title} is made"))
                 }
+                (Some(old), Some(new), _)
+                    if *kind == *kind::NETWORK_POLICIES
+                        && is_generated(kind, &place.name, object)
+                        && widens(&place.namespace, old, new) =>
+                {
+                    (Class::GuardLifted, format!("{title} allows more"))
+                }
                 _ if is_generated(kind, &place.name, object) => {
                     (Class::GuardChanged, format!("{title} changes"))
                 }
                 (None, _, Some(from)) => (Class::CopyAdded, format!("{title} from {from}")),
+                (_, None, Some(from)) if kind.restricts() => {
+                    (Class::GuardLifted, format!("{title} from {from} goes"))
+                }
                 (_, None, Some(from)) => (Class::CopyRemoved, format!("{title} from {from}")),
                 (Some(old), _, Some(from)) if inherited_from(old).is_none() => {
                     (Class::ObjectOverwritten, format!("{title} gives way to the one from {from}"))

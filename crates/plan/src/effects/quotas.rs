@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pleach_core::entry::inherited_from;
 use pleach_core::quantity::Quantity;
 use pleach_core::quota::{Counts, Generated, Place, Quota, Scope, is_generated_name};
 use pleach_core::{Name, kind};
 use serde_json::json;
 
 use super::Finder;
+use crate::store::Difference;
 use crate::{Class, usage};
 
 impl Finder<'_> {
@@ -82,8 +84,22 @@ impl Finder<'_> {
                     {
                         Class::QuotaExceeded
                     }
+                    (_, None) => Class::GuardLifted,
                     _ => Class::QuotaChanged,
                 };
+                let is_charged = |(kind, at, [old, new]): &&Difference| {
+                    old.is_none()
+                        && members[1].contains(&at.namespace)
+                        && new.is_some_and(|it| {
+                            inherited_from(it).is_none() && usage::charges(kind, it, resource)
+                        })
+                };
+                let last = self.written.iter().rfind(|it| class == Class::QuotaExceeded && is_charged(it));
+                let why = format!(
+                    "the quota {title} would be {} for {resource}, so it or another new object does not fit",
+                    shown(is)
+                );
+                self.over_quota.extend(last.map(|(kind, at, _)| ((*kind).clone(), (*at).clone(), why)));
                 let [before, after] = [was, is].map(|it| {
                     it.map(|(hard, used)| json!({"hard": hard.to_string(), "used": used.to_string()}))
                 });

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::Finder;
 use crate::{Class, Store};
 
-/// The resource in the rule that stands for those of a role that could not be read.
+/// The group and the resource in the rule that stands for those of a role that could not be read.
 const UNREAD: &str = "(unknown)";
 
 /// What is known of a ClusterRole that was not read: its name, and how the built-in ones include each other.
@@ -27,7 +27,7 @@ fn stand_in(name: &str) -> Vec<Rule> {
         "edit" => (stand_in("view"), Some(rule("get", "", "secrets"))),
         _ => (Vec::new(), None),
     };
-    below.into_iter().chain(own).chain([rule(name, "", UNREAD)]).collect()
+    below.into_iter().chain(own).chain([rule(name, UNREAD, UNREAD)]).collect()
 }
 
 /// A role as someone holds it. Copies of one are equal.
@@ -50,7 +50,7 @@ struct Interned {
 /// By namespace. The empty one has what holds everywhere.
 fn holdings(
     store: &Store,
-    knows_roles: bool,
+    is_unread: impl Fn(&Place) -> bool,
     interned: &mut Interned,
     unread: &mut BTreeSet<Name>,
 ) -> BTreeMap<Name, Holdings> {
@@ -60,16 +60,19 @@ fn holdings(
         all(&kind::ROLE_BINDINGS).chain(all(&kind::CLUSTER_ROLE_BINDINGS)),
     );
     let named = BTreeSet::from_iter(rbac.bindings.values().flatten().map(|it| it.role.clone()));
-    let absent = Vec::from_iter(
-        named.iter().filter(|it| !knows_roles && it.namespace.is_empty() && !rbac.roles.contains_key(it)),
-    );
-    // A stand-in takes in the roles that are labelled for it, and keeps its own rules by matching itself.
+    let (absent, own): (Vec<_>, Vec<_>) =
+        named.iter().filter(|it| is_unread(it)).partition(|it| it.namespace.is_empty());
+    // A stand-in takes in the roles that are labelled for it or for one within it, and so its own rules too.
     let stand_ins = Vec::from_iter(absent.iter().flat_map(|Place { name, .. }| {
-        let label = json!({format!("{}/aggregate-to-{name}", kind::RBAC): "true"});
-        let top = json!({"metadata": {"name": &**name}, "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": label}]}});
-        [top, json!({"metadata": {"labels": label}, "rules": stand_in(name)})]
+        let label = |name: &str| json!({format!("{}/aggregate-to-{name}", kind::RBAC): "true"});
+        let within = ["admin", "edit", "view"].into_iter().skip_while(|it| *it != &**name).chain([&**name]);
+        let selectors = Vec::from_iter(within.map(|it| json!({"matchLabels": label(it)})));
+        let top =
+            json!({"metadata": {"name": &**name}, "aggregationRule": {"clusterRoleSelectors": selectors}});
+        [top, json!({"metadata": {"labels": label(name)}, "rules": stand_in(name)})]
     }));
     rbac.aggregate(&Vec::from_iter(all(&kind::CLUSTER_ROLES).chain(&stand_ins)));
+    rbac.roles.extend(own.iter().map(|it| ((*it).clone(), stand_in(&format!("Role {}", it.name)).into())));
     unread.extend(absent.iter().map(|it| it.name.clone()));
     let mut number = |rules: &Rules| {
         *interned
@@ -145,14 +148,19 @@ impl Finder<'_> {
             if is_whole {
                 rules = sides.rules[role.rules].to_vec();
             }
-            if is_whole && role.kind == "ClusterRole" && unread.contains(&role.name) {
-                self.unknown.insert(format!("the rules of ClusterRole {} were not read", role.name));
+            let is_unread = if role.kind == "Role" {
+                rules.iter().any(|it| it.resources == [UNREAD])
+            } else {
+                unread.contains(&role.name)
+            };
+            if is_whole && is_unread {
+                self.unknown.insert(format!("the rules of {} {} were not read", role.kind, role.name));
                 rules.clear();
             }
             let (title, listed) =
                 (format!("{} {}", role.kind, role.name), Vec::from_iter(rules.iter().map(Rule::to_string)));
             let what = match is_whole {
-                true if role.kind == "ClusterRole" => title.clone(),
+                true if role.kind == "ClusterRole" || is_unread => title.clone(),
                 true => format!("{title} ({})", abridge(&listed, 4)),
                 false => format!("{} through {title}", abridge(&listed, 4)),
             };
@@ -174,7 +182,7 @@ impl Finder<'_> {
         }
     }
 
-    /// A source and its copies are one Secret. Whoever could read any of them gains nothing.
+    /// A source and its copies are one Secret. Whoever could read any of them, or could have in its own namespace, gains nothing.
     fn secrets(&mut self, sides: &Sides) {
         let mut memo = HashMap::<(usize, Name), bool>::new();
         let mut readers = |side: usize, namespace: &str, name: &Name| {
@@ -206,8 +214,11 @@ impl Finder<'_> {
         }
         for (source, subjects) in &found[1] {
             let mut by_places = BTreeMap::<&Vec<&Name>, Vec<&Subject>>::new();
-            let is_new =
-                |subject: &Subject| found[0].get(source).is_none_or(|old| !old.contains_key(subject));
+            let at_home = readers(0, &source.namespace, &source.name);
+            let is_new = |subject: &Subject| {
+                !at_home.contains(&subject)
+                    && found[0].get(source).is_none_or(|old| !old.contains_key(subject))
+            };
             subjects
                 .iter()
                 .filter(|(it, _)| is_new(it))
@@ -233,8 +244,15 @@ impl Finder<'_> {
             return;
         }
         let (mut interned, mut unread) = (Interned::default(), BTreeSet::new());
-        let holdings =
-            self.states().map(|it| holdings(&it.store, self.of.knows_roles, &mut interned, &mut unread));
+        let is_unread = |role: &Place| {
+            let is_own = usize::from(!role.namespace.is_empty());
+            !self.of.knows_roles[is_own]
+                && self
+                    .states()
+                    .iter()
+                    .all(|it| it.store.get([&*kind::CLUSTER_ROLES, &kind::ROLES][is_own], role).is_none())
+        };
+        let holdings = self.states().map(|it| holdings(&it.store, is_unread, &mut interned, &mut unread));
         let sides = Sides { holdings, rules: interned.all };
         (0..2).for_each(|to| self.differing_rights(&sides, to, &unread));
         self.secrets(&sides);

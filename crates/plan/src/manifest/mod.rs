@@ -22,6 +22,9 @@ pub struct Manifest {
     pub fault: Option<String>,
 }
 
+/// The lists that kubectl merges item by item, so that with no earlier manifest it takes nothing out of them.
+const MERGED: [&str; 4] = ["containers", "initContainers", "volumes", "ports"];
+
 fn each_in<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
 }
@@ -87,7 +90,7 @@ fn three_way(stored: &Value, last: &Value, new: &Value, lenient: bool) -> Value 
     for (key, value) in fields {
         let is_kept = lenient
             && value.is_array()
-            && (last[key].is_null() || last[key] == *value)
+            && (last[key] == *value || (last[key].is_null() && MERGED.contains(&key.as_str())))
             && pleach_api::satisfies(&stored[key], value);
         patch.extend((!is_kept).then(|| (key.clone(), three_way(&stored[key], &last[key], value, lenient))));
     }

@@ -235,7 +235,7 @@ async fn tour(client: &Client) -> Result<()> {
     let objects = pleach_manifest::parse("examples/reorg.yaml", REORG, |it| it)
         .into_iter()
         .collect::<Result<_, _>>()?;
-    let plan = super::plan::Files { against: Vec::new(), objects, prune: false }
+    let plan = super::plan::Files { against: Vec::new(), objects, prune: false, is_backup: false }
         .live(client, "default", None, true)
         .await?;
     section(

@@ -122,7 +122,11 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
                 eprintln!("{name} is being moved to {to} already.");
                 return Ok(ExitCode::SUCCESS);
             }
-            Some(MoveRequest::UnderWay) => break,
+            // One that an earlier run left behind may be too old by now.
+            Some(MoveRequest::UnderWay) => match client.await_move(name, to, flags.timeout).await? {
+                MoveOutcome::Dropped => {}
+                outcome => return ended(outcome, name, to),
+            },
             Some(MoveRequest::Write(hierarchy)) => {
                 if is_news && !consent.given(&format!("Move {name} to {to}?"))? {
                     return Ok(ExitCode::SUCCESS);
@@ -139,10 +143,14 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
             }
         }
     }
-    match client.await_move(name, to, flags.timeout).await? {
+    ended(client.await_move(name, to, flags.timeout).await?, name, to)
+}
+
+fn ended(outcome: MoveOutcome, name: &str, to: &str) -> Result<ExitCode> {
+    match outcome {
         MoveOutcome::Moved => eprintln!("Moved {name} to {to}."),
         MoveOutcome::Dropped => bail!(
-            "the tree changed before the manager could move {name}, and nothing was lost; run this again"
+            "the manager has dropped the move of {name}, as the tree changed or a write failed, and nothing was lost; run this again, or see its log"
         ),
         MoveOutcome::Pending => bail!(
             "the move is asked for, and its end has not been seen; `pleach why namespace/{name}` says more, and running this again waits on"

@@ -163,6 +163,10 @@ fn both_say_where_a_right_is_from_and_suggest_near_names() {
         (&grants["grants"][0]["madeIn"], &grants["grants"][0]["namespaces"]),
         (&json!(root), &json!([leaf]))
     );
+    for (asked, resource) in [("nodes/metrics", "nodes/metrics"), ("nodes --api-group=", "nodes")] {
+        let right = api.ask(&format!("who-can get {asked} -n {leaf} -o json")).json()["right"].take();
+        assert_eq!([&right["resource"], &right["namespace"]], [resource, ""]);
+    }
     api.ask(&format!("who-can get secrts -n {leaf}")).fails_in_one_line(&["did you mean secrets"]);
     api.ask(&format!("who-can delte pods -n {leaf}")).fails_in_one_line(&["did you mean delete"]);
     api.ask(&format!("who-can get pods -n {leaf}x")).fails_in_one_line(&["no namespace", "did you mean"]);

@@ -14,6 +14,7 @@ fn it_shows_what_is_destroyed_exports_it_and_deletes_from_the_leaves_up() {
         .into_iter()
         .for_each(|(parent, name)| api.subnamespace(parent, name));
     api.chain(&[&leaf, &full]);
+    api.unchecked().make([anchor(&leaf, &sibling), anchor(&leaf, UNMADE)]);
     let storage = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": ""});
     for (name, policy) in [("lost", "Delete"), ("kept", "Retain")] {
         let (mut volume, mut claim, volume_name) =
@@ -85,6 +86,7 @@ fn it_shows_what_is_destroyed_exports_it_and_deletes_from_the_leaves_up() {
     assert_eq!(api.get(&SECRETS, &full, "own"), orphans_copy);
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
+    api.ask(&format!("offboard {sibling} --dry-run --export {}", file.display())).ends(1, &["exists"]);
     shared_cluster().kubectl(&format!("apply -f {}", file.display())).ok();
     api.await_ancestry(&[&full, &leaf, &top, &root]);
     eventually_eq(|| api.anchor_state(&root, &top), ["Ok", "Ok"]);

@@ -31,6 +31,12 @@ fn the_server_has_its_say_and_nothing_is_written() {
         3,
         &["4 refused", "status 422", "does not serve apps/v1beta1", "unknown field \"date\"", "did you mean"],
     );
+    let mut homeless = pod(&child, "p");
+    homeless["spec"]["serviceAccountName"] = json!("absent");
+    api.plan(&[homeless], "").ends(3, &["\"absent\" not found"]);
+    let range = |limit: Value| object("v1", "LimitRange", &child, "r", json!({"spec": {"limits": [limit]}}));
+    api.make([range(json!({"type": "Pod", "min": {"cpu": "1"}, "max": {"cpu": "2"}}))]);
+    api.plan(&[range(json!({"type": "Pod", "min": {"cpu": "1"}}))], "").ends(2, &["LimitRange r (spec)"]);
 }
 
 #[test]
@@ -71,7 +77,10 @@ fn a_backup_stands_in_for_the_cluster() {
         saved(".yaml", &backup),
         saved(".yaml", backup.split_once("\n---\n").unwrap().1.split_once("\n---\n").unwrap().1),
     );
-    let change = manifests(&[binding(&root, "b", "view", "vera")]);
+    let change = manifests(&[
+        binding(&root, "b", "view", "vera"),
+        hierarchy(&child, json!({"allowCascadingDeletion": true})),
+    ]);
     let against = |backup: &tempfile::NamedTempFile| {
         run(
             PLEACH,

@@ -208,3 +208,48 @@ fn users_text_stays_text_and_malformed_objects_are_named() {
         over_acme(&Vec::from_iter(bent), "-o json").ends(3, &["\"refusals\""]);
     }
 }
+
+#[test]
+fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
+    let risk = |old: &[Value], new: &[Value]| {
+        let [old, new] = [old, new].map(|it| manifests(&[&[namespace("a"), namespace("b")], it].concat()));
+        offline(&format!(
+            "--offline --fail-on risky --against {} -f {}",
+            old.path().display(),
+            new.path().display()
+        ))
+    };
+    let (app, deny) =
+        (json!({"matchLabels": {"app": "db"}}), network_policy("a", "deny", json!({"podSelector": {}})));
+    let opened = network_policy("a", "db", json!({"podSelector": app, "ingress": [{}]}));
+    risk(std::slice::from_ref(&deny), &[deny.clone(), opened])
+        .ends(2, &["! Connections opened", "a/any-pod,app=db"]);
+    let fenced = |from: Value| [tenancy("a", json!({"network": {"isolate": "Subtree", "allowFrom": from}}))];
+    let wider = fenced(json!([{"from": [{"namespaceSelector": {}, "podSelector": app}]}]));
+    risk(&fenced(json!([])), &wider).ends(2, &["pleach-boundary allows more in a"]);
+    risk(&wider, &fenced(json!([]))).ends(0, &["pleach-boundary changes in a"]);
+    let limits = |hard| [quota("a", "q", hard)];
+    risk(&limits(json!({"pods": "1", "cpu": "1"})), &limits(json!({"pods": "1"})))
+        .ends(2, &["a/q, cpu: no limit"]);
+    risk(&[], &[&limits(json!({"pods": "1"}))[..], &[pod("a", "p"), pod("a", "q")]].concat())
+        .ends(3, &["Pod a/q: the quota a/q would be 1 over 1"]);
+
+    let local = binding("a", "r", "", "eve").with("roleRef", json!({"kind": "Role", "name": "r"}));
+    risk(&[], std::slice::from_ref(&local))
+        .ends(2, &["User eve gains Role r in a", "the rules of Role r were not read"]);
+    let (admin, extra) = (
+        binding("a", "admin", "admin", "eve"),
+        cluster_role("extra", "*", "*").labelled("rbac.authorization.k8s.io/aggregate-to-view", "true"),
+    );
+    risk(std::slice::from_ref(&admin), &[admin.clone(), extra]).ends(2, &["through ClusterRole admin"]);
+    let holding = |rule: Value| [local.clone(), role("a", "r").with("rules", json!([rule]))];
+    let core = holding(json!({"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}));
+    risk(&core, &[&core[..], std::slice::from_ref(&admin)].concat()).ends(2, &["gains ClusterRole admin"]);
+    risk(
+        &holding(json!({"apiGroups": [""], "resources": ["*"], "verbs": ["*"], "resourceNames": [""]})),
+        &core,
+    )
+    .ends(2, &["through Role r"]);
+    risk(std::slice::from_ref(&admin), &[admin.clone(), deployment("a", "new", 1), secret("a", "new", "")])
+        .ends(0, &["0 risky"]);
+}

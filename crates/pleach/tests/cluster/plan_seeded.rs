@@ -148,6 +148,8 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
             "pod-security-lowered" | "pod-security-raised" => {
                 set(format!("enforce {at}"), change["after"].as_str())
             }
+            "guard-lifted" if change["quota"].is_string() => set(format!("quota {at}"), None),
+            "guard-lifted" if change["fields"].is_array() => set(object, Some("written")),
             "copy-removed" | "guard-lifted" => set(object, None),
             "copy-added" | "copy-changed" | "object-overwritten" | "guard-changed"
                 if change["objectKind"].is_string() =>
@@ -288,7 +290,12 @@ fn the_plan_is_what_the_manager_then_does() {
         let planned = each("secret").flat_map(|it| {
             items(&it["subjects"]).iter().map(|who| format!("{} {}", text(&who["name"]), text(&it["secret"])))
         });
-        assert_eq!(BTreeSet::from_iter(planned), &now_readers - &readers);
+        let was_at_home =
+            |it: &String| before.contains_key(&format!("right {} {} get secrets", &it[3..5], &it[..2]));
+        assert_eq!(
+            BTreeSet::from_iter(planned),
+            now_readers.difference(&readers).filter(|it| !was_at_home(it)).cloned().collect()
+        );
         let pairs = each("connection").flat_map(|it| {
             items(&it["from"])
                 .iter()

@@ -17,7 +17,10 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
     api.chain(&["top", "left"]);
     api.chain(&["top", "right"]);
     api.make([role("top", "top"), role("left", "left"), role("right", "right")]);
-    api.make([anchor("left", "sub").labelled("owner", "dana").annotated("note", "kept")]);
+    api.make([anchor("left", "sub")
+        .labelled("owner", "dana")
+        .labelled("app.kubernetes.io/instance", "pruner")
+        .annotated("note", "kept")]);
     api.await_ancestry(&["sub", "left", "top"]);
     api.subnamespace("sub", "leaf");
     api.make([secret("sub", "data", ""), secret("leaf", "data", "")]);
@@ -43,7 +46,10 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
             .into_iter()
             .for_each(|(kind, namespace, name)| api.await_gone(kind, namespace, name));
         let metadata = api.get(&ANCHORS, to, "sub")["metadata"].take();
-        assert_eq!([&metadata["labels"]["owner"], &metadata["annotations"]["note"]], ["dana", "kept"]);
+        assert_eq!(
+            [&metadata["labels"], &metadata["annotations"]],
+            [&json!({"owner": "dana"}), &json!({"note": "kept"})]
+        );
         assert!(
             uids() == before
                 && api.is_active("sub")
@@ -136,6 +142,12 @@ fn it_takes_the_rights_of_a_move_and_no_others() {
     let by_hand = |value: String| api.patch(&HIERARCHIES, &sub, "hierarchy", annotation(MOVE, value));
     denied(by_hand(format!("{left}/{top}")), 409, &["no annotation"]);
     denied(by_hand(top.clone()), 422, &["OLD-PARENT/NEW-PARENT"]);
+    // One that admission has not seen is dropped.
+    api.unchecked()
+        .patch(&HIERARCHIES, &sub, "hierarchy", annotation(MOVE, format!("{right}/{apart}")))
+        .unwrap();
+    eventually(|| api.hierarchy(&sub)["metadata"]["annotations"][MOVE].is_null());
+    assert!(api.hierarchy(&sub)["spec"]["parent"] == right && !api.has(&ANCHORS, &apart, &sub));
     api.make([role(&left, "clash"), role(&sub, "clash")]);
     api.ask(&format!("move {sub} --to {left} --yes")).ends(3, &["would overwrite"]);
 }
@@ -151,6 +163,8 @@ fn a_subnamespace_keeps_to_the_limits_of_where_it_goes() {
     api.ask(&format!("move {second} --to {first} --yes")).ends(3, &["at most 2 levels"]);
     api.ask(&format!("move {stranger} --to {top} --yes")).ends(3, &["at most 3 subnamespaces"]);
     api.ask(&format!("move {below} --to {first} --yes")).ends(0, &["Moved"]);
+    api.impose(&second, json!({"subnamespaces": {"ttl": "1h"}}), 1);
+    api.tenant_of(&top).ask(&format!("move {below} --to {second} --yes")).ends(3, &["keep it past"]);
 }
 
 #[test]

@@ -32,6 +32,9 @@ pub struct Flags {
     /// First save the manifests to this file, Secrets included; no volume's data is saved
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
+    /// With --yes, go ahead even if the export lacks something that you may not read
+    #[arg(long, requires = "export")]
+    allow_partial: bool,
     #[command(flatten)]
     consent: Consent,
     /// How long to wait for each level to go
@@ -94,6 +97,12 @@ fn describe(survey: &Survey, derived: usize) -> String {
 
 /// In an order that `kubectl apply` can follow.
 fn export(path: &FilePath, contents: &Contents) -> Result<()> {
+    // A second run finds less, and must not put that in the place of all.
+    ensure!(
+        !path.is_file(),
+        "{} exists, so nothing was deleted; name another file, or drop --export",
+        path.display()
+    );
     let mut forest = Forest::default();
     contents.namespaces.iter().for_each(|it| forest.set_namespace(&name(it).into(), Some(Namespace::of(it))));
     let mut objects = Vec::from_iter(&contents.objects);
@@ -142,19 +151,28 @@ async fn require_rights(client: &Client, member: &Member) -> Result<()> {
 async fn delete(client: &Client, member: &Member) -> Result<()> {
     let ((kind, holder), name) = (handle(member), &member.name);
     let path = Path::object(kind, Some(holder).filter(|it| !it.is_empty()), name);
-    let Some(stored) = client.find(&path).await?.filter(|it| !Meta::of(it).deleting) else { return Ok(()) };
     let changed = "since it was shown, so it stays; run this again";
-    let live = client.find(&Path::object(&kind::NAMESPACES, None, name)).await?;
-    ensure!(live.is_some_and(|it| *Meta::of(&it).uid == *member.uid), "{name} has been replaced {changed}");
+    let namespace = async |name: &str| client.find(&Path::object(&kind::NAMESPACES, None, name)).await;
+    let stored = client.find(&path).await?;
+    if stored.as_ref().is_some_and(|it| Meta::of(it).deleting) {
+        return Ok(());
+    }
+    let Some(live) = namespace(name).await? else { return Ok(()) };
+    ensure!(*Meta::of(&live).uid == *member.uid, "{name} has been replaced {changed}");
+    let is_in_place = holder.is_empty() || Namespace::of(&live).subnamespace_of() == Some(holder);
+    let Some(stored) = stored.filter(|_| is_in_place) else { bail!("{name} has been moved {changed}") };
     // Where cascading deletion is allowed, nothing else would stop one that nobody has seen from going too.
-    let anchors = client.list(&Path::of(&kind::ANCHORS, Some(name))).await?;
-    let is_new = |it: &&serde_json::Value| {
-        !Meta::of(it).deleting
-            && !Anchor::of(it).status.is(AnchorState::Conflict)
-            && !Anchor::of(it).status.is(AnchorState::Forbidden)
-    };
-    if let Some(new) = anchors.iter().find(is_new) {
-        bail!("{name} has gained the subnamespace {} {changed}", super::objects::name(new));
+    for anchor in
+        client.list(&Path::of(&kind::ANCHORS, Some(name))).await?.iter().filter(|it| !Meta::of(it).deleting)
+    {
+        let child = super::objects::name(anchor);
+        let is_held = match namespace(child).await {
+            Err(error) if error.code() == Some(403) => Anchor::of(anchor).status.is(AnchorState::Ok),
+            found => found?.is_some_and(|it| Namespace::of(&it).subnamespace_of() == Some(name)),
+        };
+        ensure!(!is_held, "{name} has gained the subnamespace {child} {changed}");
+        // One with no namespace would be in the way, and one that a move has just made would come to hold its own.
+        client.delete(&Path::object(&kind::ANCHORS, Some(name), child), Some(&Meta::of(anchor))).await?;
     }
     let hierarchy = Path::object(&kind::HIERARCHIES, Some(name), names::HIERARCHY);
     let consent = |given: Option<bool>| json!({"spec": {"allowCascadingDeletion": given}});
@@ -235,11 +253,10 @@ pub async fn run(mut flags: Flags) -> Result<()> {
         eprintln!("The subtree has changed since it was shown. Here it is again.");
     }
     if let Some(path) = &flags.export {
-        // A second run finds less, and must not put that in the place of all.
+        let is_accepted = survey.partial.is_empty() || !*yes || flags.allow_partial;
         ensure!(
-            !path.is_file(),
-            "{} exists, so nothing was deleted; name another file, or drop --export",
-            path.display()
+            is_accepted,
+            "the export would lack what was not read, so nothing was deleted; pass --allow-partial to accept that"
         );
         export(path, &contents)?;
     }

@@ -74,7 +74,8 @@ pub struct Contents {
 fn is_derived(kind: &Kind, object: &Value) -> bool {
     let (labels, name) = (&object["metadata"]["labels"], name(object));
     let is_owned = items(&object["metadata"]["ownerReferences"]).iter().any(|it| it["controller"] == true);
-    (is_owned && !kind.is("", "persistentvolumeclaims"))
+    // What a controller has put in a volume or a Secret, it could not make again.
+    (is_owned && !kind.is("", "persistentvolumeclaims") && *kind != *kind::SECRETS)
         || inherited_from(object).is_some()
         || (*kind == *kind::RESOURCE_QUOTAS && labels[names::QUOTA_LABEL] == "true")
         || (*kind == *kind::NETWORK_POLICIES && labels[names::BOUNDARY] == "true")
@@ -135,26 +136,29 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
                 continue;
             };
             let is_here = |it: &&Value| namespace(it) == Some(&member.name);
-            let held = anchors
-                .iter()
-                .filter(is_here)
-                .filter(|it| !Anchor::of(it).status.is(AnchorState::Conflict) && name(it) != top);
-            let held = Vec::from_iter(held.map(|it| name(it).to_owned()));
-            let children =
-                hierarchies.iter().filter(is_here).flat_map(|it| Hierarchy::of(it).status.children);
-            let orphans = children.filter(|it| !held.contains(it)).collect();
-            next.extend(held.into_iter().map(|name| Member {
-                name,
-                anchored_in: Some(member.name.clone()),
-                depth: member.depth + 1,
-                ..member.clone()
-            }));
+            for anchor in anchors.iter().filter(is_here).filter(|it| name(it) != top) {
+                // The status of one that has just moved in is behind, so only its namespace can rule it out.
+                if Anchor::of(anchor).status.is(AnchorState::Ok)
+                    || sight.get(&kind::NAMESPACES, "", name(anchor)).await?.is_some()
+                {
+                    next.push(Member {
+                        name: name(anchor).into(),
+                        anchored_in: Some(member.name.clone()),
+                        depth: member.depth + 1,
+                        ..member.clone()
+                    });
+                }
+            }
+            let orphans =
+                hierarchies.iter().filter(is_here).flat_map(|it| Hierarchy::of(it).status.children).collect();
             (member.orphans, member.uid) = (orphans, text(&object["metadata"]["uid"]).into());
             contents.namespaces.push(object);
             all.push(member);
         }
         level = next;
     }
+    let names = BTreeSet::from_iter(all.iter().map(|it| it.name.clone()));
+    all.iter_mut().for_each(|it| it.orphans.retain(|child| !names.contains(child)));
     Ok(all)
 }
 
@@ -220,7 +224,13 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
         objects.entry(kind.group_kind()).or_default().push(title(&Place::of(object)));
         uids.insert(text(&object["metadata"]["uid"]).to_owned());
     }
-    contents.objects.extend(all);
+    // An anchor that holds nothing would be refused, or take a name, when it is applied again.
+    let holds = |it: &Value| {
+        namespaces
+            .iter()
+            .any(|member| member.name == name(it) && member.anchored_in.as_deref() == namespace(it))
+    };
+    contents.objects.extend(all.into_iter().filter(|(kind, it)| *kind != *kind::ANCHORS || holds(it)));
     let mut partial = sight.gaps();
     partial.extend(catalog.failed.iter().map(|it| format!("the API group {it} does not answer")));
     partial.extend(

@@ -168,6 +168,7 @@ pub struct Files {
     pub against: Vec<Object>,
     pub objects: Vec<Object>,
     pub prune: bool,
+    pub is_backup: bool,
 }
 
 impl Files {
@@ -192,7 +193,7 @@ impl Files {
         Ok(noted(
             pleach_plan::plan(
                 ground,
-                Input { against, manifests, prune: self.prune },
+                Input { against, manifests, prune: self.prune, is_backup: self.is_backup },
                 &mut Rights::default(),
             ),
             notes,
@@ -216,7 +217,7 @@ impl Files {
         let ground = cluster::read(
             client,
             catalog,
-            Input { against, manifests: &manifests, prune: self.prune },
+            Input { against, manifests: &manifests, prune: self.prune, is_backup: self.is_backup },
             settings,
             &mut notes,
         )
@@ -226,7 +227,7 @@ impl Files {
             return Ok(noted(
                 pleach_plan::plan(
                     ground,
-                    Input { against, manifests: &manifests, prune: self.prune },
+                    Input { against, manifests: &manifests, prune: self.prune, is_backup: self.is_backup },
                     &mut Rights::default(),
                 ),
                 notes,
@@ -234,8 +235,12 @@ impl Files {
         }
         trials::dry_runs(client, &ground, against, &mut manifests, &mut notes).await?;
         Ok(noted(
-            trials::with_rights(client, ground, Input { against, manifests: &manifests, prune: self.prune })
-                .await?,
+            trials::with_rights(
+                client,
+                ground,
+                Input { against, manifests: &manifests, prune: self.prune, is_backup: self.is_backup },
+            )
+            .await?,
             notes,
         ))
     }
@@ -245,7 +250,12 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
     let stdins = flags.paths.iter().chain(&flags.against).filter(|it| it.as_os_str() == "-").count();
     ensure!(stdins < 2, "standard input can be read only once; name a file for the other");
     let ((against, saved_flags), (objects, _)) = (read(&flags.against)?, read(&flags.paths)?);
-    let files = Files { against, objects, prune: flags.prune.unwrap_or(saved_flags.is_none()) };
+    let files = Files {
+        against,
+        objects,
+        prune: flags.prune.unwrap_or(saved_flags.is_none()),
+        is_backup: saved_flags.is_some(),
+    };
     let is_offline = flags.offline || saved_flags.is_some();
     let manager_flags =
         [Some(flags.manager_flag), saved_flags].into_iter().flatten().find(|it| !it.is_empty());

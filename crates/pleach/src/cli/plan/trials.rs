@@ -1,6 +1,6 @@
 //! What only the server can say: its validation, others' admission, its defaults and the caller's rights.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -24,6 +24,8 @@ enum Finding {
     Refused(String),
     /// By one of our webhooks, which the plan itself judges in order.
     Denied(String),
+    /// It needs an object of this name, which the plan may make.
+    Lacks(String, String),
 }
 
 fn judged(manifest: &Manifest, error: Error) -> Result<Finding> {
@@ -42,8 +44,10 @@ fn judged(manifest: &Manifest, error: Error) -> Result<Finding> {
                 manifest.kind.api_version()
             ))
         }
-        // It needs something that another manifest may make.
-        _ if message.contains("\" not found") => Finding::Nothing,
+        _ if message.contains("\" not found") => {
+            let name = message.split("\" not found").next().and_then(|it| it.rsplit('"').next());
+            Finding::Lacks(name.unwrap_or_default().into(), message)
+        }
         (Some(code), _)
             if manifest.kind == *kind::SECRETS
                 && !message.contains("cannot create resource")
@@ -133,10 +137,20 @@ pub async fn dry_runs(
     }));
     // Our webhooks know more than a partial plan does.
     let heeds_denials = !ground.read_only_in.is_empty();
+    // A change to the tree can bring any copy.
+    let may_copy =
+        changed.iter().any(|(_, it)| it.kind == *kind::NAMESPACES || it.kind.group == names::GROUP);
+    let coming = BTreeSet::from_iter(changed.iter().map(|(_, it)| it.place.name.to_string()));
     for (at, finding) in findings.into_iter().rev() {
         match finding {
             Finding::Unchanged if against.is_empty() => drop(manifests.remove(at)),
             Finding::Refused(why) => manifests[at].fault = Some(why),
+            // The plan itself knows of a missing namespace, and what may have been meant.
+            Finding::Lacks(name, why)
+                if !may_copy && !coming.contains(&name) && *manifests[at].place.namespace != name =>
+            {
+                manifests[at].fault = Some(why)
+            }
             Finding::Denied(why) if heeds_denials => manifests[at].fault = Some(why),
             _ => {}
         }
