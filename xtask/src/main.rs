@@ -21,6 +21,8 @@ enum Benchmark {
     Policy,
     /// `plan`, `why`, `who-can` and `list`; give --namespaces 1000
     Answers,
+    /// `pleach migrate` on 10,000 files
+    Migrate,
 }
 
 #[derive(Parser)]
@@ -90,6 +92,7 @@ async fn run() -> anyhow::Result<()> {
             match benchmark {
                 Benchmark::Copies => bench::copies::run(&binary, runs.get(), work, !no_bare).await,
                 Benchmark::Answers => bench::answers::run(&binary, runs.get(), work).await,
+                Benchmark::Migrate => bench::migrate::run(&binary, runs.get()),
                 Benchmark::Net => bench::net::run(&binary, runs.get()),
                 Benchmark::Policy => bench::policy::run(&binary, runs.get(), work).await,
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,

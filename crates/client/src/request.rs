@@ -226,6 +226,13 @@ impl Client {
         self.json(Method::GET, path, Bytes::new()).await
     }
 
+    /// For what is not JSON.
+    pub async fn text(&self, path: &Path) -> Result<String, Error> {
+        let reply =
+            self.exchange(Method::GET, &Path { accept: "text/plain", ..path.clone() }, Bytes::new()).await?;
+        Ok(String::from_utf8_lossy(&reply).into())
+    }
+
     /// Like [`Client::get`], but absence is an answer.
     pub async fn find(&self, path: &Path) -> Result<Option<Value>, Error> {
         match self.get(path).await {

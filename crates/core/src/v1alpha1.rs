@@ -21,10 +21,11 @@ const ANNOTATIONS: [(&str, &str); 2] = [
 ];
 
 /// For a kind that the server does not know, and so cannot be asked about.
-fn guess_plural(kind: &str) -> String {
+pub fn guess_plural(kind: &str) -> String {
     let name = kind.to_lowercase();
     match name.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if name == "endpoints" => name,
         _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| name.ends_with(end)) => name + "es",
         _ => name + "s",
     }

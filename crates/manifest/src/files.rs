@@ -13,7 +13,7 @@ use crate::{MAX_BYTES, Object, Origin, Problem, parse};
 const STDIN: &str = "-";
 pub const STDIN_NAME: &str = "(standard input)";
 
-fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     if path == Path::new(STDIN) { STDIN_NAME.into() } else { path.display().to_string() }
 }
 
@@ -24,11 +24,37 @@ fn problem(path: &Path, line: usize, message: impl Into<String>) -> Problem {
     }
 }
 
+/// A byte order mark stays in the text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    Utf8,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    fn of(bytes: &[u8]) -> Self {
+        match bytes {
+            [0xff, 0xfe, ..] | [1..=255, 0, ..] => Self::Utf16Le,
+            [0xfe, 0xff, ..] | [0, 1..=255, ..] => Self::Utf16Be,
+            _ => Self::Utf8,
+        }
+    }
+
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        match self {
+            Self::Utf8 => text.into(),
+            Self::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
 fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Problem> {
-    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
-        _ => {
+    let unit: fn([u8; 2]) -> u16 = match Encoding::of(&bytes) {
+        Encoding::Utf16Le => u16::from_le_bytes,
+        Encoding::Utf16Be => u16::from_be_bytes,
+        Encoding::Utf8 => {
             return String::from_utf8(bytes).map_err(|error| {
                 let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
                 problem(path, good.split(|&byte| byte == b'\n').count(), "this is not UTF-8; save it as that")
@@ -43,6 +69,10 @@ fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Problem> {
 
 /// A file in UTF-8 or UTF-16. `-` is standard input.
 pub fn read_text(path: &Path) -> Result<String, Problem> {
+    read_encoded(path).map(|(text, _)| text)
+}
+
+pub fn read_encoded(path: &Path) -> Result<(String, Encoding), Problem> {
     let source: Box<dyn Read> = match path == Path::new(STDIN) {
         true => Box::new(std::io::stdin()),
         false => {
@@ -55,13 +85,13 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
     if bytes.len() > MAX_BYTES {
         return Err(problem(path, 0, "it is larger than 128 MiB, the most that is read; give a smaller one"));
     }
-    let text = decode(path, bytes)?;
+    let (encoding, text) = (Encoding::of(&bytes), decode(path, bytes)?);
     // The parser would take it for the end.
     match text.find('\0') {
         Some(at) => {
             Err(problem(path, text[..at].split('\n').count(), "it has a NUL byte; save it as UTF-8 text"))
         }
-        None => Ok(text),
+        None => Ok((text, encoding)),
     }
 }
 
@@ -91,8 +121,8 @@ fn files_in(folder: &Path) -> Vec<Result<PathBuf, Problem>> {
     found
 }
 
-/// What `reduce` makes of each object in these files and below these folders, in order.
-pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> Vec<Result<T, Problem>> {
+/// These files and those below these folders, each once.
+pub fn files(paths: &[PathBuf]) -> Vec<Result<PathBuf, Problem>> {
     let expand = |path: &PathBuf| if path.is_dir() { files_in(path) } else { vec![Ok(path.clone())] };
     let (mut files, mut seen) = (Vec::from_iter(paths.iter().flat_map(expand)), HashSet::new());
     // One that is named twice is read at its last place, so that it still outranks what is before that.
@@ -100,6 +130,12 @@ pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> 
     files.retain(|file| {
         file.iter().all(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
     });
+    files.reverse();
+    files
+}
+
+/// What `reduce` makes of each object in these files and below these folders, in order.
+pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> Vec<Result<T, Problem>> {
     let objects = |file: Result<PathBuf, Problem>| {
         let parsed = file.and_then(|path| match parse(&name_of(&path), &read_text(&path)?, &reduce) {
             none if none.is_empty() && (!path.is_file() || path == Path::new(STDIN)) => {
@@ -109,5 +145,5 @@ pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> 
         });
         parsed.unwrap_or_else(|problem| vec![Err(problem)])
     };
-    files.into_par_iter().rev().flat_map_iter(objects).collect()
+    files(paths).into_par_iter().flat_map_iter(objects).collect()
 }

@@ -9,6 +9,7 @@ mod field;
 mod files;
 mod json;
 mod marks;
+pub mod revise;
 mod scalar;
 mod yaml;
 
@@ -19,7 +20,7 @@ use serde_json::Value;
 
 pub use self::documents::parse;
 pub use self::field::Field;
-pub use self::files::{STDIN_NAME, read, read_text};
+pub use self::files::{Encoding, STDIN_NAME, files, name_of, read, read_encoded, read_text};
 use self::marks::Mark;
 
 pub const MAX_BYTES: usize = 128 << 20;

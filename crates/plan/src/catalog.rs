@@ -56,12 +56,8 @@ fn served(kind: Kind, namespaced: bool) -> Served {
 }
 
 fn guessed(api_version: &str, name: &str, namespaced: bool) -> Served {
-    let ((group, version), lower) = (kind::group_version(api_version), name.to_lowercase());
-    let plural = match lower.strip_suffix('y') {
-        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
-        _ if lower.ends_with("ss") => format!("{lower}es"),
-        _ => format!("{}s", lower.trim_end_matches('s')),
-    };
+    let ((group, version), plural) =
+        (kind::group_version(api_version), pleach_core::v1alpha1::guess_plural(name));
     served(kind::kind(group, version, &plural, name), namespaced)
 }
 

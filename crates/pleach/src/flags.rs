@@ -43,7 +43,7 @@ pub struct ConnectionFlags {
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context to use
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, alias = "kube-context", global = true, value_name = "NAME")]
     context: Option<String>,
     /// The user to impersonate
     #[arg(long = "as", global = true, value_name = "USER")]

@@ -32,6 +32,14 @@ const RANCHER_EXEMPT: &str = "cattle-csp-adapter-system cattle-epinio-system cat
     cattle-ui-plugin-system cattle-windows-gmsa-system cis-operator-system ingress-nginx istio-system kube-system \
     longhorn-system rancher-alerting-drivers tigera-operator";
 
+pub const KIND: &str = "PodSecurityConfiguration";
+pub const GROUP: &str = "pod-security.admission.config.k8s.io";
+
+/// The newest version of the configuration that a server reads.
+pub fn api_version(minor: u32) -> String {
+    format!("{GROUP}/{}", if minor >= FIRST_WITH_V1 { "v1" } else { "v1beta1" })
+}
+
 /// The minor version of the oldest. Only that counts: to semver, `v1.25.0-rancher1-1` is before 1.25.0.
 pub fn oldest<'a>(versions: impl IntoIterator<Item = &'a str>) -> Result<u32, String> {
     let minor = |version: &str| {
@@ -166,8 +174,7 @@ impl Template {
 
     /// The entry for `plugins`, in the newest version that Kubernetes 1.`minor` reads.
     pub fn plugin(&self, minor: u32) -> Value {
-        let version = if minor >= FIRST_WITH_V1 { "v1" } else { "v1beta1" };
-        let mut configuration = json!({"apiVersion": format!("pod-security.admission.config.k8s.io/{version}"), "kind": "PodSecurityConfiguration"});
+        let mut configuration = json!({"apiVersion": api_version(minor), "kind": KIND});
         for (key, value) in self
             .defaults
             .iter()

@@ -29,38 +29,20 @@ pub fn json(findings: &[Finding]) -> Value {
     json!({"findings": found, "silenced": silenced})
 }
 
-fn uri(path: &str) -> String {
-    let byte = |it: u8| {
-        if it.is_ascii_alphanumeric() || b"/-._~".contains(&it) {
-            char::from(it).into()
-        } else {
-            format!("%{it:02X}")
-        }
-    };
-    let scheme = if path.starts_with('/') { "file://" } else { "" };
-    scheme.to_owned() + &String::from_iter(path.trim_start_matches("./").bytes().map(byte))
-}
-
 pub fn sarif(findings: &[Finding]) -> Value {
-    let rule = |it: &Check| json!({"id": it.id(), "shortDescription": {"text": it.summary()}});
     let result = |it: &Finding| {
-        let mut location =
-            json!({"logicalLocations": [{"fullyQualifiedName": it.object, "kind": "resource"}]});
-        if let Some(file) = it.origin.file.as_deref().filter(|file| *file != pleach_manifest::STDIN_NAME) {
-            location["physicalLocation"] =
-                json!({"artifactLocation": {"uri": uri(file)}, "region": {"startLine": it.origin.line}});
-        }
-        // In a message, brackets make links and braces make placeholders.
-        let text = sentence(it).replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
-        json!({
-            "ruleId": it.check.id(), "ruleIndex": it.check as usize, "level": "warning", "message": {"text": text},
-            "locations": [location], "suppressions": Vec::from_iter(it.silenced.then(|| json!({"kind": "inSource"}))),
-        })
+        let mut result = super::sarif::result(
+            (it.check as usize, it.check.id()),
+            "warning",
+            &sentence(it),
+            &it.object,
+            &it.origin,
+        );
+        result["suppressions"] = Value::from_iter(it.silenced.then(|| json!({"kind": "inSource"})));
+        result
     };
-    let driver = json!({"name": "pleach", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(Check::ALL.iter().map(rule))});
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": Vec::from_iter(findings.iter().map(result))}],
-    })
+    super::sarif::log(
+        Check::ALL.iter().map(|it| (it.id(), it.summary())),
+        findings.iter().map(result).collect(),
+    )
 }

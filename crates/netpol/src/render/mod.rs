@@ -3,6 +3,7 @@
 pub mod findings;
 pub mod html;
 pub mod rows;
+pub mod sarif;
 pub mod svg;
 
 use std::borrow::Cow;
@@ -68,7 +69,7 @@ fn dot(text: &str) -> String {
 }
 
 /// A spreadsheet would take some first characters for a formula.
-fn csv(text: &str) -> Cow<'_, str> {
+pub fn csv(text: &str) -> Cow<'_, str> {
     let text = plain(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     match !guard.is_empty() || text.contains([',', '"', ';']) {

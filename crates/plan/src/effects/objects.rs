@@ -27,9 +27,22 @@ fn widens(namespace: &str, old: &Value, new: &Value) -> bool {
         || escape(namespace, new, old).is_some()
 }
 
+/// A copy that gives way to the namespace's own object goes first.
+fn steps(both: [Option<&Value>; 2]) -> Vec<[Option<&Value>; 2]> {
+    match both.map(|it| it.map(|it| inherited_from(it).is_some())) {
+        [Some(true), Some(false)] => vec![[both[0], None], [None, both[1]]],
+        _ => vec![both],
+    }
+}
+
 impl Finder<'_> {
     pub(super) fn objects(&mut self) {
-        for (kind, place, [old, new]) in self.written.clone() {
+        let each = self
+            .written
+            .clone()
+            .into_iter()
+            .flat_map(|(kind, place, both)| steps(both).into_iter().map(move |it| (kind, place, it)));
+        for (kind, place, [old, new]) in each {
             let is_gone = self.deleted.contains(&place.namespace);
             let [old, new] = [old.filter(|_| !is_gone), new.filter(|it| !Meta::of(it).deleting)];
             let (title, mut detail) = (

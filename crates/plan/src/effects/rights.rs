@@ -145,7 +145,8 @@ impl Finder<'_> {
                 continue;
             }
             let is_whole = !other.iter().any(|it| (it.kind, &it.name) == (role.kind, &role.name));
-            if is_whole {
+            let is_overlapped = sides.rules[role.rules].iter().any(|it| it.beyond(&held) != it.beyond(&[]));
+            if is_whole && !is_overlapped {
                 rules = sides.rules[role.rules].to_vec();
             }
             let is_unread = if role.kind == "Role" {
@@ -160,6 +161,9 @@ impl Finder<'_> {
             let (title, listed) =
                 (format!("{} {}", role.kind, role.name), Vec::from_iter(rules.iter().map(Rule::to_string)));
             let what = match is_whole {
+                true if role.kind == "ClusterRole" && is_overlapped => {
+                    format!("{title} (less what other roles give)")
+                }
                 true if role.kind == "ClusterRole" || is_unread => title.clone(),
                 true => format!("{title} ({})", abridge(&listed, 4)),
                 false => format!("{} through {title}", abridge(&listed, 4)),

@@ -11,6 +11,7 @@ mod import;
 mod install;
 mod manager;
 mod manager_flags;
+mod migrate;
 mod net;
 mod objects;
 mod offboard;
@@ -62,6 +63,8 @@ enum Command {
     Access(Box<Asking<access::Access>>),
     /// Answer who can reach what, on a cluster or on files
     Net(Box<net::Flags>),
+    /// Find removed API versions in files, Helm releases or a cluster, and repair them
+    Migrate(Box<migrate::Flags>),
     /// Make and check Pod Security admission's configuration
     #[command(subcommand)]
     Psa(psa::Verb),
@@ -97,7 +100,9 @@ impl<T: Args> Asking<T> {
 }
 
 fn definition() -> clap::Command {
-    flags::like_go(Command::command())
+    // There `--cluster` is a switch, and the kubeconfig's cluster is chosen by its context.
+    let renamed = |migrate: clap::Command| migrate.mut_arg("cluster", |it| it.long("kubeconfig-cluster"));
+    flags::like_go(Command::command().mut_subcommand("migrate", renamed))
 }
 
 /// Resolves when the process is asked to end. From this call on, those signals do nothing else.
@@ -120,14 +125,15 @@ pub fn main() -> ExitCode {
     }
     let definition = definition();
     let arguments = manager::with_double_dashes(std::env::args_os().collect());
-    // Its exit code 2 says that there are changes.
-    let is_plan = arguments.get(1).is_some_and(|verb| verb == "plan");
-    let command =
-        match definition.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
-            Ok(command) => command,
-            Err(usage) if is_plan && usage.use_stderr() => return (usage.print(), ExitCode::FAILURE).1,
-            Err(usage) => usage.exit(),
-        };
+    let answers_with_2 = arguments.get(1).is_some_and(|verb| verb == "plan" || verb == "migrate");
+    let command = match definition
+        .try_get_matches_from(arguments)
+        .and_then(|it| Command::from_arg_matches(&it))
+    {
+        Ok(command) => command,
+        Err(usage) if answers_with_2 && usage.use_stderr() => return (usage.print(), ExitCode::FAILURE).1,
+        Err(usage) => usage.exit(),
+    };
     let outcome = block_on(async {
         match command {
             Command::Demo(flags) => return demo::run(flags).await,
@@ -149,12 +155,13 @@ pub fn main() -> ExitCode {
             Command::WhoCan(it) => it.answer(access::who_can).await?,
             Command::Access(it) => it.answer(access::access).await?,
             Command::Net(flags) => return Ok(net::run(*flags).await),
+            Command::Migrate(flags) => return migrate::run(*flags).await,
             Command::Psa(verb) => return Ok(psa::run(verb).await),
             Command::Import(tool) => import::run(tool).await?,
             Command::Manager(flags) => manager::run(*flags).await?,
             Command::Completion { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Command::command(), "pleach", &mut script);
+                clap_complete::generate(shell, &mut self::definition(), "pleach", &mut script);
                 print(&String::from_utf8_lossy(&script));
             }
         }

@@ -107,6 +107,24 @@ async fn release_all(client: &Client) -> Result<()> {
     bail!("a manager with rights of its own keeps putting its finalizers back; stop it, and run this again")
 }
 
+/// A CRD goes some time after it is deleted, and an installation meanwhile would lose it.
+async fn await_gone(client: &Client, crds: &[Value]) -> Result<()> {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
+    for crd in crds {
+        while client.find(&path_of(crd)).await?.is_some() {
+            if std::time::Instant::now() > deadline {
+                eprintln!(
+                    "Warning: the CRD {} is still being deleted; let that end before installing again.",
+                    name(crd)
+                );
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+    }
+    Ok(())
+}
+
 pub async fn run(flags: Flags) -> Result<()> {
     let client = Connection::from(flags.connection).open().await?;
     uninstall(&client, flags.delete_crds, &flags.consent).await.map_err(needing_admin("uninstall"))
@@ -176,6 +194,7 @@ async fn uninstall(client: &Client, delete_crds: bool, consent: &Consent) -> Res
     release_all(client).await?;
     remove(&own_crds).await?;
     remove(&crds).await?;
+    await_gone(client, &[own_crds, crds].concat()).await?;
     eprintln!("Uninstalled. Stop any manager that runs outside the cluster.");
     Ok(())
 }

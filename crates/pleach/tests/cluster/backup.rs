@@ -176,7 +176,8 @@ fn uninstall_keeps_every_namespace_and_copy_with_the_manager_dead_or_alive() {
     assert_has(&api.pleach(&["uninstall"]).stderr, &["[y/N]", "--yes"]);
     assert!(api.has(&VALIDATING_WEBHOOKS, "", VALIDATING));
     api.pleach(&["uninstall", "--yes"]).ok();
-    assert!(is_released() && api.has(&ANCHORS, "org", "team") && !api.has(&CRDS, "", &LEDGERS.to_string()));
+    assert!(is_released() && api.has(&ANCHORS, "org", "team"));
+    assert!(!api.has(&CRDS, "", &LEDGERS.to_string()));
     assert_eq!(kept(&api), before);
 
     cluster.install();

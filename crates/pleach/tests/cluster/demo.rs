@@ -112,7 +112,8 @@ fn a_demo_that_stays_up_can_be_used_and_leaves_nothing_after_ctrl_c() {
     let mut demo = Streaming::of(machine.demo("programs").arg("--stay"));
     demo.await_printed("kubectl get rolebindings");
     let printed = demo.printed();
-    let suggested = &printed[printed.find("export KUBECONFIG").unwrap()..];
+    // The last of them asks.
+    let suggested = &format!("{} --yes", printed[printed.find("export KUBECONFIG").unwrap()..].trim_end());
     let tried = Ran::of(
         Command::new("/bin/sh").args(["-ec", suggested]).env_clear().env("HOME", machine.root.path()),
     );

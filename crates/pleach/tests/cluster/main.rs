@@ -24,6 +24,8 @@ mod faults;
 mod install;
 mod manager;
 mod metadata;
+mod migrate;
+mod migrate_files;
 mod modes;
 mod net;
 mod net_files;

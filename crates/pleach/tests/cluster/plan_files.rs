@@ -105,6 +105,11 @@ fn a_right_counts_only_if_it_is_new() {
             .ends(2, &["RoleBinding less in web"])
             .contains("gains")
     );
+    let more = with(
+        binding("web", "more", "admin", "")
+            .with("subjects", json!([{"kind": "Group", "name": "developers"}])),
+    );
+    more.ends(2, &["Group developers gains ClusterRole admin (less what other roles give) in web"]);
     let extra = cluster_role("extra", "example.com", "widgets")
         .labelled("rbac.authorization.k8s.io/aggregate-to-edit", "true");
     with(extra).ends(2, &["Group developers gains * widgets.example.com through ClusterRole edit"]);

@@ -12,6 +12,8 @@ const FULL: [&str; 5] = ["n0", "n1", "n2", "n3", "n4"];
 const USERS: [&str; 2] = ["u0", "u1"];
 const RIGHTS: [(&str, &str); 3] = [("get", "secrets"), ("get", "pods"), ("delete", "pods")];
 
+const OPEN: &str = "either";
+
 fn pick<'a>(rng: &mut Rng, all: &[&'a str]) -> &'a str {
     all[rng.usize(..all.len())]
 }
@@ -171,9 +173,13 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
                     })
                 };
                 for (verb, resource) in RIGHTS.iter().filter(gives) {
+                    // Who loses `*` may keep one verb through another role.
+                    let is_named = rules.iter().any(|it| {
+                        items(&it["verbs"]).contains(&json!(verb)) && has(it, "resources", resource)
+                    });
                     set(
                         format!("right {at} {} {verb} {resource}", text(&change["subject"]["name"])),
-                        (kind == "rights-gained").then_some(""),
+                        if kind == "rights-gained" { Some("") } else { (!is_named).then_some(OPEN) },
                     );
                 }
             }
@@ -276,7 +282,9 @@ fn the_plan_is_what_the_manager_then_does() {
                 })
             };
             let keys = BTreeSet::from_iter(expected.keys().chain(after.keys()));
-            let wrong = keys.into_iter().filter(|key| expected.get(*key).map(String::as_str) != found(key));
+            let wrong = keys
+                .into_iter()
+                .filter(|key| ![found(key), Some(OPEN)].contains(&expected.get(*key).map(String::as_str)));
             Vec::from_iter(
                 wrong.map(|key| format!("{key}: {:?}, planned as {:?}", found(key), expected.get(key))),
             )

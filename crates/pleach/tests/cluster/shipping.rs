@@ -7,7 +7,7 @@ use std::process::Command;
 use pleach_api::webhooks::VALIDATING;
 use pleach_client::Path as Place;
 use pleach_core::kind::{DEPLOYMENTS, PODS};
-use pleach_sandbox::{DEFAULT_VERSION, Interrupt, Pleach, free_port};
+use pleach_sandbox::{DEFAULT_VERSION, Pleach, free_port};
 use sha2::{Digest, Sha256};
 
 use crate::support::*;
@@ -16,15 +16,6 @@ const NOWHERE: &str = "/nonexistent/kubeconfig";
 
 fn chart() -> PathBuf {
     xtask::root().join(xtask::chart::FOLDER)
-}
-
-fn helm(kubeconfig: impl AsRef<Path>, arguments: &str) -> Ran {
-    let (home, chart) = (tempfile::tempdir().unwrap(), chart());
-    let words = arguments
-        .split_whitespace()
-        .map(|word| if word == "CHART" { chart.as_os_str() } else { word.as_ref() });
-    let mut helm = Command::new(pleach_sandbox::helm(&Interrupt::default()).unwrap());
-    Ran::of(helm.args(words).env_clear().env("HOME", home.path()).env("KUBECONFIG", kubeconfig.as_ref()))
 }
 
 /// By kind and name, and without what only one of the two ways to install has a use for.

@@ -70,6 +70,11 @@ impl Api {
         self.runtime.block_on(self.client.create(&collection_of(object), object))
     }
 
+    pub fn create_as(&self, kind: &KindInfo, object: &Value) -> Reply {
+        self.runtime
+            .block_on(self.client.create(&collection(kind, text(&object["metadata"]["namespace"])), object))
+    }
+
     pub fn try_out(&self, object: &Value) -> Reply {
         self.runtime.block_on(self.client.create(&collection_of(object).dry_run(), object))
     }

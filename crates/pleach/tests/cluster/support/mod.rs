@@ -28,7 +28,7 @@ pub use serde_json::{Value, json};
 pub use self::api::{Api, Reply};
 pub use self::cluster::{Cluster, OUTSIDE, UNMADE, programs, shared, shared_cluster};
 pub use self::objects::*;
-pub use self::programs::{Dialogue, HNS, PLEACH, Ran, Streaming, manifests, run, saved};
+pub use self::programs::{Dialogue, HNS, PLEACH, Ran, Streaming, helm, manifests, run, saved};
 pub use self::proxy::{Fate, Proxy};
 
 /// Names that no other test has, in alphabetical order.

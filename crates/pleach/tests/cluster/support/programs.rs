@@ -156,3 +156,13 @@ impl Dialogue {
         Ran { code: output.status.code(), stdout, stderr: self.said + &stderr }
     }
 }
+
+/// The word `CHART` stands for pleach's own.
+pub fn helm(kubeconfig: impl AsRef<Path>, arguments: &str) -> Ran {
+    let (home, chart) = (tempfile::tempdir().unwrap(), xtask::root().join(xtask::chart::FOLDER));
+    let words = arguments
+        .split_whitespace()
+        .map(|word| if word == "CHART" { chart.as_os_str() } else { word.as_ref() });
+    let mut helm = Command::new(pleach_sandbox::helm(&Default::default()).unwrap());
+    Ran::of(helm.args(words).env_clear().env("HOME", home.path()).env("KUBECONFIG", kubeconfig.as_ref()))
+}

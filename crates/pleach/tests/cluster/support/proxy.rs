@@ -25,8 +25,11 @@ impl Asked {
         !self.line.starts_with("GET ") && !self.line.contains("reviews")
     }
 
+    /// In all namespaces. The manager watches its certificate's Secret apart.
     pub fn watches(&self, resource: &str) -> bool {
-        self.line.contains(&format!("/{resource}?")) && self.line.contains("watch=true")
+        self.line.contains(&format!("/{resource}?"))
+            && self.line.contains("watch=true")
+            && !self.line.contains("/namespaces/")
     }
 }
 

@@ -1,0 +1,194 @@
+//! Values under change, with a record of each step.
+
+use serde_json::{Value, json};
+
+#[derive(Clone)]
+pub(super) enum Action {
+    /// A new field goes ahead of the one called `before`, if that is there.
+    Set {
+        to: String,
+        value: Value,
+        before: &'static str,
+    },
+    Remove {
+        at: String,
+    },
+    /// With its comments. If it `keeps` the field, that is a copy, without them.
+    Move {
+        from: String,
+        to: String,
+        value: Value,
+        keeps: bool,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct Edit {
+    pub action: Action,
+    /// The part whose text it changes.
+    pub scope: String,
+}
+
+/// It may hold a Secret, so it has no `Debug`. Places in it are JSON pointers.
+pub struct Draft {
+    value: Value,
+    pub(super) edits: Vec<Edit>,
+}
+
+/// A key as one step of a pointer.
+pub fn escaped(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}
+
+pub(super) fn segments(pointer: &str) -> Vec<String> {
+    pointer.split('/').skip(1).map(|it| it.replace("~1", "/").replace("~0", "~")).collect()
+}
+
+/// From the shortest, which is empty, to the pointer itself.
+pub(super) fn prefixes(pointer: &str) -> impl DoubleEndedIterator<Item = &str> {
+    pointer.match_indices('/').map(|(at, _)| &pointer[..at]).chain([pointer])
+}
+
+fn parent(pointer: &str) -> &str {
+    pointer.rsplit_once('/').map_or("", |it| it.0)
+}
+
+impl Draft {
+    pub(super) fn new(value: Value) -> Self {
+        Self { value, edits: Vec::new() }
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.edits.is_empty()
+    }
+
+    pub fn at(&mut self, pointer: &str) -> Place<'_> {
+        Place { draft: self, base: pointer.into() }
+    }
+
+    fn deepest<'a>(&self, pointer: &'a str) -> &'a str {
+        prefixes(pointer).rfind(|it| self.value.pointer(it).is_some()).unwrap_or_default()
+    }
+
+    /// What is missing on the way is made: a list for the step `0`, and else a map.
+    fn put(&mut self, pointer: &str, value: Value) {
+        let mut slot = &mut self.value;
+        for step in segments(pointer) {
+            let index = step
+                .parse::<usize>()
+                .ok()
+                .filter(|at| slot.get(at).is_some() || (*at == 0 && !slot.is_object()));
+            match index {
+                Some(at) if slot.get(at).is_none() => *slot = json!([null]),
+                None if !slot.is_object() => *slot = json!({}),
+                _ => {}
+            }
+            slot = if let Some(at) = index { &mut slot[at] } else { &mut slot[step] };
+        }
+        *slot = value;
+    }
+
+    fn take(&mut self, pointer: &str) -> Option<Value> {
+        let last = segments(pointer).pop()?;
+        match self.value.pointer_mut(parent(pointer))? {
+            Value::Object(fields) => fields.remove(&last),
+            Value::Array(items) => {
+                last.parse().ok().filter(|at| *at < items.len()).map(|at| items.remove(at))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// One part of a draft. Its methods take pointers from there.
+pub struct Place<'a> {
+    draft: &'a mut Draft,
+    base: String,
+}
+
+impl Place<'_> {
+    pub fn pointer(&self) -> &str {
+        &self.base
+    }
+
+    pub fn at(&mut self, pointer: &str) -> Place<'_> {
+        Place { base: format!("{}{pointer}", self.base), draft: self.draft }
+    }
+
+    /// Null if it is absent.
+    pub fn get(&self, pointer: &str) -> &Value {
+        self.draft.value.pointer(&format!("{}{pointer}", self.base)).unwrap_or(&Value::Null)
+    }
+
+    pub fn has(&self, pointer: &str) -> bool {
+        !self.get(pointer).is_null()
+    }
+
+    /// The pointers of the items of a list, or of the fields of a map.
+    pub fn each(&self, pointer: &str) -> Vec<String> {
+        match self.get(pointer) {
+            Value::Array(items) => (0..items.len()).map(|at| format!("{pointer}/{at}")).collect(),
+            Value::Object(fields) => fields.keys().map(|key| format!("{pointer}/{}", escaped(key))).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn set(&mut self, pointer: &str, value: impl Into<Value>) {
+        self.set_before(pointer, value.into(), "");
+    }
+
+    pub fn set_before(&mut self, pointer: &str, value: Value, before: &'static str) {
+        if *self.get(pointer) != value {
+            let to = format!("{}{pointer}", self.base);
+            let scope = self.draft.deepest(&to).into();
+            self.draft.put(&to, value.clone());
+            self.draft.edits.push(Edit { action: Action::Set { to, value, before }, scope });
+        }
+    }
+
+    /// Its comments stay.
+    pub fn remove(&mut self, pointer: &str) {
+        let at = format!("{}{pointer}", self.base);
+        if self.draft.take(&at).is_some() {
+            self.draft.edits.push(Edit { scope: parent(parent(&at)).into(), action: Action::Remove { at } });
+        }
+    }
+
+    fn transfer(&mut self, from: &str, to: &str, keeps: bool) {
+        if !self.has(from) {
+            return;
+        }
+        self.remove(to);
+        let (value, [from, to]) = (self.get(from).clone(), [from, to].map(|it| format!("{}{it}", self.base)));
+        let near =
+            prefixes(self.draft.deepest(&to)).rfind(|it| prefixes(parent(&from)).any(|other| other == *it));
+        let scope = near.unwrap_or_default().into();
+        if !keeps {
+            self.draft.take(&from);
+        }
+        self.draft.put(&to, value.clone());
+        self.draft.edits.push(Edit { action: Action::Move { from, to, value, keeps }, scope });
+    }
+
+    /// Does nothing if there is no such field.
+    pub fn shift(&mut self, from: &str, to: &str) {
+        self.transfer(from, to, false);
+    }
+
+    pub fn copy(&mut self, from: &str, to: &str) {
+        self.transfer(from, to, true);
+    }
+
+    /// Takes back all that `change` has done here if it fails.
+    pub fn attempt<T, E>(&mut self, change: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        let (value, edits) = (self.get("").clone(), self.draft.edits.len());
+        change(self).inspect_err(|_| {
+            self.draft.put(&self.base, value);
+            self.draft.edits.truncate(edits);
+        })
+    }
+}

@@ -1,0 +1,227 @@
+//! Where each part of a document is in its text.
+
+use std::ops::Range;
+
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Plain,
+    Quoted,
+    /// After `|` or `>`.
+    Block,
+    Alias,
+    Map,
+    List,
+}
+
+pub struct Node {
+    /// Empty for a null that is not written.
+    pub span: Range<usize>,
+    pub shape: Shape,
+    /// In brackets.
+    pub is_flow: bool,
+    pub parts: Vec<Part>,
+}
+
+pub struct Part {
+    /// Its key, or its position.
+    pub name: String,
+    /// Its key, its dash, or in brackets nothing.
+    pub key: Range<usize>,
+    pub node: Node,
+}
+
+impl Node {
+    pub fn is_collection(&self) -> bool {
+        matches!(self.shape, Shape::Map | Shape::List)
+    }
+
+    pub fn ends_in_block_text(&self) -> bool {
+        self.shape == Shape::Block
+            || (!self.is_flow && self.parts.last().is_some_and(|it| it.node.ends_in_block_text()))
+    }
+
+    /// The stretches in which `#` begins no comment.
+    fn scalars(&self, text: &str, found: &mut Vec<Range<usize>>) {
+        match self.shape {
+            Shape::Block => found.push(line_end(text, self.span.start).min(self.span.end)..self.span.end),
+            Shape::Map | Shape::List => self.parts.iter().for_each(|it| it.scalars(text, found)),
+            _ => found.push(self.span.clone()),
+        }
+    }
+}
+
+impl Part {
+    fn scalars(&self, text: &str, found: &mut Vec<Range<usize>>) {
+        found.push(self.key.clone());
+        self.node.scalars(text, found);
+    }
+
+    /// The comments in `range`, which has no other part's text.
+    pub fn comments(&self, text: &str, range: Range<usize>) -> Vec<Range<usize>> {
+        let (mut scalars, mut found, mut at) = (Vec::new(), Vec::new(), range.start);
+        self.scalars(text, &mut scalars);
+        for scalar in scalars.into_iter().chain(std::iter::once(range.end..range.end)) {
+            while let Some(hash) = text.get(at..scalar.start.min(range.end)).and_then(|gap| gap.find('#')) {
+                found.push(at + hash..line_end(text, at + hash));
+                at = line_end(text, at + hash);
+            }
+            at = at.max(scalar.end);
+        }
+        found
+    }
+}
+
+pub fn line_start(text: &str, at: usize) -> usize {
+    text[..at].rfind('\n').map_or(0, |it| it + 1)
+}
+
+/// Before its line end, of either kind.
+pub fn line_end(text: &str, at: usize) -> usize {
+    at + text[at..].split('\n').next().unwrap_or_default().trim_end_matches('\r').len()
+}
+
+pub fn next_line(text: &str, at: usize) -> usize {
+    text[at..].find('\n').map_or(text.len(), |it| at + it + 1)
+}
+
+pub fn column(text: &str, at: usize) -> usize {
+    text[line_start(text, at)..at].chars().count()
+}
+
+pub fn starts_line(text: &str, at: usize) -> bool {
+    text[line_start(text, at)..at].trim().is_empty()
+}
+
+/// The first character from `at` on that `is_meant` and is in no comment.
+pub fn find_mark(text: &str, mut at: usize, is_meant: impl Fn(usize, u8) -> bool) -> Option<usize> {
+    loop {
+        match *text.as_bytes().get(at)? {
+            b'#' => at = next_line(text, at),
+            byte if is_meant(at, byte) => return Some(at),
+            _ => at += 1,
+        }
+    }
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
+}
+
+fn quoted_end(text: &str, start: usize) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), start + 1);
+    loop {
+        match (bytes[start], *bytes.get(at)?) {
+            (b'"', b'\\') => at += 2,
+            (b'\'', b'\'') if bytes.get(at + 1) == Some(&b'\'') => at += 2,
+            (quote, byte) if quote == byte => return Some(at + 1),
+            _ => at += 1,
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn next(&mut self) -> Option<(Event<'a>, Range<usize>)> {
+        let (event, span) = self.parser.next_event()?.ok()?;
+        Some((event, span.byte_range()?))
+    }
+
+    /// `from` is where the text before it ends.
+    fn node(&mut self, (event, span): (Event, Range<usize>), from: usize) -> Option<Node> {
+        let text = self.text;
+        let leaf = |shape, span| Some(Node { span, shape, is_flow: false, parts: Vec::new() });
+        let shape = match event {
+            Event::Alias(_) => return leaf(Shape::Alias, span),
+            Event::Scalar(value, ScalarStyle::Plain, ..) => {
+                let is_written =
+                    !span.is_empty() && (text[span.clone()].starts_with(|c| value.starts_with(c)));
+                let after_colon = from + usize::from(text[from..].starts_with(':'));
+                return leaf(Shape::Plain, if is_written { span } else { after_colon..after_colon });
+            }
+            Event::Scalar(_, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted, ..) => {
+                return leaf(Shape::Quoted, span.start..quoted_end(text, span.start)?);
+            }
+            Event::Scalar(..) => {
+                let header = find_mark(text, from, |_, byte| byte == b'|' || byte == b'>')?;
+                return leaf(
+                    Shape::Block,
+                    header..line_end(text, text[..span.end].trim_end().len().max(header)),
+                );
+            }
+            Event::MappingStart(..) => Shape::Map,
+            Event::SequenceStart(..) => Shape::List,
+            _ => return None,
+        };
+        let is_flow =
+            text[span.start..].starts_with(if shape == Shape::Map { '{' } else { '[' }) && !span.is_empty();
+        let mut parts = Vec::<Part>::new();
+        loop {
+            let (next, from) = (
+                self.next()?,
+                parts.last().map_or(if is_flow { span.start + 1 } else { from }, |it| it.node.span.end),
+            );
+            parts.push(match (&next.0, shape) {
+                (Event::MappingEnd | Event::SequenceEnd, _) => {
+                    let span = match is_flow {
+                        true => {
+                            span.start..find_mark(text, from, |_, byte| byte == b'}' || byte == b']')? + 1
+                        }
+                        false => parts.first()?.key.start..from,
+                    };
+                    return Some(Node { span, shape, is_flow, parts });
+                }
+                (key, Shape::Map) => {
+                    let name =
+                        if let Event::Scalar(name, ..) = key { name.to_string() } else { String::new() };
+                    let (key, value) = (self.node(next, from)?.span, self.next()?);
+                    Part { name, node: self.node(value, key.end)?, key }
+                }
+                _ if is_flow => {
+                    let node = self.node(next, from)?;
+                    Part { name: parts.len().to_string(), key: node.span.start..node.span.start, node }
+                }
+                _ => {
+                    let is_blank = |at: usize| text.as_bytes().get(at).is_none_or(u8::is_ascii_whitespace);
+                    let dash = find_mark(text, from, |at, byte| {
+                        byte == b'-' && is_blank(at + 1) && is_blank(at.wrapping_sub(1))
+                    })?;
+                    Part {
+                        name: parts.len().to_string(),
+                        key: dash..dash + 1,
+                        node: self.node(next, dash + 1)?,
+                    }
+                }
+            });
+        }
+    }
+}
+
+/// A list whose items are the documents.
+pub fn read(text: &str) -> Option<Node> {
+    // JSON writes some characters as two escapes, which YAML does not take.
+    let masked =
+        if text.trim_start().starts_with(['{', '[']) { text.replace("\\u", "_u") } else { text.into() };
+    let options = granit_parser::options! { emit_comments: false };
+    let (mut reader, mut parts) = (
+        Reader { parser: Parser::new_from_str_with_options(&masked, options), text: &masked },
+        Vec::<Part>::new(),
+    );
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd, _) => {
+                return Some(Node { span: 0..text.len(), shape: Shape::List, is_flow: false, parts });
+            }
+            next if next.0.is_node() => {
+                let from = parts.last().map_or(0, |it| it.node.span.end);
+                parts.push(Part {
+                    name: parts.len().to_string(),
+                    key: from..from,
+                    node: reader.node(next, from)?,
+                });
+            }
+            _ => {}
+        }
+    }
+}

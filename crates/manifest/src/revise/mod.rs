@@ -1,0 +1,107 @@
+//! Setting, removing and moving fields in a text, which otherwise stays byte for byte.
+//!
+//! Changes are made to a [`Draft`]'s values, and then replayed on the text. The result is read again, and is
+//! refused unless it says just what the draft does.
+
+mod draft;
+mod layout;
+mod print;
+mod splice;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use serde_json::Value;
+
+pub use self::draft::{Draft, Place, escaped};
+use self::draft::{Edit, prefixes};
+use crate::documents::{documents, pieces};
+use crate::marks::{self, Mark, Step};
+use crate::{Origin, Problem};
+
+/// A stretch of a text that can be read alone: what is between two `---`, or one of several JSON values.
+pub struct Unit<'a> {
+    pub range: Range<usize>,
+    pub text: &'a str,
+    lines_before: u32,
+}
+
+pub fn units(text: &str) -> Vec<Unit<'_>> {
+    let mut all = Vec::new();
+    for (piece, mut lines_before) in pieces(text) {
+        let piece = piece.trim_start_matches('\u{feff}');
+        let start = piece.as_ptr() as usize - text.as_ptr() as usize;
+        let mut values = serde_json::Deserializer::from_str(piece).into_iter::<serde::de::IgnoredAny>();
+        let next_end = || Some(values.next()?.map(|_| values.byte_offset()));
+        let ends = piece
+            .trim_start()
+            .starts_with(['{', '['])
+            .then(|| std::iter::from_fn(next_end).collect::<Result<Vec<_>, _>>().ok());
+        let mut from = 0;
+        for end in ends.flatten().unwrap_or_else(|| vec![piece.len()]) {
+            all.push(Unit { range: start + from..start + end, text: &piece[from..end], lines_before });
+            lines_before += piece[from..end].matches('\n').count() as u32;
+            from = end;
+        }
+    }
+    all
+}
+
+/// The lines of a unit's fields.
+pub struct Lines(Vec<Vec<Mark>>);
+
+impl Lines {
+    /// Of the field at a draft's pointer, or else of the nearest part around it that has one.
+    pub fn at(&self, pointer: &str) -> u32 {
+        let mut steps = draft::segments(pointer).into_iter();
+        let mut own =
+            steps.next().and_then(|it| self.0.get(it.parse::<usize>().ok()?)).map_or(&[][..], Vec::as_slice);
+        for step in steps {
+            let by_index = || step.parse().map_or(&[][..], |it| marks::part(own, Step::Index(it)));
+            match Some(marks::part(own, Step::Key(&step)))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(by_index)
+            {
+                [] => break,
+                inner => own = inner,
+            }
+        }
+        own.first().map_or(0, |it| it.line)
+    }
+}
+
+/// Takes the edits that touch no part of the text that an earlier one does, and so can be made together.
+fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
+    let (mut scopes, mut around, mut round) = (HashSet::new(), HashSet::new(), Vec::new());
+    waiting.retain(|edit| {
+        let scope = edit.scope.as_str();
+        let waits = around.contains(scope) || prefixes(scope).any(|it| scopes.contains(it));
+        scopes.insert(scope);
+        around.extend(prefixes(scope));
+        round.extend((!waits).then(|| (*edit).clone()));
+        waits
+    });
+    round
+}
+
+impl Unit<'_> {
+    /// The draft's value is the list of its documents.
+    pub fn read(&self, file: &str) -> Result<(Draft, Lines), Problem> {
+        let read = documents(self.text, self.lines_before).map_err(|it| Problem {
+            origin: Origin { file: Some(file.into()), line: it.line },
+            message: it.message,
+        })?;
+        let (values, marks): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        Ok((Draft::new(values.into()), Lines(marks)))
+    }
+
+    /// The text that says what `draft` does. There is none if, say, an alias shares a part that only one side changes.
+    pub fn revised(&self, draft: &Draft) -> Option<String> {
+        let (mut text, mut waiting) = (self.text.to_owned(), Vec::from_iter(&draft.edits));
+        while !waiting.is_empty() {
+            text = splice::apply(&text, &take_round(&mut waiting))?;
+        }
+        let said = Value::from_iter(documents(&text, 0).ok()?.into_iter().map(|(value, _)| value));
+        (said == *draft.value()).then_some(text)
+    }
+}

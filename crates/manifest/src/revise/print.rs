@@ -1,0 +1,164 @@
+//! New text, in the style of what is around it.
+
+use serde_json::{Value, json};
+
+use super::layout::{Node, Shape, column, line_start, starts_line};
+
+/// Lines with no indentation in common.
+pub type Text = Vec<String>;
+
+/// What a new field holds.
+pub enum Content<'a> {
+    New(&'a Value),
+    /// The comments above a field, and all that follows its key.
+    Taken {
+        above: Text,
+        rest: Text,
+    },
+}
+
+pub struct Style {
+    /// One level.
+    pub indent: String,
+    /// What a list's dashes are indented by, from its key.
+    pub list_indent: String,
+    pub line_end: &'static str,
+}
+
+/// For what goes in brackets.
+#[derive(Clone, Copy)]
+pub struct Brackets {
+    pub is_json: bool,
+    /// Each field has a line.
+    pub is_spread: bool,
+}
+
+fn first_indent(text: &str, node: &Node, shape: Shape) -> Option<String> {
+    node.parts.iter().find_map(|part| {
+        let first = part.node.parts.first().filter(|it| {
+            node.shape == Shape::Map && part.node.shape == shape && starts_line(text, it.key.start)
+        });
+        let own = first.map(|it| {
+            text[line_start(text, it.key.start)..it.key.start]
+                .chars()
+                .skip(column(text, part.key.start))
+                .collect()
+        });
+        own.or_else(|| first_indent(text, &part.node, shape))
+    })
+}
+
+pub fn indented(by: &str, lines: Text) -> Text {
+    lines.into_iter().map(|line| if line.is_empty() { line } else { format!("{by}{line}") }).collect()
+}
+
+/// `lines`, with `head` before the first and `tail` after the last.
+fn wrapped(head: &str, mut lines: Text, tail: &str) -> Text {
+    lines.first_mut().into_iter().for_each(|it| it.insert_str(0, head));
+    lines.last_mut().into_iter().for_each(|it| it.push_str(tail));
+    lines
+}
+
+pub fn scalar(value: &Value, is_json: bool) -> String {
+    let is_safe = |text: &&str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./ ".contains(c))
+            && !text.ends_with(' ')
+            && crate::scalar::resolve(text).as_ref() == Some(value)
+    };
+    value.as_str().filter(|it| !is_json && is_safe(it)).map_or_else(|| value.to_string(), String::from)
+}
+
+impl Style {
+    pub fn of(text: &str, root: &Node) -> Self {
+        let indent =
+            first_indent(text, root, Shape::Map).filter(|it| !it.is_empty()).unwrap_or_else(|| "  ".into());
+        let line_end =
+            if text.split('\n').next().is_some_and(|it| it.ends_with('\r')) { "\r\n" } else { "\n" };
+        Self { indent, list_indent: first_indent(text, root, Shape::List).unwrap_or_default(), line_end }
+    }
+
+    fn bracketed(&self, [open, close]: [&str; 2], parts: Vec<Text>, brackets: Brackets) -> Text {
+        let last = parts.len().saturating_sub(1);
+        if brackets.is_spread && !parts.is_empty() {
+            let each = parts
+                .into_iter()
+                .enumerate()
+                .flat_map(|(at, it)| wrapped("", it, if at < last { "," } else { "" }));
+            return [vec![open.into()], indented(&self.indent, each.collect()), vec![close.into()]].concat();
+        }
+        let joined = Vec::from_iter(parts.into_iter().map(|it| it.join("\n"))).join(", ");
+        format!("{open}{joined}{close}").lines().map(String::from).collect()
+    }
+
+    pub fn flow_value(&self, value: &Value, brackets: Brackets) -> Text {
+        match value {
+            Value::Array(items) => self.bracketed(
+                ["[", "]"],
+                items.iter().map(|it| self.flow_value(it, brackets)).collect(),
+                brackets,
+            ),
+            Value::Object(fields) => {
+                let each = fields
+                    .iter()
+                    .map(|(key, value)| self.flow(std::slice::from_ref(key), &Content::New(value), brackets));
+                self.bracketed(["{", "}"], each.collect(), brackets)
+            }
+            other => vec![scalar(other, brackets.is_json)],
+        }
+    }
+
+    /// The field `path[0]` of a map in brackets, with `content` at the end of `path`.
+    pub fn flow(&self, path: &[String], content: &Content, brackets: Brackets) -> Text {
+        let key = scalar(&json!(path[0]), brackets.is_json);
+        let map = |path| self.bracketed(["{", "}"], vec![self.flow(path, content, brackets)], brackets);
+        let value = match (&path[1..], content) {
+            ([], Content::Taken { rest, .. }) => return wrapped(&key, rest.clone(), ""),
+            ([], Content::New(value)) => self.flow_value(value, brackets),
+            ([first, rest @ ..], _) if first == "0" && !rest.is_empty() => {
+                self.bracketed(["[", "]"], vec![map(rest)], brackets)
+            }
+            (rest, _) => map(rest),
+        };
+        wrapped(&format!("{key}: "), value, "")
+    }
+
+    fn item(&self, mut lines: Text) -> Text {
+        // Comments go above the dash.
+        let mut body =
+            indented("  ", lines.split_off(lines.iter().take_while(|it| it.starts_with('#')).count()));
+        body.first_mut().into_iter().for_each(|it| it.replace_range(..1, "-"));
+        indented(&self.list_indent, [lines, body].concat())
+    }
+
+    fn fields(&self, map: &Value) -> Text {
+        map.as_object()
+            .into_iter()
+            .flatten()
+            .flat_map(|(key, value)| self.block(std::slice::from_ref(key), &Content::New(value)))
+            .collect()
+    }
+
+    /// The same for a map in block style.
+    pub fn block(&self, path: &[String], content: &Content) -> Text {
+        let (key, is_filled_map) =
+            (scalar(&json!(path[0]), false), |it: &Value| it.as_object().is_some_and(|it| !it.is_empty()));
+        let below = match (&path[1..], content) {
+            ([], Content::Taken { above, rest }) => {
+                return [above.clone(), wrapped(&key, rest.clone(), "")].concat();
+            }
+            ([], Content::New(map)) if is_filled_map(map) => indented(&self.indent, self.fields(map)),
+            ([], Content::New(Value::Array(items)))
+                if !items.is_empty() && items.iter().all(is_filled_map) =>
+            {
+                items.iter().flat_map(|it| self.item(self.fields(it))).collect()
+            }
+            ([], _) => return self.flow(path, content, Brackets { is_json: false, is_spread: false }),
+            ([first, rest @ ..], _) if first == "0" && !rest.is_empty() => {
+                self.item(self.block(rest, content))
+            }
+            (rest, _) => indented(&self.indent, self.block(rest, content)),
+        };
+        [vec![format!("{key}:")], below].concat()
+    }
+}

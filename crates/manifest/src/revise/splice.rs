@@ -1,0 +1,411 @@
+//! From an edit to the stretches of text that it replaces.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::draft::{Action, Edit, segments};
+use super::layout::{
+    self, Node, Part, Shape, column, find_mark, line_end, line_start, next_line, starts_line,
+};
+use super::print::{Brackets, Content, Style, Text, indented, scalar};
+
+/// A part, and what holds it.
+#[derive(Clone, Copy)]
+struct Spot<'a> {
+    holder: &'a Node,
+    at: usize,
+    /// Where the text before the holder ends.
+    floor: usize,
+}
+
+impl<'a> Spot<'a> {
+    fn part(&self) -> &'a Part {
+        &self.holder.parts[self.at]
+    }
+
+    fn within(&self, at: usize) -> Self {
+        Self { holder: &self.part().node, at, floor: self.part().key.end }
+    }
+}
+
+struct Splicer<'a> {
+    text: &'a str,
+    root: &'a Node,
+    style: Style,
+    /// The value in brackets that was last moved, and with it the comments inside.
+    moved: Range<usize>,
+    splices: Vec<(Range<usize>, String)>,
+}
+
+impl<'a> Splicer<'a> {
+    /// As far along `path` as there is text.
+    fn walk(&self, path: &[String]) -> Vec<Spot<'a>> {
+        let mut spots = Vec::<Spot>::new();
+        for step in path {
+            let (holder, floor) =
+                spots.last().map_or((self.root, 0), |it| (&it.part().node, it.part().key.end));
+            let Some(at) = holder.parts.iter().rposition(|it| it.name == *step) else { break };
+            spots.push(Spot { holder, at, floor });
+        }
+        spots
+    }
+
+    /// The spaces or tabs that bring a line to the column of `at`.
+    fn margin(&self, at: usize) -> String {
+        self.text[line_start(self.text, at)..at].chars().map(|c| if c == '\t' { c } else { ' ' }).collect()
+    }
+
+    /// `lines` for the place of `at`, so with no margin before the first.
+    fn placed(&self, at: usize, lines: Text) -> String {
+        indented(&self.margin(at), lines).join(self.style.line_end).trim_start().into()
+    }
+
+    fn dedented(&self, range: Range<usize>, by: usize) -> Text {
+        let strip =
+            |line: &str| line[(line.len() - line.trim_start_matches([' ', '\t']).len()).min(by)..].to_owned();
+        self.text[range]
+            .lines()
+            .enumerate()
+            .map(|(at, line)| if at == 0 { line.into() } else { strip(line) })
+            .collect()
+    }
+
+    /// The start of the comment lines right above a part that begins its line, or else of that line.
+    fn top(&self, spot: Spot) -> usize {
+        let floor = spot.at.checked_sub(1).map_or(spot.floor, |at| self.bottom(Spot { at, ..spot }));
+        let mut top = line_start(self.text, spot.part().key.start);
+        while let Some(above) = top
+            .checked_sub(1)
+            .map(|it| line_start(self.text, it))
+            .filter(|it| *it > floor && self.text[*it..top].trim_start().starts_with('#'))
+        {
+            top = above;
+        }
+        top
+    }
+
+    /// The end of a part's last line, or of the comments that are indented below it.
+    fn bottom(&self, spot: Spot) -> usize {
+        let (text, part) = (self.text, spot.part());
+        let mut end =
+            if spot.holder.is_flow { return part.node.span.end } else { line_end(text, part.node.span.end) };
+        loop {
+            let line = &text[next_line(text, end)..line_end(text, next_line(text, end))];
+            if !line.trim_start().starts_with('#')
+                || line.len() - line.trim_start().len() <= column(text, part.key.start)
+            {
+                return end;
+            }
+            end = line_end(text, next_line(text, end));
+        }
+    }
+
+    fn comments(&self, part: &Part, range: Range<usize>) -> Text {
+        let staying =
+            part.comments(self.text, range).into_iter().filter(|it| !self.moved.contains(&it.start));
+        staying.map(|it| self.text[it].to_owned()).collect()
+    }
+
+    fn brackets(&self, spots: &[Spot], map: &Node) -> Brackets {
+        let sample = map
+            .parts
+            .last()
+            .or(spots.iter().rfind(|it| it.holder.shape == Shape::Map).map(Spot::part))
+            .map(|it| it.key.start);
+        let is_json = sample.is_some_and(|at| self.text[at..].starts_with('"'));
+        Brackets { is_json, is_spread: sample.is_some_and(|at| starts_line(self.text, at)) }
+    }
+
+    /// The new field `path[0]` for a map, which `spots` lead to.
+    fn field(&self, spots: &[Spot], map: &Node, path: &[String], content: &Content) -> Text {
+        if map.is_flow {
+            self.style.flow(path, content, self.brackets(spots, map))
+        } else {
+            self.style.block(path, content)
+        }
+    }
+
+    /// Puts `lines` in the place of a part. With `keeps_comments`, those that it has go on the first of them.
+    fn replace(&mut self, spot: Spot, mut lines: Text, keeps_comments: bool) {
+        let range = spot.part().key.start..self.bottom(spot);
+        let mut comments =
+            if keeps_comments { self.comments(spot.part(), range.clone()) } else { Vec::new() };
+        if !comments.is_empty() && !spot.holder.is_flow {
+            lines[0] += &format!(" {}", comments.remove(0));
+        }
+        self.splices.push((range.clone(), self.placed(range.start, [comments, lines].concat())));
+    }
+
+    fn insert_before(&mut self, spot: Spot, lines: Text) {
+        let (key, comma, end) =
+            (spot.part().key.start, if spot.holder.is_flow { "," } else { "" }, self.style.line_end);
+        let (margin, lines) = (self.margin(key), self.placed(key, lines));
+        self.splices.push(match starts_line(self.text, key) {
+            true => (self.top(spot)..self.top(spot), format!("{margin}{lines}{comma}{end}")),
+            false if spot.holder.is_flow => (key..key, format!("{lines}, ")),
+            false => (key..key, format!("{lines}{end}{margin}")),
+        });
+    }
+
+    fn append(&mut self, holder: Spot, lines: Text) {
+        let (text, map, end) = (self.text, &holder.part().node, self.style.line_end);
+        let Some(last) = map.parts.len().checked_sub(1).map(|at| holder.within(at)) else {
+            let margin = self.margin(holder.part().key.start);
+            let inner = match lines.len() > 1
+                || (holder.holder.is_flow && starts_line(text, holder.part().key.start))
+            {
+                true => format!(
+                    "{end}{}{end}{margin}",
+                    indented(&(margin.clone() + &self.style.indent), lines).join(end)
+                ),
+                false => lines.concat(),
+            };
+            return self.splices.push((map.span.start + 1..map.span.start + 1, inner));
+        };
+        // A line after a block of text could change how that ends.
+        if map.ends_in_block_text() {
+            return self.insert_before(last, lines);
+        }
+        let (key, bottom) = (last.part().key.start, self.bottom(last));
+        let own_line = format!("{end}{}{}", self.margin(key), self.placed(key, lines.clone()));
+        match (map.is_flow, starts_line(text, key) && line_end(text, bottom) < map.span.end) {
+            (false, _) => self.splices.push((bottom..bottom, own_line)),
+            (true, false) => self.splices.push((bottom..bottom, format!(", {}", self.placed(key, lines)))),
+            (true, true) => {
+                let has_comma = text[bottom..].trim_start().starts_with(',');
+                self.splices.extend((!has_comma).then(|| (bottom..bottom, ",".into())));
+                self.splices.push((
+                    line_end(text, bottom)..line_end(text, bottom),
+                    own_line + if has_comma { "," } else { "" },
+                ));
+            }
+        }
+    }
+
+    /// With `takes_comments` they are left out, as they go elsewhere.
+    fn remove(&mut self, spot: Spot, takes_comments: bool) {
+        let (text, part, holder, end) = (self.text, spot.part(), spot.holder, self.style.line_end);
+        let mut range = part.key.start..self.bottom(spot);
+        let mut left = if takes_comments { Vec::new() } else { self.comments(part, range.clone()) };
+        let margin = self.margin(range.start);
+        if holder.is_flow {
+            let comma_after = |at| {
+                find_mark(text, at, |_, byte| !byte.is_ascii_whitespace())
+                    .filter(|it| text.as_bytes()[*it] == b',')
+            };
+            let comma = comma_after(range.end)
+                .or_else(|| comma_after(holder.parts[spot.at.checked_sub(1)?].node.span.end));
+            match comma {
+                Some(at) if at >= range.end && text[range.end..at].trim().is_empty() => {
+                    range.end = text.len() - text[at + 1..].trim_start_matches(' ').len()
+                }
+                Some(at) if at < range.start && text[at + 1..range.start].trim_matches(' ').is_empty() => {
+                    range.start = at
+                }
+                other => self.splices.extend(other.map(|at| (at..at + 1, String::new()))),
+            }
+        } else if holder.parts.len() == 1 {
+            left.push(if holder.shape == Shape::Map { "{}" } else { "  []" }.into());
+        }
+        let is_whole_line =
+            starts_line(text, range.start) && text[range.end..line_end(text, range.end)].trim().is_empty();
+        if !is_whole_line {
+            // After a dash, what follows moves up.
+            range.end = if holder.is_flow || holder.parts.len() == 1 {
+                range.end
+            } else {
+                text.len() - text[range.end..].trim_start().len()
+            };
+            let follows = if holder.is_flow || holder.parts.len() > 1 {
+                format!("{end}{margin}")
+            } else {
+                String::new()
+            };
+            // A comment needs a space before it.
+            let is_comment = !left.is_empty() || text[range.end..].starts_with('#');
+            let gap =
+                if is_comment && !text[..range.start].ends_with(char::is_whitespace) { " " } else { "" };
+            let left = String::from_iter(left.iter().map(|it| format!("{it}{follows}")));
+            return self.splices.push((range, format!("{gap}{left}")));
+        }
+        let start =
+            if takes_comments && !holder.is_flow { self.top(spot) } else { line_start(text, range.start) };
+        // The line end before it goes, so that a text that has none at its end still has none.
+        let before = text[..start].strip_suffix('\n').map(|it| it.trim_end_matches('\r').len());
+        self.splices.push(match before {
+            Some(before) => (
+                before..line_end(text, range.end),
+                String::from_iter(left.iter().map(|it| format!("{end}{margin}{it}"))),
+            ),
+            None => (
+                start..next_line(text, range.end),
+                String::from_iter(left.iter().map(|it| format!("{margin}{it}{end}"))),
+            ),
+        });
+    }
+
+    /// Keeps the old one's quotes, or its block.
+    fn set_scalar(&mut self, spots: &[Spot], value: &Value) {
+        let (text, spot) = (self.text, spots[spots.len() - 1]);
+        let Node { span, shape, .. } = &spot.part().node;
+        let (span, new) = match (value.as_str(), shape) {
+            (Some(new), Shape::Block) => {
+                let first = text.len() - text[next_line(text, span.start)..].trim_start().len();
+                (first..span.end, self.placed(first, new.trim().lines().map(String::from).collect()))
+            }
+            (Some(new), Shape::Quoted) if text[span.clone()].starts_with('\'') && !new.contains('\n') => {
+                (span.clone(), format!("'{}'", new.replace('\'', "''")))
+            }
+            _ => (
+                span.clone(),
+                scalar(
+                    value,
+                    *shape == Shape::Quoted
+                        || (spot.holder.is_flow && self.brackets(spots, spot.holder).is_json),
+                ),
+            ),
+        };
+        self.splices.push((span, new));
+    }
+
+    /// Whether what goes to `path` will be in brackets. There is no answer if an alias is in the way.
+    fn is_flow_at(&self, path: &[String]) -> Option<bool> {
+        let spot = *self.walk(path).last()?;
+        let node = &spot.part().node;
+        (node.shape != Shape::Alias).then_some(if node.shape == Shape::Map && !node.parts.is_empty() {
+            node.is_flow
+        } else {
+            spot.holder.is_flow
+        })
+    }
+
+    fn put(&mut self, path: &[String], content: &Content, before: &str) {
+        let spots = self.walk(path);
+        let (Some(&spot), rest) = (spots.last(), &path[spots.len()..]) else { return };
+        let node = &spot.part().node;
+        let is_open = node.shape == Shape::Map
+            && (!node.parts.is_empty() || spot.holder.is_flow || spot.holder.shape == Shape::List);
+        match (rest, content) {
+            ([_, ..], _) if node.shape == Shape::Alias => {}
+            ([_, ..], _) if is_open => {
+                let lines = self.field(&spots, node, rest, content);
+                match node.parts.iter().position(|it| it.name == before) {
+                    Some(at) => self.insert_before(spot.within(at), lines),
+                    None => self.append(spot, lines),
+                }
+            }
+            ([], Content::New(value))
+                if !node.is_collection()
+                    && !node.span.is_empty()
+                    && !value.is_array()
+                    && !value.is_object() =>
+            {
+                self.set_scalar(&spots, value)
+            }
+            _ if spot.holder.shape == Shape::Map => {
+                let lines =
+                    self.field(&spots[..spots.len() - 1], spot.holder, &path[spots.len() - 1..], content);
+                self.replace(spot, lines, true);
+            }
+            _ => {}
+        }
+    }
+
+    /// A field's own text, if it can stand where it goes. Otherwise it is written anew.
+    fn taken(&self, spot: Spot, to_flow: bool, with_comments: bool) -> Option<Text> {
+        let (text, part, end) = (self.text, spot.part(), self.bottom(spot));
+        let by = if spot.holder.is_flow {
+            text[line_start(text, part.key.start)..].len()
+                - text[line_start(text, part.key.start)..].trim_start().len()
+        } else {
+            column(text, part.key.start)
+        };
+        if to_flow || spot.holder.is_flow {
+            let (node, own) = (&part.node, &text[part.node.span.clone()]);
+            let fits = node.is_flow
+                || matches!(node.shape, Shape::Quoted | Shape::Alias)
+                || (node.shape == Shape::Plain && !own.contains([',', '[', ']', '{', '}', '\n']));
+            let anchor = text[part.key.end..node.span.start]
+                .split_whitespace()
+                .find(|it| it.starts_with('&'))
+                .map(|it| format!("{it} "));
+            let mut lines = self.dedented(node.span.clone(), by);
+            lines.first_mut()?.insert_str(0, &format!(": {}", anchor.unwrap_or_default()));
+            return (fits && (with_comments || part.comments(text, node.span.clone()).is_empty()))
+                .then_some(lines);
+        }
+        let mut lines = self.dedented(part.key.end..end, by);
+        let comments = if with_comments { Vec::new() } else { part.comments(text, part.key.start..end) };
+        for comment in comments.into_iter().rev() {
+            let at = text[part.key.end..comment.start].matches('\n').count();
+            lines[at] = lines[at].strip_suffix(&text[comment])?.trim_end().into();
+            if lines[at].is_empty() {
+                lines.remove(at);
+            }
+        }
+        Some(lines)
+    }
+
+    fn transfer(&mut self, [from, to]: [Vec<String>; 2], value: &Value, keeps: bool) -> Option<()> {
+        let spots = Some(self.walk(&from)).filter(|it| it.len() == from.len())?;
+        let (spot, shared) = (*spots.last()?, from.iter().zip(&to).take_while(|(a, b)| a == b).count());
+        let is_in_place = !keeps && shared + 1 == from.len() && self.walk(&to).len() == shared;
+        if is_in_place && to.len() == from.len() {
+            let is_quoted = self.text[spot.part().key.clone()].starts_with('"');
+            self.splices.push((spot.part().key.clone(), scalar(&to[shared].as_str().into(), is_quoted)));
+            return Some(());
+        }
+        let to_flow = self.is_flow_at(&to)?;
+        let rest = self.taken(spot, to_flow, !keeps);
+        let carries = !to_flow && !spot.holder.is_flow && !keeps && rest.is_some();
+        if !keeps && rest.is_some() {
+            self.moved = spot.part().node.span.clone();
+        }
+        let key = spot.part().key.start;
+        let above = if carries && !is_in_place && starts_line(self.text, key) {
+            self.top(spot)..line_start(self.text, key)
+        } else {
+            0..0
+        };
+        let above = self.text[above].lines().map(|it| it.trim_start().to_owned()).collect();
+        let content = rest.map_or(Content::New(value), |rest| Content::Taken { above, rest });
+        if is_in_place {
+            let lines = self.field(&spots[..shared], spot.holder, &to[shared..], &content);
+            self.replace(spot, lines, !carries);
+            return Some(());
+        }
+        // What comes up out of a map goes ahead of it.
+        self.put(&to, &content, if self.walk(&to).len() == shared { &from[shared] } else { "" });
+        (!keeps).then(|| self.remove(spot, carries))
+    }
+}
+
+/// An edit behind an alias is passed over: the same one is usually made at the anchor.
+pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
+    let root = &layout::read(text)?;
+    let mut splicer = Splicer { text, root, style: Style::of(text, root), moved: 0..0, splices: Vec::new() };
+    for edit in edits {
+        match &edit.action {
+            Action::Set { to, value, before } => splicer.put(&segments(to), &Content::New(value), before),
+            Action::Remove { at } => {
+                let path = segments(at);
+                splicer
+                    .walk(&path)
+                    .get(path.len() - 1)
+                    .into_iter()
+                    .for_each(|spot| splicer.remove(*spot, false));
+            }
+            Action::Move { from, to, value, keeps } => {
+                _ = splicer.transfer([from, to].map(|it| segments(it)), value, *keeps)
+            }
+        }
+    }
+    splicer.splices.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut edited, mut at) = (String::with_capacity(text.len() + 256), 0);
+    for (range, new) in &splicer.splices {
+        edited.extend([text.get(at..range.start)?, new]);
+        at = range.end;
+    }
+    Some(edited + &text[at..])
+}

@@ -1,0 +1,76 @@
+//! HorizontalPodAutoscalers of `v2beta1`.
+
+use pleach_manifest::revise::{Place, escaped};
+use serde_json::{Value, json};
+
+use super::{Conversion, Outcome};
+
+const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
+/// The old field, the new one and the type. Of two, the first gives the type.
+const TARGETS: [[&str; 3]; 4] = [
+    ["averageValue", "averageValue", "AverageValue"],
+    ["targetAverageUtilization", "averageUtilization", "Utilization"],
+    ["targetValue", "value", "Value"],
+    ["targetAverageValue", "averageValue", "AverageValue"],
+];
+
+fn source(source: &mut Place) {
+    // A source with a target and no old field is in the new form already.
+    let Some([.., kind]) = TARGETS.into_iter().find(|[old, ..]| source.has(&format!("/{old}"))) else {
+        return;
+    };
+    source.shift("/target", "/describedObject");
+    source.shift("/metricName", "/metric/name");
+    ["/selector", "/metricSelector"].into_iter().for_each(|old| source.shift(old, "/metric/selector"));
+    let mut first = "";
+    for [old, new, _] in TARGETS {
+        first = if first.is_empty() && source.has(&format!("/{old}")) { new } else { first };
+        source.shift(&format!("/{old}"), &format!("/target/{new}"));
+    }
+    source.set_before("/target/type", json!(kind), first);
+}
+
+/// The annotation has Go's names for the fields, and null for those that are not set.
+fn as_fields(value: Value) -> Value {
+    let lowered = |key: String| {
+        String::from_iter(
+            key.chars().enumerate().map(|(at, c)| if at == 0 { c.to_ascii_lowercase() } else { c }),
+        )
+    };
+    match value {
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, it)| !it.is_null())
+            .map(|(key, it)| (lowered(key), as_fields(it)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(as_fields).collect(),
+        other => other,
+    }
+}
+
+pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
+    for at in Vec::from_iter(object.each("/spec/metrics").iter().flat_map(|metric| object.each(metric))) {
+        source(&mut object.at(&at));
+    }
+    let annotation = format!("/metadata/annotations/{}", escaped(BEHAVIOR));
+    if let Some(text) = object.get(&annotation).as_str() {
+        let behavior = serde_json::from_str(text).ok().filter(Value::is_object);
+        object.set(
+            "/spec/behavior",
+            as_fields(
+                behavior
+                    .ok_or(format!("the annotation {BEHAVIOR} is not a JSON object; correct or remove it"))?,
+            ),
+        );
+        object.remove(if object.each("/metadata/annotations").len() == 1 {
+            "/metadata/annotations"
+        } else {
+            &annotation
+        });
+    }
+    if object.has("/status/currentMetrics") {
+        to.notes.push("its status is dropped, which the server writes anew".into());
+        object.remove("/status");
+    }
+    Ok(())
+}

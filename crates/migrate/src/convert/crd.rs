@@ -1,0 +1,165 @@
+//! CustomResourceDefinitions.
+
+use pleach_core::model::text;
+use pleach_manifest::revise::Place;
+use serde_json::{Value, json};
+
+use super::{Conversion, Outcome, field_name};
+use crate::Defaults;
+
+const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
+const APPROVAL: &str = "api-approved.kubernetes.io";
+/// At the top, and in a version.
+const SHARED: [[&str; 2]; 3] =
+    [["validation", "schema"], ["subresources"; 2], ["additionalPrinterColumns"; 2]];
+
+/// What keeps one node from being structural, which v1 requires.
+fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
+    let is_loose = node["x-kubernetes-int-or-string"] == true || (node[PRESERVES] == true && !is_root);
+    let choices = ["anyOf", "oneOf", "allOf"]
+        .iter()
+        .flat_map(|key| pleach_core::model::items(&node[key]))
+        .chain([&node["not"]]);
+    let has_more_than_names = |metadata: &Value| {
+        metadata["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .any(|(key, _)| key != "name" && key != "generateName")
+    };
+    match () {
+        () if text(&node["type"]).is_empty() && !is_loose && !(is_root && node[PRESERVES] == true) => {
+            Some("has no type; give it one")
+        }
+        () if node["type"] == "array" && !node["items"].is_object() => {
+            Some("is an array with no single schema of its items; give it one")
+        }
+        () if !is_loose
+            && choices.into_iter().any(|it| {
+                ["type", "description", "default", "nullable"].iter().any(|key| !it[key].is_null())
+            }) =>
+        {
+            Some(
+                "gives a type or a description inside a choice; move that out, or use x-kubernetes-int-or-string",
+            )
+        }
+        () if is_root && has_more_than_names(&node["properties"]["metadata"]) => {
+            Some("restricts more of metadata than its name; drop that")
+        }
+        () => None,
+    }
+}
+
+/// Checks a schema, and with `preserves` lets every object in it keep unknown fields.
+fn schema(object: &mut Place, at: &str, is_root: bool, preserves: bool) -> Outcome {
+    if let Some(flaw) = flaw(object.get(at), is_root) {
+        return Err(format!("v1 takes only a structural schema, and {} {flaw}", field_name(at)));
+    }
+    if preserves && object.get(at)["type"] == "object" {
+        object.set_before(&format!("{at}/{PRESERVES}"), json!(true), "properties");
+    }
+    let metadata = format!("{at}/properties/metadata");
+    let below = object
+        .each(&format!("{at}/properties"))
+        .into_iter()
+        .chain(["items", "additionalProperties"].map(|key| format!("{at}/{key}")));
+    for inner in Vec::from_iter(below.filter(|it| object.get(it).is_object())) {
+        schema(object, &inner, false, preserves && !(is_root && inner == metadata))?;
+    }
+    Ok(())
+}
+
+fn webhook(to: &Conversion, conversion: &mut Place) {
+    if conversion.has("/webhookClientConfig") {
+        conversion.shift("/webhookClientConfig", "/webhook/clientConfig");
+        conversion.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
+        if !conversion.has("/webhook/conversionReviewVersions") {
+            conversion.set("/webhook/conversionReviewVersions", json!(["v1beta1"]));
+        }
+    } else if to.is_partial {
+        conversion.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
+    }
+    conversion.remove("/conversionReviewVersions");
+}
+
+pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
+    webhook(to, &mut object.at("/spec/conversion"));
+    to.is_partial |= !object.has("/spec/group");
+    if to.is_partial {
+        let moved = SHARED
+            .iter()
+            .map(|it| it[0])
+            .chain(["version", "versions"])
+            .find(|key| object.has(&format!("/spec/{key}")));
+        return moved.map_or(Ok(()), |key| {
+            Err(format!("it is a patch, and spec.{key} must be put into each of the whole CRD's versions"))
+        });
+    }
+    let group = format!(".{}", text(object.get("/spec/group")));
+    if [".k8s.io", ".kubernetes.io"].iter().any(|it| group.ends_with(it))
+        && object.get("/metadata/annotations")[APPROVAL].is_null()
+    {
+        return Err(format!(
+            "v1 wants the annotation {APPROVAL} for this group; link to the approval, or write \"unapproved\""
+        ));
+    }
+    let (mut preserves, is_default) =
+        (object.get("/spec/preserveUnknownFields") != false, !object.has("/spec/preserveUnknownFields"));
+    if preserves {
+        object.remove("/spec/preserveUnknownFields");
+    }
+    if is_default && to.defaults == Defaults::New {
+        to.notes.push(
+            "fields that its schema does not name were kept by default, and are now pruned from every object"
+                .into(),
+        );
+        preserves = false;
+    }
+    let holders = |object: &Place, key: &str| {
+        ["/spec".to_owned()]
+            .into_iter()
+            .chain(object.each("/spec/versions"))
+            .map(|it| format!("{it}/{key}"))
+            .collect::<Vec<_>>()
+    };
+    for at in holders(object, "schema")
+        .into_iter()
+        .chain(["/spec/validation".into()])
+        .map(|it| it + "/openAPIV3Schema")
+    {
+        if object.has(&at) {
+            schema(object, &at, true, preserves)?;
+        }
+    }
+    for column in
+        Vec::from_iter(holders(object, "additionalPrinterColumns").iter().flat_map(|it| object.each(it)))
+    {
+        object.at(&column).shift("/JSONPath", "/jsonPath");
+    }
+    if object.each("/spec/versions").is_empty() {
+        if !object.has("/spec/version") {
+            return Err("it has neither spec.version nor spec.versions; add one".into());
+        }
+        object.remove("/spec/versions");
+        object.shift("/spec/version", "/spec/versions/0/name");
+        ["served", "storage"]
+            .into_iter()
+            .for_each(|key| object.set(&format!("/spec/versions/0/{key}"), true));
+    }
+    object.remove("/spec/version");
+    to.require(object, "/spec/scope", json!("Namespaced"), "names");
+    for [top, own] in SHARED {
+        let (top, mut lacking) = (
+            format!("/spec/{top}"),
+            Vec::from_iter(object.each("/spec/versions").iter().map(|it| format!("{it}/{own}"))),
+        );
+        lacking.retain(|it| !object.has(it));
+        lacking.iter().skip(1).for_each(|it| object.copy(&top, it));
+        lacking.iter().take(1).for_each(|it| object.shift(&top, it));
+        object.remove(&top);
+    }
+    for at in object.each("/spec/versions").iter().map(|it| format!("{it}/schema/openAPIV3Schema")) {
+        to.require(object, &at, json!({"type": "object", PRESERVES: true}), "");
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! HNC v0.5's manifests and keys, by the rules that `pleach adopt` follows.
+
+use pleach_core::catalog::Catalog;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::text;
+use pleach_core::{names, v1alpha1};
+use pleach_manifest::revise::{Place, escaped};
+use serde_json::{Value, json};
+
+pub fn old_kind(version: &str, name: &str) -> Option<&'static Kind> {
+    kind::tree_kinds()
+        .into_iter()
+        .find(|it| it.kind == name && version.split_once('/') == Some((names::GROUP, v1alpha1::VERSION)))
+}
+
+pub fn convert(kind: &Kind, object: &mut Place) {
+    object.remove("/status");
+    object.shift("/spec/allowCascadingDelete", "/spec/allowCascadingDeletion");
+    object.shift("/spec/types", "/spec/resources");
+    for at in object.each("/spec/resources").into_iter().rev() {
+        let new = v1alpha1::new_fields(kind, &json!({"types": [object.get(&at)]}), &Catalog::default())["resources"][0].clone();
+        let mut entry = object.at(&at);
+        if new.is_null() {
+            entry.remove("");
+            continue;
+        }
+        entry.shift("/kind", "/resource");
+        if new["group"].is_null() {
+            entry.remove("/apiVersion")
+        } else {
+            entry.shift("/apiVersion", "/group")
+        }
+        new.as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| entry.set(&format!("/{key}"), value.clone()));
+    }
+}
+
+/// Renames the old keys, and returns each with the pointer that it had and its new name.
+pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
+    let resource = match name {
+        "Secret" => &kind::SECRETS,
+        "ConfigMap" => &kind::CONFIG_MAPS,
+        _ => &kind::ROLES,
+    };
+    let annotations = v1alpha1::renamed_annotations(object.get("")).filter(|_| name == kind::NAMESPACES.kind);
+    let mut renamed = Vec::new();
+    for (map, patch) in
+        [("annotations", annotations), ("labels", v1alpha1::renamed_labels(resource, object.get("")))]
+    {
+        let (at, patch) =
+            (|key: &str| format!("/metadata/{map}/{}", escaped(key)), patch.unwrap_or_default());
+        let fields = || patch.as_object().into_iter().flatten();
+        for (old, _) in fields().filter(|(_, it)| it.is_null()) {
+            // Each new key is the old one in kebab case.
+            let new = String::from_iter(old.chars().map(|c| {
+                if c.is_ascii_uppercase() { format!("-{}", c.to_ascii_lowercase()) } else { c.into() }
+            }));
+            if patch[&new].is_null() {
+                object.remove(&at(old))
+            } else {
+                object.shift(&at(old), &at(&new))
+            }
+            renamed.push([old.clone(), at(old), new]);
+        }
+        fields()
+            .filter(|(_, it)| **it != Value::Null)
+            .for_each(|(key, value)| object.set(&at(key), text(value)));
+    }
+    renamed
+}

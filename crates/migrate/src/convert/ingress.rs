@@ -1,0 +1,49 @@
+//! Ingresses.
+
+use pleach_core::names::is_dns_subdomain;
+use pleach_core::net::ports::is_port_name;
+use pleach_manifest::revise::Place;
+use serde_json::{Value, json};
+
+use super::{Outcome, field_name};
+
+fn backend(object: &mut Place, at: &str) -> Outcome {
+    let mut backend = object.at(at);
+    let field = match backend.get("/servicePort") {
+        Value::String(name) if is_port_name(name) => "name",
+        Value::Number(_) | Value::Null => "number",
+        _ => {
+            return Err(format!(
+                "{}.servicePort is neither a number nor a port's name; write a number without quotes",
+                field_name(at)
+            ));
+        }
+    };
+    backend.shift("/serviceName", "/service/name");
+    backend.shift("/servicePort", &format!("/service/port/{field}"));
+    Ok(())
+}
+
+pub fn convert(object: &mut Place) -> Outcome {
+    let is_refused = |at: &String| {
+        object.get(at)["secretName"].as_str().is_some_and(|it| !it.is_empty() && !is_dns_subdomain(it))
+    };
+    if let Some(at) = object.each("/spec/tls").into_iter().find(is_refused) {
+        return Err(format!(
+            "{}.secretName is no Secret's name, which v1 refuses; name one in the same namespace",
+            field_name(&at)
+        ));
+    }
+    object.shift("/spec/backend", "/spec/defaultBackend");
+    backend(object, "/spec/defaultBackend")?;
+    for path in Vec::from_iter(
+        object.each("/spec/rules").iter().flat_map(|rule| object.each(&format!("{rule}/http/paths"))),
+    ) {
+        // Also in a patch, which replaces the whole list.
+        if !object.has(&format!("{path}/pathType")) {
+            object.set_before(&format!("{path}/pathType"), json!("ImplementationSpecific"), "backend");
+        }
+        backend(object, &format!("{path}/backend"))?;
+    }
+    Ok(())
+}

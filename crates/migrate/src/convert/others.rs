@@ -1,0 +1,149 @@
+//! The kinds that need a step or two.
+
+use std::collections::BTreeSet;
+
+use pleach_core::kind::RBAC;
+use pleach_core::model::text;
+use pleach_manifest::revise::{Place, escaped};
+use serde_json::{Value, json};
+
+use super::{Conversion, Outcome, field_name};
+
+const NO_POD: &str = "pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match";
+const KEEPS_ZERO: &str = "flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares";
+
+fn webhooks(to: &mut Conversion, object: &mut Place) -> Outcome {
+    let mut names = BTreeSet::new();
+    to.is_partial |= object.each("/webhooks").iter().all(|at| !object.has(&format!("{at}/clientConfig")));
+    for at in object.each("/webhooks") {
+        let (webhook, field) = (object.get(&at), field_name(&at));
+        if !names.insert(text(&webhook["name"]).to_owned()) {
+            return Err(format!("{field} has the name of an earlier webhook, which v1 refuses; rename it"));
+        }
+        if !(["None", "NoneOnDryRun"].contains(&text(&webhook["sideEffects"]))
+            || (to.is_partial && webhook["sideEffects"].is_null()))
+        {
+            return Err(format!(
+                "v1 wants {field}.sideEffects to be None or NoneOnDryRun; find out which is true of the webhook, and write that"
+            ));
+        }
+        to.require(object, &format!("{at}/admissionReviewVersions"), json!(["v1beta1"]), "clientConfig");
+        for (key, both) in [
+            ("failurePolicy", [json!("Ignore"), json!("Fail")]),
+            ("matchPolicy", [json!("Exact"), json!("Equivalent")]),
+            ("timeoutSeconds", [json!(30), json!(10)]),
+        ] {
+            to.keep(object, &format!("{at}/{key}"), both, "clientConfig");
+        }
+    }
+    Ok(())
+}
+
+fn budget(to: &mut Conversion, object: &mut Place) {
+    let is_blank = |it: &Value| it.is_null() || *it == json!({}) || *it == json!([]);
+    if object.get("/spec/selector").as_object().is_some_and(|it| it.values().all(is_blank)) && !to.is_partial
+    {
+        object.set("/spec/selector/matchExpressions", json!([{"key": NO_POD, "operator": "Exists"}]));
+        to.notes.push(
+            "its empty selector matched no pod, and would now match all, so it gets one that matches none"
+                .into(),
+        );
+    }
+}
+
+fn endpoint(to: &mut Conversion, endpoint: &mut Place) {
+    for (key, field) in [("topology.kubernetes.io/zone", "/zone"), ("kubernetes.io/hostname", "/nodeName")] {
+        let old = format!("/topology/{}", escaped(key));
+        match endpoint.get(field) {
+            Value::Null => endpoint.shift(&old, field),
+            new if new == endpoint.get(&old) => endpoint.remove(&old),
+            _ => {}
+        }
+    }
+    let lost = endpoint
+        .get("/topology")
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, _)| format!("the topology key {key} is lost, as v1 has no place for it"));
+    to.notes.extend(Vec::from_iter(lost.filter(|it| !to.notes.contains(it))));
+    endpoint.remove("/topology");
+}
+
+fn priority_level(to: &Conversion, object: &mut Place) {
+    let (shares, annotation) =
+        ("/spec/limited/nominalConcurrencyShares", format!("/metadata/annotations/{}", escaped(KEEPS_ZERO)));
+    if !to.to.ends_with("v1beta2") {
+        object.shift("/spec/limited/assuredConcurrencyShares", shares);
+    }
+    if to.version() == "v1beta3" && object.has(&annotation) {
+        to.require(object, shares, json!(0), "");
+        object.remove(if object.each("/metadata/annotations").len() == 1 {
+            "/metadata/annotations"
+        } else {
+            &annotation
+        });
+    } else if to.to.ends_with("/v1") && object.get(shares) == 0 {
+        object.set(shares, 30);
+    }
+}
+
+fn subject(to: &Conversion, subject: &mut Place) {
+    subject.remove("/apiVersion");
+    if to.version() == "v1alpha1" && subject.get("/kind") == "User" && subject.get("/name") == "*" {
+        subject.set("/kind", "Group");
+        subject.set("/name", "system:authenticated");
+    }
+}
+
+/// Brings the fields of the map at `inner` up into the one around it.
+fn flatten(object: &mut Place, inner: &str) {
+    object.each(inner).iter().for_each(|it| object.shift(it, &it[inner.len()..]));
+    object.remove(inner);
+}
+
+fn devices(object: &mut Place) {
+    for at in ["/spec/devices/requests", "/spec/spec/devices/requests"].map(|it| object.each(it)).concat() {
+        let mut request = object.at(&at);
+        let fields = request
+            .each("")
+            .into_iter()
+            .filter(|it| !["/name", "/firstAvailable", "/exactly"].contains(&it.as_str()));
+        fields.for_each(|it| {
+            if request.has(&it) { request.shift(&it, &format!("/exactly{it}")) } else { request.remove(&it) }
+        });
+    }
+    if object.get("/spec/devices").is_array() {
+        object.each("/spec/devices").iter().for_each(|at| flatten(&mut object.at(at), "/basic"));
+    }
+}
+
+pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
+    match to.kind {
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => return webhooks(to, object),
+        "PodDisruptionBudget" => budget(to, object),
+        "EndpointSlice" => object.each("/endpoints").iter().for_each(|at| endpoint(to, &mut object.at(at))),
+        "PriorityLevelConfiguration" => priority_level(to, object),
+        "CertificateSigningRequest" => {
+            if ["", "kubernetes.io/legacy-unknown"].contains(&text(object.get("/spec/signerName")))
+                && !to.is_partial
+            {
+                return Err(
+                    "v1 wants spec.signerName, and bars kubernetes.io/legacy-unknown; name the signer".into(),
+                );
+            }
+            to.require(object, "/spec/usages", json!(["digital signature", "key encipherment"]), "request");
+        }
+        "RuntimeClass" if to.version() == "v1alpha1" => {
+            object.shift("/spec/runtimeHandler", "/spec/handler");
+            flatten(object, "/spec");
+        }
+        "SubjectAccessReview" | "LocalSubjectAccessReview" => object.shift("/spec/group", "/spec/groups"),
+        _ if to.from.starts_with(RBAC) => {
+            object.each("/subjects").iter().for_each(|at| subject(to, &mut object.at(at)))
+        }
+        _ if to.from == "resource.k8s.io/v1beta1" => devices(object),
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! The Pod Security level that comes nearest to a PodSecurityPolicy.
+
+use pleach_core::model::{items, text};
+use serde_json::Value;
+
+/// Those that the level `baseline` lets a container add.
+const USUAL_CAPABILITIES: [&str; 13] = [
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+];
+const RESTRICTED_VOLUMES: [&str; 8] = [
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+];
+
+/// With the first thing that rules out the next stricter one.
+fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
+    let (spec, annotations) = (&policy["spec"], &policy["metadata"]["annotations"]);
+    let words = |key: &str| items(&spec[key]).iter().map(text);
+    let capabilities = || words("allowedCapabilities").chain(words("defaultAddCapabilities"));
+    let user = &spec["runAsUser"];
+    let bars_root = user["rule"] == "MustRunAsNonRoot"
+        || (user["rule"] == "MustRunAs"
+            && items(&user["ranges"]).iter().all(|it| it["min"].as_u64() > Some(0)));
+    let profiles = text(&annotations["seccomp.security.alpha.kubernetes.io/allowedProfileNames"]);
+    let requires_seccomp =
+        !profiles.is_empty() && profiles.split(',').all(|it| !["*", "unconfined", ""].contains(&it.trim()));
+    let beyond_baseline = [
+        (spec["privileged"] == true, "privileged pods"),
+        (["hostNetwork", "hostPID", "hostIPC"].iter().any(|key| spec[key] == true), "the host's namespaces"),
+        (items(&spec["hostPorts"]).iter().any(|it| it["max"] != 0), "the host's ports"),
+        (words("volumes").any(|it| it == "*" || it == "hostPath"), "the host's paths"),
+        (words("allowedUnsafeSysctls").next().is_some(), "unsafe sysctls"),
+        (capabilities().any(|it| !USUAL_CAPABILITIES.contains(&it)), "unusual capabilities"),
+    ];
+    let beyond_restricted = [
+        (!bars_root, "root"),
+        (spec["allowPrivilegeEscalation"] != false, "privilege escalation"),
+        (
+            words("requiredDropCapabilities").all(|it| it != "ALL")
+                || capabilities().any(|it| it != "NET_BIND_SERVICE"),
+            "capabilities",
+        ),
+        (!requires_seccomp, "pods with no seccomp profile"),
+        (words("volumes").any(|it| !RESTRICTED_VOLUMES.contains(&it)), "more kinds of volume"),
+    ];
+    let first = |all: &[(bool, &'static str)]| all.iter().find(|it| it.0).map(|it| it.1);
+    match (first(&beyond_baseline), first(&beyond_restricted)) {
+        (Some(why), _) => ("privileged", Some(why)),
+        (_, Some(why)) => ("baseline", Some(why)),
+        _ => ("restricted", None),
+    }
+}
+
+pub fn advice(policy: &Value) -> String {
+    let (level, why) = level(policy);
+    let why = why.map(|it| format!(", as it allows {it}")).unwrap_or_default();
+    format!(
+        "nothing converts it. The nearest Pod Security level is {level}{why}. Where it was granted, apply \
+         {{apiVersion: pleach.dev/v1alpha1, kind: TenancyPolicy, metadata: {{name: pod-security}}, spec: {{podSecurity: {{enforce: {level}}}}}}}, \
+         then delete it. A level only validates, so what it filled into pods is lost; the policy's spec.workloads fills in some"
+    )
+}

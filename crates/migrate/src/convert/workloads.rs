@@ -1,0 +1,65 @@
+//! Deployments, DaemonSets, ReplicaSets and StatefulSets.
+
+use pleach_core::model::items;
+use pleach_manifest::revise::Place;
+use serde_json::json;
+
+use super::{Conversion, Outcome};
+
+pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
+    let is_extension = to.from.starts_with("extensions/");
+    if to.version() != "v1beta1" {
+        return Ok(());
+    }
+    let (labels, containers) = (
+        object.get("/spec/template/metadata/labels").clone(),
+        items(object.get("/spec/template/spec/containers")),
+    );
+    let has_labels = labels.as_object().is_some_and(|it| !it.is_empty());
+    // No server takes a whole object that has no image, or nothing to select its pods by.
+    if containers.iter().all(|it| it["image"].is_null()) || !(has_labels || object.has("/spec/selector")) {
+        to.notes.extend((!to.is_partial).then(|| "it has no image or no labels for its pods, so it is taken to be a patch, and gets no defaults".into()));
+        to.is_partial = true;
+    }
+    if object.has("/spec/rollbackTo") {
+        to.notes.push("spec.rollbackTo is dropped; use `kubectl rollout undo`".into());
+    }
+    ["/spec/rollbackTo", "/spec/templateGeneration"].into_iter().for_each(|it| object.remove(it));
+    if has_labels {
+        to.require(object, "/spec/selector", json!({"matchLabels": labels}), "template");
+        if *object.get("/metadata/labels") == json!({}) && !to.is_partial {
+            object.remove("/metadata/labels");
+        }
+        to.keep(object, "/metadata/labels", [labels, json!("empty")], "");
+    }
+    match to.kind {
+        "Deployment" => {
+            let rolls = is_extension && object.get("/spec/strategy/type") != "Recreate";
+            for key in ["maxSurge", "maxUnavailable"].into_iter().filter(|_| rolls) {
+                to.keep(
+                    object,
+                    &format!("/spec/strategy/rollingUpdate/{key}"),
+                    [json!(1), json!("25%")],
+                    "template",
+                );
+            }
+            to.keep(
+                object,
+                "/spec/revisionHistoryLimit",
+                [json!(if is_extension { i32::MAX } else { 2 }), json!(10)],
+                "template",
+            );
+            if is_extension {
+                to.keep(object, "/spec/progressDeadlineSeconds", [json!(i32::MAX), json!(600)], "template");
+            }
+        }
+        "DaemonSet" | "StatefulSet" => to.keep(
+            object,
+            "/spec/updateStrategy/type",
+            [json!("OnDelete"), json!("RollingUpdate")],
+            "template",
+        ),
+        _ => {}
+    }
+    Ok(())
+}

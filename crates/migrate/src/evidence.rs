@@ -1,0 +1,179 @@
+//! What a cluster shows of who uses an old version. The `apiVersion` of a fetched object shows nothing.
+
+use std::collections::BTreeMap;
+
+use pleach_core::kind::group_version;
+use pleach_core::model::{items, text};
+use pleach_core::names::LAST_APPLIED;
+use pleach_core::v1alpha1::guess_plural;
+use pleach_manifest::Origin;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::table::Standing;
+use crate::{Finding, Remedy, Settings};
+
+pub const CAVEAT: &str = "The apiVersion that `kubectl get` shows is the one that kubectl asked for. It says nothing of how an object \
+    was made, and no stored object has to change.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Strength {
+    /// It was so once, and something newer says otherwise. It fails no run.
+    Weak,
+    /// The last write that is known, or a request by someone unknown.
+    Likely,
+    Strong,
+}
+
+fn finding(standing: Standing, [namespace, name]: [&str; 2], strength: Strength, note: String) -> Finding {
+    let remedy = match standing.api.replacement_api.is_empty() {
+        true => "nothing replaces it, so stop using it",
+        false => "change the manifest or the program that sends it",
+    };
+    let (origin, remedy, notes) = (Origin::default(), Remedy::Manual(remedy.into()), vec![note]);
+    Finding {
+        origin,
+        name: name.into(),
+        namespace: namespace.into(),
+        standing,
+        remedy,
+        notes,
+        strength: Some(strength),
+    }
+}
+
+/// Kubernetes' own programs, which are upgraded with it.
+fn is_built_in(manager: &str) -> bool {
+    ["kube-controller-manager", "kube-apiserver", "kubelet", "api-priority-and-fairness-config-"]
+        .iter()
+        .any(|it| manager.starts_with(it))
+}
+
+#[derive(Default)]
+pub struct Witness {
+    pub findings: Vec<Finding>,
+    /// Whether it tells which version anyone has used.
+    pub is_telling: bool,
+    pub is_garbled: bool,
+}
+
+/// `listed_as` is the version that it was fetched in, which counts only if nothing else serves its kind.
+pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Settings) -> Witness {
+    let applied = metadata["annotations"][LAST_APPLIED].as_str().map(serde_json::from_str::<Value>);
+    let (writes, mut seen) =
+        (items(&metadata["managedFields"]), BTreeMap::<String, Vec<(Strength, String)>>::new());
+    let is_current = |it: &&Value| {
+        settings.table.standing(text(&it["apiVersion"]), kind).is_none()
+            && it["subresource"].is_null()
+            && !is_built_in(text(&it["manager"]))
+    };
+    let applied_as = applied.as_ref().and_then(|it| it.as_ref().ok()?["apiVersion"].as_str());
+    if let Some(version) = applied_as {
+        let is_passed = writes.iter().filter(is_current).any(|it| it["operation"] == "Apply");
+        let strength = if is_passed { Strength::Weak } else { Strength::Strong };
+        seen.entry(version.into())
+            .or_default()
+            .push((strength, "the last client-side `kubectl apply` used it".into()));
+    }
+    for write in writes.iter().filter(|it| !is_built_in(text(&it["manager"]))) {
+        let (manager, time) = (text(&write["manager"]), text(&write["time"]));
+        let is_passed =
+            writes.iter().filter(is_current).any(|it| it["manager"] == manager && text(&it["time"]) >= time)
+                || (manager.starts_with("kubectl")
+                    && applied_as.is_some_and(|it| settings.table.standing(it, kind).is_none()));
+        let (strength, since) = if is_passed {
+            (Strength::Weak, ", and has used a newer one since")
+        } else {
+            (Strength::Likely, "")
+        };
+        seen.entry(text(&write["apiVersion"]).into())
+            .or_default()
+            .push((strength, format!("{manager} wrote with it at {time}{since}")));
+    }
+    if settings.table.row(listed_as, kind).is_some_and(|row| row.successors.is_empty()) {
+        seen.entry(listed_as.into())
+            .or_default()
+            .push((Strength::Strong, "it exists, and its kind ends".into()));
+    }
+    let each = |(version, signs): (String, Vec<(Strength, String)>)| {
+        let (strength, notes) =
+            (signs.iter().map(|it| it.0).max()?, Vec::from_iter(signs.into_iter().map(|it| it.1)));
+        Some(finding(
+            settings.standing(&version, kind)?,
+            ["namespace", "name"].map(|key| text(&metadata[key])),
+            strength,
+            notes.join("; "),
+        ))
+    };
+    let (is_telling, is_garbled) =
+        (applied_as.is_some() || !writes.is_empty(), applied.as_ref().is_some_and(Result::is_err));
+    Witness { findings: seen.into_iter().filter_map(each).collect(), is_telling, is_garbled }
+}
+
+fn standing_of([group, version, resource]: [&str; 3], settings: &Settings) -> Option<Standing> {
+    let row = settings.table.apis.iter().filter(|it| group_version(&it.version) == (group, version));
+    let (row, kind) = row
+        .flat_map(|row| row.kinds.iter().map(move |it| (row, it)))
+        .find(|(_, kind)| guess_plural(kind) == resource)?;
+    settings.standing(&row.version, kind)
+}
+
+/// From an API server's `/metrics`.
+pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
+    let each = |line: &str| {
+        let labels = format!(",{}", line.strip_prefix("apiserver_requested_deprecated_apis{")?);
+        let label = |key: &str| {
+            labels.split_once(&format!(",{key}=\"")).and_then(|it| it.1.split('"').next()).unwrap_or_default()
+        };
+        let note = "someone has asked this API server for it since that started; reads count too, a scanner's or Kubernetes' own included";
+        let standing = standing_of(["group", "version", "resource"].map(label), settings)
+            .filter(|_| label("subresource").is_empty())?;
+        // Kubernetes itself watches a kind that has no other version.
+        let strength =
+            if standing.api.replacement_api.is_empty() { Strength::Weak } else { Strength::Likely };
+        Some(finding(standing, ["", ""], strength, note.into()))
+    };
+    metrics.lines().filter_map(each).collect()
+}
+
+/// The requests in audit logs, by version and client.
+#[derive(Default)]
+pub struct Audit(BTreeMap<[String; 5], (usize, String)>);
+
+impl Audit {
+    pub fn add(&mut self, event: &Value) {
+        let (object, user) = (&event["objectRef"], text(&event["user"]["username"]));
+        let is_own = user.starts_with("system:kube-")
+            || user == "system:apiserver"
+            || text(&event["userAgent"]).starts_with("kube-controller-manager/");
+        if text(&object["apiVersion"]).contains(['a', 'b']) && event["stage"] != "RequestReceived" && !is_own
+        {
+            let key = [
+                &object["apiGroup"],
+                &object["apiVersion"],
+                &object["resource"],
+                &event["user"]["username"],
+                &event["userAgent"],
+            ];
+            let (count, last) = self.0.entry(key.map(|it| text(it).into())).or_default();
+            (*count, *last) = (*count + 1, text(&event["requestReceivedTimestamp"]).max(last).into());
+        }
+    }
+
+    pub fn findings(&self, settings: &Settings) -> Vec<Finding> {
+        let each =
+            |([group, version, resource, user, agent], (count, last)): (&[String; 5], &(usize, String))| {
+                let note = format!(
+                    "the audit log has {count} of its requests by {user} with {agent}, the last at {last}"
+                );
+                Some(finding(
+                    standing_of([group, version, resource], settings)?,
+                    ["", ""],
+                    Strength::Strong,
+                    note,
+                ))
+            };
+        self.0.iter().filter_map(each).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! The findings of a run, as text, as SARIF and as an exit code.
+
+pub mod pluto;
+
+use pleach_manifest::Problem;
+use pleach_netpol::render::{plain, sarif};
+use serde_json::Value;
+
+use crate::evidence::Strength;
+use crate::table::{KUBERNETES, Table};
+use crate::{Finding, Remedy};
+
+#[derive(Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// What could not be read or written.
+    pub problems: Vec<Problem>,
+    pub objects: usize,
+}
+
+/// The exit codes that are not given.
+#[derive(Clone, Copy, Default)]
+pub struct Ignoring {
+    pub deprecations: bool,
+    pub removals: bool,
+    pub unavailable_replacements: bool,
+}
+
+fn release(text: &str) -> String {
+    text.parse().map_or_else(|_| text.into(), crate::table::Release::short)
+}
+
+impl Finding {
+    pub fn is_open(&self) -> bool {
+        self.remedy != Remedy::Fixed && self.strength != Some(Strength::Weak)
+    }
+
+    fn title(&self) -> String {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        format!("{} {}{slash}{}", self.standing.api.kind, self.namespace, self.name).trim_end().into()
+    }
+
+    /// The line, and what is said below it.
+    fn sentences(&self, table: &Table) -> Vec<String> {
+        let (standing, api) = (&self.standing, &self.standing.api);
+        let of = if api.component == KUBERNETES { String::new() } else { format!("{} ", api.component) };
+        let state = match (standing.removed, api.removed_in.is_empty()) {
+            (true, true) => "is not read by the target".into(),
+            (true, false) => format!("is removed in {of}{}", release(&api.removed_in)),
+            (false, true) => "is deprecated".into(),
+            (false, false) => format!("is deprecated, and goes in {of}{}", release(&api.removed_in)),
+        };
+        let instead = if api.replacement_api.is_empty() {
+            String::new()
+        } else {
+            format!("; use {}", api.replacement_api)
+        };
+        let (tag, advice) = match (&self.remedy, self.strength) {
+            (_, Some(strength)) => (format!("{strength:?} evidence").to_lowercase(), None),
+            (Remedy::Fixable, _) => ("can be fixed".into(), None),
+            (Remedy::Fixed, _) => ("fixed".into(), None),
+            (Remedy::Manual(why), _) => ("needs a person".into(), Some(why.clone())),
+        };
+        let has_no_target = !table.targets.contains_key(&api.component) && !api.removed_in.is_empty();
+        let aside = has_no_target
+            .then(|| format!("whether it is gone for you is not known; pass -t {}=VERSION", api.component));
+        let line = format!("{}: {} {state}{instead} [{tag}]", self.title(), api.version);
+        [line].into_iter().chain(advice).chain(self.notes.iter().cloned()).chain(aside).collect()
+    }
+}
+
+impl Report {
+    /// As in pluto, the highest that is not ignored.
+    pub fn exit_code(&self, ignoring: Ignoring) -> u8 {
+        let code = |it: &Finding| {
+            let standing = &it.standing;
+            let codes = [
+                (4, !standing.is_replaceable && !ignoring.unavailable_replacements),
+                (3, standing.removed && !ignoring.removals),
+                (2, standing.deprecated && !ignoring.deprecations),
+            ];
+            codes.into_iter().find(|it| it.1).map_or(0, |it| it.0)
+        };
+        self.findings
+            .iter()
+            .filter(|it| it.is_open())
+            .map(code)
+            .fold(u8::from(!self.problems.is_empty()), u8::max)
+    }
+
+    pub fn to_text(&self, table: &Table) -> String {
+        let mut text = String::new();
+        for it in &self.findings {
+            text.extend(it.origin.file.as_ref().map(|_| plain(&format!("{}: ", it.origin)).into_owned()));
+            text += &(Vec::from_iter(it.sentences(table).iter().map(|it| plain(it))).join("\n    ") + "\n");
+        }
+        let count = |is_meant: fn(&Finding) -> bool| self.findings.iter().filter(|it| is_meant(it)).count();
+        let counts = [
+            (count(|it| it.remedy == Remedy::Fixed), "fixed"),
+            (count(|it| it.remedy == Remedy::Fixable), "that --fix converts"),
+            (count(|it| it.is_open() && it.remedy != Remedy::Fixable), "for a person"),
+            (self.problems.len(), "not read or written"),
+        ];
+        let counts = Vec::from_iter(
+            counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{count} {what}")),
+        );
+        let (target, plural) = (
+            table.targets.get(KUBERNETES).map(|it| it.short()).unwrap_or_default(),
+            if self.objects == 1 { "" } else { "s" },
+        );
+        let outcome = if counts.is_empty() { "nothing to change".into() } else { counts.join(", ") };
+        text + &format!("{} object{plural} for Kubernetes {target}: {outcome}.\n", self.objects)
+    }
+
+    /// What could not be read is a result too, so that it cannot pass as clean.
+    pub fn to_sarif(&self, table: &Table) -> Value {
+        let rules = [
+            ("removed-api", "The target does not serve this API version"),
+            ("deprecated-api", "This API version is deprecated"),
+            ("unreadable", "This could not be read, so it was not checked"),
+        ];
+        let found = self.findings.iter().filter(|it| it.is_open()).map(|it| {
+            let (at, level) = if it.standing.removed { (0, "error") } else { (1, "warning") };
+            sarif::result((at, rules[at].0), level, &it.sentences(table).join(". "), &it.title(), &it.origin)
+        });
+        let unread = self.problems.iter().map(|it| {
+            sarif::result((2, rules[2].0), "error", &it.message, &it.origin.to_string(), &it.origin)
+        });
+        sarif::log(rules.into_iter(), found.chain(unread).collect())
+    }
+}

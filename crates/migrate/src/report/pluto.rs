@@ -1,0 +1,159 @@
+//! pluto's output formats.
+
+use std::collections::BTreeMap;
+
+use pleach_netpol::render::{csv, markdown, plain};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Report;
+use crate::table::{Api, Table};
+use crate::{Finding, Remedy};
+
+pub const NORMAL: [&str; 7] =
+    ["NAME", "KIND", "VERSION", "REPLACEMENT", "REMOVED", "DEPRECATED", "REPL AVAIL"];
+/// The wide format has all but the last two.
+pub const COLUMNS: [&str; 13] = [
+    "NAME",
+    "NAMESPACE",
+    "KIND",
+    "VERSION",
+    "REPLACEMENT",
+    "DEPRECATED",
+    "DEPRECATED IN",
+    "REMOVED",
+    "REMOVED IN",
+    "REPL AVAIL",
+    "REPL AVAIL IN",
+    "COMPONENT",
+    "FILEPATH",
+];
+pub const LISTED: [&str; 7] =
+    ["KIND", "NAME", "DEPRECATED IN", "REMOVED IN", "REPLACEMENT", "REPL AVAIL IN", "COMPONENT"];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Item<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file_path: Option<&'a str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    namespace: &'a str,
+    api: &'a Api,
+    deprecated: bool,
+    removed: bool,
+    replacement_available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pleach: Option<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Data<'a> {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    items: Vec<Item<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    deprecated_versions: Vec<Api>,
+    target_versions: BTreeMap<&'a str, String>,
+}
+
+fn data(table: &Table) -> Data<'_> {
+    Data {
+        items: Vec::new(),
+        deprecated_versions: Vec::new(),
+        target_versions: table.targets.iter().map(|(name, it)| (&**name, it.to_string())).collect(),
+    }
+}
+
+fn file_path(finding: &Finding) -> Option<&str> {
+    finding
+        .origin
+        .file
+        .as_deref()
+        .filter(|it| *it != pleach_manifest::STDIN_NAME && !it.starts_with(crate::helm::TITLE))
+}
+
+fn api_cell<'a>(api: &'a Api, column: &str) -> &'a str {
+    match column {
+        "KIND" => &api.kind,
+        "REPLACEMENT" => &api.replacement_api,
+        "DEPRECATED IN" => &api.deprecated_in,
+        "REMOVED IN" => &api.removed_in,
+        "REPL AVAIL IN" => &api.replacement_available_in,
+        "COMPONENT" => &api.component,
+        _ => &api.version,
+    }
+}
+
+impl Report {
+    /// With `details`, each item gets one more field, and those that are fixed or only hinted at are there too.
+    pub fn to_data<'a>(&'a self, table: &'a Table, details: bool) -> Data<'a> {
+        let item = |it: &'a Finding| {
+            let (remedy, advice) = match &it.remedy {
+                Remedy::Manual(why) => ("manual", Some(why)),
+                other => (if *other == Remedy::Fixed { "fixed" } else { "fixable" }, None),
+            };
+            Item {
+                name: &it.name,
+                file_path: file_path(it),
+                namespace: &it.namespace,
+                api: &it.standing.api,
+                deprecated: it.standing.deprecated,
+                removed: it.standing.removed,
+                replacement_available: it.standing.is_replaceable,
+                pleach: details.then(|| json!({"line": it.origin.line, "remedy": remedy, "advice": advice, "notes": it.notes, "evidence": it.strength})),
+            }
+        };
+        Data {
+            items: self.findings.iter().filter(|it| details || it.is_open()).map(item).collect(),
+            ..data(table)
+        }
+    }
+
+    pub fn to_rows(&self, columns: &[&str]) -> Vec<Vec<String>> {
+        let or_unknown = |text: &str| if text.is_empty() { "<UNKNOWN>".into() } else { text.to_owned() };
+        let cell = |it: &Finding, column: &str| match column {
+            "NAME" => or_unknown(&it.name),
+            "NAMESPACE" => or_unknown(&it.namespace),
+            "FILEPATH" => or_unknown(file_path(it).unwrap_or_default()),
+            "DEPRECATED" => it.standing.deprecated.to_string(),
+            "REMOVED" => it.standing.removed.to_string(),
+            "REPL AVAIL" => it.standing.is_replaceable.to_string(),
+            _ => api_cell(&it.standing.api, column).into(),
+        };
+        self.findings
+            .iter()
+            .filter(|it| it.is_open())
+            .map(|it| columns.iter().map(|column| cell(it, column)).collect())
+            .collect()
+    }
+}
+
+/// The whole table, as data and as the rows of [`LISTED`].
+pub fn versions(table: &Table) -> (Data<'_>, Vec<Vec<String>>) {
+    let all = Vec::from_iter(
+        table.apis.iter().flat_map(|row| row.kinds.iter().map(|kind| table.standing_of(row, kind).api)),
+    );
+    let row = |api: &Api| {
+        LISTED
+            .iter()
+            .map(|it| Some(api_cell(api, it)).filter(|it| !it.is_empty()).unwrap_or("n/a").into())
+            .collect()
+    };
+    let rows = all.iter().map(row).collect();
+    (Data { deprecated_versions: all, ..data(table) }, rows)
+}
+
+pub fn csv_lines(rows: &[Vec<String>]) -> String {
+    rows.iter().map(|row| Vec::from_iter(row.iter().map(|it| csv(it))).join(",") + "\n").collect()
+}
+
+pub fn markdown_lines(rows: &[Vec<String>], has_head: bool) -> String {
+    let cell =
+        |it: &String| if it == "<UNKNOWN>" { plain(it).into_owned() } else { markdown(it).into_owned() };
+    let line = |(at, row): (usize, &Vec<String>)| {
+        let rule = if has_head && at == 0 { "|---".repeat(row.len()) + "|\n" } else { String::new() };
+        format!("| {} |\n{rule}", Vec::from_iter(row.iter().map(cell)).join(" | "))
+    };
+    rows.iter().enumerate().map(line).collect()
+}

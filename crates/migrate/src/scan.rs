@@ -1,0 +1,330 @@
+//! One text: what is old in it, and the text with that converted.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use pleach_core::model::text;
+use pleach_core::{names, psa};
+use pleach_manifest::revise::{Lines, Place, Unit, units};
+use pleach_manifest::{Origin, Problem};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::convert::{Conversion, hnc, psp};
+use crate::kustomize::{self, Identity, Surroundings};
+use crate::table::{HNC, KUBERNETES, Standing, Table};
+use crate::{Defaults, Finding, Remedy};
+
+const FETCHED: &str = "it looks fetched from a cluster, so its apiVersion is only the one that kubectl asked for, not the one that it was made with";
+const UNSAFE: &str = "the file's layout cannot be edited safely; write out the aliases and repeated keys in this document, and run this again";
+
+#[derive(Clone)]
+pub struct Settings {
+    pub table: Table,
+    pub defaults: Defaults,
+    /// Whether what is only deprecated is passed over.
+    pub only_removed: bool,
+    /// Empty for all.
+    pub components: BTreeSet<String>,
+}
+
+impl Settings {
+    pub fn heeds(&self, standing: &Standing) -> bool {
+        (standing.removed || !self.only_removed)
+            && (self.components.is_empty() || self.components.contains(&standing.api.component))
+    }
+
+    pub(crate) fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
+        self.table.standing(version, kind).filter(|it| self.heeds(it))
+    }
+}
+
+#[derive(Default)]
+pub struct Scan {
+    pub findings: Vec<Finding>,
+    pub problems: Vec<Problem>,
+    /// The new text, if there is something to fix and all of it could be read and edited.
+    pub revised: Option<String>,
+    /// The objects that a kustomization could name, as they will be.
+    pub identities: Vec<Identity>,
+    pub objects: usize,
+    /// Whether it has a Secret, and whether one is in a document that changes.
+    pub secrets: [bool; 2],
+}
+
+pub(crate) struct Visitor<'a> {
+    pub settings: &'a Settings,
+    pub surroundings: &'a Surroundings<'a>,
+    file: Arc<str>,
+    lines: &'a Lines,
+    pub scan: Scan,
+}
+
+impl Visitor<'_> {
+    pub fn origin(&self, place: &Place, pointer: &str) -> Origin {
+        Origin {
+            file: Some(self.file.clone()),
+            line: self.lines.at(&format!("{}{pointer}", place.pointer())),
+        }
+    }
+
+    /// `pointer` is that of the field that names the version.
+    pub fn report(
+        &mut self,
+        object: &Place,
+        pointer: &str,
+        standing: Standing,
+        outcome: Result<Vec<String>, String>,
+    ) {
+        let [name, namespace] = ["name", "namespace"].map(|key| {
+            text(object.get("/metadata").get(key).unwrap_or(object.get(&format!("/{key}")))).to_owned()
+        });
+        let (remedy, notes) =
+            outcome.map_or_else(|why| (Remedy::Manual(why), Vec::new()), |notes| (Remedy::Fixable, notes));
+        self.scan.findings.push(Finding {
+            origin: self.origin(object, pointer),
+            name,
+            namespace,
+            standing,
+            remedy,
+            notes,
+            strength: None,
+        });
+    }
+
+    fn converted(&self, object: &mut Place, standing: &Standing) -> Result<Vec<String>, String> {
+        let (api, is_stored) = (&standing.api, self.settings.defaults == Defaults::Stored);
+        match (&standing.manual, standing.is_replaceable) {
+            (_, false) if api.kind == "PodSecurityPolicy" => return Err(psp::advice(object.get(""))),
+            (_, false) if api.replacement_api.is_empty() => {
+                return Err("nothing replaces it; delete it".into());
+            }
+            (_, false) => {
+                return Err(format!(
+                    "the target does not serve {} yet; convert it once that is so",
+                    api.replacement_api
+                ));
+            }
+            (Some(why), _) if !is_stored => return Err(why.clone()),
+            _ => self.surroundings.require_base(object.get(""), standing)?,
+        }
+        let (from, to, kind, defaults) =
+            (&*api.version, &*api.replacement_api, &*api.kind, self.settings.defaults);
+        let mut conversion = Conversion {
+            from,
+            to,
+            kind,
+            defaults,
+            is_partial: self.surroundings.is_patch,
+            notes: Vec::new(),
+        };
+        match object.attempt(|it| conversion.run(it)) {
+            // Helm only compares with what it has stored, and validates none of it.
+            Err(why) if is_stored => {
+                conversion.notes = vec![format!(
+                    "only its apiVersion changes, so a rollback to this revision may be refused: {why}"
+                )]
+            }
+            outcome => outcome?,
+        }
+        if object.has("/apiVersion") {
+            object.set("/apiVersion", to);
+        }
+        Ok(conversion.notes)
+    }
+
+    /// The objects that an autoscaler names, which no server checks.
+    fn references(&mut self, object: &mut Place, is_reported: bool) {
+        let described = object.each("/spec/metrics").into_iter().map(|it| it + "/object/describedObject");
+        for at in ["/spec/scaleTargetRef".to_owned()].into_iter().chain(described) {
+            let reference = object.get(&at);
+            let standing = self.settings.standing(text(&reference["apiVersion"]), text(&reference["kind"]));
+            let Some(standing) = standing.filter(|it| it.is_replaceable) else { continue };
+            object.set(&format!("{at}/apiVersion"), &*standing.api.replacement_api);
+            if !is_reported {
+                let note = format!(
+                    "it is named in the HorizontalPodAutoscaler {}",
+                    text(object.get("/metadata/name"))
+                );
+                self.report(&object.at(&at), "/apiVersion", standing, Ok(vec![note]));
+            }
+        }
+    }
+
+    /// A PodSecurityConfiguration is a part of some other file, and must also not be newer than the target.
+    fn pod_security(&mut self, part: &mut Place) {
+        let (version, Some(target)) =
+            (text(part.get("/apiVersion")).to_owned(), self.settings.table.targets.get(KUBERNETES))
+        else {
+            return;
+        };
+        if part.get("/kind") != psa::KIND || !version.starts_with(psa::GROUP) {
+            return part.each("").iter().for_each(|at| self.pod_security(&mut part.at(at)));
+        }
+        let wanted = psa::oldest([target.to_string().as_str()]).map(psa::api_version);
+        let mut standing =
+            Standing::obsolete(KUBERNETES, &version, psa::KIND, wanted.as_deref().unwrap_or_default());
+        (standing.removed, standing.is_replaceable) =
+            (wanted.is_err() || version.ends_with("/v1"), wanted.is_ok());
+        if wanted.as_ref() != Ok(&version) && self.settings.heeds(&standing) {
+            let outcome = wanted.map(|wanted| part.set("/apiVersion", wanted)).map(|()| Vec::new());
+            self.report(part, "/apiVersion", standing, outcome);
+        }
+    }
+
+    fn tree_keys(&mut self, object: &mut Place, version: &str, kind: &str) {
+        if !self.settings.components.is_empty() && !self.settings.components.contains(HNC) {
+            return;
+        }
+        if let Some(own) = hnc::old_kind(version, kind) {
+            hnc::convert(own, object);
+            object.set("/apiVersion", names::API_VERSION);
+            self.report(
+                object,
+                "/apiVersion",
+                Standing::obsolete(HNC, version, kind, names::API_VERSION),
+                Ok(Vec::new()),
+            );
+        }
+        for [old, pointer, new] in hnc::rename_keys(object, kind) {
+            self.report(object, &pointer, Standing::obsolete(HNC, &old, kind, &new), Ok(Vec::new()));
+        }
+    }
+
+    /// The items of a list of one kind may leave their type to it, and are then converted all or not at all.
+    fn list(&mut self, list: &mut Place, version: &str, of: &str) {
+        let (first, standing) = (self.scan.findings.len(), self.settings.standing(version, of));
+        let has_implied = list.each("/items").iter().any(|at| !list.has(&format!("{at}/apiVersion")));
+        let outcome = list.attempt(|list| {
+            list.each("/items").iter().for_each(|at| self.visit(&mut list.at(at), (version, of)));
+            let is_stuck =
+                has_implied && self.scan.findings[first..].iter().any(|it| it.remedy != Remedy::Fixable);
+            if is_stuck {
+                Err(Remedy::Manual("it shares its list's version with an item that needs a person".into()))
+            } else {
+                Ok(())
+            }
+        });
+        match (outcome, standing) {
+            (Err(remedy), _) => self.scan.findings[first..]
+                .iter_mut()
+                .filter(|it| it.remedy == Remedy::Fixable)
+                .for_each(|it| it.remedy = remedy.clone()),
+            (_, Some(standing)) if standing.is_replaceable => {
+                list.set("/apiVersion", &*standing.api.replacement_api);
+                if self.scan.findings.len() == first {
+                    self.report(list, "/apiVersion", standing, Ok(Vec::new()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn visit(&mut self, object: &mut Place, implied: (&str, &str)) {
+        let given = |key, otherwise| object.get(key).as_str().unwrap_or(otherwise).to_owned();
+        let (version, kind) = (given("/apiVersion", implied.0), given("/kind", implied.1));
+        let is_unrendered = |it: &str| it.contains(['{', '$', '%', '<']);
+        if let Value::Array(_) = object.get("") {
+            return object.each("").iter().for_each(|at| self.visit(&mut object.at(at), implied));
+        } else if kustomize::is_kustomization(&self.file, &version, &kind) {
+            return kustomize::visit(self, object);
+        } else if is_unrendered(&version) || (is_unrendered(&kind) && !version.is_empty()) {
+            let message =
+                "its type is an unrendered template; render it first, as with `helm template` or envsubst"
+                    .into();
+            return self.scan.problems.push(Problem { origin: self.origin(object, "/apiVersion"), message });
+        }
+        match kind.strip_suffix("List") {
+            Some(of) if object.get("/items").is_array() => return self.list(object, &version, of),
+            _ if kind == "Template" => {
+                return object
+                    .each("/objects")
+                    .iter()
+                    .for_each(|at| self.visit(&mut object.at(at), ("", "")));
+            }
+            _ if kind.is_empty() || version.is_empty() => return,
+            _ => self.scan.objects += 1,
+        }
+        self.scan.secrets[0] |= kind == "Secret";
+        let (mut now, standing) = (version.clone(), self.settings.standing(&version, &kind));
+        let outcome = standing.as_ref().map(|it| self.converted(object, it));
+        if kind == "HorizontalPodAutoscaler" && outcome.as_ref().is_none_or(Result::is_ok) {
+            self.references(object, standing.is_some());
+        }
+        if let Some((standing, outcome)) = standing.zip(outcome) {
+            now = if outcome.is_ok() { standing.api.replacement_api.clone() } else { now };
+            self.report(object, "/apiVersion", standing, outcome);
+            let is_fetched = object.has("/metadata/uid") && object.has("/metadata/resourceVersion");
+            self.scan
+                .findings
+                .last_mut()
+                .into_iter()
+                .for_each(|it| it.notes.extend(is_fetched.then(|| FETCHED.into())));
+        }
+        if self.surroundings.gathers
+            && (self.settings.table.is_successor(&now, &kind)
+                || self.settings.table.row(&now, &kind).is_some())
+        {
+            self.scan.identities.push(Identity {
+                version: now,
+                kind: kind.clone(),
+                name: text(object.get("/metadata/name")).into(),
+            });
+        }
+        self.tree_keys(object, &version, &kind);
+    }
+}
+
+/// With the unit's own new text.
+fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &Surroundings) -> Scan {
+    let (mut draft, lines) = match unit.read(file) {
+        Ok(read) => read,
+        Err(problem) => return Scan { problems: vec![problem], ..Scan::default() },
+    };
+    let mut visitor =
+        Visitor { settings, surroundings, file: file.clone(), lines: &lines, scan: Scan::default() };
+    visitor.visit(&mut draft.at(""), ("", ""));
+    if unit.text.contains(psa::KIND) {
+        visitor.pod_security(&mut draft.at(""));
+    }
+    let mut scan = visitor.scan;
+    if draft.is_changed() {
+        (scan.revised, scan.secrets[1]) = (unit.revised(&draft), scan.secrets[0]);
+        let stuck =
+            scan.findings.iter_mut().filter(|it| it.remedy == Remedy::Fixable && scan.revised.is_none());
+        stuck.for_each(|it| it.remedy = Remedy::Manual(UNSAFE.into()));
+    }
+    scan
+}
+
+pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surroundings) -> Scan {
+    let (file, units) = (Arc::from(file), units(text));
+    let each: Vec<_> =
+        units.par_iter().with_min_len(8).map(|unit| scan_unit(unit, &file, settings, surroundings)).collect();
+    let (mut all, mut revised, mut at) = (Scan::default(), String::new(), 0);
+    for (unit, one) in units.iter().zip(each) {
+        if let Some(new) = one.revised {
+            revised.extend([&text[at..unit.range.start], &new]);
+            at = unit.range.end;
+        }
+        all.findings.extend(one.findings);
+        all.problems.extend(one.problems);
+        all.identities.extend(one.identities);
+        (all.objects, all.secrets) =
+            (all.objects + one.objects, [0, 1].map(|it| all.secrets[it] || one.secrets[it]));
+    }
+    if all.problems.is_empty() && all.findings.iter().all(|it| it.remedy != Remedy::Manual(UNSAFE.into())) {
+        all.revised = (at > 0).then(|| revised + &text[at..]);
+        return all;
+    }
+    let held_up = Remedy::Manual(
+        "another document in the file cannot be read or edited, so the file stays as it is; mend that first"
+            .into(),
+    );
+    all.findings
+        .iter_mut()
+        .filter(|it| it.remedy == Remedy::Fixable)
+        .for_each(|it| it.remedy = held_up.clone());
+    all.identities.clear();
+    all
+}

@@ -1,0 +1,233 @@
+//! The table of removals, and where one of its versions stands on a target.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::str::FromStr;
+
+use pleach_manifest::{Object, Problem};
+use serde::{Deserialize, Serialize};
+
+pub const KUBERNETES: &str = "k8s";
+/// The component of HNC's old kinds and keys, which pleach has never served.
+pub const HNC: &str = "hnc";
+
+/// A release. What a distribution puts after the numbers does not count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Release(pub [u32; 3]);
+
+impl FromStr for Release {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bare = text.trim().trim_start_matches(['v', 'V']).split(['-', '+']).next().unwrap_or_default();
+        match bare.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>().as_deref() {
+            Ok(&[major, minor]) => Ok(Self([major, minor, 0])),
+            Ok(&[major, minor, patch]) => Ok(Self([major, minor, patch])),
+            _ => Err(format!("{text:?} is no release; write one such as 1.34 or v1.34.3")),
+        }
+    }
+}
+
+impl TryFrom<String> for Release {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}.{}.{}", self.0[0], self.0[1], self.0[2])
+    }
+}
+
+impl Release {
+    pub fn short(self) -> String {
+        self.to_string()[1..].strip_suffix(".0").map_or_else(|| self.to_string()[1..].into(), String::from)
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Row {
+    pub version: String,
+    pub kinds: Vec<String>,
+    pub deprecated: Option<Release>,
+    pub removed: Option<Release>,
+    #[serde(default)]
+    pub successors: Vec<(String, Release)>,
+    #[serde(default = "kubernetes")]
+    pub component: String,
+    /// Why it is only reported.
+    pub manual: Option<String>,
+}
+
+fn kubernetes() -> String {
+    KUBERNETES.into()
+}
+
+/// As pluto writes one, in its output and in a file of additional versions. What is empty is not known.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Api {
+    pub version: String,
+    pub kind: String,
+    pub deprecated_in: String,
+    pub removed_in: String,
+    pub replacement_api: String,
+    pub replacement_available_in: String,
+    pub component: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Standing {
+    pub api: Api,
+    pub deprecated: bool,
+    pub removed: bool,
+    /// Whether the target serves `api.replacement_api`.
+    pub is_replaceable: bool,
+    pub manual: Option<String>,
+}
+
+impl Standing {
+    /// For what is wrong whatever the target.
+    pub(crate) fn obsolete(component: &str, version: &str, kind: &str, replacement: &str) -> Self {
+        let api = Api {
+            version: version.into(),
+            kind: kind.into(),
+            replacement_api: replacement.into(),
+            component: component.into(),
+            ..Api::default()
+        };
+        Self { api, deprecated: true, removed: true, is_replaceable: true, manual: None }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    /// Their date.
+    pub sources: String,
+    /// The last release of Kubernetes whose removals were settled by then.
+    pub knows: Release,
+    pub apis: Vec<Row>,
+    /// By component.
+    #[serde(skip)]
+    pub targets: BTreeMap<String, Release>,
+    #[serde(skip)]
+    by_version: HashMap<String, Vec<usize>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct Additions {
+    #[serde(default)]
+    target_versions: BTreeMap<String, Release>,
+    #[serde(default)]
+    deprecated_versions: Vec<Api>,
+}
+
+impl Table {
+    pub fn built_in() -> Self {
+        let read = pleach_manifest::parse("removals.yaml", include_str!("../removals.yaml"), |it| {
+            Self::deserialize(it.value).ok()
+        });
+        let mut table = read.into_iter().flatten().flatten().next().expect("a test reads the table");
+        std::mem::take(&mut table.apis).into_iter().for_each(|row| table.push(row));
+        table
+    }
+
+    fn push(&mut self, row: Row) {
+        self.by_version.entry(row.version.clone()).or_default().push(self.apis.len());
+        self.apis.push(row);
+    }
+
+    /// Takes in a file of pluto's. What the table has already stays as it is.
+    pub fn add(&mut self, file: &Object) -> Result<(), Problem> {
+        let refusal = |why: String| Problem {
+            origin: file.root().origin(),
+            message: format!("{why}; write it as pluto's additional versions"),
+        };
+        let additions: Additions =
+            serde_path_to_error::deserialize(&file.value).map_err(|error| refusal(error.to_string()))?;
+        self.targets.extend(additions.target_versions);
+        for (at, api) in additions.deprecated_versions.into_iter().enumerate() {
+            let refusal = |why: String| refusal(format!("deprecated-versions[{at}]: {why}"));
+            let release = |text: &str| {
+                Some(text).filter(|it| !it.is_empty()).map(str::parse).transpose().map_err(refusal)
+            };
+            let since = release(&api.replacement_available_in)?.unwrap_or(Release([0; 3]));
+            let (deprecated, removed) = (release(&api.deprecated_in)?, release(&api.removed_in)?);
+            if [&api.version, &api.kind, &api.component].iter().any(|it| it.is_empty())
+                || deprecated.or(removed).is_none()
+            {
+                return Err(refusal(
+                    "it needs a version, a kind, a component, and deprecated-in or removed-in".into(),
+                ));
+            }
+            let successors =
+                Vec::from_iter(Some((api.replacement_api, since)).filter(|(it, _)| !it.is_empty()));
+            let manual = Some("pleach does not know its fields".into());
+            self.push(Row {
+                version: api.version,
+                kinds: vec![api.kind],
+                deprecated,
+                removed,
+                successors,
+                component: api.component,
+                manual,
+            });
+        }
+        Ok(())
+    }
+
+    pub fn rows_of(&self, version: &str) -> impl Iterator<Item = &Row> {
+        self.by_version.get(version).into_iter().flatten().map(|at| &self.apis[*at])
+    }
+
+    pub fn row(&self, version: &str, kind: &str) -> Option<&Row> {
+        self.rows_of(version).find(|row| row.kinds.iter().any(|it| it == kind))
+    }
+
+    /// Whether it is one of the versions that replace another.
+    pub fn is_successor(&self, version: &str, kind: &str) -> bool {
+        self.apis.iter().any(|row| {
+            row.kinds.iter().any(|it| it == kind) && row.successors.iter().any(|(it, _)| it == version)
+        })
+    }
+
+    /// With the newest successor that the target serves, or else the first to come. With no target for its
+    /// component, a version counts as deprecated, and not as removed.
+    pub fn standing_of(&self, row: &Row, kind: &str) -> Standing {
+        let target = self.targets.get(&row.component).copied();
+        let has_come =
+            |release: Option<Release>| release.zip(target).is_some_and(|(release, target)| release <= target);
+        let living = || {
+            row.successors
+                .iter()
+                .filter(|(version, _)| !has_come(self.row(version, kind).and_then(|it| it.removed)))
+        };
+        let served = living().find(|(_, since)| target.is_none() || has_come(Some(*since)));
+        let (successor, shown) = (served.or(living().next_back()), |it: Option<Release>| {
+            it.map(|it| it.to_string()).unwrap_or_default()
+        });
+        let api = Api {
+            version: row.version.clone(),
+            kind: kind.into(),
+            deprecated_in: shown(row.deprecated),
+            removed_in: shown(row.removed),
+            replacement_api: successor.map(|it| it.0.clone()).unwrap_or_default(),
+            replacement_available_in: shown(successor.map(|it| it.1).filter(|it| it.0 != [0; 3])),
+            component: row.component.clone(),
+        };
+        let (deprecated, removed) = (target.is_none() || has_come(row.deprecated), has_come(row.removed));
+        Standing { api, deprecated, removed, is_replaceable: served.is_some(), manual: row.manual.clone() }
+    }
+
+    /// If it is deprecated or removed.
+    pub fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
+        Some(self.standing_of(self.row(version, kind)?, kind)).filter(|it| it.deprecated || it.removed)
+    }
+}

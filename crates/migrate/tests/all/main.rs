@@ -1,0 +1,52 @@
+//! The rules, with no I/O. What servers make of the results is in `crates/pleach/tests/cluster/migrate.rs`.
+
+#![allow(clippy::unwrap_used)]
+
+mod evidence;
+mod kustomize;
+mod records;
+mod restyle;
+mod rules;
+mod table;
+
+use pleach_migrate::kustomize::Surroundings;
+use pleach_migrate::table::{KUBERNETES, Table};
+use pleach_migrate::{Defaults, Remedy, Scan, Settings, scan};
+use serde_json::Value;
+
+fn settings(target: &str) -> Settings {
+    let mut table = Table::built_in();
+    table.targets.insert(KUBERNETES.into(), target.parse().unwrap());
+    Settings { table, defaults: Defaults::Old, only_removed: false, components: [].into() }
+}
+
+fn scanned(text: &str, settings: &Settings) -> Scan {
+    scan("test.yaml", text, settings, &Surroundings::default())
+}
+
+fn values(text: &str) -> Vec<Value> {
+    let each = |unit: pleach_manifest::revise::Unit| {
+        let read = unit.read("test.yaml").unwrap_or_else(|problem| panic!("{problem} in:\n{text}"));
+        read.0.value().as_array().unwrap().clone()
+    };
+    pleach_manifest::revise::units(text).into_iter().flat_map(each).filter(|it| !it.is_null()).collect()
+}
+
+/// The new text, in which a second look finds nothing to fix.
+#[track_caller]
+fn fixed(text: &str, settings: &Settings) -> String {
+    let found = scanned(text, settings);
+    let new =
+        found.revised.unwrap_or_else(|| panic!("{:?} {:?} in:\n{text}", found.problems, found.findings));
+    let again = scanned(&new, settings);
+    assert!(again.revised.is_none() && again.findings.iter().all(|it| it.remedy != Remedy::Fixable), "{new}");
+    new
+}
+
+/// What a person is told of a text, which stays as it is.
+#[track_caller]
+fn advice(found: &Scan) -> &str {
+    assert_eq!(found.revised, None);
+    let Remedy::Manual(why) = &found.findings[0].remedy else { panic!("{:?}", found.findings) };
+    why
+}

@@ -1,0 +1,181 @@
+//! `pleach migrate` on files.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::support::*;
+
+const JOB: &str = "apiVersion: batch/v1beta1 # é\nkind: CronJob\nmetadata:\n  name: job\n  namespace: shop\n";
+const POLICY: &str = "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: psp}\n";
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+        }
+        Self(folder)
+    }
+
+    /// A line for the shell, in which `migrate` is the command.
+    fn run(&self, line: &str) -> Ran {
+        let script = format!(r#"migrate() {{ "$0" migrate "$@"; }}; {line}"#);
+        let mut shell = Command::new("/bin/sh");
+        Ran::of(
+            shell.args(["-c", &script, PLEACH]).current_dir(&self.0).env_clear().env("KUBECONFIG", "absent"),
+        )
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn a_fix_keeps_links_modes_and_encodings_and_touches_nothing_else() {
+    let folder =
+        Folder::with(&[("real/job.yaml", JOB), ("in/clean.yaml", "apiVersion: v1\nkind: Service\n")]);
+    let path = |name| folder.0.path().join(name);
+    let wide = |text: &str| {
+        Vec::from_iter(
+            format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes),
+        )
+    };
+    fs::write(path("in/wide.yaml"), wide(JOB)).unwrap();
+    symlink("../real/job.yaml", path("in/link.yaml")).unwrap();
+    fs::set_permissions(path("real/job.yaml"), PermissionsExt::from_mode(0o640)).unwrap();
+    let inodes = || ["in/clean.yaml", "real/job.yaml"].map(|it| path(it).metadata().unwrap().ino());
+    let before = inodes();
+
+    folder.run("migrate in --to 1.34").ends(
+        3,
+        &["in/link.yaml:1: CronJob shop/job: batch/v1beta1 is removed in 1.25; use batch/v1 [can be fixed]"],
+    );
+    folder.run("migrate in --to 1.34 --fix --diff").ends(3, &["+apiVersion: batch/v1 # é"]);
+    assert_eq!(inodes(), before);
+    folder.run("migrate in --to 1.34 --fix").ends(0, &["2 fixed"]);
+    let (new, after) = (JOB.replace("v1beta1", "v1"), inodes());
+    assert_eq!(
+        (folder.read("real/job.yaml"), fs::read(path("in/wide.yaml")).unwrap()),
+        (new.clone(), wide(&new))
+    );
+    assert!(path("in/link.yaml").is_symlink() && after[0] == before[0]);
+    assert_eq!(path("real/job.yaml").metadata().unwrap().mode() & 0o777, 0o640);
+    folder.run("migrate in --to 1.34 --fix").ends(0, &["nothing to change"]);
+    assert_eq!((inodes(), fs::read_dir(path("real")).unwrap().count()), (after, 1));
+}
+
+#[test]
+fn a_stream_comes_out_whole_with_its_service_and_its_namespace() {
+    let ingress = "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: i, namespace: shop}\n";
+    let stream = format!("apiVersion: v1\nkind: Service\n---\n{ingress}---\n{POLICY}");
+    let ran = Folder::with(&[("all", &stream)]).run("migrate - --to 1.34 --fix < all");
+    assert_eq!(
+        ran.ends(4, &["1 fixed, 1 for a person"]),
+        stream.replace("extensions/v1beta1", "networking.k8s.io/v1")
+    );
+}
+
+#[test]
+fn what_cannot_be_read_never_passes_as_clean_and_stops_no_other_file() {
+    let chosen = "{{- if .Values.old }}\napiVersion: extensions/v1beta1\n{{- else }}\napiVersion: apps/v1\n{{- end }}\nkind: Deployment\n";
+    let laughs =
+        String::from_iter((1..40).map(|it| format!("a{it}: &a{it} [*a{0}, *a{0}, *a{0}]\n", it - 1)));
+    let bad = [
+        ("chosen.yaml", chosen),
+        ("quoted.yaml", "apiVersion: '{{ .Values.version }}'\nkind: Ingress\n"),
+        ("bare.yaml", "apiVersion: {{ .Values.version }}\nkind: Ingress\n"),
+        ("half.yaml", &format!("{JOB}---\na: [\n")),
+        ("deep.yaml", &"[".repeat(1000)),
+        ("laughs.yaml", &format!("a0: &a0 x\n{laughs}")),
+    ];
+    let folder = Folder::with(&[&bad[..], &[("job.yaml", JOB)]].concat());
+    for (name, _) in bad {
+        folder.run(&format!("migrate {name} --to 1.20")).ends(1, &[&format!("error: {name}:"), "1 not read"]);
+    }
+    folder.run("migrate . absent --to 1.34 --fix").ends(3, &["1 fixed", "7 not read"]);
+    assert!(bad.iter().all(|(name, text)| folder.read(name) == *text) && folder.read("job.yaml") != JOB);
+    folder.run("migrate - --to 1.34").ends(1, &["no object came through it"]);
+}
+
+#[test]
+fn there_is_no_default_target_and_one_past_the_table_is_warned_of() {
+    let folder = Folder::with(&[("job.yaml", JOB)]);
+    folder.run("migrate job.yaml").fails_in_one_line(&["pass --to VERSION"]);
+    folder.run("migrate job.yaml --to 1.99").ends(3, &["Warning: the table is of July 2026"]);
+    folder.run("migrate job.yaml --to latest").ends(1, &["is no release"]);
+}
+
+#[test]
+fn a_diff_shows_no_secret() {
+    let secret = "apiVersion: v1\nkind: Secret\nstringData: {a: hunter2}\n";
+    let list = r#"{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "batch/v1beta1", "kind": "CronJob"}, {"apiVersion": "v1", "kind": "Secret", "data": "hunter2"}]}"#;
+    let ran = Folder::with(&[("a.yaml", &format!("{secret}---\n{JOB}")), ("b.json", list)])
+        .run("migrate . --to 1.34 --diff");
+    assert!(!format!("{ran:?}").contains("hunter2"));
+    ran.ends(3, &["+apiVersion: batch/v1", "The edit to b.json is not shown"]);
+}
+
+#[test]
+fn plutos_flags_variables_formats_and_exit_codes() {
+    let more = "target-versions: {own: v2.0.0}\ndeprecated-versions:\n- {version: a/v1, kind: A, deprecated-in: v1.0.0, removed-in: v2.0.0, \
+                replacement-api: a/v2, component: own}\n";
+    let folder = Folder::with(&[
+        ("job.yaml", JOB),
+        ("psp.yaml", POLICY),
+        ("own.yaml", "apiVersion: a/v1\nkind: A\n"),
+        ("more", more),
+    ]);
+    let api = json!({"version": "batch/v1beta1", "kind": "CronJob", "deprecated-in": "v1.21.0", "removed-in": "v1.25.0",
+        "replacement-api": "batch/v1", "replacement-available-in": "v1.21.0", "component": "k8s"});
+    let item = json!({"name": "job", "filePath": "job.yaml", "namespace": "shop", "api": api, "deprecated": true, "removed": false, "replacementAvailable": true});
+    let ran = folder.run(
+        "PLUTO_TARGET_VERSIONS=k8s=v1.22.0 PLUTO_OUTPUT=json PLUTO_IGNORE_DEPRECATIONS=true migrate job.yaml",
+    );
+    assert_eq!(ran.json(), json!({"items": [item], "target-versions": {"k8s": "v1.22.0"}}));
+    assert_eq!(
+        folder.run("migrate job.yaml -t k8s=v1.22.0 -r -o json").json(),
+        json!({"target-versions": {"k8s": "v1.22.0"}})
+    );
+    for (flags, code, shown) in [
+        ("-o normal", 4, "REPL AVAIL"),
+        ("-o wide --ignore-unavailable-replacements", 3, "DEPRECATED IN"),
+        ("-o yaml --ignore-unavailable-replacements --ignore-removals", 2, "removed-in: v1.25.0"),
+        ("-o csv -H --columns name,filepath", 4, "job,./job.yaml\n"),
+        ("-o markdown --columns KIND", 4, "| KIND |\n|---|\n| CronJob |"),
+        ("-o custom --columns colour", 1, "there is no column"),
+        ("-o sarif", 4, "\"startLine\": 1"),
+        ("-f more --components own", 3, "a/v1 is removed in own 2.0"),
+        ("--components istio", 0, "nothing to change"),
+        ("--components k9s", 1, "k8s"),
+        ("--list-versions -o csv", 0, "CronJob,batch/v1beta1,v1.21.0,v1.25.0,batch/v1"),
+    ] {
+        folder.run(&format!("migrate -d . --to 1.34 {flags}")).ends(code, &[shown]);
+    }
+}
+
+#[test]
+fn kustomize_builds_the_same_overlay_after_the_fix() {
+    let base = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  revisionHistoryLimit: 3\n  template:\n    \
+                metadata: {labels: {a: b}}\n    spec: {containers: [{name: c, image: old}]}\n";
+    let overlay = "resources: [../base]\npatches:\n- path: image.yaml\n- target: {group: extensions, version: v1beta1, kind: Deployment, name: web}\n  \
+                   patch: '[{op: add, path: /spec/replicas, value: 7}]'\n";
+    let patch = base.replace("  revisionHistoryLimit: 3\n", "").replace("old", "new");
+    let folder = Folder::with(&[
+        ("base/web.yaml", base),
+        ("base/kustomization.yaml", "resources: [web.yaml]"),
+        ("a/kustomization.yaml", overlay),
+        ("a/image.yaml", &patch),
+    ]);
+    folder.run("migrate a --to 1.34 --fix").ends(3, &["none of the files"]);
+    folder.run("migrate . --to 1.34 --fix").ends(0, &["3 fixed"]);
+    let kubectl = programs(pleach_sandbox::DEFAULT_VERSION).kubectl.unwrap();
+    let built = folder.run(&format!("'{}' kustomize a", kubectl.display()));
+    built.ends(0, &["apiVersion: apps/v1", "replicas: 7", "image: new", "revisionHistoryLimit: 3"]);
+}
