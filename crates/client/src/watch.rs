@@ -45,6 +45,28 @@ struct Page<'a> {
 }
 
 #[derive(Deserialize)]
+struct Written {
+    metadata: Writers,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Writers {
+    managed_fields: Option<Vec<Writer>>,
+}
+
+/// Without its fields, which can be nested too deeply to parse.
+#[derive(Deserialize, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Writer {
+    manager: Option<String>,
+    operation: Option<String>,
+    api_version: Option<String>,
+    time: Option<String>,
+    subresource: Option<String>,
+}
+
+#[derive(Deserialize)]
 struct WatchEvent<'a> {
     r#type: &'a str,
     #[serde(borrow)]
@@ -88,6 +110,29 @@ impl Client {
         path: &Path,
         mut reduce: impl FnMut(Item) -> T,
     ) -> Result<(Vec<T>, String), Error> {
+        self.list_raw(path, |raw| parse(raw).map(&mut reduce)).await
+    }
+
+    /// The metadata of each object, with who wrote to it. Every other read leaves `managedFields` out.
+    pub async fn list_writers<T>(
+        &self,
+        path: &Path,
+        mut reduce: impl FnMut(Value) -> T,
+    ) -> Result<Vec<T>, Error> {
+        let each = |raw: &str| {
+            let (mut metadata, written) =
+                (parse(raw)?.object["metadata"].take(), serde_json::from_str::<Written>(raw).ok()?);
+            metadata["managedFields"] = serde_json::to_value(written.metadata.managed_fields).ok()?;
+            Some(reduce(metadata))
+        };
+        Ok(self.list_raw(&path.clone().metadata_only(), each).await?.0)
+    }
+
+    async fn list_raw<T>(
+        &self,
+        path: &Path,
+        mut read: impl FnMut(&str) -> Option<T>,
+    ) -> Result<(Vec<T>, String), Error> {
         let (mut reduced, mut limit, mut token) = (Vec::new(), 32, String::new());
         loop {
             let page = path.clone().for_list().with("limit", limit).with("continue", &token);
@@ -96,7 +141,7 @@ impl Client {
             let items = page.items.unwrap_or_default();
             limit = (PAGE_BYTES * items.len() / reply.len()).clamp(8, 500);
             for raw in items {
-                reduced.push(reduce(parse(raw.get()).ok_or_else(|| self.garbled())?));
+                reduced.push(read(raw.get()).ok_or_else(|| self.garbled())?);
             }
             token = page.metadata["continue"].as_str().unwrap_or_default().into();
             if token.is_empty() {

@@ -99,9 +99,19 @@ fn is_manifest(path: &Path) -> bool {
     path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|it| end.eq_ignore_ascii_case(it)))
 }
 
-fn files_in(folder: &Path) -> Vec<Result<PathBuf, Problem>> {
-    let is_shown =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+fn is_template(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|end| ["tpl", "tmpl", "gotmpl", "template", "j2", "in"].iter().any(|it| end == *it))
+        && is_manifest(&path.with_extension(""))
+}
+
+fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
+    let is_shown = |entry: &DirEntry| match entry.file_name().as_encoded_bytes() {
+        _ if entry.depth() == 0 => true,
+        b".git" | b".hg" | b".svn" => false,
+        name => takes_all || !name.starts_with(b"."),
+    };
+    let is_manifest = |path: &Path| is_manifest(path) || (takes_all && is_template(path));
     let each = |entry: walkdir::Result<DirEntry>| match entry {
         Ok(entry) => {
             (entry.file_type().is_file() && is_manifest(entry.path())).then(|| Ok(entry.into_path()))
@@ -121,9 +131,10 @@ fn files_in(folder: &Path) -> Vec<Result<PathBuf, Problem>> {
     found
 }
 
-/// These files and those below these folders, each once.
-pub fn files(paths: &[PathBuf]) -> Vec<Result<PathBuf, Problem>> {
-    let expand = |path: &PathBuf| if path.is_dir() { files_in(path) } else { vec![Ok(path.clone())] };
+/// These files and those below these folders, each once. `takes_all` is for hidden ones and templates too.
+pub fn files(paths: &[PathBuf], takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
+    let expand =
+        |path: &PathBuf| if path.is_dir() { files_in(path, takes_all) } else { vec![Ok(path.clone())] };
     let (mut files, mut seen) = (Vec::from_iter(paths.iter().flat_map(expand)), HashSet::new());
     // One that is named twice is read at its last place, so that it still outranks what is before that.
     files.reverse();
@@ -145,5 +156,5 @@ pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> 
         });
         parsed.unwrap_or_else(|problem| vec![Err(problem)])
     };
-    files(paths).into_par_iter().flat_map_iter(objects).collect()
+    files(paths, false).into_par_iter().flat_map_iter(objects).collect()
 }

@@ -12,12 +12,19 @@ pub fn unified(file: &str, old: &str, scan: &Scan) -> String {
     else {
         return String::new();
     };
-    if scan.secrets[1] {
-        return format!("# The edit to {file} is not shown, as a document that changes holds a Secret.\n");
-    }
     let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(old, new);
-    diff.unified_diff()
-        .context_radius(if scan.secrets[0] { 0 } else { 3 })
-        .header(&format!("a/{file}"), &format!("b/{file}"))
-        .to_string()
+    let is_safe = |radius: &usize| {
+        let shown = diff.grouped_ops(*radius).into_iter().flatten().map(|it| it.old_range());
+        shown
+            .into_iter()
+            .all(|lines| scan.secrets.iter().all(|it| lines.end <= it.start || it.end <= lines.start))
+    };
+    match (0..=3).rev().find(is_safe) {
+        Some(radius) => diff
+            .unified_diff()
+            .context_radius(radius)
+            .header(&format!("a/{file}"), &format!("b/{file}"))
+            .to_string(),
+        None => format!("# The edit to {file} is not shown, as a document that changes holds a Secret.\n"),
+    }
 }

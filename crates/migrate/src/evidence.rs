@@ -146,7 +146,8 @@ impl Audit {
         let (object, user) = (&event["objectRef"], text(&event["user"]["username"]));
         let is_own = user.starts_with("system:kube-")
             || user == "system:apiserver"
-            || text(&event["userAgent"]).starts_with("kube-controller-manager/");
+            || text(&event["userAgent"]).starts_with("kube-controller-manager/")
+            || (text(&event["userAgent"]).starts_with("pleach/") && event["verb"] == "list");
         if text(&object["apiVersion"]).contains(['a', 'b']) && event["stage"] != "RequestReceived" && !is_own
         {
             let key = [

@@ -1,5 +1,6 @@
-//! Kustomizations and their patches. One is converted only once the object that it names has been,
-//! as Kustomize silently passes over a target that matches nothing.
+//! Kustomizations and their patches. Kustomize silently passes over a target that matches nothing, so an object
+//! and its patches are converted together or not at all. The patches are read twice: first for their [`Claim`]s,
+//! and then, once the objects are done, to follow them.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +8,7 @@ use pleach_core::kind::group_version;
 use pleach_core::model::{items, text};
 use pleach_manifest::revise::Place;
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::convert::moved_fields;
 use crate::scan::{Visitor, scan};
@@ -22,6 +23,33 @@ pub struct Identity {
     pub name: String,
 }
 
+/// A patch that depends on the form of some objects.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub file: String,
+    pub kind: String,
+    /// Empty for any.
+    pub version: String,
+    /// It may be a pattern, have a prefix or a suffix, or be empty for all.
+    pub name: String,
+    /// Why it cannot follow their conversion.
+    pub obstacle: Option<String>,
+}
+
+fn may_name(given: &str, name: &str) -> bool {
+    given.is_empty()
+        || given.contains(name)
+        || (given.contains(['*', '|', '[', '+', '?'])
+            && Regex::new(&format!("^(?:{given})$")).is_ok_and(|it| it.is_match(name)))
+}
+
+/// A Deployment of `extensions` gets a `rollingUpdate`, which no server takes beside `Recreate`.
+pub(crate) fn recreation(kind: &str, patch: &str) -> Option<String> {
+    (kind == "Deployment" && patch.contains("Recreate") && !patch.contains("rollingUpdate")).then(|| {
+        "sets the strategy Recreate; have it remove rollingUpdate too, as with `rollingUpdate: null`".into()
+    })
+}
+
 pub type Reader<'a> = dyn Fn(&str) -> Option<String> + Sync + 'a;
 
 /// What other files say about one.
@@ -31,24 +59,21 @@ pub struct Surroundings<'a> {
     pub gathers: bool,
     /// Whether a kustomization lists it as a patch.
     pub is_patch: bool,
+    /// The name in that patch's target, which outranks its own.
+    pub aimed_at: Option<&'a str>,
+    pub claims: &'a [Claim],
+    /// Without it, every object is taken to be converted.
     pub known: Option<&'a BTreeSet<Identity>>,
     /// Reads a file that it names.
     pub read: Option<&'a Reader<'a>>,
 }
 
 impl Surroundings<'_> {
-    /// `name` may be a pattern, have a prefix or a suffix, or be empty for all.
     fn require_converted(&self, name: &str, standing: &Standing) -> Result<(), String> {
-        let (api, pattern) = (&standing.api, Regex::new(&format!("^(?:{name})$")).ok());
-        let known = || self.known.into_iter().flatten().filter(|it| it.kind == api.kind);
+        let (api, Some(known)) = (&standing.api, self.known) else { return Ok(()) };
+        let known = || known.iter().filter(|it| it.kind == api.kind);
         let is_exact = known().any(|it| it.name == name);
-        let is_meant = |it: &&Identity| {
-            it.name == name
-                || (!is_exact
-                    && (name.is_empty()
-                        || name.contains(&it.name)
-                        || pattern.as_ref().is_some_and(|all| all.is_match(&it.name))))
-        };
+        let is_meant = |it: &&Identity| it.name == name || (!is_exact && may_name(name, &it.name));
         let versions = BTreeSet::from_iter(known().filter(is_meant).map(|it| &it.version));
         match (versions.contains(&api.version), versions.contains(&api.replacement_api)) {
             (false, true) => Ok(()),
@@ -60,12 +85,22 @@ impl Surroundings<'_> {
         }
     }
 
-    pub(crate) fn require_base(&self, object: &Value, standing: &Standing) -> Result<(), String> {
+    pub(crate) fn base_name<'b>(&'b self, object: &'b Value) -> &'b str {
+        self.aimed_at.unwrap_or(text(&object["metadata"]["name"]))
+    }
+
+    /// Of a patch's object, or of an object's patches.
+    pub(crate) fn require_consent(&self, object: &Value, standing: &Standing) -> Result<(), String> {
+        let (name, api) = (self.base_name(object), &standing.api);
         if self.is_patch {
-            self.require_converted(text(&object["metadata"]["name"]), standing)
-        } else {
-            Ok(())
+            return self.require_converted(name, standing);
         }
+        let is_meant = |it: &&Claim| {
+            it.kind == api.kind && ["", &api.version].contains(&&*it.version) && may_name(&it.name, name)
+        };
+        let obstacle =
+            self.claims.iter().filter(is_meant).find_map(|it| Some((&it.file, it.obstacle.as_ref()?)));
+        obstacle.map_or(Ok(()), |(file, why)| Err(format!("its patch in {file} {why}")))
     }
 }
 
@@ -76,11 +111,16 @@ pub(crate) fn is_kustomization(file: &str, version: &str, kind: &str) -> bool {
             && FILE_NAMES.iter().any(|it| file.ends_with(it)))
 }
 
-/// The files that a kustomization applies as patches.
-pub fn patch_files(kustomization: &Value) -> Vec<&str> {
+fn aim(entry: &Value) -> Option<&str> {
+    entry.get("target").map(|it| text(&it["name"]))
+}
+
+/// The files that a kustomization applies as patches, each with the name in its target.
+pub fn patch_files(kustomization: &Value) -> Vec<(&str, Option<&str>)> {
     let listed =
         items(&kustomization["patchesStrategicMerge"]).iter().chain(items(&kustomization["patches"]));
-    listed.filter_map(|it| it.as_str().or(it["path"].as_str())).filter(|it| !it.contains('\n')).collect()
+    let each = |it| Some((Value::as_str(it).or(it["path"].as_str())?, aim(it)));
+    listed.filter_map(each).filter(|(it, _)| !it.contains(['\n', '{'])).collect()
 }
 
 /// `patch` is the text of what is applied to it.
@@ -88,6 +128,23 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     let [group, version, kind, name, whole] =
         ["group", "version", "kind", "name", "apiVersion"].map(|key| text(&target.get("")[key]).to_owned());
     let (group, version) = if whole.is_empty() { (&*group, &*version) } else { group_version(&whole) };
+    let mut claim = |version: &str, obstacle| {
+        visitor.scan.claims.push(Claim {
+            file: String::new(),
+            kind: kind.clone(),
+            version: version.into(),
+            name: name.clone(),
+            obstacle,
+        })
+    };
+    // One that has a type of its own is converted as an object.
+    let paths = if patch.contains("apiVersion") { String::new() } else { patch.replace('.', "/") };
+    let moved = moved_fields(&kind)
+        .iter()
+        .find(|it| paths.contains(**it))
+        .map(|it| format!("names {it}, which is different in the new version; rewrite that"));
+    moved.iter().for_each(|why| claim("", Some(why.clone())));
+    recreation(&kind, patch).into_iter().for_each(|why| claim("extensions/v1beta1", Some(why)));
     let is_named = |old: &str| {
         let old = group_version(old);
         (group.is_empty() || group == old.0)
@@ -103,14 +160,13 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     else {
         return;
     };
-    let outcome = match moved_fields(&kind).iter().find(|it| patch.contains(**it)) {
+    claim(&standing.api.version, None);
+    let outcome = match moved {
         _ if kind.is_empty() || !standing.is_replaceable => {
             Err("it is a Kustomize target with no one replacement; change it by hand".into())
         }
-        Some(field) if patch.contains("op") && !patch.contains("apiVersion") => {
-            Err(format!("its JSON patch names {field}, which is different now; rewrite that and the target"))
-        }
-        _ => visitor.surroundings.require_converted(&name, &standing),
+        Some(why) => Err(format!("its patch {why}")),
+        None => visitor.surroundings.require_converted(&name, &standing),
     };
     let (new, pointer) = (
         group_version(&standing.api.replacement_api),
@@ -132,11 +188,12 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
 }
 
 /// A patch that is written in the kustomization itself.
-fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str) {
+fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str, aimed_at: Option<&str>) {
     let Some(patch) = kustomization.get(at).as_str().filter(|it| it.contains("apiVersion")) else { return };
-    let surroundings = Surroundings { is_patch: true, gathers: false, ..*visitor.surroundings };
+    let surroundings = Surroundings { is_patch: true, aimed_at, gathers: false, ..*visitor.surroundings };
     let (found, origin) =
         (scan("", patch, visitor.settings, &surroundings), visitor.origin(kustomization, at));
+    visitor.scan.claims.extend(found.claims);
     found.revised.into_iter().for_each(|new| kustomization.set(at, new));
     visitor
         .scan
@@ -148,24 +205,27 @@ fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str) {
 }
 
 pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Place) {
-    visitor.scan.secrets[0] |= kustomization.has("/secretGenerator");
+    visitor.has_secret |= kustomization.has("/secretGenerator");
     for at in ["/patches", "/patchesJson6902"].map(|it| kustomization.each(it)).concat() {
-        let entry = kustomization.get(&at);
+        let entry = &kustomization.get(&at).clone();
         let in_file = || visitor.surroundings.read?(entry["path"].as_str()?);
         let patch = entry["patch"].as_str().map(String::from).or_else(in_file).unwrap_or_default();
         target(visitor, &mut kustomization.at(&format!("{at}/target")), &patch);
-        inline(visitor, kustomization, &format!("{at}/patch"));
+        inline(visitor, kustomization, &format!("{at}/patch"), aim(entry));
     }
-    kustomization.each("/patchesStrategicMerge").iter().for_each(|at| inline(visitor, kustomization, at));
-    let mut others = Vec::from_iter(kustomization.each("/vars").into_iter().map(|it| it + "/objref"));
+    kustomization
+        .each("/patchesStrategicMerge")
+        .iter()
+        .for_each(|at| inline(visitor, kustomization, at, None));
+    // Each selects objects, and has paths into them beside or in that.
+    let mut others = Vec::from_iter(kustomization.each("/vars").into_iter().map(|it| (it, "/objref")));
     for at in kustomization.each("/replacements") {
-        others.extend(
-            kustomization
-                .each(&format!("{at}/targets"))
-                .into_iter()
-                .map(|it| it + "/select")
-                .chain([at + "/source"]),
-        );
+        others.extend(kustomization.each(&format!("{at}/targets")).into_iter().map(|it| (it, "/select")));
+        others.push((at + "/source", ""));
     }
-    others.iter().for_each(|at| target(visitor, &mut kustomization.at(at), ""));
+    for (at, selector) in others {
+        let paths = json!(["fieldref", "fieldPath", "fieldPaths"].map(|key| &kustomization.get(&at)[key]))
+            .to_string();
+        target(visitor, &mut kustomization.at(&(at + selector)), &paths);
+    }
 }

@@ -1,6 +1,7 @@
 //! One text: what is old in it, and the text with that converted.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use pleach_core::model::text;
@@ -11,7 +12,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::convert::{Conversion, hnc, psp};
-use crate::kustomize::{self, Identity, Surroundings};
+use crate::kustomize::{self, Claim, Identity, Surroundings};
 use crate::table::{HNC, KUBERNETES, Standing, Table};
 use crate::{Defaults, Finding, Remedy};
 
@@ -30,7 +31,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn heeds(&self, standing: &Standing) -> bool {
-        (standing.removed || !self.only_removed)
+        // With no target for its component, it may well be removed.
+        (standing.removed || !self.only_removed || !self.table.targets.contains_key(&standing.api.component))
             && (self.components.is_empty() || self.components.contains(&standing.api.component))
     }
 
@@ -48,8 +50,10 @@ pub struct Scan {
     /// The objects that a kustomization could name, as they will be.
     pub identities: Vec<Identity>,
     pub objects: usize,
-    /// Whether it has a Secret, and whether one is in a document that changes.
-    pub secrets: [bool; 2],
+    /// What its patches ask of the objects that they are for.
+    pub claims: Vec<Claim>,
+    /// The lines, from 0, of each document that holds a Secret.
+    pub secrets: Vec<Range<usize>>,
 }
 
 pub(crate) struct Visitor<'a> {
@@ -58,6 +62,7 @@ pub(crate) struct Visitor<'a> {
     file: Arc<str>,
     lines: &'a Lines,
     pub scan: Scan,
+    pub has_secret: bool,
 }
 
 impl Visitor<'_> {
@@ -106,7 +111,7 @@ impl Visitor<'_> {
                 ));
             }
             (Some(why), _) if !is_stored => return Err(why.clone()),
-            _ => self.surroundings.require_base(object.get(""), standing)?,
+            _ => self.surroundings.require_consent(object.get(""), standing)?,
         }
         let (from, to, kind, defaults) =
             (&*api.version, &*api.replacement_api, &*api.kind, self.settings.defaults);
@@ -216,6 +221,9 @@ impl Visitor<'_> {
                     self.report(list, "/apiVersion", standing, Ok(Vec::new()));
                 }
             }
+            (_, Some(standing)) if self.scan.findings.len() == first => {
+                self.report(list, "/apiVersion", standing, Err("nothing replaces it yet".into()));
+            }
             _ => {}
         }
     }
@@ -234,6 +242,15 @@ impl Visitor<'_> {
                     .into();
             return self.scan.problems.push(Problem { origin: self.origin(object, "/apiVersion"), message });
         }
+        let is_half = match (version.is_empty(), kind.is_empty()) {
+            (true, false) => object.get("").get("apiVersion").is_some(),
+            (false, true) => self.settings.table.rows_of(&version).next().is_some(),
+            _ => false,
+        };
+        if is_half {
+            let message = "it has only half of its type; give apiVersion and kind, or render it first".into();
+            return self.scan.problems.push(Problem { origin: self.origin(object, "/apiVersion"), message });
+        }
         match kind.strip_suffix("List") {
             Some(of) if object.get("/items").is_array() => return self.list(object, &version, of),
             _ if kind == "Template" => {
@@ -245,9 +262,24 @@ impl Visitor<'_> {
             _ if kind.is_empty() || version.is_empty() => return,
             _ => self.scan.objects += 1,
         }
-        self.scan.secrets[0] |= kind == "Secret";
+        self.has_secret |= kind == "Secret";
         let (mut now, standing) = (version.clone(), self.settings.standing(&version, &kind));
+        let asks_to_recreate = kustomize::recreation(&kind, &object.get("/spec/strategy").to_string());
         let outcome = standing.as_ref().map(|it| self.converted(object, it));
+        if let Some((standing, outcome)) =
+            standing.as_ref().zip(outcome.as_ref()).filter(|_| self.surroundings.is_patch)
+        {
+            let obstacle = outcome.as_ref().err().map(|why| format!("needs a person: {why}"));
+            let (name, api) = (self.surroundings.base_name(object.get("")).into(), &standing.api);
+            let obstacle = obstacle.or(asks_to_recreate.filter(|_| api.version.starts_with("extensions/")));
+            self.scan.claims.push(Claim {
+                file: String::new(),
+                kind: kind.clone(),
+                version: api.version.clone(),
+                name,
+                obstacle,
+            });
+        }
         if kind == "HorizontalPodAutoscaler" && outcome.as_ref().is_none_or(Result::is_ok) {
             self.references(object, standing.is_some());
         }
@@ -281,15 +313,30 @@ fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &S
         Ok(read) => read,
         Err(problem) => return Scan { problems: vec![problem], ..Scan::default() },
     };
-    let mut visitor =
-        Visitor { settings, surroundings, file: file.clone(), lines: &lines, scan: Scan::default() };
+    let mut visitor = Visitor {
+        settings,
+        surroundings,
+        file: file.clone(),
+        lines: &lines,
+        scan: Scan::default(),
+        has_secret: false,
+    };
+    if let Some(line) = lines.repeat_of("kind").or(lines.repeat_of("apiVersion")) {
+        let message =
+            "a second type is given, which hides the first object; put a line of --- between them".into();
+        return Scan {
+            problems: vec![Problem { origin: Origin { file: Some(file.clone()), line }, message }],
+            ..Scan::default()
+        };
+    }
     visitor.visit(&mut draft.at(""), ("", ""));
     if unit.text.contains(psa::KIND) {
         visitor.pod_security(&mut draft.at(""));
     }
     let mut scan = visitor.scan;
+    scan.secrets.extend(visitor.has_secret.then(|| unit.lines()));
     if draft.is_changed() {
-        (scan.revised, scan.secrets[1]) = (unit.revised(&draft), scan.secrets[0]);
+        scan.revised = unit.revised(&draft);
         let stuck =
             scan.findings.iter_mut().filter(|it| it.remedy == Remedy::Fixable && scan.revised.is_none());
         stuck.for_each(|it| it.remedy = Remedy::Manual(UNSAFE.into()));
@@ -310,8 +357,9 @@ pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surround
         all.findings.extend(one.findings);
         all.problems.extend(one.problems);
         all.identities.extend(one.identities);
-        (all.objects, all.secrets) =
-            (all.objects + one.objects, [0, 1].map(|it| all.secrets[it] || one.secrets[it]));
+        all.claims.extend(one.claims);
+        all.secrets.extend(one.secrets);
+        all.objects += one.objects;
     }
     if all.problems.is_empty() && all.findings.iter().all(|it| it.remedy != Remedy::Manual(UNSAFE.into())) {
         all.revised = (at > 0).then(|| revised + &text[at..]);
@@ -326,5 +374,8 @@ pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surround
         .filter(|it| it.remedy == Remedy::Fixable)
         .for_each(|it| it.remedy = held_up.clone());
     all.identities.clear();
+    all.claims
+        .iter_mut()
+        .for_each(|it| _ = it.obstacle.get_or_insert_with(|| "cannot be read or edited; mend it".into()));
     all
 }

@@ -91,7 +91,7 @@ pub fn column(text: &str, at: usize) -> usize {
 }
 
 pub fn starts_line(text: &str, at: usize) -> bool {
-    text[line_start(text, at)..at].trim().is_empty()
+    text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|it| it == b'\n')
 }
 
 /// The first character from `at` on that `is_meant` and is in no comment.

@@ -51,6 +51,11 @@ pub fn units(text: &str) -> Vec<Unit<'_>> {
 pub struct Lines(Vec<Vec<Mark>>);
 
 impl Lines {
+    /// Where a document gives this field for the second time.
+    pub fn repeat_of(&self, key: &str) -> Option<u32> {
+        self.0.iter().find_map(|it| Some(marks::all_at(it, Step::Key(key)).nth(1)?[0].line))
+    }
+
     /// Of the field at a draft's pointer, or else of the nearest part around it that has one.
     pub fn at(&self, pointer: &str) -> u32 {
         let mut steps = draft::segments(pointer).into_iter();
@@ -85,6 +90,12 @@ fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
 }
 
 impl Unit<'_> {
+    /// Those that it has text on, from 0.
+    pub fn lines(&self) -> Range<usize> {
+        let line = |at: usize| self.lines_before as usize + self.text[..at].matches('\n').count();
+        line(self.text.len() - self.text.trim_start().len())..line(self.text.trim_end().len()) + 1
+    }
+
     /// The draft's value is the list of its documents.
     pub fn read(&self, file: &str) -> Result<(Draft, Lines), Problem> {
         let read = documents(self.text, self.lines_before).map_err(|it| Problem {

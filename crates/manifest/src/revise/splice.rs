@@ -45,7 +45,11 @@ impl<'a> Splicer<'a> {
         for step in path {
             let (holder, floor) =
                 spots.last().map_or((self.root, 0), |it| (&it.part().node, it.part().key.end));
-            let Some(at) = holder.parts.iter().rposition(|it| it.name == *step) else { break };
+            let at = match holder.shape {
+                Shape::List => step.parse().ok().filter(|at| *at < holder.parts.len()),
+                _ => holder.parts.iter().rposition(|it| it.name == *step),
+            };
+            let Some(at) = at else { break };
             spots.push(Spot { holder, at, floor });
         }
         spots
@@ -53,7 +57,12 @@ impl<'a> Splicer<'a> {
 
     /// The spaces or tabs that bring a line to the column of `at`.
     fn margin(&self, at: usize) -> String {
-        self.text[line_start(self.text, at)..at].chars().map(|c| if c == '\t' { c } else { ' ' }).collect()
+        // Only in brackets is a column this far out, where any will do.
+        let from = self.text.floor_char_boundary(at.saturating_sub(1000));
+        self.text[from + line_start(&self.text[from..], at - from)..at]
+            .chars()
+            .map(|c| if c == '\t' { c } else { ' ' })
+            .collect()
     }
 
     /// `lines` for the place of `at`, so with no margin before the first.
@@ -315,7 +324,9 @@ impl<'a> Splicer<'a> {
     /// A field's own text, if it can stand where it goes. Otherwise it is written anew.
     fn taken(&self, spot: Spot, to_flow: bool, with_comments: bool) -> Option<Text> {
         let (text, part, end) = (self.text, spot.part(), self.bottom(spot));
-        let by = if spot.holder.is_flow {
+        let by = if spot.holder.is_flow && !text[part.node.span.clone()].contains('\n') {
+            0
+        } else if spot.holder.is_flow {
             text[line_start(text, part.key.start)..].len()
                 - text[line_start(text, part.key.start)..].trim_start().len()
         } else {

@@ -13,13 +13,38 @@ const APPROVAL: &str = "api-approved.kubernetes.io";
 const SHARED: [[&str; 2]; 3] =
     [["validation", "schema"], ["subresources"; 2], ["additionalPrinterColumns"; 2]];
 
+fn choices(node: &Value) -> impl Iterator<Item = &Value> {
+    let listed =
+        ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|key| pleach_core::model::items(&node[key]));
+    listed.chain(node.get("not"))
+}
+
+/// A choice may only restrict what `outside` declares.
+fn flaw_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
+    if ["type", "description", "default", "nullable", "additionalProperties"]
+        .iter()
+        .any(|key| !choice[key].is_null())
+    {
+        return Some(
+            "gives a type or a description inside a choice; move that out, or use x-kubernetes-int-or-string",
+        );
+    } else if outside.is_null() {
+        return Some("names a field only inside a choice; declare it outside too");
+    }
+    let fields = choice["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, it)| (it, &outside["properties"][key]));
+    let below = fields.chain(choice.get("items").map(|it| (it, &outside["items"])));
+    below
+        .chain(choices(choice).map(|it| (it, outside)))
+        .find_map(|(choice, outside)| flaw_in_choice(choice, outside))
+}
+
 /// What keeps one node from being structural, which v1 requires.
 fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
     let is_loose = node["x-kubernetes-int-or-string"] == true || (node[PRESERVES] == true && !is_root);
-    let choices = ["anyOf", "oneOf", "allOf"]
-        .iter()
-        .flat_map(|key| pleach_core::model::items(&node[key]))
-        .chain([&node["not"]]);
     let has_more_than_names = |metadata: &Value| {
         metadata["properties"]
             .as_object()
@@ -34,19 +59,11 @@ fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
         () if node["type"] == "array" && !node["items"].is_object() => {
             Some("is an array with no single schema of its items; give it one")
         }
-        () if !is_loose
-            && choices.into_iter().any(|it| {
-                ["type", "description", "default", "nullable"].iter().any(|key| !it[key].is_null())
-            }) =>
-        {
-            Some(
-                "gives a type or a description inside a choice; move that out, or use x-kubernetes-int-or-string",
-            )
-        }
         () if is_root && has_more_than_names(&node["properties"]["metadata"]) => {
             Some("restricts more of metadata than its name; drop that")
         }
-        () => None,
+        () if node["x-kubernetes-int-or-string"] == true => None,
+        () => choices(node).find_map(|it| flaw_in_choice(it, node)),
     }
 }
 

@@ -70,13 +70,12 @@ impl Conversion<'_> {
 /// The fields that a conversion moves, which a JSON patch may name.
 pub fn moved_fields(kind: &str) -> &'static [&'static str] {
     match kind {
-        "Ingress" => &["serviceName", "servicePort", "/spec/backend", "/paths", "/rules/-"],
+        "Ingress" => &["serviceName", "servicePort", "spec/backend"],
         "CustomResourceDefinition" => &[
-            "/spec/validation",
-            "/spec/version\"",
-            "/spec/subresources",
-            "/spec/additionalPrinterColumns",
-            "/spec/conversion",
+            "spec/validation",
+            "spec/subresources",
+            "spec/additionalPrinterColumns",
+            "webhookClientConfig",
             "JSONPath",
         ],
         "HorizontalPodAutoscaler" => &["metricName", "metricSelector", "targetAverage", "targetValue"],

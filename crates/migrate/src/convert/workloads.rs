@@ -16,10 +16,13 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         items(object.get("/spec/template/spec/containers")),
     );
     let has_labels = labels.as_object().is_some_and(|it| !it.is_empty());
-    // No server takes a whole object that has no image, or nothing to select its pods by.
-    if containers.iter().all(|it| it["image"].is_null()) || !(has_labels || object.has("/spec/selector")) {
-        to.notes.extend((!to.is_partial).then(|| "it has no image or no labels for its pods, so it is taken to be a patch, and gets no defaults".into()));
+    if !to.is_partial && containers.iter().all(|it| it["image"].is_null()) {
+        to.notes.push("it has no image, so it is taken to be a patch, and gets no defaults".into());
         to.is_partial = true;
+    } else if !to.is_partial && !has_labels && !object.has("/spec/selector") {
+        to.notes.push(
+            "its pods have no labels, so it gets no selector; whatever adds them must add that too".into(),
+        );
     }
     if object.has("/spec/rollbackTo") {
         to.notes.push("spec.rollbackTo is dropped; use `kubectl rollout undo`".into());

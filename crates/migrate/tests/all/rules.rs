@@ -73,6 +73,17 @@ fn workloads_keep_their_old_defaults_and_lose_what_is_gone() {
 }
 
 #[test]
+fn a_workload_whose_labels_come_from_kustomize_keeps_its_defaults() {
+    let pod = "template: {spec: {containers: [{image: i}]}}";
+    becomes(
+        "extensions/v1beta1 DaemonSet",
+        &format!("spec: {{{pod}}}"),
+        "apps/v1",
+        &format!("spec: {{updateStrategy: {{type: OnDelete}}, {pod}}}"),
+    );
+}
+
+#[test]
 fn new_defaults_are_listed_and_only_what_is_required_is_written() {
     let settings = Settings { defaults: Defaults::New, ..settings("1.34") };
     let (typed, old) = ("extensions/v1beta1 DaemonSet", &format!("{OWN}, spec: {{POD}}"));
@@ -172,6 +183,16 @@ fn a_crd_keeps_unknown_fields_at_every_depth_but_not_in_metadata() {
         &old("validation: {openAPIV3Schema: {type: object, properties: {a: {}}}}"),
         "properties.a has no type",
     );
+    for (choice, flaw) in [("{type: string}", "inside a choice"), ("{minLength: 1}", "only inside a choice")]
+    {
+        needs_a_person(
+            CRD,
+            &old(&format!(
+                "validation: {{openAPIV3Schema: {{type: object, oneOf: [{{properties: {{a: {choice}}}}}]}}}}"
+            )),
+            flaw,
+        );
+    }
     needs_a_person(CRD, "spec: {group: x.k8s.io, version: a}", "api-approved.kubernetes.io");
 }
 
@@ -413,6 +434,7 @@ fn a_list_follows_its_kind() {
         "batch/v1",
         "items: [{metadata: {name: a}}]",
     );
+    needs_a_person("policy/v1beta1 PodSecurityPolicyList", "items: []", "nothing replaces it");
     let [old, new] =
         ["v1beta1", "v1"].map(|it| format!("items: [{{apiVersion: batch/{it}, kind: CronJob}}]"));
     becomes("v1 List", &old, "v1", &new);

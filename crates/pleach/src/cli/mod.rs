@@ -101,7 +101,9 @@ impl<T: Args> Asking<T> {
 
 fn definition() -> clap::Command {
     // There `--cluster` is a switch, and the kubeconfig's cluster is chosen by its context.
-    let renamed = |migrate: clap::Command| migrate.mut_arg("cluster", |it| it.long("kubeconfig-cluster"));
+    let renamed = |migrate: clap::Command| {
+        migrate::without_empty_variables(migrate.mut_arg("cluster", |it| it.long("kubeconfig-cluster")))
+    };
     flags::like_go(Command::command().mut_subcommand("migrate", renamed))
 }
 

@@ -52,11 +52,13 @@ fn each_case_means_on_a_new_server_what_it_did_on_an_old_one() {
     for case in cases {
         let expected: Value =
             serde_json::from_slice(&fs::read(case.with_extension("expected.json")).unwrap()).unwrap();
-        let reply = shared_cluster().kubectl(&format!(
-            "create --dry-run=server --validate=strict -o json -f {}",
-            manifests(&converted(&case)).path().display()
-        ));
-        let reply = reply.json();
+        let file = manifests(&converted(&case));
+        let reply = shared_cluster()
+            .kubectl(&format!(
+                "create --dry-run=server --validate=strict -o json -f {}",
+                file.path().display()
+            ))
+            .json();
         assert_eq!(reply["apiVersion"], expected["apiVersion"]);
         assert!(includes(&reply, &expected["body"]), "{}: {reply:#}", case.display());
     }
@@ -137,9 +139,8 @@ fn an_old_server_agrees_on_meanings_and_dates_and_shows_who_uses_what() {
             name,
             json!({"rules": []}),
         );
-        cluster
-            .kubectl(&format!("{verb} -f {}", manifests([&role.labelled("in", version)]).path().display()))
-            .ok();
+        let file = manifests([&role.labelled("in", version)]);
+        cluster.kubectl(&format!("{verb} -f {}", file.path().display())).ok();
     };
     let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata", "users": ["admin"]}]});
     fs::write(cluster.sandbox.folder().join("audit.json"), policy.to_string()).unwrap();

@@ -92,6 +92,9 @@ fn what_cannot_be_read_never_passes_as_clean_and_stops_no_other_file() {
         ("quoted.yaml", "apiVersion: '{{ .Values.version }}'\nkind: Ingress\n"),
         ("bare.yaml", "apiVersion: {{ .Values.version }}\nkind: Ingress\n"),
         ("half.yaml", &format!("{JOB}---\na: [\n")),
+        ("joined.yaml", &format!("{JOB}apiVersion: v1\nkind: Service\n")),
+        (".hidden/ytt.yaml.tpl", "apiVersion: #@ version\nkind: Ingress\n"),
+        ("capital.yaml", "apiVersion: extensions/v1beta1\nKind: Ingress\n"),
         ("deep.yaml", &"[".repeat(1000)),
         ("laughs.yaml", &format!("a0: &a0 x\n{laughs}")),
     ];
@@ -99,7 +102,7 @@ fn what_cannot_be_read_never_passes_as_clean_and_stops_no_other_file() {
     for (name, _) in bad {
         folder.run(&format!("migrate {name} --to 1.20")).ends(1, &[&format!("error: {name}:"), "1 not read"]);
     }
-    folder.run("migrate . absent --to 1.34 --fix").ends(3, &["1 fixed", "7 not read"]);
+    folder.run("migrate . absent --to 1.34 --fix").ends(3, &["1 fixed", "10 not read"]);
     assert!(bad.iter().all(|(name, text)| folder.read(name) == *text) && folder.read("job.yaml") != JOB);
     folder.run("migrate - --to 1.34").ends(1, &["no object came through it"]);
 }
@@ -119,7 +122,7 @@ fn a_diff_shows_no_secret() {
     let ran = Folder::with(&[("a.yaml", &format!("{secret}---\n{JOB}")), ("b.json", list)])
         .run("migrate . --to 1.34 --diff");
     assert!(!format!("{ran:?}").contains("hunter2"));
-    ran.ends(3, &["+apiVersion: batch/v1", "The edit to b.json is not shown"]);
+    ran.ends(3, &[" ---\n-apiVersion: batch/v1beta1", "The edit to b.json is not shown"]);
 }
 
 #[test]
@@ -131,12 +134,13 @@ fn plutos_flags_variables_formats_and_exit_codes() {
         ("psp.yaml", POLICY),
         ("own.yaml", "apiVersion: a/v1\nkind: A\n"),
         ("more", more),
+        ("issuer.yaml", "apiVersion: cert-manager.io/v1alpha2\nkind: Issuer\n"),
     ]);
     let api = json!({"version": "batch/v1beta1", "kind": "CronJob", "deprecated-in": "v1.21.0", "removed-in": "v1.25.0",
         "replacement-api": "batch/v1", "replacement-available-in": "v1.21.0", "component": "k8s"});
     let item = json!({"name": "job", "filePath": "job.yaml", "namespace": "shop", "api": api, "deprecated": true, "removed": false, "replacementAvailable": true});
     let ran = folder.run(
-        "PLUTO_TARGET_VERSIONS=k8s=v1.22.0 PLUTO_OUTPUT=json PLUTO_IGNORE_DEPRECATIONS=true migrate job.yaml",
+        "PLUTO_TARGET_VERSIONS=k8s=v1.22.0 PLUTO_OUTPUT=json PLUTO_COMPONENTS= PLUTO_DIRECTORY=. PLUTO_IGNORE_DEPRECATIONS=true migrate job.yaml",
     );
     assert_eq!(ran.json(), json!({"items": [item], "target-versions": {"k8s": "v1.22.0"}}));
     assert_eq!(
@@ -148,10 +152,11 @@ fn plutos_flags_variables_formats_and_exit_codes() {
         ("-o wide --ignore-unavailable-replacements", 3, "DEPRECATED IN"),
         ("-o yaml --ignore-unavailable-replacements --ignore-removals", 2, "removed-in: v1.25.0"),
         ("-o csv -H --columns name,filepath", 4, "job,./job.yaml\n"),
-        ("-o markdown --columns KIND", 4, "| KIND |\n|---|\n| CronJob |"),
+        ("-o markdown --columns KIND", 4, "| KIND |\n|---|\n| Issuer |"),
         ("-o custom --columns colour", 1, "there is no column"),
         ("-o sarif", 4, "\"startLine\": 1"),
         ("-f more --components own", 3, "a/v1 is removed in own 2.0"),
+        ("-r --components cert-manager", 2, "pass -t cert-manager=VERSION"),
         ("--components istio", 0, "nothing to change"),
         ("--components k9s", 1, "k8s"),
         ("--list-versions -o csv", 0, "CronJob,batch/v1beta1,v1.21.0,v1.25.0,batch/v1"),
@@ -165,7 +170,7 @@ fn kustomize_builds_the_same_overlay_after_the_fix() {
     let base = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  revisionHistoryLimit: 3\n  template:\n    \
                 metadata: {labels: {a: b}}\n    spec: {containers: [{name: c, image: old}]}\n";
     let overlay = "resources: [../base]\npatches:\n- path: image.yaml\n- target: {group: extensions, version: v1beta1, kind: Deployment, name: web}\n  \
-                   patch: '[{op: add, path: /spec/replicas, value: 7}]'\n";
+                   patch: '- {op: add, path: /spec/replicas, value: 7}'\n";
     let patch = base.replace("  revisionHistoryLimit: 3\n", "").replace("old", "new");
     let folder = Folder::with(&[
         ("base/web.yaml", base),
@@ -178,4 +183,57 @@ fn kustomize_builds_the_same_overlay_after_the_fix() {
     let kubectl = programs(pleach_sandbox::DEFAULT_VERSION).kubectl.unwrap();
     let built = folder.run(&format!("'{}' kustomize a", kubectl.display()));
     built.ends(0, &["apiVersion: apps/v1", "replicas: 7", "image: new", "revisionHistoryLimit: 3"]);
+}
+
+#[test]
+fn a_base_waits_for_the_patches_that_could_not_follow_it() {
+    let ingress = "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: web}\nspec: {backend: {serviceName: a}}\n";
+    let deployment = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: {containers: [{image: i}]}}}\n";
+    let old = "group: extensions, version: v1beta1, kind: Ingress";
+    for (base, kustomization, named, shown) in [
+        (
+            ingress,
+            "patches: [{target: {kind: Ingress}, patch: '- {op: remove, path: /spec/backend/serviceName}'}]",
+            ".",
+            "names serviceName",
+        ),
+        (
+            ingress,
+            "replacements: [{targets: [{select: {kind: Ingress, name: web}, fieldPaths: [spec.backend.servicePort]}]}]",
+            ".",
+            "names servicePort",
+        ),
+        (
+            ingress,
+            &format!("patches: [{{target: {{{old}}}, patch: '- {{op: remove, path: /spec/tls}}'}}]"),
+            "base.yaml",
+            "name that file too",
+        ),
+        (
+            ingress,
+            "patches: [{patch: '{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: web}, spec: {backend: {servicePort: \"1\"}}}'}]",
+            ".",
+            "without quotes",
+        ),
+        (
+            deployment,
+            "patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/strategy/type, value: Recreate}'}]",
+            ".",
+            "rollingUpdate",
+        ),
+        (
+            deployment,
+            "patches: [{patch: '{apiVersion: extensions/v1beta1, kind: Deployment, metadata: {name: web}, spec: {strategy: {type: Recreate}}}'}]",
+            ".",
+            "rollingUpdate",
+        ),
+    ] {
+        let folder = Folder::with(&[("base.yaml", base), ("kustomization.yaml", kustomization)]);
+        folder.run(&format!("migrate {named} --to 1.34 --fix")).ends(3, &[shown]);
+        assert_eq!([folder.read("base.yaml"), folder.read("kustomization.yaml")], [base, kustomization]);
+    }
+    let aimed = "patches: [{target: {kind: Ingress, name: web}, patch: '{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: any}}'}]";
+    Folder::with(&[("base.yaml", ingress), ("kustomization.yaml", aimed)])
+        .run("migrate . --to 1.34 --fix")
+        .ends(0, &["2 fixed"]);
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use pleach_api::webhooks::VALIDATING;
 use pleach_client::Path as Place;

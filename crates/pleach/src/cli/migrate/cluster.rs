@@ -5,9 +5,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pleach_client::{Client, Item, Path};
+use pleach_client::{Client, Path};
 use pleach_core::catalog::Served;
 use pleach_core::kind::group_version;
+use pleach_core::model::text;
 use pleach_core::names::abridge;
 use pleach_manifest::{Origin, Problem, name_of};
 use pleach_migrate::Settings;
@@ -16,7 +17,6 @@ use pleach_migrate::report::Report;
 use serde_json::Value;
 
 use crate::cli::ask::count;
-use crate::cli::objects::name;
 
 /// An event may hold two objects.
 const LONGEST_EVENT: u64 = 16 << 20;
@@ -65,17 +65,17 @@ pub async fn look(
         else {
             continue;
         };
-        let each = |item: Item| {
+        let each = |metadata: Value| {
             (
-                name(&item.object).to_owned(),
-                evidence::of_object(&item.object["metadata"], &kind.kind, &kind.api_version(), settings),
+                text(&metadata["name"]).to_owned(),
+                evidence::of_object(&metadata, &kind.kind, &kind.api_version(), settings),
             )
         };
-        match client.list_with(&Path::of(kind, namespace).metadata_only(), each).await {
+        match client.list_writers(&Path::of(kind, namespace), each).await {
             Err(error) => report
                 .problems
                 .push(unread(format!("cannot list {kind}: {error}; get that right, or pass -n"))),
-            Ok((all, _)) => {
+            Ok(all) => {
                 for (name, witness) in all {
                     (report.objects, silent) =
                         (report.objects + 1, silent + usize::from(!witness.is_telling));

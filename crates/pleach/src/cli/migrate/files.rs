@@ -1,13 +1,13 @@
 //! Checking and rewriting files, a few at a time.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pleach_manifest::{Encoding, Origin, Problem, name_of, read_encoded, read_text};
-use pleach_migrate::kustomize::{FILE_NAMES, Surroundings, patch_files};
+use pleach_migrate::kustomize::{Claim, FILE_NAMES, Surroundings, patch_files};
 use pleach_migrate::report::Report;
 use pleach_migrate::{Remedy, Scan, Settings, diff, scan};
 use rayon::prelude::*;
@@ -24,20 +24,63 @@ fn is_kustomization(path: &Path) -> bool {
     FILE_NAMES.iter().any(|it| path.ends_with(it))
 }
 
-/// The files that are patches to a kustomization beside or above any of `files`.
-fn patches(files: &[PathBuf]) -> HashSet<PathBuf> {
-    let folders = BTreeSet::from_iter(files.iter().filter_map(|it| it.parent()));
-    let folders = Vec::from_iter(folders.into_iter().filter_map(|it| it.join(".").canonicalize().ok()));
-    let mut found = HashSet::new();
-    for folder in BTreeSet::from_iter(folders.iter().flat_map(|it| it.ancestors())) {
-        let own = Vec::from_iter(FILE_NAMES.iter().map(|it| folder.join(it)).filter(|it| it.is_file()));
-        for kustomization in pleach_manifest::read(&own, |it| it.value).into_iter().flatten() {
-            found.extend(
-                patch_files(&kustomization).into_iter().filter_map(|it| folder.join(it).canonicalize().ok()),
-            );
+/// What the kustomizations beside or above some files say. Its paths are canonical.
+#[derive(Default)]
+struct Overlays {
+    /// With the name in the target.
+    patches: HashMap<PathBuf, Option<String>>,
+    claims: Vec<Claim>,
+}
+
+impl Overlays {
+    fn around(files: &[PathBuf], settings: &Settings) -> Self {
+        let folders = BTreeSet::from_iter(files.iter().filter_map(|it| it.parent()));
+        let folders = Vec::from_iter(folders.into_iter().filter_map(|it| it.join(".").canonicalize().ok()));
+        let (mut found, mut all) = (Self::default(), BTreeSet::new());
+        for folder in BTreeSet::from_iter(folders.iter().flat_map(|it| it.ancestors())) {
+            let own = Vec::from_iter(FILE_NAMES.iter().map(|it| folder.join(it)).filter(|it| it.is_file()));
+            for kustomization in pleach_manifest::read(&own, |it| it.value).into_iter().flatten() {
+                let each = |(file, aim): (&str, Option<&str>)| {
+                    Some((
+                        folder.join(file).canonicalize().ok().filter(|it| it.is_file())?,
+                        aim.map(String::from),
+                    ))
+                };
+                found.patches.extend(patch_files(&kustomization).into_iter().filter_map(each));
+            }
+            all.extend(own);
+        }
+        all.extend(found.patches.keys().cloned());
+        let named = HashSet::<_>::from_iter(
+            files.iter().filter(|_| !all.is_empty()).filter_map(|it| it.canonicalize().ok()),
+        );
+        let here = std::env::current_dir().unwrap_or_default();
+        for path in all {
+            let (scan, _) =
+                handle(&path, settings, found.of(&path), Mode { writes: false, shows_diff: false });
+            let is_named = path.canonicalize().is_ok_and(|it| named.contains(&it));
+            let left_out = || (!is_named).then(|| "names the old version; name that file too".into());
+            let file = name_of(path.strip_prefix(&here).unwrap_or(&path));
+            found.claims.extend(scan.claims.into_iter().map(|it| Claim {
+                file: file.clone(),
+                obstacle: it.obstacle.or_else(left_out),
+                ..it
+            }));
+        }
+        found
+    }
+
+    fn of(&self, path: &Path) -> Surroundings<'_> {
+        let patch = Some(path)
+            .filter(|_| !self.patches.is_empty())
+            .and_then(|it| self.patches.get(&it.canonicalize().ok()?));
+        Surroundings {
+            is_patch: patch.is_some(),
+            aimed_at: patch.and_then(Option::as_deref),
+            claims: &self.claims,
+            ..Surroundings::default()
         }
     }
-    found
 }
 
 /// Whole or not at all. A link stays, and so do the mode and, where that is allowed, the owner.
@@ -102,31 +145,20 @@ fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mo
 
 pub fn run(paths: &[PathBuf], settings: &Settings, mode: Mode, report: &mut Report) -> Result<()> {
     let mut files = Vec::new();
-    pleach_manifest::files(paths)
+    pleach_manifest::files(paths, true)
         .into_iter()
         .for_each(|it| it.map_or_else(|problem| report.problems.push(problem), |it| files.push(it)));
-    let patches = patches(&files);
-    let is_patch =
-        |path: &Path| !patches.is_empty() && path.canonicalize().is_ok_and(|it| patches.contains(&it));
+    let overlays = Overlays::around(&files, settings);
     // Those go last, as they are converted only where the objects that they name have been.
     let (last, first): (Vec<_>, Vec<_>) =
-        files.into_iter().partition(|it| is_kustomization(it) || is_patch(it));
+        files.into_iter().partition(|it| is_kustomization(it) || overlays.of(it).is_patch);
     let mut known = BTreeSet::new();
     for (batch, is_last) in
         first.chunks(512).map(|it| (it, false)).chain(last.chunks(512).map(|it| (it, true)))
     {
-        let surroundings = Surroundings {
-            gathers: !is_last && !last.is_empty(),
-            known: Some(&known),
-            ..Surroundings::default()
-        };
+        let gathers = !is_last && !last.is_empty();
         let each = |path: &PathBuf| {
-            handle(
-                path,
-                settings,
-                Surroundings { is_patch: is_last && !is_kustomization(path), ..surroundings },
-                mode,
-            )
+            handle(path, settings, Surroundings { gathers, known: Some(&known), ..overlays.of(path) }, mode)
         };
         for (found, diff) in batch.par_iter().map(each).collect::<Vec<_>>() {
             if !diff.is_empty() {

@@ -114,6 +114,17 @@ struct Pluto {
     no_headers: bool,
 }
 
+/// As in pluto, a variable that is empty is not set.
+pub fn without_empty_variables(command: clap::Command) -> clap::Command {
+    command.mut_args(|it| {
+        if it.get_env().and_then(std::env::var_os).is_some_and(|it| it.is_empty()) {
+            it.env(None)
+        } else {
+            it
+        }
+    })
+}
+
 fn target(text: &str) -> Result<(String, Release), String> {
     let (component, release) = text.split_once('=').ok_or("write it as k8s=v1.34.0")?;
     Ok((component.into(), release.parse()?))
@@ -177,7 +188,9 @@ impl Flags {
 }
 
 pub async fn run(mut flags: Flags) -> Result<ExitCode> {
-    flags.paths.extend(flags.directory.take());
+    if flags.paths.is_empty() && !flags.in_cluster && flags.helm.is_none() {
+        flags.paths.extend(flags.directory.take());
+    }
     let (uses_cluster, is_piped) =
         (flags.in_cluster || flags.helm.is_some(), flags.paths.iter().any(|it| it.as_os_str() == "-"));
     let has_input =
