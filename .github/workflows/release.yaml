@@ -1,4 +1,4 @@
-# For a tag such as v0.1.0: the programs for four platforms, the image, the chart and the krew manifest.
+# For a tag such as v0.1.0: the programs for four platforms, the provider, the image, the chart and the krew manifest.
 name: Release
 
 on:
@@ -41,10 +41,13 @@ jobs:
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: cargo build --release --locked --package pleach --target "$TARGET"
       - run: tar -czf "pleach-$PLATFORM.tar.gz" LICENSE -C "target/$TARGET/release" pleach kubectl-hns
+      - run: cp "target/$TARGET/release/terraform-provider-pleach" "provider-$PLATFORM"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
-          path: pleach-${{ matrix.platform }}.tar.gz
+          path: |
+            pleach-${{ matrix.platform }}.tar.gz
+            provider-${{ matrix.platform }}
 
   publish:
     needs: [test, build]
@@ -73,6 +76,16 @@ jobs:
           skopeo copy --all oci-archive:dist/pleach-image.tar "docker://$image"
           sed -i -e "s|^image: .*|image: $image|" -e '/^# No image is published/d' charts/pleach/values.yaml
           helm package charts/pleach --destination dist
+      - name: Pack the provider
+        run: |
+          builds=()
+          for file in dist/provider-*; do
+            platform=${file#dist/provider-}
+            builds+=(--binary "${platform/-/_}=$file")
+          done
+          cargo xtask provider "${builds[@]}" --out mirror
+          rm dist/provider-*
+          mv mirror/pleach.dev/pleach/pleach/* dist
       - name: Make the release
         run: |
           packaging/krew.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_REF_NAME" dist >dist/hns.yaml

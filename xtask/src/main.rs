@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use xtask::{bench, chart, fuzz, image, simulate};
+use pleach_terraform::PROGRAM;
+use xtask::{bench, chart, fuzz, image, provider, simulate};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Benchmark {
@@ -23,6 +24,8 @@ enum Benchmark {
     Answers,
     /// `pleach migrate` on 10,000 files
     Migrate,
+    /// Planning 500 policies, beside hashicorp/kubernetes
+    Terraform,
 }
 
 #[derive(Parser)]
@@ -63,6 +66,17 @@ enum Task {
     },
     /// Write the generated files of the Helm chart
     Chart,
+    /// Write the provider's reference pages
+    Pages,
+    /// Pack the provider as the registry does, in a folder that is also a mirror
+    Provider {
+        /// Such as linux_amd64=FILE; repeatable [default: a release build for this machine]
+        #[arg(long, value_name = "PLATFORM=FILE", value_parser = provider::build)]
+        binary: Vec<(String, PathBuf)>,
+        /// The mirror [default: target/mirror]
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+    },
     /// Write an OCI image archive, with no container engine
     Image {
         /// A Linux build of pleach to pack; once for each architecture [default: a release build]
@@ -88,11 +102,13 @@ async fn main() -> ExitCode {
 async fn run() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench { benchmark, runs, binary, no_bare, work } => {
-            let binary = std::path::absolute(binary.map_or_else(xtask::release_binary, Ok)?)?;
+            let name = if matches!(benchmark, Benchmark::Terraform) { PROGRAM } else { "pleach" };
+            let binary = std::path::absolute(binary.map_or_else(|| xtask::release_binary(name), Ok)?)?;
             match benchmark {
                 Benchmark::Copies => bench::copies::run(&binary, runs.get(), work, !no_bare).await,
                 Benchmark::Answers => bench::answers::run(&binary, runs.get(), work).await,
                 Benchmark::Migrate => bench::migrate::run(&binary, runs.get()),
+                Benchmark::Terraform => bench::terraform::run(&binary, runs.get()),
                 Benchmark::Net => bench::net::run(&binary, runs.get()),
                 Benchmark::Policy => bench::policy::run(&binary, runs.get(), work).await,
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,
@@ -105,9 +121,17 @@ async fn run() -> anyhow::Result<()> {
         }
         Task::Fuzz { seconds } => fuzz::run(seconds),
         Task::Chart => chart::write(),
+        Task::Pages => provider::write_pages(),
+        Task::Provider { mut binary, out } => {
+            if binary.is_empty() {
+                binary.push((provider::platform(), xtask::release_binary(PROGRAM)?));
+            }
+            let out = out.unwrap_or_else(|| xtask::root().join("target/mirror"));
+            provider::pack(&binary, &out).map(|it| println!("Wrote {}", it.display()))
+        }
         Task::Image { mut binary, tag, out } => {
             if binary.is_empty() {
-                binary.push(xtask::release_binary()?);
+                binary.push(xtask::release_binary("pleach")?);
             }
             let out = out.unwrap_or_else(|| xtask::root().join("target/pleach-image.tar"));
             image::write(&binary, &tag, &out)?;

@@ -47,6 +47,37 @@ pub struct Connection {
     pub impersonate_uid: Option<String>,
     pub impersonate_groups: Vec<String>,
     pub request_timeout: Option<Duration>,
+    pub explicit: Option<Explicit>,
+}
+
+/// For a caller that takes nothing from its surroundings unasked. Certificates and keys are PEM, in base64.
+#[derive(Clone)]
+pub struct Explicit {
+    pub files: Vec<PathBuf>,
+    pub certificate_authority: Option<String>,
+    pub client_certificate: Option<String>,
+    pub client_key: Option<String>,
+    pub proxy_url: Option<String>,
+    pub exec: Option<kube::config::ExecConfig>,
+}
+
+impl Explicit {
+    fn apply(&self, cluster: &mut kube::config::Cluster, user: &mut kube::config::AuthInfo) {
+        if let Some(data) = self.certificate_authority.clone() {
+            (cluster.certificate_authority, cluster.certificate_authority_data) = (None, Some(data));
+        }
+        if let Some(data) = self.client_certificate.clone() {
+            (user.client_certificate, user.client_certificate_data) = (None, Some(data));
+        }
+        if let Some(data) = self.client_key.clone() {
+            (user.client_key, user.client_key_data) = (None, Some(data.into()));
+        }
+        if self.exec.is_some() {
+            (user.exec, user.auth_provider, user.token, user.token_file) =
+                (self.exec.clone(), None, None, None);
+        }
+        set(&mut cluster.proxy_url, &self.proxy_url);
+    }
 }
 
 /// The process's TLS provider, which is installed on first use.
@@ -76,7 +107,10 @@ impl Connection {
     pub async fn open(&self) -> Result<Client, ConnectError> {
         // kube takes the process's provider.
         crypto();
-        let loaded = kubeconfig::load(self.kubeconfig.as_deref())?;
+        let loaded = match &self.explicit {
+            Some(explicit) => kubeconfig::merged(&explicit.files)?,
+            None => kubeconfig::load(self.kubeconfig.as_deref())?,
+        };
         let file = loaded.as_ref().map_or("given by flags or by the pod", |(_, file)| file).to_owned();
         let failed = |problem| ConnectError::Kubeconfig { file: file.clone(), problem };
         let mut config = match loaded {
@@ -153,6 +187,7 @@ impl Connection {
         if self.client_key.is_some() {
             (user.client_key, user.client_key_data) = (self.client_key.clone(), None);
         }
+        self.explicit.iter().for_each(|it| it.apply(&mut cluster, &mut user));
         if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
             server.insert_str(0, "https://");
         }

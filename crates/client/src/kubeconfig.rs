@@ -26,8 +26,12 @@ pub fn load(given: Option<&Path>) -> Result<Option<(Kubeconfig, String)>, Connec
             .filter(|p| p.exists())
             .collect(),
     };
+    merged(&paths)
+}
+
+pub fn merged(paths: &[PathBuf]) -> Result<Option<(Kubeconfig, String)>, ConnectError> {
     let mut merged: Option<Kubeconfig> = None;
-    for path in &paths {
+    for path in paths {
         let failed = |problem| ConnectError::Kubeconfig { file: path.display().to_string(), problem };
         let next = read(path).map_err(failed)?;
         merged = Some(match merged {

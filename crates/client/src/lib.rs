@@ -7,12 +7,13 @@ mod connect;
 mod discovery;
 mod error;
 mod kubeconfig;
+mod network;
 mod relocate;
 mod request;
 mod throttle;
 mod watch;
 
-pub use self::connect::{ConnectError, Connection, crypto};
+pub use self::connect::{ConnectError, Connection, Explicit, crypto};
 pub use self::error::Error;
 pub use self::relocate::{MoveOutcome, MoveRequest};
 pub use self::request::{Client, Path};

@@ -273,13 +273,24 @@ impl Client {
         self.exchange(Method::DELETE, path, options.to_string().into()).await.map(drop)
     }
 
-    /// Sends `body`, and gives the warnings that come back.
-    pub async fn warnings(&self, method: Method, path: &Path, body: &Value) -> Result<Vec<String>, Error> {
+    /// Sends `body`, and gives the reply with the warnings that come with it.
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &Path,
+        body: &Value,
+    ) -> Result<(Value, Vec<String>), Error> {
         let response = self.start(method, path, body.to_string().into()).await?;
         let quoted = |value: &http::HeaderValue| {
             serde_json::from_str(String::from_utf8_lossy(value.as_bytes()).splitn(3, ' ').nth(2)?).ok()
         };
-        Ok(response.headers().get_all(header::WARNING).iter().filter_map(quoted).collect())
+        let warnings = response.headers().get_all(header::WARNING).iter().filter_map(quoted).collect();
+        let reply = self.in_time(response.into_body().collect_bytes()).await?;
+        Ok((str::from_utf8(&reply).ok().and_then(parse_object).ok_or_else(|| self.garbled())?, warnings))
+    }
+
+    pub async fn warnings(&self, method: Method, path: &Path, body: &Value) -> Result<Vec<String>, Error> {
+        Ok(self.send(method, path, body).await?.1)
     }
 
     /// The `x` of Kubernetes 1.x.

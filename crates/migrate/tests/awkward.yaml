@@ -61,7 +61,7 @@ spec:
         target:
           kind: Service # by name
           name: web
-        targetValue: "0"
+        targetValue: "1"
         averageValue: "5"
     - type: External
       external:

@@ -340,3 +340,24 @@ impl Remedy<'_> {
         json!({"apiVersion": denial.kind.api_version(), "kind": denial.kind.as_str(), "metadata": {"name": self.name(subject)}, "spec": spec})
     }
 }
+
+impl End<'_> {
+    /// One of its ports, by number or by name.
+    pub fn port(&self, given: &str, protocol: Option<Protocol>) -> Result<(Protocol, u16), String> {
+        if let Ok(number @ 1..) = given.parse() {
+            return Ok((protocol.unwrap_or(Protocol::Tcp), number));
+        }
+        let named = self.port_names().get(given).into_iter().flat_map(|ports| ports.spans());
+        match Vec::from_iter(named.filter(|(own, ..)| protocol.is_none_or(|it| it == *own)))[..] {
+            [(protocol, first, last)] if first == last => Ok((protocol, first)),
+            _ => {
+                let names = String::from_iter(
+                    self.port_names().iter().map(|(name, ports)| format!(", or {name} for {ports}")),
+                );
+                Err(format!(
+                    "port {given:?} is no one port of {self}; give a number from 1 to 65535{names}, and the protocol"
+                ))
+            }
+        }
+    }
+}

@@ -118,6 +118,7 @@ impl From<ConnectionFlags> for Connection {
             impersonate_uid: flags.as_uid,
             impersonate_groups: flags.as_group,
             request_timeout: flags.request_timeout.filter(|timeout| !timeout.is_zero()),
+            explicit: None,
         }
     }
 }

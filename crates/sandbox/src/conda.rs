@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use crate::process::Scratch;
-use crate::programs::Bundle;
+use crate::programs::{Bundle, file_name};
 use crate::{Interrupt, progress};
 
 pub struct Installer {
@@ -55,7 +55,7 @@ impl Installer {
         }
         // They are Go programs, which need nothing else from the environment.
         for name in programs {
-            let (from, to) = (fs::canonicalize(prefix.join("bin").join(name)), into.join(name));
+            let (from, to) = (fs::canonicalize(prefix.join("bin").join(name)), into.join(file_name(name)));
             from.and_then(|from| fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)))
                 .with_context(|| format!("{} did not install {name}", self.name))?;
         }

@@ -90,6 +90,19 @@ impl Releases {
         self.unpack("https://get.helm.sh", [&file, &format!("{file}.sha256sum")], &member, into, interrupt)
     }
 
+    /// From a release in HashiCorp's layout. `stem` is such as `terraform_1.15.5`.
+    pub fn fetch_zip(
+        &self,
+        base: &str,
+        stem: &str,
+        member: &str,
+        into: &Path,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
+        let file = format!("{stem}_linux_{}.zip", self.architecture);
+        self.unpack(base, [&file, &format!("{stem}_SHA256SUMS")], Path::new(member), into, interrupt)
+    }
+
     /// Takes `member` out of the archive `file`, whose checksum is on a line of `sums`.
     fn unpack(
         &self,
@@ -148,6 +161,13 @@ impl Releases {
 
 /// Takes one file out, so no name in the archive decides where anything is written.
 fn extract(archive: &Path, member: &Path, to: &Path) -> Result<()> {
+    if archive.extension().is_some_and(|it| it == "zip") {
+        let mut all = zip::ZipArchive::new(File::open(archive)?)?;
+        // A provider's name may end in its protocol, as in `_x5`.
+        let name = all.file_names().find(|it| it.starts_with(&*member.to_string_lossy())).map(String::from);
+        std::io::copy(&mut all.by_name(&name.unwrap_or_default())?, &mut File::create(to)?)?;
+        return Ok(fs::set_permissions(to, PermissionsExt::from_mode(0o755))?);
+    }
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?)).entries()? {
         let mut entry = entry?;
         if entry.path()? == member {

@@ -11,6 +11,7 @@ mod manager;
 mod process;
 mod programs;
 mod replicas;
+pub mod terraform;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

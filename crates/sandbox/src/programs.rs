@@ -22,7 +22,12 @@ pub(crate) struct Bundle {
     pub title: String,
     /// On conda-forge.
     pub packages: Vec<String>,
+    /// From the package's `bin`.
     pub programs: Vec<&'static str>,
+}
+
+pub(crate) fn file_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
 }
 
 #[derive(Debug, Clone, Default)]
@@ -40,7 +45,7 @@ pub struct Programs {
     pub kubectl: Option<PathBuf>,
 }
 
-fn cache() -> Result<PathBuf> {
+pub(crate) fn cache() -> Result<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let general = || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
     let folder = variable("PLEACH_CACHE_DIR").or_else(|| Some(general()?.join("pleach")));
@@ -123,7 +128,7 @@ pub fn helm(interrupt: &Interrupt) -> Result<PathBuf> {
 }
 
 /// The folder appears whole or not at all, and one process at a time fills it.
-fn fill(
+pub(crate) fn fill(
     cache: &Path,
     folder: &Path,
     bundle: &Bundle,
@@ -137,7 +142,7 @@ fn fill(
         let _spinner = progress(&format!("Waiting for another process that is getting {}", bundle.title));
         interrupt.wait(Duration::MAX, || Ok(!taken()))?;
     }
-    if bundle.programs.iter().all(|name| folder.join(name).is_file()) {
+    if bundle.programs.iter().all(|name| folder.join(file_name(name)).is_file()) {
         return Ok(());
     }
     let installed = conda::installers().find_map(|installer| {

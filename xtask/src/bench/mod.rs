@@ -7,6 +7,7 @@ pub mod migrate;
 pub mod net;
 pub mod policy;
 pub mod quota;
+pub mod terraform;
 pub mod work;
 
 use std::time::{Duration, Instant};

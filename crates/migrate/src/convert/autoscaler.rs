@@ -19,6 +19,10 @@ fn source(source: &mut Place) {
     let Some([.., kind]) = TARGETS.into_iter().find(|[old, ..]| source.has(&format!("/{old}"))) else {
         return;
     };
+    // An export gives zero for a value that is not set, and no server takes that back.
+    if source.has("/averageValue") && [json!(0), json!("0")].contains(source.get("/targetValue")) {
+        source.remove("/targetValue");
+    }
     source.shift("/target", "/describedObject");
     source.shift("/metricName", "/metric/name");
     ["/selector", "/metricSelector"].into_iter().for_each(|old| source.shift(old, "/metric/selector"));

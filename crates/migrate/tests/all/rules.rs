@@ -216,6 +216,10 @@ fn autoscaler_metrics_behavior_and_references() {
             "object: {target: {name: o}, metricName: m, targetValue: 1k, averageValue: 2k}",
             "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, value: 1k, averageValue: 2k}}",
         ),
+        (
+            "object: {target: {name: o}, metricName: m, targetValue: '0', averageValue: 2k}",
+            "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, averageValue: 2k}}",
+        ),
     ] {
         let [old, new] = [old, new].map(|it| format!("spec: {{metrics: [{{{it}}}]}}"));
         becomes(typed, &old, "autoscaling/v2", &new);

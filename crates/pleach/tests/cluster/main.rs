@@ -49,4 +49,8 @@ mod tenancy;
 mod tenancy_network;
 mod tenancy_pods;
 mod tenants;
+mod terraform_peer;
+mod terraform_policy;
+mod terraform_provider;
+mod terraform_tree;
 mod why;

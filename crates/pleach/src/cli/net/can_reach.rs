@@ -1,8 +1,7 @@
 //! `pleach net can-reach`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
-use pleach_netpol::network::End;
 use pleach_netpol::policy::Direction;
 use pleach_netpol::ports::Protocol;
 use pleach_netpol::reach::Outcome;
@@ -43,24 +42,6 @@ fn protocol(text: &str) -> Result<Protocol, &'static str> {
     Protocol::parse(&text.to_uppercase()).ok_or("policies are defined only for TCP, UDP and SCTP")
 }
 
-fn port(flags: &Flags, to: &End) -> Result<(Protocol, u16)> {
-    if let Ok(number @ 1..) = flags.port.parse() {
-        return Ok((flags.protocol.unwrap_or(Protocol::Tcp), number));
-    }
-    let named = to.port_names().get(&flags.port).into_iter().flat_map(|ports| ports.spans());
-    match Vec::from_iter(named.filter(|(protocol, ..)| flags.protocol.is_none_or(|it| it == *protocol)))[..] {
-        [(protocol, first, last)] if first == last => Ok((protocol, first)),
-        _ => {
-            let names = to.port_names().iter().map(|(name, ports)| format!(", or {name} for {ports}"));
-            bail!(
-                "--port {:?} is no one port of {to}; give a number from 1 to 65535{}, and the protocol with --protocol",
-                flags.port,
-                String::from_iter(names)
-            )
-        }
-    }
-}
-
 pub async fn run(flags: Flags) -> Result<u8> {
     let network = flags.input.network().await?;
     require_workloads(&[&network])?;
@@ -70,7 +51,8 @@ pub async fn run(flags: Flags) -> Result<u8> {
         from.pod.is_some() || to.pod.is_some(),
         "no policy applies between two outside addresses; name a pod or workload"
     );
-    let (protocol, number) = port(&flags, &to)?;
+    let (protocol, number) =
+        to.port(&flags.port, flags.protocol).map_err(|why| anyhow!("--{why} with --protocol"))?;
     let reach = network.reach(&from, &to, protocol, number).map_err(anyhow::Error::msg)?;
     let sides = [(Direction::Egress, &from, &reach.egress), (Direction::Ingress, &to, &reach.ingress)];
     let word = |outcome| ["blocked", "depends on the network plugin", "allowed"][outcome as usize];

@@ -5,17 +5,14 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
-use futures::future::try_join_all;
-use pleach_client::{Client, Connection, Path};
-use pleach_core::kind::{self, Kind};
-use pleach_manifest::{Object, Problem};
+use pleach_client::Connection;
+use pleach_manifest::Problem;
 use pleach_netpol::Network;
 use pleach_netpol::addresses::{Addresses, Cidr};
 use pleach_netpol::policy;
-use pleach_netpol::read::{Item, Options, assemble, is_foreign_policy, reduce};
-use serde_json::json;
+use pleach_netpol::read::{Item, Options, assemble, reduce};
 
 use super::remark;
 use crate::cli::manager;
@@ -24,20 +21,6 @@ use crate::output::plain;
 
 /// Of problems, and of warnings.
 const MOST_SHOWN: usize = 20;
-
-/// Group, resource and kind. Every server since 1.21 has them at `v1`.
-const BUILT_IN: [(&str, &str, &str); 10] = [
-    ("", "namespaces", "Namespace"),
-    ("", "pods", "Pod"),
-    ("", "replicationcontrollers", "ReplicationController"),
-    ("apps", "deployments", "Deployment"),
-    ("apps", "statefulsets", "StatefulSet"),
-    ("apps", "daemonsets", "DaemonSet"),
-    ("apps", "replicasets", "ReplicaSet"),
-    ("batch", "jobs", "Job"),
-    ("batch", "cronjobs", "CronJob"),
-    ("networking.k8s.io", "networkpolicies", "NetworkPolicy"),
-];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Compat {
@@ -96,74 +79,15 @@ impl Input {
         abridged(&lines).iter().for_each(|line| remark(format!("Warning: {line}")));
     }
 
-    /// A kind that cannot be listed is an error, as a policy that is missed would give a wrong answer.
     async fn read_cluster(&self, options: &Options, with_tree: bool) -> Result<Vec<Result<Item, Problem>>> {
-        let client: Client = Connection::from(self.connection.clone()).open().await?;
-        let list = async |kind: &Kind| {
-            let each = |mut item: pleach_client::Item| {
-                (item.object["apiVersion"], item.object["kind"]) =
-                    (json!(kind.api_version()), json!(kind.kind));
-                let object = Object::from(item.object);
-                if item.whole {
-                    reduce(&object, options)
-                } else {
-                    Err(object.root().problem("it is nested too deep to read; flatten it"))
-                }
-            };
-            client.list_with(&Path::of(kind, None), each).await.map(|(items, _)| items)
-        };
-        let mut kinds = Vec::from(
-            BUILT_IN.map(|(group, resource, name)| (kind::kind(group, "v1", resource, name), true)),
-        );
-        for it in &policy::Kind::ALL[1..] {
-            let (group, version) = kind::group_version(it.api_version());
-            kinds.push((
-                kind::kind(
-                    group,
-                    version,
-                    &it.as_str().to_lowercase().replace("policy", "policies"),
-                    it.as_str(),
-                ),
-                false,
-            ));
-        }
-        kinds.extend(
-            kind::tree_kinds()
-                .into_iter()
-                .chain(kind::policy_kinds())
-                .filter(|_| with_tree)
-                .map(|kind| (kind.clone(), false)),
-        );
-        let catalog = client.discover().await?;
-        let required = async |(kind, always): &(Kind, bool)| match list(kind).await {
-            Err(error)
-                if error.is_not_found() && !always && catalog.find(&kind.group, &kind.resource).is_none() =>
-            {
-                Ok(Vec::new())
-            }
-            Err(error) => {
-                bail!("cannot list {kind} in all namespaces: {error}. Get that right, or read files with -f")
-            }
-            Ok(items) => Ok(items),
-        };
-        let mut items: Vec<_> =
-            try_join_all(kinds.iter().map(required)).await?.into_iter().flatten().collect();
-        // Without them, what rests on a node's address is given as in doubt.
-        match list(&kind::kind("", "v1", "nodes", "Node")).await {
-            Err(error) if error.code() == Some(403) => {}
-            nodes => items.extend(nodes?),
-        }
-        for kind in
-            catalog.served.iter().map(|it| &it.kind).filter(|it| is_foreign_policy(&it.group, &it.kind))
-        {
-            let first = client.get(&Path::of(kind, None).with("limit", 1)).await;
-            if !first.is_ok_and(|list| list["items"][0].is_null()) {
-                self.warn(vec![format!(
-                    "the cluster may have {kind}, which are not modelled, so the answers leave them out"
-                )]);
-            }
-        }
-        Ok(items)
+        let client = Connection::from(self.connection.clone()).open().await?;
+        let read =
+            client.read_network(options, with_tree).await.map_err(|error| match error.is_rejection() {
+                true => anyhow!("{error}, or read files with -f"),
+                false => error.into(),
+            })?;
+        self.warn(read.warnings);
+        Ok(read.items)
     }
 
     fn options(&self) -> Result<Options> {

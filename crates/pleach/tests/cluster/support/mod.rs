@@ -8,6 +8,7 @@ pub mod objects;
 mod programs;
 mod proxy;
 pub mod tenancy;
+pub mod terraform;
 
 use std::fmt::Debug;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -1,0 +1,210 @@
+//! The resources of the tree, and the data sources.
+
+use pleach_core::kind::{DEPLOYMENTS, NETWORK_POLICIES, POLICIES, QUOTAS, RESOURCE_QUOTAS};
+
+use crate::support::tenancy::{ENFORCE, network_policy};
+use crate::support::terraform::*;
+use crate::support::*;
+
+/// Each resource. What is in capitals changes.
+const ALL: &str = r#"
+    resource "pleach_propagation" "a" { resource = "secrets"; mode = "MODE" }
+    resource "pleach_propagation" "b" { resource = "networkpolicies"; group = "networking.k8s.io" }
+    resource "pleach_propagation" "c" { resource = "configmaps"; mode = "Ignore" }
+    resource "pleach_hierarchy" "a" { namespace = "full"; parent = "PARENT"; labels = { tier = "TIER" } }
+    resource "pleach_subnamespace" "a" { name = "team"; parent = "PARENT"; labels = { tier = "TIER" } }
+    resource "pleach_hierarchical_quota" "a" { metadata { name = "q"; namespace = pleach_subnamespace.a.name }; spec { hard = { pods = PODS, memory = "1024Mi" } } }
+    resource "pleach_tenancy_policy" "a" {
+        metadata { name = "p"; namespace = pleach_subnamespace.a.name }
+        spec {
+            pod_security { enforce = "LEVEL" }; subnamespaces { max = 0 }; workloads { allow_privilege_escalation = false }
+            network { isolate = "Subtree"; allow_from { from { ip_block { cidr = "10.0.0.0/8" } }; ports { port = 80 } } }
+        }
+    }
+    resource "pleach_network_policy" "a" { metadata { name = "n"; namespace = pleach_subnamespace.a.name }; spec { pod_selector { match_labels = { tier = "TIER" } } } }
+"#;
+
+/// The address, the ID and the identity.
+const IMPORTS: [[&str; 3]; 8] = [
+    ["propagation.a", "secrets", r#"resource = "secrets""#],
+    [
+        "propagation.b",
+        "networkpolicies.networking.k8s.io",
+        r#"resource = "networkpolicies", group = "networking.k8s.io""#,
+    ],
+    ["propagation.c", "configmaps", r#"resource = "configmaps""#],
+    ["hierarchy.a", "full", r#"namespace = "full""#],
+    ["subnamespace.a", "team", r#"name = "team""#],
+    [
+        "hierarchical_quota.a",
+        "team/q",
+        r#"api_version = "hnc.x-k8s.io/v1alpha2", kind = "HierarchicalResourceQuota", namespace = "team", name = "q""#,
+    ],
+    [
+        "tenancy_policy.a",
+        "team/p",
+        r#"api_version = "pleach.dev/v1alpha1", kind = "TenancyPolicy", namespace = "team", name = "p""#,
+    ],
+    [
+        "network_policy.a",
+        "team/n",
+        r#"api_version = "networking.k8s.io/v1", kind = "NetworkPolicy", namespace = "team", name = "n""#,
+    ],
+];
+
+fn all(values: [&str; 5]) -> String {
+    ["MODE", "PARENT", "TIER", "PODS", "LEVEL"]
+        .into_iter()
+        .zip(values)
+        .fold(ALL.into(), |hcl: String, (name, value)| hcl.replace(name, value))
+}
+
+fn life_of_each_resource(program: &str) {
+    let cluster = Cluster::running(&["--managed-namespace-label=tier"]);
+    let (api, space) = (cluster.admin(), Space::alone(program, &cluster.admin()));
+    api.make(["left", "right", "full"].map(namespace));
+    api.make([role("left", "from-left"), role("right", "from-right")]);
+    // Nothing here waits: all is in force when the apply ends.
+    let holds = |[mode, parent, tier, pods, level]: [&str; 5]| {
+        assert_eq!(api.type_status("secrets")["mode"], mode);
+        assert_eq!(
+            ["team", "full"].map(|it| (api.ancestry(it)[1].clone(), api.labels(it)["tier"].clone())),
+            [0, 1].map(|_| (parent.to_owned(), json!(tier)))
+        );
+        assert!(
+            api.has(&ROLES, "team", &format!("from-{parent}"))
+                && api.has(&NETWORK_POLICIES, "team", "pleach-boundary")
+        );
+        assert_eq!(
+            [
+                &api.get(&RESOURCE_QUOTAS, "team", GENERATED)["status"]["hard"]["pods"],
+                &api.labels("team")[ENFORCE]
+            ],
+            [pods, level]
+        );
+    };
+    let (first, second) = (
+        ["Propagate", "left", "gold", "2", "baseline"],
+        ["AllowPropagate", "right", "tin", "5", "restricted"],
+    );
+    space.with(&all(first)).try_apply().ends(0, &["8 added"]);
+    holds(first);
+    space.plan().ends(0, &[]);
+
+    api.make([deployment("team", "app", 0)]);
+    let uids = || [api.uid(&NAMESPACES, "", "team"), api.uid(&DEPLOYMENTS, "team", "app")];
+    let (before, hcl) = (uids(), all(second));
+    space.with(&hcl).try_apply().ends(0, &["0 added, 6 changed, 0 destroyed"]);
+    holds(second);
+    space.plan().ends(0, &[]);
+
+    api.ask("move team --to left --yes").ok();
+    api.set_parent("full", "left").unwrap();
+    api.patch(&QUOTAS, "team", "q", json!({"spec": {"hard": {"pods": 9}}})).unwrap();
+    api.patch(&POLICIES, "team", "p", json!({"spec": {"podSecurity": null}})).unwrap();
+    api.set_resources(json!([{"resource": "secrets", "mode": "Remove"}, {"resource": "limitranges"}]))
+        .unwrap();
+    space.apply(&["2 added, 5 changed, 0 destroyed"]);
+    holds(second);
+
+    // OpenTofu 1.11 has no import by identity.
+    for by in [1, 2].into_iter().take(if program == "tofu" { 1 } else { 2 }) {
+        let how = |it: [&str; 3]| {
+            if by == 1 { format!("id = {:?}", it[1]) } else { format!("identity = {{ {} }}", it[2]) }
+        };
+        space.forget();
+        space.with(
+            &(hcl.clone()
+                + &IMPORTS.map(|it| format!("import {{ to = pleach_{}; {} }};", it[0], how(it))).concat()),
+        );
+        space.apply(&["8 imported, 0 added, 0 changed, 0 destroyed"]);
+    }
+    let moves = IMPORTS
+        .iter()
+        .filter_map(|it| it[0].strip_suffix(".a"))
+        .map(|it| format!("moved {{ from = pleach_{it}.a; to = pleach_{it}.z }};"));
+    let hcl = hcl.replace("\"a\" {", "\"z\" {").replace(".a.name", ".z.name") + &String::from_iter(moves);
+    space.with(&hcl).apply(&["has moved to", "0 added, 0 changed, 0 destroyed"]);
+
+    // The state that the first release wrote for these same objects.
+    let fixture = xtask::root().join("crates/terraform/fixtures/v0.tfstate");
+    std::fs::copy(fixture, space.workspace.root.join("terraform.tfstate")).unwrap();
+    space.plan().ends(0, &["No changes."]);
+
+    space.run("destroy -auto-approve").ends(1, &["team holds deployments/app", "force_destroy"]);
+    assert_eq!(uids(), before);
+    space
+        .with(
+            r#"resource "pleach_subnamespace" "z" { name = "team"; parent = "right"; force_destroy = true }"#,
+        )
+        .apply(&["1 changed"]);
+    space.run("destroy -auto-approve").ok();
+    space.with("").plan().ends(0, &[]);
+    api.await_gone(&NAMESPACES, "", "team");
+    assert_eq!(
+        (api.ancestry("full").len(), &api.config()["spec"]["resources"]),
+        (1, &json!([{"resource": "limitranges"}]))
+    );
+}
+
+#[test]
+fn terraform_creates_changes_repairs_imports_moves_and_destroys_each_resource() {
+    life_of_each_resource(PROGRAMS[0]);
+}
+
+#[test]
+fn opentofu_creates_changes_repairs_imports_moves_and_destroys_each_resource() {
+    life_of_each_resource(PROGRAMS[1]);
+}
+
+#[test]
+fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() {
+    let mut cluster = Cluster::running(&[]);
+    let (api, space) = (cluster.admin(), Space::alone(PROGRAMS[0], &cluster.admin()));
+    let (root, example) = (&space.workspace.root, xtask::root().join("examples/terraform"));
+    api.make([namespace("company")]);
+    std::os::unix::fs::symlink(example.join("tenant"), root.join("tenant")).unwrap();
+    std::fs::copy(example.join("main.tf"), root.join("providers.tf")).unwrap();
+    space.run("init").ok();
+    let printed = space.apply(&[r#""company", "shop", "shop-prod", "shop-staging""#]);
+    assert!(!printed.contains("Warning"), "{printed}");
+    api.make([deployment("shop-prod", "db", 0), deployment("company", "open", 0)]);
+    space.run("plan -var database=shop-prod/db").ok();
+    space.run("plan -var database=company/open").ends(1, &["postcondition failed"]);
+
+    let other = Space::alone(PROGRAMS[0], &api);
+    api.configure(&[("networkpolicies", "Propagate")]);
+    api.make([network_policy("shop", "p", json!({"podSelector": {}}))]);
+    api.await_object(&NETWORK_POLICIES, "shop-prod", "p");
+    let taken = r#"resource "pleach_subnamespace" "a" { name = "shop-prod"; parent = "company" }
+        resource "pleach_subnamespace" "b" { name = "HOME"; parent = "company" }
+        resource "pleach_propagation" "a" { resource = "networkpolicies"; group = "networking.k8s.io" }
+        resource "pleach_propagation" "b" { resource = "absent" }"#;
+    let ran = other.with(&(hcl_policy("p", "", "").replace("HOME", "shop-prod") + taken)).try_apply();
+    ran.ends(
+        1,
+        &["it is a copy of shop/p", "shop-prod already exists", "already configured", "has no matches"],
+    );
+    other.run("import pleach_network_policy.p shop-prod/p").ends(1, &["it is a copy of shop/p"]);
+    other.plan().ends(2, &["5 to add, 0 to change, 0 to destroy"]);
+
+    let bad = r#"resource "pleach_tenancy_policy" "a" { metadata { name = "p" }; spec { network { isolate = "All" } } }
+        resource "pleach_tenancy_policy" "b" { metadata { name = "p" }; spec { pod_security { enforce = "" } } }
+        resource "pleach_hierarchical_quota" "a" { metadata { name = "q" }; spec { hard = { pods = null } } }"#;
+    other.with(bad).plan().ends(
+        1,
+        &[
+            "Invalid spec[0].network[0].isolate",
+            "Invalid spec[0].pod_security[0].enforce",
+            r#"Invalid spec[0].hard["pods"]"#,
+        ],
+    );
+
+    // A write that goes through with no manager to put it in force is no success.
+    cluster.stop();
+    api.delete(&VALIDATING_WEBHOOKS, "", pleach_api::webhooks::VALIDATING).unwrap();
+    other.with(r#"provider "pleach" { wait_timeout = "1s" }; resource "pleach_subnamespace" "a" { name = "late"; parent = "HOME" }"#);
+    eventually(|| api.try_out(&anchor(&other.home, "late")).is_ok());
+    other.try_apply().ends(1, &["no manager has seen its anchor"]);
+    other.plan().ends(2, &["is tainted"]);
+}

@@ -1,0 +1,128 @@
+//! What all resources do with a cluster: finding, waiting and walking a tree.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_client::{Client, Error, Path};
+use pleach_core::kind::{self, KindInfo};
+use pleach_core::model::{Hierarchy, Namespace};
+use pleach_core::names;
+use regex::RegexSet;
+use serde_json::Value;
+
+pub struct Cluster {
+    pub client: Client,
+    /// Of labels, and of annotations.
+    pub ignored: [RegexSet; 2],
+    pub timeout: Duration,
+    pub is_stopped: AtomicBool,
+}
+
+pub struct Wait<'a> {
+    cluster: &'a Cluster,
+    began: Instant,
+}
+
+impl Wait<'_> {
+    /// Before the next look. `why` is what stands in the way.
+    pub async fn pause(&self, why: &str) -> Result<()> {
+        let waited = self.began.elapsed();
+        ensure!(
+            !self.cluster.is_stopped.load(Ordering::Relaxed),
+            "it was interrupted while {why}; apply again"
+        );
+        ensure!(
+            waited < self.cluster.timeout,
+            "after {:?}, {why}; see `pleach doctor`, and apply again",
+            self.cluster.timeout
+        );
+        tokio::time::sleep((waited / 4).clamp(Duration::from_millis(20), Duration::from_secs(1))).await;
+        Ok(())
+    }
+}
+
+/// One namespace of a tree.
+pub struct Member {
+    pub name: String,
+    pub parent: String,
+    pub depth: usize,
+    pub hierarchy: Hierarchy,
+}
+
+/// For what the caller may lack the right to read.
+pub fn if_allowed<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.downcast_ref::<Error>().is_some_and(|it| it.code() == Some(403)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl Cluster {
+    pub fn wait(&self) -> Wait<'_> {
+        Wait { cluster: self, began: Instant::now() }
+    }
+
+    /// `None` only if the server says that this very object is absent. `namespace` is empty for none.
+    pub async fn find(&self, kind: &KindInfo, namespace: &str, name: &str) -> Result<Option<Value>> {
+        match self.client.get(&Path::object(kind, Some(namespace).filter(|it| !it.is_empty()), name)).await {
+            Err(Error::Api { code: 404, message, .. })
+                if message.ends_with(&format!("{name:?} not found")) =>
+            {
+                Ok(None)
+            }
+            Err(error) if error.is_not_found() => {
+                bail!("the server does not serve {kind}; check the host, and that pleach is installed")
+            }
+            found => Ok(Some(found?)),
+        }
+    }
+
+    pub async fn list(&self, kind: &KindInfo, namespace: &str) -> Result<Vec<Value>> {
+        Ok(self.client.list(&Path::of(kind, Some(namespace))).await?)
+    }
+
+    /// Unless it is absent, or may not be read.
+    pub async fn namespace(&self, name: &str) -> Result<Option<Namespace>> {
+        Ok(if_allowed(self.find(&kind::NAMESPACES, "", name).await)?.flatten().map(|it| Namespace::of(&it)))
+    }
+
+    pub async fn hierarchy(&self, name: &str) -> Result<Hierarchy> {
+        Ok(self
+            .find(&kind::HIERARCHIES, name, names::HIERARCHY)
+            .await?
+            .map(|it| Hierarchy::of(&it))
+            .unwrap_or_default())
+    }
+
+    /// From the top down, through the hierarchies, which a tenant can read.
+    pub async fn subtree(&self, top: &str) -> Result<Vec<Member>> {
+        let (mut all, mut level, mut seen) =
+            (Vec::<Member>::new(), vec![top.to_owned()], std::collections::HashSet::from([top.to_owned()]));
+        for depth in 0.. {
+            let each = |name: String| async move {
+                let hierarchy = self.hierarchy(&name).await?;
+                anyhow::Ok(Member { parent: hierarchy.spec.parent.clone(), name, depth, hierarchy })
+            };
+            let found: Vec<_> = stream::iter(level).map(each).buffered(16).try_collect().await?;
+            level = found.iter().flat_map(|it| it.hierarchy.status.children.clone()).collect();
+            level.retain(|it| seen.insert(it.clone()));
+            all.extend(found);
+            if level.is_empty() {
+                break;
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// From the root down to its parent.
+pub fn ancestors(namespace: &Namespace) -> Vec<String> {
+    let each = namespace
+        .labels
+        .iter()
+        .filter_map(|(key, depth)| Some((depth.parse::<u32>().ok()?, names::tree_label_owner(key)?)));
+    let sorted = std::collections::BTreeSet::from_iter(each.filter(|it| it.0 > 0));
+    sorted.into_iter().rev().map(|it| it.1.into()).collect()
+}

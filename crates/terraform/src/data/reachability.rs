@@ -1,0 +1,99 @@
+//! `pleach_reachability`.
+
+use anyhow::{Error, Result, bail};
+use pleach_core::model::{items, text};
+use pleach_netpol::addresses::{Addresses, Cidr};
+use pleach_netpol::policy::Direction;
+use pleach_netpol::ports::Protocol;
+use pleach_netpol::reach::Outcome;
+use pleach_netpol::read::{Options, assemble};
+use serde_json::json;
+
+use super::Source;
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::resources::Job;
+use crate::schema::Need::{Fixed, Optional, Required};
+use crate::schema::{Block, Count, Type, attribute, block};
+
+pub struct Reachability;
+
+#[tonic::async_trait]
+impl Source for Reachability {
+    fn schema(&self) -> Block {
+        let doc = "Whether the cluster's network policies allow one connection, as `pleach net can-reach` says. No packet is sent. It lists workloads and policies in all namespaces.";
+        block("pleach_reachability", Count::One, doc).with([
+            attribute(
+                "from",
+                Type::Text,
+                Required,
+                "A pod or workload, as `NS/NAME` or `NS/KIND/NAME`, or an address.",
+            ),
+            attribute("to", Type::Text, Required, "The same, for the destination."),
+            attribute("port", Type::Text, Required, "The destination pod's port, by number or name."),
+            attribute(
+                "protocol",
+                Type::Text,
+                Optional,
+                "`TCP`, `UDP` or `SCTP`. The default is TCP, or that of the named port.",
+            ),
+            attribute(
+                "pod_cidrs",
+                Type::List,
+                Optional,
+                "Where pods' addresses are. The default is the private IPv4 ranges.",
+            ),
+            attribute(
+                "outcome",
+                Type::Text,
+                Fixed,
+                "`allowed`, `blocked`, or `depends` if the network plugin decides.",
+            ),
+            attribute("allowed", Type::Bool, Fixed, "It is allowed under every plugin."),
+            attribute(
+                "blocked",
+                Type::Bool,
+                Fixed,
+                "It is blocked under every plugin. Assert this, and not the opposite of `allowed`.",
+            ),
+            attribute("reasons", Type::List, Fixed, "The rules that decide it."),
+        ])
+    }
+
+    fn check(&self, config: &At, notes: &mut Notes) {
+        notes.require_one_of(&config.get("protocol"), &Protocol::ALL.map(Protocol::as_str));
+        for range in config.get("pod_cidrs").items() {
+            notes.require_text(
+                &range,
+                |it| Cidr::parse(it).is_some(),
+                "Write a range, such as 10.244.0.0/16.",
+            );
+        }
+    }
+
+    async fn read(&self, cluster: &Cluster, Job { state, notes, .. }: &mut Job) -> Result<()> {
+        let pod_range =
+            Addresses::of_cidrs(items(&state["pod_cidrs"]).iter().filter_map(|it| Cidr::parse(text(it))));
+        let options = Options { pod_range, ..Options::default() };
+        let read = cluster.client.read_network(&options, false).await?;
+        read.warnings.iter().for_each(|it| notes.warn(None, "The answer may be incomplete", it));
+        let network = assemble(read.items.into_iter().collect::<Result<_, _>>()?, &options, &mut Vec::new());
+        let [from, to] = ["from", "to"].map(|key| network.find(text(&state[key])).map_err(Error::msg));
+        let (from, to) = (from?, to?);
+        if from.pod.is_none() && to.pod.is_none() {
+            bail!("no policy applies between two outside addresses; name a pod or workload");
+        }
+        let (protocol, number) =
+            to.port(text(&state["port"]), Protocol::parse(text(&state["protocol"]))).map_err(Error::msg)?;
+        let reach = network.reach(&from, &to, protocol, number).map_err(Error::msg)?;
+        let sides = [(Direction::Egress, &reach.egress), (Direction::Ingress, &reach.ingress)];
+        let reasons = sides.iter().flat_map(|(direction, verdict)| {
+            verdict.reasons.iter().map(|it| network.explain(*direction, &it.cause))
+        });
+        state["reasons"] = reasons.chain(reach.notes.iter().cloned()).collect();
+        state["outcome"] = json!(reach.outcome);
+        (state["allowed"], state["blocked"]) =
+            (json!(reach.outcome == Outcome::Allowed), json!(reach.outcome == Outcome::Blocked));
+        Ok(())
+    }
+}

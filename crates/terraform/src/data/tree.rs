@@ -1,0 +1,61 @@
+//! `pleach_tree`.
+
+use anyhow::{Context, Result};
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_core::kind::NAMESPACES;
+use pleach_core::model::{Namespace, text};
+use serde_json::{Value, json};
+
+use super::Source;
+use crate::cluster::{Cluster, Member, ancestors};
+use crate::resources::Job;
+use crate::schema::{Block, Count, Need, Type, attribute, block};
+
+pub struct Tree;
+
+async fn row(cluster: &Cluster, Member { name, parent, depth, hierarchy }: Member) -> Result<Value> {
+    let is_subnamespace = cluster
+        .find(&NAMESPACES, "", &name)
+        .await?
+        .is_some_and(|it| Namespace::of(&it).subnamespace_of().is_some());
+    let conditions = Vec::from_iter(hierarchy.status.conditions.iter().map(|it| &it.reason));
+    Ok(
+        json!({"name": name, "parent": parent, "depth": depth, "subnamespace": is_subnamespace, "conditions": conditions}),
+    )
+}
+
+#[tonic::async_trait]
+impl Source for Tree {
+    fn schema(&self) -> Block {
+        let fields = vec![
+            ("name", Type::Text),
+            ("parent", Type::Text),
+            ("depth", Type::Number),
+            ("subnamespace", Type::Bool),
+            ("conditions", Type::List),
+        ];
+        block("pleach_tree", Count::One, "A namespace and all below it. An admin of the branch may read it.").with([
+            attribute("root", Type::Text, Need::Required, "The namespace to begin at."),
+            attribute("ancestors", Type::List, Need::Fixed, "Those above it, from the top down."),
+            attribute("names", Type::List, Need::Fixed, "It and its descendants, level by level."),
+            attribute("namespaces", Type::Rows(fields), Need::Fixed, "The same, each with its `name`, `parent`, `depth` below the root, `subnamespace` and the reasons of its `conditions`."),
+        ])
+    }
+
+    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        let root = text(&job.state["root"]).to_owned();
+        let top = cluster.find(&NAMESPACES, "", &root).await?;
+        let top = top.with_context(|| {
+            format!("there is no namespace {root:?}; check the name, or wait for it with depends_on")
+        })?;
+        let rows: Vec<_> = stream::iter(cluster.subtree(&root).await?)
+            .map(|it| row(cluster, it))
+            .buffered(16)
+            .try_collect()
+            .await?;
+        job.state["ancestors"] = json!(ancestors(&Namespace::of(&top)));
+        job.state["names"] = rows.iter().map(|it| it["name"].clone()).collect();
+        job.state["namespaces"] = rows.into();
+        Ok(())
+    }
+}

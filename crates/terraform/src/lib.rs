@@ -1,0 +1,29 @@
+//! `terraform-provider-pleach`, on plugin protocol 6.
+//!
+//! Configurations, plans and states are JSON values in the shape of a [`schema::Block`]. What is left out gets its
+//! empty value, so that a state reads the same whether a configuration says `{}` or nothing.
+
+mod cluster;
+mod config;
+mod data;
+mod notes;
+pub mod pages;
+mod resources;
+mod schema;
+mod server;
+mod service;
+mod shape;
+mod wire;
+
+pub use self::server::main;
+
+/// What `required_providers` names.
+pub const SOURCE: &str = "pleach.dev/pleach/pleach";
+pub const PROGRAM: &str = "terraform-provider-pleach";
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[allow(clippy::all, dead_code)]
+mod proto {
+    tonic::include_proto!("tfplugin6");
+    tonic::include_proto!("plugin");
+}

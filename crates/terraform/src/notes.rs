@@ -1,0 +1,117 @@
+//! Errors and warnings, each on the attribute at fault.
+
+use serde_json::Value;
+
+use crate::proto::attribute_path::Step;
+use crate::proto::attribute_path::step::Selector;
+use crate::proto::diagnostic::Severity;
+use crate::proto::{AttributePath, Diagnostic};
+use crate::schema::UNKNOWN;
+
+/// A part of a configuration, and the way to it.
+#[derive(Clone)]
+pub struct At<'a> {
+    pub value: &'a Value,
+    steps: Vec<Selector>,
+}
+
+impl<'a> At<'a> {
+    pub fn root(value: &'a Value) -> Self {
+        Self { value, steps: Vec::new() }
+    }
+
+    /// All that is in something unknown is unknown.
+    fn part(&self, step: Selector, value: &'a Value) -> Self {
+        Self {
+            value: if self.is_unknown() { self.value } else { value },
+            steps: [&self.steps[..], &[step]].concat(),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Self {
+        self.part(Selector::AttributeName(name.into()), &self.value[name])
+    }
+
+    pub fn item(&self, at: usize) -> Self {
+        self.part(Selector::ElementKeyInt(at as i64), &self.value[at])
+    }
+
+    /// The one block of this name.
+    pub fn only(&self, name: &str) -> Self {
+        self.get(name).item(0)
+    }
+
+    pub fn items(&self) -> Vec<Self> {
+        (0..self.value.as_array().map_or(0, Vec::len)).map(|at| self.item(at)).collect()
+    }
+
+    pub fn entries(&self) -> Vec<(&'a str, Self)> {
+        let all = self.value.as_object().into_iter().flatten();
+        all.map(|(key, it)| (&**key, self.part(Selector::ElementKeyString(key.clone()), it))).collect()
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.value == UNKNOWN
+    }
+
+    /// Of a list that is known.
+    pub fn is_empty(&self) -> bool {
+        self.value.as_array().is_some_and(Vec::is_empty)
+    }
+
+    /// Unless it is null or unknown.
+    pub fn text(&self) -> Option<&'a str> {
+        self.value.as_str().filter(|it| *it != UNKNOWN)
+    }
+
+    pub fn path(&self) -> AttributePath {
+        AttributePath { steps: self.steps.iter().map(|it| Step { selector: Some(it.clone()) }).collect() }
+    }
+
+    /// `spec[0].ingress[1]`, as Terraform can show no line for what a dynamic block has made.
+    fn name(&self) -> String {
+        let each = self.steps.iter().map(|it| match it {
+            Selector::AttributeName(name) => format!(".{name}"),
+            Selector::ElementKeyString(key) => format!("[{key:?}]"),
+            Selector::ElementKeyInt(at) => format!("[{at}]"),
+        });
+        String::from_iter(each).trim_start_matches('.').into()
+    }
+}
+
+#[derive(Default)]
+pub struct Notes(pub Vec<Diagnostic>);
+
+impl Notes {
+    fn add(&mut self, severity: Severity, at: Option<&At>, summary: String, detail: String) {
+        self.0.push(Diagnostic { severity: severity.into(), summary, detail, attribute: at.map(At::path) });
+    }
+
+    pub fn require(&mut self, holds: bool, at: &At, remedy: impl Into<String>) {
+        if !holds {
+            self.add(Severity::Error, Some(at), format!("Invalid {}", at.name()), remedy.into());
+        }
+    }
+
+    /// Of a text that is known.
+    pub fn require_text(&mut self, at: &At, holds: impl Fn(&str) -> bool, remedy: &str) {
+        self.require(at.text().is_none_or(holds), at, remedy);
+    }
+
+    pub fn require_one_of(&mut self, at: &At, choices: &[&str]) {
+        self.require_text(at, |it| choices.contains(&it), &format!("Write one of {}.", choices.join(", ")));
+    }
+
+    pub fn warn(&mut self, at: Option<&At>, summary: &str, detail: impl std::fmt::Display) {
+        let place = at.map(|it| it.name() + ": ").unwrap_or_default();
+        self.add(Severity::Warning, at, summary.into(), format!("{place}{detail}"));
+    }
+
+    pub fn fail(&mut self, summary: impl Into<String>, error: impl std::fmt::Display) {
+        self.add(Severity::Error, None, summary.into(), format!("{error:#}"));
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.0.iter().any(|it| it.severity() == Severity::Error)
+    }
+}

@@ -1,0 +1,106 @@
+//! What a subnamespace and a hierarchy share: managed labels, moving, and being in force.
+
+use anyhow::{Result, bail};
+use pleach_client::{MoveOutcome, MoveRequest};
+use pleach_core::model::{Hierarchy, items, text};
+use pleach_core::{kind, names};
+use serde_json::{Value, json};
+
+use crate::cluster::{Cluster, ancestors, if_allowed};
+use crate::schema::{Attribute, Type, emptied};
+
+pub const MAPS: [&str; 2] = ["labels", "annotations"];
+
+pub fn attributes() -> [Attribute; 2] {
+    MAPS.map(|it| {
+        emptied(
+            it,
+            Type::Map,
+            "For the namespace and all below it. The manager must have been told to manage each key.",
+        )
+    })
+}
+
+fn set_in(map: &Value) -> impl Iterator<Item = (&String, &str)> {
+    map.as_object().into_iter().flatten().filter_map(|(key, it)| Some((key, it.as_str()?)))
+}
+
+/// As a `spec` lists them, or null for none.
+pub fn pairs(map: &Value) -> Value {
+    let all = Vec::from_iter(set_in(map).map(|(key, value)| json!({"key": key, "value": value})));
+    if all.is_empty() { Value::Null } else { all.into() }
+}
+
+pub fn read_maps(state: &mut Value, spec: &Value) {
+    for map in MAPS {
+        let stored = items(&spec[map]).iter().map(|it| (text(&it["key"]), text(&it["value"]))).collect();
+        if pairs(&stored) != pairs(&state[map]) {
+            state[map] = stored;
+        }
+    }
+}
+
+pub fn halt(hierarchy: &Hierarchy) -> Option<&str> {
+    hierarchy.status.conditions.iter().find(|it| it.r#type == "ActivitiesHalted").map(|it| &*it.message)
+}
+
+/// With the code of `pleach move`, so it keeps its data, and can be interrupted.
+pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
+    let (wait, client) = (cluster.wait(), &cluster.client);
+    loop {
+        let stored = match client.prepare_move(name, to).await {
+            Ok(MoveRequest::Needless) => return Ok(()),
+            Ok(MoveRequest::UnderWay) => Ok(()),
+            Ok(MoveRequest::Write(hierarchy)) => client.store_hierarchy(name, &hierarchy, false).await,
+            Err(error) => Err(error),
+        };
+        match stored {
+            Err(error) if error.is_outdated() => wait.pause("others keep changing its hierarchy").await?,
+            other => break other?,
+        }
+    }
+    loop {
+        match client.await_move(name, to, std::time::Duration::ZERO).await? {
+            MoveOutcome::Moved => return Ok(()),
+            MoveOutcome::Dropped => bail!(
+                "the manager has dropped the move, as the tree changed, and nothing was lost; apply again"
+            ),
+            MoveOutcome::Pending => wait.pause("the move is under way").await?,
+        }
+    }
+}
+
+/// What keeps a namespace from being below `parent`, with its limits and with the labels in `state`.
+pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value) -> Result<Option<String>> {
+    let Some(own) = cluster.namespace(name).await? else { return Ok(None) };
+    if ancestors(&own).last().map_or("", String::as_str) != parent
+        || !own.labels.contains_key(&names::tree_label(name))
+    {
+        let halted = if_allowed(cluster.hierarchy(name).await)?.and_then(|it| halt(&it).map(String::from));
+        return Ok(Some(halted.unwrap_or_else(|| format!("{name} is not in its place in the tree"))));
+    }
+    // Where the parent may not be read, any value may be its own.
+    let above = if parent.is_empty() { Some(Default::default()) } else { cluster.namespace(parent).await? };
+    for (map, has, above) in [
+        ("labels", &own.labels, above.as_ref().map(|it| &it.labels)),
+        ("annotations", &own.annotations, above.as_ref().map(|it| &it.annotations)),
+    ] {
+        let may_be_outranked = |key: &str| {
+            above.is_none_or(|it| it.contains_key(key))
+                || (key.starts_with(names::POD_SECURITY) && own.labels.contains_key(names::BOUND))
+        };
+        if let Some((key, _)) = set_in(&state[map])
+            .find(|(key, value)| has.get(*key).is_none_or(|it| it != value && !may_be_outranked(key)))
+        {
+            return Ok(Some(format!("{name} lacks its {key}")));
+        }
+    }
+    let quota = |at| cluster.find(&kind::RESOURCE_QUOTAS, at, names::GENERATED_QUOTA);
+    if !parent.is_empty()
+        && if_allowed(quota(parent).await)?.flatten().is_some()
+        && if_allowed(quota(name).await)?.is_some_and(|it| it.is_none_or(|it| it["status"]["hard"].is_null()))
+    {
+        return Ok(Some(format!("the quota from {parent} is not enforced in {name}")));
+    }
+    Ok(None)
+}

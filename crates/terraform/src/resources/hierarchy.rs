@@ -1,0 +1,176 @@
+//! `pleach_hierarchy`.
+
+use anyhow::{Result, ensure};
+use pleach_core::kind::HIERARCHIES;
+use pleach_core::model::{merge, text};
+use pleach_core::names;
+use serde_json::{Value, json};
+
+use super::{Job, Resource, branch, metadata};
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
+
+pub struct Hierarchy(Block);
+
+impl Hierarchy {
+    pub fn new() -> Self {
+        let doc = "The place of an existing namespace in its tree, and what it sets on its branch. Destroying it makes a full namespace a root, which loses all that it inherits. No namespace is deleted.";
+        let schema = block("pleach_hierarchy", Count::One, doc).with([
+            attribute("id", Type::Text, Need::Fixed, "The namespace, once it is in its place."),
+            attribute("namespace", Type::Text, Need::Required, "The namespace.").replacing(),
+            emptied(
+                "parent",
+                Type::Text,
+                "Left out, it is a root, or stays where its anchor or its annotation puts it.",
+            ),
+            emptied(
+                "allow_cascading_deletion",
+                Type::Bool,
+                "Lets a deletion here or below take the subnamespaces below that.",
+            ),
+        ]);
+        Self(schema.with(branch::attributes()))
+    }
+}
+
+/// What something other than the hierarchy decides.
+#[derive(Default)]
+struct Ties {
+    parent: Option<String>,
+    is_subnamespace: bool,
+}
+
+async fn ties(cluster: &Cluster, name: &str) -> Result<Ties> {
+    let namespace = cluster.namespace(name).await?.unwrap_or_default();
+    Ok(Ties {
+        parent: namespace.annotated_parent().map(String::from),
+        is_subnamespace: namespace.subnamespace_of().is_some(),
+    })
+}
+
+/// The state that a stored spec gives.
+fn refresh(state: &mut Value, spec: &Value, ties: &Ties) {
+    if ties.parent.is_none() || state["parent"] != "" {
+        state["parent"] = json!(text(&spec["parent"]));
+    }
+    state["allow_cascading_deletion"] = json!(spec["allowCascadingDeletion"] == true);
+    if !ties.is_subnamespace {
+        branch::read_maps(state, spec);
+    }
+}
+
+/// Makes the spec that of `wanted`. A new resource overwrites no value that another has set.
+async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, ties: &Ties) -> Result<()> {
+    let (name, wait) = (text(&wanted["namespace"]), cluster.wait());
+    let mut spec =
+        json!({"allowCascadingDeletion": (wanted["allow_cascading_deletion"] == true).then_some(true)});
+    if ties.parent.is_none() {
+        spec["parent"] = json!(wanted["parent"].as_str().filter(|it| !it.is_empty()));
+    }
+    for map in branch::MAPS.into_iter().filter(|_| !ties.is_subnamespace) {
+        spec[map] = branch::pairs(&wanted[map]);
+    }
+    loop {
+        let blank = || json!({"apiVersion": names::API_VERSION, "kind": HIERARCHIES.kind, "metadata": {"name": names::HIERARCHY}});
+        let mut object = match cluster.find(&HIERARCHIES, name, names::HIERARCHY).await? {
+            None if job.state.is_null() => return Ok(()),
+            found => found.unwrap_or_else(blank),
+        };
+        let is_set =
+            |key: &String| ![json!(null), json!(false), json!(""), json!([])].contains(&object["spec"][key]);
+        let taken = spec.as_object().into_iter().flatten().any(|(key, _)| is_set(key));
+        ensure!(
+            !taken || job.prior.is_object(),
+            "the hierarchy of {name} is already configured; import it with that ID"
+        );
+        merge(&mut object, &json!({"spec": spec}));
+        match job.sent(cluster.client.store_hierarchy(name, &object, false).await) {
+            Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
+            outcome => return Ok(outcome?),
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl Resource for Hierarchy {
+    fn schema(&self) -> &Block {
+        &self.0
+    }
+
+    fn identified_by(&self) -> &'static [(&'static str, bool)] {
+        &[("namespace", true)]
+    }
+
+    fn id_form(&self) -> &'static str {
+        "NAMESPACE"
+    }
+
+    fn identity_of_id(&self, id: &str) -> Result<Value> {
+        ensure!(names::is_dns_label(id), "the ID is the namespace's name alone");
+        Ok(json!({"namespace": id}))
+    }
+
+    fn check(&self, config: &At, notes: &mut Notes) {
+        let (name, parent) = (config.get("namespace"), config.get("parent"));
+        [&name, &parent]
+            .into_iter()
+            .filter(|it| it.value != "" || std::ptr::eq(*it, &name))
+            .for_each(|it| metadata::check_namespace(it, notes));
+        notes.require_text(
+            &parent,
+            |it| Some(it) != name.text(),
+            "It cannot be its own parent; name another.",
+        );
+        metadata::check_maps(config, notes);
+    }
+
+    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
+        let name = text(&job.state["namespace"]).to_owned();
+        let Some(stored) = cluster.find(&HIERARCHIES, &name, names::HIERARCHY).await? else {
+            return Ok(false);
+        };
+        refresh(&mut job.state, &stored["spec"], &ties(cluster, &name).await?);
+        job.state["id"] = json!(name);
+        if let Some(why) = branch::halt(&pleach_core::model::Hierarchy::of(&stored)) {
+            job.notes.warn(None, "The namespace is halted", format!("{name}: {why}"));
+        }
+        Ok(true)
+    }
+
+    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        job.state["id"] = job.state["namespace"].clone();
+        let (wanted, wait) = (job.state.clone(), cluster.wait());
+        let (name, ties) = (text(&wanted["namespace"]), ties(cluster, text(&wanted["namespace"])).await?);
+        let parent = Some(text(&wanted["parent"]))
+            .filter(|it| !it.is_empty())
+            .or(ties.parent.as_deref())
+            .unwrap_or_default();
+        let sets_maps = branch::MAPS.iter().any(|it| !branch::pairs(&wanted[it]).is_null());
+        ensure!(
+            !ties.is_subnamespace || !sets_maps,
+            "{name} is a subnamespace; set its labels and annotations in its pleach_subnamespace"
+        );
+        let is_moved = ties.parent.as_ref().is_some_and(|it| it != parent);
+        ensure!(
+            !ties.is_subnamespace || !is_moved,
+            "{name} is a subnamespace; change the parent in its pleach_subnamespace"
+        );
+        store(cluster, job, &wanted, &ties).await?;
+        if is_moved {
+            branch::relocate(cluster, name, parent).await?;
+        }
+        while let Some(why) = branch::obstacle(cluster, name, parent, &wanted).await? {
+            wait.pause(&why).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        let name = text(&job.prior["namespace"]).to_owned();
+        if cluster.namespace(&name).await?.is_some_and(|it| it.meta.deleting) {
+            return Ok(());
+        }
+        store(cluster, job, &json!({"namespace": name}), &ties(cluster, &name).await?).await
+    }
+}

@@ -1,0 +1,184 @@
+//! The `metadata` block. Only the labels and annotations that a configuration sets are ever touched.
+//!
+//! An import cannot know which keys those will be, so it takes them all as *unclaimed*: such a key may be left out
+//! of the configuration with no change planned, and is never removed.
+
+use pleach_core::model::{items, text};
+use pleach_core::names;
+use regex::RegexSet;
+use serde_json::{Map, Value, json};
+
+use super::Job;
+use crate::notes::{At, Notes};
+use crate::schema::Need::{Default, Derived, Fixed, Volatile};
+use crate::schema::{Block, Count, Type, attribute, block, emptied};
+
+const MAPS: [&str; 2] = ["labels", "annotations"];
+const NAME_RULE: &str = "Use at most 253 lower-case letters, digits and inner '-' or '.'.";
+const MOST_ANNOTATED: usize = 256 << 10;
+
+pub fn schema() -> Block {
+    block("metadata", Count::One, "The object's name, labels and annotations.").with([
+        attribute("name", Type::Text, Derived, "Its name.").replacing(),
+        emptied("generate_name", Type::Text, "The start of a random name, if `name` is not given.")
+            .replacing(),
+        attribute(
+            "namespace",
+            Type::Text,
+            Default(json!("default")),
+            "The one namespace that it is in. Nothing makes it cluster-wide.",
+        )
+        .replacing(),
+        emptied("labels", Type::Map, "Keys that others set are left alone."),
+        emptied("annotations", Type::Map, "Keys that others set are left alone."),
+        attribute("generation", Type::Number, Volatile, "As the server counts it."),
+        attribute("resource_version", Type::Text, Volatile, "As the server gives it."),
+        attribute("uid", Type::Text, Fixed, "As the server gives it."),
+    ])
+}
+
+pub fn check_key(key: &str, at: &At, notes: &mut Notes) {
+    notes.require(names::is_qualified_name(key), at, "Write the key as NAME or example.com/NAME, with at most 63 letters, digits and inner '-', '_' or '.'.");
+}
+
+pub fn check_value(value: &At, at: &At, notes: &mut Notes) {
+    notes.require(
+        value.text().is_none_or(names::is_label_value),
+        at,
+        "No label can have this value; use at most 63 letters, digits and inner '-', '_' or '.'.",
+    );
+}
+
+pub fn check_namespace(at: &At, notes: &mut Notes) {
+    notes.require_text(
+        at,
+        names::is_dns_label,
+        "A namespace's name has at most 63 lower-case letters, digits and inner '-'.",
+    );
+}
+
+/// Of a block that has `labels` and `annotations`.
+pub fn check_maps(at: &At, notes: &mut Notes) {
+    for (key, value) in at.get("labels").entries() {
+        check_key(key, &value, notes);
+        check_value(&value, &value, notes);
+        notes.require(
+            ![names::INHERITED_FROM, names::BOUNDARY].contains(&key),
+            &value,
+            "Only pleach's manager sets this label; remove it.",
+        );
+    }
+    let annotations = at.get("annotations").entries();
+    annotations.iter().for_each(|(key, value)| check_key(&key.to_lowercase(), value, notes));
+    let size: usize =
+        annotations.iter().map(|(key, value)| key.len() + value.text().map_or(0, str::len)).sum();
+    notes.require(
+        size <= MOST_ANNOTATED,
+        &at.get("annotations"),
+        "They may have 256 KiB in all; shorten them.",
+    );
+}
+
+pub fn check(at: &At, notes: &mut Notes) {
+    let (name, stem) = (at.get("name"), at.get("generate_name"));
+    notes.require(!name.value.is_null() || stem.value != "", &name, "Give name or generate_name.");
+    notes.require_text(&name, names::is_dns_subdomain, NAME_RULE);
+    notes.require_text(
+        &stem,
+        |it| it.is_empty() || (names::is_dns_subdomain(&format!("{it}a")) && !it.ends_with('.')),
+        NAME_RULE,
+    );
+    check_namespace(&at.get("namespace"), notes);
+    check_maps(at, notes);
+}
+
+/// As the server would make it. With the name known beforehand, an object whose creation went unanswered is not lost.
+pub fn random_name(stem: &str) -> String {
+    let letter = || fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789").map(|it| char::from(*it));
+    stem.chars().take(58).chain(std::iter::from_fn(letter).take(5)).collect()
+}
+
+fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    map.as_object().into_iter().flatten().filter(|it| !it.1.is_null())
+}
+
+fn is_unclaimed(private: &Value, map: &str, key: &str) -> bool {
+    items(&private["unclaimed"][map]).iter().any(|it| it == key)
+}
+
+pub fn plan(job: &mut Job) {
+    for map in MAPS {
+        let (prior, at) = (&job.prior["metadata"][0][map], At::root(&job.state).only("metadata").get(map));
+        let others = Vec::from_iter(
+            entries(prior)
+                .map(|it| it.0)
+                .filter(|key| at.value[key].is_null() && is_unclaimed(&job.private, map, key)),
+        );
+        if others.is_empty() || at.is_unknown() {
+            continue;
+        }
+        let detail = format!(
+            "{} came with the import, and will stay on the object. To remove one, set it here, apply, and take it out again; to hide this, import with ignore_{map}.",
+            names::abridge(&others, 5)
+        );
+        job.notes.warn(Some(&at), "Keys that are not in the configuration", detail);
+        if entries(prior).filter(|it| !others.contains(&it.0)).eq(entries(at.value)) {
+            job.state["metadata"][0][map] = prior.clone();
+        }
+    }
+}
+
+/// Sets the configuration's keys on `stored`, and takes off those that it had before.
+pub fn write(job: &Job, stored: &mut Value) {
+    for map in MAPS {
+        let mut all = stored[map].as_object().cloned().unwrap_or_default();
+        all.retain(|key, _| {
+            job.prior["metadata"][0][map][key].is_null() || is_unclaimed(&job.private, map, key)
+        });
+        all.extend(entries(&job.config["metadata"][0][map]).map(|(key, it)| (key.clone(), it.clone())));
+        stored[map] = all.into();
+    }
+}
+
+/// A key that has been written is ours.
+pub fn claim(job: &mut Job) {
+    for map in MAPS {
+        if let Some(Value::Array(keys)) = job.private.pointer_mut(&format!("/unclaimed/{map}")) {
+            keys.retain(|it| job.config["metadata"][0][map][text(it)].is_null());
+        }
+    }
+}
+
+pub fn import(job: &mut Job, stored: &Value, ignored: &[RegexSet; 2]) {
+    let is_internal = |key: &str| {
+        let prefix = names::key_prefix(key);
+        prefix.ends_with("kubernetes.io")
+            && !["app.", "service.beta."].iter().any(|it| prefix.starts_with(it))
+    };
+    for (map, ignored) in MAPS.into_iter().zip(ignored) {
+        let taken = Map::from_iter(
+            entries(&stored[map])
+                .filter(|it| !is_internal(it.0) && !ignored.is_match(it.0))
+                .map(|(key, it)| (key.clone(), it.clone())),
+        );
+        job.private["unclaimed"][map] = taken.keys().cloned().collect();
+        job.state["metadata"][0][map] = taken.into();
+    }
+    job.state["metadata"][0]["generate_name"] = json!(text(&stored["generateName"]));
+}
+
+/// Brings the block up to date, for the keys that it has.
+pub fn read(block: &mut Value, stored: &Value) {
+    for map in MAPS {
+        let tracked = block[map].as_object().into_iter().flatten();
+        let now = tracked.filter_map(|(key, old)| {
+            Some((key, if old.is_null() { old } else { stored[map].get(key)? }.clone()))
+        });
+        block[map] = now.collect();
+    }
+    for (ours, theirs) in
+        [("generation", "generation"), ("resource_version", "resourceVersion"), ("uid", "uid")]
+    {
+        block[ours] = stored[theirs].clone();
+    }
+}

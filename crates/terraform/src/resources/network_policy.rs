@@ -1,0 +1,137 @@
+//! `pleach_network_policy`.
+
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::{items, text};
+use pleach_netpol::lint::{self, Check};
+use pleach_netpol::policy::Direction;
+use serde_json::{Value, json};
+
+use super::stored::Spec;
+use super::{Job, rules};
+use crate::notes::{At, Notes};
+use crate::schema::{Block, Count, Need, Type, UNKNOWN, attribute, block, has_unknown};
+use crate::shape::snake;
+
+pub struct NetworkPolicy;
+
+/// The others need the cluster's workloads, or its other policies.
+const OWN_CHECKS: [Check; 7] = [
+    Check::UnlistedDirection,
+    Check::EgressBlocksIngress,
+    Check::SplitPeer,
+    Check::RedundantRule,
+    Check::OpenMetadata,
+    Check::HostBits,
+    Check::UnknownCheck,
+];
+
+/// As the server's default, which it applies only once.
+fn derive_types(job: &mut Job) {
+    let (spec, prior) = (At::root(&job.config).only("spec"), &job.prior["spec"][0]["policy_types"]);
+    if !spec.value.is_object() || !spec.value["policy_types"].is_null() {
+        return;
+    }
+    let (egress, had_egress) = (spec.get("egress"), items(prior).contains(&json!("Egress")));
+    if egress.is_empty() && had_egress {
+        let detail = "with no egress rule and no policy_types, this policy stops restricting egress. To deny it all instead, list Egress.";
+        job.notes.warn(Some(&spec), "Egress is opened", detail);
+    }
+    job.state["spec"][0]["policy_types"] = match () {
+        () if egress.is_unknown() => json!(UNKNOWN),
+        () if egress.is_empty() => json!(["Ingress"]),
+        () if *prior == json!(["Egress", "Ingress"]) => prior.clone(),
+        () => json!(["Ingress", "Egress"]),
+    };
+}
+
+/// The part of the configuration for a field such as `spec.ingress[0].from[1].ipBlock.cidr`. A peer may have been
+/// spread over several, so it goes no further than the rule.
+fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
+    let mut steps = field.split(['.', '[', ']']).filter(|it| !it.is_empty());
+    let (top, name) = (steps.next().unwrap_or("spec"), snake(steps.next().unwrap_or_default()));
+    let named = root.only(top).get(&name);
+    steps.next().and_then(|it| it.parse().ok()).map_or(named.clone(), |at| named.item(at))
+}
+
+fn lint(job: &mut Job, schema: &Block) {
+    let (root, annotations) = (At::root(&job.config), &job.config["metadata"][0]["annotations"]);
+    // Until its values are known, a rule has its check at apply.
+    if has_unknown(&job.config["spec"]) {
+        return;
+    }
+    let silenced = Some(text(&annotations[lint::SILENCE])).filter(|it| *it != UNKNOWN).unwrap_or_default();
+    let metadata =
+        json!({"name": "this", "namespace": "its-namespace", "annotations": {lint::SILENCE: silenced}});
+    let spec = schema.to_object(&job.config["spec"][0]);
+    let policy = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec});
+    match pleach_netpol::read::from_text(&Value::to_string(&policy)) {
+        Err(problem) => job.notes.fail("Invalid network policy", problem.message),
+        Ok(network) => {
+            for it in lint::lint(&network, &Default::default()).into_iter().filter(|it| !it.silenced) {
+                let aside = if it.check == Check::DnsBlocked {
+                    " (unless another policy lets it through)"
+                } else {
+                    ""
+                };
+                if OWN_CHECKS.contains(&it.check) || it.check == Check::DnsBlocked {
+                    let detail = format!(
+                        "{}{aside}. To silence this, list {} in the annotation {}.",
+                        it.message.replace("policyTypes", "policy_types"),
+                        it.check.id(),
+                        lint::SILENCE
+                    );
+                    job.notes.warn(Some(&locate(&root, &it.field)), it.check.summary(), detail);
+                }
+            }
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl Spec for NetworkPolicy {
+    const TYPE_NAME: &str = "pleach_network_policy";
+    const DOC: &str = "A NetworkPolicy. It takes the HCL of `kubernetes_network_policy`, and refuses at plan what a server would, or what would silently widen it.";
+    const FORERUNNERS: &[&str] = &["kubernetes_network_policy", "kubernetes_network_policy_v1"];
+
+    fn kind(&self) -> &'static Kind {
+        &kind::NETWORK_POLICIES
+    }
+
+    fn schema(&self) -> Block {
+        let types = "`Ingress`, `Egress` or both. A direction that is listed and has no rule is denied. Left out, it is `Ingress`, with `Egress` whenever there is an egress rule.";
+        block("spec", Count::One, "It is always written whole.")
+            .with([attribute("policy_types", Type::List, Need::Derived, types)])
+            .around([
+                rules::selector("pod_selector", Count::One, "Empty, it selects every pod."),
+                rules::rule("ingress", "from", "What may come in. An empty rule allows all."),
+                rules::rule("egress", "to", "What may go out. An empty rule allows all."),
+            ])
+    }
+
+    fn check(&self, spec: &At, _: &Block, notes: &mut Notes) {
+        let types = spec.get("policy_types");
+        notes.require(
+            !types.is_empty() && types.items().len() <= 2,
+            &types,
+            "List Ingress, Egress or both, or leave the attribute out.",
+        );
+        types.items().iter().for_each(|it| notes.require_one_of(it, &["Ingress", "Egress"]));
+        spec.get("pod_selector").items().iter().for_each(|it| rules::check_selector(it, notes));
+        for direction in Direction::BOTH {
+            spec.get(direction.field())
+                .items()
+                .iter()
+                .for_each(|it| rules::check_rule(it, direction.peers_field(), notes));
+        }
+    }
+
+    fn plan(&self, job: &mut Job, schema: &Block) {
+        derive_types(job);
+        for direction in Direction::BOTH {
+            for rule in At::root(&job.config).only("spec").get(direction.field()).items() {
+                rules::warn_of_openings(&rule, direction.peers_field(), &mut job.notes);
+            }
+        }
+        lint(job, schema);
+    }
+}

@@ -1,0 +1,153 @@
+//! `pleach_propagation`: one entry of the configuration, which others share.
+
+use anyhow::{Result, bail, ensure};
+use pleach_client::Path;
+use pleach_core::catalog::Catalog;
+use pleach_core::kind::{self, CONFIGS};
+use pleach_core::model::{Config, items, text};
+use pleach_core::names;
+use pleach_core::types::Mode;
+use serde_json::{Value, json};
+
+use super::{Job, Resource};
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
+
+pub struct Propagation(Block);
+
+impl Propagation {
+    pub fn new() -> Self {
+        let doc = "How one type of object is inherited, in the whole cluster. Other types are left alone. Destroying it leaves the copies where they are.";
+        Self(
+            block("pleach_propagation", Count::One, doc).with([
+                attribute("id", Type::Text, Need::Fixed, "`RESOURCE.GROUP`, once the mode is in force."),
+                attribute("resource", Type::Text, Need::Required, "The plural name, such as `secrets`.")
+                    .replacing(),
+                emptied("group", Type::Text, "The API group, or none for the core one.").replacing(),
+                attribute(
+                    "mode",
+                    Type::Text,
+                    Need::Default(json!("Propagate")),
+                    "`Propagate`, `AllowPropagate`, `Remove` or `Ignore`.",
+                ),
+            ]),
+        )
+    }
+}
+
+fn id(entry: &Value) -> String {
+    kind::qualified(text(&entry["resource"]), text(&entry["group"]))
+}
+
+/// An entry may leave out its group or use the singular, so two are compared as the manager resolves them.
+fn position(catalog: &Catalog, part: &Value, state: &Value) -> Option<usize> {
+    let resolved = |it: &Value| match catalog.find(text(&it["group"]), text(&it["resource"])) {
+        Some(served) => kind::qualified(&served.kind.resource, &served.kind.group),
+        None => id(it),
+    };
+    items(&part["resources"]).iter().position(|it| resolved(it) == resolved(state))
+}
+
+fn entry<'a>(catalog: &Catalog, part: &'a Value, state: &Value) -> Option<&'a Value> {
+    position(catalog, part, state).map(|at| &part["resources"][at])
+}
+
+/// Sets the entry's mode, or with none removes it, and waits for the manager.
+async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -> Result<()> {
+    let (wait, all, catalog) = (cluster.wait(), Path::of(&CONFIGS, None), cluster.client.discover().await?);
+    loop {
+        let mut config =
+            cluster.find(&CONFIGS, "", names::CONFIG).await?.unwrap_or_else(Config::empty_object);
+        ensure!(
+            job.prior.is_object() || entry(&catalog, &config["spec"], of).is_none(),
+            "{} is already configured; import it with that ID",
+            id(of)
+        );
+        let mut entries = items(&config["spec"]["resources"]).to_vec();
+        let new = mode.map(|mode| json!({"group": of["group"], "resource": of["resource"], "mode": mode}));
+        let at = position(&catalog, &config["spec"], of);
+        entries.splice(at.map_or(entries.len()..entries.len(), |at| at..at + 1), new);
+        config["spec"]["resources"] = entries.into();
+        let stored = match config["metadata"]["resourceVersion"].is_string() {
+            true => cluster.client.replace(&all.clone().join(names::CONFIG), &config).await,
+            false => cluster.client.create(&all, &config).await,
+        };
+        match job.sent(stored) {
+            Err(error) if error.is_outdated() => wait.pause("others keep changing the configuration").await?,
+            outcome => break drop(outcome?),
+        }
+    }
+    loop {
+        let Some(config) = cluster.find(&CONFIGS, "", names::CONFIG).await? else {
+            bail!("the configuration has been deleted meanwhile; apply again")
+        };
+        let ignored = Mode::Ignore.as_str();
+        if entry(&catalog, &config["status"], of).map_or(ignored, |it| text(&it["mode"]))
+            == mode.unwrap_or(ignored)
+        {
+            return Ok(());
+        }
+        wait.pause("the mode is not in force").await?;
+    }
+}
+
+#[tonic::async_trait]
+impl Resource for Propagation {
+    fn schema(&self) -> &Block {
+        &self.0
+    }
+
+    fn identified_by(&self) -> &'static [(&'static str, bool)] {
+        &[("resource", true), ("group", false)]
+    }
+
+    fn id_form(&self) -> &'static str {
+        "RESOURCE[.GROUP]"
+    }
+
+    fn identity_of_id(&self, id: &str) -> Result<Value> {
+        let (resource, group) = id.split_once('.').unwrap_or((id, ""));
+        Ok(json!({"resource": resource, "group": group}))
+    }
+
+    fn check(&self, config: &At, notes: &mut Notes) {
+        let (resource, group) = (config.get("resource"), config.get("group"));
+        notes.require_text(
+            &resource,
+            names::is_dns_label,
+            "Write the plural name in lower case, with its group in `group`.",
+        );
+        notes.require_text(
+            &group,
+            |it| it.is_empty() || names::is_dns_subdomain(it),
+            "Write a group such as networking.k8s.io, with no version.",
+        );
+        notes.require_text(
+            &resource,
+            |it| group.value != kind::RBAC || !["roles", "rolebindings"].contains(&it),
+            "These always propagate; remove this resource.",
+        );
+        notes.require_one_of(&config.get("mode"), &Mode::ALL.map(Mode::as_str));
+    }
+
+    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
+        let config = cluster.find(&CONFIGS, "", names::CONFIG).await?.unwrap_or_default();
+        let catalog = cluster.client.discover().await?;
+        let Some(entry) = entry(&catalog, &config["spec"], &job.state) else { return Ok(false) };
+        job.state["mode"] =
+            json!(Mode::parse(text(&entry["mode"])).map_or(text(&entry["mode"]), |it| it.as_str()));
+        job.state["id"] = json!(id(&job.state));
+        Ok(true)
+    }
+
+    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        job.state["id"] = json!(id(&job.state));
+        let wanted = job.state.clone();
+        set(cluster, job, &wanted, wanted["mode"].as_str()).await
+    }
+
+    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        set(cluster, job, &job.prior.clone(), None).await
+    }
+}

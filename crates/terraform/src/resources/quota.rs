@@ -1,0 +1,127 @@
+//! `pleach_hierarchical_quota`.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::text;
+use pleach_core::quantity::Quantity;
+use pleach_core::quota::is_generated_name;
+use serde_json::Value;
+
+use super::rules::check_operator;
+use super::stored::Spec;
+use super::{branch, metadata};
+use crate::cluster::{Cluster, ancestors, if_allowed};
+use crate::notes::{At, Notes};
+use crate::schema::Need::Required;
+use crate::schema::{Block, Count, Type, attribute, block, emptied};
+
+pub struct Quota;
+
+type Limits = BTreeMap<String, Quantity>;
+
+fn limits(hard: &Value) -> Limits {
+    let each =
+        |(key, it): (&String, &Value)| Some((key.clone(), it.to_string().trim_matches('"').parse().ok()?));
+    hard.as_object().into_iter().flatten().filter_map(each).collect()
+}
+
+/// Lowers `least` to the unscoped quotas in a namespace. False if they may not be read.
+async fn lower(cluster: &Cluster, namespace: &str, least: &mut Limits) -> Result<bool> {
+    let Some(quotas) = if_allowed(cluster.list(&kind::QUOTAS, namespace).await)? else { return Ok(false) };
+    for (key, limit) in quotas
+        .iter()
+        .filter(|it| it["spec"]["scopeSelector"].is_null())
+        .flat_map(|it| limits(&it["spec"]["hard"]))
+    {
+        least.entry(key).and_modify(|it| *it = limit.min(*it));
+    }
+    Ok(true)
+}
+
+#[tonic::async_trait]
+impl Spec for Quota {
+    const TYPE_NAME: &str = "pleach_hierarchical_quota";
+    const DOC: &str = "A limit on the total use of a namespace and all below it. An apply waits until Kubernetes enforces it in each of them.";
+
+    fn kind(&self) -> &'static Kind {
+        &kind::QUOTAS
+    }
+
+    fn schema(&self) -> Block {
+        let expression = block("match_expressions", Count::Many, "All of these must hold.").with([
+            attribute("scope_name", Type::Text, Required, "Such as `PriorityClass`."),
+            attribute("operator", Type::Text, Required, "`In`, `NotIn`, `Exists` or `DoesNotExist`."),
+            emptied("values", Type::Set, "For `In` and `NotIn`."),
+        ]);
+        block("spec", Count::One, "It is always written whole.")
+            .with([emptied("hard", Type::Map, "The limit on each resource, as in a ResourceQuota.")])
+            .around([block("scope_selector", Count::Optional, "Counts only the objects that match.")
+                .around([expression])])
+    }
+
+    fn check(&self, spec: &At, _: &Block, notes: &mut Notes) {
+        for (key, limit) in spec.get("hard").entries() {
+            metadata::check_key(key, &limit, notes);
+            let is_limit = limit.is_unknown()
+                || limit
+                    .text()
+                    .is_some_and(|it| it.parse().is_ok_and(|it: Quantity| it >= Quantity::default()));
+            notes.require(
+                is_limit,
+                &limit,
+                "Write a quantity such as 10, 500m or 1.5Gi. For no limit, remove the key.",
+            );
+        }
+        spec.only("scope_selector")
+            .get("match_expressions")
+            .items()
+            .iter()
+            .for_each(|it| check_operator(it, notes));
+    }
+
+    async fn obstacle(&self, cluster: &Cluster, quota: &Value, _: &mut Notes) -> Result<Option<String>> {
+        let (top, scope, mut wanted) = (
+            text(&quota["metadata"]["namespace"]),
+            &quota["spec"]["scopeSelector"],
+            limits(&quota["spec"]["hard"]),
+        );
+        if wanted.is_empty() {
+            return Ok(None);
+        } else if limits(&quota["status"]["hard"]) != wanted {
+            return Ok(Some("no manager has seen the quota".into()));
+        }
+        // A limit that is raised has arrived once it is the least of all above. Where those cannot be read, any lower one counts.
+        let above = cluster.namespace(top).await?.map(|it| ancestors(&it)).filter(|_| scope.is_null());
+        let mut is_exact = above.is_some();
+        for ancestor in above.unwrap_or_default() {
+            is_exact &= lower(cluster, &ancestor, &mut wanted).await?;
+        }
+        let mut least = HashMap::<String, Limits>::new();
+        for member in if_allowed(cluster.subtree(top).await)?.unwrap_or_default() {
+            let mut own = least.get(&member.parent).unwrap_or(&wanted).clone();
+            is_exact = is_exact && lower(cluster, &member.name, &mut own).await?;
+            let holds = |it: &Value| {
+                let enforced = limits(&it["status"]["hard"]);
+                is_generated_name(text(&it["metadata"]["name"]))
+                    && it["spec"]["scopeSelector"].is_null() == scope.is_null()
+                    && own.iter().all(|(key, limit)| {
+                        enforced.get(key).is_some_and(|it| it == limit || (it < limit && !is_exact))
+                    })
+            };
+            let generated = if_allowed(cluster.list(&kind::RESOURCE_QUOTAS, &member.name).await)?;
+            let is_going = || async {
+                anyhow::Ok(cluster.namespace(&member.name).await?.is_none_or(|it| it.meta.deleting))
+            };
+            if generated.is_some_and(|it| !it.iter().any(holds))
+                && branch::halt(&member.hierarchy).is_none()
+                && !is_going().await?
+            {
+                return Ok(Some(format!("the quota is not enforced in {}", member.name)));
+            }
+            least.insert(member.name, own);
+        }
+        Ok(None)
+    }
+}

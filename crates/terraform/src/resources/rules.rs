@@ -1,0 +1,162 @@
+//! Selectors and NetworkPolicy rules, with all that a server would refuse or that would silently widen one.
+
+use pleach_netpol::addresses::Cidr;
+use pleach_netpol::ports::is_port_name;
+use serde_json::json;
+
+use super::metadata::{check_key, check_value};
+use crate::notes::{At, Notes};
+use crate::schema::Need::{Default, Optional, Required};
+use crate::schema::{Block, Count, Type, attribute, block, emptied};
+use crate::shape::port_number;
+
+pub fn selector(name: &'static str, count: Count, doc: &'static str) -> Block {
+    block(name, count, doc)
+        .with([emptied("match_labels", Type::Map, "All of these must be there. A null is refused.")])
+        .around([block("match_expressions", Count::Many, "All of these must hold.").with([
+            attribute("key", Type::Text, Required, "The label."),
+            attribute("operator", Type::Text, Required, "`In`, `NotIn`, `Exists` or `DoesNotExist`."),
+            emptied("values", Type::Set, "For `In` and `NotIn`."),
+        ])])
+}
+
+/// `peers` is `from` or `to`.
+pub fn rule(name: &'static str, peers: &'static str, doc: &'static str) -> Block {
+    block(name, Count::Many, doc).around([
+        block(
+            peers,
+            Count::Many,
+            "One peer. With none, the rule is for every peer. Two selectors in one peer must both match.",
+        )
+        .around([
+            block("ip_block", Count::Spread, "A range of addresses. Several become several peers.").with([
+                attribute("cidr", Type::Text, Required, "Such as `10.0.0.0/8`."),
+                emptied("except", Type::List, "Ranges inside it that are left out."),
+            ]),
+            selector(
+                "namespace_selector",
+                Count::Optional,
+                "Empty, it selects every namespace. Without it, only the policy's own is meant.",
+            ),
+            selector("pod_selector", Count::Optional, "Empty, it selects every pod."),
+        ]),
+        block("ports", Count::Many, "One port or range. With none, the rule is for every port.").with([
+            attribute(
+                "port",
+                Type::Port,
+                Optional,
+                "A number or a name. Without it, every port of the protocol is meant.",
+            ),
+            emptied("end_port", Type::Number, "The end of a range. 0 is none."),
+            attribute("protocol", Type::Text, Default(json!("TCP")), "`TCP`, `UDP` or `SCTP`."),
+        ]),
+    ])
+}
+
+pub fn check_operator(expression: &At, notes: &mut Notes) {
+    let (operator, values) = (expression.get("operator"), expression.get("values"));
+    notes.require_one_of(&operator, &["In", "NotIn", "Exists", "DoesNotExist"]);
+    match operator.text() {
+        Some("In" | "NotIn") => {
+            notes.require(!values.is_empty(), &values, "In and NotIn need at least one value.")
+        }
+        Some("Exists" | "DoesNotExist") => {
+            notes.require(values.items().is_empty(), &values, "Exists and DoesNotExist take no values.")
+        }
+        _ => {}
+    }
+}
+
+pub fn check_selector(selector: &At, notes: &mut Notes) {
+    for (key, value) in selector.get("match_labels").entries() {
+        notes.require(!value.value.is_null(), &value, "It is null, and without it the selector would match more, or everything. Give it a value, or remove the key.");
+        check_key(key, &value, notes);
+        check_value(&value, &value, notes);
+    }
+    for expression in selector.get("match_expressions").items() {
+        let (key, values) = (expression.get("key"), expression.get("values"));
+        key.text().into_iter().for_each(|it| check_key(it, &key, notes));
+        values.items().iter().for_each(|it| check_value(it, &values, notes));
+        check_operator(&expression, notes);
+    }
+}
+
+fn check_ports(ports: &At, notes: &mut Notes) {
+    let (port, end) = (ports.get("port"), ports.get("end_port"));
+    let is_port = |text: &str| port_number(text).map_or(is_port_name(text), |it| (1..=65535).contains(&it));
+    let remedy = match port.text() {
+        Some("") => "It is empty, which would open every port. Give one, or leave the attribute out.",
+        _ => {
+            "Write a number from 1 to 65535, or a name of at most 15 lower-case letters, digits and single '-'. For a range, use end_port."
+        }
+    };
+    notes.require_text(&port, is_port, remedy);
+    if ports.value["protocol"] != "" {
+        notes.require_one_of(&ports.get("protocol"), &["TCP", "UDP", "SCTP"]);
+    }
+    if let Some(last) = end.value.as_i64().filter(|it| *it != 0) {
+        match if port.is_unknown() { Some(1) } else { port.text().and_then(port_number) } {
+            Some(first) => notes.require(
+                u16::try_from(last).is_ok_and(|it| first <= it.into()),
+                &end,
+                "Write a number from port to 65535.",
+            ),
+            None => {
+                notes.require(false, &end, "A range needs a number in port; give one, or remove end_port.")
+            }
+        }
+    }
+}
+
+fn check_block(block: &At, notes: &mut Notes) {
+    let (cidr, remedy) = (block.get("cidr"), "Write a range, such as 10.0.0.0/8 or 192.0.2.1/32.");
+    notes.require_text(&cidr, |it| Cidr::parse(it).is_some(), remedy);
+    for exception in block.get("except").items() {
+        notes.require_text(&exception, |it| Cidr::parse(it).is_some(), remedy);
+        if let [Some(whole), Some(part)] = [&cidr, &exception].map(|it| it.text().and_then(Cidr::parse)) {
+            notes.require(
+                whole.strictly_contains(&part),
+                &exception,
+                format!("{part} must lie strictly inside {whole}; narrow it, or remove it."),
+            );
+        }
+    }
+}
+
+pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
+    rule.get("ports").items().iter().for_each(|it| check_ports(it, notes));
+    for peer in rule.get(peers).items() {
+        let [blocks, namespaces, pods] =
+            ["ip_block", "namespace_selector", "pod_selector"].map(|it| peer.get(it));
+        let selectors = [namespaces.items(), pods.items()].concat();
+        notes.require(
+            ![&blocks, &namespaces, &pods].into_iter().all(At::is_empty),
+            &peer,
+            "The peer is empty. Give it an ip_block or a selector; an empty selector matches all.",
+        );
+        notes.require(
+            blocks.items().is_empty() || selectors.is_empty(),
+            &peer,
+            "An ip_block cannot share a peer with a selector; make it a peer of its own.",
+        );
+        blocks.items().iter().for_each(|it| check_block(it, notes));
+        selectors.iter().for_each(|it| check_selector(it, notes));
+    }
+}
+
+/// A dynamic block over an empty list looks just like one that was left out.
+pub fn warn_of_openings(rule: &At, peers: &str, notes: &mut Notes) {
+    if rule.get(peers).is_empty() {
+        let detail = format!(
+            "it has no `{peers}`, so it allows every peer. If that is a dynamic block over an empty list, leave the whole rule out instead."
+        );
+        notes.warn(Some(rule), "A rule with no peers", detail);
+    }
+    for ports in rule.get("ports").items().iter().filter(|it| it.get("port").value.is_null()) {
+        notes.warn(
+            Some(ports),
+            "A ports block with no port",
+            "it allows every port of its protocol. If that is meant, write port = 1 and end_port = 65535.",
+        );
+    }
+}

@@ -1,0 +1,252 @@
+//! A resource that is one object, with a `metadata` and a `spec` block.
+
+use anyhow::{Context, Result, bail, ensure};
+use http::Method;
+use pleach_client::Path;
+use pleach_core::entry::inherited_from;
+use pleach_core::kind::Kind;
+use pleach_core::model::{Meta, text};
+use pleach_core::names;
+use serde_json::{Value, json};
+
+use super::{Job, Resource, metadata};
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::schema::{Block, Count, Need, Type, UNKNOWN, attribute, block, fill};
+
+#[tonic::async_trait]
+pub trait Spec: Send + Sync {
+    const TYPE_NAME: &str;
+    const DOC: &str;
+    /// The resources whose state it can take over.
+    const FORERUNNERS: &[&str] = &[];
+
+    fn kind(&self) -> &'static Kind;
+
+    fn schema(&self) -> Block;
+
+    fn check(&self, spec: &At, schema: &Block, notes: &mut Notes);
+
+    fn plan(&self, _: &mut Job, _schema: &Block) {}
+
+    /// What keeps a stored object from being in force, if anything does.
+    async fn obstacle(&self, _: &Cluster, _object: &Value, _: &mut Notes) -> Result<Option<String>> {
+        Ok(None)
+    }
+}
+
+pub struct Stored<S> {
+    spec: S,
+    schema: Block,
+}
+
+/// Its namespace and its name.
+fn place(state: &Value) -> [String; 2] {
+    ["namespace", "name"].map(|key| text(&state["metadata"][0][key]).into())
+}
+
+fn refuse_copy(object: &Value) -> Result<()> {
+    let name = text(&object["metadata"]["name"]);
+    if let Some(source) = inherited_from(object) {
+        bail!(
+            "it is a copy of {source}/{name}, which pleach propagates; manage that one, or pick another name"
+        );
+    }
+    ensure!(
+        object["metadata"]["labels"][names::BOUNDARY] != "true",
+        "{name} is a boundary that a TenancyPolicy generates; manage that policy, or pick another name"
+    );
+    Ok(())
+}
+
+impl<S: Spec> Stored<S> {
+    pub fn new(spec: S) -> Self {
+        let schema = block(S::TYPE_NAME, Count::One, S::DOC).with([attribute(
+            "id",
+            Type::Text,
+            Need::Derived,
+            "`NAMESPACE/NAME`.",
+        )]);
+        Self { schema: schema.around([metadata::schema(), spec.schema()]), spec }
+    }
+
+    fn spec_schema(&self) -> &Block {
+        &self.schema.blocks[1]
+    }
+
+    async fn find(&self, cluster: &Cluster, state: &Value) -> Result<Option<Value>> {
+        let [namespace, name] = place(state);
+        cluster.find(self.spec.kind(), &namespace, &name).await
+    }
+
+    /// The spelling in the state stays for as long as the meaning is the same.
+    fn refresh(&self, state: &mut Value, object: &Value) {
+        let (schema, spec) = (self.spec_schema(), self.spec_schema().of_object(&object["spec"]));
+        if state["spec"][0].is_null() || schema.to_object(&spec) != schema.to_object(&state["spec"][0]) {
+            state["spec"] = json!([spec]);
+        }
+        metadata::read(&mut state["metadata"][0], &object["metadata"]);
+        state["id"] = json!(place(state).join("/"));
+    }
+
+    /// The whole spec is written, so that nothing which another has added survives.
+    async fn store(&self, cluster: &Cluster, job: &mut Job) -> Result<Value> {
+        let ([namespace, name], kind, wait) = (place(&job.state), self.spec.kind(), cluster.wait());
+        let all = Path::of(kind, Some(&namespace));
+        loop {
+            let found = self.find(cluster, &job.state).await?;
+            found.iter().try_for_each(refuse_copy)?;
+            let (mut object, method, path) = match (found, job.prior.is_null()) {
+                (Some(found), false) => (found, Method::PUT, all.clone().join(&name)),
+                (None, true) => {
+                    let metadata =
+                        json!({"name": name, "generateName": job.state["metadata"][0]["generate_name"]});
+                    (
+                        json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": metadata}),
+                        Method::POST,
+                        all.clone(),
+                    )
+                }
+                (Some(_), true) => bail!(
+                    "{} {namespace}/{name} already exists; import it with that ID, or pick another name",
+                    kind.kind
+                ),
+                (None, false) => bail!("{namespace}/{name} has been deleted since the plan; apply again"),
+            };
+            metadata::write(job, &mut object["metadata"]);
+            object["spec"] = self.spec_schema().to_object(&job.state["spec"][0]);
+            // The manager writes it anew, so any that shows is of this spec.
+            object.as_object_mut().map(|it| it.remove("status"));
+            match job.sent(cluster.client.send(method, &path, &object).await) {
+                Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
+                Err(error) => return Err(error.into()),
+                Ok((stored, warnings)) => {
+                    warnings.iter().for_each(|it| job.notes.warn(None, "The API server warns", it));
+                    return Ok(stored);
+                }
+            }
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl<S: Spec> Resource for Stored<S> {
+    fn schema(&self) -> &Block {
+        &self.schema
+    }
+
+    fn identified_by(&self) -> &'static [(&'static str, bool)] {
+        &[("api_version", true), ("kind", true), ("name", true), ("namespace", false)]
+    }
+
+    fn id_form(&self) -> &'static str {
+        "NAMESPACE/NAME"
+    }
+
+    fn identity_of_id(&self, id: &str) -> Result<Value> {
+        let (namespace, name) =
+            id.split_once('/').with_context(|| format!("write the ID {id:?} as NAMESPACE/NAME"))?;
+        Ok(self.identity(&json!({"metadata": [{"namespace": namespace, "name": name}]})))
+    }
+
+    fn identity(&self, state: &Value) -> Value {
+        let ([namespace, name], kind) = (place(state), self.spec.kind());
+        json!({"api_version": kind.api_version(), "kind": kind.kind, "namespace": namespace, "name": name})
+    }
+
+    fn blank(&self, identity: &Value) -> Result<Value> {
+        let (version, kind) = (self.spec.kind().api_version(), &self.spec.kind().kind);
+        ensure!(
+            identity["api_version"] == version && identity["kind"] == *kind,
+            "give the api_version {version} and the kind {kind}"
+        );
+        Ok(json!({"metadata": [{"namespace": identity["namespace"], "name": identity["name"]}]}))
+    }
+
+    fn check(&self, config: &At, notes: &mut Notes) {
+        notes.require(
+            config.value["id"].is_null(),
+            &config.get("id"),
+            "It follows from the namespace and the name; remove it.",
+        );
+        config.get("metadata").items().iter().for_each(|it| metadata::check(it, notes));
+        config.get("spec").items().iter().for_each(|it| self.spec.check(it, self.spec_schema(), notes));
+    }
+
+    fn plan(&self, job: &mut Job) {
+        metadata::plan(job);
+        self.spec.plan(job, self.spec_schema());
+    }
+
+    fn moved(&self, type_name: &str, old: &Value) -> Option<Value> {
+        let (mut state, schema) = (self.schema.conform(old), self.spec_schema());
+        state["spec"] = json!([schema.of_object(&schema.to_object(&old["spec"][0]))]);
+        (S::FORERUNNERS.contains(&type_name) && state["metadata"][0].is_object()).then_some(state)
+    }
+
+    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
+        let Some(object) = self.find(cluster, &job.state).await? else { return Ok(false) };
+        if let Err(why) = refuse_copy(&object) {
+            job.notes.warn(
+                None,
+                "The object has been displaced",
+                format!("{}: {why}", place(&job.state).join("/")),
+            );
+        }
+        self.refresh(&mut job.state, &object);
+        Ok(true)
+    }
+
+    async fn import(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
+        let Some(object) = self.find(cluster, &job.state).await? else { return Ok(false) };
+        refuse_copy(&object)?;
+        metadata::import(job, &object["metadata"], &cluster.ignored);
+        self.refresh(&mut job.state, &object);
+        Ok(true)
+    }
+
+    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        let block = &mut job.state["metadata"][0];
+        if block["name"] == UNKNOWN {
+            block["name"] = json!(metadata::random_name(text(&block["generate_name"])));
+        }
+        job.state["id"] = json!(place(&job.state).join("/"));
+        let (mut object, wait) = (self.store(cluster, job).await?, cluster.wait());
+        metadata::claim(job);
+        while let Some(why) = self.spec.obstacle(cluster, &object, &mut job.notes).await? {
+            wait.pause(&why).await?;
+            object = self
+                .find(cluster, &job.state)
+                .await?
+                .context("it has been deleted meanwhile; apply again")?;
+        }
+        let mut actual = job.state.clone();
+        self.refresh(&mut actual, &object);
+        fill(&mut job.state, &actual);
+        Ok(())
+    }
+
+    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        let ([namespace, name], wait) = (place(&job.prior), cluster.wait());
+        // A copy that has taken its place is not ours to delete.
+        while let Some(object) = self.find(cluster, &job.prior).await?.filter(|it| refuse_copy(it).is_ok()) {
+            let meta = Meta::of(&object);
+            if meta.deleting {
+                wait.pause("a finalizer holds it").await?;
+                continue;
+            }
+            match cluster
+                .client
+                .delete(&Path::object(self.spec.kind(), Some(&namespace), &name), Some(&meta))
+                .await
+            {
+                Err(error) if error.is_outdated() || error.is_not_found() => {
+                    wait.pause("others keep changing it").await?
+                }
+                Ok(()) if object["metadata"]["finalizers"].is_null() => break,
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+}

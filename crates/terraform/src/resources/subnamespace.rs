@@ -1,0 +1,208 @@
+//! `pleach_subnamespace`.
+
+use anyhow::{Context, Result, bail, ensure};
+use pleach_client::Path;
+use pleach_core::kind::{self, ANCHORS};
+use pleach_core::model::{Anchor, AnchorState, Meta, text};
+use pleach_core::names;
+use serde_json::{Value, json};
+
+use super::{Job, Resource, branch, metadata};
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
+
+/// What `force_destroy` guards, by group and resource. An anchor stands for all that a cascade would take.
+const GUARDED: [[&str; 3]; 10] = [
+    ["", "v1", "persistentvolumeclaims"],
+    ["apps", "v1", "deployments"],
+    ["apps", "v1", "statefulsets"],
+    ["apps", "v1", "daemonsets"],
+    ["apps", "v1", "replicasets"],
+    ["batch", "v1", "cronjobs"],
+    ["batch", "v1", "jobs"],
+    ["", "v1", "replicationcontrollers"],
+    ["", "v1", "pods"],
+    [names::GROUP, names::VERSION, "subnamespaceanchors"],
+];
+
+pub struct Subnamespace(Block);
+
+impl Subnamespace {
+    pub fn new() -> Self {
+        let doc =
+            "A namespace that is made below another. An apply waits until it holds all that it inherits.";
+        let schema = block("pleach_subnamespace", Count::One, doc).with([
+            attribute("id", Type::Text, Need::Fixed, "Its name, once it is ready."),
+            attribute("name", Type::Text, Need::Required, "The namespace's name.").replacing(),
+            attribute("parent", Type::Text, Need::Required, "A change moves it, with all that is in it."),
+            emptied("force_destroy", Type::Bool, "Lets it be destroyed with workloads, volumes or subnamespaces in it. It must have been applied first."),
+        ]);
+        Self(schema.with(branch::attributes()))
+    }
+}
+
+/// Wherever it is now: the namespace knows of a move that the state does not.
+async fn find_anchor(cluster: &Cluster, state: &Value) -> Result<Option<Value>> {
+    let (name, namespace) = (text(&state["name"]), cluster.namespace(text(&state["name"])).await?);
+    match namespace.as_ref().and_then(|it| it.subnamespace_of()).or(state["parent"].as_str()) {
+        Some(parent) => cluster.find(&ANCHORS, parent, name).await,
+        None => Ok(None),
+    }
+}
+
+fn path_of(anchor: &Value) -> Path {
+    Path::object(&ANCHORS, anchor["metadata"]["namespace"].as_str(), text(&anchor["metadata"]["name"]))
+}
+
+/// A few of them, and whether each has an owner, which may be gone already.
+async fn contents(cluster: &Cluster, name: &str) -> Result<(Vec<String>, bool)> {
+    let (mut found, mut are_owned) = (Vec::new(), true);
+    for [group, version, resource] in GUARDED {
+        let listed = cluster
+            .client
+            .list(&Path::of(&kind::kind(group, version, resource, ""), Some(name)).metadata_only())
+            .await;
+        for it in listed.with_context(|| {
+            format!("cannot tell whether {name} holds {resource}; get that right, or set force_destroy")
+        })? {
+            if !Meta::of(&it).deleting {
+                are_owned &= it["metadata"]["ownerReferences"].is_array();
+                found.push(format!("{resource}/{}", text(&it["metadata"]["name"])));
+            }
+        }
+    }
+    Ok((found, are_owned))
+}
+
+async fn require_empty(cluster: &Cluster, name: &str) -> Result<()> {
+    let (wait, began) = (cluster.wait(), std::time::Instant::now());
+    loop {
+        match contents(cluster, name).await? {
+            (found, _) if found.is_empty() => return Ok(()),
+            (_, true) if began.elapsed().as_secs() < 15 => {
+                wait.pause("it holds what a controller has made").await?
+            }
+            (found, _) => bail!(
+                "{name} holds {}, which would be destroyed. `pleach offboard {name} --dry-run` shows all of it. If that is meant, apply force_destroy = true first",
+                names::abridge(&found, 5)
+            ),
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl Resource for Subnamespace {
+    fn schema(&self) -> &Block {
+        &self.0
+    }
+
+    fn identified_by(&self) -> &'static [(&'static str, bool)] {
+        &[("name", true)]
+    }
+
+    fn id_form(&self) -> &'static str {
+        "NAME"
+    }
+
+    fn identity_of_id(&self, id: &str) -> Result<Value> {
+        ensure!(names::is_dns_label(id), "the ID is the subnamespace's name alone");
+        Ok(json!({"name": id}))
+    }
+
+    fn check(&self, config: &At, notes: &mut Notes) {
+        let (name, parent) = (config.get("name"), config.get("parent"));
+        [&name, &parent].into_iter().for_each(|it| metadata::check_namespace(it, notes));
+        notes.require_text(
+            &parent,
+            |it| Some(it) != name.text(),
+            "It cannot be its own parent; name another.",
+        );
+        metadata::check_maps(config, notes);
+    }
+
+    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
+        let Some(anchor) = find_anchor(cluster, &job.state).await? else { return Ok(false) };
+        (job.state["id"], job.state["parent"]) =
+            (anchor["metadata"]["name"].clone(), anchor["metadata"]["namespace"].clone());
+        branch::read_maps(&mut job.state, &anchor["spec"]);
+        let status = Anchor::of(&anchor).status;
+        if !status.is_ready() {
+            let why = status.ready().map_or("no manager has seen its anchor", |it| &it.message);
+            job.notes.warn(
+                None,
+                "The subnamespace is not ready",
+                format!("{}: {why}", text(&job.state["name"])),
+            );
+        }
+        Ok(true)
+    }
+
+    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        let [name, parent] = ["name", "parent"].map(|key| text(&job.state[key]).to_owned());
+        let (spec, wait) =
+            (Value::from_iter(branch::MAPS.map(|it| (it, branch::pairs(&job.state[it])))), cluster.wait());
+        job.state["id"] = json!(name);
+        if job.prior.is_null() {
+            // A read follows the namespace, so a creation that goes unanswered must not be of one that is another's.
+            ensure!(
+                find_anchor(cluster, &job.state).await?.is_none(),
+                "the subnamespace {name} already exists; import it with that ID, or pick another name"
+            );
+            let mut anchor =
+                json!({"apiVersion": names::API_VERSION, "kind": ANCHORS.kind, "metadata": {"name": name}});
+            pleach_core::model::merge(&mut anchor, &json!({"spec": spec}));
+            job.sent(cluster.client.create(&Path::of(&ANCHORS, Some(&parent)), &anchor).await)?;
+        } else {
+            if job.prior["parent"] != parent {
+                branch::relocate(cluster, &name, &parent).await?;
+            }
+            if branch::MAPS.iter().any(|it| job.prior[it] != job.state[it]) {
+                cluster
+                    .client
+                    .patch(&Path::object(&ANCHORS, Some(&parent), &name), &json!({"spec": spec}))
+                    .await?;
+            }
+        }
+        loop {
+            let anchor = cluster
+                .find(&ANCHORS, &parent, &name)
+                .await?
+                .context("its anchor has been deleted meanwhile; apply again")?;
+            let status = Anchor::of(&anchor).status;
+            let why = match status.ready().map_or("no manager has seen its anchor", |it| &it.message) {
+                _ if status.is_ready() => branch::obstacle(cluster, &name, &parent, &job.state).await?,
+                why if status.is(AnchorState::Forbidden)
+                    || (status.is(AnchorState::Conflict) && job.prior.is_null()) =>
+                {
+                    bail!("{why}; pick another name")
+                }
+                why => Some(format!("it is not ready: {why}")),
+            };
+            let Some(why) = why else { return Ok(()) };
+            wait.pause(&why).await?;
+        }
+    }
+
+    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
+        let (name, wait) = (text(&job.prior["name"]), cluster.wait());
+        while let Some(anchor) = find_anchor(cluster, &job.prior).await? {
+            let Anchor { meta, status, .. } = Anchor::of(&anchor);
+            if !meta.deleting {
+                // An anchor that never got its namespace deletes none.
+                if job.prior["force_destroy"] != true
+                    && !status.is(AnchorState::Conflict)
+                    && !status.is(AnchorState::Forbidden)
+                {
+                    require_empty(cluster, name).await?;
+                }
+                match cluster.client.delete(&path_of(&anchor), Some(&meta)).await {
+                    Err(error) if error.is_outdated() || error.is_not_found() => {}
+                    outcome => outcome?,
+                }
+            }
+            wait.pause("the namespace is being deleted").await?;
+        }
+        Ok(())
+    }
+}

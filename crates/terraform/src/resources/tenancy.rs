@@ -1,0 +1,142 @@
+//! `pleach_tenancy_policy`.
+
+use anyhow::Result;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::text;
+use pleach_core::tenancy::spec;
+use serde_json::Value;
+
+use super::stored::Spec;
+use super::{Job, rules};
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::schema::Need::{Optional, Required};
+use crate::schema::{Block, Count, Type, attribute, block, emptied, has_unknown};
+use crate::shape::snake;
+
+pub struct Tenancy;
+
+const OPENINGS: [[&str; 2]; 2] = [["allow_from", "from"], ["allow_to", "to"]];
+
+/// The deepest part of the configuration on a path such as `podSecurity.exceptions[0].reason`.
+fn locate<'a>(spec: &At<'a>, path: &str) -> At<'a> {
+    let step = |at: At<'a>, step: &str| {
+        let next = match step.parse() {
+            Ok(index) => at.item(index),
+            Err(_) if at.value.is_array() => at.item(0).get(&snake(step)),
+            Err(_) => at.get(&snake(step)),
+        };
+        if next.value.is_null() { at } else { next }
+    };
+    path.split(['.', '[', ']']).filter(|it| !it.is_empty()).skip(1).fold(spec.clone(), step)
+}
+
+#[tonic::async_trait]
+impl Spec for Tenancy {
+    const TYPE_NAME: &str = "pleach_tenancy_policy";
+    const DOC: &str = "Pod Security, isolation, defaults for pods and limits on subnamespaces, for a namespace and all below it. An apply waits until it holds, and warns of what falls short.";
+
+    fn kind(&self) -> &'static Kind {
+        &kind::POLICIES
+    }
+
+    fn schema(&self) -> Block {
+        let (text, number) = (
+            |name, doc| attribute(name, Type::Text, Optional, doc),
+            |name, doc| attribute(name, Type::Number, Optional, doc),
+        );
+        let levels = || spec::MODES.map(|it| text(it, "`privileged`, `baseline` or `restricted`."));
+        let exception = block("exceptions", Count::Many, "Lowers this policy's floor in one namespace.")
+            .with(levels())
+            .with([
+                attribute("namespace", Type::Text, Required, "That namespace."),
+                attribute("reason", Type::Text, Required, "Why it is needed."),
+                text("until", "When it lapses, such as `2027-06-01T00:00:00Z`."),
+            ]);
+        block("spec", Count::One, "It is always written whole. A lower policy can only tighten it.").around([
+            block("pod_security", Count::Optional, "A floor for the Pod Security labels.")
+                .with(levels())
+                .with([text("version", "`latest` or `v1.N`.")])
+                .around([exception]),
+            block("network", Count::Optional, "A boundary of generated NetworkPolicies.")
+                .with([
+                    text("isolate", "`Subtree`, `EachChild` or `EachNamespace`."),
+                    text("internet", "Egress to public addresses: `Allow`, the default, or `Deny`."),
+                    text(
+                        "widening",
+                        "For a NetworkPolicy that could allow more: `Deny`, the default, `Warn` or `Allow`.",
+                    ),
+                ])
+                .around(OPENINGS.map(|[name, peers]| {
+                    rules::rule(
+                        name,
+                        peers,
+                        "A rule, as in a NetworkPolicy, for what may cross the boundary.",
+                    )
+                })),
+            block("workloads", Count::Optional, "Defaults for new pods.")
+                .with([
+                    text("withhold_tokens", "`DefaultAccount` or `AllAccounts`."),
+                    number("run_as_user", "The user's ID."),
+                    number("run_as_group", "The group's ID."),
+                    attribute("allow_privilege_escalation", Type::Bool, Optional, "It can only be false."),
+                    emptied(
+                        "require",
+                        Type::Set,
+                        "The settings that no pod may depart from, as the CRD spells them: `seccompProfile`.",
+                    ),
+                ])
+                .around([block("seccomp_profile", Count::Optional, "The profile.").with([
+                    attribute("type", Type::Text, Required, "`RuntimeDefault` or `Localhost`."),
+                    text("localhost_profile", "Its file, for `Localhost`."),
+                ])]),
+            block("subnamespaces", Count::Optional, "Limits on the subnamespaces of the branch.").with([
+                text(
+                    "name_pattern",
+                    "A regular expression for the whole name, in which `{parent}` is the parent's.",
+                ),
+                number("max", "How many there may be."),
+                number("max_depth", "How many levels down one may be."),
+                text("ttl", "How long a new one lives, such as `72h`."),
+            ]),
+        ])
+    }
+
+    fn check(&self, at: &At, schema: &Block, notes: &mut Notes) {
+        for [name, peers] in OPENINGS {
+            at.only("network").get(name).items().iter().for_each(|it| rules::check_rule(it, peers, notes));
+        }
+        if has_unknown(at.value) || notes.has_error() {
+            return;
+        }
+        // An empty text is not sent, which would silently lift what it was to set.
+        for part in schema.blocks.iter().flat_map(|it| at.get(it.name).items()) {
+            part.entries().iter().for_each(|(name, it)| {
+                notes.require(it.value != "", &part.get(name), "It is empty. Give it a value, or null.")
+            });
+        }
+        for fault in spec::Spec::parse(&schema.to_object(at.value), false).err().unwrap_or_default() {
+            let (path, remedy) = fault.split_once(": Invalid value: ").unwrap_or(("", &fault));
+            notes.require(false, &locate(at, path), remedy);
+        }
+    }
+
+    fn plan(&self, job: &mut Job, _: &Block) {
+        for [name, peers] in OPENINGS {
+            for rule in At::root(&job.config).only("spec").only("network").get(name).items() {
+                rules::warn_of_openings(&rule, peers, &mut job.notes);
+            }
+        }
+    }
+
+    async fn obstacle(&self, _: &Cluster, policy: &Value, notes: &mut Notes) -> Result<Option<String>> {
+        let ready = &policy["status"]["conditions"][0];
+        match text(&ready["reason"]) {
+            "Ok" => {}
+            "FallsShort" => notes.warn(None, "The policy falls short", text(&ready["message"])),
+            "" => return Ok(Some("no manager has seen the policy".into())),
+            _ => return Ok(Some("the policy is being applied".into())),
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,248 @@
+//! The description of a resource, and all that follows from that alone: defaults, replacement and the plan.
+
+use serde_json::{Map, Value, json};
+
+use crate::notes::{At, Notes};
+
+/// Of every stored state and identity.
+pub const VERSION: i64 = 0;
+
+/// Stands for a value that is not known yet. Terraform normalises its strings, so none has an ångström sign.
+pub const UNKNOWN: &str = "\u{212b} (known after apply)";
+
+pub fn has_unknown(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_unknown),
+        Value::Object(fields) => fields.values().any(has_unknown),
+        other => other == UNKNOWN,
+    }
+}
+
+/// Gives each unknown part of `planned` its value in `actual`, and changes no other.
+pub fn fill(planned: &mut Value, actual: &Value) {
+    match planned {
+        Value::Array(items) => items.iter_mut().enumerate().for_each(|(at, it)| fill(it, &actual[at])),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, it)| fill(it, &actual[key])),
+        _ if planned == UNKNOWN => *planned = actual.clone(),
+        _ => {}
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Type {
+    Text,
+    /// A text whose digits are sent as a number.
+    Port,
+    Number,
+    Bool,
+    List,
+    Set,
+    Map,
+    /// A list of objects.
+    Rows(Vec<(&'static str, Type)>),
+}
+
+impl Type {
+    pub fn as_json(&self) -> Value {
+        match self {
+            Self::Text | Self::Port => json!("string"),
+            Self::Number => json!("number"),
+            Self::Bool => json!("bool"),
+            Self::List => json!(["list", "string"]),
+            Self::Set => json!(["set", "string"]),
+            Self::Map => json!(["map", "string"]),
+            Self::Rows(fields) => json!([
+                "list",
+                ["object", Map::from_iter(fields.iter().map(|(key, it)| (key.to_string(), it.as_json())))]
+            ]),
+        }
+    }
+
+    pub fn empty(&self) -> Value {
+        match self {
+            Self::Text | Self::Port => json!(""),
+            Self::Number => json!(0),
+            Self::Bool => json!(false),
+            Self::Map => json!({}),
+            Self::List | Self::Set | Self::Rows(_) => json!([]),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Need {
+    Required,
+    Optional,
+    Default(Value),
+    /// Optional, and else worked out or kept.
+    Derived,
+    /// Known once the object exists, and the same from then on.
+    Fixed,
+    /// New with each write.
+    Volatile,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Attribute {
+    pub name: &'static str,
+    pub of: Type,
+    pub need: Need,
+    pub doc: &'static str,
+    pub is_sensitive: bool,
+    pub replaces: bool,
+}
+
+pub fn attribute(name: &'static str, of: Type, need: Need, doc: &'static str) -> Attribute {
+    Attribute { name, of, need, doc, is_sensitive: false, replaces: false }
+}
+
+/// One that means the same whether it is empty or left out.
+pub fn emptied(name: &'static str, of: Type, doc: &'static str) -> Attribute {
+    attribute(name, of.clone(), Need::Default(of.empty()), doc)
+}
+
+impl Attribute {
+    pub fn replacing(self) -> Self {
+        Self { replaces: true, ..self }
+    }
+
+    pub fn sensitive(self) -> Self {
+        Self { is_sensitive: true, ..self }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Count {
+    One,
+    Optional,
+    Many,
+    /// Many here and one in the object, so each gets a copy of the block around it.
+    Spread,
+}
+
+impl Count {
+    pub fn is_single(self) -> bool {
+        matches!(self, Self::One | Self::Optional)
+    }
+}
+
+/// A nested one is always a list, as in hashicorp/kubernetes.
+#[derive(Clone, PartialEq)]
+pub struct Block {
+    pub name: &'static str,
+    pub count: Count,
+    pub doc: &'static str,
+    pub attributes: Vec<Attribute>,
+    pub blocks: Vec<Block>,
+}
+
+pub fn block(name: &'static str, count: Count, doc: &'static str) -> Block {
+    Block { name, count, doc, attributes: Vec::new(), blocks: Vec::new() }
+}
+
+impl Block {
+    pub fn with(mut self, attributes: impl IntoIterator<Item = Attribute>) -> Self {
+        self.attributes.extend(attributes);
+        self
+    }
+
+    pub fn around(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        self.blocks.extend(blocks);
+        self
+    }
+
+    fn rebuilt(
+        &self,
+        value: &Value,
+        prior: &Value,
+        each: &impl Fn(&Attribute, &Value, &Value) -> Value,
+    ) -> Value {
+        if !value.is_object() {
+            return value.clone();
+        }
+        let attributes =
+            self.attributes.iter().map(|it| (it.name, each(it, &value[it.name], &prior[it.name])));
+        let nested = |block: &Block| match &value[block.name] {
+            Value::Null => json!([]),
+            Value::Array(all) => all
+                .iter()
+                .enumerate()
+                .map(|(at, it)| block.rebuilt(it, &prior[block.name][at], each))
+                .collect(),
+            unknown => unknown.clone(),
+        };
+        attributes.chain(self.blocks.iter().map(|it| (it.name, nested(it)))).collect()
+    }
+
+    /// With every field of this schema and no other, and with the defaults.
+    pub fn conform(&self, value: &Value) -> Value {
+        self.rebuilt(value, &Value::Null, &|attribute, given, _| match (&attribute.need, given) {
+            (Need::Default(default), Value::Null) => default.clone(),
+            _ => given.clone(),
+        })
+    }
+
+    /// From the configuration: Terraform's proposal would keep a value whose line has been deleted.
+    pub fn plan(&self, config: &Value, prior: &Value) -> Value {
+        self.rebuilt(&self.conform(config), prior, &|attribute, given, prior| match (
+            &attribute.need,
+            given,
+            prior,
+        ) {
+            (Need::Derived | Need::Fixed | Need::Volatile, Value::Null, Value::Null) => json!(UNKNOWN),
+            (Need::Derived | Need::Fixed | Need::Volatile, Value::Null, _) => prior.clone(),
+            _ => given.clone(),
+        })
+    }
+
+    pub fn expecting_write(&self, planned: &Value) -> Value {
+        self.rebuilt(planned, &Value::Null, &|it, given, _| {
+            if it.need == Need::Volatile { json!(UNKNOWN) } else { given.clone() }
+        })
+    }
+
+    /// The attributes whose change takes a new object.
+    pub fn replacing<'a>(&self, planned: &At<'a>, prior: &Value) -> Vec<At<'a>> {
+        let own = self.attributes.iter().filter(|it| it.replaces && planned.value[it.name] != prior[it.name]);
+        let within = |block: &Block| match planned.get(block.name) {
+            all if all.is_unknown() && block.attributes.iter().any(|it| it.replaces) => vec![all],
+            all => all.items().iter().flat_map(|it| block.replacing(it, &prior[block.name][0])).collect(),
+        };
+        own.map(|it| planned.get(it.name)).chain(self.blocks.iter().flat_map(within)).collect()
+    }
+
+    /// What Terraform's types let through, or what it does not check of a dynamic block.
+    pub fn check(&self, at: &At, notes: &mut Notes) {
+        for (attribute, at) in
+            self.attributes.iter().map(|it| (it, at.get(it.name))).filter(|it| !it.1.is_unknown())
+        {
+            match attribute.of {
+                _ if at.value.is_null() => {
+                    notes.require(attribute.need != Need::Required, &at, "It is required; give it a value.")
+                }
+                Type::Number => notes.require(
+                    at.value.as_i64().is_some_and(|it| i32::try_from(it).is_ok()),
+                    &at,
+                    "Write a whole number that fits in 32 bits.",
+                ),
+                Type::List | Type::Set => notes.require(
+                    at.items().iter().all(|it| !it.value.is_null()),
+                    &at,
+                    "It holds a null; leave that out, as with compact().",
+                ),
+                _ => {}
+            }
+        }
+        for (block, at) in self.blocks.iter().map(|it| (it, at.get(it.name))).filter(|it| !it.1.is_unknown())
+        {
+            let all = at.items();
+            notes.require(all.len() < 2 || !block.count.is_single(), &at, "Give this block only once.");
+            notes.require(
+                !all.is_empty() || block.count != Count::One,
+                &at,
+                "This block is required; add it.",
+            );
+            all.iter().filter(|it| !it.is_unknown()).for_each(|it| block.check(it, notes));
+        }
+    }
+}

@@ -1,0 +1,384 @@
+//! The protocol's calls.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tonic::{Request, Response, Status};
+
+use crate::cluster::Cluster;
+use crate::notes::{At, Notes};
+use crate::proto::*;
+use crate::resources::{self, Job, Resource};
+use crate::schema::{VERSION, fill, has_unknown};
+use crate::wire::{self, decode, encode};
+use crate::{config, data};
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[derive(Default)]
+pub struct Service {
+    /// Unset while the provider's own arguments are unknown.
+    cluster: OnceLock<Cluster>,
+}
+
+const CAPABILITIES: ServerCapabilities = ServerCapabilities {
+    plan_destroy: false,
+    get_provider_schema_optional: true,
+    move_resource_state: true,
+    generate_resource_config: false,
+};
+
+fn resource(name: &str) -> Result<&'static dyn Resource, Status> {
+    let found = resources::ALL.iter().find(|it| it.schema().name == name);
+    found.map(|it| &**it).ok_or_else(|| Status::not_found(format!("there is no resource {name}")))
+}
+
+fn source(name: &str) -> Result<&'static dyn data::Source, Status> {
+    let found = data::ALL.into_iter().find(|it| it.schema().name == name);
+    found.ok_or_else(|| Status::not_found(format!("there is no data source {name}")))
+}
+
+fn identity(resource: &dyn Resource, state: &Value) -> Option<ResourceIdentityData> {
+    state.is_object().then(|| ResourceIdentityData { identity_data: encode(&resource.identity(state)) })
+}
+
+fn private_of(bytes: &[u8]) -> Value {
+    serde_json::from_slice(bytes).unwrap_or_default()
+}
+
+fn stored(raw: Option<RawState>, version: i64) -> Result<Value> {
+    ensure!(version <= VERSION, "a newer release of the provider has written it; use that release");
+    serde_json::from_slice(&raw.unwrap_or_default().json)
+        .ok()
+        .filter(Value::is_object)
+        .context("it is not JSON; restore the state from a backup")
+}
+
+fn check(resource: &dyn Resource, config: &Value) -> Notes {
+    let (mut notes, config) = (Notes::default(), resource.schema().conform(config));
+    resource.schema().check(&At::root(&config), &mut notes);
+    resource.check(&At::root(&config), &mut notes);
+    notes
+}
+
+impl Service {
+    fn cluster(&self) -> Result<&Cluster> {
+        self.cluster.get().context("the provider's arguments are not known yet; make this wait for what gives them, with depends_on or -target")
+    }
+
+    async fn import(&self, resource: &dyn Resource, id: &str, identity: Value, job: &mut Job) -> Result<()> {
+        let identity = if identity.is_object() { identity } else { resource.identity_of_id(id)? };
+        job.state = resource.schema().conform(&resource.blank(&identity)?);
+        ensure!(
+            resource.import(self.cluster()?, job).await?,
+            "there is no such object; check its name and the cluster"
+        );
+        Ok(())
+    }
+}
+
+#[tonic::async_trait]
+impl provider_server::Provider for Service {
+    async fn get_metadata(&self, _: Request<get_metadata::Request>) -> Reply<get_metadata::Response> {
+        Ok(Response::new(get_metadata::Response {
+            server_capabilities: Some(CAPABILITIES),
+            resources: resources::ALL
+                .iter()
+                .map(|it| get_metadata::ResourceMetadata { type_name: it.schema().name.into() })
+                .collect(),
+            data_sources: data::ALL
+                .iter()
+                .map(|it| get_metadata::DataSourceMetadata { type_name: it.schema().name.into() })
+                .collect(),
+            ..Default::default()
+        }))
+    }
+
+    async fn get_provider_schema(
+        &self,
+        _: Request<get_provider_schema::Request>,
+    ) -> Reply<get_provider_schema::Response> {
+        Ok(Response::new(get_provider_schema::Response {
+            provider: Some(wire::schema(&config::schema())),
+            resource_schemas: resources::ALL
+                .iter()
+                .map(|it| (it.schema().name.into(), wire::schema(it.schema())))
+                .collect(),
+            data_source_schemas: data::ALL
+                .iter()
+                .map(|it| (it.schema().name.into(), wire::schema(&it.schema())))
+                .collect(),
+            server_capabilities: Some(CAPABILITIES),
+            ..Default::default()
+        }))
+    }
+
+    async fn get_resource_identity_schemas(
+        &self,
+        _: Request<get_resource_identity_schemas::Request>,
+    ) -> Reply<get_resource_identity_schemas::Response> {
+        let attribute = |&(name, is_required): &(&str, bool)| resource_identity_schema::IdentityAttribute {
+            name: name.into(),
+            r#type: json!("string").to_string().into(),
+            required_for_import: is_required,
+            optional_for_import: !is_required,
+            description: String::new(),
+        };
+        let each = resources::ALL.iter().map(|it| {
+            let identity_attributes = it.identified_by().iter().map(attribute).collect();
+            (it.schema().name.into(), ResourceIdentitySchema { version: VERSION, identity_attributes })
+        });
+        Ok(Response::new(get_resource_identity_schemas::Response {
+            identity_schemas: each.collect(),
+            diagnostics: Vec::new(),
+        }))
+    }
+
+    async fn validate_provider_config(
+        &self,
+        request: Request<validate_provider_config::Request>,
+    ) -> Reply<validate_provider_config::Response> {
+        let mut notes = Notes::default();
+        config::check(&At::root(&decode(request.into_inner().config)?), &mut notes);
+        Ok(Response::new(validate_provider_config::Response { diagnostics: notes.0 }))
+    }
+
+    async fn configure_provider(
+        &self,
+        request: Request<configure_provider::Request>,
+    ) -> Reply<configure_provider::Response> {
+        let (config, mut notes) = (decode(request.into_inner().config)?, Notes::default());
+        if !has_unknown(&config) {
+            match config::connect(&config).await {
+                Ok(cluster) => drop(self.cluster.set(cluster)),
+                Err(error) => notes.fail("Cannot connect to a cluster", error),
+            }
+        }
+        Ok(Response::new(configure_provider::Response { diagnostics: notes.0 }))
+    }
+
+    async fn validate_resource_config(
+        &self,
+        request: Request<validate_resource_config::Request>,
+    ) -> Reply<validate_resource_config::Response> {
+        let request = request.into_inner();
+        let diagnostics = check(resource(&request.type_name)?, &decode(request.config)?).0;
+        Ok(Response::new(validate_resource_config::Response { diagnostics }))
+    }
+
+    async fn upgrade_resource_state(
+        &self,
+        request: Request<upgrade_resource_state::Request>,
+    ) -> Reply<upgrade_resource_state::Response> {
+        let (request, mut notes) = (request.into_inner(), Notes::default());
+        let (schema, state) =
+            (resource(&request.type_name)?.schema(), stored(request.raw_state, request.version));
+        let upgraded_state = state
+            .map_err(|error| notes.fail("Cannot read the state", error))
+            .ok()
+            .and_then(|it| encode(&schema.conform(&it)));
+        Ok(Response::new(upgrade_resource_state::Response { upgraded_state, diagnostics: notes.0 }))
+    }
+
+    async fn upgrade_resource_identity(
+        &self,
+        request: Request<upgrade_resource_identity::Request>,
+    ) -> Reply<upgrade_resource_identity::Response> {
+        let (request, mut notes) = (request.into_inner(), Notes::default());
+        let read = stored(request.raw_identity, request.version)
+            .map_err(|error| notes.fail("Cannot read the identity", error));
+        let upgraded_identity = read.ok().map(|it| ResourceIdentityData { identity_data: encode(&it) });
+        Ok(Response::new(upgrade_resource_identity::Response { upgraded_identity, diagnostics: notes.0 }))
+    }
+
+    async fn read_resource(
+        &self,
+        request: Request<read_resource::Request>,
+    ) -> Reply<read_resource::Response> {
+        let request = request.into_inner();
+        let (resource, prior) = (resource(&request.type_name)?, decode(request.current_state)?);
+        let mut job = Job { state: prior.clone(), private: private_of(&request.private), ..Job::default() };
+        match self.cluster.get() {
+            None => job.notes.warn(
+                None,
+                "The object was not read",
+                "The provider's arguments are not known yet, so drift does not show in this plan.",
+            ),
+            Some(cluster) => match resource.read(cluster, &mut job).await {
+                Ok(true) => {}
+                Ok(false) => job.state = Value::Null,
+                Err(error) => {
+                    job.notes.fail(format!("Cannot read {}", pleach_core::model::text(&prior["id"])), error);
+                    job.state = prior;
+                }
+            },
+        }
+        Ok(Response::new(read_resource::Response {
+            new_state: encode(&job.state),
+            new_identity: identity(resource, &job.state).or(request.current_identity),
+            private: request.private,
+            diagnostics: job.notes.0,
+            deferred: None,
+        }))
+    }
+
+    async fn plan_resource_change(
+        &self,
+        request: Request<plan_resource_change::Request>,
+    ) -> Reply<plan_resource_change::Response> {
+        let request = request.into_inner();
+        let (resource, prior, config) =
+            (resource(&request.type_name)?, decode(request.prior_state)?, decode(request.config)?);
+        let schema = resource.schema();
+        let mut job = Job {
+            state: schema.plan(&config, &prior),
+            prior,
+            private: private_of(&request.prior_private),
+            config,
+            ..Job::default()
+        };
+        let mut requires_replace = Vec::new();
+        if job.config.is_object() {
+            job.notes = check(resource, &job.config);
+            if !job.notes.has_error() {
+                resource.plan(&mut job);
+            }
+            if job.prior.is_object() && job.state != job.prior {
+                requires_replace
+                    .extend(schema.replacing(&At::root(&job.state), &job.prior).iter().map(At::path));
+                job.state = schema.expecting_write(&job.state);
+            }
+        }
+        Ok(Response::new(plan_resource_change::Response {
+            planned_state: encode(&job.state),
+            requires_replace,
+            planned_private: request.prior_private,
+            planned_identity: request.prior_identity,
+            diagnostics: job.notes.0,
+            ..Default::default()
+        }))
+    }
+
+    async fn apply_resource_change(
+        &self,
+        request: Request<apply_resource_change::Request>,
+    ) -> Reply<apply_resource_change::Response> {
+        let request = request.into_inner();
+        let (resource, prior, state) =
+            (resource(&request.type_name)?, decode(request.prior_state)?, decode(request.planned_state)?);
+        let config = resource.schema().conform(&decode(request.config)?);
+        let mut job =
+            Job { prior, config, state, private: private_of(&request.planned_private), ..Job::default() };
+        let verb = if job.state.is_null() {
+            "delete"
+        } else if job.prior.is_null() {
+            "create"
+        } else {
+            "update"
+        };
+        let outcome = match self.cluster() {
+            Ok(cluster) if job.state.is_null() => resource.delete(cluster, &mut job).await,
+            Ok(cluster) => resource.write(cluster, &mut job).await,
+            Err(error) => Err(error),
+        };
+        let mut private = job.private.to_string().into();
+        if let Err(error) = outcome {
+            job.notes.fail(format!("Cannot {verb} this {}", request.type_name), error);
+            // What may have been made stays in the state, where the next refresh finds out.
+            if job.prior.is_object() || !job.may_exist {
+                (job.state, private) = (job.prior.take(), request.planned_private);
+            }
+        }
+        fill(&mut job.state, &Value::Null);
+        Ok(Response::new(apply_resource_change::Response {
+            new_state: encode(&job.state),
+            new_identity: identity(resource, &job.state),
+            private,
+            diagnostics: job.notes.0,
+            legacy_type_system: false,
+        }))
+    }
+
+    async fn import_resource_state(
+        &self,
+        request: Request<import_resource_state::Request>,
+    ) -> Reply<import_resource_state::Response> {
+        let (request, mut job, mut imported_resources) = (request.into_inner(), Job::default(), Vec::new());
+        let (resource, given) =
+            (resource(&request.type_name)?, decode(request.identity.and_then(|it| it.identity_data))?);
+        match self.import(resource, &request.id, given, &mut job).await {
+            Ok(()) => imported_resources.push(import_resource_state::ImportedResource {
+                state: encode(&job.state),
+                identity: identity(resource, &job.state),
+                private: job.private.to_string().into(),
+                type_name: request.type_name,
+            }),
+            Err(error) => job.notes.fail(format!("Cannot import this {}", request.type_name), error),
+        }
+        Ok(Response::new(import_resource_state::Response {
+            imported_resources,
+            diagnostics: job.notes.0,
+            deferred: None,
+        }))
+    }
+
+    async fn move_resource_state(
+        &self,
+        request: Request<move_resource_state::Request>,
+    ) -> Reply<move_resource_state::Response> {
+        let (request, mut notes) = (request.into_inner(), Notes::default());
+        let (resource, old) = (
+            resource(&request.target_type_name)?,
+            stored(request.source_state, request.source_schema_version),
+        );
+        let moved = old.and_then(|it| resource.moved(&request.source_type_name, &it).context("Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import others."));
+        let state = moved
+            .map_err(|error| notes.fail(format!("Cannot move from {}", request.source_type_name), error))
+            .unwrap_or_default();
+        Ok(Response::new(move_resource_state::Response {
+            target_state: encode(&state),
+            target_identity: identity(resource, &state),
+            target_private: Vec::new(),
+            diagnostics: notes.0,
+        }))
+    }
+
+    async fn validate_data_resource_config(
+        &self,
+        request: Request<validate_data_resource_config::Request>,
+    ) -> Reply<validate_data_resource_config::Response> {
+        let (request, mut notes) = (request.into_inner(), Notes::default());
+        let (source, config) = (source(&request.type_name)?, decode(request.config)?);
+        source.schema().check(&At::root(&config), &mut notes);
+        source.check(&At::root(&config), &mut notes);
+        Ok(Response::new(validate_data_resource_config::Response { diagnostics: notes.0 }))
+    }
+
+    async fn read_data_source(
+        &self,
+        request: Request<read_data_source::Request>,
+    ) -> Reply<read_data_source::Response> {
+        let request = request.into_inner();
+        let (source, mut job) =
+            (source(&request.type_name)?, Job { state: decode(request.config)?, ..Job::default() });
+        if let Err(error) = async { source.read(self.cluster()?, &mut job).await }.await {
+            job.notes.fail(format!("Cannot read this {}", request.type_name), error);
+        }
+        Ok(Response::new(read_data_source::Response {
+            state: encode(&job.state),
+            diagnostics: job.notes.0,
+            deferred: None,
+        }))
+    }
+
+    async fn get_functions(&self, _: Request<get_functions::Request>) -> Reply<get_functions::Response> {
+        Ok(Response::new(Default::default()))
+    }
+
+    async fn stop_provider(&self, _: Request<stop_provider::Request>) -> Reply<stop_provider::Response> {
+        self.cluster.get().into_iter().for_each(|it| it.is_stopped.store(true, Ordering::Relaxed));
+        Ok(Response::new(Default::default()))
+    }
+}

@@ -1,0 +1,86 @@
+//! Between a block and the part of a Kubernetes object that it stands for.
+
+use pleach_core::model::{items, text};
+use serde_json::{Map, Value, json};
+
+use crate::schema::{Attribute, Block, Count, Need, Type};
+
+fn camel(name: &str) -> String {
+    let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
+    name.split('_').enumerate().map(|(at, word)| if at == 0 { word.into() } else { capital(word) }).collect()
+}
+
+pub fn snake(name: &str) -> String {
+    name.chars()
+        .map(|c| if c.is_ascii_uppercase() { format!("_{}", c.to_ascii_lowercase()) } else { c.into() })
+        .collect()
+}
+
+pub fn port_number(text: &str) -> Option<u64> {
+    text.parse().ok().filter(|_| !text.starts_with('+'))
+}
+
+impl Attribute {
+    fn sent(&self, value: &Value) -> Option<Value> {
+        let empty = self.of.empty();
+        match (&self.need, &self.of) {
+            (Need::Default(default), _) if value.is_null() || *value == empty => {
+                (*default != empty).then(|| default.clone())
+            }
+            (_, Type::Port | Type::Text) if *value == empty => None,
+            _ if value.is_null() => None,
+            (_, Type::Port) => Some(port_number(text(value)).map_or_else(|| value.clone(), Value::from)),
+            (_, Type::Set) => Some(
+                std::collections::BTreeSet::from_iter(items(value).iter().map(text)).into_iter().collect(),
+            ),
+            _ => Some(value.clone()),
+        }
+    }
+
+    fn received(&self, value: &Value) -> Value {
+        let as_text = |it: &Value| if it.is_number() { json!(it.to_string()) } else { it.clone() };
+        match (&self.of, value) {
+            (Type::Port, _) => as_text(value),
+            (Type::Map, Value::Object(fields)) => fields.iter().map(|(key, it)| (key, as_text(it))).collect(),
+            _ => value.clone(),
+        }
+    }
+}
+
+impl Block {
+    /// One, unless it has a block that is spread.
+    fn objects(&self, value: &Value) -> Vec<Value> {
+        let mut fields = Map::from_iter(
+            self.attributes.iter().filter_map(|it| Some((camel(it.name), it.sent(&value[it.name])?))),
+        );
+        let mut spread = Vec::new();
+        for block in &self.blocks {
+            let mut all = Vec::from_iter(items(&value[block.name]).iter().flat_map(|it| block.objects(it)));
+            match block.count {
+                _ if all.is_empty() => {}
+                Count::Spread => spread.extend(all.into_iter().map(|it| (camel(block.name), it))),
+                Count::Many => drop(fields.insert(camel(block.name), all.into())),
+                Count::One | Count::Optional => drop(fields.insert(camel(block.name), all.swap_remove(0))),
+            }
+        }
+        match spread.is_empty() {
+            true => vec![fields.into()],
+            false => spread.into_iter().map(|it| fields.clone().into_iter().chain([it]).collect()).collect(),
+        }
+    }
+
+    /// Two values that mean the same give the same.
+    pub fn to_object(&self, value: &Value) -> Value {
+        self.objects(value).swap_remove(0)
+    }
+
+    pub fn of_object(&self, object: &Value) -> Value {
+        let attributes = self.attributes.iter().map(|it| (it.name, it.received(&object[camel(it.name)])));
+        let nested = |block: &Block| match &object[camel(block.name)] {
+            Value::Null if block.count != Count::One => json!([]),
+            Value::Array(all) => all.iter().map(|it| block.of_object(it)).collect(),
+            one => json!([block.of_object(one)]),
+        };
+        self.conform(&attributes.chain(self.blocks.iter().map(|it| (it.name, nested(it)))).collect())
+    }
+}
