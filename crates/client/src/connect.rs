@@ -13,6 +13,7 @@ use kube::config::{
     KubeConfigOptions, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster, NamedContext,
 };
 use rustls::crypto::CryptoProvider;
+use secrecy::ExposeSecret;
 
 use crate::error::root_cause;
 use crate::{Client, kubeconfig};
@@ -123,6 +124,13 @@ impl Connection {
         if let Some(token) = &self.token {
             (auth.exec, auth.auth_provider, auth.token_file) = (None, None, None);
             auth.token = Some(token.clone().into());
+        }
+        if let Some(token) = auth.token.take() {
+            // kube panics on one that is no header.
+            let token = token.expose_secret().trim();
+            HeaderValue::from_str(token)
+                .map_err(|_| failed("the token has a line break or a control character in it".into()))?;
+            auth.token = Some(token.into());
         }
         set(&mut auth.username, &self.username);
         set(&mut auth.password, &self.password.clone().map(Into::into));

@@ -1,5 +1,6 @@
 //! How a request fails.
 
+use kube::client::AuthError;
 use serde_json::Value;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -65,8 +66,32 @@ impl Error {
     }
 }
 
+/// For those of kube's errors that quote a credential.
+fn discreetly(error: &(dyn std::error::Error + 'static)) -> Option<String> {
+    let auth = match error.downcast_ref() {
+        Some(kube::Error::ProxyProtocolUnsupported { .. }) => {
+            return Some("the proxy's URL must begin with http://, https:// or socks5://".into());
+        }
+        Some(kube::Error::Auth(auth)) => auth,
+        _ => error.downcast_ref()?,
+    };
+    match auth {
+        AuthError::AuthExecRun { out, .. } => Some(format!(
+            "its credential program ended with {}: {}",
+            out.status,
+            String::from_utf8_lossy(&out.stderr).lines().last().unwrap_or_default()
+        )),
+        AuthError::AuthExecParse(_) => Some("its credential program did not print an ExecCredential".into()),
+        _ => None,
+    }
+}
+
 /// The innermost cause, which is the one that says something: "Connection refused".
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last();
+    let causes = || std::iter::successors(Some(error), |error| error.source());
+    if let Some(cause) = causes().find_map(discreetly) {
+        return cause;
+    }
+    let innermost = causes().last();
     innermost.map(ToString::to_string).unwrap_or_default().lines().next().unwrap_or_default().to_owned()
 }

@@ -24,7 +24,7 @@ pub struct Service {
 }
 
 const CAPABILITIES: ServerCapabilities = ServerCapabilities {
-    plan_destroy: false,
+    plan_destroy: true,
     get_provider_schema_optional: true,
     move_resource_state: true,
     generate_resource_config: false,
@@ -218,7 +218,7 @@ impl provider_server::Provider for Service {
         Ok(Response::new(read_resource::Response {
             new_state: encode(&job.state),
             new_identity: identity(resource, &job.state).or(request.current_identity),
-            private: request.private,
+            private: job.private.to_string().into(),
             diagnostics: job.notes.0,
             deferred: None,
         }))
@@ -233,7 +233,7 @@ impl provider_server::Provider for Service {
             (resource(&request.type_name)?, decode(request.prior_state)?, decode(request.config)?);
         let schema = resource.schema();
         let mut job = Job {
-            state: schema.plan(&config, &prior),
+            state: if config.is_null() { Value::Null } else { schema.plan(&config, &prior) },
             prior,
             private: private_of(&request.prior_private),
             config,
@@ -250,6 +250,10 @@ impl provider_server::Provider for Service {
                     .extend(schema.replacing(&At::root(&job.state), &job.prior).iter().map(At::path));
                 job.state = schema.expecting_write(&job.state);
             }
+        }
+        let is_deleted = job.prior.is_object() && (job.config.is_null() || !requires_replace.is_empty());
+        if let Some(cluster) = self.cluster.get().filter(|_| is_deleted) {
+            resource.warn_of_deletion(cluster, &mut job).await;
         }
         Ok(Response::new(plan_resource_change::Response {
             planned_state: encode(&job.state),
@@ -334,13 +338,13 @@ impl provider_server::Provider for Service {
             stored(request.source_state, request.source_schema_version),
         );
         let moved = old.and_then(|it| resource.moved(&request.source_type_name, &it).context("Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import others."));
-        let state = moved
+        let Job { state, private, .. } = moved
             .map_err(|error| notes.fail(format!("Cannot move from {}", request.source_type_name), error))
             .unwrap_or_default();
         Ok(Response::new(move_resource_state::Response {
             target_state: encode(&state),
             target_identity: identity(resource, &state),
-            target_private: Vec::new(),
+            target_private: private.to_string().into(),
             diagnostics: notes.0,
         }))
     }

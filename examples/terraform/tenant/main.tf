@@ -23,6 +23,12 @@ variable "most_pods" {
   default = 50
 }
 
+variable "force_destroy" {
+  description = "Lets a stage be destroyed with workloads in it. Apply it before the destroy."
+  type        = bool
+  default     = false
+}
+
 resource "pleach_subnamespace" "tenant" {
   name   = var.name
   parent = var.parent
@@ -55,10 +61,11 @@ resource "pleach_tenancy_policy" "guards" {
 
 # The guards come first, and go last.
 resource "pleach_subnamespace" "stage" {
-  for_each   = var.stages
-  name       = "${var.name}-${each.key}"
-  parent     = pleach_subnamespace.tenant.name
-  depends_on = [pleach_hierarchical_quota.budget, pleach_tenancy_policy.guards]
+  for_each      = var.stages
+  name          = "${var.name}-${each.key}"
+  parent        = pleach_subnamespace.tenant.name
+  force_destroy = var.force_destroy
+  depends_on    = [pleach_hierarchical_quota.budget, pleach_tenancy_policy.guards]
 }
 
 resource "pleach_network_policy" "database" {

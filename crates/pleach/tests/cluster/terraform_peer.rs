@@ -121,6 +121,15 @@ fn both_store_the_same_specs_and_fault_14_theirs_move_to_ours_untouched() {
         let [ours_stored, theirs_stored] = ["ours", "theirs"].map(|it| specs(&api, &space, it));
         assert_eq!((ours_stored.len(), &ours_stored), (COUNT, &theirs_stored));
 
+        // The other provider's refresh takes a controller's label into its state.
+        api.patch(
+            &NETWORK_POLICIES,
+            &space.home,
+            "theirs0",
+            json!({"metadata": {"labels": {"example.com/by": "other"}}}),
+        )
+        .unwrap();
+        space.run("apply -refresh-only -auto-approve").ok();
         let before = api.list(&NETWORK_POLICIES, &space.home);
         space.with(&format!("{ours}{moved}")).apply(&["has moved to", "0 added, 0 changed, 0 destroyed"]);
         assert_eq!(api.list(&NETWORK_POLICIES, &space.home), before);

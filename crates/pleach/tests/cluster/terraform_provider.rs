@@ -22,7 +22,8 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}});
     fs::copy(&api.kubeconfig, root.join("own")).unwrap();
     fs::write(root.join("ca.pem"), &authority).unwrap();
-    fs::write(root.join("login"), format!("#!/bin/sh\n[ \"$1$A\" = ab ] && echo '{credential}'")).unwrap();
+    fs::write(root.join("login"), format!("#!/bin/sh\n[ \"$1$A\" = ab ] && echo '{credential}'; exit $2"))
+        .unwrap();
     fs::set_permissions(root.join("login"), PermissionsExt::from_mode(0o755)).unwrap();
     space.with(&hcl_policy("p", "", "")).apply(&[]);
 
@@ -43,6 +44,20 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
         ("", vec![("KUBE_HOST", host), ("KUBE_TOKEN", token)], 1, "cannot reach the API server"),
         (r#"token = "wrong""#, vec![("KUBE_CONFIG_PATHS", "own")], 1, "does not accept these credentials"),
         (r#"config_path = "own"; config_context = "other""#, vec![], 1, "it has no context \"other\""),
+        (&format!(r#"{direct} token = "{token}\n""#), vec![], 0, "No changes"),
+        (&format!(r#"{direct} token = "{token}\na""#), vec![], 1, "the token has a line break"),
+        (
+            &format!("{direct} {}", exec.replace(r#"["a"]"#, r#"["a", "1"]"#)),
+            vec![],
+            1,
+            "credential program ended with",
+        ),
+        (
+            &format!(r#"{direct} proxy_url = "htp://u:{token}@127.0.0.1:1""#),
+            vec![],
+            1,
+            "must begin with http://",
+        ),
         (r#"config_path = "absent""#, vec![], 1, "cannot use the kubeconfig absent"),
     ] {
         space.save("provider.tf", &format!("provider \"pleach\" {{ {block} }}"));
@@ -74,6 +89,15 @@ fn only_a_404_for_the_object_removes_it_and_the_next_apply_repairs_a_failed_one(
         space.apply(&[]);
         assert_eq!(api.get(&NETWORK_POLICIES, &space.home, "p")["spec"]["egress"], json!([{}]));
     }
+    let down =
+        json!({"kind": "Status", "message": "Internal error occurred: failed calling webhook"}).to_string();
+    proxy.rule(move |asked| if asked.is_write() { Fate::Answer(500, down.clone()) } else { Fate::Pass });
+    let kept = hcl_policy("p", "", "egress {}");
+    space
+        .with(&(kept.clone() + &hcl_policy("refused", "", "")))
+        .try_apply()
+        .ends(1, &["failed calling webhook"]);
+    assert_eq!(space.with(&kept).run("state list").ok(), "pleach_network_policy.p");
     for code in [403, 404, 500] {
         proxy.rule(move |_| Fate::Answer(code, "a proxy's own page".into()));
         space.run("apply -refresh-only -auto-approve").ends(1, &["Cannot read"]);

@@ -131,7 +131,9 @@ fn life_of_each_resource(program: &str) {
     std::fs::copy(fixture, space.workspace.root.join("terraform.tfstate")).unwrap();
     space.plan().ends(0, &["No changes."]);
 
-    space.run("destroy -auto-approve").ends(1, &["team holds deployments/app", "force_destroy"]);
+    space
+        .run("destroy -auto-approve")
+        .ends(1, &["The subnamespace is in use", "team holds deployments/app", "force_destroy"]);
     assert_eq!(uids(), before);
     space
         .with(
@@ -190,11 +192,13 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
 
     let bad = r#"resource "pleach_tenancy_policy" "a" { metadata { name = "p" }; spec { network { isolate = "All" } } }
         resource "pleach_tenancy_policy" "b" { metadata { name = "p" }; spec { pod_security { enforce = "" } } }
-        resource "pleach_hierarchical_quota" "a" { metadata { name = "q" }; spec { hard = { pods = null } } }"#;
+        resource "pleach_hierarchical_quota" "a" { metadata { name = "q" }; spec { hard = { pods = null } } }
+        resource "pleach_tenancy_policy" "c" { metadata { name = "p" }; spec { pod_security { exceptions { namespace = "a"; reason = "b"; until = "" } } } }"#;
     other.with(bad).plan().ends(
         1,
         &[
             "Invalid spec[0].network[0].isolate",
+            "Invalid spec[0].pod_security[0].exceptions[0].until",
             "Invalid spec[0].pod_security[0].enforce",
             r#"Invalid spec[0].hard["pods"]"#,
         ],
@@ -207,4 +211,27 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
     eventually(|| api.try_out(&anchor(&other.home, "late")).is_ok());
     other.try_apply().ends(1, &["no manager has seen its anchor"]);
     other.plan().ends(2, &["is tainted"]);
+}
+
+#[test]
+fn a_destroy_takes_neither_a_child_nor_a_namesake_of_anothers() {
+    let (api, space, [ours, child, theirs]) = (shared(), Space::alone(PROGRAMS[0], &shared()), names());
+    let hcl = format!(
+        r#"resource "pleach_subnamespace" "a" {{ name = "{ours}"; parent = "HOME"; force_destroy = true }}"#
+    );
+    space.with(&hcl).apply(&[]);
+    api.patch(&HIERARCHIES, &ours, "hierarchy", json!({"spec": {"allowCascadingDeletion": true}})).unwrap();
+    api.make([anchor(&ours, &child), namespace(&theirs)]);
+    let uid = api.await_object(&NAMESPACES, "", &child)["metadata"]["uid"].clone();
+    space.run("destroy -auto-approve").ends(1, &[&format!("has the subnamespaces {child}")]);
+    assert_eq!(api.get(&NAMESPACES, "", &child)["metadata"]["uid"], uid);
+
+    api.delete(&ANCHORS, &space.home, &ours).unwrap();
+    api.await_gone(&ANCHORS, &space.home, &ours);
+    api.await_gone(&NAMESPACES, "", &ours);
+    eventually(|| api.create(&anchor(&theirs, &ours)).is_ok());
+    api.await_object(&NAMESPACES, "", &ours);
+    space.try_apply().ends(1, &["already exists"]);
+    space.run("destroy -auto-approve").ends(0, &["0 destroyed"]);
+    assert!(api.get(&ANCHORS, &theirs, &ours)["metadata"]["deletionTimestamp"].is_null());
 }

@@ -1,6 +1,6 @@
 //! The `metadata` block. Only the labels and annotations that a configuration sets are ever touched.
 //!
-//! An import cannot know which keys those will be, so it takes them all as *unclaimed*: such a key may be left out
+//! An import or a move cannot know which keys those will be, so it takes them all as *unclaimed*: such a key may be left out
 //! of the configuration with no change planned, and is never removed.
 
 use pleach_core::model::{items, text};
@@ -118,7 +118,7 @@ pub fn plan(job: &mut Job) {
             continue;
         }
         let detail = format!(
-            "{} came with the import, and will stay on the object. To remove one, set it here, apply, and take it out again; to hide this, import with ignore_{map}.",
+            "{} came with the import or the move, and will stay on the object. To remove one, use kubectl; to hide this, import with ignore_{map}.",
             names::abridge(&others, 5)
         );
         job.notes.warn(Some(&at), "Keys that are not in the configuration", detail);
@@ -161,10 +161,17 @@ pub fn import(job: &mut Job, stored: &Value, ignored: &[RegexSet; 2]) {
                 .filter(|it| !is_internal(it.0) && !ignored.is_match(it.0))
                 .map(|(key, it)| (key.clone(), it.clone())),
         );
-        job.private["unclaimed"][map] = taken.keys().cloned().collect();
         job.state["metadata"][0][map] = taken.into();
     }
     job.state["metadata"][0]["generate_name"] = json!(text(&stored["generateName"]));
+    disclaim(job);
+}
+
+pub fn disclaim(job: &mut Job) {
+    for map in MAPS {
+        job.private["unclaimed"][map] =
+            entries(&job.state["metadata"][0][map]).map(|it| it.0.clone()).collect();
+    }
 }
 
 /// Brings the block up to date, for the keys that it has.

@@ -50,7 +50,10 @@ pub struct Job {
 impl Job {
     /// A write whose answer was lost may have been made.
     fn sent<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
-        self.may_exist |= outcome.as_ref().err().is_none_or(|it| it.code().is_none_or(|code| code >= 500));
+        let is_refusal = |it: &Error| {
+            it.code().is_some_and(|code| code < 500 || it.to_string().contains("failed calling webhook"))
+        };
+        self.may_exist |= !outcome.as_ref().is_err_and(is_refusal);
         outcome
     }
 }
@@ -83,7 +86,7 @@ pub trait Resource: Send + Sync {
     fn plan(&self, _: &mut Job) {}
 
     /// From the state of another provider's resource.
-    fn moved(&self, _type_name: &str, _state: &Value) -> Option<Value> {
+    fn moved(&self, _type_name: &str, _state: &Value) -> Option<Job> {
         None
     }
 
@@ -96,6 +99,9 @@ pub trait Resource: Send + Sync {
 
     /// Creates or updates it, and waits until that is in force.
     async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
+
+    /// For a plan that destroys or replaces it.
+    async fn warn_of_deletion(&self, _: &Cluster, _: &mut Job) {}
 
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
 }

@@ -178,10 +178,13 @@ impl<S: Spec> Resource for Stored<S> {
         self.spec.plan(job, self.spec_schema());
     }
 
-    fn moved(&self, type_name: &str, old: &Value) -> Option<Value> {
+    fn moved(&self, type_name: &str, old: &Value) -> Option<Job> {
         let (mut state, schema) = (self.schema.conform(old), self.spec_schema());
         state["spec"] = json!([schema.of_object(&schema.to_object(&old["spec"][0]))]);
-        (S::FORERUNNERS.contains(&type_name) && state["metadata"][0].is_object()).then_some(state)
+        let mut job = Job { state, ..Job::default() };
+        // That provider's refresh takes in controllers' keys too.
+        metadata::disclaim(&mut job);
+        (S::FORERUNNERS.contains(&type_name) && job.state["metadata"][0].is_object()).then_some(job)
     }
 
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {

@@ -12,8 +12,8 @@ use crate::cluster::Cluster;
 use crate::notes::{At, Notes};
 use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
 
-/// What `force_destroy` guards, by group and resource. An anchor stands for all that a cascade would take.
-const GUARDED: [[&str; 3]; 10] = [
+/// What `force_destroy` guards, by group and resource.
+const GUARDED: [[&str; 3]; 9] = [
     ["", "v1", "persistentvolumeclaims"],
     ["apps", "v1", "deployments"],
     ["apps", "v1", "statefulsets"],
@@ -23,7 +23,6 @@ const GUARDED: [[&str; 3]; 10] = [
     ["batch", "v1", "jobs"],
     ["", "v1", "replicationcontrollers"],
     ["", "v1", "pods"],
-    [names::GROUP, names::VERSION, "subnamespaceanchors"],
 ];
 
 pub struct Subnamespace(Block);
@@ -36,19 +35,38 @@ impl Subnamespace {
             attribute("id", Type::Text, Need::Fixed, "Its name, once it is ready."),
             attribute("name", Type::Text, Need::Required, "The namespace's name.").replacing(),
             attribute("parent", Type::Text, Need::Required, "A change moves it, with all that is in it."),
-            emptied("force_destroy", Type::Bool, "Lets it be destroyed with workloads, volumes or subnamespaces in it. It must have been applied first."),
+            emptied(
+                "force_destroy",
+                Type::Bool,
+                "Lets it be destroyed with workloads or volumes in it. It must have been applied first.",
+            ),
         ]);
         Self(schema.with(branch::attributes()))
     }
 }
 
-/// Wherever it is now: the namespace knows of a move that the state does not.
-async fn find_anchor(cluster: &Cluster, state: &Value) -> Result<Option<Value>> {
-    let (name, namespace) = (text(&state["name"]), cluster.namespace(text(&state["name"])).await?);
-    match namespace.as_ref().and_then(|it| it.subnamespace_of()).or(state["parent"].as_str()) {
-        Some(parent) => cluster.find(&ANCHORS, parent, name).await,
-        None => Ok(None),
+/// Wherever it is now. A move keeps the namespace, so one elsewhere with another UID is somebody else's.
+async fn find_anchor(cluster: &Cluster, state: &Value, private: &mut Value) -> Result<Option<Value>> {
+    let (name, parent) = (text(&state["name"]), state["parent"].as_str());
+    let namespace = cluster.namespace(name).await?.unwrap_or_default();
+    let is_ours = parent.is_none() || private["uid"] == *namespace.meta.uid;
+    let Some(home) = namespace.subnamespace_of().filter(|_| is_ours).or(parent) else { return Ok(None) };
+    if namespace.subnamespace_of() == Some(home) {
+        private["uid"] = json!(namespace.meta.uid);
     }
+    cluster.find(&ANCHORS, home, name).await
+}
+
+/// Terraform destroys a parent before it moves a child away, and a cascade would take that child unasked.
+async fn require_childless(cluster: &Cluster, name: &str) -> Result<()> {
+    let anchors = cluster.list(&ANCHORS, name).await?;
+    let children = Vec::from_iter(anchors.iter().map(|it| text(&it["metadata"]["name"])));
+    ensure!(
+        children.is_empty(),
+        "{name} has the subnamespaces {}. Move or destroy those first, with -target, or set create_before_destroy on this one",
+        names::abridge(&children, 5)
+    );
+    Ok(())
 }
 
 fn path_of(anchor: &Value) -> Path {
@@ -122,7 +140,9 @@ impl Resource for Subnamespace {
     }
 
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
-        let Some(anchor) = find_anchor(cluster, &job.state).await? else { return Ok(false) };
+        let Some(anchor) = find_anchor(cluster, &job.state, &mut job.private).await? else {
+            return Ok(false);
+        };
         (job.state["id"], job.state["parent"]) =
             (anchor["metadata"]["name"].clone(), anchor["metadata"]["namespace"].clone());
         branch::read_maps(&mut job.state, &anchor["spec"]);
@@ -144,9 +164,8 @@ impl Resource for Subnamespace {
             (Value::from_iter(branch::MAPS.map(|it| (it, branch::pairs(&job.state[it])))), cluster.wait());
         job.state["id"] = json!(name);
         if job.prior.is_null() {
-            // A read follows the namespace, so a creation that goes unanswered must not be of one that is another's.
             ensure!(
-                find_anchor(cluster, &job.state).await?.is_none(),
+                find_anchor(cluster, &json!({"name": name}), &mut Value::Null).await?.is_none(),
                 "the subnamespace {name} already exists; import it with that ID, or pick another name"
             );
             let mut anchor =
@@ -179,22 +198,43 @@ impl Resource for Subnamespace {
                 }
                 why => Some(format!("it is not ready: {why}")),
             };
-            let Some(why) = why else { return Ok(()) };
+            let Some(why) = why else {
+                return find_anchor(cluster, &job.state, &mut job.private).await.map(drop);
+            };
             wait.pause(&why).await?;
+        }
+    }
+
+    async fn warn_of_deletion(&self, cluster: &Cluster, job: &mut Job) {
+        let name = text(&job.prior["name"]);
+        if let Ok((found, _)) = contents(cluster, name).await
+            && !found.is_empty()
+        {
+            let fate = match job.prior["force_destroy"] == true {
+                true => "which will be destroyed with it",
+                false => {
+                    "and stays while it does. Its policies and quotas that this plan destroys will be gone by then"
+                }
+            };
+            job.notes.warn(
+                None,
+                "The subnamespace is in use",
+                format!("{name} holds {}, {fate}.", names::abridge(&found, 5)),
+            );
         }
     }
 
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         let (name, wait) = (text(&job.prior["name"]), cluster.wait());
-        while let Some(anchor) = find_anchor(cluster, &job.prior).await? {
+        while let Some(anchor) = find_anchor(cluster, &job.prior, &mut job.private).await? {
             let Anchor { meta, status, .. } = Anchor::of(&anchor);
             if !meta.deleting {
                 // An anchor that never got its namespace deletes none.
-                if job.prior["force_destroy"] != true
-                    && !status.is(AnchorState::Conflict)
-                    && !status.is(AnchorState::Forbidden)
-                {
-                    require_empty(cluster, name).await?;
+                if !status.is(AnchorState::Conflict) && !status.is(AnchorState::Forbidden) {
+                    require_childless(cluster, name).await?;
+                    if job.prior["force_destroy"] != true {
+                        require_empty(cluster, name).await?;
+                    }
                 }
                 match cluster.client.delete(&path_of(&anchor), Some(&meta)).await {
                     Err(error) if error.is_outdated() || error.is_not_found() => {}

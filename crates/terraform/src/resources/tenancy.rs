@@ -110,7 +110,8 @@ impl Spec for Tenancy {
             return;
         }
         // An empty text is not sent, which would silently lift what it was to set.
-        for part in schema.blocks.iter().flat_map(|it| at.get(it.name).items()) {
+        let inner = [at.only("pod_security").get("exceptions"), at.only("workloads").get("seccomp_profile")];
+        for part in schema.blocks.iter().map(|it| at.get(it.name)).chain(inner).flat_map(|it| it.items()) {
             part.entries().iter().for_each(|(name, it)| {
                 notes.require(it.value != "", &part.get(name), "It is empty. Give it a value, or null.")
             });
