@@ -63,16 +63,16 @@ impl Releases {
         Self { kubernetes, etcd, architecture, agent: config.build().into() }
     }
 
+    /// One of Kubernetes' own.
+    pub fn fetch_program(&self, version: &str, name: &str, into: &Path, interrupt: &Interrupt) -> Result<()> {
+        let url = format!("{}/v{version}/bin/linux/{}/{name}", self.kubernetes, self.architecture);
+        let checksum = self.text(&format!("{url}.sha256"))?;
+        self.save(&url, checksum.split_whitespace().next().unwrap_or_default(), &into.join(name), interrupt)
+    }
+
     pub fn fetch(&self, version: &str, into: &Path, interrupt: &Interrupt) -> Result<()> {
         for name in [SERVERS[1], SERVERS[2], KUBECTL] {
-            let url = format!("{}/v{version}/bin/linux/{}/{name}", self.kubernetes, self.architecture);
-            let checksum = self.text(&format!("{url}.sha256"))?;
-            self.save(
-                &url,
-                checksum.split_whitespace().next().unwrap_or_default(),
-                &into.join(name),
-                interrupt,
-            )?;
+            self.fetch_program(version, name, into, interrupt)?;
         }
 
         let (base, stem) = (

@@ -3,9 +3,11 @@
 //!
 //! No process or file outlives its owner, even one that is killed.
 
+pub mod aws;
 mod balancer;
 mod conda;
 mod control_plane;
+pub mod debian;
 mod download;
 mod manager;
 mod process;

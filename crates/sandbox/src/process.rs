@@ -60,7 +60,7 @@ impl Scratch {
         Ok(path)
     }
 
-    /// Starts the program of `command` with its arguments, and with none of the environment if `isolated`.
+    /// Starts the program of `command` with its arguments and variables, and with no others if `isolated`.
     pub fn spawn(self: &Arc<Self>, name: &str, command: &Command, isolated: bool) -> Result<Process> {
         let stem = self.path.join(name);
         let mut guard = shell(include_str!("guard.sh"));
@@ -68,6 +68,7 @@ impl Scratch {
         if isolated {
             guard.env_clear();
         }
+        guard.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         let alive = self.alive.as_ref().expect("it is taken only on drop").try_clone()?;
         let guard = guard
             .stdin(Stdio::piped())

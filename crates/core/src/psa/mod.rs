@@ -66,7 +66,7 @@ pub struct Template {
 }
 
 impl Template {
-    fn new(levels: [Option<Level>; 3], version: &str, namespaces: Vec<String>) -> Self {
+    pub fn new(levels: [Option<Level>; 3], version: &str, namespaces: Vec<String>) -> Self {
         let each = MODES.into_iter().zip(levels).filter_map(|(mode, level)| Some((mode, level?)));
         let defaults = each.flat_map(|(mode, level)| {
             [(mode.into(), Some(level.as_str().into())), (format!("{mode}-version"), Some(version.into()))]

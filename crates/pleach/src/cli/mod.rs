@@ -4,6 +4,7 @@ mod access;
 mod adopt;
 mod ask;
 mod backup;
+mod cluster;
 mod demo;
 mod doctor;
 mod hnc;
@@ -71,6 +72,12 @@ enum Command {
     /// Turn another tool's settings into tenancy policies
     #[command(subcommand)]
     Import(import::Tool),
+    /// Make and update a cluster on CloudFormation, through pleach-cluster (experimental)
+    #[command(disable_help_flag = true)]
+    Cluster {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Keep the cluster's namespace trees, and serve the webhooks
     Manager(Box<manager::Flags>),
     /// Print a completion script for a shell
@@ -160,6 +167,7 @@ pub fn main() -> ExitCode {
             Command::Migrate(flags) => return migrate::run(*flags).await,
             Command::Psa(verb) => return Ok(psa::run(verb).await),
             Command::Import(tool) => import::run(tool).await?,
+            Command::Cluster { arguments } => return Err(cluster::run(&arguments)),
             Command::Manager(flags) => manager::run(*flags).await?,
             Command::Completion { shell } => {
                 let mut script = Vec::new();

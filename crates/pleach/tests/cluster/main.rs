@@ -43,6 +43,7 @@ mod quotas;
 mod relocate;
 mod replicas;
 mod shipping;
+mod stacks;
 mod subnamespaces;
 mod support;
 mod tenancy;

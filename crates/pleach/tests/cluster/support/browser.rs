@@ -8,7 +8,7 @@ use std::{env, fs};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Ran, eventually};
+use super::eventually;
 
 const FLAGS: [&str; 10] = [
     "--headless",
@@ -23,41 +23,6 @@ const FLAGS: [&str; 10] = [
     "--disable-sync",
 ];
 
-/// Unpacks Debian's Chromium and the libraries that this machine lacks. It installs nothing, and needs no root.
-fn unpack(into: &Path) {
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let at = |name: &str| scratch.path().join(name);
-    ["lists/partial", "archives/partial", "root"]
-        .iter()
-        .for_each(|name| fs::create_dir_all(at(name)).unwrap());
-    for arguments in
-        [&["update"][..], &["install", "--yes", "--download-only", "--no-install-recommends", "chromium"]]
-    {
-        let mut apt = Command::new("apt-get");
-        for (option, folder) in
-            [("Dir::State::Lists", "lists"), ("Dir::Cache", ""), ("Dir::Cache::Archives", "archives")]
-        {
-            apt.arg(format!("-o{option}={}", at(folder).display()));
-        }
-        let fetched =
-            apt.args(["-oDebug::NoLocking=1", "-oAPT::Sandbox::User=root"]).args(arguments).output();
-        assert!(
-            fetched.as_ref().is_ok_and(|it| it.status.success()),
-            "put chromium on PATH, or name it in CHROMIUM: {fetched:?}"
-        );
-    }
-    for package in fs::read_dir(at("archives")).unwrap().map(|it| it.unwrap().path()) {
-        if package.extension().is_some_and(|it| it == "deb") {
-            Ran::of(Command::new("dpkg-deb").arg("-x").arg(package).arg(at("root"))).ok();
-        }
-    }
-    assert!(
-        at("root/usr/lib/chromium/chromium").is_file(),
-        "apt has no Chromium here; put one on PATH, or name it in CHROMIUM"
-    );
-    fs::rename(at("root"), into).unwrap();
-}
-
 /// The program, and the environment that it needs.
 fn chromium() -> (PathBuf, Vec<(&'static str, String)>) {
     let on_path =
@@ -69,7 +34,8 @@ fn chromium() -> (PathBuf, Vec<(&'static str, String)>) {
     let lock = fs::File::create(root.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     if !root.exists() {
-        unpack(&root);
+        pleach_sandbox::debian::unpack("chromium", true, &root)
+            .expect("put chromium on PATH, or name it in CHROMIUM");
     }
     let (shown, triple) = (root.display(), format!("{}-linux-gnu", env::consts::ARCH));
     let libraries =

@@ -1,0 +1,53 @@
+//! Talking to the user. A reader that has left stops nothing: the exit code and the update matter more.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+#[derive(Args)]
+pub struct Consent {
+    /// Go ahead without asking. It skips only the question
+    #[arg(short, long, visible_alias = "force")]
+    yes: bool,
+}
+
+impl Consent {
+    pub fn require(&self, question: &str) -> Result<()> {
+        if self.yes {
+            return Ok(());
+        }
+        let mut answer = String::new();
+        let _ = write!(std::io::stderr(), "{question} [y/N] ");
+        let is_there = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
+        if !is_there {
+            tell("");
+        }
+        ensure!(
+            is_there,
+            "there is no answer, so nothing was changed; pass --yes to go ahead without asking"
+        );
+        ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
+        Ok(())
+    }
+}
+
+/// With nothing that a terminal would act on.
+fn plain(line: impl Display) -> String {
+    line.to_string().replace(char::is_control, " ")
+}
+
+/// A line of the result.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{}", plain(line));
+}
+
+/// A line of progress, or a fault.
+pub fn tell(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{}", plain(line));
+}
+
+pub fn warn(line: impl Display) {
+    tell(format!("warning: {line}"));
+}

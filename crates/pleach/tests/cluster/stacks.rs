@@ -1,0 +1,61 @@
+//! Where `pleach` meets the cluster stacks.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use pleach_core::kind::DEPLOYMENTS;
+
+use crate::support::tenancy::refused;
+use crate::support::*;
+
+#[test]
+fn pleach_cluster_runs_the_program_beside_it_or_on_path_or_says_how_to_get_it() {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (own, path) = (folder.path().join("pleach"), folder.path().join("path"));
+    fs::hard_link(PLEACH, &own).and(fs::create_dir(&path)).unwrap();
+    let run = || {
+        Ran::of(
+            Command::new(&own)
+                .args(["cluster", "--help", "-f", "a b", "--", "-x"])
+                .env_clear()
+                .env("PATH", &path),
+        )
+    };
+    run().fails_in_one_line(&["cargo install --locked --path crates/cluster"]);
+    for (home, word) in [(path.as_path(), "far"), (folder.path(), "near")] {
+        let program = home.join("pleach-cluster");
+        fs::write(&program, format!("#!/bin/sh\nprintf '%s|' {word} \"$@\"\nexit 3\n")).unwrap();
+        fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+        // A child that another test has just forked may still hold the file open.
+        eventually_eq(|| (run().code, run().stdout), (Some(3), format!("{word}|--help|-f|a b|--|-x|")));
+    }
+}
+
+#[test]
+fn a_server_enforces_a_stacks_pod_security_and_its_job_installs_pleach() {
+    let case = fs::read_to_string(xtask::root().join("crates/stacks/tests/cases/minimal.yaml")).unwrap();
+    let loaded = pleach_stacks::load("", &(case + "pleach: {image: example.com/pleach:1}\n")).ok().unwrap();
+    let files = &loaded.rendered.boots.iter().find(|it| it.name == "controller").unwrap().files;
+    let mut cluster = Cluster::bare(pleach_sandbox::DEFAULT_VERSION);
+    fs::write(cluster.sandbox.folder().join("admission.json"), &files["admission.json"]).unwrap();
+    cluster.sandbox.add_api_server_flag("--admission-control-config-file=admission.json");
+    cluster.sandbox.restart_api_server(&Default::default()).unwrap();
+
+    let (api, file) = (cluster.admin(), saved(".yaml", &files["pleach.yaml"]));
+    let job = cluster.kubectl(&format!("create -o json -f {}", file.path().display())).json();
+    let spec = &job["spec"]["template"]["spec"];
+    let pod = |home: &str| object("v1", "Pod", home, "p", json!({"spec": spec}));
+    refused(api.try_out(&pod("default")), 403, &["violates PodSecurity \"baseline:v1.34\"", "hostNetwork"]);
+    eventually(|| api.try_out(&pod("kube-system")).is_ok());
+
+    let own = api.kubeconfig.display().to_string();
+    let arguments = Vec::from_iter(
+        items(&spec["containers"][0]["args"]).iter().map(|it| text(it).replace("/admin.conf", &own)),
+    );
+    for _controller in 0..2 {
+        Ran::of(Command::new(PLEACH).args(&arguments).env_clear()).ends(0, &["Installed."]);
+    }
+    let manager = api.get(&DEPLOYMENTS, "hnc-system", "pleach").to_string();
+    assert_has(&manager, &["example.com/pleach:1", "--cluster-cidr=10.2.0.0/16"]);
+}

@@ -1,0 +1,300 @@
+//! `cluster.yaml`, in the words of kube-aws.
+
+mod endpoints;
+mod machines;
+mod network;
+mod reader;
+
+use std::collections::BTreeMap;
+
+use pleach_core::names::is_dns_label;
+use pleach_core::tenancy::spec::{Level, MODES};
+use pleach_manifest::{Field, Origin, Problem};
+
+pub use self::endpoints::Endpoint;
+pub use self::machines::{Disk, Etcd, Machines, Pool};
+pub use self::network::{Network, Reused, Subnet, one_per_zone};
+pub use self::reader::Reader;
+use self::reader::{at, is_aws_id, is_made_of};
+use crate::names::stack_id;
+use crate::store::Store;
+
+pub const MAX_BYTES: usize = 1 << 20;
+/// kubeadm reads v1beta4 from the first, and would take any version for the last.
+const MINORS: std::ops::RangeInclusive<u32> = 31..=37;
+/// Those that the kubeadm of the tests takes.
+const CHECKED_MINORS: [u32; 2] = [33, 34];
+/// The keys of `stackNameOverrides`, and their defaults.
+pub const OVERRIDES: [[&str; 2]; 3] =
+    [["network", "network"], ["etcd", "etcd"], ["controlPlane", "control-plane"]];
+
+/// A name from which a logical ID comes, and where to complain of it.
+#[derive(Debug, Clone)]
+pub struct Named {
+    pub name: String,
+    pub id: String,
+    pub place: Problem,
+}
+
+pub struct Cluster {
+    pub name: String,
+    pub store: Store,
+    pub ami: String,
+    /// Such as `v1.34.3`.
+    pub version: String,
+    pub minor: u32,
+    pub key_name: Option<String>,
+    pub kms_key: Option<String>,
+    pub role: Option<String>,
+    pub tags: BTreeMap<String, String>,
+    /// In the order of [`OVERRIDES`].
+    pub stacks: [Named; 3],
+    pub network: Network,
+    pub endpoints: Vec<Endpoint>,
+    pub controller: Machines,
+    pub etcd: Etcd,
+    pub pools: Vec<Pool>,
+    /// Of pleach itself.
+    pub image: Option<String>,
+    pub levels: [Option<Level>; 3],
+    pub exempt: Vec<String>,
+    /// Where to complain of the size of the network's, the control plane's and the root's template.
+    pub lists: [Problem; 3],
+}
+
+const KEYS: [&str; 25] = [
+    "clusterName",
+    "region",
+    "s3URI",
+    "amiId",
+    "kubernetesVersion",
+    "keyName",
+    "kmsKeyArn",
+    "stackTags",
+    "cloudformation",
+    "vpc",
+    "internetGateway",
+    "vpcCIDR",
+    "podCIDR",
+    "serviceCIDR",
+    "dnsServiceIP",
+    "availabilityZone",
+    "instanceCIDR",
+    "subnets",
+    "sshAccessAllowedSourceCIDRs",
+    "apiEndpoints",
+    "controller",
+    "etcd",
+    "worker",
+    "kubernetes",
+    "pleach",
+];
+
+pub fn is_region(text: &str) -> bool {
+    is_dns_label(text) && text.split('-').count() >= 3 && text.ends_with(|c: char| c.is_ascii_digit())
+}
+
+fn bucket_and_folder(uri: &str) -> Option<(&str, &str)> {
+    let path = uri.strip_prefix("s3://")?.trim_end_matches('/');
+    let (bucket, folder) = path.split_once('/').unwrap_or((path, ""));
+    let is_step = |it: &str| is_made_of(it, "-_.") && !it.starts_with('.');
+    let is_good = (3..=63).contains(&bucket.len()) && bucket.split('.').all(is_dns_label);
+    (is_good && folder.len() <= 512 && (folder.is_empty() || folder.split('/').all(is_step)))
+        .then_some((bucket, folder))
+}
+
+fn minor_of(version: &str) -> Option<u32> {
+    let number = |it: &str| it.parse::<u32>().ok().filter(|number| number.to_string() == it);
+    let (minor, patch) = version.strip_prefix("v1.")?.split_once('.')?;
+    number(patch).and(number(minor)).filter(|it| MINORS.contains(it))
+}
+
+fn is_arn(text: &str, service: &str, region: &str, kind: &str) -> bool {
+    let parts = Vec::from_iter(text.splitn(6, ':'));
+    is_made_of(text, ":/-_+=,.@")
+        && matches!(parts[..], ["arn", _, s, r, account, rest] if s == service && r == region && account.len() == 12 && rest.starts_with(kind))
+}
+
+fn tags(reader: &mut Reader, field: &Field) -> BTreeMap<String, String> {
+    let is_tag = |it: &str, most| it.chars().count() <= most && !it.contains(char::is_control);
+    let keys = reader.keys(field);
+    reader.require(keys.len() <= 49, field, "give at most 49 tags");
+    let each = |key: &str| {
+        let is_key = !key.is_empty()
+            && is_tag(key, 128)
+            && !key.to_lowercase().starts_with("aws:")
+            && !key.contains("{{resolve:");
+        reader.require(
+            is_key,
+            &field.get(key),
+            "a tag's key has 1 to 128 characters, and neither \"aws:\" first nor \"{{resolve:\"; rename it",
+        );
+        (
+            key.into(),
+            reader.required(
+                &field.get(key),
+                |it| !it.is_empty() && is_tag(it, 256),
+                "give 1 to 256 characters on one line",
+            ),
+        )
+    };
+    keys.into_iter().take(49).map(each).collect()
+}
+
+fn stacks(reader: &mut Reader, field: &Field) -> [Named; 3] {
+    reader.only(field, &OVERRIDES.map(|it| it[0]));
+    OVERRIDES.map(|[key, default]| {
+        let name = reader.name(&field.get(key)).unwrap_or(default.into());
+        Named { id: stack_id(&name), name, place: at(&field.get(key), "") }
+    })
+}
+
+/// Each has a file of its own, so two IDs may not differ only in case.
+fn require_distinct<'a>(reader: &mut Reader, stacks: impl Iterator<Item = &'a Named>) {
+    let mut taken = BTreeMap::from([("root".to_owned(), "the root stack's file".to_owned())]);
+    for Named { name, id, place } in stacks {
+        if let Some(other) = taken.insert(id.to_lowercase(), format!("the stack {name}")) {
+            let remedy =
+                "rename a pool, or give each stack a name of its own in cloudformation.stackNameOverrides";
+            let message = format!(
+                "{}{name} gives the logical ID {id}, which collides with {other}; {remedy}",
+                place.message
+            );
+            reader.problems.push(Problem { origin: place.origin.clone(), message });
+        }
+    }
+}
+
+fn pod_security(reader: &mut Reader, field: &Field) -> ([Option<Level>; 3], Vec<String>) {
+    reader.only(field, &["enforce", "audit", "warn", "exemptNamespaces"]);
+    let levels = MODES.map(|mode| {
+        let default = if mode == "enforce" { Level::Baseline } else { Level::Restricted };
+        let given = reader.text(
+            &field.get(mode),
+            |it| Level::parse(it).is_some(),
+            "write privileged, baseline or restricted",
+        );
+        given.map_or(Some(default), |it| Level::parse(&it))
+    });
+    let listed = field.get("exemptNamespaces");
+    (
+        levels,
+        reader
+            .items(&listed)
+            .iter()
+            .map(|it| reader.required(it, is_dns_label, "write a namespace's name"))
+            .collect(),
+    )
+}
+
+fn cluster(reader: &mut Reader, root: &Field) -> Cluster {
+    reader.only(root, &KEYS);
+    let [formation, own, kubernetes, worker] =
+        ["cloudformation", "pleach", "kubernetes", "worker"].map(|it| root.get(it));
+    reader.only(&formation, &["roleARN", "stackNameOverrides"]);
+    reader.only(&own, &["image", "podSecurity"]);
+    reader.only(&kubernetes, &["networking"]);
+    reader.only(&kubernetes.get("networking"), &[]);
+    reader.only(&worker, &["nodePools"]);
+
+    let is_name =
+        |it: &str| it.len() <= 63 && is_made_of(it, "-") && it.starts_with(|c: char| c.is_ascii_alphabetic());
+    let name = reader.required(
+        &root.get("clusterName"),
+        is_name,
+        "use a letter, then at most 62 letters, digits and '-'",
+    );
+    let region = reader.required(&root.get("region"), is_region, "write one such as us-west-2");
+    let remedy = "write s3://BUCKET/FOLDER, with only letters, digits, '-', '_', '.' and '/' in the folder";
+    let uri = reader.required(&root.get("s3URI"), |it| bucket_and_folder(it).is_some(), remedy);
+    let (bucket, folder) = bucket_and_folder(&uri).unwrap_or_default();
+    let remedy = format!(
+        "write a full version from v1.{}.0 to v1.{}.N, such as v1.34.3",
+        MINORS.start(),
+        MINORS.end()
+    );
+    let version = reader.required(&root.get("kubernetesVersion"), |it| minor_of(it).is_some(), &remedy);
+    if minor_of(&version).is_some_and(|it| !CHECKED_MINORS.contains(&it)) {
+        reader.warnings.push(at(
+            &root.get("kubernetesVersion"),
+            "the boot files have been checked only for 1.33 and 1.34",
+        ));
+    }
+    let is_key = |it: &str| is_arn(it, "kms", &region, "key/") || is_arn(it, "kms", &region, "alias/");
+    let is_image = |it: &str| {
+        it.len() < 512 && is_made_of(it, "._-/:@") && it.starts_with(|c: char| c.is_ascii_alphanumeric())
+    };
+    let network = Network::read(reader, root, &region);
+    let controller = Machines::controllers(reader, &root.get("controller"), &network);
+    let (stacks, listed) = (stacks(reader, &formation.get("stackNameOverrides")), worker.get("nodePools"));
+    let pools =
+        Vec::from_iter(reader.items(&listed).iter().filter_map(|it| Pool::read(reader, it, &network)));
+    require_distinct(reader, stacks.iter().chain(pools.iter().map(|it| &it.named)));
+    let (levels, exempt) = pod_security(reader, &own.get("podSecurity"));
+    Cluster {
+        ami: reader.required(
+            &root.get("amiId"),
+            |it| is_aws_id(it, "ami"),
+            "give the ID of an Amazon Linux 2023 image, as `init` does",
+        ),
+        key_name: reader.text(
+            &root.get("keyName"),
+            |it| (1..=255).contains(&it.len()) && it.bytes().all(|c| (32..127).contains(&c)),
+            "give the name of an EC2 key pair",
+        ),
+        kms_key: reader.text(
+            &root.get("kmsKeyArn"),
+            |it| region.is_empty() || is_key(it),
+            "give the ARN of a KMS key in the cluster's region",
+        ),
+        role: reader.text(
+            &formation.get("roleARN"),
+            |it| is_arn(it, "iam", "", "role/"),
+            "give the ARN of an IAM role",
+        ),
+        image: reader.text(&own.get("image"), is_image, "write it like registry.example.com/pleach:0.1.0"),
+        tags: tags(reader, &root.get("stackTags")),
+        endpoints: Endpoint::read_all(reader, &root.get("apiEndpoints"), &network, &controller),
+        etcd: Etcd::read(reader, &root.get("etcd"), &network),
+        store: Store {
+            bucket: bucket.into(),
+            prefix: format!("{folder}/{name}").trim_start_matches('/').into(),
+            region,
+        },
+        lists: [at(&root.get("subnets"), ""), at(&root.get("apiEndpoints"), ""), at(&listed, "")],
+        minor: minor_of(&version).unwrap_or_default(),
+        name,
+        version,
+        stacks,
+        network,
+        controller,
+        pools,
+        levels,
+        exempt,
+    }
+}
+
+/// Fails only where there is nothing to go on with. Other faults are in the reader.
+pub fn read(file: &str, text: &str) -> Result<(Cluster, Reader), Vec<Problem>> {
+    let whole = |message: &str| {
+        vec![Problem { origin: Origin { file: Some(file.into()), line: 0 }, message: message.into() }]
+    };
+    if text.len() > MAX_BYTES {
+        return Err(whole("it is larger than 1 MiB, the most that is read; name the cluster's own file"));
+    }
+    let documents: Result<Vec<_>, _> = pleach_manifest::parse(file, text, |it| it).into_iter().collect();
+    let document = match &documents.map_err(|it| vec![it])?[..] {
+        [] => return Err(whole("it is empty; write one with `pleach cluster init`")),
+        [one] if one.value.is_object() => one.clone(),
+        [one] => return Err(vec![at(&one.root(), "it must be a map, with keys such as clusterName")]),
+        [_, second, ..] => {
+            return Err(vec![at(&second.root(), "a second cluster begins here; keep one in each file")]);
+        }
+    };
+    let repeated = |origin| Problem { origin, message: "this key is given twice; keep one".into() };
+    let mut reader = Reader {
+        problems: document.repeated_keys().into_iter().map(repeated).collect(),
+        warnings: Vec::new(),
+    };
+    Ok((cluster(&mut reader, &document.root()), reader))
+}

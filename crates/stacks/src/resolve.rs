@@ -1,0 +1,176 @@
+//! What a property stands for, so that two spellings of one value are equal and one spelling of two values is not.
+//!
+//! Every scalar becomes text, and a resource becomes `<Stack/Id>`. What is not understood is an error, never a guess.
+
+use std::cell::Cell;
+
+use serde_json::{Value, json};
+
+use crate::template::{STACK, entries};
+use crate::tree::{ROOT, Tree, title};
+
+/// Bounds on references that run in a circle, or that double at each step.
+const MOST_DEPTH: u32 = 40;
+const MOST_STEPS: u32 = 20_000;
+
+type Resolved<T = Value> = Result<T, String>;
+
+pub struct Resolver<'a> {
+    tree: &'a Tree,
+    /// For the stacks' names, which an update keeps.
+    deployed: &'a Tree,
+    region: &'a str,
+    steps: Cell<u32>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(tree: &'a Tree, deployed: &'a Tree, region: &'a str) -> Self {
+        Self { tree, deployed, region, steps: Cell::new(0) }
+    }
+
+    pub fn resolve(&self, stack: &str, value: &Value) -> Resolved {
+        self.steps.set(0);
+        self.value(stack, value, 0)
+    }
+
+    pub fn property(&self, stack: &str, id: &str, name: &str) -> Resolved {
+        self.resolve(stack, &self.tree.definition(stack, id)["Properties"][name])
+    }
+
+    /// The key and the name of each of a stack's exports.
+    pub fn exports(&self, stack: &str) -> Vec<(&'a str, Resolved<String>)> {
+        let exported = entries(&self.tree.template(stack)["Outputs"]).filter(|it| !it.1["Export"].is_null());
+        exported
+            .map(|(key, it)| (key.as_str(), self.resolve(stack, &it["Export"]["Name"]).and_then(text)))
+            .collect()
+    }
+
+    fn value(&self, stack: &str, value: &Value, depth: u32) -> Resolved {
+        if depth > MOST_DEPTH || self.steps.replace(self.steps.get() + 1) > MOST_STEPS {
+            return Err("its references do not end".into());
+        }
+        let inner = |it: &Value| self.value(stack, it, depth + 1);
+        match value {
+            Value::Null => Ok(Value::Null),
+            Value::String(it) if it.contains("{{resolve:") => {
+                Err("it is looked up when it is deployed".into())
+            }
+            Value::String(_) => Ok(value.clone()),
+            Value::Bool(_) | Value::Number(_) => Ok(json!(value.to_string())),
+            Value::Array(items) => items.iter().map(inner).collect(),
+            Value::Object(fields) => match fields.iter().find(|it| it.0 == "Ref" || it.0.starts_with("Fn::"))
+            {
+                Some((name, argument)) if fields.len() == 1 => {
+                    self.function(stack, name, argument, depth + 1)
+                }
+                Some((name, _)) => Err(format!("it has {name} beside other keys")),
+                None => fields.iter().map(|(key, it)| Ok((key.clone(), inner(it)?))).collect(),
+            },
+        }
+    }
+
+    fn function(&self, stack: &str, name: &str, argument: &Value, depth: u32) -> Resolved {
+        let inner = |it: &Value| self.value(stack, it, depth);
+        match (name, argument, argument.as_array().map_or(&[][..], Vec::as_slice)) {
+            ("Ref", Value::String(id), _) => self.reference(stack, id, depth),
+            ("Fn::GetAtt", Value::String(both), _) => self.attribute(stack, both, depth),
+            ("Fn::GetAtt", _, [Value::String(id), Value::String(name)]) => {
+                self.attribute(stack, &format!("{id}.{name}"), depth)
+            }
+            ("Fn::Sub", Value::String(pattern), _) => self.substitute(stack, pattern, &Value::Null, depth),
+            ("Fn::Sub", _, [Value::String(pattern), own]) => self.substitute(stack, pattern, own, depth),
+            ("Fn::Join", _, [Value::String(glue), Value::Array(parts)]) => {
+                Ok(json!(parts.iter().map(|it| text(inner(it)?)).collect::<Resolved<Vec<_>>>()?.join(glue)))
+            }
+            ("Fn::ImportValue", ..) => self.import(&text(inner(argument)?)?, depth),
+            _ => Err(format!("{name} cannot be followed")),
+        }
+    }
+
+    fn reference(&self, stack: &str, id: &str, depth: u32) -> Resolved {
+        let parameter = &self.tree.template(stack)["Parameters"][id];
+        let passed = &self.tree.definition(ROOT, stack)["Properties"]["Parameters"][id];
+        let live = self.tree.stacks.get(stack).and_then(|it| it.parameters.get(id));
+        match id {
+            "AWS::NoValue" => Ok(Value::Null),
+            "AWS::Region" => Ok(json!(self.region)),
+            "AWS::StackName" => Ok(json!(
+                self.deployed
+                    .stacks
+                    .get(stack)
+                    .and_then(|it| it.name.clone())
+                    .unwrap_or(format!("<{}>", title(stack)))
+            )),
+            _ if id.starts_with("AWS::") => Ok(json!(format!("<{id}>"))),
+            _ if self.tree.definition(stack, id).is_object() => Ok(json!(format!("<{}/{id}>", title(stack)))),
+            _ if parameter.is_null() => Err(format!("there is no {id}")),
+            _ if parameter["Type"].as_str().is_none_or(|it| it.starts_with("AWS::SSM::"))
+                || parameter["NoEcho"] == true
+                || parameter["NoEcho"] == "true" =>
+            {
+                Err(format!("the parameter {id} is hidden, or is looked up"))
+            }
+            _ if !passed.is_null() => self.value(ROOT, passed, depth),
+            _ if live.is_some() => Ok(json!(live)),
+            // The root may have been given another.
+            _ if stack != ROOT && !parameter["Default"].is_null() => {
+                self.value(stack, &parameter["Default"], depth)
+            }
+            _ => Err(format!("the parameter {id} has no known value")),
+        }
+    }
+
+    fn attribute(&self, stack: &str, both: &str, depth: u32) -> Resolved {
+        let (id, name) = both.split_once('.').unwrap_or((both, ""));
+        match (self.tree.definition(stack, id), name.strip_prefix("Outputs.")) {
+            (Value::Null, _) => Err(format!("there is no {id}")),
+            (child, Some(key)) if child["Type"] == STACK => self.output(id, key, depth),
+            _ => Ok(json!(format!("<{}/{both}>", title(stack)))),
+        }
+    }
+
+    fn output(&self, stack: &str, key: &str, depth: u32) -> Resolved {
+        match &self.tree.template(stack)["Outputs"][key]["Value"] {
+            Value::Null => Err(format!("{} has no output {key}", title(stack))),
+            value => self.value(stack, value, depth),
+        }
+    }
+
+    fn substitute(&self, stack: &str, pattern: &str, own: &Value, depth: u32) -> Resolved {
+        let mut pieces = pattern.split("${");
+        let mut result = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (name, rest) = piece.split_once('}').ok_or("a ${ is not closed")?;
+            result += &match name.strip_prefix('!') {
+                Some(literal) => format!("${{{literal}}}"),
+                None if !own[name].is_null() => text(self.value(stack, &own[name], depth)?)?,
+                None => text(self.value(
+                    stack,
+                    &json!({if name.contains('.') { "Fn::GetAtt" } else { "Ref" }: name}),
+                    depth,
+                )?)?,
+            };
+            result += rest;
+        }
+        self.value(stack, &json!(result), depth)
+    }
+
+    fn import(&self, name: &str, depth: u32) -> Resolved {
+        for (stack, it) in &self.tree.stacks {
+            for (key, output) in entries(&it.template["Outputs"]).filter(|it| !it.1["Export"].is_null()) {
+                if self.value(stack, &output["Export"]["Name"], depth)? == name {
+                    return self.output(stack, key, depth);
+                }
+            }
+        }
+        // Another stack's, whose value AWS holds still for as long as it is imported.
+        Ok(json!(format!("<the export {name}>")))
+    }
+}
+
+fn text(value: Value) -> Resolved<String> {
+    match value {
+        Value::String(text) if text.len() <= 1 << 16 => Ok(text),
+        _ => Err("a part of it is not a short text".into()),
+    }
+}

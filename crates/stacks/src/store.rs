@@ -1,0 +1,46 @@
+//! Where templates and bundles go in S3. A key has the hash of its content, so no upload changes what is deployed.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub region: String,
+    pub bucket: String,
+    /// With the cluster's name, and no slash at either end.
+    pub prefix: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Upload {
+    pub key: String,
+    pub bytes: Vec<u8>,
+}
+
+pub fn hash(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// The one spelling of a template.
+pub fn bytes_of(template: &Value) -> Vec<u8> {
+    let mut sorted = template.clone();
+    sorted.sort_all_objects();
+    format!("{sorted:#}\n").into_bytes()
+}
+
+impl Store {
+    pub fn template(&self, id: &str, template: &Value) -> Upload {
+        let bytes = bytes_of(template);
+        Upload { key: format!("{}/stacks/{id}/{}.json", self.prefix, hash(&bytes)), bytes }
+    }
+
+    /// The only folder that the machines of a stack may read.
+    pub fn boot_folder(&self, id: &str) -> String {
+        format!("{}/boot/{id}", self.prefix)
+    }
+
+    pub fn url(&self, key: &str) -> String {
+        let suffix = if self.region.starts_with("cn-") { ".cn" } else { "" };
+        format!("https://s3.{}.amazonaws.com{suffix}/{}/{key}", self.region, self.bucket)
+    }
+}

@@ -1,0 +1,149 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn children(text: &str) -> std::collections::BTreeMap<String, Value> {
+    load(text).rendered.release.children
+}
+
+fn properties<'a>(template: &'a Value, id: &str) -> &'a Value {
+    &template["Resources"][id]["Properties"]
+}
+
+#[test]
+fn the_cases_have_the_children_and_places_that_they_describe() {
+    for (case, ids) in [
+        (MINIMAL, "Controlplane Etcd Network Nodepool1"),
+        (MULTI_AZ, "Batchjobs Controlplane Etcd Generalpurpose Network"),
+        (MIGRATION, "Controlplane Etcd Masters Nodepool1"),
+    ] {
+        let release = load(case).rendered.release;
+        assert_eq!(Vec::from_iter(release.children.into_keys()).join(" "), ids);
+        assert!(!release.root.to_string().contains("GetAtt"));
+    }
+    let (minimal, wide) = (children(MINIMAL), children(MULTI_AZ));
+    assert_eq!(properties(&minimal["Network"], "Subnet0")["CidrBlock"], "10.0.0.0/24");
+    assert!(
+        !minimal["Network"].to_string().contains("NatGateway")
+            && !minimal["Network"].to_string().contains("CidrIp")
+    );
+    for (member, zone) in ["A", "B", "C"].into_iter().enumerate() {
+        assert_eq!(
+            properties(&wide["Network"], &format!("NatGatewayPrivate{zone}"))["SubnetId"],
+            json!({"Ref": format!("Public{zone}")})
+        );
+        assert_eq!(
+            properties(&wide["Etcd"], &format!("Member{member}Volume"))["AvailabilityZone"],
+            format!("us-west-2{}", zone.to_lowercase())
+        );
+    }
+    assert_eq!(
+        [
+            &wide["Etcd"]["Resources"]["Member2"]["DependsOn"],
+            &minimal["Etcd"]["Resources"]["Member0"]["DependsOn"]
+        ],
+        [&json!(["Member1"]), &json!(["Member0EIPAssociation"])]
+    );
+}
+
+#[test]
+fn what_is_guarded_is_retained_and_each_role_reads_only_its_own_secrets() {
+    let (all, mut guarded) = (children(MULTI_AZ), 0);
+    for resource in all.values().flat_map(|it| it["Resources"].as_object().unwrap().values()) {
+        if ["VPC", "Subnet", "Volume", "NetworkInterface"]
+            .iter()
+            .any(|it| resource["Type"] == format!("AWS::EC2::{it}"))
+        {
+            assert_eq!([&resource["DeletionPolicy"], &resource["UpdateReplacePolicy"]], ["Retain"; 2]);
+            guarded += 1;
+        } else if resource["Type"] == "AWS::EC2::LaunchTemplate" {
+            assert_eq!(
+                resource["Properties"]["LaunchTemplateData"]["MetadataOptions"],
+                json!({"HttpTokens": "required", "HttpPutResponseHopLimit": 1})
+            );
+        }
+    }
+    assert_eq!(guarded, 13);
+    for (stack, secrets) in [
+        ("Etcd", "etcd-ca"),
+        ("Batchjobs", "join"),
+        ("Controlplane", "ca etcd-ca front-proxy-ca service-account join"),
+    ] {
+        let role = properties(&all[stack], "Role").to_string();
+        assert_eq!(
+            Vec::from_iter(
+                role.split("secret:pleach/shared-prod/").skip(1).map(|it| it.split("-?").next().unwrap())
+            )
+            .join(" "),
+            secrets
+        );
+    }
+}
+
+#[test]
+fn an_edit_changes_only_its_own_child() {
+    let before = children(MULTI_AZ);
+    for (old, new, changed) in [
+        ("c6i.2xlarge", "c6i.large", "Batchjobs"),
+        ("value: batch", "value: night", "Batchjobs"),
+        ("203.0.113.0/24", "198.51.100.0/24", "Controlplane"),
+        ("keyName: operator", "keyName: operator\npleach: {image: example.com/pleach:1}", "Controlplane"),
+        ("size: 50", "size: 60", "Etcd"),
+        ("v1.34.3", "v1.34.4", "Batchjobs Controlplane Etcd Generalpurpose"),
+    ] {
+        let after = children(&edited(MULTI_AZ, old, new));
+        assert_eq!(
+            Vec::from_iter(before.keys().filter(|it| before[*it] != after[*it]).cloned()).join(" "),
+            changed
+        );
+    }
+}
+
+#[test]
+fn what_exists_is_used_and_not_made() {
+    let text = edited(MIGRATION, "vpcCIDR: 10.0.0.0/16", "vpc: {idFromStackOutput: theirs-VPC}");
+    let text = edited(
+        &edited(&text, "instanceCIDR: 10.0.0.0/24", "id: subnet-01234567"),
+        "private: true",
+        "private: true, natGateway: {id: nat-01234567}",
+    );
+    let all = children(&text);
+    let made = all["Controlplane"]["Resources"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .filter(|it| !it.starts_with("Allow") && !it.starts_with("Security"));
+    assert_eq!(
+        Vec::from_iter(made),
+        ["PrivateA", "PrivateARouteTable", "PrivateARouteTableAssociation", "PrivateARouteToNatGateway"]
+    );
+    assert_eq!(
+        properties(&all["Controlplane"], "PrivateA")["VpcId"],
+        json!({"Fn::ImportValue": "theirs-VPC"})
+    );
+    assert_eq!(properties(&all["Etcd"], "Member0Interface")["SubnetId"], "subnet-01234567");
+}
+
+#[test]
+fn users_text_is_a_plain_value_and_never_in_a_boot_file() {
+    let odd = "${AWS::Region} $(id) \"'\\ # at boot";
+    let loaded = load(&edited(
+        &edited(MULTI_AZ, "operator", &json!(odd).to_string()),
+        "platform",
+        &json!(odd).to_string(),
+    ));
+    let release = &loaded.rendered.release;
+    assert_eq!(properties(&release.root, "Etcd")["Tags"][0]["Value"], odd);
+    assert_eq!(
+        properties(&release.children["Etcd"], "Member0LaunchTemplate")["LaunchTemplateData"]["KeyName"],
+        odd
+    );
+    assert!(
+        loaded
+            .rendered
+            .boots
+            .iter()
+            .all(|it| !it.cloud_config().contains("$(id)")
+                && it.files.values().all(|it| !it.contains("$(id)")))
+    );
+}
