@@ -39,7 +39,8 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
-      - run: cargo build --release --locked --package pleach --package pleach-cluster --target "$TARGET"
+      - run: cargo build --release --locked --package pleach --target "$TARGET"
+      - run: cargo build --release --locked --package pleach-cluster --target "$TARGET"
       - run: tar -czf "pleach-$PLATFORM.tar.gz" LICENSE -C "target/$TARGET/release" pleach kubectl-hns pleach-cluster
       - run: cp "target/$TARGET/release/terraform-provider-pleach" "provider-$PLATFORM"
       - uses: actions/upload-artifact@v4

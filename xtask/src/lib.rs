@@ -20,7 +20,10 @@ pub fn root() -> &'static Path {
 /// Builds one of the programs for release.
 pub fn release_binary(name: &str) -> Result<PathBuf> {
     let mut build = Command::new(env!("CARGO"));
-    let built = build.args(["build", "--release", "--locked", "--bin", name]).current_dir(root()).status()?;
+    let built = build
+        .args(["build", "--release", "--locked", "--package", "pleach", "--bin", name])
+        .current_dir(root())
+        .status()?;
     ensure!(built.success(), "the build failed");
     let own = std::env::current_exe()?;
     Ok(own

@@ -30,15 +30,33 @@ async fn settled(aws: &Aws, name: &str) -> Result<(Option<Summary>, Tree)> {
     Ok((root, tree))
 }
 
+/// The stacks after an update, which must have replaced nothing that is guarded.
+async fn intact(aws: &Aws, name: &str, before: &Tree) -> Result<Tree> {
+    let after = settled(aws, name).await?.1;
+    let exchanged = pleach_stacks::guard::exchanged(before, &after);
+    ensure!(
+        exchanged.is_empty(),
+        "the update replaced what its templates keep, so no further one was made: {}. Look for the old ones before you go on",
+        exchanged.join(", ")
+    );
+    Ok(after)
+}
+
+enum Step<'a> {
+    Retain,
+    /// With the secrets that are yet to be made.
+    Layout {
+        secrets: &'a [&'a str],
+        waits: bool,
+    },
+}
+
 /// What the guard has judged must be what the update replaces, however long the user and the uploads took.
-async fn deploy(
-    aws: &Aws,
-    loaded: &Loaded,
-    judged: &Tree,
-    release: &Release,
-    is_last: bool,
-    waits: bool,
-) -> Result<()> {
+async fn deploy(aws: &Aws, loaded: &Loaded, judged: &Tree, release: &Release, step: Step<'_>) -> Result<()> {
+    let (is_last, waits, secrets) = match step {
+        Step::Retain => (false, true, &[][..]),
+        Step::Layout { secrets, waits } => (true, waits, secrets),
+    };
     let cluster = &loaded.cluster;
     let (children, template) = release.uploads(&cluster.store);
     let bundles = loaded.rendered.boots.iter().map(|it| &it.bundle).filter(|_| is_last);
@@ -50,6 +68,7 @@ async fn deploy(
         now == *judged,
         "the stacks have changed since the diff was made, so they were not updated; run this again"
     );
+    aws.create_secrets(cluster, secrets).await?;
     let mut tags = root.as_ref().map(|it| it.tags.clone()).unwrap_or_default();
     if is_last {
         tags.retain(|key, _| !judged.tag_keys().contains(&key.as_str()));
@@ -75,6 +94,14 @@ pub async fn run(aws: &Aws, loaded: &Loaded, flags: Flags) -> Result<Exit> {
     let (root, mut deployed) = settled(aws, &cluster.name).await?;
     let plan = live_plan(aws, loaded, &deployed, leave).await;
     let exit = show(&plan);
+    if matches!(exit, Exit::Done)
+        && cluster.role.is_some()
+        && root.as_ref().is_some_and(|it| it.role != cluster.role)
+    {
+        warn(
+            "the stack has another role than cloudformation.roleARN, and takes that one with its next change",
+        );
+    }
     let (Exit::Changes, Ok(mut updates)) = (exit, plan.outcome) else { return Ok(exit) };
     let missing = aws.missing_secrets(cluster, !deployed.record().is_null()).await?;
     flags.consent.require(&format!(
@@ -83,24 +110,34 @@ pub async fn run(aws: &Aws, loaded: &Loaded, flags: Flags) -> Result<Exit> {
         cluster.name,
         cluster.store.region
     ))?;
-    aws.create_secrets(cluster, &missing).await?;
 
     if let Some(first) = &updates.first {
         tell(format!("Update 1 of 2: retaining {}", plan.left.join(", ")));
-        deploy(aws, loaded, &deployed, first, false, true).await?;
-        deployed = settled(aws, &cluster.name).await?.1;
+        deploy(aws, loaded, &deployed, first, Step::Retain).await?;
+        deployed = intact(aws, &cluster.name, &deployed).await?;
         let again =
             live_plan(aws, loaded, &deployed, leave).await.outcome.ok().filter(|it| it.first.is_none());
         updates = again.context("after the first update, the stacks do not show Retain or do not pass the guard, so the second was not made; see `pleach cluster diff`")?;
         tell("Update 2 of 2: the new layout");
     }
-    deploy(aws, loaded, &deployed, &updates.last, true, !flags.skip_wait).await?;
+    deploy(
+        aws,
+        loaded,
+        &deployed,
+        &updates.last,
+        Step::Layout { secrets: &missing, waits: !flags.skip_wait },
+    )
+    .await?;
     if flags.skip_wait {
         say("It has begun. Run `pleach cluster apply` again to follow it.");
         return Ok(Exit::Done);
     }
-    let after =
-        pleach_stacks::plan::plan(loaded, &settled(aws, &cluster.name).await?.1, leave, &Default::default());
+    let after = pleach_stacks::plan::plan(
+        loaded,
+        &intact(aws, &cluster.name, &deployed).await?,
+        leave,
+        &Default::default(),
+    );
     if !after.changes.is_empty() {
         warn("AWS reports success, yet the stacks still differ from the file; see `pleach cluster diff`");
     }

@@ -45,7 +45,9 @@ pub fn show(plan: &Plan) -> Exit {
     let updates = match &plan.outcome {
         Ok(updates) => updates,
         Err(refusal) => {
-            changes::to_text(&plan.changes).lines().for_each(say);
+            if !plan.changes.is_empty() {
+                changes::to_text(&plan.changes).lines().for_each(say);
+            }
             plan.warnings.iter().filter(|it| it.starts_with("--")).for_each(warn);
             tell("Refused, and nothing was written:");
             refusal.reasons.iter().for_each(|it| tell(format!("  {it}")));

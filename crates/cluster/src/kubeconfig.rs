@@ -35,7 +35,8 @@ pub struct Flags {
     valid_for: Duration,
 }
 
-pub async fn run(aws: &Aws, cluster: &Cluster, flags: Flags) -> Result<()> {
+pub async fn run(aws: &Aws, cluster: &Cluster, mut flags: Flags) -> Result<()> {
+    flags.out.take_if(|it| it.as_os_str() == "-");
     ensure!((60..=366 * 86400).contains(&flags.valid_for.as_secs()), "give --valid-for from 1m to 1y");
     let endpoint =
         cluster.endpoints.iter().find(|it| flags.endpoint.as_ref().is_none_or(|name| *name == it.named.name));

@@ -157,6 +157,14 @@ pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Probl
     if old.iter().map(|it| &it.0).eq(wanted) {
         return Ok(text.into());
     }
+    // The parser ends a line there too, so its lines would not be ours.
+    if let Some(line) = body.lines().position(|it| it.contains('\r')) {
+        let origin = Origin { file: Some(file.into()), line: line as u32 + 1 };
+        return Err(Problem {
+            origin,
+            message: "a line ends in CR alone; save the file with LF or CRLF".into(),
+        });
+    }
     let mut editor = Editor { lines: body.lines().collect(), edits: Vec::new() };
     let edited = if body.trim_start().starts_with('{')
         && serde_json::Deserializer::from_str(body).into_iter::<Value>().all(|it| it.is_ok())
@@ -203,6 +211,8 @@ mod tests {
         assert_eq!(edited, expected);
         let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
         assert_eq!(rewrite("f", &windows(text), &[wanted, json!({"second": 1})]).unwrap(), windows(expected));
+        let old_mac = rewrite("f", "a: 1\nb: 1\rc: 1\r", &[json!({"c": 2})]).unwrap_err();
+        assert_eq!(old_mac.to_string(), "f:2: a line ends in CR alone; save the file with LF or CRLF");
         assert!(rewrite("f", "a: &a {x: 1}\nb: *a\n", &[json!({"a": {"x": 2}, "b": {"x": 1}})]).is_err());
     }
 }

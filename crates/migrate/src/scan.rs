@@ -17,7 +17,7 @@ use crate::table::{HNC, KUBERNETES, Standing, Table};
 use crate::{Defaults, Finding, Remedy};
 
 const FETCHED: &str = "it looks fetched from a cluster, so its apiVersion is only the one that kubectl asked for, not the one that it was made with";
-const UNSAFE: &str = "the file's layout cannot be edited safely; write out the aliases and repeated keys in this document, and run this again";
+const UNSAFE: &str = "the file's layout cannot be edited safely; write out the aliases and repeated keys in this document, end its lines with LF or CRLF, and run this again";
 
 #[derive(Clone)]
 pub struct Settings {

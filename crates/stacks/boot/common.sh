@@ -17,7 +17,7 @@ retry() {
 
 install_packages() {
     local repository=https://pkgs.k8s.io/core:/stable:/v${VERSION%.*}/rpm
-    printf '%s\n' '[kubernetes]' 'name=Kubernetes' "baseurl=$repository/" 'enabled=0' 'gpgcheck=1' \
+    printf '%s\n' '[kubernetes]' 'name=Kubernetes' "baseurl=$repository/" 'enabled=0' 'priority=1' 'gpgcheck=1' \
         "gpgkey=$repository/repodata/repomd.xml.key" >/etc/yum.repos.d/kubernetes.repo
     retry dnf install --assumeyes --enablerepo=kubernetes containerd iptables-nft iproute-tc jq cri-tools \
         "kubelet-$VERSION" "kubeadm-$VERSION" "kubectl-$VERSION"
@@ -86,16 +86,26 @@ format_if_blank() {
     local found=0
     dd if="$1" of=/dev/null bs=1M count=1 status=none || return
     blkid --probe "$1" >/dev/null || found=$?
-    case $found in
-        0) ;;
-        2) mkfs.ext4 -q "$1" ;;
-        *) return 1 ;;
-    esac
+    ((found == 2)) || return "$found"
+    if dumpe2fs -h -o superblock=32768 -o blocksize=4096 "$1" >/dev/null 2>&1; then
+        echo "$1 has a file system whose first superblock is damaged; repair it with e2fsck" >&2
+        return 1
+    fi
+    mkfs.ext4 -q -b 4096 "$1"
+}
+
+# From here on the machine is of use, so a failure does not shut it down.
+mark_serving() {
+    touch /etc/pleach/serving
+}
+
+await_node() {
+    retry kubectl --kubeconfig /etc/kubernetes/kubelet.conf wait "node/$INSTANCE" --for condition=Ready --timeout 0s
 }
 
 # Does the step $1 of a role.
 main() {
-    cd /etc/pleach || return
+    cd "${0%/*}/.." || return
     read -r ADDRESS _ < <(hostname --all-ip-addresses)
     "$1"
 }

@@ -15,7 +15,8 @@ initialise() {
         save_keys front-proxy-ca "$pki/front-proxy-ca.crt" "$pki/front-proxy-ca.key" &&
         save_keys service-account "$pki/sa.pub" "$pki/sa.key" &&
         kubeadm init phase certs apiserver-etcd-client --config kubeadm-etcd-client.yaml &&
-        kubeadm init --config kubeadm.yaml --skip-token-print --skip-phases show-join-command
+        kubeadm init --config kubeadm.yaml --skip-token-print --skip-phases show-join-command \
+            --ignore-preflight-errors ExternalEtcdVersion # It needs every member, where a quorum is enough.
 }
 
 # Leaves a token for workers, which outlasts several runs.
@@ -23,8 +24,27 @@ publish() {
     local token hash
     token=$(kubeadm token create --ttl 2h --description 'For new workers') &&
         hash=$(openssl x509 -pubkey -noout -in "$pki/ca.crt" | openssl pkey -pubin -outform der | sha256sum) &&
-        printf '{"token": "%s", "hash": "%s"}' "$token" "${hash%% *}" |
+        printf '{"token": "%s", "hash": "%s", "at": %s}' "$token" "${hash%% *}" "$(date +%s)" |
         aws secretsmanager put-secret-value --secret-id "${SECRETS}join" --secret-string file:///dev/stdin >/dev/null
+}
+
+# Secrets Manager keeps each version for a day, and takes about 100. So only one controller writes in each round.
+republish() {
+    local at
+    at=$(secret join | jq '.at // 0') || at=0
+    (($(date +%s) - at < 1500)) || publish
+}
+
+# A Node whose machine is gone would keep Calico's pods and its address for ever. Any failure deletes nothing.
+prune() {
+    local nodes node state alive
+    nodes=$(kubectl get nodes --no-headers)
+    while read -r node state _; do
+        [[ $node == i-* && $state != Ready* ]] || continue
+        alive=$(aws ec2 describe-instances --output text --query 'Reservations[].Instances[].InstanceId' --filters \
+            "Name=instance-id,Values=$node" Name=instance-state-name,Values=pending,running,stopping,stopped,shutting-down)
+        [[ -n $alive ]] || kubectl delete node "$node" --ignore-not-found
+    done <<<"$nodes"
 }
 
 boot() {
@@ -34,6 +54,11 @@ boot() {
         fill "bundle/$file" >"$file"
     done
     retry initialise
+    mark_serving
+    schedule republish '*:0/30' 10m
+    schedule prune minutely 30s
+    schedule renew monthly 7d
+    retry publish
     for file in "$calico/operator-crds.yaml" "$calico/tigera-operator.yaml" bundle/calico.json; do
         retry kubectl apply --server-side --force-conflicts --filename "$file"
     done
@@ -42,9 +67,7 @@ boot() {
         job=$(retry kubectl create --filename pleach.yaml --output name)
         kubectl wait --namespace kube-system --for condition=Complete --timeout 10m "$job"
     fi
-    retry publish
-    schedule publish '*:0/30' 10m
-    schedule renew monthly 7d
+    await_node
 }
 
 renew() {

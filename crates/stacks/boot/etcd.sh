@@ -25,7 +25,11 @@ mount_volume() {
     mkdir -p /var/lib/etcd
     echo "UUID=$(blkid --probe --match-tag UUID --output value "$device") /var/lib/etcd ext4 defaults,nofail 0 2" >>/etc/fstab
     mount "$device" /var/lib/etcd
-    resize2fs "$device"
+}
+
+# A volume can be enlarged under a running machine.
+grow() {
+    resize2fs "$(findmnt --noheadings --output SOURCE /var/lib/etcd)"
 }
 
 is_listening() {
@@ -54,7 +58,9 @@ boot() {
         'ExecStart=/usr/bin/kubelet --config=/etc/pleach/bundle/kubelet.yaml' \
         >/etc/systemd/system/kubelet.service.d/20-etcd.conf
     schedule renew monthly 7d
+    schedule grow '*:0/10' 1m
     systemctl restart kubelet
+    mark_serving
     retry "${check[@]}"
 }
 

@@ -12,6 +12,8 @@ report() {
     # It is refused, with no harm, when a machine is added between updates.
     aws cloudformation signal-resource --stack-name "$STACK" --logical-resource-id "$GROUP" \
         --unique-id "$INSTANCE" --status "$status" || true
+    # Its group then replaces it. The delay is for reading its log.
+    [[ -e /etc/pleach/serving ]] || shutdown -h +10
 }
 trap report EXIT
 

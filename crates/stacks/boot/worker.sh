@@ -17,7 +17,9 @@ join_cluster() {
 boot() {
     install_packages
     retry join_cluster
+    mark_serving
     rm /run/kubeadm.yaml
+    await_node
 }
 
 main "$1"

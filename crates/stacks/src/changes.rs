@@ -78,11 +78,11 @@ pub struct Change {
     pub detail: String,
 }
 
-fn keys<'a>(both: [&'a Value; 2]) -> BTreeSet<&'a str> {
+fn keys(both: [&Value; 2]) -> BTreeSet<&str> {
     both.into_iter().flat_map(entries).map(|it| it.0.as_str()).collect()
 }
 
-fn differing<'a>(both: [&'a Value; 2]) -> Vec<&'a str> {
+fn differing(both: [&Value; 2]) -> Vec<&str> {
     keys(both).into_iter().filter(|key| both[0][key] != both[1][key]).collect()
 }
 

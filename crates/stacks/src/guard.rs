@@ -52,14 +52,37 @@ pub(crate) fn is_named(resource: &Resource, name: &str) -> bool {
     name == resource.id || name == resource.path()
 }
 
-/// The parts of a tree that may hold anything.
-pub fn unreadable(tree: &Tree) -> Vec<String> {
-    let deeper = tree
+/// Why nothing may be done to a tree: a part may hold anything, or it is no cluster's.
+pub fn doubts(tree: &Tree) -> Vec<String> {
+    let deeper = tree.resources().filter(|it| it.stack != ROOT && it.kind() == STACK);
+    let unread = tree.unread.iter().map(|(id, why)| (title(id).to_owned(), why.as_str()));
+    let all = unread.chain(deeper.map(|it| (it.path(), "it is nested in a child")));
+    let mut doubts = Vec::from_iter(
+        all.map(|(id, why)| format!("the stack {id} cannot be read, so what it holds is unknown: {why}")),
+    );
+    let is_telling =
+        |it: Resource| it.stack != ROOT && (is_guarded(&it) || it.id == "SecurityGroupController");
+    if doubts.is_empty()
+        && tree.record().is_null()
+        && tree.resources().next().is_some()
+        && !tree.resources().any(is_telling)
+    {
+        doubts.push(
+            "neither pleach nor kube-aws has made the stack of this name; choose another clusterName".into(),
+        );
+    }
+    doubts
+}
+
+/// The guarded resources that both trees have, and that are not the same thing in each.
+pub fn exchanged(before: &Tree, after: &Tree) -> Vec<String> {
+    let now = |it: &Resource| {
+        after.stacks.get(it.stack)?.physical.get(it.id).filter(|id| it.physical.is_some_and(|had| had != *id))
+    };
+    before
         .resources()
-        .filter(|it| it.stack != ROOT && it.kind() == STACK)
-        .map(|it| (it.path(), "it is nested in a child".to_owned()));
-    let all = tree.unread.iter().map(|(id, why)| (title(id).to_owned(), why.clone())).chain(deeper);
-    all.map(|(id, why)| format!("the stack {id} cannot be read, so what it holds is unknown: {why}"))
+        .filter(is_guarded)
+        .filter_map(|it| Some(format!("{it} is now {}", now(&it)?)))
         .collect()
 }
 
@@ -127,10 +150,18 @@ pub(crate) fn judge<'a>(
     resolvers: [&Resolver; 2],
     leave: &[String],
 ) -> Verdict<'a> {
-    let mut verdict = Verdict { refusals: unreadable(old), ..Verdict::default() };
+    let mut verdict = Verdict { refusals: doubts(old), ..Verdict::default() };
     let absent =
         old.children().into_iter().filter(|id| !old.stacks.contains_key(id) && !old.unread.contains_key(id));
     verdict.refusals.extend(absent.map(|id| format!("the stack {id} is in the root's template and not among its resources, so what it holds is unknown")));
+    let strays = old.stacks.keys().filter(|id| *id != ROOT && old.definition(ROOT, id)["Type"] != STACK);
+    let strays =
+        strays.filter(|id| old.resources().any(|it| it.stack == *id && is_guarded(&it) && !it.is_retained()));
+    verdict.refusals.extend(strays.map(|id| format!("the stack {id} is left from a failed deletion, and what it holds has no Retain; mend or delete it")));
+    // Any further reason could be an echo of what is missing.
+    if !verdict.refusals.is_empty() {
+        return verdict;
+    }
     verdict.refusals.extend(record_faults(old, new));
     for resource in old.resources().filter(is_guarded) {
         match new.definition(resource.stack, resource.id) {

@@ -1,6 +1,6 @@
 //! The updates that lead from the deployed stacks to the rendered ones. Only a plan that the guard passes has any.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::hints::hints;
 use crate::render::Release;
 use crate::resolve::Resolver;
 use crate::template::{entries, excess, retain};
-use crate::tree::{ROOT, Resource, Tree};
+use crate::tree::{ROOT, Resource, Tree, title};
 
 pub struct Updates {
     /// The deployed templates plus `Retain`, which protects a removed resource only if it is deployed beforehand.
@@ -43,8 +43,10 @@ fn keep_exports(
     refusals: &mut Vec<String>,
 ) -> Vec<String> {
     let mut kept = Vec::new();
-    for (id, template) in &mut release.children {
+    let children = release.children.iter_mut().map(|(id, it)| (id.as_str(), it));
+    for (id, template) in children.chain([(ROOT, &mut release.root)]) {
         let (Some(stack), own) = (deployed.stacks.get(id), new.exports(id)) else { continue };
+        let shown = title(id);
         for (key, name) in old.exports(id) {
             let had = &stack.template["Outputs"][key];
             // A folder does not have the value, which only an apply needs.
@@ -61,10 +63,10 @@ fn keep_exports(
                     template["Outputs"][key] = json!({"Value": value, "Export": spelled});
                     kept.push(name);
                 }
-                _ => refusals.push(format!("the export of {id}/{key} may be in use, and cannot be resolved and kept; remove it from that stack first")),
+                _ => refusals.push(format!("the export of {shown}/{key} may be in use, and cannot be resolved and kept; remove it from that stack first")),
             }
         }
-        refusals.extend(excess(template).map(|it| format!("with its old exports, {id} would have {it}")));
+        refusals.extend(excess(template).map(|it| format!("with its old exports, {shown} would have {it}")));
     }
     kept
 }
@@ -93,12 +95,15 @@ fn keep_rules(release: &mut Release, deployed: &Tree, [old, new]: [&Resolver; 2]
     }
 }
 
+/// AWS reads every child's URL again, and the file there need not be what is deployed. So each gets a copy of that.
 fn retaining(deployed: &Tree, left: &[Resource]) -> Option<Release> {
-    let mut release = Release { root: deployed.template(ROOT).clone(), children: BTreeMap::new() };
+    let children = deployed.children().into_iter().map(|id| (id.clone(), deployed.template(&id).clone()));
+    let mut release = Release { root: deployed.template(ROOT).clone(), children: children.collect() };
     for resource in left.iter().filter(|it| !it.is_retained()) {
-        let template = match resource.stack {
-            ROOT => &mut release.root,
-            child => release.children.entry(child.into()).or_insert_with(|| deployed.template(child).clone()),
+        let template = if resource.stack == ROOT {
+            &mut release.root
+        } else {
+            release.children.get_mut(resource.stack)?
         };
         retain(&mut template["Resources"][resource.id]);
     }
@@ -160,6 +165,7 @@ pub fn plan(loaded: &Loaded, deployed: &Tree, leave: &[String], unused: &BTreeSe
     let verdict = guard::judge(deployed, &wanted, [&old, &new], leave);
     refusals.splice(..0, verdict.refusals);
     let mut changes = changes::between([deployed, &wanted], [&old, &new]);
+    changes.retain(|_| deployed.unread.is_empty());
     for change in changes
         .iter_mut()
         .filter(|it| verdict.left.iter().any(|left| left.stack == it.stack && left.id == it.id))

@@ -110,7 +110,12 @@ impl<'a> Resolver<'a> {
             {
                 Err(format!("the parameter {id} is hidden, or is looked up"))
             }
-            _ if !passed.is_null() => self.value(ROOT, passed, depth),
+            _ if !passed.is_null() => match self.value(ROOT, passed, depth)? {
+                Value::String(given) if !given.contains('<') && live.is_some_and(|it| *it != given) => {
+                    Err(format!("the parameter {id} is not what the root passes"))
+                }
+                given => Ok(given),
+            },
             _ if live.is_some() => Ok(json!(live)),
             // The root may have been given another.
             _ if stack != ROOT && !parameter["Default"].is_null() => {

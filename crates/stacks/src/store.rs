@@ -21,11 +21,18 @@ pub fn hash(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// The one spelling of a template.
+/// The one spelling of a template. It is ASCII, as CloudFormation gives anything else back as `?`.
 pub fn bytes_of(template: &Value) -> Vec<u8> {
     let mut sorted = template.clone();
     sorted.sort_all_objects();
-    format!("{sorted:#}\n").into_bytes()
+    let mut bytes = Vec::new();
+    for unit in format!("{sorted:#}\n").encode_utf16() {
+        match u8::try_from(unit).ok().filter(u8::is_ascii) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(format!("\\u{unit:04x}").bytes()),
+        }
+    }
+    bytes
 }
 
 impl Store {

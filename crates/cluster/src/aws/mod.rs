@@ -8,6 +8,8 @@ use std::error::Error;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
@@ -52,12 +54,19 @@ impl Aws {
             });
         let mut loader = aws_config::defaults(BehaviorVersion::latest())
             .region(Region::new(region.to_owned()))
-            .http_client(client)
+            .http_client(client.clone())
             .timeout_config(
                 TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(120)).build(),
             );
         if let Some(profile) = profile {
-            loader = loader.profile_name(profile);
+            // The usual chain would take keys in the environment first, which may be another account's.
+            let base = ProviderConfig::without_region()
+                .with_region(Some(Region::new(region.to_owned())))
+                .with_http_client(client);
+            let base = base.with_behavior_version(Some(BehaviorVersion::latest()));
+            let own =
+                ProfileFileCredentialsProvider::builder().configure(&base).profile_name(profile).build();
+            loader = loader.profile_name(profile).credentials_provider(own);
         }
         let config = loader.load().await;
         let formation = aws_sdk_cloudformation::Client::new(&config);

@@ -1,6 +1,7 @@
 //! As much of a boot as needs no machine: the scripts' own logic, kubeadm's offline phases, and the keys.
 
 use std::fs;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 use std::process::Command;
 
@@ -136,13 +137,37 @@ fn a_stand_in_in_the_users_own_text_stays_and_only_a_blank_disk_is_formatted() {
     );
 
     let disk = role.join("disk");
-    fs::write(&disk, vec![0; 8 << 20]).unwrap();
-    let [formatted, again] = [0, 1].map(|_| {
-        ends(&mut function(&role, &["format_if_blank", "disk"]), 0, &[]);
-        fs::read(&disk).unwrap()
-    });
-    assert!(formatted[1080..1082] == [0x53, 0xef] && formatted == again);
+    let file = fs::File::options().read(true).write(true).create_new(true).open(disk).unwrap();
+    file.set_len(160 << 20).unwrap();
+    let superblock_after = |code| {
+        ends(&mut function(&role, &["format_if_blank", "disk"]), code, &[]);
+        let mut block = [0; 1024];
+        file.read_exact_at(&mut block, 1024).map(|()| block).unwrap()
+    };
+    let formatted = superblock_after(0);
+    assert!(formatted[56..58] == [0x53, 0xef] && superblock_after(0) == formatted);
+    file.write_all_at(&[0; 4096], 0).unwrap();
+    assert_eq!(superblock_after(1), [0; 1024]);
     ends(&mut function(&role, &["format_if_blank", "absent"]), 1, &["absent"]);
+}
+
+#[test]
+fn only_the_node_of_a_machine_that_ec2_says_is_gone_is_deleted() {
+    let desk = Desk::new(&case("minimal"));
+    desk.run("render --out out", 0, &[]);
+    let nodes = "i-ready Ready\ni-gone NotReady,SchedulingDisabled\nown NotReady\ni-slow NotReady\ni-denied NotReady\ni-later NotReady";
+    for (name, script) in [
+        ("kubectl", format!("case $1 in get) echo '{nodes}';; *) echo \"$*\";; esac")),
+        ("aws", "case $* in *i-slow*) echo i-slow;; *i-denied*) exit 9;; esac".into()),
+        ("hostname", "echo 10.0.0.9".into()),
+    ] {
+        fs::write(desk.at(name), format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(desk.at(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let mut prune = Command::new("/bin/bash");
+    // With only these on PATH, it can reach no real cluster or cloud.
+    prune.arg(desk.at("out/boot/controller/run.sh")).arg("prune").env_clear().env("PATH", desk.at(""));
+    assert_eq!(ends(&mut prune, 9, &[]), "delete node i-gone --ignore-not-found\n");
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn a_cluster_is_created_updated_guarded_and_destroyed() {
         0,
         &["CREATE_COMPLETE", "Batchjobs", "https://api.shared-prod.example.com is an alias of"],
     );
-    assert_eq!(desk.proxy.take_writes(), ["CreateSecret", "PUT", "CreateStack"]);
+    assert_eq!(desk.proxy.take_writes(), ["PUT", "CreateSecret", "CreateStack"]);
     let authority = || {
         desk.proxy.secrets("GetSecretValue", json!({"SecretId": "pleach/life/ca"}))["SecretString"]
             .as_str()
@@ -104,6 +104,29 @@ fn each_edit_of_the_migration_and_a_destroy_are_refused_with_nothing_written() {
         );
     }
     desk.save(&text).look("destroy --yes", 3, &["Controlplane/VPC (vpc-", "has no Retain"]);
+
+    // Left to itself, moto makes the child anew in the first update.
+    desk.run("apply --yes --leave-behind Etcd0EBS", 1, &["no further one was made", ") is now vpc-"]);
+    assert_eq!(desk.proxy.take_writes(), ["PUT", "UpdateStack"]);
+}
+
+#[test]
+fn a_stack_that_only_shares_the_name_is_left_alone_and_a_profile_outranks_the_environment() {
+    let desk = Desk::on_moto("namesake", "minimal");
+    let queue = json!({"Resources": {"Queue": {"Type": "AWS::SQS::Queue"}}}).to_string();
+    desk.proxy.ask("cloudformation", "CreateStack", &[("StackName", "namesake"), ("TemplateBody", &queue)]);
+    for verb in ["apply --yes", "destroy --yes"] {
+        desk.look(verb, 3, &["neither pleach nor kube-aws"]);
+    }
+    desk.run("status --profile staging", 1, &["staging"]);
+    std::fs::create_dir(desk.at(".aws")).unwrap();
+    std::fs::write(
+        desk.at(".aws/credentials"),
+        "[staging]\naws_access_key_id = other\naws_secret_access_key = dummy\n",
+    )
+    .unwrap();
+    desk.run("status --profile staging", 0, &["CREATE_COMPLETE"]);
+    assert!(desk.proxy.take().iter().all(|it| it.head.contains("Credential=other/")));
 }
 
 /// moto makes a child anew when its URL changes. So an update of the root is held back here, and its network template
@@ -142,7 +165,7 @@ fn the_migration_makes_two_updates_in_order_and_keeps_the_vpc() {
         }
     });
     desk.run("apply --yes --leave-behind Etcd0EBS", 1, &["Update 1 of 2", "Update 2 of 2", "ExpiredToken"]);
-    assert_eq!(desk.proxy.take_writes(), ["CreateSecret", "PUT", "UpdateStack", "PUT", "UpdateStack"]);
+    assert_eq!(desk.proxy.take_writes(), ["PUT", "UpdateStack", "PUT", "CreateSecret", "UpdateStack"]);
     assert!(!desk.run("apply --yes --leave-behind Etcd0EBS --skip-wait", 0, &[]).contains("1 of 2"));
 
     let sent = sent.lock().unwrap();

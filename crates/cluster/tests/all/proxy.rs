@@ -15,7 +15,7 @@ pub struct Call {
     /// Such as `CreateStack`, or for S3 the method.
     pub action: String,
     pub body: String,
-    head: String,
+    pub head: String,
 }
 
 /// The status and the body.

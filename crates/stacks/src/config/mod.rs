@@ -120,6 +120,10 @@ fn tags(reader: &mut Reader, field: &Field) -> BTreeMap<String, String> {
     let keys = reader.keys(field);
     reader.require(keys.len() <= 49, field, "give at most 49 tags");
     let each = |key: &str| {
+        let is_plain = |c: char| c.is_alphanumeric() || c.is_whitespace() || "_.:/=+-@".contains(c);
+        if !key.chars().chain(field.value[key].as_str().unwrap_or_default().chars()).all(is_plain) {
+            reader.warnings.push(at(&field.get(key), "IAM takes only letters, digits, spaces and _.:/=+-@ in a role's tag, so expect the update to fail; use those"));
+        }
         let is_key = !key.is_empty()
             && is_tag(key, 128)
             && !key.to_lowercase().starts_with("aws:")

@@ -63,7 +63,7 @@ impl Reader {
     pub fn only(&mut self, field: &Field, known: &[&str]) {
         for key in self.keys(field).into_iter().filter(|it| !known.contains(it)) {
             let part = field.get(key);
-            if OBSOLETE.contains(&key) || key.ends_with("Image") {
+            if OBSOLETE.contains(&key) || key.strip_suffix("Image").is_some_and(|it| !it.is_empty()) {
                 self.warnings.push(at(&part, "it is obsolete, and is ignored; remove it"));
                 continue;
             }

@@ -85,7 +85,9 @@ fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint
     }
     if let Some(zone) = &endpoint.hosted_zone {
         let record = json!({"HostedZoneId": zone, "Name": format!("{}.", endpoint.dns_name), "Type": "CNAME", "TTL": "300", "ResourceRecords": [attribute(&balancer, "DNSName")]});
-        template.add(&format!("{stem}Record"), "Route53::RecordSet", record);
+        // Under another ID the same record would be made before the old is removed, which Route 53 refuses.
+        let digest = crate::store::hash(format!("{zone} {}", endpoint.dns_name).as_bytes());
+        template.add(&format!("Record{}", &digest[..12]), "Route53::RecordSet", record);
     }
     template.output(stem, attribute(&balancer, "DNSName"));
     if endpoint.is_classic { balancer } else { targets }
@@ -94,11 +96,15 @@ fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint
 pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
     let (controller, stack) = (&cluster.controller, &cluster.stacks[2]);
     let mut template = Template::new(format!("The control plane of {}", cluster.name), &stack.place);
-    let publish = [
-        Some(allow(&["secretsmanager:PutSecretValue"], secret_arn(cluster, names::JOIN))),
+    let others = [
+        Some(allow(
+            &["secretsmanager:GetSecretValue", "secretsmanager:PutSecretValue"],
+            secret_arn(cluster, names::JOIN),
+        )),
         allow_key(cluster, "secretsmanager", &["kms:GenerateDataKey"]),
+        Some(allow(&["ec2:DescribeInstances"], json!("*"))),
     ];
-    add_role(&mut template, cluster, &stack.id, &names::KEYS, publish.into_iter().flatten());
+    add_role(&mut template, cluster, &stack.id, &names::KEYS, others.into_iter().flatten());
 
     // Every node has its address, so it stays of one kind whatever the endpoints become.
     let nodes = ["Controller", "Worker"].map(|it| ("SourceSecurityGroupId", security_group(cluster, it)));
@@ -135,7 +141,7 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         boot: &boot,
         link: ("SecurityGroupIds", json!([security_group(cluster, "Controller")])),
         sizes: [controller.count, controller.count + 1, controller.count],
-        properties: json!({"VPCZoneIdentifier": subnets(cluster, &controller.subnets), "LoadBalancerNames": balancers, "TargetGroupARNs": Some(targets).filter(|it| !it.is_empty())}),
+        properties: json!({"DesiredCapacity": controller.count.to_string(), "VPCZoneIdentifier": subnets(cluster, &controller.subnets), "LoadBalancerNames": balancers, "TargetGroupARNs": Some(targets).filter(|it| !it.is_empty())}),
     };
     add_group(&mut template, cluster, group)["DependsOn"] = json!(needs);
     boots.push(boot);

@@ -55,6 +55,7 @@ fn each_fault_is_given_once_at_its_line() {
             "experimental: {oidc: {enabled: true}}",
             "experimental.oidc: it is not supported",
         ),
+        ("keyName: operator", "pleach: {Image: a}", "write image"),
         ("keyName: operator", "region: us-west-2", "given twice"),
         ("keyName: operator", "availabilityZone: us-west-2a", "beside subnets"),
         ("type: gp2", "type: io2", "io2 needs it"),

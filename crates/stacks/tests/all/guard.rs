@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use pleach_stacks::changes::to_text;
 use pleach_stacks::plan::{Plan, plan};
-use pleach_stacks::tree::{ROOT, Tree};
+use pleach_stacks::tree::{ROOT, Stack, Tree};
 use serde_json::{Value, json};
 
 use super::*;
@@ -364,4 +364,25 @@ fn the_stacks_of_format_1_can_be_updated() {
         Ok(std::fs::read_to_string(folder.join(format!("{}.json", pleach_stacks::tree::title(id)))).unwrap())
     });
     assert_eq!((tree.stacks.len(), refusal(MIGRATION, &tree, "")), (5, String::new()));
+}
+
+#[test]
+fn an_old_root_keeps_its_exports_and_each_child_is_sent_as_it_is_deployed() {
+    let mut tree = with(legacy(), "/Outputs/Role", json!({"Value": "a", "Export": {"Name": "legacy-Role"}}));
+    tree = with(
+        tree,
+        "/Resources/Pool",
+        json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "stale"}}),
+    );
+    tree.insert("Pool", Ok(Stack { template: json!({"Resources": {}}), ..Stack::default() }));
+    let updates = planned(MIGRATION, &tree, LEAVE).outcome.ok().unwrap();
+    assert_eq!(updates.last.root["Outputs"], tree.template(ROOT)["Outputs"]);
+    assert!(!updates.first.unwrap().root.to_string().contains("stale"));
+
+    tree = with(tree, "/Resources/Controlplane/Properties/Parameters/Zone", json!("us-west-2a"));
+    tree = with(tree, "Controlplane/Parameters/Zone/Type", json!("String"));
+    tree = with(tree, "Controlplane/Resources/PrivateA/Properties/AvailabilityZone", json!({"Ref": "Zone"}));
+    assert_eq!(refusal(MIGRATION, &tree, LEAVE), "");
+    tree.stacks.get_mut("Controlplane").unwrap().parameters.insert("Zone".into(), "us-west-2b".into());
+    assert_has(&refusal(MIGRATION, &tree, LEAVE), &["not what the root passes"]);
 }

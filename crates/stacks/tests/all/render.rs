@@ -133,6 +133,8 @@ fn users_text_is_a_plain_value_and_never_in_a_boot_file() {
         &json!(odd).to_string(),
     ));
     let release = &loaded.rendered.release;
+    assert_has(&loaded.warnings[0].message, &["stackTags.team: IAM takes only"]);
+    assert_eq!(pleach_stacks::store::bytes_of(&json!("é😀")), b"\"\\u00e9\\ud83d\\ude00\"\n");
     assert_eq!(properties(&release.root, "Etcd")["Tags"][0]["Value"], odd);
     assert_eq!(
         properties(&release.children["Etcd"], "Member0LaunchTemplate")["LaunchTemplateData"]["KeyName"],
