@@ -36,7 +36,11 @@ fn failed(error: impl ProvideErrorMetadata + Error) -> anyhow::Error {
     let first: &dyn Error = &error;
     let mut causes =
         Vec::from_iter(std::iter::successors(Some(first), |it| (*it).source()).map(ToString::to_string));
+    causes.retain(|it| !["dispatch failure", "other", "io error"].contains(&it.as_str()));
     causes.dedup();
+    if causes.iter().any(|it| it.contains("credential provider was not enabled")) {
+        return anyhow!("there are no AWS credentials; log in, or check the name given to --profile");
+    }
     anyhow!("{}; check the AWS credentials and the network", causes.join(": "))
 }
 

@@ -118,7 +118,7 @@ fn a_stack_that_only_shares_the_name_is_left_alone_and_a_profile_outranks_the_en
     for verb in ["apply --yes", "destroy --yes"] {
         desk.look(verb, 3, &["neither pleach nor kube-aws"]);
     }
-    desk.run("status --profile staging", 1, &["staging"]);
+    desk.run("status --profile staging", 1, &["no AWS credentials"]);
     std::fs::create_dir(desk.at(".aws")).unwrap();
     std::fs::write(
         desk.at(".aws/credentials"),
