@@ -25,9 +25,19 @@ fn add_access(
         Vec::from_iter(sources.into_iter().map(
             |(key, source)| json!({"IpProtocol": "tcp", "FromPort": port, "ToPort": port, key: source}),
         ));
-    let properties = json!({"GroupDescription": "A load balancer of the Kubernetes API", "VpcId": vpc(cluster), "SecurityGroupIngress": ingress});
+    let properties = json!({
+        "GroupDescription": "A load balancer of the Kubernetes API",
+        "VpcId": vpc(cluster),
+        "SecurityGroupIngress": ingress,
+    });
     template.add(&group, "EC2::SecurityGroup", properties);
-    let properties = json!({"GroupId": security_group(cluster, "Controller"), "SourceSecurityGroupId": reference(&group), "IpProtocol": "tcp", "FromPort": API_PORT, "ToPort": API_PORT});
+    let properties = json!({
+        "GroupId": security_group(cluster, "Controller"),
+        "SourceSecurityGroupId": reference(&group),
+        "IpProtocol": "tcp",
+        "FromPort": API_PORT,
+        "ToPort": API_PORT,
+    });
     template.add(&rule, "EC2::SecurityGroupIngress", properties);
     rule
 }
@@ -80,11 +90,22 @@ fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint
         });
         template.add(&targets, "ElasticLoadBalancingV2::TargetGroup", properties);
         let forward = json!({"Type": "forward", "TargetGroupArn": reference(&targets)});
-        let properties = json!({"LoadBalancerArn": reference(&balancer), "Protocol": "TCP", "Port": 443, "DefaultActions": [forward]});
+        let properties = json!({
+            "LoadBalancerArn": reference(&balancer),
+            "Protocol": "TCP",
+            "Port": 443,
+            "DefaultActions": [forward],
+        });
         template.add(&format!("{stem}Listener"), "ElasticLoadBalancingV2::Listener", properties);
     }
     if let Some(zone) = &endpoint.hosted_zone {
-        let record = json!({"HostedZoneId": zone, "Name": format!("{}.", endpoint.dns_name), "Type": "CNAME", "TTL": "300", "ResourceRecords": [attribute(&balancer, "DNSName")]});
+        let record = json!({
+            "HostedZoneId": zone,
+            "Name": format!("{}.", endpoint.dns_name),
+            "Type": "CNAME",
+            "TTL": "300",
+            "ResourceRecords": [attribute(&balancer, "DNSName")],
+        });
         // Under another ID the same record would be made before the old is removed, which Route 53 refuses.
         let digest = crate::store::hash(format!("{zone} {}", endpoint.dns_name).as_bytes());
         template.add(&format!("Record{}", &digest[..12]), "Route53::RecordSet", record);
@@ -141,7 +162,12 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         boot: &boot,
         link: ("SecurityGroupIds", json!([security_group(cluster, "Controller")])),
         sizes: [controller.count, controller.count + 1, controller.count],
-        properties: json!({"DesiredCapacity": controller.count.to_string(), "VPCZoneIdentifier": subnets(cluster, &controller.subnets), "LoadBalancerNames": balancers, "TargetGroupARNs": Some(targets).filter(|it| !it.is_empty())}),
+        properties: json!({
+            "DesiredCapacity": controller.count.to_string(),
+            "VPCZoneIdentifier": subnets(cluster, &controller.subnets),
+            "LoadBalancerNames": balancers,
+            "TargetGroupARNs": Some(targets).filter(|it| !it.is_empty()),
+        }),
     };
     add_group(&mut template, cluster, group)["DependsOn"] = json!(needs);
     boots.push(boot);

@@ -42,7 +42,11 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
             "Tags": tags,
         });
         template.add_retained(&volume, "EC2::Volume", properties);
-        let properties = json!({"SubnetId": subnet(cluster, home), "GroupSet": [security_group(cluster, "Etcd")], "Tags": tags});
+        let properties = json!({
+            "SubnetId": subnet(cluster, home),
+            "GroupSet": [security_group(cluster, "Etcd")],
+            "Tags": tags,
+        });
         template.add_retained(&interface, "EC2::NetworkInterface", properties);
         template.export(&Exports::Etcd.prefix(cluster), &format!("Member{member}Address"), address(member));
 
@@ -50,7 +54,14 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         let mut needs = Vec::from_iter(member.checked_sub(1).map(|it| format!("Member{it}")));
         if !home.is_private {
             template.add(&public, "EC2::EIP", json!({"Domain": "vpc"}));
-            template.add(&association, "EC2::EIPAssociation", json!({"AllocationId": attribute(&public, "AllocationId"), "NetworkInterfaceId": reference(&interface)}));
+            template.add(
+                &association,
+                "EC2::EIPAssociation",
+                json!({
+                    "AllocationId": attribute(&public, "AllocationId"),
+                    "NetworkInterfaceId": reference(&interface),
+                }),
+            );
             needs.push(association);
         }
         let boot = boot::member(

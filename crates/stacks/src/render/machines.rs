@@ -96,7 +96,12 @@ pub fn add_group<'t>(template: &'t mut Template, cluster: &Cluster, group: Group
             "the user data would have more than the {MOST_USER_DATA} bytes that EC2 takes; shorten the names"
         ));
     }
-    let disk = json!({"VolumeSize": machines.root.size, "VolumeType": machines.root.kind, "Iops": machines.root.iops, "Encrypted": true});
+    let disk = json!({
+        "VolumeSize": machines.root.size,
+        "VolumeType": machines.root.kind,
+        "Iops": machines.root.iops,
+        "Encrypted": true,
+    });
     let data = json!({
         "ImageId": cluster.ami,
         "InstanceType": machines.instance_type,
@@ -119,7 +124,12 @@ pub fn add_group<'t>(template: &'t mut Template, cluster: &Cluster, group: Group
     if least > 0 {
         resource["CreationPolicy"] = json!({"ResourceSignal": {"Count": least, "Timeout": PATIENCE}});
     }
-    let rolling = json!({"MaxBatchSize": 1, "MinInstancesInService": staying, "WaitOnResourceSignals": true, "PauseTime": PATIENCE});
+    let rolling = json!({
+        "MaxBatchSize": 1,
+        "MinInstancesInService": staying,
+        "WaitOnResourceSignals": true,
+        "PauseTime": PATIENCE,
+    });
     resource["UpdatePolicy"] = json!({"AutoScalingRollingUpdate": rolling});
     resource
 }

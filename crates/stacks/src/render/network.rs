@@ -62,7 +62,14 @@ fn add_subnet(template: &mut Template, cluster: &Cluster, vpc: &Value, subnet: &
     let (nat, address) = (format!("NatGateway{id}"), format!("NatGateway{id}EIP"));
     if subnet.nat.is_none() {
         after_gateway(template.add(&address, "EC2::EIP", json!({"Domain": "vpc"})));
-        template.add(&nat, "EC2::NatGateway", json!({"SubnetId": network.nat_home(subnet).map(local), "AllocationId": attribute(&address, "AllocationId")}));
+        template.add(
+            &nat,
+            "EC2::NatGateway",
+            json!({
+                "SubnetId": network.nat_home(subnet).map(local),
+                "AllocationId": attribute(&address, "AllocationId"),
+            }),
+        );
     }
     route["NatGatewayId"] = subnet.nat.as_ref().map_or_else(|| reference(&nat), existing);
     template.add(&format!("{id}RouteToNatGateway"), "EC2::Route", route);
@@ -77,7 +84,11 @@ fn add_groups(template: &mut Template, cluster: &Cluster, vpc: &Value) {
         );
     let group = |role: &str| format!("SecurityGroup{role}");
     for role in ["Controller", "Worker", "Etcd"] {
-        let properties = json!({"GroupDescription": reference("AWS::StackName"), "VpcId": vpc, "SecurityGroupIngress": Some(&ssh).filter(|it| !it.is_empty())});
+        let properties = json!({
+            "GroupDescription": reference("AWS::StackName"),
+            "VpcId": vpc,
+            "SecurityGroupIngress": Some(&ssh).filter(|it| !it.is_empty()),
+        });
         template.add_retained(&group(role), "EC2::SecurityGroup", properties);
         template.export(
             &Exports::Network.prefix(cluster),
@@ -92,7 +103,13 @@ fn add_groups(template: &mut Template, cluster: &Cluster, vpc: &Value) {
     for (to, from, purpose, protocol, ports) in
         among.chain(OTHERS.map(|(to, from, purpose, ports)| (to, from, purpose, "tcp", ports)))
     {
-        let rule = json!({"GroupId": reference(&group(to)), "SourceSecurityGroupId": reference(&group(from)), "IpProtocol": protocol, "FromPort": ports[0], "ToPort": ports[1]});
+        let rule = json!({
+            "GroupId": reference(&group(to)),
+            "SourceSecurityGroupId": reference(&group(from)),
+            "IpProtocol": protocol,
+            "FromPort": ports[0],
+            "ToPort": ports[1],
+        });
         template.add(&format!("Allow{from}To{to}{purpose}"), "EC2::SecurityGroupIngress", rule);
     }
 }
