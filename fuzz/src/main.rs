@@ -70,13 +70,14 @@ fn admission(text: &str) {
         let _ = Ledger::of(&request.object).book(index, &index.quotas().counts, [], &charge);
     }
     use Subject::*;
-    for subject in [Hierarchy, Anchor, Config, Quota, Namespace, Object] {
+    for subject in [Hierarchy, Anchor, Config, Quota, Namespace, Object, Policy, NetworkPolicy, Pod, Defaults]
+    {
         let (mut facts, mut rounds) = (Facts::new(Arc::default()), 0);
         while let Verdict::Needs(needs) = admit(index, &facts, subject, &request) {
             // Every read finds nothing, and the user may do anything.
             let answer = |need: &Need| {
-                if let Need::Admin(_) = need {
-                    Answer::Admin(true)
+                if let Need::Admin(_) | Need::Author(_) = need {
+                    Answer::Whether(true)
                 } else {
                     Answer::Read(Reading::Config(None))
                 }
