@@ -218,8 +218,11 @@ impl Client {
     }
 
     async fn json(&self, method: Method, path: &Path, body: impl Into<Bytes>) -> Result<Value, Error> {
-        let reply = self.exchange(method, path, body.into()).await?;
-        str::from_utf8(&reply).ok().and_then(parse_object).ok_or_else(|| self.garbled())
+        self.object_in(&self.exchange(method, path, body.into()).await?)
+    }
+
+    fn object_in(&self, reply: &[u8]) -> Result<Value, Error> {
+        str::from_utf8(reply).ok().and_then(parse_object).ok_or_else(|| self.garbled())
     }
 
     pub async fn get(&self, path: &Path) -> Result<Value, Error> {
@@ -286,7 +289,7 @@ impl Client {
         };
         let warnings = response.headers().get_all(header::WARNING).iter().filter_map(quoted).collect();
         let reply = self.in_time(response.into_body().collect_bytes()).await?;
-        Ok((str::from_utf8(&reply).ok().and_then(parse_object).ok_or_else(|| self.garbled())?, warnings))
+        Ok((self.object_in(&reply)?, warnings))
     }
 
     pub async fn warnings(&self, method: Method, path: &Path, body: &Value) -> Result<Vec<String>, Error> {

@@ -32,13 +32,14 @@ pub struct Flags {
 /// An old export goes only once AWS says that nothing imports it.
 pub async fn live_plan(aws: &Aws, loaded: &Loaded, deployed: &Tree, leave: &[String]) -> Plan {
     let mut unused = BTreeSet::new();
-    for name in plan(loaded, deployed, leave, &unused).kept {
-        match aws.importers(&name).await {
-            Ok(stacks) => unused.extend(stacks.is_empty().then_some(name)),
+    let keeping_all = plan(loaded, deployed, leave, &unused);
+    for name in &keeping_all.kept {
+        match aws.importers(name).await {
+            Ok(stacks) => unused.extend(stacks.is_empty().then(|| name.clone())),
             Err(_) => break,
         }
     }
-    plan(loaded, deployed, leave, &unused)
+    if unused.is_empty() { keeping_all } else { plan(loaded, deployed, leave, &unused) }
 }
 
 pub fn show(plan: &Plan) -> Exit {
@@ -48,7 +49,7 @@ pub fn show(plan: &Plan) -> Exit {
             if !plan.changes.is_empty() {
                 changes::to_text(&plan.changes).lines().for_each(say);
             }
-            plan.warnings.iter().filter(|it| it.starts_with("--")).for_each(warn);
+            plan.warnings.iter().for_each(warn);
             tell("Refused, and nothing was written:");
             refusal.reasons.iter().for_each(|it| tell(format!("  {it}")));
             refusal.hints.iter().for_each(|it| format!("\n{it}").lines().for_each(tell));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use serde_json::json;
+use pleach_stacks::config::scalar;
 
 use crate::aws::Aws;
 use crate::console::say;
@@ -46,14 +46,6 @@ pub struct Flags {
     ami_id: Option<String>,
     #[arg(long, value_name = "VERSION", default_value = "v1.34.3")]
     kubernetes_version: String,
-}
-
-/// Bare where YAML reads it back as it is.
-fn scalar(text: &str) -> String {
-    let is_simple = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
-    let reads_back = is_simple
-        && pleach_manifest::parse("", &format!("a: {text}"), |it| it.value["a"] == text) == [Ok(true)];
-    if reads_back { text.into() } else { json!(text).to_string() }
 }
 
 fn text_of(flags: &Flags, ami: &str) -> Result<String> {

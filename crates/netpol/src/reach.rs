@@ -75,6 +75,15 @@ fn cidr_of(end: &End) -> String {
 }
 
 impl Network {
+    /// The two ends of a connection that a policy could decide.
+    pub fn ends(&self, from: &str, to: &str) -> Result<[End<'_>; 2], String> {
+        let ends = [self.find(from)?, self.find(to)?];
+        if ends.iter().all(|it| it.pod.is_none()) {
+            return Err("no policy applies between two outside addresses; name a pod or workload".into());
+        }
+        Ok(ends)
+    }
+
     /// A pod or workload by name, or an address, which may be a pod's.
     pub fn find(&self, text: &str) -> Result<End<'_>, String> {
         if text.parse::<IpAddr>().is_ok() {

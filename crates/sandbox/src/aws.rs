@@ -71,21 +71,15 @@ pub fn kubeadm() -> Result<PathBuf> {
     Ok(folder.join("kubeadm"))
 }
 
-/// A server that ends with its owner.
-pub fn serve(name: &str, command: &Command, port: u16) -> Result<Process> {
-    let scratch = Scratch::create_in(&std::env::temp_dir())?;
-    let mut process = scratch.spawn(name, command, true)?;
+/// moto on loopback, and its port.
+pub fn moto() -> Result<(Process, u16)> {
+    let (port, mut command) = (free_port()?, python("moto_server")?);
+    command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
+    let mut process = Scratch::create_in(&std::env::temp_dir())?.spawn("moto", &command, true)?;
     let is_up =
         || process.require_running().map(|()| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
     if !Interrupt::default().wait(Duration::from_secs(180), is_up)? {
         bail!(process.failure("did not listen in three minutes"));
     }
-    Ok(process)
-}
-
-/// moto on loopback, and its port.
-pub fn moto() -> Result<(Process, u16)> {
-    let (port, mut command) = (free_port()?, python("moto_server")?);
-    command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
-    Ok((serve("moto", &command, port)?, port))
+    Ok((process, port))
 }

@@ -145,19 +145,8 @@ pub(crate) fn between(trees: [&Tree; 2], resolvers: [&Resolver; 2]) -> Vec<Chang
             .into_iter()
             .filter(|it| *it != "Resources" && templates.iter().all(|it| it.is_object()))
         {
-            note(
-                section,
-                "",
-                (
-                    Action::Change,
-                    pleach_core::names::abridge(
-                        &Vec::from_iter(
-                            differing(templates.map(|it| &it[section])).into_iter().map(String::from),
-                        ),
-                        6,
-                    ),
-                ),
-            );
+            let parts = differing(templates.map(|it| &it[section]));
+            note(section, "", (Action::Change, pleach_core::names::abridge(&parts, 6)));
         }
     }
     changes

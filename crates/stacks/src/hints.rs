@@ -1,6 +1,6 @@
 //! What to write so that a refused update keeps what it would lose.
 
-use crate::config::{Cluster, OVERRIDES};
+use crate::config::{Cluster, OVERRIDES, scalar};
 use crate::guard::{SUBNET, VPC, may_be_left};
 use crate::names::{stack_id, stack_name, subnet_name};
 use crate::tree::{Resource, Tree};
@@ -38,7 +38,7 @@ pub fn hints(cluster: &Cluster, lost: &[Resource], new: &Tree) -> Vec<String> {
     let mut hints = Vec::new();
     if let Some(names) = better_names(cluster, lost, new) {
         let set = OVERRIDES.iter().zip(&names).filter(|([_, default], name)| default != name);
-        hints.push(match String::from_iter(set.map(|([key, _], name)| format!("\n    {key}: {}", quoted(name)))) {
+        hints.push(match String::from_iter(set.map(|([key, _], name)| format!("\n    {key}: {}", scalar(name)))) {
             none if none.is_empty() => "To keep them, remove cloudformation.stackNameOverrides.".into(),
             lines => format!("To keep them, have these lines in the file:\n\ncloudformation:\n  stackNameOverrides:{lines}"),
         });
@@ -50,19 +50,11 @@ pub fn hints(cluster: &Cluster, lost: &[Resource], new: &Tree) -> Vec<String> {
             hints.push(format!(
                 "To keep {}, list it under subnets with `name: {}`.",
                 resource.id,
-                quoted(&name)
+                scalar(&name)
             ));
         } else if may_be_left(resource) && !resource.id.starts_with("Member") {
             hints.push(format!("To retain {0} and stop managing it, pass --leave-behind {0}. The new cluster will not have its data.", resource.id));
         }
     }
     hints
-}
-
-/// YAML would read some names as numbers or booleans.
-fn quoted(name: &str) -> String {
-    match pleach_manifest::parse("", &format!("a: {name}"), |it| it.value["a"] == name)[..] {
-        [Ok(true)] => name.into(),
-        _ => format!("{name:?}"),
-    }
 }

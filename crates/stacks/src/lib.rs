@@ -17,6 +17,7 @@ use pleach_manifest::Problem;
 
 use self::config::Cluster;
 use self::render::Rendered;
+pub use self::template::STACK;
 
 /// A file with no fault.
 pub struct Loaded {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Loaded;
 use crate::changes::{self, Action, Change, GROUP, INGRESS, NAT, replacing};
-use crate::guard::{self, is_guarded, is_named, may_be_left};
+use crate::guard::{self, is_named, may_be_left};
 use crate::hints::hints;
 use crate::render::Release;
 use crate::resolve::Resolver;
@@ -164,18 +164,22 @@ pub fn plan(loaded: &Loaded, deployed: &Tree, leave: &[String], unused: &BTreeSe
     let new = Resolver::new(&wanted, deployed, &store.region);
     let verdict = guard::judge(deployed, &wanted, [&old, &new], leave);
     refusals.splice(..0, verdict.refusals);
-    let mut changes = changes::between([deployed, &wanted], [&old, &new]);
-    changes.retain(|_| deployed.unread.is_empty());
+    let mut changes = if deployed.unread.is_empty() {
+        changes::between([deployed, &wanted], [&old, &new])
+    } else {
+        Vec::new()
+    };
     for change in changes
         .iter_mut()
         .filter(|it| verdict.left.iter().any(|left| left.stack == it.stack && left.id == it.id))
     {
         change.action = Action::Leave;
     }
-    let mut warnings = warnings(deployed, &wanted, &changes, [&old, &new]);
+    let mut warnings =
+        if refusals.is_empty() { warnings(deployed, &wanted, &changes, [&old, &new]) } else { Vec::new() };
     for name in leave.iter().filter(|name| !verdict.left.iter().any(|it| is_named(it, name))) {
         let why = match deployed.resources().find(|it| is_named(it, name)) {
-            Some(it) if is_guarded(&it) && may_be_left(&it) => "the new layout still has it",
+            Some(it) if may_be_left(&it) => "the new layout still has it",
             Some(_) => "only a volume can be left behind",
             None => "the stacks have no such resource",
         };

@@ -9,6 +9,7 @@ use pleach_client::{Client, Error, Path};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::{Hierarchy, Namespace};
 use pleach_core::names;
+use pleach_netpol::network::ancestry;
 use regex::RegexSet;
 use serde_json::Value;
 
@@ -46,7 +47,6 @@ impl Wait<'_> {
 /// One namespace of a tree.
 pub struct Member {
     pub name: String,
-    pub parent: String,
     pub depth: usize,
     pub hierarchy: Hierarchy,
 }
@@ -103,7 +103,7 @@ impl Cluster {
         for depth in 0.. {
             let each = |name: String| async move {
                 let hierarchy = self.hierarchy(&name).await?;
-                anyhow::Ok(Member { parent: hierarchy.spec.parent.clone(), name, depth, hierarchy })
+                anyhow::Ok(Member { name, depth, hierarchy })
             };
             let found: Vec<_> = stream::iter(level).map(each).buffered(16).try_collect().await?;
             level = found.iter().flat_map(|it| it.hierarchy.status.children.clone()).collect();
@@ -118,11 +118,6 @@ impl Cluster {
 }
 
 /// From the root down to its parent.
-pub fn ancestors(namespace: &Namespace) -> Vec<String> {
-    let each = namespace
-        .labels
-        .iter()
-        .filter_map(|(key, depth)| Some((depth.parse::<u32>().ok()?, names::tree_label_owner(key)?)));
-    let sorted = std::collections::BTreeSet::from_iter(each.filter(|it| it.0 > 0));
-    sorted.into_iter().rev().map(|it| it.1.into()).collect()
+pub fn ancestors(name: &str, namespace: &Namespace) -> Vec<String> {
+    ancestry(name, &namespace.labels).into_iter().filter(|it| *it != name).map(String::from).collect()
 }

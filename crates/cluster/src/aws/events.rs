@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use aws_sdk_cloudformation::primitives::{DateTime, DateTimeFormat};
 use aws_sdk_cloudformation::types::StackEvent;
+use pleach_stacks::STACK;
 
-use super::stacks::STACK;
 use super::{Aws, failed};
 use crate::console::{tell, warn};
 

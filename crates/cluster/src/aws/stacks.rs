@@ -8,13 +8,12 @@ use aws_sdk_cloudformation::primitives::DateTime;
 use aws_sdk_cloudformation::types::{
     Capability, Parameter, ResourceStatus, StackResourceSummary, Tag, TemplateStage,
 };
+use pleach_stacks::STACK;
 use pleach_stacks::tree::{ROOT, Stack, Tree, parse};
 
 use super::events::Operation;
 use super::{Aws, failed};
 use crate::console::{tell, warn};
-
-pub const STACK: &str = "AWS::CloudFormation::Stack";
 
 #[derive(Clone)]
 pub struct Summary {

@@ -7,7 +7,7 @@ mod reader;
 
 use std::collections::BTreeMap;
 
-use pleach_core::names::is_dns_label;
+use pleach_core::names::{self, is_dns_label};
 use pleach_core::tenancy::spec::{Level, MODES};
 use pleach_manifest::{Field, Origin, Problem};
 
@@ -225,9 +225,7 @@ fn cluster(reader: &mut Reader, root: &Field) -> Cluster {
         ));
     }
     let is_key = |it: &str| is_arn(it, "kms", &region, "key/") || is_arn(it, "kms", &region, "alias/");
-    let is_image = |it: &str| {
-        it.len() < 512 && is_made_of(it, "._-/:@") && it.starts_with(|c: char| c.is_ascii_alphanumeric())
-    };
+    let is_image = |it: &str| it.len() < 512 && names::is_image(it);
     let network = Network::read(reader, root, &region);
     let controller = Machines::controllers(reader, &root.get("controller"), &network);
     let (stacks, listed) = (stacks(reader, &formation.get("stackNameOverrides")), worker.get("nodePools"));
@@ -276,6 +274,13 @@ fn cluster(reader: &mut Reader, root: &Field) -> Cluster {
         levels,
         exempt,
     }
+}
+
+/// A value for the file: bare where YAML reads it back as it is.
+pub fn scalar(text: &str) -> String {
+    let reads_back = is_made_of(text, "-_./:")
+        && pleach_manifest::parse("", &format!("a: {text}"), |it| it.value["a"] == text) == [Ok(true)];
+    if reads_back { text.into() } else { serde_json::json!(text).to_string() }
 }
 
 /// Fails only where there is nothing to go on with. Other faults are in the reader.

@@ -69,7 +69,8 @@ impl Reader {
             }
             let is_near =
                 |it: &&&str| strsim::damerau_levenshtein(&it.to_lowercase(), &key.to_lowercase()) <= 2;
-            let message = match known.iter().filter(|it| key.len() < 64 && it.len() > 4).find(is_near) {
+            let near = known.iter().filter(|it| key.len() < 64 && it.len() > 4).find(is_near);
+            let message = match near {
                 Some(near) => format!("there is no such key; write {near}"),
                 None => "it is not supported, and ignoring it would build another cluster; remove it".into(),
             };
@@ -77,7 +78,7 @@ impl Reader {
                 Ok(inner) if inner.is_empty() => {
                     self.warnings.push(at(&part, "it is not supported, and sets nothing; remove it"))
                 }
-                Ok(inner) if message.starts_with("it is") => {
+                Ok(inner) if near.is_none() => {
                     inner.iter().take(MOST_ITEMS).for_each(|it| self.fail(&part.get(it), &message))
                 }
                 _ => self.fail(&part, message),

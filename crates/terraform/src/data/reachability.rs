@@ -1,6 +1,6 @@
 //! `pleach_reachability`.
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Error, Result};
 use pleach_core::model::{items, text};
 use pleach_netpol::addresses::{Addresses, Cidr};
 use pleach_netpol::policy::Direction;
@@ -78,11 +78,7 @@ impl Source for Reachability {
         let read = cluster.client.read_network(&options, false).await?;
         read.warnings.iter().for_each(|it| notes.warn(None, "The answer may be incomplete", it));
         let network = assemble(read.items.into_iter().collect::<Result<_, _>>()?, &options, &mut Vec::new());
-        let [from, to] = ["from", "to"].map(|key| network.find(text(&state[key])).map_err(Error::msg));
-        let (from, to) = (from?, to?);
-        if from.pod.is_none() && to.pod.is_none() {
-            bail!("no policy applies between two outside addresses; name a pod or workload");
-        }
+        let [from, to] = network.ends(text(&state["from"]), text(&state["to"])).map_err(Error::msg)?;
         let (protocol, number) =
             to.port(text(&state["port"]), Protocol::parse(text(&state["protocol"]))).map_err(Error::msg)?;
         let reach = network.reach(&from, &to, protocol, number).map_err(Error::msg)?;

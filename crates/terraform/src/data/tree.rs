@@ -13,14 +13,14 @@ use crate::schema::{Block, Count, Need, Type, attribute, block};
 
 pub struct Tree;
 
-async fn row(cluster: &Cluster, Member { name, parent, depth, hierarchy }: Member) -> Result<Value> {
+async fn row(cluster: &Cluster, Member { name, depth, hierarchy }: Member) -> Result<Value> {
     let is_subnamespace = cluster
         .find(&NAMESPACES, "", &name)
         .await?
         .is_some_and(|it| Namespace::of(&it).subnamespace_of().is_some());
     let conditions = Vec::from_iter(hierarchy.status.conditions.iter().map(|it| &it.reason));
     Ok(
-        json!({"name": name, "parent": parent, "depth": depth, "subnamespace": is_subnamespace, "conditions": conditions}),
+        json!({"name": name, "parent": hierarchy.spec.parent, "depth": depth, "subnamespace": is_subnamespace, "conditions": conditions}),
     )
 }
 
@@ -53,7 +53,7 @@ impl Source for Tree {
             .buffered(16)
             .try_collect()
             .await?;
-        job.state["ancestors"] = json!(ancestors(&Namespace::of(&top)));
+        job.state["ancestors"] = json!(ancestors(&root, &Namespace::of(&top)));
         job.state["names"] = rows.iter().map(|it| it["name"].clone()).collect();
         job.state["namespaces"] = rows.into();
         Ok(())

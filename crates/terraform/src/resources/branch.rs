@@ -2,14 +2,16 @@
 
 use anyhow::{Result, bail};
 use pleach_client::{MoveOutcome, MoveRequest};
+use pleach_core::conditions::HALTED;
 use pleach_core::model::{Hierarchy, items, text};
 use pleach_core::{kind, names};
 use serde_json::{Value, json};
 
+pub use super::metadata::MAPS;
+use super::metadata::check_maps;
 use crate::cluster::{Cluster, ancestors, if_allowed};
+use crate::notes::{At, Notes};
 use crate::schema::{Attribute, Type, emptied};
-
-pub const MAPS: [&str; 2] = ["labels", "annotations"];
 
 pub fn attributes() -> [Attribute; 2] {
     MAPS.map(|it| {
@@ -19,6 +21,16 @@ pub fn attributes() -> [Attribute; 2] {
             "For the namespace and all below it. The manager must have been told to manage each key.",
         )
     })
+}
+
+/// `name` is the namespace that `config` places.
+pub fn check(config: &At, name: &At, notes: &mut Notes) {
+    notes.require_text(
+        &config.get("parent"),
+        |it| Some(it) != name.text(),
+        "It cannot be its own parent; name another.",
+    );
+    check_maps(config, notes);
 }
 
 fn set_in(map: &Value) -> impl Iterator<Item = (&String, &str)> {
@@ -41,7 +53,7 @@ pub fn read_maps(state: &mut Value, spec: &Value) {
 }
 
 pub fn halt(hierarchy: &Hierarchy) -> Option<&str> {
-    hierarchy.status.conditions.iter().find(|it| it.r#type == "ActivitiesHalted").map(|it| &*it.message)
+    hierarchy.status.conditions.iter().find(|it| it.r#type == HALTED).map(|it| &*it.message)
 }
 
 /// With the code of `pleach move`, so it keeps its data, and can be interrupted.
@@ -73,7 +85,7 @@ pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
 /// What keeps a namespace from being below `parent`, with its limits and with the labels in `state`.
 pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value) -> Result<Option<String>> {
     let Some(own) = cluster.namespace(name).await? else { return Ok(None) };
-    if ancestors(&own).last().map_or("", String::as_str) != parent
+    if ancestors(name, &own).last().map_or("", String::as_str) != parent
         || !own.labels.contains_key(&names::tree_label(name))
     {
         let halted = if_allowed(cluster.hierarchy(name).await)?.and_then(|it| halt(&it).map(String::from));

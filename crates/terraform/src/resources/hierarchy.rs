@@ -113,16 +113,11 @@ impl Resource for Hierarchy {
 
     fn check(&self, config: &At, notes: &mut Notes) {
         let (name, parent) = (config.get("namespace"), config.get("parent"));
-        [&name, &parent]
-            .into_iter()
-            .filter(|it| it.value != "" || std::ptr::eq(*it, &name))
-            .for_each(|it| metadata::check_namespace(it, notes));
-        notes.require_text(
-            &parent,
-            |it| Some(it) != name.text(),
-            "It cannot be its own parent; name another.",
-        );
-        metadata::check_maps(config, notes);
+        metadata::check_namespace(&name, notes);
+        if parent.value != "" {
+            metadata::check_namespace(&parent, notes);
+        }
+        branch::check(config, &name, notes);
     }
 
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {

@@ -13,7 +13,7 @@ use crate::notes::{At, Notes};
 use crate::schema::Need::{Default, Derived, Fixed, Volatile};
 use crate::schema::{Block, Count, Type, attribute, block, emptied};
 
-const MAPS: [&str; 2] = ["labels", "annotations"];
+pub const MAPS: [&str; 2] = ["labels", "annotations"];
 const NAME_RULE: &str = "Use at most 253 lower-case letters, digits and inner '-' or '.'.";
 const MOST_ANNOTATED: usize = 256 << 10;
 

@@ -93,14 +93,14 @@ impl Spec for Quota {
             return Ok(Some("no manager has seen the quota".into()));
         }
         // A limit that is raised has arrived once it is the least of all above. Where those cannot be read, any lower one counts.
-        let above = cluster.namespace(top).await?.map(|it| ancestors(&it)).filter(|_| scope.is_null());
+        let above = cluster.namespace(top).await?.map(|it| ancestors(top, &it)).filter(|_| scope.is_null());
         let mut is_exact = above.is_some();
         for ancestor in above.unwrap_or_default() {
             is_exact &= lower(cluster, &ancestor, &mut wanted).await?;
         }
         let mut least = HashMap::<String, Limits>::new();
         for member in if_allowed(cluster.subtree(top).await)?.unwrap_or_default() {
-            let mut own = least.get(&member.parent).unwrap_or(&wanted).clone();
+            let mut own = least.get(&member.hierarchy.spec.parent).unwrap_or(&wanted).clone();
             is_exact = is_exact && lower(cluster, &member.name, &mut own).await?;
             let holds = |it: &Value| {
                 let enforced = limits(&it["status"]["hard"]);

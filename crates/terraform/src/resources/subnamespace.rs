@@ -131,12 +131,7 @@ impl Resource for Subnamespace {
     fn check(&self, config: &At, notes: &mut Notes) {
         let (name, parent) = (config.get("name"), config.get("parent"));
         [&name, &parent].into_iter().for_each(|it| metadata::check_namespace(it, notes));
-        notes.require_text(
-            &parent,
-            |it| Some(it) != name.text(),
-            "It cannot be its own parent; name another.",
-        );
-        metadata::check_maps(config, notes);
+        branch::check(config, &name, notes);
     }
 
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {

@@ -7,8 +7,8 @@ use clap::Args;
 use pleach_api::webhooks::{self, Scope, Webhooks};
 use pleach_api::workload::{self, DEPLOYMENT, Workload};
 use pleach_client::{Client, Connection, Path};
-use pleach_core::kind;
 use pleach_core::settings::Settings;
+use pleach_core::{kind, names};
 use serde_json::Value;
 
 pub use self::apply::{apply, await_established, install};
@@ -112,11 +112,7 @@ pub struct Plan {
 impl Target {
     pub fn check(&self) -> Result<()> {
         self.webhook_url.as_deref().map(check_url).transpose()?;
-        let is_reference = |image: &str| {
-            image.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && image.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c))
-        };
-        if let Some(image) = self.image.as_ref().filter(|image| !is_reference(image)) {
+        if let Some(image) = self.image.as_ref().filter(|image| !names::is_image(image)) {
             bail!(
                 "--image {image:?} is not the name of an image; write it like registry.example.com/pleach:0.1.0"
             );

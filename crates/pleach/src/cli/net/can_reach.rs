@@ -1,6 +1,6 @@
 //! `pleach net can-reach`.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use pleach_netpol::policy::Direction;
 use pleach_netpol::ports::Protocol;
@@ -45,12 +45,7 @@ fn protocol(text: &str) -> Result<Protocol, &'static str> {
 pub async fn run(flags: Flags) -> Result<u8> {
     let network = flags.input.network().await?;
     require_workloads(&[&network])?;
-    let [from, to] = [&flags.from, &flags.to].map(|name| network.find(name).map_err(anyhow::Error::msg));
-    let (from, to) = (from?, to?);
-    ensure!(
-        from.pod.is_some() || to.pod.is_some(),
-        "no policy applies between two outside addresses; name a pod or workload"
-    );
+    let [from, to] = network.ends(&flags.from, &flags.to).map_err(anyhow::Error::msg)?;
     let (protocol, number) =
         to.port(&flags.port, flags.protocol).map_err(|why| anyhow!("--{why} with --protocol"))?;
     let reach = network.reach(&from, &to, protocol, number).map_err(anyhow::Error::msg)?;
