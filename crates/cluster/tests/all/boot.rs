@@ -58,8 +58,8 @@ fn phase(role: &Path, file: &str, arguments: &str) -> String {
 
 #[test]
 fn the_cases_pass_kubeadms_validation_and_offline_phases() {
-    for name in CASES {
-        let desk = Desk::new(&case(name));
+    for (name, version) in CASES.map(|it| (it, "v1.34.3")).into_iter().chain([("minimal", "v1.33.5")]) {
+        let desk = Desk::new(&case(name).replace("v1.34.3", version));
         desk.run("render --out out", 0, &[]);
         for role in Vec::from_iter(fs::read_dir(desk.at("out/boot")).unwrap())
             .into_iter()

@@ -211,6 +211,19 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
     eventually(|| api.try_out(&anchor(&other.home, "late")).is_ok());
     other.try_apply().ends(1, &["no manager has seen its anchor"]);
     other.plan().ends(2, &["is tainted"]);
+
+    // Nor is one that Ctrl-C cuts short, and the next apply makes it whole.
+    let cut = Space::alone(PROGRAMS[0], &api);
+    cut.with(r#"resource "pleach_subnamespace" "a" { name = "cut"; parent = "HOME" }"#);
+    let mut apply = Streaming::of(&mut cut.command("apply -auto-approve"));
+    api.await_object(&ANCHORS, &cut.home, "cut");
+    Ran::of(std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", apply.child.id())])).ok();
+    assert_eq!(apply.child.wait().unwrap().code(), Some(1));
+    cut.plan().ends(2, &["is tainted"]);
+    cluster.reinstall(&[]).ok();
+    cluster.start(&[]);
+    api.await_object(&NAMESPACES, "", "cut");
+    cut.apply(&["1 added"]);
 }
 
 #[test]
