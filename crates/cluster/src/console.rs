@@ -1,9 +1,9 @@
 //! Talking to the user. A reader that has left stops nothing: the exit code and the update matter more.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 #[derive(Args)]
@@ -41,6 +41,14 @@ fn plain(line: impl Display) -> String {
 /// A line of the result.
 pub fn say(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{}", plain(line));
+}
+
+/// Prints the content of a file unchanged. A closed pipe is not an error, but a full disk is.
+pub fn print_data(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write the output"),
+    }
 }
 
 /// A line of progress, or a fault.

@@ -1,6 +1,5 @@
 //! `kubeconfig`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use pleach_stacks::names;
 use serde_json::json;
 
 use crate::aws::Aws;
-use crate::console::tell;
+use crate::console::{print_data, tell};
 use crate::folder;
 use crate::keys::Pair;
 
@@ -79,7 +78,7 @@ users:
         key = encoded(&admin.private),
     );
     let Some(out) = flags.out else {
-        return std::io::stdout().write_all(text.as_bytes()).context("cannot write the output");
+        return print_data(&text);
     };
     folder::staged(&out, text.as_bytes(), 0o600)?
         .persist(&out)

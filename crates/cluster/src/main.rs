@@ -1,5 +1,8 @@
 //! `pleach-cluster`, which `pleach cluster` runs. It is the only user of the AWS SDK.
 
+// `println!` and `eprintln!` panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod apply;
 mod aws;
 mod console;

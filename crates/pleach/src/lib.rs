@@ -1,5 +1,8 @@
 //! The commands of `pleach` and `kubectl-hns`: arguments in, text out.
 
+// `println!` and `eprintln!` panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod cli;
 mod flags;
 pub mod hns;

@@ -1,8 +1,12 @@
 //! Printing: tables, JSON and YAML.
+//!
+//! Output that nobody reads any more is discarded, so a closed pipe changes neither what a command does nor
+//! its exit code.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde::Serialize;
 
@@ -41,28 +45,50 @@ pub fn render<T: Serialize>(
     format.map_or_else(|| Ok(text(value)), |format| format.render(value))
 }
 
-/// Writes to stdout. If nobody is reading any more, the program ends quietly.
-pub fn print(text: &str) {
-    let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Ok(()) => {}
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
-        Err(error) => {
-            eprintln!("error: cannot write the output: {error}");
-            std::process::exit(1);
+static READER_HAS_LEFT: AtomicBool = AtomicBool::new(false);
+
+/// Whether a write to stdout has met a closed pipe. An endless stream uses this to know when to stop.
+pub fn reader_has_left() -> bool {
+    READER_HAS_LEFT.load(Ordering::Relaxed)
+}
+
+/// Writes to stdout and flushes it. A closed pipe is not an error.
+pub fn write_stdout(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            READER_HAS_LEFT.store(true, Ordering::Relaxed);
+            Ok(())
         }
+        outcome => outcome,
     }
 }
 
-/// Writes to stdout where the exit code, or what is still to do, matters more than a reader that has left.
-pub fn offer(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            anyhow::bail!("cannot write the output: {error}")
-        }
-        _ => Ok(()),
+/// Writes to stdout, and returns any failure other than a closed pipe, such as a full disk.
+pub fn try_print(text: &str) -> Result<()> {
+    write_stdout(text.as_bytes()).context("cannot write the output")
+}
+
+/// Writes to stdout. Any failure other than a closed pipe ends the program with exit code 1.
+pub fn print(text: &str) {
+    if let Err(error) = try_print(text) {
+        remark!("error: {error:#}");
+        std::process::exit(1);
     }
 }
+
+/// Writes to stderr. A failure is ignored, because there is nowhere left to report it.
+pub fn write_stderr(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Prints one line on stderr. Unlike `eprintln!`, it does not panic on a closed pipe.
+macro_rules! remark {
+    ($($argument:tt)+) => {
+        $crate::output::write_stderr(&(format!($($argument)+) + "\n"))
+    };
+}
+pub(crate) use remark;
 
 /// Text that others wrote, with nothing that a terminal would act on.
 pub fn plain(text: &str) -> String {

@@ -137,7 +137,7 @@ impl Releases {
     }
 
     fn save(&self, url: &str, checksum: &str, to: &Path, interrupt: &Interrupt) -> Result<()> {
-        eprintln!("Downloading {url}");
+        crate::remark(&format!("Downloading {url}"));
         let body = self.get(url)?;
         let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")?;
         let bar =

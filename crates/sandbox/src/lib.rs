@@ -15,6 +15,7 @@ mod programs;
 mod replicas;
 pub mod terraform;
 
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -58,9 +59,14 @@ impl Interrupt {
     }
 }
 
+/// Prints a line on stderr. Unlike `eprintln!`, it does not panic on a closed pipe.
+fn remark(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 /// Says what is happening on stderr, and on a terminal shows that it still is.
 fn progress(step: &str) -> ProgressBar {
-    eprintln!("{step}");
+    remark(step);
     let spinner = ProgressBar::new_spinner();
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner

@@ -150,7 +150,7 @@ pub(crate) fn fill(
             staged(cache, folder, |scratch, into| installer.install(bundle, scratch, into, interrupt));
         match attempt {
             Err(error) if interrupt.check().is_ok() => {
-                eprintln!("{error:#}");
+                crate::remark(&format!("{error:#}"));
                 None
             }
             outcome => Some(outcome),

@@ -1,5 +1,6 @@
 //! The process: its handshake, its socket and its end.
 
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::parent_id;
 use std::process::ExitCode;
@@ -61,7 +62,7 @@ async fn serve() -> Result<()> {
         )?;
         certificate = BASE64_STANDARD_NO_PAD.encode(own.der());
     }
-    println!("1|6|unix|{}|grpc|{certificate}", socket.display());
+    writeln!(std::io::stdout(), "1|6|unix|{}|grpc|{certificate}", socket.display())?;
 
     let asked_to_end = Arc::new(Notify::new());
     let incoming =
@@ -89,7 +90,7 @@ pub fn main() -> ExitCode {
     match runtime.map_err(Into::into).and_then(|it| it.block_on(serve())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            let _ = writeln!(std::io::stderr(), "error: {error:#}");
             ExitCode::FAILURE
         }
     }

@@ -6,5 +6,6 @@ mod boot;
 mod faults;
 mod files;
 mod lifecycle;
+mod output;
 mod proxy;
 mod support;

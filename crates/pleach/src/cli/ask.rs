@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use crate::output::plain;
+use crate::output::{plain, remark, write_stderr};
 
 #[derive(Args)]
 pub struct Consent {
@@ -21,7 +21,7 @@ impl Consent {
     /// Whether to go on, once the plan has been shown. An answer other than yes is an error.
     pub fn given(&self, question: &str) -> Result<bool> {
         if self.dry_run {
-            eprintln!("Nothing was changed, as this is a dry run.");
+            remark!("Nothing was changed, as this is a dry run.");
         }
         if self.dry_run || self.yes {
             return Ok(!self.dry_run);
@@ -43,10 +43,12 @@ pub fn say(line: impl AsRef<str>) {
 
 /// A line that the user types, unless the input has ended.
 pub fn typed(prompt: &str) -> Option<String> {
-    eprint!("{prompt}");
+    write_stderr(prompt);
     let mut answer = String::new();
     let is_there = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
-    (!is_there).then(|| eprintln!());
+    if !is_there {
+        write_stderr("\n");
+    }
     is_there.then(|| answer.trim().into())
 }
 

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::hns;
-use crate::output::{Table, print};
+use crate::output::{Table, print, remark, write_stderr};
 
 const ACME: [&str; 4] = [
     include_str!("../../../../examples/acme/1-config.yaml"),
@@ -49,7 +49,7 @@ struct Running {
 
 fn start(wanted: &Wanted, interrupt: &Interrupt) -> Result<Running> {
     let sandbox = Sandbox::start(&Programs::find(wanted, interrupt)?, None, interrupt)?;
-    eprintln!("Installing pleach and starting its manager");
+    remark!("Installing pleach and starting its manager");
     let flags = [r"--managed-namespace-label=pod-security\.kubernetes\.io/.*"];
     let manager = Pleach::install(&sandbox, &std::env::current_exe()?)?.start(&flags, interrupt)?;
     Ok(Running { manager, sandbox })
@@ -85,7 +85,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         }
     }
     drop(running);
-    eprintln!("\nThe sandbox is stopped and removed.");
+    write_stderr("\nThe sandbox is stopped and removed.\n");
     Ok(ExitCode::SUCCESS)
 }
 
@@ -158,7 +158,7 @@ fn section(title: &str, body: &str) {
 }
 
 async fn tour(client: &Client) -> Result<()> {
-    eprintln!("Applying examples/acme");
+    remark!("Applying examples/acme");
     apply_acme(client).await?;
     let members = hns::subtree(client, "acme").await?.len();
     let drawn = async || {

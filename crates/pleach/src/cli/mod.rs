@@ -29,7 +29,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use pleach_client::{Client, Connection};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output::{plain, print};
+use crate::output::{plain, print, remark};
 use crate::{block_on, flags, hns};
 
 /// Multi-tenancy for Kubernetes: namespaces form trees, and what is set on a branch holds below it.
@@ -178,7 +178,7 @@ pub fn main() -> ExitCode {
         Ok(ExitCode::SUCCESS)
     });
     outcome.unwrap_or_else(|error| {
-        format!("error: {error:#}").lines().for_each(|line| eprintln!("{}", plain(line)));
+        format!("error: {error:#}").lines().for_each(|line| remark!("{}", plain(line)));
         ExitCode::FAILURE
     })
 }

@@ -9,6 +9,8 @@ use pleach_core::model::text;
 use pleach_core::names;
 use serde_json::{Value, json};
 
+use crate::output::remark;
+
 pub fn name(object: &Value) -> &str {
     text(&object["metadata"]["name"])
 }
@@ -53,7 +55,7 @@ pub async fn list(client: &Client, kind: &KindInfo, path: &Path) -> Result<Vec<V
         match item.whole {
             true => objects.push(item.object),
             false => {
-                eprintln!("Warning: {} is nested over 127 levels deep, and is left out.", title(&item.object))
+                remark!("Warning: {} is nested over 127 levels deep, and is left out.", title(&item.object))
             }
         }
     }

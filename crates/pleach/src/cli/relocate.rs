@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::ask::Consent;
 use super::plan::{Form, REFUSED, Showing, cluster, noted};
 use crate::flags::{ConnectionFlags, duration, namespace};
+use crate::output::remark;
 use crate::review::namespace_hint;
 
 #[derive(Args)]
@@ -107,19 +108,18 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         let is_news = agreed.as_ref() != Some(&plan) && !(is_shown && consent.yes && request.is_some());
         if is_news && (showing.output == Form::Json || matches!(request, None | Some(MoveRequest::Write(_))))
         {
-            is_shown
-                .then(|| eprintln!("The cluster has changed since that plan was made. Here it is again."));
+            is_shown.then(|| remark!("The cluster has changed since that plan was made. Here it is again."));
             showing.show(&plan)?;
             is_shown = true;
         }
         match request {
             None => return Ok(REFUSED.into()),
             Some(MoveRequest::Needless) => {
-                eprintln!("{name} is a child of {to} already.");
+                remark!("{name} is a child of {to} already.");
                 return Ok(ExitCode::SUCCESS);
             }
             Some(MoveRequest::UnderWay) if consent.dry_run => {
-                eprintln!("{name} is being moved to {to} already.");
+                remark!("{name} is being moved to {to} already.");
                 return Ok(ExitCode::SUCCESS);
             }
             // One that an earlier run left behind may be too old by now.
@@ -148,7 +148,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
 
 fn ended(outcome: MoveOutcome, name: &str, to: &str) -> Result<ExitCode> {
     match outcome {
-        MoveOutcome::Moved => eprintln!("Moved {name} to {to}."),
+        MoveOutcome::Moved => remark!("Moved {name} to {to}."),
         MoveOutcome::Dropped => bail!(
             "the manager has dropped the move of {name}, as the tree changed or a write failed, and nothing was lost; run this again, or see its log"
         ),

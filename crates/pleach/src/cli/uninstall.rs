@@ -16,6 +16,7 @@ use super::ask::{Consent, count, say};
 use super::objects::{crd_path, delete, edit, in_system, list_all, name, needing_admin, path_of, patiently};
 use super::{adopt, hnc};
 use crate::flags::ConnectionFlags;
+use crate::output::remark;
 
 #[derive(Args)]
 pub struct Flags {
@@ -113,7 +114,7 @@ async fn await_gone(client: &Client, crds: &[Value]) -> Result<()> {
     for crd in crds {
         while client.find(&path_of(crd)).await?.is_some() {
             if std::time::Instant::now() > deadline {
-                eprintln!(
+                remark!(
                     "Warning: the CRD {} is still being deleted; let that end before installing again.",
                     name(crd)
                 );
@@ -195,6 +196,6 @@ async fn uninstall(client: &Client, delete_crds: bool, consent: &Consent) -> Res
     remove(&own_crds).await?;
     remove(&crds).await?;
     await_gone(client, &[own_crds, crds].concat()).await?;
-    eprintln!("Uninstalled. Stop any manager that runs outside the cluster.");
+    remark!("Uninstalled. Stop any manager that runs outside the cluster.");
     Ok(())
 }

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::{Output, Tree, unread};
-use crate::output::{Format, Table, print};
+use crate::output::{Format, Table, print, reader_has_left};
 
 #[derive(Args)]
 pub struct Flags {
@@ -220,7 +220,10 @@ async fn watch(
     show(listed)?;
     let (sender, mut changes) = mpsc::unbounded_channel();
     let printing = async {
-        while let Some(change) = changes.recv().await {
+        // A watch has no end of its own, so it ends when its reader does.
+        while !reader_has_left()
+            && let Some(change) = changes.recv().await
+        {
             show(vec![change])?;
         }
         Ok(String::new())

@@ -33,6 +33,7 @@ mod offboard;
 mod offline;
 mod old_server;
 mod outages;
+mod output;
 mod plan;
 mod plan_files;
 mod plan_seeded;

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{is_unread, listed, origin, origin_cells, read, require_namespace, table};
 use crate::cli::sight::Sight;
-use crate::output::{Format, render};
+use crate::output::{Format, remark, render};
 use crate::review::hint;
 
 #[derive(Args)]
@@ -66,7 +66,7 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
             flags.subject
         );
     } else {
-        eprintln!(
+        remark!(
             "No binding that was read names {}{}",
             crate::output::plain(&own[0].to_string()),
             if near.is_empty() { "." } else { &near }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{is_unread, listed, origin, origin_cells, read, require_namespace, table};
 use crate::cli::sight::Sight;
-use crate::output::{Format, render};
+use crate::output::{Format, remark, render};
 use crate::review::hint;
 
 const VERBS: [&str; 20] = [
@@ -66,49 +66,48 @@ pub struct WhoCan {
 /// The group, the resource with its subresource, the name, and whether a RoleBinding can give it.
 async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, String, bool)> {
     let (written, rest) = flags.resource.split_once('/').unwrap_or((&flags.resource, ""));
-    let (group, resource, is_local, is_sub) =
-        match (&flags.api_group, written) {
-            (Some(group), _) => {
-                let is_global =
-                    client.discover().await?.served.iter().any(|it| {
-                        it.kind.is(group, written) && !it.namespaced && it.kind != *kind::NAMESPACES
-                    });
-                (group.clone(), written.to_owned(), !is_global, true)
-            }
-            (None, "*") => ("*".into(), "*".into(), true, true),
-            (None, "users" | "groups") => (String::new(), written.into(), false, false),
-            _ => {
-                let catalog = client.discover().await?;
-                let served = crate::hns::why::resolve(
-                    &catalog,
-                    written,
-                    "; see `kubectl api-resources`, or pass --api-group",
-                )?;
-                let (kind, mut is_sub) = (&served.kind, false);
-                if !rest.is_empty() {
-                    let base = if kind.group.is_empty() {
-                        Path::root("api")
-                    } else {
-                        Path::root("apis").join(&kind.group)
-                    };
-                    let all = client.get(&base.join(&kind.version)).await?;
-                    is_sub = items(&all["resources"])
-                        .iter()
-                        .any(|it| it["name"] == format!("{}/{rest}", kind.resource));
-                    is_sub |= rest == "finalizers" || (kind.is("", "nodes") && KUBELETS.contains(&rest));
-                    if !is_sub && flags.subresource.is_none() {
-                        eprintln!(
-                            "{rest:?} is taken as an object's name; for a subresource, pass --subresource."
-                        );
-                    }
+    let (group, resource, is_local, is_sub) = match (&flags.api_group, written) {
+        (Some(group), _) => {
+            let is_global = client
+                .discover()
+                .await?
+                .served
+                .iter()
+                .any(|it| it.kind.is(group, written) && !it.namespaced && it.kind != *kind::NAMESPACES);
+            (group.clone(), written.to_owned(), !is_global, true)
+        }
+        (None, "*") => ("*".into(), "*".into(), true, true),
+        (None, "users" | "groups") => (String::new(), written.into(), false, false),
+        _ => {
+            let catalog = client.discover().await?;
+            let served = crate::hns::why::resolve(
+                &catalog,
+                written,
+                "; see `kubectl api-resources`, or pass --api-group",
+            )?;
+            let (kind, mut is_sub) = (&served.kind, false);
+            if !rest.is_empty() {
+                let base = if kind.group.is_empty() {
+                    Path::root("api")
+                } else {
+                    Path::root("apis").join(&kind.group)
+                };
+                let all = client.get(&base.join(&kind.version)).await?;
+                is_sub = items(&all["resources"])
+                    .iter()
+                    .any(|it| it["name"] == format!("{}/{rest}", kind.resource));
+                is_sub |= rest == "finalizers" || (kind.is("", "nodes") && KUBELETS.contains(&rest));
+                if !is_sub && flags.subresource.is_none() {
+                    remark!("{rest:?} is taken as an object's name; for a subresource, pass --subresource.");
                 }
-                // A request on one namespace counts as made in it, and so does binding a ClusterRole there.
-                let is_local = served.namespaced
-                    || *kind == *kind::NAMESPACES
-                    || (*kind == *kind::CLUSTER_ROLES && flags.verb == "bind");
-                (kind.group.clone(), kind.resource.clone(), is_local, is_sub)
             }
-        };
+            // A request on one namespace counts as made in it, and so does binding a ClusterRole there.
+            let is_local = served.namespaced
+                || *kind == *kind::NAMESPACES
+                || (*kind == *kind::CLUSTER_ROLES && flags.verb == "bind");
+            (kind.group.clone(), kind.resource.clone(), is_local, is_sub)
+        }
+    };
     let (sub, name) = if is_sub && flags.subresource.is_none() {
         (rest, "")
     } else {

@@ -18,6 +18,7 @@ use crate::cli::ask::say;
 use crate::cli::hnc;
 use crate::cli::install::await_established;
 use crate::cli::objects::{crd_path, delete, edit, list, list_all, name, title};
+use crate::output::remark;
 
 /// They fail closed, and their manager is stopped.
 pub async fn remove_webhooks(client: &Client) -> Result<()> {
@@ -66,7 +67,7 @@ async fn rename_keys(client: &Client, catalog: &Catalog) -> Result<()> {
         edit(client, &kind::NAMESPACES, &namespace, annotations).await?;
     }
     for group in &catalog.failed {
-        eprintln!(
+        remark!(
             "Warning: the API group {group} does not answer. If HNC ever copied its kinds, mend it and run this again."
         );
     }

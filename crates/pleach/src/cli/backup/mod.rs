@@ -24,7 +24,7 @@ use super::install::Earlier;
 use super::objects::{name, namespace, needing_admin};
 use super::snapshot::Snapshot;
 use crate::flags::ConnectionFlags;
-use crate::output::print;
+use crate::output::{print, reader_has_left, remark};
 
 /// Which of the objects that are inherited a backup holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -188,17 +188,21 @@ pub async fn run(flags: Flags) -> Result<()> {
         Some(path) => file::save(&path, &rendered)?,
         None => print(&rendered),
     }
+    if reader_has_left() {
+        remark!("Warning: the output was closed before the whole backup was written.");
+        return Ok(());
+    }
     let (namespaces, sources) = (count(contents.namespaces, "namespace"), count(contents.sources, "source"));
-    eprintln!("Saved the configuration, {namespaces} with their trees and quotas, and {sources}.");
+    remark!("Saved the configuration, {namespaces} with their trees and quotas, and {sources}.");
     if contents.secrets_left_out > 0 {
-        eprintln!(
+        remark!(
             "Left out {}; --sources=all saves them.",
             count(contents.secrets_left_out, "inherited Secret")
         );
     }
     if !contents.halted.is_empty() {
         let halted = names::abridge(&contents.halted, 5);
-        eprintln!(
+        remark!(
             "Warning: a missing parent or a cycle cannot be restored, and these are halted by one: {halted}."
         );
     }

@@ -15,7 +15,7 @@ pub use self::apply::{apply, await_established, install};
 use super::objects::{in_system, needing_admin};
 use super::{adopt, hnc, manager, manager_flags};
 use crate::flags::ConnectionFlags;
-use crate::output::{Format, print};
+use crate::output::{Format, print, remark};
 
 /// Where the manager is to run, and how. `adopt` takes these too.
 #[derive(Args)]
@@ -190,7 +190,7 @@ async fn live(client: &Client, target: &Target, given: &[String], reset: bool) -
         let advice =
             "HNC's Deployment is here, and a manager without its flags may change copies; use `pleach adopt`";
         ensure!(target.image.is_none(), "{advice}, or pass --reset-flags");
-        eprintln!("Warning: {advice}.");
+        remark!("Warning: {advice}.");
     }
     let flags = manager_flags::overlaid(&had.filter(|_| !reset).unwrap_or_default(), given);
     let plan = target.plan(&flags, &earlier, minor_version, None)?;
@@ -203,15 +203,15 @@ async fn live(client: &Client, target: &Target, given: &[String], reset: bool) -
         && target.webhook_url.is_none()
         && target.image.is_none()
     {
-        eprintln!(
+        remark!(
             "Warning: the webhooks now name the Service {}. If the manager is still outside the cluster, \
              run `pleach install --webhook-url https://{old}`.",
             webhooks::SERVICE
         );
     }
-    eprintln!("Installed. Changes to trees and copies are refused whenever no `pleach manager` is running.");
+    remark!("Installed. Changes to trees and copies are refused whenever no `pleach manager` is running.");
     if target.image.is_some() {
-        eprintln!("Follow its start with: kubectl -n hnc-system rollout status deployment {DEPLOYMENT}");
+        remark!("Follow its start with: kubectl -n hnc-system rollout status deployment {DEPLOYMENT}");
     }
     Ok(())
 }

@@ -17,6 +17,7 @@ use pleach_migrate::report::Report;
 use serde_json::Value;
 
 use crate::cli::ask::count;
+use crate::output::remark;
 
 /// An event may hold two objects.
 const LONGEST_EVENT: u64 = 16 << 20;
@@ -37,7 +38,7 @@ pub async fn look(
             report.findings.extend(evidence::of_metrics(&metrics, settings))
         }
         Ok(_) => {}
-        Err(error) => eprintln!(
+        Err(error) => remark!(
             "Warning: the API server's metrics are left out, and so is any client that only reads: {error}"
         ),
     }
@@ -86,18 +87,18 @@ pub async fn look(
         }
     }
     if !garbled.is_empty() {
-        eprintln!(
+        remark!(
             "Warning: the last-applied annotation is not JSON, and is passed over, on {}.",
             crate::output::plain(&abridge(&garbled, 5))
         );
     }
     if silent > 0 {
-        eprintln!(
+        remark!(
             "Warning: nothing tells which version was used for {}; check their manifests.",
             count(silent, "object")
         );
     }
-    eprintln!("{CAVEAT}");
+    remark!("{CAVEAT}");
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use pleach_migrate::report::Report;
 use pleach_migrate::{Remedy, Scan, Settings, diff, scan};
 use rayon::prelude::*;
 
-use crate::output::offer;
+use crate::output::{try_print, write_stdout};
 
 #[derive(Clone, Copy)]
 pub struct Mode {
@@ -104,9 +104,7 @@ fn replace(path: &Path, old: &[u8], new: &[u8]) -> std::io::Result<()> {
 
 fn save(path: &Path, old: &str, encoding: Encoding, found: &Scan) -> std::io::Result<()> {
     match (&found.revised, path == Path::new("-")) {
-        (new, true) => std::io::stdout()
-            .write_all(&encoding.encode(new.as_deref().unwrap_or(old)))
-            .and_then(|()| std::io::stdout().flush()),
+        (new, true) => write_stdout(&encoding.encode(new.as_deref().unwrap_or(old))),
         (Some(new), false) => replace(path, &encoding.encode(old), &encoding.encode(new)),
         (None, false) => Ok(()),
     }
@@ -162,7 +160,7 @@ pub fn run(paths: &[PathBuf], settings: &Settings, mode: Mode, report: &mut Repo
         };
         for (found, diff) in batch.par_iter().map(each).collect::<Vec<_>>() {
             if !diff.is_empty() {
-                offer(&diff).context("cannot print the diff")?;
+                try_print(&diff).context("cannot print the diff")?;
             }
             report.findings.extend(found.findings);
             report.problems.extend(found.problems);

@@ -14,6 +14,7 @@ use pleach_migrate::{Remedy, Settings};
 use serde_json::{Value, json};
 
 use crate::cli::objects::{name, namespace, path_in};
+use crate::output::remark;
 use crate::review::hint;
 
 /// The metadata of one release's records, by revision.
@@ -141,7 +142,7 @@ pub async fn run(
                 let repair = record.repair(&title(number), &capped);
                 if repair.is_changed {
                     now = history.add(client, &stored, record.clone()).await?;
-                    eprintln!(
+                    remark!(
                         "Added revision {now} to {release}. No object has changed; correct the chart, then run `helm upgrade`."
                     );
                     found.extend(

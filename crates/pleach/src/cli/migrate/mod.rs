@@ -16,7 +16,7 @@ use pleach_migrate::table::{HNC, KUBERNETES, Release, Table};
 use pleach_migrate::{Defaults, Settings};
 
 use crate::flags::{ConnectionFlags, namespace};
-use crate::output::{self, Format, offer, plain};
+use crate::output::{self, Format, plain, remark, try_print, write_stderr};
 use crate::review::hint;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -206,7 +206,7 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
     let (mut settings, columns) = (flags.settings()?, flags.columns()?);
     if flags.list_versions {
         let (data, rows) = pluto::versions(&settings.table);
-        return offer(&flags.render(&data, &pluto::LISTED, rows)?).map(|()| ExitCode::SUCCESS);
+        return try_print(&flags.render(&data, &pluto::LISTED, rows)?).map(|()| ExitCode::SUCCESS);
     }
     let (given, no_target) = (
         settings.table.targets.get(KUBERNETES).copied(),
@@ -223,13 +223,13 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
     };
     let target = given.or(cluster.as_ref().map(|it| it.0)).context(no_target)?;
     given.is_none().then(|| {
-        eprintln!("The target is the cluster's own release, {}. For an upgrade, pass --to.", target.short())
+        remark!("The target is the cluster's own release, {}. For an upgrade, pass --to.", target.short())
     });
     ensure!(target.0[0] == 1, "there is no Kubernetes {}; write a release such as 1.34", target.short());
     settings.table.targets.insert(KUBERNETES.into(), target);
     if target.0[..2] > settings.table.knows.0[..2] {
         let Table { knows, sources, .. } = &settings.table;
-        eprintln!(
+        remark!(
             "Warning: the table is of {sources}, and knows the removals up to {}. A newer pleach may know of more.",
             knows.short()
         );
@@ -256,7 +256,7 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
             .await?;
         }
     }
-    report.problems.iter().for_each(|it| eprintln!("error: {}", plain(&it.to_string())));
+    report.problems.iter().for_each(|it| remark!("error: {}", plain(&it.to_string())));
     let printed = match flags.output {
         Form::Text => report.to_text(&settings.table),
         Form::Sarif => Format::Json.render(&report.to_sarif(&settings.table))?,
@@ -268,9 +268,9 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
     };
     // Standard output is then for the stream or the diff.
     if flags.diff || (writes && is_piped) {
-        eprint!("{printed}")
+        write_stderr(&printed)
     } else {
-        offer(&printed)?
+        try_print(&printed)?
     }
     let Pluto {
         ignore_deprecations: deprecations,

@@ -14,10 +14,9 @@ use pleach_netpol::addresses::{Addresses, Cidr};
 use pleach_netpol::policy;
 use pleach_netpol::read::{Item, Options, assemble, reduce};
 
-use super::remark;
 use crate::cli::manager;
 use crate::flags::{ConnectionFlags, namespace};
-use crate::output::plain;
+use crate::output::{plain, remark};
 
 /// Of problems, and of warnings.
 const MOST_SHOWN: usize = 20;
@@ -76,7 +75,7 @@ pub fn require_workloads(networks: &[&Network]) -> Result<()> {
 impl Input {
     fn warn(&self, mut lines: Vec<String>) {
         lines.retain(|line| self.warned.borrow_mut().insert(line.clone()));
-        abridged(&lines).iter().for_each(|line| remark(format!("Warning: {line}")));
+        abridged(&lines).iter().for_each(|line| remark!("Warning: {line}"));
     }
 
     async fn read_cluster(&self, options: &Options, with_tree: bool) -> Result<Vec<Result<Item, Problem>>> {

@@ -15,7 +15,7 @@ use pleach_netpol::render::{findings, html, rows, svg};
 
 use self::input::Input;
 use super::ask::count;
-use crate::output::{Format, plain};
+use crate::output::{Format, plain, remark};
 
 /// The other codes are answers.
 const ERROR: u8 = 2;
@@ -137,18 +137,20 @@ struct Lint {
     input: Input,
 }
 
-/// To stderr. If that is closed, the exit code must still be the answer's.
-fn remark(line: impl std::fmt::Display) {
-    _ = writeln!(io::stderr(), "{line}");
-}
-
-/// Streams to stdout. If nobody reads to the end it gives `None`, and the exit code is still the answer's.
+/// Streams to stdout. It returns `None` if the reader leaves while rows are still being made, which spares
+/// making the rest. The buffer holds any table that has no rows, so `None` means that there were some.
 fn write<T>(content: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<Option<T>> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match content(&mut out).and_then(|result| out.flush().map(|()| result)) {
-        Ok(result) => Ok(Some(result)),
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(None),
-        Err(error) => Err(anyhow!("cannot write the output: {error}")),
+    let mut result = None;
+    let written = content(&mut out).and_then(|made| {
+        result = Some(made);
+        out.flush()
+    });
+    match written {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(anyhow!("cannot write the output: {error}"))
+        }
+        _ => Ok(result),
     }
 }
 
@@ -188,7 +190,7 @@ async fn list(flags: List) -> Result<u8> {
         }
     };
     if written == Some(0) {
-        remark("Nothing is open.");
+        remark!("Nothing is open.");
     }
     Ok(0)
 }
@@ -208,14 +210,14 @@ async fn diff(flags: Diff) -> Result<u8> {
     let (before, after) = (input.assemble(base)?, input.assemble(items)?);
     input::require_workloads(&[&before, &after])?;
     if after.workloads.is_empty() || before.workloads.is_empty() {
-        remark(
+        remark!(
             "Warning: one side has no workloads, so every connection differs. If the files hold only policies, give --merge.",
         );
     }
     let focus = flags.filters.focus(&[&before, &after])?;
     let changes = write(|out| rows::changes(out, format, [&before, &after], &focus))?;
     if changes == Some(0) {
-        remark("No connection is opened or closed.");
+        remark!("No connection is opened or closed.");
     }
     Ok(u8::from(changes != Some(0)))
 }
@@ -228,7 +230,7 @@ async fn check(flags: Lint) -> Result<u8> {
             !network.policies.is_empty(),
             "the input has no policies and no workloads; check the names that -f is given"
         );
-        remark("Warning: the input has no workloads, so selectors and named ports are not checked.");
+        remark!("Warning: the input has no workloads, so selectors and named ports are not checked.");
         found.retain(|it| it.check != pleach_netpol::lint::Check::UnmatchedSelector);
     }
     let text = match flags.output {
@@ -238,7 +240,7 @@ async fn check(flags: Lint) -> Result<u8> {
     };
     write(|out| out.write_all(text.as_bytes()))?;
     let heard = found.iter().filter(|it| !it.silenced).count();
-    remark(format!("{}, and {} silenced.", count(heard, "finding"), found.len() - heard));
+    remark!("{}, and {} silenced.", count(heard, "finding"), found.len() - heard);
     Ok(u8::from(heard > 0))
 }
 
@@ -250,7 +252,7 @@ pub async fn run(Flags { verb }: Flags) -> ExitCode {
         Verb::Lint(flags) => check(flags).await,
     };
     let failed = |error| {
-        format!("{error:#}").lines().for_each(|line| remark(format!("error: {}", plain(line))));
+        format!("{error:#}").lines().for_each(|line| remark!("error: {}", plain(line)));
         ERROR
     };
     outcome.unwrap_or_else(failed).into()

@@ -22,7 +22,7 @@ use super::backup::{file, portable, portable_namespace};
 use super::objects::name;
 use super::sight::{AT_ONCE, may};
 use crate::flags::{ConnectionFlags, duration, namespace};
-use crate::output::{Format, documents, offer, plain, render};
+use crate::output::{Format, documents, plain, remark, render, try_print};
 
 #[derive(Args)]
 pub struct Flags {
@@ -122,7 +122,7 @@ fn export(path: &FilePath, contents: &Contents) -> Result<()> {
             documents(&all)?
         ),
     )?;
-    eprintln!("Saved {} to {}, which only you can read.", count(all.len(), "object"), path.display());
+    remark!("Saved {} to {}, which only you can read.", count(all.len(), "object"), path.display());
     Ok(())
 }
 
@@ -197,7 +197,7 @@ async fn await_gone(client: &Client, member: &Member, deadline: Instant) -> Resu
             // The caller's rights have gone with it.
             Err(error) if error.code() != Some(403) => return Err(error.into()),
             _ => {
-                eprintln!("Deleted {}.", member.name);
+                remark!("Deleted {}.", member.name);
                 return Ok(());
             }
         }
@@ -216,10 +216,10 @@ pub async fn run(mut flags: Flags) -> Result<()> {
     let client = &Connection::from(flags.connection.clone()).open().await?;
     let (mut survey, mut contents) = survey::take(client, top).await?;
     loop {
-        offer(&render(flags.output, &survey, |it| describe(it, contents.derived))?)?;
+        try_print(&render(flags.output, &survey, |it| describe(it, contents.derived))?)?;
         if *dry_run {
             flags.export.iter().try_for_each(|path| export(path, &contents))?;
-            eprintln!("Nothing was deleted, as this is a dry run.");
+            remark!("Nothing was deleted, as this is a dry run.");
             return Ok(());
         }
         stream::iter(&survey.namespaces)
@@ -250,7 +250,7 @@ pub async fn run(mut flags: Flags) -> Result<()> {
         if survey == shown {
             break;
         }
-        eprintln!("The subtree has changed since it was shown. Here it is again.");
+        remark!("The subtree has changed since it was shown. Here it is again.");
     }
     if let Some(path) = &flags.export {
         let is_accepted = survey.partial.is_empty() || !*yes || flags.allow_partial;

@@ -21,7 +21,7 @@ use pleach_plan::{Class, Ground, Input, Plan, Rights, Store, catalog};
 use super::ask::unquoted;
 use super::{backup, manager};
 use crate::flags::{ConnectionFlags, namespace};
-use crate::output::{Format, offer};
+use crate::output::{Format, try_print};
 
 const RISKY: &str = "risky";
 pub const REFUSED: u8 = 3;
@@ -45,7 +45,7 @@ pub struct Showing {
 
 impl Showing {
     pub fn show(&self, plan: &Plan) -> Result<()> {
-        offer(&match self.output {
+        try_print(&match self.output {
             Form::Text => plan.to_text(self.all),
             Form::Json => Format::Json.render(&plan.to_json())?,
             Form::Markdown => plan.to_markdown(self.all),

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::cli::objects::{list, list_all, name};
 use crate::flags::ConnectionFlags;
-use crate::output::{Table, print};
+use crate::output::{Table, print, remark};
 
 const CONTROLLERS: [(&str, &str); 7] = [
     ("", "ReplicationController"),
@@ -258,7 +258,7 @@ pub async fn run(Flags { namespace: top, level, connection }: Flags) -> Result<u
     }
     let code = if refused.is_empty() { 3 * u8::from(!unjudged.is_empty()) } else { 1 };
     match code {
-        0 => eprintln!("The level {} would refuse nothing.", level.as_str()),
+        0 => remark!("The level {} would refuse nothing.", level.as_str()),
         1 => print(&Table::default().lines(&Vec::from_iter(
             [["NAMESPACE", "WORKLOAD", "REASONS"].map(String::from).to_vec()].into_iter().chain(refused),
         ))),
@@ -266,7 +266,7 @@ pub async fn run(Flags { namespace: top, level, connection }: Flags) -> Result<u
     }
     if !unjudged.is_empty() {
         let (all, level) = (names::abridge(&Vec::from_iter(unjudged), 20), level.as_str());
-        eprintln!(
+        remark!(
             "Not judged: {all}. To have all judged, give any one namespace the label {POD_SECURITY}warn={level}."
         );
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::Source;
 use crate::cli::backup::file::save;
-use crate::output::{Format, print};
+use crate::output::{Format, print, remark};
 
 const FILE: &str = "pleach-psa.yaml";
 
@@ -251,16 +251,16 @@ pub fn run(flags: &Flags) -> Result<()> {
         if flags.dry_run {
             print(&format!("# {}\n{after}", path.display()));
         } else if before == after {
-            eprintln!("{} is unchanged.", path.display());
+            remark!("{} is unchanged.", path.display());
         } else {
             let rights = path.metadata().map(|it| it.permissions());
             save(path, after)?;
             rights.into_iter().try_for_each(|it| std::fs::set_permissions(path, it))?;
-            eprintln!("{} is written.", path.display());
+            remark!("{} is written.", path.display());
         }
     }
     if let Some((_, on_node)) = named {
-        eprintln!(
+        remark!(
             "Each control-plane node needs {} at {on_node} before its server starts again.",
             files[0].0.display()
         );
