@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use pleach_core::sanitize::{sanitize, sanitize_lines};
 
 #[derive(Args)]
 pub struct Consent {
@@ -19,7 +20,7 @@ impl Consent {
             return Ok(());
         }
         let mut answer = String::new();
-        let _ = write!(std::io::stderr(), "{question} [y/N] ");
+        let _ = write!(std::io::stderr(), "{} [y/N] ", sanitize(question));
         let is_there = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
         if !is_there {
             tell("");
@@ -33,14 +34,9 @@ impl Consent {
     }
 }
 
-/// With nothing that a terminal would act on.
-fn plain(line: impl Display) -> String {
-    line.to_string().replace(char::is_control, " ")
-}
-
 /// A line of the result.
 pub fn say(line: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{}", plain(line));
+    let _ = writeln!(std::io::stdout(), "{}", sanitize(&line.to_string()));
 }
 
 /// Prints the content of a file unchanged. A closed pipe is not an error, but a full disk is.
@@ -53,9 +49,19 @@ pub fn print_data(text: &str) -> Result<()> {
 
 /// A line of progress, or a fault.
 pub fn tell(line: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{}", plain(line));
+    let _ = writeln!(std::io::stderr(), "{}", sanitize(&line.to_string()));
 }
 
 pub fn warn(line: impl Display) {
     tell(format!("warning: {line}"));
+}
+
+/// Prints a usage error. If it quotes an argument that is unsafe to show, it is sanitized and has no colour.
+pub fn print_usage_error(usage: &clap::Error) {
+    let text = usage.render().to_string();
+    if sanitize_lines(&text) == text {
+        let _ = usage.print();
+    } else {
+        text.lines().for_each(tell);
+    }
 }

@@ -118,7 +118,10 @@ async fn main() -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         // Its usual 2 would read as "changes".
-        Err(usage) if usage.use_stderr() => return (usage.print(), ExitCode::FAILURE).1,
+        Err(usage) if usage.use_stderr() => {
+            console::print_usage_error(&usage);
+            return ExitCode::FAILURE;
+        }
         Err(usage) => usage.exit(),
     };
     match run(arguments).await {

@@ -26,6 +26,7 @@ pub mod quantity;
 pub mod queue;
 pub mod quota;
 pub mod read;
+pub mod sanitize;
 pub mod selector;
 pub mod server_fields;
 pub mod settings;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use pleach_core::sanitize::sanitize;
 use similar::TextDiff;
 
 use crate::Scan;
 
 pub fn unified(file: &str, old: &str, scan: &Scan) -> String {
-    let (Some(new), file) =
-        (&scan.revised, pleach_netpol::render::plain(file.trim_start_matches("./").trim_start_matches('/')))
+    let (Some(new), file) = (&scan.revised, sanitize(file.trim_start_matches("./").trim_start_matches('/')))
     else {
         return String::new();
     };

@@ -1,6 +1,7 @@
 //! A plan as text, and as Markdown for a pull request.
 
 use pleach_core::names::abridge;
+use pleach_core::sanitize::sanitize;
 use pleach_netpol::render::markdown;
 
 use crate::{Change, Class, Plan, Refusal};
@@ -28,10 +29,6 @@ fn line(change: &Change, most: usize) -> String {
         }
         _ => format!("{} in {names}", change.text),
     }
-}
-
-fn plain(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 impl Plan {
@@ -65,7 +62,12 @@ impl Plan {
             Section {
                 title,
                 is_grave,
-                lines: lines.iter().take(most_lines).map(|it| plain(it)).chain(more).collect(),
+                lines: lines
+                    .iter()
+                    .take(most_lines)
+                    .map(|line| sanitize(line).into_owned())
+                    .chain(more)
+                    .collect(),
             }
         };
         let refusal = |it: &Refusal| match &it.file {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use pleach_core::sanitize::{sanitize, sanitize_lines};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -36,13 +37,13 @@ pub fn documents(objects: &[serde_json::Value]) -> Result<String> {
     Ok(stream)
 }
 
-/// `value` in the format asked for, or else as text.
+/// `value` in the format asked for, or else as sanitized text.
 pub fn render<T: Serialize>(
     format: Option<Format>,
     value: &T,
     text: impl FnOnce(&T) -> String,
 ) -> Result<String> {
-    format.map_or_else(|| Ok(text(value)), |format| format.render(value))
+    format.map_or_else(|| Ok(sanitize_lines(&text(value))), |format| format.render(value))
 }
 
 static READER_HAS_LEFT: AtomicBool = AtomicBool::new(false);
@@ -82,17 +83,44 @@ pub fn write_stderr(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// Prints one line on stderr. Unlike `eprintln!`, it does not panic on a closed pipe.
+/// Writes text to stderr as one sanitized line.
+pub fn write_stderr_line(line: &str) {
+    write_stderr(&format!("{}\n", sanitize(line)));
+}
+
+/// The manager's log. The subscriber writes each event in one call, so a line break before the end of a
+/// write comes from the message, and must not start what looks like another event.
+pub struct Log;
+
+impl Write for Log {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        write_stderr_line(String::from_utf8_lossy(event).trim_end_matches('\n'));
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Prints one sanitized line on stderr. Unlike `eprintln!`, it does not panic on a closed pipe.
 macro_rules! remark {
     ($($argument:tt)+) => {
-        $crate::output::write_stderr(&(format!($($argument)+) + "\n"))
+        $crate::output::write_stderr_line(&format!($($argument)+))
     };
 }
 pub(crate) use remark;
 
-/// Text that others wrote, with nothing that a terminal would act on.
-pub fn plain(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+/// Prints a usage error or the help. An error can quote an argument that is unsafe to show, and then it is
+/// printed sanitized and without colour.
+pub fn print_usage(usage: &clap::Error) {
+    let text = usage.render().to_string();
+    let sanitized = sanitize_lines(&text);
+    if usage.use_stderr() && sanitized != text {
+        write_stderr(&sanitized);
+    } else {
+        let _ = usage.print();
+    }
 }
 
 /// Columns that fit what is in them. They never narrow, for the sake of rows that come later.
@@ -114,7 +142,7 @@ impl Table {
             let cells = row
                 .iter()
                 .zip(&self.widths)
-                .map(|(cell, width)| format!("{:width$}   ", plain(cell), width = (*width).min(200)));
+                .map(|(cell, width)| format!("{:width$}   ", sanitize(cell), width = (*width).min(200)));
             cells.collect::<String>().trim_end().to_owned() + "\n"
         };
         rows.iter().map(line).collect()

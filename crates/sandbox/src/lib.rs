@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
+use pleach_core::sanitize::sanitize_lines;
 
 pub use self::control_plane::Sandbox;
 pub use self::manager::{Manager, Pleach};
@@ -61,7 +62,7 @@ impl Interrupt {
 
 /// Prints a line on stderr. Unlike `eprintln!`, it does not panic on a closed pipe.
 fn remark(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", sanitize_lines(line));
 }
 
 /// Says what is happening on stderr, and on a terminal shows that it still is.

@@ -1,5 +1,6 @@
 //! Errors and warnings, each on the attribute at fault.
 
+use pleach_core::sanitize::sanitize_lines;
 use serde_json::Value;
 
 use crate::proto::attribute_path::Step;
@@ -84,6 +85,9 @@ pub struct Notes(pub Vec<Diagnostic>);
 
 impl Notes {
     fn add(&mut self, severity: Severity, at: Option<&At>, summary: String, detail: String) {
+        // Terraform prints these as they are, and they can quote what others wrote in the cluster.
+        let summary = sanitize_lines(&summary);
+        let detail = sanitize_lines(&detail);
         self.0.push(Diagnostic { severity: severity.into(), summary, detail, attribute: at.map(At::path) });
     }
 

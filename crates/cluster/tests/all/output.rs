@@ -13,3 +13,11 @@ fn a_closed_pipe_changes_no_exit_code() {
         assert_eq!(command.status().unwrap().code(), Some(code), "{arguments}");
     }
 }
+
+#[test]
+fn directional_controls_do_not_reach_the_terminal() {
+    let desk = Desk::new("");
+    for arguments in ["validate -f left\u{202e}\u{61c}right", "left\u{202e}\u{61c}right"] {
+        desk.run(arguments, 1, &["left  right"]);
+    }
+}

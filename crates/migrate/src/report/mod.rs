@@ -2,8 +2,9 @@
 
 pub mod pluto;
 
+use pleach_core::sanitize::sanitize;
 use pleach_manifest::Problem;
-use pleach_netpol::render::{plain, sarif};
+use pleach_netpol::render::sarif;
 use serde_json::Value;
 
 use crate::evidence::Strength;
@@ -91,8 +92,9 @@ impl Report {
     pub fn to_text(&self, table: &Table) -> String {
         let mut text = String::new();
         for it in &self.findings {
-            text.extend(it.origin.file.as_ref().map(|_| plain(&format!("{}: ", it.origin)).into_owned()));
-            text += &(Vec::from_iter(it.sentences(table).iter().map(|it| plain(it))).join("\n    ") + "\n");
+            text.extend(it.origin.file.as_ref().map(|_| sanitize(&format!("{}: ", it.origin)).into_owned()));
+            text +=
+                &(Vec::from_iter(it.sentences(table).iter().map(|it| sanitize(it))).join("\n    ") + "\n");
         }
         let count = |is_meant: fn(&Finding) -> bool| self.findings.iter().filter(|it| is_meant(it)).count();
         let counts = [

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use pleach_netpol::render::{csv, markdown, plain};
+use pleach_core::sanitize::sanitize;
+use pleach_netpol::render::{csv, markdown};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -150,7 +151,7 @@ pub fn csv_lines(rows: &[Vec<String>]) -> String {
 
 pub fn markdown_lines(rows: &[Vec<String>], has_head: bool) -> String {
     let cell =
-        |it: &String| if it == "<UNKNOWN>" { plain(it).into_owned() } else { markdown(it).into_owned() };
+        |it: &String| if it == "<UNKNOWN>" { sanitize(it).into_owned() } else { markdown(it).into_owned() };
     let line = |(at, row): (usize, &Vec<String>)| {
         let rule = if has_head && at == 0 { "|---".repeat(row.len()) + "|\n" } else { String::new() };
         format!("| {} |\n{rule}", Vec::from_iter(row.iter().map(cell)).join(" | "))

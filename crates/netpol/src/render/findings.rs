@@ -1,8 +1,8 @@
 //! Lint's findings as text, JSON and SARIF 2.1.0.
 
+use pleach_core::sanitize::sanitize;
 use serde_json::{Value, json};
 
-use super::plain;
 use crate::lint::{Check, Finding};
 
 fn sentence(it: &Finding) -> String {
@@ -12,7 +12,7 @@ fn sentence(it: &Finding) -> String {
 pub fn text(findings: &[Finding]) -> String {
     let line = |it: &Finding| {
         let place = it.origin.file.as_ref().map_or_else(String::new, |_| format!("{}: ", it.origin));
-        plain(&format!("{place}{} [{}]", sentence(it), it.check.id())).into_owned() + "\n"
+        sanitize(&format!("{place}{} [{}]", sentence(it), it.check.id())).into_owned() + "\n"
     };
     findings.iter().filter(|it| !it.silenced).map(line).collect()
 }

@@ -8,6 +8,8 @@ pub mod svg;
 
 use std::borrow::Cow;
 
+use pleach_core::sanitize::{is_unsafe, sanitize};
+
 use crate::ports::{Access, Ports};
 
 /// The class of a cell in a picture.
@@ -20,18 +22,13 @@ fn shade(access: &Access) -> &'static str {
     }
 }
 
-/// Controls, and what turns the direction of the text around it.
-fn is_unseen(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 fn replacing(text: &str, needs: impl Fn(char) -> bool, by: impl Fn(char) -> String) -> Cow<'_, str> {
-    if !text.contains(|c: char| needs(c) || is_unseen(c)) {
+    if !text.contains(|c: char| needs(c) || is_unsafe(c)) {
         return text.into();
     }
     text.chars()
         .map(|c| {
-            if is_unseen(c) {
+            if is_unsafe(c) {
                 " ".into()
             } else if needs(c) {
                 by(c)
@@ -40,11 +37,6 @@ fn replacing(text: &str, needs: impl Fn(char) -> bool, by: impl Fn(char) -> Stri
             }
         })
         .collect()
-}
-
-/// With nothing that a terminal would act on, and on one line.
-pub fn plain(text: &str) -> Cow<'_, str> {
-    replacing(text, |_| false, |_| String::new())
 }
 
 /// For XML, which has no place for the two last characters of the first plane.
@@ -70,7 +62,7 @@ fn dot(text: &str) -> String {
 
 /// A spreadsheet would take some first characters for a formula.
 pub fn csv(text: &str) -> Cow<'_, str> {
-    let text = plain(text);
+    let text = sanitize(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     match !guard.is_empty() || text.contains([',', '"', ';']) {
         true => format!("\"{guard}{}\"", text.replace('"', "\"\"")).into(),

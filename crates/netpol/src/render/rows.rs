@@ -2,9 +2,10 @@
 
 use std::io::{Result, Write};
 
+use pleach_core::sanitize::sanitize;
 use serde_json::{Value, json};
 
-use super::{csv, dot, markdown, plain};
+use super::{csv, dot, markdown};
 use crate::Network;
 use crate::diff;
 use crate::listing::{Focus, Listing};
@@ -49,7 +50,7 @@ impl<'a> Table<'a> {
     /// The end of a row, from a line of text, the columns' cells, a JSON object and an edge's style.
     fn rest(&self, text: &str, cells: &[String], fields: impl FnOnce() -> Value, style: &str) -> String {
         match self.format {
-            Format::Text => format!(" : {}\n", plain(text)),
+            Format::Text => format!(" : {}\n", sanitize(text)),
             Format::Json => format!(",{}", &fields().to_string()[1..]),
             Format::Csv => cells.iter().map(|cell| format!(",{}", csv(cell))).collect::<String>() + "\n",
             Format::Markdown => {
@@ -61,7 +62,7 @@ impl<'a> Table<'a> {
 
     fn row(&mut self, from: &str, to: &str, rest: &str) -> Result<()> {
         let (start, between, [from, to]) = match self.format {
-            Format::Text => ("", " => ", [from, to].map(plain)),
+            Format::Text => ("", " => ", [from, to].map(sanitize)),
             Format::Json => {
                 let start = if self.rows == 0 { "\n{\"from\":" } else { ",\n{\"from\":" };
                 (start, ",\"to\":", [from, to].map(|it| json!(it).to_string().into()))
@@ -155,7 +156,7 @@ pub fn connections(
                     "    {}, {}: {}\n",
                     direction.field(),
                     reason.ports,
-                    plain(&network.explain(direction, &reason.cause))
+                    sanitize(&network.explain(direction, &reason.cause))
                 );
             }
         }
@@ -182,7 +183,7 @@ pub fn exposures(out: &mut dyn Write, format: Format, listing: &Listing, explain
                 json!({"direction": it.direction.field(), "inPart": it.in_part, "reason": why}),
             );
             if explain && format == Format::Text {
-                rest += &format!("    {}\n", plain(&why));
+                rest += &format!("    {}\n", sanitize(&why));
             }
             let (from, to) = it.direction.pick((&peers, &entry.title), (&entry.title, &peers));
             if seen.insert((from.clone(), to.clone(), rest.clone())) {

@@ -4,8 +4,9 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use clap::Args;
+use pleach_core::sanitize::{sanitize, sanitize_lines};
 
-use crate::output::{plain, remark, write_stderr};
+use crate::output::{remark, write_stderr};
 
 #[derive(Args)]
 pub struct Consent {
@@ -38,12 +39,12 @@ impl Consent {
 
 /// Prints a line. Finishing the change matters more than a reader that has left.
 pub fn say(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stdout(), "{}", plain(line.as_ref()));
+    let _ = writeln!(std::io::stdout(), "{}", sanitize(line.as_ref()));
 }
 
 /// A line that the user types, unless the input has ended.
 pub fn typed(prompt: &str) -> Option<String> {
-    write_stderr(prompt);
+    write_stderr(&sanitize_lines(prompt));
     let mut answer = String::new();
     let is_there = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
     if !is_there {

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use pleach_client::Connection;
 use pleach_core::model::{items, text};
+use pleach_core::sanitize::sanitize;
 use pleach_core::tenancy::spec::Spec;
 use pleach_core::{kind, names};
 use serde_json::{Value, json};
 
 use super::objects::{list_all, name};
 use crate::flags::ConnectionFlags;
-use crate::output::{documents, plain, print};
+use crate::output::{documents, print};
 
 const GROUP: &str = "karydia.gardener.cloud";
 /// Each field of the configuration, with the annotation that overrides it.
@@ -311,7 +312,8 @@ pub async fn run(Tool::Karydia(flags): Tool) -> Result<()> {
         .differs("Karydia's annotations are read once, now. A policy also binds all below what it selects.");
     let excluded = Vec::from_iter(unmanaged.iter().map(|it| it.to_string())).join(", ");
     importer.differs(format!("No policy binds what the manager excludes, by default {excluded}."));
-    let differences = String::from_iter(importer.differences.iter().map(|it| format!("# - {}\n", plain(it))));
+    let differences =
+        String::from_iter(importer.differences.iter().map(|it| format!("# - {}\n", sanitize(it))));
     print(&format!("# What differs from Karydia:\n{differences}{}", documents(&policies)?));
     Ok(())
 }

@@ -18,6 +18,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::flags::{duration, like_go};
+use crate::output::Log;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -284,7 +285,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     // Libraries stay silent, since they may print what they send.
     let ours = Targets::new()
         .with_target("pleach", if flags.debug_logs { LevelFilter::DEBUG } else { LevelFilter::INFO });
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(|| Log).with_target(false);
     tracing_subscriber::registry().with(lines).with(ours).init();
     flags.unused.log();
     pleach_manager::run(options, super::stop_signal().context("cannot handle signals")?).await

@@ -29,7 +29,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use pleach_client::{Client, Connection};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output::{plain, print, remark};
+use crate::output::{print, print_usage, remark};
 use crate::{block_on, flags, hns};
 
 /// Multi-tenancy for Kubernetes: namespaces form trees, and what is set on a branch holds below it.
@@ -135,14 +135,18 @@ pub fn main() -> ExitCode {
     let definition = definition();
     let arguments = manager::with_double_dashes(std::env::args_os().collect());
     let answers_with_2 = arguments.get(1).is_some_and(|verb| verb == "plan" || verb == "migrate");
-    let command = match definition
-        .try_get_matches_from(arguments)
-        .and_then(|it| Command::from_arg_matches(&it))
-    {
-        Ok(command) => command,
-        Err(usage) if answers_with_2 && usage.use_stderr() => return (usage.print(), ExitCode::FAILURE).1,
-        Err(usage) => usage.exit(),
-    };
+    let command =
+        match definition.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
+            Ok(command) => command,
+            Err(usage) => {
+                print_usage(&usage);
+                return match (usage.use_stderr(), answers_with_2) {
+                    (false, _) => ExitCode::SUCCESS,
+                    (true, true) => ExitCode::FAILURE,
+                    (true, false) => ExitCode::from(2),
+                };
+            }
+        };
     let outcome = block_on(async {
         match command {
             Command::Demo(flags) => return demo::run(flags).await,
@@ -178,7 +182,7 @@ pub fn main() -> ExitCode {
         Ok(ExitCode::SUCCESS)
     });
     outcome.unwrap_or_else(|error| {
-        format!("error: {error:#}").lines().for_each(|line| remark!("{}", plain(line)));
+        format!("error: {error:#}").lines().for_each(|line| remark!("{line}"));
         ExitCode::FAILURE
     })
 }

@@ -4,12 +4,13 @@ use anyhow::{Result, anyhow, ensure};
 use clap::Subcommand;
 use pleach_client::{Client, Error, Path};
 use pleach_core::model::{Config, ConfigStatus, ResourceSpec};
+use pleach_core::sanitize::sanitize;
 use pleach_core::types::Mode;
 use pleach_core::{kind, names};
 use serde_json::json;
 
 use super::{Output, condition_line, explain, unread};
-use crate::output::{plain, render};
+use crate::output::render;
 use crate::retrying;
 
 #[derive(Subcommand)]
@@ -62,8 +63,8 @@ fn describe(status: &ConfigStatus) -> String {
             Some(Mode::AllowPropagate) => "AllowPropagate",
             Some(Mode::Ignore) | None => "Ignoring",
         };
-        text +=
-            &(plain(&format!("* {action}: {} ({}/{})", found.resource, found.group, found.version)) + "\n");
+        let line = format!("* {action}: {} ({}/{})", found.resource, found.group, found.version);
+        text += &format!("{}\n", sanitize(&line));
     }
     status
         .conditions

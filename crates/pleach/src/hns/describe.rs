@@ -6,12 +6,13 @@ use anyhow::Result;
 use clap::Args;
 use pleach_client::{Client, Path};
 use pleach_core::model::{Anchor, Condition, text};
+use pleach_core::sanitize::sanitize;
 use pleach_core::{kind, names};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Output, condition_line, require_place, unread};
-use crate::output::{Table, age, plain, render};
+use crate::output::{Table, age, render};
 
 #[derive(Args)]
 pub struct Flags {
@@ -109,7 +110,7 @@ fn list(title: &str, lines: Vec<String>) -> String {
     match lines.is_empty() {
         true => format!("  No {}\n", title.to_lowercase()),
         false => {
-            lines.iter().fold(format!("  {title}:\n"), |text, line| format!("{text}  - {}\n", plain(line)))
+            lines.iter().fold(format!("  {title}:\n"), |text, line| format!("{text}  - {}\n", sanitize(line)))
         }
     }
 }
@@ -125,7 +126,7 @@ impl Description {
         text += &self
             .parent
             .as_ref()
-            .map_or("  No parent\n".into(), |parent| format!("  Parent: {}\n", plain(parent)));
+            .map_or("  No parent\n".into(), |parent| format!("  Parent: {}\n", sanitize(parent)));
         text += &list("Children", self.children.iter().map(child).collect());
         text += &format!("  Allows Cascading Deletion: {}\n", self.allow_cascading_deletion);
         text += &list("Conditions", self.conditions.iter().map(condition_line).collect());

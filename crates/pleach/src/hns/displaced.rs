@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use pleach_client::{Client, Path};
 use pleach_core::entry::inherited_from;
 use pleach_core::model::{Meta, text};
+use pleach_core::sanitize::sanitize;
 use pleach_core::{displaced, kind, server_fields};
 use serde::Serialize;
 use serde_json::Value;
@@ -131,5 +132,5 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
     }
     let deleted = client.delete(&path, Some(&Meta::of(&stored))).await;
     deleted.with_context(|| format!("Restored {} {name:?}, but could not delete its record", kind.kind))?;
-    Ok(format!("Restored {} {name:?} in namespace {namespace:?}\n{note}", kind.kind))
+    Ok(format!("Restored {} {name:?} in namespace {namespace:?}\n{note}", sanitize(&kind.kind)))
 }

@@ -19,12 +19,13 @@ use anyhow::{Result, anyhow, ensure};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use pleach_client::{Client, Connection, Error, Path};
 use pleach_core::model::{Condition, Hierarchy, Namespace};
+use pleach_core::sanitize::sanitize;
 use pleach_core::{kind, names};
 
 pub(crate) use self::get::subtree;
 pub(crate) use self::tree::Tree;
 use crate::flags::{ConnectionFlags, like_go};
-use crate::output::{Format, plain, print};
+use crate::output::{Format, print, print_usage};
 
 pub(crate) const PROGRAM: &str = "kubectl-hns";
 
@@ -94,7 +95,7 @@ pub fn main() -> ExitCode {
             Ok(arguments) => arguments,
             Err(usage) if !usage.use_stderr() => usage.exit(),
             Err(usage) => {
-                let _ = usage.print();
+                print_usage(&usage);
                 // On a terminal it has just been seen.
                 if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
                     report(&usage.render().to_string());
@@ -116,7 +117,7 @@ pub fn main() -> ExitCode {
 
 /// Prints an error. The exit code says so even if nobody is reading.
 fn report(error: &str) {
-    let lines: String = error.lines().map(|line| plain(line) + "\n").collect();
+    let lines: String = error.lines().map(|line| format!("{}\n", sanitize(line))).collect();
     let _ = std::io::Write::write_all(&mut std::io::stdout(), lines.as_bytes());
 }
 
@@ -204,5 +205,5 @@ async fn require_place(client: &Client, name: &str) -> Result<(Namespace, Option
 }
 
 fn condition_line(condition: &Condition) -> String {
-    plain(&format!("{} ({}): {}", condition.r#type, condition.reason, condition.message))
+    sanitize(&format!("{} ({}): {}", condition.r#type, condition.reason, condition.message)).into_owned()
 }

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use pleach_client::{Client, Error, Path};
+use pleach_core::sanitize::sanitize;
 use pleach_core::{kind, names};
 use serde_json::{Value, json};
 
@@ -100,7 +101,7 @@ pub async fn change(
         if !spec.is_empty() {
             write(client, name, stored.is_some(), spec.into()).await?;
         }
-        Ok(lines.iter().map(|line| crate::output::plain(line) + "\n").collect())
+        Ok(lines.iter().map(|line| format!("{}\n", sanitize(line))).collect())
     };
     retrying(step)
         .await

@@ -10,11 +10,12 @@ use pleach_client::{Client, Path};
 use pleach_core::conditions::IN_CYCLE;
 use pleach_core::explain::Member;
 use pleach_core::model::{Condition, Hierarchy, HierarchyStatus, Namespace, text};
+use pleach_core::sanitize::sanitize;
 use pleach_core::{kind, names};
 use serde::Serialize;
 
 use super::{Output, condition_line, read_place, require_place, unread};
-use crate::output::{plain, render};
+use crate::output::render;
 
 /// Users can write `status.children`, so it is not trusted to end.
 const MAX_DEPTH: usize = 256;
@@ -200,7 +201,8 @@ impl Drawing {
         self.marked |= marked;
         let notes: Vec<_> = node.conditions.iter().map(|condition| self.footnote(condition)).collect();
         let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(",")) };
-        self.text += &format!("{branch}{}{}{notes}\n", if marked { "[s] " } else { "" }, plain(&node.name));
+        self.text +=
+            &format!("{branch}{}{}{notes}\n", if marked { "[s] " } else { "" }, sanitize(&node.name));
         for (position, child) in node.children.iter().enumerate() {
             let (fork, below) = if position + 1 == node.children.len() {
                 ("└── ", "    ")

@@ -7,9 +7,10 @@ use pleach_core::catalog::{Catalog, Served};
 use pleach_core::explain::{Note, Origins, Question, Why};
 use pleach_core::kind;
 use pleach_core::model::text;
+use pleach_core::sanitize::sanitize;
 
 use super::{Output, quota};
-use crate::output::{Table, plain, render};
+use crate::output::{Table, render};
 use crate::review::{ask, hint};
 
 #[derive(Args)]
@@ -44,7 +45,7 @@ fn of_object(why: &Why) -> String {
     let reasons = why.reasons.iter().map(|it| format!("  {}", it.message));
     let partial = why.partial.iter().map(|it| format!("This answer is partial: {it}."));
     let head = format!("{} {} in {} {state}.", why.kind, why.name, why.namespace);
-    [head].into_iter().chain(reasons).chain(partial).map(|line| plain(&line) + "\n").collect()
+    [head].into_iter().chain(reasons).chain(partial).map(|line| format!("{}\n", sanitize(&line))).collect()
 }
 
 fn of_namespace(origins: &Origins) -> String {
@@ -56,7 +57,7 @@ fn of_namespace(origins: &Origins) -> String {
             format!("Namespace {} is {role} of {parent}, below {}.\n", origins.namespace, rest.join(", "))
         }
     };
-    origins.conditions.iter().for_each(|it| text += &format!("  {}\n", plain(it)));
+    origins.conditions.iter().for_each(|it| text += &format!("  {}\n", sanitize(it)));
     let table = |head: &[&str], rows: Vec<Vec<String>>| match rows.is_empty() {
         true => String::new(),
         false => {

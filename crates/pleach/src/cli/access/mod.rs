@@ -9,13 +9,14 @@ use anyhow::{Result, bail};
 use futures::future::try_join_all;
 use pleach_client::Client;
 use pleach_core::access::{Binding, Rbac};
+use pleach_core::sanitize::sanitize;
 use pleach_core::{Name, kind, names};
 use serde_json::{Value, json};
 
 pub use self::of_subject::{Access, access};
 pub use self::who_can::{WhoCan, who_can};
 use super::sight::Sight;
-use crate::output::{Table, plain};
+use crate::output::Table;
 
 /// With the cluster-wide part. Without `namespaces`, in all.
 async fn read(sight: &Sight<'_>, namespaces: Option<&BTreeSet<Name>>) -> Result<Rbac> {
@@ -89,11 +90,11 @@ fn table(head: &[&str], rows: Vec<Vec<String>>, otherwise: &str, partial: &[Stri
     let mut head = Vec::from_iter(head.iter().map(|it| it.to_string()));
     head.truncate(head.len() - usize::from(rows.iter().all(|row| row.last().is_some_and(String::is_empty))));
     let text = if rows.is_empty() {
-        plain(otherwise) + "\n"
+        format!("{}\n", sanitize(otherwise))
     } else {
         Table::default().lines(&[vec![head], rows].concat())
     };
-    text + &String::from_iter(partial.iter().map(|it| format!("This answer is partial: {}.\n", plain(it))))
+    text + &String::from_iter(partial.iter().map(|it| format!("This answer is partial: {}.\n", sanitize(it))))
 }
 
 fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {

@@ -66,11 +66,7 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
             flags.subject
         );
     } else {
-        remark!(
-            "No binding that was read names {}{}",
-            crate::output::plain(&own[0].to_string()),
-            if near.is_empty() { "." } else { &near }
-        );
+        remark!("No binding that was read names {}{}", own[0], if near.is_empty() { "." } else { &near });
     }
     let groups =
         own.iter().flat_map(Subject::implied_groups).chain(flags.group.iter().map(|it| Subject::group(it)));

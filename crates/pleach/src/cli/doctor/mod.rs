@@ -11,13 +11,14 @@ use anyhow::Result;
 use clap::Args;
 use pleach_client::{Client, Connection, Path};
 use pleach_core::kind;
+use pleach_core::sanitize::sanitize;
 use serde::Serialize;
 
 use super::install::Earlier;
 use super::objects::{list, needing_admin};
 use super::snapshot::Snapshot;
 use crate::flags::{ConnectionFlags, duration};
-use crate::output::{Format, plain, print, render};
+use crate::output::{Format, print, render};
 
 #[derive(Args)]
 pub struct Flags {
@@ -103,9 +104,9 @@ impl Report {
                 Level::Warning => "warning",
                 Level::Fault => "FAULT",
             };
-            lines += &format!("{level:9}{check:14}{}\n", plain(message));
+            lines += &format!("{level:9}{check:14}{}\n", sanitize(message));
             if !remedy.is_empty() {
-                lines += &format!("{:23}Remedy: {}\n", "", plain(remedy));
+                lines += &format!("{:23}Remedy: {}\n", "", sanitize(remedy));
             }
         }
         lines

@@ -89,7 +89,7 @@ pub async fn look(
     if !garbled.is_empty() {
         remark!(
             "Warning: the last-applied annotation is not JSON, and is passed over, on {}.",
-            crate::output::plain(&abridge(&garbled, 5))
+            abridge(&garbled, 5)
         );
     }
     if silent > 0 {

@@ -16,7 +16,7 @@ use pleach_migrate::table::{HNC, KUBERNETES, Release, Table};
 use pleach_migrate::{Defaults, Settings};
 
 use crate::flags::{ConnectionFlags, namespace};
-use crate::output::{self, Format, plain, remark, try_print, write_stderr};
+use crate::output::{self, Format, remark, try_print, write_stderr};
 use crate::review::hint;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -256,7 +256,9 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
             .await?;
         }
     }
-    report.problems.iter().for_each(|it| remark!("error: {}", plain(&it.to_string())));
+    for problem in &report.problems {
+        remark!("error: {problem}");
+    }
     let printed = match flags.output {
         Form::Text => report.to_text(&settings.table),
         Form::Sarif => Format::Json.render(&report.to_sarif(&settings.table))?,

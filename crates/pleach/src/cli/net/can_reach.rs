@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
+use pleach_core::sanitize::{sanitize, sanitize_lines};
 use pleach_netpol::policy::Direction;
 use pleach_netpol::ports::Protocol;
 use pleach_netpol::reach::Outcome;
@@ -10,7 +11,7 @@ use serde_json::json;
 
 use super::input::{Input, require_workloads};
 use super::write;
-use crate::output::{Format, documents, plain};
+use crate::output::{Format, documents};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Output {
@@ -80,10 +81,12 @@ pub async fn run(flags: Flags) -> Result<u8> {
             lines.extend(
                 reach.notes.first().map(|_| String::new()).into_iter().chain(reach.notes.iter().cloned()),
             );
-            let text = String::from_iter(lines.iter().map(|line| plain(line) + "\n"));
+            let text = String::from_iter(lines.iter().map(|line| format!("{}\n", sanitize(line))));
             match reach.remedies.is_empty() {
                 true => text,
-                false => format!("{text}\nThis would allow it:\n{}", documents(&reach.remedies)?),
+                false => {
+                    format!("{text}\nThis would allow it:\n{}", sanitize_lines(&documents(&reach.remedies)?))
+                }
             }
         }
     };

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
 use pleach_client::Connection;
+use pleach_core::sanitize::sanitize;
 use pleach_manifest::Problem;
 use pleach_netpol::Network;
 use pleach_netpol::addresses::{Addresses, Cidr};
@@ -16,7 +17,7 @@ use pleach_netpol::read::{Item, Options, assemble, reduce};
 
 use crate::cli::manager;
 use crate::flags::{ConnectionFlags, namespace};
-use crate::output::{plain, remark};
+use crate::output::remark;
 
 /// Of problems, and of warnings.
 const MOST_SHOWN: usize = 20;
@@ -61,7 +62,7 @@ fn range(text: &str) -> Result<Cidr, &'static str> {
 fn abridged(lines: &[String]) -> Vec<String> {
     let rest =
         lines.len().checked_sub(MOST_SHOWN).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more"));
-    lines.iter().take(MOST_SHOWN).map(|line| plain(line)).chain(rest).collect()
+    lines.iter().take(MOST_SHOWN).map(|line| sanitize(line).into_owned()).chain(rest).collect()
 }
 
 pub fn require_workloads(networks: &[&Network]) -> Result<()> {

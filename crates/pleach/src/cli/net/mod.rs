@@ -15,7 +15,7 @@ use pleach_netpol::render::{findings, html, rows, svg};
 
 use self::input::Input;
 use super::ask::count;
-use crate::output::{Format, plain, remark};
+use crate::output::{Format, remark};
 
 /// The other codes are answers.
 const ERROR: u8 = 2;
@@ -252,7 +252,7 @@ pub async fn run(Flags { verb }: Flags) -> ExitCode {
         Verb::Lint(flags) => check(flags).await,
     };
     let failed = |error| {
-        format!("{error:#}").lines().for_each(|line| remark!("error: {}", plain(line)));
+        format!("{error:#}").lines().for_each(|line| remark!("error: {line}"));
         ERROR
     };
     outcome.unwrap_or_else(failed).into()

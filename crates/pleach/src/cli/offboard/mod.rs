@@ -13,6 +13,7 @@ use pleach_core::forest::Forest;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, AnchorState, Hierarchy, Meta, Namespace};
 use pleach_core::names::{self, abridge};
+use pleach_core::sanitize::sanitize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -22,7 +23,7 @@ use super::backup::{file, portable, portable_namespace};
 use super::objects::name;
 use super::sight::{AT_ONCE, may};
 use crate::flags::{ConnectionFlags, duration, namespace};
-use crate::output::{Format, documents, plain, remark, render, try_print};
+use crate::output::{Format, documents, remark, render, try_print};
 
 #[derive(Args)]
 pub struct Flags {
@@ -51,7 +52,7 @@ fn describe(survey: &Survey, derived: usize) -> String {
     let members = Vec::from_iter(survey.namespaces.iter().map(|it| &it.name));
     let mut text = format!("Deletes {}: {}\n", count(members.len(), "namespace"), abridge(&members, 50));
     let mut section = |title: &str, lines: Vec<String>| {
-        let lines = String::from_iter(lines.iter().map(|it| format!("    {}\n", plain(it))));
+        let lines = String::from_iter(lines.iter().map(|it| format!("    {}\n", sanitize(it))));
         text.extend((!lines.is_empty()).then(|| format!("{title}\n{lines}")));
     };
     let volumes = survey.volumes.iter().map(|it| {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
 use pleach_core::model::{items, text};
 use pleach_core::psa::{self, ARGUMENTS, FILE_FLAG, RKE2_KEY, Template, rancher, slot};
+use pleach_core::sanitize::sanitize;
 use pleach_manifest::edit::{rewrite, values};
 use serde_json::{Value, json};
 
@@ -249,7 +250,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     for (path, before, after) in &files {
         if flags.dry_run {
-            print(&format!("# {}\n{after}", path.display()));
+            print(&format!("# {}\n{after}", sanitize(&path.to_string_lossy())));
         } else if before == after {
             remark!("{} is unchanged.", path.display());
         } else {

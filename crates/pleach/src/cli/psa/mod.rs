@@ -12,7 +12,7 @@ use pleach_core::kind;
 use pleach_core::psa::{self, Template};
 
 use super::manager;
-use crate::output::{Format, plain, print, remark};
+use crate::output::{Format, print, remark};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -83,5 +83,5 @@ pub async fn run(verb: Verb) -> ExitCode {
         Verb::Inject(flags) => inject::run(&flags).map(|()| 0),
         Verb::Check(flags) => check::run(*flags).await,
     };
-    outcome.inspect_err(|error| remark!("error: {}", plain(&format!("{error:#}")))).unwrap_or(2).into()
+    outcome.inspect_err(|error| remark!("error: {error:#}")).unwrap_or(2).into()
 }
