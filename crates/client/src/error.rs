@@ -52,6 +52,11 @@ impl Error {
         self.code() == Some(429) && !self.is_from_webhook()
     }
 
+    /// The same request may work later: the server could not be reached, or asked the client to wait.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::Api { code: 429, .. })
+    }
+
     pub(crate) fn is_from_webhook(&self) -> bool {
         matches!(self, Self::Api { message, .. } if message.starts_with("admission webhook"))
     }

@@ -17,4 +17,4 @@ pub use self::connect::{ConnectError, Connection, Explicit, crypto};
 pub use self::error::Error;
 pub use self::relocate::{MoveOutcome, MoveRequest};
 pub use self::request::{Client, Path};
-pub use self::watch::{Item, Seen};
+pub use self::watch::{Item, Seen, WatchHealth};

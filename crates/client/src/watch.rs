@@ -1,7 +1,8 @@
 //! Lists and watches.
 //!
 //! A list is read a page at a time and reported only when whole. One object that cannot be parsed
-//! costs no other.
+//! costs no other. A watch that keeps failing is reported, and counts as working again only once it is
+//! seen to work.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -9,11 +10,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Method;
 use http_body_util::BodyExt;
+use kube::client::Body;
 use pleach_core::parse::parse_object;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use crate::error::root_cause;
 use crate::{Client, Error, Path};
@@ -21,6 +23,10 @@ use crate::{Client, Error, Path};
 /// Pages are sized to be about this large, which bounds the memory that a list takes.
 const PAGE_BYTES: usize = 512 << 10;
 const WATCH_SECONDS: u64 = 60;
+/// Watches may fail for this long before that is reported, which is enough for an API server to restart.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A watch that stays open for this long works, even if it has nothing to show.
+const PROOF_TIME: Duration = Duration::from_secs(2);
 
 /// It may hold a Secret, so it has no `Debug`.
 pub struct Item {
@@ -33,8 +39,24 @@ pub struct Item {
 pub enum Seen<T> {
     Listed(Vec<T>),
     Changed(T),
-    /// The list failed, so what was seen before can no longer be kept current.
+    /// The list failed or the watch keeps failing, so what was seen before can no longer be kept current.
     Lost(Error),
+}
+
+/// How the watches of one collection have fared. It outlives a list, because a list that works says nothing
+/// about watches.
+#[derive(Default)]
+pub struct WatchHealth {
+    /// The time spent on failed watches since one last worked.
+    failing_for: Duration,
+    is_lost: bool,
+}
+
+impl WatchHealth {
+    /// Whether watches have failed for too long, and none has worked since.
+    pub fn is_lost(&self) -> bool {
+        self.is_lost
+    }
 }
 
 #[derive(Deserialize)]
@@ -154,21 +176,30 @@ impl Client {
         Ok(self.list_with(path, |item| item.object).await?.0)
     }
 
-    /// Reports changes after `version`, which it advances, until the server ends the watch.
-    pub async fn watch(
-        &self,
-        path: &Path,
-        version: &mut String,
-        mut each: impl FnMut(Item),
-    ) -> Result<(), Error> {
+    async fn open_watch(&self, path: &Path, version: &str) -> Result<Body, Error> {
         let path = path.clone().with("watch", true).with("allowWatchBookmarks", true);
-        let path = path.with("timeoutSeconds", WATCH_SECONDS).with("resourceVersion", &*version);
+        let path = path.with("timeoutSeconds", WATCH_SECONDS).with("resourceVersion", version);
+        Ok(self.start(Method::GET, &path, Bytes::new()).await?.into_body())
+    }
+
+    /// Reports changes, and advances `version`, until the server ends the watch. It reports `None` for any
+    /// other sign that the watch works.
+    async fn read_watch(
+        &self,
+        mut body: Body,
+        version: &mut String,
+        mut each: impl FnMut(Option<Item>),
+    ) -> Result<(), Error> {
         // A connection that has silently died would otherwise look like a quiet cluster.
         let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS + 15);
-        let mut body = self.start(Method::GET, &path, Bytes::new()).await?.into_body();
+        let mut proven_at = Some(Instant::now() + PROOF_TIME);
         let mut pending = Vec::new();
         loop {
-            let frame = timeout_at(deadline, body.frame()).await;
+            let frame = timeout_at(proven_at.unwrap_or(deadline), body.frame()).await;
+            if frame.is_err() && proven_at.take().is_some() {
+                each(None);
+                continue;
+            }
             let Some(frame) = frame.map_err(|_| self.unreachable("a watch has stalled".into()))? else {
                 return Ok(());
             };
@@ -190,26 +221,67 @@ impl Client {
                 if let Some(reached) = item.object["metadata"]["resourceVersion"].as_str() {
                     reached.clone_into(version);
                 }
-                if event.r#type != "BOOKMARK" {
-                    each(Item { deleted: event.r#type == "DELETED", ..item });
-                }
+                let is_change = event.r#type != "BOOKMARK";
+                each(is_change.then(|| Item { deleted: event.r#type == "DELETED", ..item }));
             }
         }
     }
 
-    /// Watches on from `version` across lost connections, until only a new list can go on.
-    pub async fn watch_on(&self, path: &Path, mut version: String, mut each: impl FnMut(Item)) -> Error {
+    /// Watches on from `version`, which it advances, across lost connections and throttling. It returns when
+    /// only a new list can go on, or when no watch has worked for about 10 s, which `health` then shows.
+    ///
+    /// `each` gets every change, and `None` for any other sign that a watch works.
+    pub async fn watch_on(
+        &self,
+        path: &Path,
+        version: &mut String,
+        health: &mut WatchHealth,
+        mut each: impl FnMut(Option<Item>),
+    ) -> Error {
+        let mut last_error = None;
         loop {
             let started = Instant::now();
-            match self.watch(path, &mut version, &mut each).await {
-                Ok(()) | Err(Error::Unreachable { .. } | Error::Api { code: 429, .. }) => {}
-                Err(error) => return error,
+            // One request can wait far longer than our patience, as it obeys Retry-After. Once the failure has
+            // been reported there is no hurry, and a slow server must be able to recover.
+            let limit = if health.is_lost {
+                Duration::MAX
+            } else {
+                PATIENCE.saturating_sub(health.failing_for).max(PROOF_TIME)
+            };
+            let mut has_worked = false;
+            let error = match timeout(limit, self.open_watch(path, version)).await {
+                Ok(Ok(body)) => {
+                    let report = |item| {
+                        has_worked = true;
+                        each(item);
+                    };
+                    let ended = self.read_watch(body, version, report).await;
+                    ended.err().unwrap_or_else(|| self.unreachable("it ends each watch at once".into()))
+                }
+                Ok(Err(error)) => error,
+                Err(_) => last_error.unwrap_or_else(|| self.unreachable("it accepts no watch".into())),
+            };
+            if error.is_transient() {
+                sleep_until(started + Duration::from_millis(500)).await;
             }
-            tokio::time::sleep_until(started + Duration::from_millis(500)).await;
+            if has_worked {
+                *health = WatchHealth::default();
+            } else {
+                health.failing_for += started.elapsed();
+            }
+            if health.failing_for >= PATIENCE {
+                *health = WatchHealth { failing_for: Duration::ZERO, is_lost: true };
+                return error;
+            }
+            if !error.is_transient() {
+                return error;
+            }
+            last_error = (!has_worked).then_some(error);
         }
     }
 
-    /// Lists and watches for ever.
+    /// Lists and watches for ever. After watches have been lost, a list is held back until the watch that
+    /// follows it works, so that a kind that can only be listed does not flap between listed and lost.
     pub async fn follow<T>(
         &self,
         path: &Path,
@@ -217,20 +289,49 @@ impl Client {
         mut emit: impl FnMut(Seen<T>),
     ) -> Infallible {
         let mut pause = Duration::from_millis(250);
+        let mut health = WatchHealth::default();
         loop {
             match self.list_with(path, &reduce).await {
-                Ok((listed, version)) => {
-                    emit(Seen::Listed(listed));
+                Ok((listed, mut version)) => {
+                    let mut held_back = None;
+                    if health.is_lost {
+                        held_back = Some(listed);
+                    } else {
+                        emit(Seen::Listed(listed));
+                    }
                     let started = Instant::now();
-                    let error = self.watch_on(path, version, |item| emit(Seen::Changed(reduce(item)))).await;
-                    if started.elapsed() > Duration::from_secs(2) {
-                        pause = Duration::from_millis(250);
-                    } else if error.code() != Some(410) {
+                    let mut has_worked = false;
+                    let report = |item: Option<Item>| {
+                        has_worked = true;
+                        if let Some(listed) = held_back.take() {
+                            emit(Seen::Listed(listed));
+                        }
+                        if let Some(item) = item {
+                            emit(Seen::Changed(reduce(item)));
+                        }
+                    };
+                    let error = self.watch_on(path, &mut version, &mut health, report).await;
+                    let is_brief = started.elapsed() <= PROOF_TIME;
+                    let has_expired = error.code() == Some(410);
+                    if is_brief && !has_expired {
                         // It can be listed but not watched.
+                        health.is_lost = true;
+                    }
+                    // An expired version says nothing new about a kind that is already reported as lost.
+                    if health.is_lost && !(has_expired && held_back.is_some()) {
                         emit(Seen::Lost(error));
                     }
+                    if !is_brief {
+                        pause = Duration::from_millis(250);
+                    }
+                    if !has_worked {
+                        health.failing_for += pause;
+                    }
                 }
-                Err(error) => emit(Seen::Lost(error)),
+                Err(error) => {
+                    health.failing_for = Duration::ZERO;
+                    emit(Seen::Lost(error));
+                }
             }
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_secs(4));

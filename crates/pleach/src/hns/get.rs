@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
-use pleach_client::{Client, Error, Path};
+use pleach_client::{Client, Error, Item, Path, WatchHealth};
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{items, text};
 use pleach_core::names;
@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::{Output, Tree, unread};
-use crate::output::{Format, Table, print, reader_has_left};
+use crate::output::{Format, Table, print, reader_has_left, remark};
 
 #[derive(Args)]
 pub struct Flags {
@@ -101,15 +101,18 @@ impl Query {
         }
     }
 
-    /// Sends each change after `version`, or first all that there is.
+    /// Sends each change after `version`, or first all that there is. If watches keep failing it warns
+    /// once, and goes on trying.
     async fn follow(
         self,
         scope: Scope,
         mut version: Option<String>,
         changes: mpsc::UnboundedSender<Value>,
     ) -> Error {
+        let mut health = WatchHealth::default();
+        let mut has_warned = false;
         loop {
-            let from = match version.take() {
+            let mut from = match version.take() {
                 Some(version) => version,
                 None => match self.list(&scope).await {
                     Ok((listed, version)) => {
@@ -119,9 +122,25 @@ impl Query {
                     Err(error) => return error,
                 },
             };
-            match self.client.watch_on(&self.path(&scope), from, |item| _ = changes.send(item.object)).await {
-                expired if expired.code() == Some(410) => {}
-                error => return error,
+            let send = |item: Option<Item>| {
+                has_warned = false;
+                if let Some(item) = item {
+                    _ = changes.send(item.object);
+                }
+            };
+            let error = self.client.watch_on(&self.path(&scope), &mut from, &mut health, send).await;
+            if error.is_transient() {
+                version = Some(from);
+            } else if error.code() != Some(410) {
+                return error;
+            }
+            if health.is_lost() && !has_warned {
+                has_warned = true;
+                let place = scope.as_deref().unwrap_or("all namespaces");
+                remark!(
+                    "Warning: changes to {} in {place} are not shown until a watch works again: {error}",
+                    self.kind
+                );
             }
         }
     }

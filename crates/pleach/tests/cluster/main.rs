@@ -55,4 +55,5 @@ mod terraform_peer;
 mod terraform_policy;
 mod terraform_provider;
 mod terraform_tree;
+mod watches;
 mod why;
