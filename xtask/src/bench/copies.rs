@@ -128,8 +128,9 @@ async fn subnamespace(client: &Client, parent: &str, name: &str, count: usize) -
     let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     let watch = async |kind| {
         let path = Path::of(kind, Some(name)).metadata_only();
-        let (_, version) = client.list_with(&path, drop).await?;
-        Err::<(), _>(client.watch_on(&path, version, |_| _ = sender.send(())).await)
+        let (_, mut version) = client.list_with(&path, drop).await?;
+        let report = |change: Option<_>| _ = change.map(|_| sender.send(()));
+        Err::<(), _>(client.watch_on(&path, &mut version, &mut Default::default(), report).await)
     };
     let timed = async {
         sleep(QUIET / 8).await;

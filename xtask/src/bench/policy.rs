@@ -34,7 +34,9 @@ async fn until_fenced(
 ) -> Result<f64> {
     let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     let fences = Path::of(&kind::NETWORK_POLICIES, None).metadata_only();
-    let ((_, version), started) = (client.list_with(&fences, drop).await?, Instant::now());
+    let report = |change: Option<_>| _ = change.map(|_| sender.send(()));
+    let mut health = Default::default();
+    let ((_, mut version), started) = (client.list_with(&fences, drop).await?, Instant::now());
     let reach = async {
         work.await?;
         for _ in 0..count {
@@ -43,7 +45,7 @@ async fn until_fenced(
         then.await
     };
     tokio::select! {
-        error = client.watch_on(&fences, version, |_| _ = sender.send(())) => Err(error.into()),
+        error = client.watch_on(&fences, &mut version, &mut health, report) => Err(error.into()),
         reached = reach => reached.map(|()| started.elapsed().as_secs_f64()),
     }
 }
