@@ -65,7 +65,7 @@ static EMPTY_CLUSTER: LazyLock<Index> = LazyLock::new(|| {
 fn admission(text: &str) {
     let Some(request) = serde_json::from_str::<Request>(text).ok().filter(Request::is_whole) else { return };
     let index = &*EMPTY_CLUSTER;
-    label_patch(index.forest(), &[], &request);
+    label_patch(index.forest(), &Default::default(), &request);
     if let Some(charge) = Charge::between(&request.old_object, &request.object) {
         let _ = Ledger::of(&request.object).book(index, &index.quotas().counts, [], &charge);
     }
@@ -76,7 +76,7 @@ fn admission(text: &str) {
         while let Verdict::Needs(needs) = admit(index, &facts, subject, &request) {
             // Every read finds nothing, and the user may do anything.
             let answer = |need: &Need| {
-                if let Need::Admin(_) | Need::Author(_) = need {
+                if let Need::Right(_) = need {
                     Answer::Whether(true)
                 } else {
                     Answer::Read(Reading::Config(None))

@@ -237,6 +237,12 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              observedGeneration:
+                description: >-
+                  The generation that the status is for. It equals metadata.generation unless the
+                  status is out of date.
+                format: int64
+                type: integer
               status:
                 description: >-
                   Missing (not made yet), Ok, Conflict (the name is or was another's) or
@@ -1225,6 +1231,12 @@ spec:
                 description: How many namespaces it binds.
                 minimum: 0
                 type: integer
+              observedGeneration:
+                description: >-
+                  The generation that the status is for. It equals metadata.generation unless the
+                  status is out of date.
+                format: int64
+                type: integer
               shortfalls:
                 description: What falls short, up to 20 items.
                 items:
@@ -1877,6 +1889,12 @@ spec:
               namespaces:
                 description: How many namespaces it binds.
                 minimum: 0
+                type: integer
+              observedGeneration:
+                description: >-
+                  The generation that the status is for. It equals metadata.generation unless the
+                  status is out of date.
+                format: int64
                 type: integer
               shortfalls:
                 description: What falls short, up to 20 items.

@@ -74,6 +74,10 @@ webhooks:
     matchExpressions:
     - key: pleach.dev/workloads
       operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
   reinvocationPolicy: IfNeeded
   rules:
   - apiGroups:
@@ -171,6 +175,48 @@ webhooks:
     - treereviews
     scope: Cluster
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: "request.operation == 'CREATE' ? has(object.spec) && has(object.spec.labels) : !has(object.metadata.finalizers) || !('hnc.x-k8s.io' in object.metadata.finalizers)"
+    name: has-labels-or-lacks-the-finalizer
+  name: metadata.subnamespaceanchors.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - subnamespaceanchors
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: borrowed.hrq.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - hierarchicalresourcequotas
+    scope: Namespaced
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -206,7 +252,7 @@ webhooks:
     resources:
     - hierarchyconfigurations
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors")) (empty .Values.webhookUrl) | toJson }}
@@ -231,7 +277,7 @@ webhooks:
     resources:
     - subnamespaceanchors
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations")) (empty .Values.webhookUrl) | toJson }}
@@ -288,7 +334,7 @@ webhooks:
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
     name: not-the-manager
-  - expression: "request.userInfo.username != 'system:serviceaccount:hnc-system:pleach' && (request.operation == 'DELETE' ? (!has(oldObject.metadata.deletionTimestamp) && ((has(oldObject.metadata.labels) && 'pleach.dev/has-children' in oldObject.metadata.labels) || (has(oldObject.metadata.annotations) && 'hnc.x-k8s.io/subnamespace-of' in oldObject.metadata.annotations))) : ((oldObject != null && (has(oldObject.metadata.labels) && 'pleach.dev/tenancy' in oldObject.metadata.labels) && (!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels)) || (object != null && has(object.metadata.labels) && object.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.labels) || !(k in oldObject.metadata.labels) || oldObject.metadata.labels[k] != object.metadata.labels[k]))) || (oldObject != null && has(oldObject.metadata.labels) && oldObject.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.labels) || !(k in object.metadata.labels) || object.metadata.labels[k] != oldObject.metadata.labels[k]))) || (object != null && has(object.metadata.annotations) && object.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.annotations) || !(k in oldObject.metadata.annotations) || oldObject.metadata.annotations[k] != object.metadata.annotations[k]))) || (oldObject != null && has(oldObject.metadata.annotations) && oldObject.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.annotations) || !(k in object.metadata.annotations) || object.metadata.annotations[k] != oldObject.metadata.annotations[k])))))"
+  - expression: "request.userInfo.username != 'system:serviceaccount:hnc-system:pleach' && (request.operation == 'DELETE' ? (!has(oldObject.metadata.deletionTimestamp) && ((has(oldObject.metadata.labels) && 'pleach.dev/has-children' in oldObject.metadata.labels) || (has(oldObject.metadata.labels) && 'pleach.dev/tenancy' in oldObject.metadata.labels) || (has(oldObject.metadata.annotations) && 'hnc.x-k8s.io/subnamespace-of' in oldObject.metadata.annotations))) : ((oldObject != null && (has(oldObject.metadata.labels) && 'pleach.dev/tenancy' in oldObject.metadata.labels) && (!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels)) || (object != null && has(object.metadata.labels) && object.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.labels) || !(k in oldObject.metadata.labels) || oldObject.metadata.labels[k] != object.metadata.labels[k]))) || (oldObject != null && has(oldObject.metadata.labels) && oldObject.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.labels) || !(k in object.metadata.labels) || object.metadata.labels[k] != oldObject.metadata.labels[k]))) || (object != null && has(object.metadata.annotations) && object.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.annotations) || !(k in oldObject.metadata.annotations) || oldObject.metadata.annotations[k] != object.metadata.annotations[k]))) || (oldObject != null && has(oldObject.metadata.annotations) && oldObject.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.annotations) || !(k in object.metadata.annotations) || object.metadata.annotations[k] != oldObject.metadata.annotations[k])))))"
     name: concerns-the-tree
   name: namespaces.hnc.x-k8s.io
   rules:
@@ -313,7 +359,7 @@ webhooks:
     - namespaces/status
     - namespaces/finalize
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
@@ -322,7 +368,24 @@ webhooks:
   - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
     name: not-the-manager
   name: orphans.namespaces.hnc.x-k8s.io
-  sideEffects: None
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: "!has(object.metadata.labels) || !has(oldObject.metadata.labels) || object.metadata.labels != oldObject.metadata.labels"
+    name: changes-labels
+  name: ancestors.namespaces.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/has-children
+      operator: Exists
+    - key: pleach.dev/tenancy
+      operator: DoesNotExist
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-objects"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-objects")) (empty .Values.webhookUrl) | toJson }}
@@ -406,6 +469,12 @@ webhooks:
   - expression: request.userInfo.username == 'system:apiserver'
     name: is-a-charge
   name: resourcesquotasstatus.hnc.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
   objectSelector:
     matchLabels:
       hnc.x-k8s.io/hrq: "true"
@@ -419,7 +488,7 @@ webhooks:
     resources:
     - resourcequotas/status
     scope: Namespaced
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 2
 - admissionReviewVersions:
   - v1
@@ -517,6 +586,11 @@ webhooks:
     name: not-the-manager
   name: pods.pleach.dev
   namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
     matchLabels:
       pleach.dev/workloads: required
   rules:
@@ -603,6 +677,10 @@ webhooks:
     matchExpressions:
     - key: pleach.dev/workloads
       operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
   reinvocationPolicy: IfNeeded
   rules:
   - apiGroups:
@@ -691,6 +769,40 @@ webhooks:
     - treereviews
     scope: Cluster
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: metadata.subnamespaceanchors.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - subnamespaceanchors
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: borrowed.hrq.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - hierarchicalresourcequotas
+    scope: Namespaced
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -719,7 +831,7 @@ webhooks:
     resources:
     - hierarchyconfigurations
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors")) (empty .Values.webhookUrl) | toJson }}
@@ -737,7 +849,7 @@ webhooks:
     resources:
     - subnamespaceanchors
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations")) (empty .Values.webhookUrl) | toJson }}
@@ -809,13 +921,25 @@ webhooks:
     - namespaces/status
     - namespaces/finalize
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
   failurePolicy: Fail
   name: orphans.namespaces.hnc.x-k8s.io
-  sideEffects: None
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-v1-namespace"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-v1-namespace")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: ancestors.namespaces.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/has-children
+      operator: Exists
+    - key: pleach.dev/tenancy
+      operator: DoesNotExist
+  sideEffects: NoneOnDryRun
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-objects"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-objects")) (empty .Values.webhookUrl) | toJson }}
@@ -879,6 +1003,12 @@ webhooks:
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus")) (empty .Values.webhookUrl) | toJson }}
   failurePolicy: {{ ternary "Fail" "Ignore" .Values.strictQuotas | toJson }}
   name: resourcesquotasstatus.hnc.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
   objectSelector:
     matchLabels:
       hnc.x-k8s.io/hrq: "true"
@@ -892,7 +1022,7 @@ webhooks:
     resources:
     - resourcequotas/status
     scope: Namespaced
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 2
 - admissionReviewVersions:
   - v1
@@ -974,6 +1104,11 @@ webhooks:
   failurePolicy: Fail
   name: pods.pleach.dev
   namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
     matchLabels:
       pleach.dev/workloads: required
   rules:
@@ -1017,5 +1152,5 @@ webhooks:
     - namespaces/status
     - namespaces/finalize
     scope: "*"
-  sideEffects: None
+  sideEffects: NoneOnDryRun
 {{- end }}

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::Name;
 use crate::decide::{Action, Decision, Warning, decide};
 use crate::entry::Digests;
-use crate::index::{Event, Index, Key};
+use crate::index::{Event, Index, Key, ObjectKey};
 use crate::metadata::Rejection;
 use crate::queue::{Priority, Queue, Taken, Time, Turn};
+use crate::quota::Place;
 use crate::read::Reading;
 use crate::settings::Settings;
 
@@ -110,6 +111,8 @@ impl Controller {
     pub fn tick(&mut self, now: Time) {
         if std::mem::take(&mut self.status_due) {
             self.mark(self.index.policy_keys().chain([Key::Config]).collect(), now);
+        } else if self.index.memory.stuck_since(i64::MAX).next().is_some() {
+            self.mark(vec![Key::Config], now);
         }
     }
 
@@ -151,9 +154,18 @@ impl Controller {
             let taken = self.queue.take(least, now)?;
             let decision = decide(&self.index, &taken.key, timestamp);
             if decision.action == Action::Nothing {
-                self.index.memory.succeeded(&taken.key);
-                self.status_due |= self.index.memory.settle(&taken.key);
+                let mut dirty = Vec::new();
+                self.succeeded(&taken.key, &mut dirty);
+                if self.index.memory.settle(&taken.key) {
+                    self.status_due = true;
+                    // An anchor is not released while its namespace may be on its way.
+                    if let Key::Namespace(name) = &taken.key {
+                        self.index.place_keys(name, &mut dirty);
+                    }
+                }
                 self.queue.finish(&taken.key, Turn::Idle, now);
+                dirty.retain(|other| *other != taken.key && !self.queue.is_running(other));
+                self.mark(dirty, now);
             } else if decision.can_wait && !taken.debounced {
                 self.queue.finish(&taken.key, Turn::Debounce, now);
             } else {
@@ -164,9 +176,13 @@ impl Controller {
         }
     }
 
+    fn is_overtaken(&self, job: &Job) -> bool {
+        self.queue.is_dirtied(&job.key) && !job.decision.outlasts_changes
+    }
+
     /// Whether waiting for the watches could still let `readings` confirm the job.
     pub fn is_behind(&self, job: &Job, readings: &[Arc<Reading>]) -> bool {
-        !self.queue.is_dirtied(&job.key) && !readings.iter().all(|reading| self.index.agrees(reading))
+        !self.is_overtaken(job) && !readings.iter().all(|reading| self.index.agrees(reading))
     }
 
     /// Decides again, given the answers to the job's reads. Returns the action to take, unless
@@ -175,7 +191,7 @@ impl Controller {
     /// If nothing that bears on the key has changed since before the reads began, and each agrees,
     /// then all that its decision rests on was true at one instant.
     pub fn confirm(&mut self, job: &Job, readings: &[Arc<Reading>]) -> Option<Action> {
-        if self.queue.is_dirtied(&job.key) || !readings.iter().all(|reading| self.index.agrees(reading)) {
+        if self.is_overtaken(job) || !readings.iter().all(|reading| self.index.agrees(reading)) {
             return None;
         }
         for reading in readings {
@@ -189,7 +205,8 @@ impl Controller {
         }
         let again = decide(&self.index, &job.key, &job.timestamp);
         let covered = again.confirm.iter().all(|read| job.decision.confirm.contains(read));
-        (covered && again.action != Action::Nothing).then_some(again.action)
+        let is_same = !self.queue.is_dirtied(&job.key) || again == job.decision;
+        (covered && is_same && again.action != Action::Nothing).then_some(again.action)
     }
 
     pub fn finish(&mut self, job: Job, outcome: Outcome, now: Time) {
@@ -213,7 +230,7 @@ impl Controller {
                         node.rejections.retain(|old| !rejections.iter().any(|new| new.same_key(old)));
                         node.rejections.extend(rejections);
                     });
-                    self.index.below(name, &mut dirty);
+                    self.waiting_on(&key, &mut dirty);
                 }
                 Turn::Again
             }
@@ -226,12 +243,23 @@ impl Controller {
                 Turn::Retry
             }
         };
-        if turn != Turn::Retry {
-            self.index.memory.succeeded(&key);
+        if turn == Turn::Retry {
+            let time_of_day = self.index.tenancy().now;
+            self.index.memory.retried(&key, time_of_day);
+        } else {
+            self.succeeded(&key, &mut dirty);
         }
         self.queue.finish(&key, turn, now);
         dirty.retain(|other| *other != key);
         self.mark(dirty, now);
+    }
+
+    fn succeeded(&mut self, key: &Key, dirty: &mut Vec<Key>) {
+        let had_failed = self.index.failure(key).is_some();
+        self.status_due |= self.index.memory.succeeded(key);
+        if had_failed {
+            self.index.quota_keys(&key.place().namespace, dirty);
+        }
     }
 
     /// The keys that wait for `key`, or report its failure.
@@ -242,8 +270,11 @@ impl Controller {
                 self.index.below(name, dirty);
             }
             Key::Hierarchy(name) => self.index.place_keys(name, dirty),
-            Key::Object(key) => self.index.place_keys(&key.namespace, dirty),
-            Key::Generated(place) | Key::Fence(place) => self.index.place_keys(&place.namespace, dirty),
+            Key::Object(ObjectKey { namespace, .. }) | Key::Fence(Place { namespace, .. }) => {
+                self.index.place_keys(namespace, dirty);
+                self.index.quota_keys(namespace, dirty);
+            }
+            Key::Generated(place) => self.index.place_keys(&place.namespace, dirty),
             _ => {}
         }
     }

@@ -10,6 +10,7 @@ use crate::kind::KindInfo;
 use crate::model::{Meta, items, string_map, text};
 use crate::selector::{SelectorError, Selectors};
 use crate::settings::{Field, Settings};
+use crate::tenancy::spec::seconds_at;
 use crate::types::Mode;
 use crate::{Labels, Name, names, quota, server_fields};
 
@@ -72,6 +73,8 @@ pub enum Barred {
     Finalizers,
     /// It belongs to its namespace: a token, a Helm release, a CA bundle, a generated quota.
     Local,
+    /// It has a name that a generated NetworkPolicy can have.
+    Reserved,
     /// It matches a `--nopropagation-label`.
     Labelled,
     BadSelector(SelectorError),
@@ -111,6 +114,37 @@ pub struct Entry {
     pub digests: Digests,
     /// It has nothing that an update must keep, such as finalizers or a status.
     pub plain: bool,
+    pub hold: Option<Box<Hold>>,
+}
+
+/// Returns the finalizer that protects the object's data or its load balancer, which is never taken off by force.
+fn protective_finalizer(kind: &KindInfo, object: &Value) -> Option<&'static str> {
+    if kind.is("", "persistentvolumeclaims") {
+        return Some("kubernetes.io/pvc-protection");
+    }
+    let is_balanced = kind.is("", "services") && object["spec"]["type"] == "LoadBalancer";
+    is_balanced.then_some("service.kubernetes.io/load-balancer-cleanup")
+}
+
+/// How finalizers hold up an object's deletion.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hold {
+    /// When the deletion was asked for, in seconds since 1970.
+    pub since: i64,
+    /// The finalizers that stay when the others are taken off.
+    pub protective: Vec<String>,
+}
+
+impl Hold {
+    /// Returns nothing unless the object is being deleted, and has a finalizer that may be taken off.
+    fn of(kind: &KindInfo, object: &Value) -> Option<Box<Self>> {
+        let since = seconds_at(object["metadata"]["deletionTimestamp"].as_str()?).unwrap_or(0);
+        let all = items(&object["metadata"]["finalizers"]);
+        let protective =
+            all.iter().map(text).filter(|name| Some(*name) == protective_finalizer(kind, object));
+        let protective = Vec::from_iter(protective.map(String::from));
+        (protective.len() < all.len()).then(|| Box::new(Self { since, protective }))
+    }
 }
 
 /// The namespace that `object` is a copy from. A label that is empty, or names the object's own
@@ -129,11 +163,14 @@ fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selecto
     } else if (kind.is("", "secrets") && local_secret.contains(&text(&object["type"])))
         || (kind.is("", "configmaps") && local_config.contains(&text(&metadata["name"])))
         || (kind.is("", "resourcequotas") && quota::is_generated_name(text(&metadata["name"])))
-        || (kind.is("networking.k8s.io", "networkpolicies")
-            && text(&metadata["name"]).starts_with(names::FENCE))
+        || (kind.is("networking.k8s.io", "networkpolicies") && metadata["labels"][names::BOUNDARY] == "true")
         || !metadata["annotations"]["openshift.io/description"].is_null()
     {
         Err(Barred::Local)
+    } else if kind.is("networking.k8s.io", "networkpolicies")
+        && names::is_boundary_name(text(&metadata["name"]))
+    {
+        Err(Barred::Reserved)
     } else if settings.nopropagation_labels.iter().any(|pair| metadata["labels"][&pair.key] == *pair.value) {
         Err(Barred::Labelled)
     } else {
@@ -209,6 +246,7 @@ impl Entry {
         let copy_of = inherited_from(&object).map(Name::from);
         let from = copy_of.clone().unwrap_or_else(|| text(&metadata["namespace"]).into());
         let bare = metadata["finalizers"].is_null() && metadata["ownerReferences"].is_null();
+        let hold = Hold::of(kind, &object);
         let reach = copy_of.is_none().then(|| reach(settings, kind, &object));
         let plain = !server_fields::strip(kind, &mut object) && bare && object["status"].is_null();
 
@@ -227,11 +265,11 @@ impl Entry {
                 Role::Source(Box::new(Source { reach, body }))
             }
         };
-        Self { meta, role, digests, plain }
+        Self { meta, role, digests, plain, hold }
     }
 
     pub fn unreadable(meta: Meta) -> Self {
-        Self { meta, role: Role::Unreadable, digests: Digests::default(), plain: false }
+        Self { meta, role: Role::Unreadable, digests: Digests::default(), plain: false, hold: None }
     }
 
     pub fn source(&self) -> Option<&Source> {
@@ -249,5 +287,24 @@ impl Entry {
         if let Role::Source(source) = &mut self.role {
             source.body = body;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finalizer_stays_only_on_the_kind_whose_data_it_protects() {
+        let hold = |resource: &str, finalizers: &[&str]| {
+            let metadata = json!({"deletionTimestamp": "1970-01-01T00:01:00Z", "finalizers": finalizers});
+            Hold::of(&crate::kind::kind("", "v1", resource, ""), &json!({"metadata": metadata}))
+                .map(|hold| *hold)
+        };
+        let (claims, protection) = ("persistentvolumeclaims", "kubernetes.io/pvc-protection");
+        assert_eq!(hold(claims, &[protection]), None);
+        let kept = Hold { since: 60, protective: vec![protection.into()] };
+        assert_eq!(hold(claims, &["example.com/hold", protection]), Some(kept));
+        assert_eq!(hold("secrets", &[protection]), Some(Hold { since: 60, protective: vec![] }));
     }
 }

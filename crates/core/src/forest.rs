@@ -59,6 +59,13 @@ impl Lineage {
     }
 }
 
+/// What a cascading deletion does to a subtree.
+pub struct Losses {
+    /// The top comes first.
+    pub deleted: Vec<Name>,
+    pub orphaned: Vec<Name>,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Forest {
     pub settings: Arc<Settings>,
@@ -292,6 +299,40 @@ impl Forest {
     pub fn allows_cascading_deletion(&self, name: &str) -> bool {
         let managed = self.chain(name).into_iter().take_while(|n| self.settings.manages(n));
         managed.into_iter().any(|n| self.hierarchy(&n).is_some_and(|h| h.spec.allow_cascading_deletion))
+    }
+
+    /// Returns the active namespaces that the deletion of `top` takes in a cascade, and those that it orphans.
+    pub fn losses(&self, top: &Name) -> Losses {
+        let mut losses = Losses { deleted: vec![top.clone()], orphaned: Vec::new() };
+        let mut next = 0;
+        while let Some(parent) = losses.deleted.get(next).cloned() {
+            for child in self.children(&parent).filter(|child| *child != top && self.is_active(child)) {
+                let is_held = self
+                    .anchor_of(child)
+                    .is_some_and(|(_, anchor)| anchor.has_finalizer(names::ANCHOR_FINALIZER));
+                let fate = if is_held { &mut losses.deleted } else { &mut losses.orphaned };
+                fate.push(child.clone());
+            }
+            next += 1;
+        }
+        losses
+    }
+
+    /// Returns the namespace at or above `name` that is terminating, or whose anchor is being deleted.
+    pub fn doomed_ancestor(&self, name: &str) -> Option<Name> {
+        let is_given_up =
+            |anchor: &Anchor| anchor.meta.deleting && anchor.has_finalizer(names::ANCHOR_FINALIZER);
+        self.chain(name).into_iter().find(|above| {
+            self.is_terminating(above) || self.anchor_of(above).is_some_and(|(_, anchor)| is_given_up(anchor))
+        })
+    }
+
+    /// Returns the subnamespaces below `members[0]`, made or only asked for, given all that is in its branch.
+    pub fn subnamespaces<'a>(&'a self, members: &'a [Name]) -> BTreeSet<&'a Name> {
+        let asked_for = members.iter().flat_map(|member| self.anchors(member)).map(|(name, _)| name);
+        let is_made =
+            |name: &&Name| self.namespace(name).is_some_and(|made| made.subnamespace_of().is_some());
+        asked_for.chain(members.iter().skip(1).filter(is_made)).collect()
     }
 
     /// The orphans that a new namespace called `name` would take in.

@@ -96,6 +96,13 @@ impl KindInfo {
             || self.is("networking.k8s.io", "networkpolicies")
     }
 
+    /// Whether it takes effect by merely existing, so that no controller has to clean up after it.
+    pub fn needs_no_cleanup(&self) -> bool {
+        let is_plain =
+            ["secrets", "configmaps", "serviceaccounts"].iter().any(|resource| self.is("", resource));
+        is_plain || self.group == RBAC || self.restricts()
+    }
+
     pub fn grants(&self) -> bool {
         self.is(RBAC, "rolebindings")
     }

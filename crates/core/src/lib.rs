@@ -15,6 +15,7 @@ pub mod entry;
 pub mod explain;
 pub mod forest;
 pub mod index;
+pub mod intent;
 pub mod kind;
 pub mod metadata;
 pub mod model;

@@ -55,6 +55,11 @@ impl Forest {
         gathered
     }
 
+    /// Returns the managed labels that the children of `name` inherit.
+    pub(crate) fn labels_handed_down(&self, name: &str) -> Labels {
+        self.gather(&self.lineage(name), Field::Label, &[])
+    }
+
     pub(crate) fn managed_on(&self, namespace: &Namespace, field: Field) -> Labels {
         let stored = field.pick(&namespace.labels, &namespace.annotations).iter();
         stored

@@ -124,6 +124,12 @@ pub struct Pair {
     pub value: String,
 }
 
+impl Pair {
+    pub fn to_entry(&self) -> (String, String) {
+        (self.key.clone(), self.value.clone())
+    }
+}
+
 /// One aspect of the object's state.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -143,6 +149,14 @@ pub struct Condition {
     /// The generation of the object that the condition was set for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub observed_generation: i64,
+}
+
+/// Returns the `observedGeneration` for a status that is about to replace one with the value `stored`.
+///
+/// No kind has a status subresource, so the write itself raises the generation.
+pub fn next_observed_generation(generation: i64, stored: i64) -> i64 {
+    // A write that changed nothing would raise nothing, so a value that was set ahead takes two writes.
+    if stored == generation + 1 { generation } else { generation + 1 }
 }
 
 /// The namespace's place in its tree, and what it sets on the branch below.
@@ -194,6 +208,9 @@ pub struct AnchorStatus {
     /// Missing (not made yet), Ok, Conflict (the name is or was another's) or Forbidden (not managed).
     #[serde(skip_serializing_if = "is_default")]
     pub status: String,
+    /// The generation that the status is for. It equals metadata.generation unless the status is out of date.
+    #[serde(rename = "observedGeneration", skip_serializing_if = "is_default")]
+    pub observed_generation: i64,
     /// Ready is true once the subnamespace exists and holds all that it inherits.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
@@ -293,6 +310,7 @@ pub struct ConfigStatus {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Record<Spec, Status> {
     pub meta: Meta,
+    pub generation: i64,
     pub finalizers: Vec<String>,
     pub spec: Spec,
     pub status: Status,
@@ -334,7 +352,8 @@ impl<Spec, Status: DeserializeOwned + Default> Record<Spec, Status> {
     fn with_spec(object: &Value, spec: Spec) -> Self {
         let finalizers = each(&object["metadata"]["finalizers"]);
         let (meta, status) = (Meta::of(object), lenient(&object["status"]));
-        Self { meta, finalizers, spec, status, expiry: None, notes: None, relocation: None }
+        let generation = lenient(&object["metadata"]["generation"]);
+        Self { meta, generation, finalizers, spec, status, expiry: None, notes: None, relocation: None }
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
@@ -360,6 +379,14 @@ impl Hierarchy {
 }
 
 impl Anchor {
+    /// Returns the managed labels that a tenant gave the anchor by itself, and so could also have left out.
+    pub fn chosen_labels(&self) -> Vec<Pair> {
+        let chosen = self.notes.as_ref().and_then(|notes| notes[1].get(names::CHOSEN_LABELS));
+        let pairs =
+            chosen.into_iter().flat_map(|chosen| chosen.split(',')).filter_map(|pair| pair.split_once('='));
+        pairs.map(|(key, value)| Pair { key: key.into(), value: value.into() }).collect()
+    }
+
     pub fn of(object: &Value) -> Self {
         let spec = &object["spec"];
         let spec = AnchorSpec { labels: each(&spec["labels"]), annotations: each(&spec["annotations"]) };

@@ -12,7 +12,7 @@ pub const MANAGER_USER: &str = "system:serviceaccount:hnc-system:pleach";
 
 /// The user that quota admission charges a request as.
 pub const API_SERVER_USER: &str = "system:apiserver";
-/// The ConfigMap in which replicas tell each other of the moves that they admit.
+/// The ConfigMap in which replicas tell each other of the changes that they admit.
 pub const MOVES: &str = "pleach-moves";
 
 /// The name of the ResourceQuota for all quotas without a scope, and the start of the others' names.
@@ -35,6 +35,11 @@ pub const REVIEW: &str = "review";
 /// On a namespace with children or anchors. It selects the sources that admission must see.
 pub const HAS_CHILDREN: &str = "pleach.dev/has-children";
 
+/// A label that is set for a moment, so that a request for the version before can no longer be stored.
+pub const FENCED: &str = "pleach.dev/fenced";
+/// On a HierarchicalResourceQuota that may grant only what another quota grants already.
+pub const BORROWED: &str = "pleach.dev/borrowed-scope";
+
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
 /// Labels on a namespace under any policy, under a network boundary, and under defaults for pods.
 pub const BOUND: &str = "pleach.dev/tenancy";
@@ -48,6 +53,10 @@ pub const OWN_LABELS: &str = "pleach.dev/raised-labels";
 /// The label on a generated NetworkPolicy, and the start of its name.
 pub const BOUNDARY: &str = "pleach.dev/boundary";
 pub const FENCE: &str = "pleach-boundary";
+/// On a generated NetworkPolicy that has no room for all that its policies allow.
+pub const TRUNCATED: &str = "pleach.dev/truncated";
+/// On an anchor: the managed labels that a tenant created it with, as `KEY=VALUE` with commas between.
+pub const CHOSEN_LABELS: &str = "pleach.dev/chosen-labels";
 /// Annotations on an anchor.
 pub const EXPIRES: &str = "pleach.dev/expires";
 pub const EXPIRY_WARNED: &str = "pleach.dev/expiry-announced";
@@ -62,6 +71,13 @@ pub fn tree_label(namespace: &str) -> String {
 /// The ancestor that a tree label names.
 pub fn tree_label_owner(key: &str) -> Option<&str> {
     key.strip_suffix(TREE_LABEL_SUFFIX)
+}
+
+/// Returns whether a generated NetworkPolicy can have this name.
+pub fn is_boundary_name(name: &str) -> bool {
+    let is_number = |text: &str| text.parse::<u32>().is_ok_and(|number| number.to_string() == text);
+    name.strip_prefix(FENCE)
+        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_number))
 }
 
 pub fn key_prefix(key: &str) -> &str {

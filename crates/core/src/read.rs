@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::Name;
-use crate::admit::Move;
 use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::index::{Index, Key, ObjectKey};
+use crate::intent::IntentList;
 use crate::kind::Kind;
 use crate::model::{Anchor, Config, Hierarchy, Meta, Namespace, Record};
 use crate::quota::Quota;
@@ -22,6 +22,8 @@ pub enum Read {
         name: Name,
     },
     Anchors(Name),
+    /// The namespaces that have the tree label of this one, with all that says which are children of which.
+    Branch(Name),
     Object(ObjectKey),
     /// Only the resourceVersion of one object, which shows whether the index has come that far.
     Version(Key),
@@ -34,8 +36,8 @@ pub enum Read {
     Quotas(Name),
     /// The TenancyPolicies in one namespace. With the empty name, the cluster-wide ones and the two CRDs.
     Policies(Name),
-    /// The moves that any replica has just admitted.
-    Moves,
+    /// The changes that any replica has just admitted.
+    Intents,
     Config,
     /// Whether the CRDs of the tree are all in place.
     Crds,
@@ -45,17 +47,47 @@ pub enum Read {
 /// The answer to the [`Read`] of the same name.
 #[derive(Debug, Clone)]
 pub enum Reading {
-    Namespace { name: Name, namespace: Option<Box<Namespace>>, hierarchy: Option<Box<Hierarchy>> },
-    Anchor { parent: Name, name: Name, anchor: Option<Box<Anchor>> },
-    Anchors { parent: Name, anchors: BTreeMap<Name, Anchor> },
+    Namespace {
+        name: Name,
+        namespace: Option<Box<Namespace>>,
+        hierarchy: Option<Box<Hierarchy>>,
+    },
+    Anchor {
+        parent: Name,
+        name: Name,
+        anchor: Option<Box<Anchor>>,
+    },
+    Anchors {
+        parent: Name,
+        anchors: BTreeMap<Name, Anchor>,
+    },
+    Branch {
+        /// The namespaces whose annotations name their parents.
+        annotated: Vec<(Name, Namespace)>,
+        /// The answers to `Namespace` for the others, and to `Anchors` for those that are labelled as parents.
+        readings: Vec<Reading>,
+    },
     Object(ObjectKey, Option<Entry>),
     Version(Key, Option<Box<str>>),
-    Sources { kind: Kind, namespace: Option<Name>, sources: Vec<(Name, Name, Entry)> },
-    Quotas { namespace: Name, quotas: BTreeMap<Name, Quota> },
-    Policies { namespace: Name, policies: BTreeMap<Name, Policy>, serving: bool },
-    Moves(Vec<Move>),
+    Sources {
+        kind: Kind,
+        namespace: Option<Name>,
+        sources: Vec<(Name, Name, Entry)>,
+    },
+    Quotas {
+        namespace: Name,
+        quotas: BTreeMap<Name, Quota>,
+    },
+    Policies {
+        namespace: Name,
+        policies: BTreeMap<Name, Policy>,
+        serving: bool,
+    },
+    Intents(IntentList),
     Config(Option<Box<Config>>),
-    Crds { serving: bool },
+    Crds {
+        serving: bool,
+    },
     Catalog(Catalog),
 }
 
@@ -69,7 +101,7 @@ fn alike<Spec: PartialEq, Status>(
 }
 
 impl Index {
-    fn meta(&self, key: &Key) -> Option<&Meta> {
+    pub(crate) fn meta(&self, key: &Key) -> Option<&Meta> {
         match key {
             Key::Namespace(name) => self.forest().namespace(name).map(|it| &it.meta),
             Key::Hierarchy(name) => self.forest().hierarchy(name).map(|it| &it.meta),
@@ -120,20 +152,13 @@ impl Index {
                         policies.get(&place.name).is_some_and(|live| live.is_like(policy))
                     })
             }
-            Reading::Moves(moves) => {
-                let is_known = |child: &Name| {
-                    let asked = forest.hierarchy(child).and_then(|it| it.relocation.as_ref());
-                    asked.is_none_or(|it| {
-                        self.expects(child, &it.to)
-                            == moves.contains(&Move { child: child.clone(), parent: it.to.clone() })
-                    })
-                };
-                moves.iter().all(|it| forest.is_parent(&it.parent)) && forest.relocating.iter().all(is_known)
+            Reading::Intents(live) => {
+                self.intents().version == live.version || (1..self.intents().version).contains(&live.version)
             }
             Reading::Config(config) => alike(self.config(), config.as_deref()),
             Reading::Crds { serving } => *serving != self.is_uninstalling(),
             // Only admission asks for these.
-            Reading::Sources { .. } | Reading::Catalog(_) => false,
+            Reading::Branch { .. } | Reading::Sources { .. } | Reading::Catalog(_) => false,
         }
     }
 }

@@ -189,6 +189,11 @@ impl Settings {
         !self.excluded.contains(namespace) && self.included.as_ref().is_none_or(|re| re.is_match(namespace))
     }
 
+    /// Whether the manager may run in it. No policy binds such a namespace, or it could keep the manager from starting.
+    pub fn is_own_namespace(&self, namespace: &str) -> bool {
+        namespace == self.namespace || namespace == names::SYSTEM_NAMESPACE
+    }
+
     pub fn manages_key(&self, field: Field, key: &str) -> bool {
         let patterns = field.pick(&self.managed_labels, &self.managed_annotations);
         patterns.iter().any(|pattern| pattern.is_match(key)) && !names::is_reserved_key(key)

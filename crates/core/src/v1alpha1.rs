@@ -95,10 +95,17 @@ pub fn renamed_labels(kind: &KindInfo, object: &Value) -> Option<Value> {
     alone["metadata"]["finalizers"] = Value::Null;
     alone["metadata"]["labels"] = Value::Null;
     let entry = Entry::reduce(&Settings::default(), kind, alone, false);
-    Some(match entry.source().is_some_and(|source| source.reach == Err(Barred::Local)) {
-        true => json!({INHERITED_FROM: null}),
-        false => json!({INHERITED_FROM: null, names::INHERITED_FROM: from, names::MANAGED_BY: names::GROUP}),
-    })
+    Some(
+        match entry
+            .source()
+            .is_some_and(|source| matches!(source.reach, Err(Barred::Local | Barred::Reserved)))
+        {
+            true => json!({INHERITED_FROM: null}),
+            false => {
+                json!({INHERITED_FROM: null, names::INHERITED_FROM: from, names::MANAGED_BY: names::GROUP})
+            }
+        },
+    )
 }
 
 #[cfg(test)]

@@ -13,22 +13,18 @@ use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::{StreamExt, TryStreamExt, stream};
 use pleach_api::webhooks::{CHARGE_PATH, MUTATE_PATH, PATHS, RANCHER_PATH, REVIEW_PATH};
-use pleach_client::{Error, Path};
-use pleach_core::admit::{
-    self, Amendment, Answer, Denial, Facts, Need, Operation, Request, Subject, Verdict,
-};
-use pleach_core::quota::{Quota, amounts_json};
-use pleach_core::{kind, names};
+use pleach_core::admit::{self, Amendment, Denial, Operation, Request, Subject};
+use pleach_core::intent::IntentList;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use crate::certificate::Served;
+use crate::judge::judge;
 use crate::quota::Desk;
 use crate::shared::Shared;
-use crate::{moves, rancher, reads, review, tenancy};
+use crate::{intents, rancher, review};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
@@ -120,15 +116,15 @@ async fn respond(shared: &Shared, desk: &Desk, hook: Hook, body: Body) -> Respon
     drop(bytes);
     let verdict = match hook {
         Hook::Mutate => {
-            let mut moves = Vec::new();
+            let mut listed = IntentList::default();
             if request.operation == Operation::Create {
                 // Without them the manager labels a parent a moment later.
-                moves = moves::read(&shared.client.with_timeout(Duration::from_secs(1)))
+                listed = intents::read(&shared.client.with_timeout(Duration::from_secs(1)))
                     .await
                     .unwrap_or_default();
             }
             Ok(Ok(Amendment {
-                patch: admit::label_patch(shared.controller().index().forest(), &moves, &request),
+                patch: admit::label_patch(shared.controller().index().forest(), &listed, &request),
                 warning: None,
             }))
         }
@@ -175,75 +171,4 @@ fn reply(uid: &str, mut response: Value) -> Response {
     let review =
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
     ([(header::CONTENT_TYPE, "application/json")], review.to_string()).into_response()
-}
-
-async fn judge(shared: &Shared, subject: Subject, request: &Request) -> Result<Amendment, Denial> {
-    let unchecked = |error| Denial::unavailable(format!("the request cannot be checked; try again: {error}"));
-    let mut facts = Facts::new(shared.settings.clone());
-    loop {
-        let verdict = admit::admit(shared.controller().index(), &facts, subject, request);
-        let needs = match verdict {
-            Verdict::Allow(Some(moved)) if !request.dry_run => {
-                return moves::prepare_for(shared, &moved)
-                    .await
-                    .map(|()| Amendment::default())
-                    .map_err(unchecked);
-            }
-            Verdict::Allow(_) => return Ok(Amendment::default()),
-            Verdict::Amend(amendment) => return Ok(amendment),
-            Verdict::Deny(denial) => return Err(denial),
-            Verdict::Needs(needs) => needs,
-        };
-        let ask =
-            |need: Need| async move { answer(shared, request, &need).await.map(|answer| (need, answer)) };
-        let answers: Vec<_> =
-            stream::iter(needs).map(ask).buffer_unordered(16).try_collect().await.map_err(unchecked)?;
-        answers.into_iter().for_each(|(need, answer)| facts.learn(need, answer));
-    }
-}
-
-async fn answer(shared: &Shared, request: &Request, need: &Need) -> Result<Answer, Error> {
-    let (client, user) = (&shared.client, &request.user_info);
-    let may_update = async |kind: &kind::Kind, namespace: &Option<pleach_core::Name>, name: &str| {
-        let attributes = json!({
-            "verb": "update", "group": kind.group, "version": kind.version, "resource": kind.resource,
-            "name": name, "namespace": namespace.as_deref(),
-        });
-        reads::may(client, user, attributes).await.map(Answer::Whether)
-    };
-    match need {
-        Need::Read(read) => {
-            reads::answer(client, &shared.settings, read.clone(), false).await.map(Answer::Read)
-        }
-        Need::Admin(namespace) => may_update(&kind::HIERARCHIES, namespace, names::HIERARCHY).await,
-        Need::Author(None) => may_update(&kind::CLUSTER_POLICIES, &None, "").await,
-        Need::Author(namespace) => may_update(&kind::POLICIES, namespace, "").await,
-        Need::AsksForToken(name) => {
-            let account =
-                client.find(&Path::object(&kind::SERVICE_ACCOUNTS, Some(&request.namespace), name)).await?;
-            Ok(Answer::Whether(account.is_some_and(|it| it["automountServiceAccountToken"] == true)))
-        }
-        Need::Escape(limits) => {
-            let limits = Arc::new(serde_json::from_str(limits).unwrap_or_default());
-            Ok(Answer::Escape(
-                tenancy::escape_aside(request.namespace.clone(), request.object["spec"].clone(), limits)
-                    .await,
-            ))
-        }
-        Need::QuotaTrial => {
-            // As it would be generated, which also keeps a huge exponent from the server's parser.
-            let Quota { hard, scope, .. } = Quota::of(&request.object);
-            let spec = json!({"hard": amounts_json(&hard), "scopeSelector": scope.selector()});
-            let quota = json!({"metadata": {"generateName": "hrq-"}, "spec": spec});
-            let path = Path::of(&kind::RESOURCE_QUOTAS, Some(&request.namespace)).dry_run();
-            match client.create(&path, &quota).await {
-                Err(error) if matches!(error.code(), Some(400 | 422)) => {
-                    Ok(Answer::QuotaTrial(Some(error.to_string())))
-                }
-                // A limit on the number of quotas comes after validation, and says nothing of this one.
-                Err(error) if error.code() != Some(403) => Err(error),
-                _ => Ok(Answer::QuotaTrial(None)),
-            }
-        }
-    }
 }

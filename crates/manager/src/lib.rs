@@ -6,9 +6,10 @@
 mod admission;
 mod certificate;
 mod confirm;
+mod intents;
+mod judge;
 mod lease;
 mod metrics;
-mod moves;
 mod preflight;
 mod probes;
 mod quota;
@@ -32,8 +33,8 @@ use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use pleach_api::{CERT_SECRET, webhooks};
 use pleach_client::Connection;
+use pleach_core::kind;
 use pleach_core::settings::Settings;
-use pleach_core::{kind, names};
 use tokio::task::JoinSet;
 
 pub use self::certificate::Identity;
@@ -99,13 +100,11 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
     let mutating = watches::one(&shared, &mut tasks, &kind::MUTATING_WEBHOOKS, None, webhooks::MUTATING);
     let secret =
         watches::one(&shared, &mut tasks, &kind::SECRETS, Some(&shared.settings.namespace), CERT_SECRET);
-    tasks.spawn("webhook rules", rules::keep(shared.clone(), validating.clone()));
+    tasks.spawn("webhook rules", rules::keep(shared.clone(), validating.clone(), mutating.clone()));
     let keeper = trust::Keeper::new(&shared, options.certificates, options.admission.is_some());
     let served = keeper.served();
     tasks.spawn("certificates", keeper.run([validating, mutating], secret));
-    let listed =
-        watches::one(&shared, &mut tasks, &kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE), names::MOVES);
-    tasks.spawn("expected moves", moves::follow(shared.clone(), listed));
+    intents::start(&shared, &mut tasks);
     let desk = quota::Desk::open(&shared, &mut tasks);
     tasks.spawn("writer", writer::run(shared.clone(), options.concurrency, options.throttle));
     probes::serve(&shared, &mut tasks, options.probes, options.metrics)?;

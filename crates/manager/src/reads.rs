@@ -1,18 +1,20 @@
 //! Answers the rules' reads from the API server.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use futures::future::{try_join, try_join_all};
 use pleach_client::{Client, Error, Item, Path};
 use pleach_core::admit::User;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, Config, Hierarchy, Meta, Namespace};
-use pleach_core::names;
 use pleach_core::quota::Quota;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
 use pleach_core::tenancy::Policy;
+use pleach_core::{Name, names};
 use serde_json::{Value, json};
 
-use crate::moves;
+use crate::intents;
 use crate::watches::{name_of, namespace_of, reduce};
 
 async fn find<T>(client: &Client, path: Path, parse: fn(&Value) -> T) -> Result<Option<Box<T>>, Error> {
@@ -35,6 +37,60 @@ async fn are_served(client: &Client, kinds: &[&Kind]) -> Result<bool, Error> {
     Ok(crds.iter().all(|crd| crd.as_ref().is_some_and(|crd| !crd.deleting)))
 }
 
+/// Returns the objects of a kind in `namespaces`, by namespace and name. For many, one list of all costs less.
+async fn list_in<T>(
+    client: &Client,
+    kind: &Kind,
+    namespaces: &BTreeSet<Name>,
+    parse: fn(&Value) -> T,
+) -> Result<BTreeMap<Name, BTreeMap<Name, T>>, Error> {
+    let scopes = match namespaces.len() {
+        0..=50 => Vec::from_iter(namespaces.iter().map(|namespace| Some(&**namespace))),
+        _ => vec![None],
+    };
+    let each = |item: Item| {
+        let namespace = namespace_of(&item);
+        namespaces.contains(&namespace).then(|| (namespace, name_of(&item), parse(&item.object)))
+    };
+    let lists =
+        try_join_all(scopes.into_iter().map(|scope| list(client, Path::of(kind, scope), each))).await?;
+    let mut found = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (namespace, name, object) in lists.into_iter().flatten().flatten() {
+        found.entry(namespace).or_default().insert(name, object);
+    }
+    Ok(found)
+}
+
+async fn branch(client: &Client, top: &Name) -> Result<Reading, Error> {
+    let labelled = Path::of(&kind::NAMESPACES, None).with("labelSelector", names::tree_label(top));
+    let members =
+        list(client, labelled.metadata_only(), |item| (name_of(&item), Namespace::of(&item.object))).await?;
+    let those = |is_wanted: fn(&Namespace) -> bool| {
+        BTreeSet::from_iter(
+            members.iter().filter(|(_, member)| is_wanted(member)).map(|(name, _)| name.clone()),
+        )
+    };
+    let unannotated = those(|member| member.annotated_parent().is_none());
+    let parents = those(|member| member.labels.contains_key(names::HAS_CHILDREN));
+    let (mut hierarchies, mut anchors) = try_join(
+        list_in(client, &kind::HIERARCHIES, &unannotated, Hierarchy::of),
+        list_in(client, &kind::ANCHORS, &parents, Anchor::of),
+    )
+    .await?;
+    let (others, annotated): (Vec<_>, _) =
+        members.into_iter().partition(|(name, _)| unannotated.contains(name));
+    let mut readings = Vec::new();
+    for (name, namespace) in others {
+        let hierarchy =
+            hierarchies.remove(&name).and_then(|mut held| held.remove(names::HIERARCHY)).map(Box::new);
+        readings.push(Reading::Namespace { name, namespace: Some(Box::new(namespace)), hierarchy });
+    }
+    for parent in parents {
+        readings.push(Reading::Anchors { anchors: anchors.remove(&parent).unwrap_or_default(), parent });
+    }
+    Ok(Reading::Branch { annotated, readings })
+}
+
 /// Whether the server lets `user` do what `attributes` describe.
 pub async fn may(client: &Client, user: &User, attributes: Value) -> Result<bool, Error> {
     let spec = json!({"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes});
@@ -55,6 +111,9 @@ pub async fn answer(
         }
         Read::Anchor { parent, name } if !names::is_dns_label(&parent) => {
             Reading::Anchor { parent, name, anchor: None }
+        }
+        Read::Anchors(parent) if !names::is_dns_label(&parent) => {
+            Reading::Anchors { parent, anchors: [].into() }
         }
         Read::Namespace(name) => {
             let namespace = find(client, Path::object(&kind::NAMESPACES, None, &name), Namespace::of);
@@ -96,7 +155,8 @@ pub async fn answer(
             let (quotas, _) = client.list_with(&Path::of(&kind::QUOTAS, Some(&namespace)), each).await?;
             Reading::Quotas { namespace, quotas: quotas.into_iter().collect() }
         }
-        Read::Moves => Reading::Moves(moves::read(client).await?),
+        Read::Intents => Reading::Intents(intents::read(client).await?),
+        Read::Branch(top) => branch(client, &top).await?,
         Read::Config => Reading::Config(
             find(client, Path::object(&kind::CONFIGS, None, names::CONFIG), Config::of).await?,
         ),

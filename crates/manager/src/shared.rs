@@ -15,8 +15,8 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use crate::Options;
+use crate::intents::Announcer;
 use crate::metrics::Metrics;
-use crate::moves::Announcer;
 use crate::preflight::Checked;
 use crate::review::Grants;
 
@@ -46,6 +46,8 @@ pub struct Shared {
     pub settings: Arc<Settings>,
     pub minor_version: u32,
     pub announcer: Announcer,
+    /// The audiences of the API server's own tokens, and when they were learnt.
+    pub audiences: Mutex<Option<(Instant, Vec<String>)>>,
     pub grants: Grants,
     pub metrics: Metrics,
     /// The queue may have a job.
@@ -83,6 +85,7 @@ impl Shared {
             client: checked.client,
             minor_version: checked.minor_version,
             announcer: Announcer::default(),
+            audiences: Mutex::default(),
             grants: Grants::default(),
             metrics: Metrics::new(options.metrics_by_kind),
             work: Notify::new(),
@@ -116,6 +119,8 @@ impl Shared {
         let news = match event {
             Event::Changed(Change::Object(..) | Change::Quota(..))
             | Event::Clock(_)
+            | Event::Intents(_)
+            | Event::Webhooks(_)
             | Event::Widenings(_) => None,
             Event::Changed(Change::Fence(..)) => Some(&self.fenced),
             Event::Changed(Change::Generated(..)) | Event::QuotasListed(..) => Some(&self.counted),

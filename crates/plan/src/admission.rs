@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pleach_core::admit::{self, Answer, Facts, Need, Operation, Request, Resource, Subject, User, Verdict};
+use pleach_core::admit::{
+    self, Answer, Facts, Need, Operation, Request, Resource, Right, Subject, User, Verdict,
+};
 use pleach_core::entry::inherited_from;
 use pleach_core::index::Event;
+use pleach_core::intent::IntentList;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{merge, text};
 use pleach_core::quota::Place;
@@ -21,8 +24,8 @@ pub const NO_NAMESPACE: &str = "does not exist or is being deleted; create it fi
 /// The rights that admission asks about. Each is taken to be held, unless it is known not to be.
 #[derive(Default)]
 pub struct Rights {
-    pub lacking: BTreeSet<Need>,
-    pub asked: BTreeSet<Need>,
+    pub lacking: BTreeSet<Right>,
+    pub asked: BTreeSet<Right>,
 }
 
 /// Our webhooks only ever set whole fields.
@@ -71,8 +74,15 @@ impl World {
                 Reading::Sources { kind, namespace, sources }
             }
             Read::Catalog => Reading::Catalog(self.index.catalog().cloned().unwrap_or_default()),
-            // No move is ever in flight here, and admission reads nothing else.
-            _ => Reading::Moves(Vec::new()),
+            Read::Quotas(namespace) => {
+                let held = self.index.quotas().limits.in_namespace(&namespace);
+                let quotas = held.map(|(name, quota)| (name.clone(), quota.clone())).collect();
+                Reading::Quotas { namespace, quotas }
+            }
+            // The index is never behind here, so it gives every child.
+            Read::Branch(_) => Reading::Branch { annotated: Vec::new(), readings: Vec::new() },
+            // No other request is in flight, and admission reads nothing else.
+            _ => Reading::Intents(IntentList::default()),
         }
     }
 
@@ -98,8 +108,11 @@ impl World {
                     &limits,
                 ));
             }
-            Need::Admin(name) => Need::Admin(existing(name)),
-            Need::Author(name) => Need::Author(existing(name)),
+            // Only the manager may ask the server for them.
+            Need::Audiences => return Answer::Audiences(Vec::new()),
+            Need::Right(Right::Admin(name)) => Right::Admin(existing(name)),
+            Need::Right(Right::Author(name)) => Right::Author(existing(name)),
+            Need::Right(Right::QuotaAuthor(name)) => Right::QuotaAuthor(existing(name)),
         };
         let is_held = !rights.lacking.contains(&right);
         rights.asked.insert(right);
@@ -115,6 +128,8 @@ impl World {
             || [&request.object, &request.old_object].into_iter().any(|it| Fence::of(it).generated);
         let selected = [
             (Subject::Defaults, is_new_pod && label(names::HARDENED).is_some()),
+            (Subject::Defaults, *kind == *kind::ANCHORS && request.operation == Operation::Update),
+            (Subject::Defaults, *kind == *kind::QUOTAS && request.operation != Operation::Delete),
             (Subject::Pod, is_new_pod && label(names::HARDENED).is_some_and(|it| it == names::REQUIRED)),
             (Subject::Namespace, *kind == *kind::NAMESPACES),
             (Subject::Hierarchy, *kind == *kind::HIERARCHIES),
@@ -157,20 +172,21 @@ impl World {
             old_object,
         };
         if *kind == *kind::NAMESPACES && operation != Operation::Delete {
-            admit::label_patch(self.index.forest(), &[], &request)
+            admit::label_patch(self.index.forest(), &IntentList::default(), &request)
                 .iter()
                 .for_each(|patch| patched(&mut request.object, patch));
         }
+        let mut listed = IntentList::default();
         for subject in self.subjects(kind, &request) {
             let mut facts = Facts::new(self.index.forest().settings.clone());
             loop {
                 match admit::admit(&self.index, &facts, subject, &request) {
-                    Verdict::Allow(moved) => {
-                        moved.into_iter().for_each(|it| self.observe(Event::Expected(vec![it])));
-                        break;
+                    Verdict::Announce(intent) => {
+                        listed.entries.insert("".into(), intent.clone());
+                        facts.announced(intent, Ok(IntentList::default()));
                     }
                     Verdict::Deny(denial) => return Err(denial.message),
-                    Verdict::Amend(amendment) => {
+                    Verdict::Allow(amendment) => {
                         amendment.patch.iter().for_each(|patch| patched(&mut request.object, patch));
                         self.warnings
                             .extend(amendment.warning.map(|it| format!("{}: {it}", manifest.title())));
@@ -182,6 +198,7 @@ impl World {
                 }
             }
         }
+        self.observe(Event::Intents(listed));
         Ok(request.object)
     }
 
@@ -215,10 +232,15 @@ impl World {
         }
         let admitted = self.admit(manifest, [stored.cloned().unwrap_or_default(), wanted], rights)?;
         self.write(&manifest.kind, admitted);
-        self.settle();
-        self.observe(Event::Expected(Vec::new()));
-        self.settle();
+        self.settle_request();
         Ok(())
+    }
+
+    /// Lets the manager act on a stored request, first while its intent is listed and then after that.
+    fn settle_request(&mut self) {
+        self.settle();
+        self.observe(Event::Intents(IntentList::default()));
+        self.settle();
     }
 
     pub fn try_delete(&mut self, manifest: &Manifest, rights: &mut Rights) -> Result<(), String> {
@@ -226,7 +248,7 @@ impl World {
         self.admit(manifest, [stored, Value::Null], rights)
             .map_err(|why| format!("it cannot be deleted: {why}"))?;
         self.delete(&manifest.kind, &manifest.place);
-        self.settle();
+        self.settle_request();
         Ok(())
     }
 }

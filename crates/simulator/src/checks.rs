@@ -8,6 +8,7 @@ use std::time::Duration;
 use pleach_core::controller::Job;
 use pleach_core::decide::Action;
 use pleach_core::index::Key;
+use pleach_core::model::Meta;
 use serde_json::{Value, json};
 
 use crate::facts::{BINDING, ENFORCE, Facts, Mode, N, Object, SLOTS, fence_top, level, number, numbered};
@@ -21,7 +22,7 @@ pub fn require(holds: bool, promise: &'static str, detail: impl FnOnce() -> Stri
 }
 
 /// The numbers of a key's namespace and name.
-fn numbers(key: &Key) -> (usize, usize) {
+pub fn numbers(key: &Key) -> (usize, usize) {
     let (_, namespace, name) = key.target();
     (numbered(namespace.unwrap_or(name)).unwrap_or(0), numbered(name).unwrap_or(0))
 }
@@ -30,7 +31,7 @@ fn may_delete_copy(facts: &Facts, namespace: usize, slot: usize, from: usize) ->
     // A halt keeps what the loss of an ancestor would take, not what that ancestor's users have deleted.
     let withdrawn = facts.is_active(from) && facts.spaces[from].objects[slot].is_none();
     let unwanted = facts.lineage(namespace).is_some() && facts.winner(namespace, slot).is_none();
-    facts.mode(slot) != Mode::Ignore && (withdrawn || unwanted)
+    facts.mode(slot) != Mode::Ignore && (withdrawn || unwanted || facts.spaces[namespace].terminating)
 }
 
 fn has_consent(facts: &Facts, namespace: usize) -> bool {
@@ -42,8 +43,10 @@ fn has_consent(facts: &Facts, namespace: usize) -> bool {
             && facts.spaces[namespace].anchors[child].is_some()
     };
     let cascades = facts.chain(namespace).into_iter().any(|above| facts.spaces[above].cascades);
+    let goes_with_parent =
+        facts.spaces[namespace].subnamespace_of.is_some_and(|parent| facts.spaces[parent].terminating);
     anchor.is_some_and(|anchor| anchor.deleting && !anchor.swept)
-        && (cascades || !(0..N).any(is_anchored_child))
+        && (cascades || (!goes_with_parent && !(0..N).any(is_anchored_child)))
 }
 
 impl World {
@@ -80,6 +83,7 @@ impl World {
                 });
                 require(is_kept, promise::OBJECT_KEPT, || key.to_string())
             }
+            (Key::Namespace(_), Action::Delete(_)) if self.tenure.is_some() => self.check_consent(at),
             (Key::Namespace(_), Action::Delete(_)) => ever(promise::CONSENT, &|it| has_consent(it, at)),
             (Key::Namespace(_), Action::Create(_)) => ever(promise::HELD, &|it| {
                 it.spaces
@@ -100,6 +104,11 @@ impl World {
             }
             (Key::Fence(_), Action::Delete(_)) => {
                 ever(promise::POLICY_STAYS, &|it| it.lineage(at).is_some() && it.boundary(at).is_none())
+            }
+            (Key::Fence(_), Action::Patch(_))
+                if server.get(key).is_some_and(|stored| Meta::of(stored).deleting) =>
+            {
+                Ok(())
             }
             (Key::Fence(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|it| {
                 it.lineage(at).is_some() && it.boundary(at) == fence_top(&write.body["spec"])

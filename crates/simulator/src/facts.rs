@@ -66,6 +66,9 @@ pub struct Object {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Anchor {
+    pub uid: u64,
+    pub in_conflict: bool,
+    /// It has the manager's finalizer.
     pub held: bool,
     pub ready: bool,
     pub deleting: bool,
@@ -84,6 +87,7 @@ pub struct Generated {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Space {
     pub exists: bool,
+    pub uid: u64,
     pub terminating: bool,
     pub subnamespace_of: Option<usize>,
     pub annotated_parent: Option<usize>,
@@ -97,6 +101,8 @@ pub struct Space {
     pub generated: Option<Generated>,
     /// A TenancyPolicy's level, from 0 to 2, and whether it isolates its subtree.
     pub policy: Option<(usize, bool)>,
+    /// That policy's limit on the number of subnamespaces.
+    pub max: Option<usize>,
     /// The level of its `enforce` label.
     pub level: usize,
     /// The top of the subtree that its generated NetworkPolicy admits. With none, it admits only itself.
@@ -162,6 +168,7 @@ impl Facts {
         match (resource, numbered(name).unwrap_or(0)) {
             ("namespaces", _) => {
                 (space.exists, space.terminating) = (there, deleting);
+                space.uid = number(&metadata["uid"]).unwrap_or(0);
                 space.subnamespace_of = named(&metadata["annotations"]["hnc.x-k8s.io/subnamespace-of"]);
                 space.annotated_parent = named(&metadata["annotations"]["pleach.dev/parent"]);
                 space.level = level(&metadata["labels"][ENFORCE]);
@@ -172,12 +179,19 @@ impl Facts {
                     (named(&spec["parent"]), spec["allowCascadingDeletion"] == true);
             }
             ("subnamespaceanchors", child) => {
-                let (held, swept) = (!metadata["finalizers"][0].is_null(), object["swept"] == true);
-                let ready = object["status"]["conditions"][0]["status"] == "True";
-                space.anchors[child] = there.then_some(Anchor { held, ready, deleting, swept });
+                let mut finalizers = metadata["finalizers"].as_array().into_iter().flatten();
+                space.anchors[child] = there.then_some(Anchor {
+                    uid: number(&metadata["uid"]).unwrap_or(0),
+                    in_conflict: object["status"]["status"] == "Conflict",
+                    held: finalizers.any(|finalizer| finalizer == "hnc.x-k8s.io"),
+                    ready: object["status"]["conditions"][0]["status"] == "True",
+                    deleting,
+                    swept: object["swept"] == true,
+                });
             }
             ("hierarchicalresourcequotas", _) => space.limit = number(&spec["hard"]["pods"]),
             ("tenancypolicies", _) => {
+                space.max = number(&spec["subnamespaces"]["max"]).map(|max| max as usize);
                 space.policy = there
                     .then(|| (level(&spec["podSecurity"]["enforce"]), !spec["network"]["isolate"].is_null()))
             }

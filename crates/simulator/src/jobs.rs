@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use pleach_core::Name;
 use pleach_core::controller::{Job, Outcome};
 use pleach_core::decide::{Action, CopyWrite};
 use pleach_core::entry::Entry;
 use pleach_core::index::{Change, Key};
-use pleach_core::model::Meta;
+use pleach_core::model::{Meta, Namespace};
 use pleach_core::queue::{Priority, Time};
 use pleach_core::read::{Read, Reading};
+use pleach_core::{Name, names};
 use serde_json::json;
 
-use crate::facts::Object;
-use crate::server::CrdState;
+use crate::checks::numbers;
+use crate::facts::{N, Object};
+use crate::server::{CrdState, name};
 use crate::step::Luck;
 use crate::world::World;
 use crate::{Checked, Safeguard};
@@ -54,7 +55,7 @@ impl World {
         keys.map(|key| self.live(key))
     }
 
-    fn read(&self, read: &Read) -> Reading {
+    pub fn read(&self, read: &Read) -> Reading {
         let one = |key: Key| match self.live(&key) {
             Change::Anchor { parent, name, anchor } => Reading::Anchor { parent, name, anchor },
             Change::Object(key, entry) => Reading::Object(key, entry),
@@ -111,9 +112,41 @@ impl World {
             Read::Crds => Reading::Crds {
                 serving: self.server.crds == [CrdState::Served; 2] || !self.has(Safeguard::CrdFreezes),
             },
-            Read::Moves => Reading::Moves(self.admitted.clone()),
-            Read::Sources { .. } | Read::Catalog => panic!("only admission asks for {read:?}"),
+            Read::Intents => Reading::Intents(self.list.current()),
+            Read::Branch(top) => self.read_branch(&top),
+            Read::Sources { kind, namespace } => {
+                let each = |key: &Key| match self.live(key) {
+                    Change::Object(key, Some(entry)) if key.kind == kind && !entry.is_copy() => {
+                        Some((key.namespace, key.name, entry))
+                    }
+                    _ => None,
+                };
+                let is_there =
+                    |key: &&Key| matches!(key, Key::Object(_)) && key.target().1 == namespace.as_deref();
+                let sources = self.server.objects.keys().filter(is_there).filter_map(each).collect();
+                Reading::Sources { kind, namespace, sources }
+            }
+            Read::Catalog => panic!("no tenant changes the configuration"),
         }
+    }
+
+    fn read_branch(&self, top: &Name) -> Reading {
+        let (mut annotated, mut readings) = (Vec::new(), Vec::new());
+        for member in (0..N).map(name).filter(|_| self.has(Safeguard::BranchReadLive)) {
+            let stored = self.server.get(&Key::Namespace(member.clone())).map(Namespace::of);
+            let Some(namespace) = stored.filter(|stored| stored.labels.contains_key(&names::tree_label(top)))
+            else {
+                continue;
+            };
+            if namespace.labels.contains_key(names::HAS_CHILDREN) {
+                readings.push(self.read(&Read::Anchors(member.clone())));
+            }
+            match namespace.annotated_parent() {
+                Some(_) => annotated.push((member, namespace)),
+                None => readings.push(self.read(&Read::Namespace(member))),
+            }
+        }
+        Reading::Branch { annotated, readings }
     }
 
     /// The safeguard that the reads of this job are.
@@ -121,6 +154,7 @@ impl World {
         match (&job.key, &job.decision.action) {
             (Key::Object(_), Action::Delete(_)) => Some(Safeguard::ConfirmDelete),
             (Key::Namespace(_), Action::Delete(_)) => Some(Safeguard::ConfirmNamespace),
+            (Key::Namespace(_), Action::Create(_)) => Some(Safeguard::ConfirmCreation),
             (Key::Namespace(_), Action::Patch(_)) | (Key::Fence(_), _) => Some(Safeguard::ConfirmPolicy),
             (Key::Generated(_), _) => Some(Safeguard::ConfirmQuota),
             (_, Action::Copy(write)) if write.body.is_some() => Some(match &write.replaces {
@@ -131,16 +165,48 @@ impl World {
         }
     }
 
+    /// Returns whether the job is one that the rules would not ask for without a safeguard. It is then never finished.
+    fn is_left_undone(&self, job: &Job) -> bool {
+        let (facts, (at, _)) = (&self.server.facts, numbers(&job.key));
+        let anchor = facts.spaces[at].subnamespace_of.and_then(|parent| facts.spaces[parent].anchors[at]);
+        match (&job.key, &job.decision.action) {
+            (Key::Namespace(_), Action::Delete(_)) => {
+                !self.has(Safeguard::CascadeDriven)
+                    && anchor.is_some_and(|anchor| !anchor.deleting)
+                    && facts.spaces[at].subnamespace_of.is_some_and(|parent| self.server.pinned[parent])
+            }
+            (Key::Object(_), Action::Delete(_)) => {
+                !self.has(Safeguard::RevokedWhileTerminating)
+                    && facts.spaces[at].terminating
+                    && self.server.pinned[at]
+            }
+            _ => false,
+        }
+    }
+
     /// Takes the next job, if there is one, through `stages`.
     pub fn begin(&mut self, at: usize, least: Priority, stages: usize) -> Checked<bool> {
         let (now, replica) = (self.server.now(), &mut self.replicas[at]);
         let Some(job) = replica.controller.next(least, now, "2020-01-01T00:00:00Z") else { return Ok(false) };
+        if self.is_left_undone(&job) {
+            return Ok(true);
+        }
         self.check_not_repeated(at, &job)?;
         let replica = &mut self.replicas[at];
         replica.unseen.insert(job.key.clone(), None);
         replica.flights.push(Flight { job, readings: Vec::new(), sent: None });
         let last = replica.flights.len() - 1;
         self.advance(at, last, stages, Luck::Fine).map(|()| true)
+    }
+
+    /// Takes the next job as far as sending its write.
+    pub fn send(&mut self, at: usize) -> Checked {
+        let position = self.replicas[at].flights.len();
+        self.begin(at, Priority::Bulk, 0)?;
+        while self.replicas[at].flights.get(position).is_some_and(|flight| flight.sent.is_none()) {
+            self.advance(at, position, 1, Luck::Fine)?;
+        }
+        Ok(())
     }
 
     pub fn advance(&mut self, at: usize, job: usize, stages: usize, luck: Luck) -> Checked {
@@ -190,6 +256,9 @@ impl World {
             };
             let Some(action) = action else { return Ok(Some(Outcome::Stale)) };
             self.check_order(at, &job.key, &action)?;
+            if let (Action::Delete(meta), true) = (&action, job.decision.needs_admission) {
+                return self.expire(at, &job.key, meta, luck).map(|()| Some(Outcome::Stale));
+            }
             flight.sent = Some(Sent { key: job.key.clone(), action, since: job.dirty_since, kept: None });
             return Ok(None);
         };
@@ -231,6 +300,9 @@ impl World {
             return Ok(Outcome::Stale);
         }
         self.check_write(sent)?;
+        if let (Key::Namespace(_), Action::Create(_), Some(tenure)) = (key, &sent.action, &mut self.tenure) {
+            tenure.note_creation(&self.server.facts, numbers(key).0);
+        }
         let done = match &sent.action {
             Action::Create(write) => self.server.create(key, write.body.clone()),
             Action::Patch(write) => self.server.patch(key, &write.body),

@@ -1,17 +1,22 @@
 //! Two replicas of the real controller against a model of the API server, with every fault that a
 //! seed calls for. The same seed gives the same run.
 //!
-//! Users here are not held back by admission, as if the webhooks were off, so the rules meet every
-//! state that can be stored. Only charges against a quota are admitted.
+//! Each seed has two histories. In one the webhooks are off, but for charges against a quota, so the rules
+//! meet every state that can be stored. In the other a tenant's requests go through admission, and overlap.
 
+mod admission;
 mod charges;
 mod checks;
 mod facts;
+mod guards;
 mod jobs;
+mod list;
 mod promise;
+mod requests;
 mod safeguard;
 mod server;
 mod step;
+mod tenant;
 mod users;
 mod watches;
 mod world;
@@ -100,10 +105,14 @@ pub fn search(seeds: Range<u64>, without: Option<Safeguard>) -> Option<Failure> 
             if seed >= end.load(Ordering::Relaxed) {
                 return;
             }
-            let history = step::history(seed);
-            if let (Err(violation), Ok(mut found)) = (play(&history, without), found.lock()) {
-                end.fetch_min(seed, Ordering::Relaxed);
-                found.push(Failure { seed, violation, history });
+            let needs_tenant = without.map(Safeguard::needs_tenant);
+            let unchecked = (needs_tenant != Some(true)).then(|| step::history(seed));
+            let admitted = (needs_tenant != Some(false)).then(|| tenant::history(seed));
+            for history in unchecked.into_iter().chain(admitted) {
+                if let (Err(violation), Ok(mut found)) = (play(&history, without), found.lock()) {
+                    end.fetch_min(seed, Ordering::Relaxed);
+                    found.push(Failure { seed, violation, history });
+                }
             }
         }
     };

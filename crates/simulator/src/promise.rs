@@ -16,3 +16,13 @@ pub const REST: &str = "all comes to rest";
 pub const MODEL: &str = "the end is what the naive model says";
 pub const IDLE: &str = "a further pass writes nothing";
 pub const NO_PANIC: &str = "nothing panics";
+
+// These hold while admission is on.
+pub const IN_SUBTREE: &str =
+    "a namespace is deleted only if it was in the subtree for which consent was given";
+pub const STAYS_BELOW: &str = "no tenant takes a live namespace from under a quota, a policy or a revocation";
+pub const ANCHORED: &str = "no tenant takes a subnamespace from its anchor";
+pub const POLICY_KEPT: &str = "no tenant gets rid of a policy by deleting its namespace";
+pub const REVOKED: &str = "no finalizer keeps a revoked copy";
+pub const MAX: &str = "no branch gets more subnamespaces than its max";
+pub const SOURCE_CHECKED: &str = "a source that follows a move is checked for overwrites";

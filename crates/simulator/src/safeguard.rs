@@ -2,7 +2,7 @@
 //! their edge: they are told what makes it pass, or what they ask for is not done.
 
 macro_rules! safeguards {
-    ($($name:ident $text:literal => $promise:ident,)*) => {
+    ($($name:ident $text:literal => $promise:ident $(with $tenant:ident)?,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Safeguard {
             $(#[doc = $text] $name,)*
@@ -15,6 +15,13 @@ macro_rules! safeguards {
             pub fn protects(self) -> &'static str {
                 match self {
                     $(Self::$name => crate::promise::$promise,)*
+                }
+            }
+
+            /// Whether it is tried in the histories that have admission and a tenant.
+            pub fn needs_tenant(self) -> bool {
+                match self {
+                    $(Self::$name => !stringify!($($tenant)?).is_empty(),)*
                 }
             }
 
@@ -51,4 +58,23 @@ safeguards! {
     LedgerFirst "A charge is admitted only once the ledger has it" => QUOTA,
     LedgerMark "A charge is judged only on counts that have reached the ledger's mark" => QUOTA,
     LedgerFence "A reservation that is never used is given back" => QUOTA_USABLE,
+    SweptAnchor "An anchor that goes only because its namespace does is no consent" => CONSENT,
+    JudgedAgain "A change is judged again once it is listed" => STAYS_BELOW with tenant,
+    WaitsForEarlier "A change waits for the earlier ones that bear on it" => STAYS_BELOW with tenant,
+    DoomedBranch "Nothing moves into a branch whose deletion has been consented to" => IN_SUBTREE with tenant,
+    ConsentRecorded "The consent to a cascade is recorded until the cascade ends" => STAYS_BELOW with tenant,
+    CascadeDriven "A cascade does not wait for Kubernetes to delete the anchors" => STAYS_BELOW with tenant,
+    RevokedWhileTerminating "A revocation reaches a terminating namespace" => REVOKED with tenant,
+    RequestFenced "A request that stays open is fenced before its entry ends" => STAYS_BELOW with tenant,
+    LapsedMoveFenced "A move that has lapsed is fenced before its entry ends" => STAYS_BELOW with tenant,
+    AnchorsListed "A new anchor is listed, and counted towards `max` from then on" => MAX with tenant,
+    BranchReadLive "A branch is found by its tree labels, and not only in the index" => STAYS_BELOW with tenant,
+    ConfirmCreation "A subnamespace is made only after a live read of the list" => ANCHORED with tenant,
+    ReleaseWaits "An anchor stays while its namespace may be on its way" => ANCHORED with tenant,
+    CopiesReleased "A deleted copy loses its finalizers" => REVOKED with tenant,
+    DeletionNeedsAuthor "A deletion that takes a policy needs its author's right" => POLICY_KEPT with tenant,
+    ParentLabel "A new parent is labelled before a move is admitted" => SOURCE_CHECKED with tenant,
+    FinalizerStays "A tenant cannot take an anchor's finalizer off" => ANCHORED with tenant,
+    StatusGuarded "A tenant cannot put an anchor in Conflict" => ANCHORED with tenant,
+    DeletionRights "A deletion that orphans a child needs the rights of a move" => STAYS_BELOW with tenant,
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use pleach_core::index::{Key, ObjectKey};
 use pleach_core::model::merge;
 use pleach_core::quota::Place;
+use pleach_core::tenancy::spec::seconds_at;
 use pleach_core::{Name, kind, names};
 use serde_json::{Value, json};
 
@@ -110,9 +111,13 @@ pub struct Server {
     instants: Vec<(Duration, Facts)>,
     pub version: u64,
     now: Duration,
+    /// In seconds since 1970.
+    pub time_of_day: i64,
     pub alters_copies: bool,
     /// The pods in each namespace.
     pub pods: [u64; N],
+    /// The namespaces with a pod that a finalizer holds. Kubernetes deletes nothing else in them until it is gone.
+    pub pinned: [bool; N],
 }
 
 impl Server {
@@ -134,6 +139,12 @@ impl Server {
 
     pub fn get(&self, key: &Key) -> Option<&Value> {
         self.objects.get(key).map(|object| &**object)
+    }
+
+    pub fn has_expired(&self, anchor: &Key) -> bool {
+        let expiry =
+            self.get(anchor).and_then(|anchor| anchor["metadata"]["annotations"][names::EXPIRES].as_str());
+        expiry.and_then(seconds_at).is_some_and(|expiry| expiry <= self.time_of_day)
     }
 
     pub fn crd_of(&self, stream: Stream) -> CrdState {
@@ -173,8 +184,12 @@ impl Server {
         if !open || self.objects.contains_key(key) || self.crd_of(Stream::of(key)) != CrdState::Served {
             return false;
         }
-        let uid = (self.version + 1).to_string();
-        merge(&mut object, &json!({"metadata": {"name": name, "namespace": namespace, "uid": uid}}));
+        let uid =
+            object["metadata"]["uid"].as_str().map_or_else(|| (self.version + 1).to_string(), String::from);
+        merge(
+            &mut object,
+            &json!({"metadata": {"name": name, "namespace": namespace, "uid": uid, "generation": 1}}),
+        );
         self.store(key, Some(object));
         true
     }
@@ -184,10 +199,14 @@ impl Server {
         let Some(old) = self.get(key) else { return false };
         let mut new = old.clone();
         change(&mut new);
-        for field in
-            ["name", "namespace", "uid", "resourceVersion"].iter().filter(|it| !old["metadata"][it].is_null())
-        {
-            new["metadata"][field] = old["metadata"][field].clone();
+        for field in ["name", "namespace", "uid", "resourceVersion", "generation"] {
+            if !old["metadata"][field].is_null() {
+                new["metadata"][field] = old["metadata"][field].clone();
+            }
+        }
+        // No kind of pleach's has a status subresource.
+        if ["spec", "status"].iter().any(|field| new[field] != old[field]) {
+            new["metadata"]["generation"] = json!(old["metadata"]["generation"].as_u64().unwrap_or(0) + 1);
         }
         let metadata = &new["metadata"];
         let released = !metadata["deletionTimestamp"].is_null() && metadata["finalizers"][0].is_null();
@@ -220,15 +239,17 @@ impl Server {
         for (key, object) in self.objects.iter().filter(|_| !is_calm) {
             let Some(at) = key.target().1.and_then(numbered) else { continue };
             (occupied[at], in_use[Stream::of(key) as usize]) = (true, true);
+            let is_emptied = self.facts.spaces[at].terminating && !self.pinned[at];
             let swept = self.crd_of(Stream::of(key)) == CrdState::Terminating;
-            if (swept || self.facts.spaces[at].terminating)
-                && object["metadata"]["deletionTimestamp"].is_null()
-            {
+            if (swept || is_emptied) && object["metadata"]["deletionTimestamp"].is_null() {
                 chores.push(Chore::Delete(key.clone(), swept));
             }
         }
         for (at, space) in self.facts.spaces.iter().enumerate() {
-            chores.extend((space.terminating && !occupied[at]).then_some(Chore::RemoveNamespace(at)));
+            chores.extend(
+                (space.terminating && !occupied[at] && !self.pinned[at])
+                    .then_some(Chore::RemoveNamespace(at)),
+            );
             let stale =
                 space.generated.is_some_and(|it| it.enforced != Some(it.hard) || it.used != self.pods[at]);
             chores.extend(stale.then_some(Chore::Count(at)));

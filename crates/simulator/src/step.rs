@@ -5,6 +5,7 @@ use fastrand::Rng;
 
 use crate::facts::{Mode, N, SLOTS, Selector};
 use crate::server::{Crd, Stream};
+use crate::tenant::{Ask, Until};
 
 /// What becomes of a write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,11 +65,41 @@ pub enum Step {
     SetMode(Mode),
     SetQuota(usize, Option<u64>),
     SetPolicy(usize, Option<(usize, bool)>),
+    /// A TenancyPolicy gets limits on subnamespaces.
+    Limit {
+        namespace: usize,
+        max: Option<usize>,
+        expires: bool,
+    },
     DeleteFence(usize),
     DeleteCrd(Crd),
     InstallCrds,
     /// From now on a mutating webhook adds a field to every copy.
     AlterCopies,
+
+    /// The platform has set the tree up, and the tenant begins.
+    HandOver,
+    /// The tenant sends a request, which this replica is to judge.
+    Submit {
+        ask: Ask,
+        replica: usize,
+        until: Until,
+    },
+    /// A request that is under way is taken further.
+    Proceed {
+        request: usize,
+        until: Until,
+    },
+    /// A replica that leads takes its chores on the list of admitted changes further.
+    Tidy {
+        replica: usize,
+        stages: usize,
+    },
+    StallList(usize),
+    /// The tenant puts a finalizer on a pod.
+    Pin(usize),
+    /// The time of day moves on, for expiries.
+    AnHourPasses,
 
     /// The API server asks a replica to admit pods, and stores the charge at once or leaves it open.
     Charge {
@@ -95,6 +126,8 @@ pub enum Step {
     Run(usize, usize),
     /// A job is begun, and taken through this many of its reads, its check and its write.
     Begin(usize, usize),
+    /// A job is begun, and its write is sent but does not arrive yet.
+    Send(usize),
     /// A job that is under way is taken further.
     Advance {
         replica: usize,
@@ -113,9 +146,9 @@ pub enum Step {
     Settle,
 }
 
-type Maker = fn(&mut Rng) -> Step;
+pub type Maker = fn(&mut Rng) -> Step;
 
-fn pick<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
     all[rng.usize(..all.len())]
 }
 
@@ -134,7 +167,7 @@ fn placing(rng: &mut Rng) -> (usize, Option<usize>) {
 }
 
 /// The first is the busier.
-fn replica(rng: &mut Rng) -> usize {
+pub fn replica(rng: &mut Rng) -> usize {
     usize::from(rng.u8(..4) == 0)
 }
 
@@ -222,6 +255,18 @@ fn tenancy(rng: &mut Rng) -> Step {
     }
 }
 
+/// Leaves some kinds of step out and favours others, which reaches deeper than an even mix.
+pub fn mix<'a>(kinds: &'a [(u32, Maker)], rng: &mut Rng) -> impl FnMut(&mut Rng) -> Step + use<'a> {
+    let weights = Vec::from_iter(kinds.iter().map(|(weight, _)| weight * pick(rng, &[0, 1, 1, 4])));
+    let total = weights.iter().sum::<u32>().max(1);
+    move |rng| {
+        let mut left = rng.u32(..total);
+        let chosen =
+            weights.iter().position(|weight| left.checked_sub(*weight).map(|rest| left = rest).is_none());
+        kinds[chosen.unwrap_or(0)].1(rng)
+    }
+}
+
 pub fn history(seed: u64) -> Vec<Step> {
     // Even seeds have tenancy policies too, and every third has moves that the manager makes.
     let moves = &mut Rng::with_seed(seed.rotate_left(32));
@@ -243,14 +288,9 @@ pub fn history(seed: u64) -> Vec<Step> {
     steps.extend((rng.u8(..8) == 0).then_some(Step::AlterCopies));
     steps.push(Step::Settle);
 
-    // Each seed leaves some kinds of step out and favours others, which reaches deeper than an even mix.
-    let weights = KINDS.map(|(weight, _)| weight * pick(rng, &[0, 1, 1, 4]));
-    let total = weights.iter().sum::<u32>().max(1);
+    let mut next = mix(&KINDS, rng);
     for _ in 0..rng.usize(30..150) {
-        let mut left = rng.u32(..total);
-        let chosen =
-            weights.iter().position(|weight| left.checked_sub(*weight).map(|rest| left = rest).is_none());
-        steps.push(KINDS[chosen.unwrap_or(0)].1(rng));
+        steps.push(next(rng));
         steps.extend((seed.is_multiple_of(2) && extra.u8(..6) == 0).then(|| tenancy(extra)));
         if seed.is_multiple_of(3) && moves.u8(..10) == 0 {
             let child = moves.usize(1..N);

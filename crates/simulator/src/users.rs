@@ -16,6 +16,16 @@ impl Server {
         self.patch(key, &patch) || self.create(key, object)
     }
 
+    /// Does what the rules would do if they did not wait for a namespace that they have asked for.
+    pub fn release_anchors_without_namespace(&mut self) {
+        for (parent, child) in (0..N).flat_map(|parent| (0..N).map(move |child| (parent, child))) {
+            let is_deleting = self.facts.spaces[parent].anchors[child].is_some_and(|anchor| anchor.deleting);
+            if is_deleting && !self.facts.spaces[child].exists {
+                self.patch(&anchor_key(parent, child), &json!({"metadata": {"finalizers": null}}));
+            }
+        }
+    }
+
     /// Says whether the step was a user's, and could be done.
     pub fn act(&mut self, step: Step) -> bool {
         let (namespace, hierarchy) = (|at| Key::Namespace(name(at)), |at| Key::Hierarchy(name(at)));
@@ -78,6 +88,10 @@ impl Server {
                 let spec = json!({"podSecurity": {"enforce": LEVELS[level]}, "network": {"isolate": isolates.then_some("Subtree")}});
                 self.apply(&policy_key(at), json!({"spec": spec}))
             }
+            Step::Limit { namespace, max, expires } => {
+                let limits = json!({"max": max, "ttl": expires.then_some("4h")});
+                self.apply(&policy_key(namespace), json!({"spec": {"subnamespaces": limits}}))
+            }
             Step::SetPolicy(at, None) => self.delete(&policy_key(at)),
             Step::DeleteFence(at) => {
                 self.delete(&Key::Fence(pleach_core::quota::Place::new(&name(at), &names::FENCE.into())))
@@ -98,6 +112,7 @@ impl Server {
                 gone.iter().for_each(|crd| self.set_crd(*crd, CrdState::Served));
                 !gone.is_empty()
             }
+            Step::Pin(at) => self.facts.is_active(at) && !std::mem::replace(&mut self.pinned[at], true),
             Step::AlterCopies => !std::mem::replace(&mut self.alters_copies, true),
             _ => false,
         }

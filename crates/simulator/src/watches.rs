@@ -91,7 +91,8 @@ impl World {
                 Change::Anchor { parent, name, anchor: Some(anchor.into()) }
             }
             Key::Object(key) => {
-                let entry = Entry::reduce(&self.settings, &key.kind, object.clone(), keep_body);
+                let mut entry = Entry::reduce(&self.settings, &key.kind, object.clone(), keep_body);
+                entry.hold.take_if(|_| !self.has(Safeguard::CopiesReleased));
                 Change::Object(key, Some(entry))
             }
             Key::Quota(place) => Change::Quota(place, Some(Quota::of(object).into())),
@@ -126,7 +127,13 @@ impl World {
         self.observe(replica, Event::CrdsGoing(going.map(|(kind, _)| kind.clone()).collect()));
     }
 
+    pub fn tell_time(&mut self, replica: usize) {
+        let (time_of_day, now) = (self.server.time_of_day, self.server.now());
+        self.replicas[replica].controller.observe(Event::Clock(time_of_day), now);
+    }
+
     pub fn start_watches(&mut self, replica: usize) {
+        self.tell_time(replica);
         self.replicas[replica].watches[1..].iter_mut().for_each(|watch| watch.blind = true);
         let (kind, singular) = (kind::SECRETS.clone(), "secret".into());
         let secrets = Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true };
@@ -211,7 +218,7 @@ impl World {
 
     /// Says whether anything happened.
     pub fn catch_up(&mut self, replica: usize) -> bool {
-        let mut any = false;
+        let mut any = self.show_list(replica);
         for stream in Stream::ALL {
             while !self.replicas[replica].watches[stream as usize].stalled && self.deliver(replica, stream) {
                 any = true;

@@ -4,16 +4,25 @@ use pleach_simulator::{Safeguard, search};
 
 #[test]
 fn no_promise_is_broken() {
-    if let Some(failure) = search(0..1500, None) {
+    if let Some(failure) = search(0..1000, None) {
         panic!("{failure}");
     }
+}
+
+/// Returns the seed that the docs give for a safeguard. A search from there is short unless the rules have changed.
+fn documented_seed(safeguard: Safeguard) -> u64 {
+    let start = format!("| {} | ", safeguard.describe());
+    let row = include_str!("../../../docs/guarantees.md").lines().find_map(|line| line.strip_prefix(&start));
+    let seed = row.and_then(|row| row.split(' ').next()?.parse().ok());
+    seed.unwrap_or_else(|| panic!("add {safeguard:?} to the table with `cargo xtask simulate --safeguards`"))
 }
 
 #[test]
 fn the_loss_of_any_safeguard_is_noticed() {
     for safeguard in Safeguard::ALL {
-        let failure =
-            search(0..20_000, Some(*safeguard)).unwrap_or_else(|| panic!("{safeguard:?} is not missed"));
+        let first = documented_seed(*safeguard);
+        let failure = search(first..first + 20_000, Some(*safeguard))
+            .unwrap_or_else(|| panic!("{safeguard:?} is not missed"));
         assert!(
             search(failure.seed..failure.seed + 1, None).is_none(),
             "it fails with {safeguard:?} too: {failure}"

@@ -42,6 +42,7 @@ const SOURCES: &str = "sources.objects.hnc.x-k8s.io";
 const SELECTORS: &str = "selectors.objects.hnc.x-k8s.io";
 pub const NAMESPACES: &str = "namespaces.hnc.x-k8s.io";
 const ORPHANS: &str = "orphans.namespaces.hnc.x-k8s.io";
+const ANCESTORS: &str = "ancestors.namespaces.hnc.x-k8s.io";
 /// Spelled as in HNC.
 pub const CHARGES: &str = "resourcesquotasstatus.hnc.x-k8s.io";
 
@@ -66,8 +67,10 @@ pub struct Scope {
     pub resources: BTreeSet<(String, String)>,
     /// False until a manager has read the configuration. Copies of every kind are guarded meanwhile.
     pub knows_kinds: bool,
-    /// Orphans, their missing parents, and the ancestors of external roots.
+    /// Orphans, their missing parents, the ancestors of external roots, and the free names that policies favour.
     pub guarded_names: BTreeSet<String>,
+    /// Whether some ClusterTenancyPolicy selects by labels, so that an ancestor's labels bear on its branch.
+    pub guards_ancestors: bool,
     /// The excluded namespaces, on a server without `matchConditions`.
     pub excluded: Option<BTreeSet<String>>,
 }
@@ -79,6 +82,7 @@ impl Scope {
             resources: ["roles", "rolebindings"].map(|resource| (kind::RBAC.into(), resource.into())).into(),
             knows_kinds: false,
             guarded_names: BTreeSet::new(),
+            guards_ancestors: false,
             excluded: (minor_version < MATCH_CONDITIONS_SINCE).then(|| settings.excluded.clone()),
         }
     }
@@ -95,6 +99,14 @@ impl Scope {
         for name in forest.names() {
             guarded.extend(forest.orphans_of(name).into_iter().flat_map(|orphan| [&**name, &**orphan]));
         }
+        let favoured = index.tenancy().favoured_names();
+        guarded.extend(
+            favoured
+                .iter()
+                .map(String::as_str)
+                .filter(|name| forest.settings.manages(name) && !forest.is_active(name)),
+        );
+        scope.guards_ancestors = index.tenancy().selects_by_labels();
         scope.guarded_names =
             guarded.into_iter().filter(|name| names::is_dns_label(name)).map(String::from).collect();
         scope
@@ -124,9 +136,11 @@ impl Scope {
             (NAMESPACES, Some(excluded)) => json!({"namespaceSelector": by_name("NotIn", excluded)}),
             (ORPHANS, _) if self.guarded_names.is_empty() => json!({"rules": []}),
             (ORPHANS, _) => json!({
-                "rules": [rule("", "v1", &["namespaces"], "Cluster", &WRITES)],
+                "rules": namespace_rules(&WRITES),
                 "objectSelector": by_name("In", &self.guarded_names),
             }),
+            (ANCESTORS, _) if self.guards_ancestors => json!({"rules": namespace_rules(&["UPDATE"])}),
+            (ANCESTORS, _) => json!({"rules": []}),
             _ => json!({}),
         }
     }
@@ -160,7 +174,7 @@ pub fn is_strict(configuration: &Value) -> bool {
 /// The fields that the manager keeps in the webhook called `name`, on any server.
 pub fn kept_fields(name: &str) -> &'static [&'static str] {
     match name {
-        COPIES | SOURCES | SELECTORS => &["rules"],
+        COPIES | SOURCES | SELECTORS | ANCESTORS => &["rules"],
         ORPHANS => &["rules", "objectSelector"],
         _ => &[],
     }
@@ -198,6 +212,25 @@ fn rule(group: &str, version: &str, resources: &[&str], scope: &str, operations:
     })
 }
 
+/// Labels and annotations can be changed through the two subresources as well.
+fn namespace_rules(operations: &[&str]) -> [Value; 2] {
+    [
+        rule("", "v1", &["namespaces"], "Cluster", operations),
+        rule("", "v1", &["namespaces/status", "namespaces/finalize"], "*", &["UPDATE"]),
+    ]
+}
+
+/// No guard may keep the manager's own pods from starting.
+fn outside_system_namespace() -> Value {
+    json!({"key": names::NAMESPACE_NAME, "operator": "NotIn", "values": [names::SYSTEM_NAMESPACE]})
+}
+
+/// Declares that a webhook writes to the cluster, except in a dry run.
+fn writing(mut webhook: Value) -> Value {
+    webhook["sideEffects"] = json!("NoneOnDryRun");
+    webhook
+}
+
 /// CEL: `object` has a label or annotation of ours that `other` lacks or has with another value.
 fn gains_our_key(object: &str, other: &str, field: &str) -> String {
     let (new, old) = (format!("{object}.metadata.{field}"), format!("{other}.metadata.{field}"));
@@ -222,9 +255,10 @@ fn namespace_condition() -> String {
     // The server works out every condition, even once another has ruled the manager's write out.
     format!(
         "request.userInfo.username != '{}' && (request.operation == 'DELETE' ? \
-         (!has(oldObject.metadata.deletionTimestamp) && ({} || {})) : ({relabels} || {}))",
+         (!has(oldObject.metadata.deletionTimestamp) && ({} || {} || {})) : ({relabels} || {}))",
         names::MANAGER_USER,
         has("labels", names::HAS_CHILDREN),
+        has("labels", names::BOUND),
         has("annotations", names::SUBNAMESPACE_OF),
         changes.join(" || "),
     )
@@ -290,8 +324,9 @@ impl Webhooks {
             "timeoutSeconds": 2,
             "rules": [rule("", "v1", &["resourcequotas/status"], "Namespaced", &["UPDATE"])],
             "objectSelector": {"matchLabels": {names::QUOTA_LABEL: "true"}},
+            "namespaceSelector": {"matchExpressions": [outside_system_namespace()]},
         });
-        let mut webhook = self.webhook(CHARGES, CHARGE_PATH, &[], rest);
+        let mut webhook = writing(self.webhook(CHARGES, CHARGE_PATH, &[], rest));
         if self.has_conditions() {
             let cel = format!("request.userInfo.username == '{}'", names::API_SERVER_USER);
             webhook["matchConditions"] = json!([{"name": "is-a-charge", "expression": cel}]);
@@ -325,23 +360,28 @@ impl Webhooks {
             // It is then sent every object outside the trees. A bad selector in a leaf harms nothing.
             selectors["failurePolicy"] = json!("Ignore");
         }
-        // Labels and annotations can be changed through the two subresources as well.
-        let namespace_rules = [
-            rule("", "v1", &["namespaces"], "Cluster", &ALL),
-            rule("", "v1", &["namespaces/status", "namespaces/finalize"], "*", &["UPDATE"]),
-        ];
+        // The webhook for namespaces sees the labels of those that are bound.
+        let unbound_parents = [label(names::HAS_CHILDREN, "Exists"), label(names::BOUND, "DoesNotExist")];
+        let relabels = "!has(object.metadata.labels) || !has(oldObject.metadata.labels) || \
+                        object.metadata.labels != oldObject.metadata.labels";
         let webhooks = [
-            own("hierarchyconfigurations", Subject::Hierarchy, &kind::HIERARCHIES, &ALL),
-            own("subnamespaceanchors", Subject::Anchor, &kind::ANCHORS, &ALL),
+            writing(own("hierarchyconfigurations", Subject::Hierarchy, &kind::HIERARCHIES, &ALL)),
+            writing(own("subnamespaceanchors", Subject::Anchor, &kind::ANCHORS, &ALL)),
             own("hncconfigurations", Subject::Config, &kind::CONFIGS, &ALL),
             own("hrq", Subject::Quota, &kind::QUOTAS, &WRITES),
-            self.judged_by(
+            writing(self.judged_by(
                 NAMESPACES,
                 Subject::Namespace,
                 &[("concerns-the-tree", &namespace_condition())],
-                json!({"rules": namespace_rules}),
-            ),
-            self.judged_by(ORPHANS, Subject::Namespace, &[], json!({})),
+                json!({"rules": namespace_rules(&ALL)}),
+            )),
+            writing(self.judged_by(ORPHANS, Subject::Namespace, &[], json!({}))),
+            writing(self.judged_by(
+                ANCESTORS,
+                Subject::Namespace,
+                &[("changes-labels", relabels)],
+                json!({"objectSelector": {"matchExpressions": unbound_parents}}),
+            )),
             objects(COPIES, "Exists", None, &[NOT_EMPTYING]),
             objects(SOURCES, "DoesNotExist", Some("Exists"), &[]),
             selectors,
@@ -375,11 +415,29 @@ impl Webhooks {
             "Cluster",
             &["CREATE"],
         );
-        let reviews = [self.webhook("treereviews.pleach.dev", REVIEW_PATH, &[], json!({"rules": [asked]}))];
+        let amending = |name: &str, kind: &KindInfo, operations: &[&str], conditions: &[(&str, &str)]| {
+            let rules = [rule(&kind.group, &kind.version, &[&kind.resource], "Namespaced", operations)];
+            self.judged_by(name, Subject::Defaults, conditions, json!({"rules": rules}))
+        };
+        let needs_amending = format!(
+            "request.operation == 'CREATE' ? has(object.spec) && has(object.spec.labels) : \
+             !has(object.metadata.finalizers) || !('{}' in object.metadata.finalizers)",
+            names::ANCHOR_FINALIZER
+        );
+        let others = [
+            self.webhook("treereviews.pleach.dev", REVIEW_PATH, &[], json!({"rules": [asked]})),
+            amending(
+                "metadata.subnamespaceanchors.hnc.x-k8s.io",
+                &kind::ANCHORS,
+                &WRITES,
+                &[("has-labels-or-lacks-the-finalizer", &needs_amending)],
+            ),
+            amending("borrowed.hrq.hnc.x-k8s.io", &kind::QUOTAS, &WRITES, &[]),
+        ];
         self.configuration(
             &kind::MUTATING_WEBHOOKS,
             MUTATING,
-            &[&webhooks[..], &self.applying_tenancy(), &reviews].concat(),
+            &[&webhooks[..], &self.applying_tenancy(), &others].concat(),
         )
     }
 

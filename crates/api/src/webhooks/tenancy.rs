@@ -5,7 +5,7 @@ use pleach_core::admit::Subject;
 use pleach_core::{kind, names, psa};
 use serde_json::{Value, json};
 
-use super::{ALL, NOT_EMPTYING, RANCHER_PATH, WRITES, Webhooks, rule};
+use super::{ALL, NOT_EMPTYING, RANCHER_PATH, WRITES, Webhooks, outside_system_namespace, rule, writing};
 
 fn having(label: &str) -> Value {
     json!({"matchExpressions": [{"key": label, "operator": "Exists"}]})
@@ -27,7 +27,7 @@ impl Webhooks {
             |operations| [rule("networking.k8s.io", "v1", &["networkpolicies"], "Namespaced", operations)];
         let namespaces =
             [rule("", "v1", &["namespaces", "namespaces/status", "namespaces/finalize"], "*", &["UPDATE"])];
-        let required = json!({"matchLabels": {names::HARDENED: names::REQUIRED}});
+        let required = json!({"matchLabels": {names::HARDENED: names::REQUIRED}, "matchExpressions": [outside_system_namespace()]});
         let unlabelled = json!({"matchExpressions": [{"key": names::BOUNDARY, "operator": "DoesNotExist"}]});
         let mut all = vec![
             self.judged_by("tenancypolicies.pleach.dev", Subject::Policy, &[], json!({"rules": policies})),
@@ -52,27 +52,30 @@ impl Webhooks {
         ];
         // Elsewhere the webhook for namespaces selects these too. Each further one slows every write.
         let bound = json!({"rules": namespaces, "objectSelector": having(names::BOUND)});
-        all.extend(
-            (!self.has_conditions())
-                .then(|| self.judged_by("tenancy.namespaces.hnc.x-k8s.io", Subject::Namespace, &[], bound)),
-        );
+        all.extend((!self.has_conditions()).then(|| {
+            writing(self.judged_by("tenancy.namespaces.hnc.x-k8s.io", Subject::Namespace, &[], bound))
+        }));
         all
     }
 
     pub(super) fn applying_tenancy(&self) -> [Value; 3] {
         // Again after a webhook that adds a sidecar.
-        let pods = json!({"rules": new_pods(), "namespaceSelector": having(names::HARDENED), "reinvocationPolicy": "IfNeeded"});
+        let hardened = [json!({"key": names::HARDENED, "operator": "Exists"}), outside_system_namespace()];
+        let pods = json!({
+            "rules": new_pods(),
+            "namespaceSelector": {"matchExpressions": hardened},
+            "reinvocationPolicy": "IfNeeded",
+        });
         let anchors =
             [rule(names::GROUP, names::VERSION, &[&kind::ANCHORS.resource], "Namespaced", &["CREATE"])];
         let clusters = [("management.cattle.io", "v3"), ("provisioning.cattle.io", "v1")]
             .map(|(group, version)| rule(group, version, &["clusters"], "*", &WRITES));
-        let mut rancher = self.webhook(
+        let rancher = self.webhook(
             "rancher.pleach.dev",
             RANCHER_PATH,
             &[],
             json!({"rules": clusters, "objectSelector": having(psa::TEMPLATE_LABEL)}),
         );
-        rancher["sideEffects"] = json!("NoneOnDryRun");
         [
             self.judged_by("defaults.pleach.dev", Subject::Defaults, &[], pods),
             self.judged_by(
@@ -81,7 +84,7 @@ impl Webhooks {
                 &[],
                 json!({"rules": anchors, "namespaceSelector": having(names::BOUND)}),
             ),
-            rancher,
+            writing(rancher),
         ]
     }
 }

@@ -1,7 +1,12 @@
 //! Requests on a SubnamespaceAnchor.
 
-use super::{Case, Operation, Ruling, moves, overwrites, tenancy};
-use crate::model::{Anchor, AnchorState, Namespace};
+use serde_json::json;
+
+use super::limits::Arrival;
+use super::{
+    Case, Operation, Right, Ruling, deletion, expiry, limits, moves, overwrites, reserved, selection,
+};
+use crate::model::{Anchor, AnchorState, Namespace, Pair, string_map};
 use crate::read::Read;
 use crate::settings::Field;
 use crate::{Name, names};
@@ -10,9 +15,12 @@ pub fn admit(case: &Case) -> Ruling {
     let (request, parent, name) = (case.request, case.namespace(), case.request.name());
     let (old, new) = (Anchor::of(&request.old_object), Anchor::of(&request.object));
     if request.operation == Operation::Delete {
-        return delete(case, &parent, &name, &old);
+        return deletion::of_anchor(case, &parent, &name, &old);
     }
     let creates = request.operation == Operation::Create;
+    if !creates && case.settings().manages(&parent) {
+        guard_managers_fields(case, &old, &new)?;
+    }
     let mut faults = Vec::new();
     if creates && !names::is_dns_label(&name) {
         let rule = names::DNS_LABEL_RULE;
@@ -24,8 +32,14 @@ pub fn admit(case: &Case) -> Ruling {
     case.invalid_if_any(faults)?;
     // A new anchor's lists take the place of those in the hierarchy of a namespace that exists.
     let stored = case.index.forest().hierarchy(&name).filter(|_| creates).map(|it| &it.spec.labels);
-    tenancy::managed_labels(case, &name, stored.unwrap_or(&old.spec.labels), &new.spec.labels)?;
-    tenancy::expiry(case, &parent, &name)?;
+    selection::managed_labels(case, &name, stored.unwrap_or(&old.spec.labels), &new.spec.labels)?;
+    let could_choose = if creates { new.spec.labels.clone() } else { old.chosen_labels() };
+    if new.chosen_labels().iter().any(|pair| !could_choose.contains(pair))
+        && !case.has_right(Right::Author(None))?
+    {
+        return case.forbidden(format!("{} is kept by the manager; leave it out", names::CHOSEN_LABELS));
+    }
+    expiry::check(case, &parent, &name)?;
     // Users can write the status, and an anchor that is no longer in Conflict claims its name again.
     let revived =
         old.status.is(AnchorState::Conflict) && !new.status.is(AnchorState::Conflict) && !old.meta.deleting;
@@ -44,7 +58,8 @@ fn claim(case: &Case, parent: &Name, name: &Name, anchor: &Anchor, creates: bool
     let live = case.read([Read::Namespace(name.clone())])?;
     match live.namespace(name) {
         Some(namespace) if namespace.subnamespace_of() == Some(parent) && !namespace.meta.deleting => {
-            return Ok(());
+            // It is counted already, but may have gone by the time that this is stored.
+            return limits::reserve(case, parent, name);
         }
         Some(namespace) if namespace.subnamespace_of() == Some(parent) => {}
         Some(_) if creates => {
@@ -57,7 +72,9 @@ fn claim(case: &Case, parent: &Name, name: &Name, anchor: &Anchor, creates: bool
         _ => {}
     }
     moves::check_name(case, name)?;
-    tenancy::new_subnamespace(case, parent, name)?;
+    reserved::check_new(case, Some(parent), name, &anchor.spec.labels.iter().map(Pair::to_entry).collect())?;
+    limits::check(case, parent, name, Arrival::Anchored)?;
+    limits::reserve(case, parent, name)?;
     if case.indexed()?.orphans_of(name).is_empty() {
         return Ok(());
     }
@@ -68,41 +85,53 @@ fn claim(case: &Case, parent: &Name, name: &Name, anchor: &Anchor, creates: bool
     overwrites::of_move(case, name, after)
 }
 
-/// Reads whatever may be a child of `name`, a few at a time, until one `counts`.
-pub fn find_child(case: &Case, name: &Name, counts: impl Fn(&Name) -> bool) -> Ruling<Option<Name>> {
-    let live = case.read([Read::Anchors(name.clone())])?;
-    let reported = live.hierarchy(name).into_iter().flat_map(|hierarchy| &hierarchy.status.children);
-    let mut candidates: Vec<Name> = live.anchors(name).map(|(child, _)| child.clone()).collect();
-    let indexed = case.indexed()?;
-    candidates
-        .extend(indexed.children(name).cloned().chain(case.arriving(indexed, std::slice::from_ref(name))?));
-    // Users can write the status, so it gets no say in how long this takes.
-    candidates.extend(reported.take(32).map(|child| child.as_str().into()));
-    for batch in candidates.chunks(32) {
-        case.read(batch.iter().cloned().map(Read::Namespace))?;
-        if let Some(child) = batch.iter().find(|child| counts(child)) {
-            return Ok(Some(child.clone()));
-        }
-    }
-    Ok(None)
+/// The anchor's finalizer and status decide what becomes of its namespace, and `edit` can write both.
+fn guard_managers_fields(case: &Case, old: &Anchor, new: &Anchor) -> Ruling {
+    let attempt = if drops_finalizer(old, new) {
+        format!(
+            "take off the finalizer {}, which the manager does once the subnamespace is gone",
+            names::ANCHOR_FINALIZER
+        )
+    } else if new.status.is(AnchorState::Conflict) && !old.status.is(AnchorState::Conflict) {
+        "put it in Conflict; leave the status to the manager".into()
+    } else if new.status.is_ready() && !old.status.is_ready() {
+        "make it Ready; leave the status to the manager".into()
+    } else {
+        return Ok(());
+    };
+    if case.is_admin(None)? { Ok(()) } else { case.forbidden(format!("only a cluster admin may {attempt}")) }
 }
 
-fn delete(case: &Case, parent: &Name, name: &Name, anchor: &Anchor) -> Ruling {
-    case.ancestry(parent)?;
-    let live = case.ancestry(name)?;
-    let harmless = live.is_terminating(parent)
-        || !case.settings().manages(parent)
-        || !live.is_active(name)
-        || live.anchor_state(parent, name, anchor) != AnchorState::Ok;
-    if harmless || anchor.meta.deleting || live.allows_cascading_deletion(name) {
-        return Ok(());
+fn drops_finalizer(old: &Anchor, new: &Anchor) -> bool {
+    old.has_finalizer(names::ANCHOR_FINALIZER) && !new.has_finalizer(names::ANCHOR_FINALIZER)
+}
+
+fn annotate_new(case: &Case) -> Ruling {
+    let given = string_map(&case.request.object["metadata"]["annotations"]);
+    let mut annotations = given.clone();
+    expiry::stamp(case, &mut annotations)?;
+    let labels = Anchor::of(&case.request.object).spec.labels;
+    if !labels.is_empty() && !case.has_right(Right::Author(None))? {
+        let pairs = Vec::from_iter(labels.iter().map(|Pair { key, value }| format!("{key}={value}")));
+        annotations.insert(names::CHOSEN_LABELS.into(), pairs.join(","));
     }
-    let dependants = live.dependants(name);
-    match find_child(case, name, |child| dependants.contains(child))? {
-        Some(child) => case.forbidden(format!(
-            "subnamespace {name:?} is not a leaf: it has the child {child:?}; remove its children, or set \
-             allowCascadingDeletion on it or on an ancestor"
-        )),
-        None => Ok(()),
+    let patch = json!([{"op": "add", "path": "/metadata/annotations", "value": annotations}]);
+    case.amend((annotations != given).then_some(patch), None);
+    Ok(())
+}
+
+/// The mutating webhook. A tool that replaces an anchor drops its finalizer by accident, so that is put back.
+pub fn amend(case: &Case) -> Ruling {
+    if case.request.operation == Operation::Create {
+        return annotate_new(case);
     }
+    let (old, mut new) = (Anchor::of(&case.request.old_object), Anchor::of(&case.request.object));
+    if drops_finalizer(&old, &new) && !old.meta.deleting && !case.is_admin(None)? {
+        new.finalizers.push(names::ANCHOR_FINALIZER.into());
+        case.amend(
+            Some(json!([{"op": "add", "path": "/metadata/finalizers", "value": new.finalizers}])),
+            Some(format!("the finalizer {} stays until the subnamespace is gone", names::ANCHOR_FINALIZER)),
+        );
+    }
+    Ok(())
 }

@@ -1,9 +1,7 @@
-//! Requests on the HNCConfiguration and on a HierarchicalResourceQuota.
+//! Requests on the HNCConfiguration.
 
-use super::{Case, Denial, Need, Operation, Ruling, Stop, overwrites};
+use super::{Case, Denial, Operation, Ruling, Stop, overwrites};
 use crate::model::Config;
-use crate::quantity::QuantityError;
-use crate::quota::amounts;
 use crate::read::Read;
 use crate::types::{Fault, Mode, Types};
 
@@ -41,23 +39,4 @@ pub fn admit(case: &Case) -> Ruling {
         }
     }
     Ok(())
-}
-
-pub fn admit_quota(case: &Case) -> Ruling {
-    if case.request.operation == Operation::Delete || !case.request.changes_spec() {
-        return Ok(());
-    }
-    let hard = &case.request.object["spec"]["hard"];
-    let (given, parsed) = (hard.as_object().into_iter().flatten(), amounts(hard));
-    let unparsed = given.filter(|(resource, _)| !parsed.contains_key(*resource));
-    let fault =
-        |(resource, value)| format!(".spec.hard[{resource}]: Invalid value: {value}: {QuantityError}");
-    case.invalid_if_any(unparsed.map(fault).collect())?;
-
-    case.need([Need::QuotaTrial])?;
-    let fault = |objection: &String| {
-        let field = if objection.contains("spec.scopeSelector") { "scopeSelector" } else { "hard" };
-        format!(".spec.{field}: Invalid value: {objection}")
-    };
-    case.invalid_if_any(case.facts.quota_objection.iter().map(fault).collect())
 }

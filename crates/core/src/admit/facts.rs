@@ -1,33 +1,57 @@
 //! What has been asked of the server for one request, and how the rules ask for more.
 
-use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Denial, Move, Request, Ruling, Stop};
-use crate::Name;
+use super::{Denial, Request, Ruling, Stop};
 use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::forest::Forest;
 use crate::index::{Index, ObjectKey};
-use crate::kind::Kind;
+use crate::intent::{Carrier, Effect, Intent, IntentList};
+use crate::kind::{self, Kind};
+use crate::model::{Meta, Namespace};
+use crate::quota::{Place, Quota};
 use crate::read::{Read, Reading};
 use crate::settings::Settings;
+use crate::{Name, names};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Read(Read),
-    /// Whether the user is an admin of this namespace, or with `None` of all.
-    Admin(Option<Name>),
+    /// Whether the user has this right.
+    Right(Right),
     /// Whether the server would take a ResourceQuota with the request's limits and scope.
     QuotaTrial,
-    /// Whether the user may update the TenancyPolicies of this namespace, or with `None` the cluster-wide ones.
-    Author(Option<Name>),
     /// Whether this service account, in the request's namespace, asks for its token to be mounted.
     AsksForToken(Name),
     /// A connection that the request's NetworkPolicy could allow, and one with this spec does not.
     Escape(String),
+    /// The audiences of the tokens that the API server accepts.
+    Audiences,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Right {
+    /// To update the hierarchy of this namespace, or with `None` of all.
+    Admin(Option<Name>),
+    /// To update the TenancyPolicies of this namespace, or with `None` the cluster-wide ones.
+    Author(Option<Name>),
+    /// To create ResourceQuotas in this namespace, or with `None` in all.
+    QuotaAuthor(Option<Name>),
+}
+
+impl Right {
+    /// Returns the verb, kind, namespace and name for an access review.
+    pub fn attributes(&self) -> (&'static str, &'static Kind, Option<&str>, &'static str) {
+        match self {
+            Self::Admin(namespace) => ("update", &kind::HIERARCHIES, namespace.as_deref(), names::HIERARCHY),
+            Self::Author(None) => ("update", &kind::CLUSTER_POLICIES, None, ""),
+            Self::Author(namespace) => ("update", &kind::POLICIES, namespace.as_deref(), ""),
+            Self::QuotaAuthor(namespace) => ("create", &kind::RESOURCE_QUOTAS, namespace.as_deref(), ""),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -37,6 +61,7 @@ pub enum Answer {
     Escape(Option<String>),
     /// The server's objection, if any.
     QuotaTrial(Option<String>),
+    Audiences(Vec<String>),
 }
 
 #[derive(Debug, Default)]
@@ -45,8 +70,12 @@ pub struct Facts {
     /// Only the namespaces that have been read.
     pub(super) forest: Forest,
     objects: BTreeMap<(Kind, Name), BTreeMap<Name, Entry>>,
+    pub(super) quotas: BTreeMap<Place, Quota>,
     pub(super) catalog: Catalog,
-    moves: Vec<Move>,
+    intents: IntentList,
+    /// The intent that has been listed, or that the server has refused to list for the reason given.
+    pub(super) announced: Option<(Intent, Option<String>)>,
+    pub(super) audiences: Vec<String>,
     affirmed: BTreeSet<Need>,
     pub(super) escapes: BTreeMap<Need, String>,
     pub(super) quota_objection: Option<String>,
@@ -64,8 +93,26 @@ impl Facts {
             Answer::Whether(false) => {}
             Answer::Escape(example) => self.escapes.extend(example.map(|it| (need.clone(), it))),
             Answer::QuotaTrial(objection) => self.quota_objection = objection,
+            Answer::Audiences(audiences) => self.audiences = audiences,
         }
         self.answered.insert(need);
+    }
+
+    /// Takes the outcome of [`Verdict::Announce`](super::Verdict::Announce): the entries that were listed before
+    /// the intent, or why the server refuses to store the list.
+    pub fn announced(&mut self, intent: Intent, earlier: Result<IntentList, String>) {
+        self.announced = Some((intent, earlier.as_ref().err().cloned()));
+        let Ok(earlier) = earlier else { return };
+        // Those changes may have been stored since the tree was read.
+        self.forest = Forest::new(self.forest.settings.clone());
+        self.answered.retain(|need| {
+            !matches!(
+                need,
+                Need::Read(Read::Namespace(_) | Read::Anchor { .. } | Read::Anchors(_) | Read::Branch(_))
+            )
+        });
+        self.answered.insert(Need::Read(Read::Intents));
+        self.intents = earlier;
     }
 
     fn store(&mut self, reading: Reading) {
@@ -89,11 +136,31 @@ impl Facts {
             Reading::Sources { kind, sources, .. } => {
                 sources.into_iter().for_each(|(namespace, name, entry)| put(&kind, namespace, name, entry));
             }
+            Reading::Quotas { namespace, quotas } => {
+                self.quotas
+                    .extend(quotas.into_iter().map(|(name, quota)| (Place::new(&namespace, &name), quota)));
+            }
             Reading::Catalog(catalog) => self.catalog = catalog,
-            Reading::Moves(moves) => self.moves = moves,
+            Reading::Intents(intents) => self.intents = intents,
+            Reading::Branch { annotated, readings } => {
+                for reading in readings {
+                    let read = match &reading {
+                        Reading::Namespace { name, .. } => Read::Namespace(name.clone()),
+                        Reading::Anchors { parent, .. } => Read::Anchors(parent.clone()),
+                        _ => continue,
+                    };
+                    if self.answered.insert(Need::Read(read)) {
+                        self.store(reading);
+                    }
+                }
+                for (name, namespace) in annotated {
+                    if !self.has_read(Read::Namespace(name.clone())) {
+                        self.forest.set_namespace(&name, Some(namespace));
+                    }
+                }
+            }
             Reading::Object(_, None)
             | Reading::Version(..)
-            | Reading::Quotas { .. }
             | Reading::Policies { .. }
             | Reading::Config(_)
             | Reading::Crds { .. } => {}
@@ -123,7 +190,7 @@ pub(super) struct Case<'a> {
     pub index: &'a Index,
     pub facts: &'a Facts,
     pub request: &'a Request,
-    pub moved: OnceCell<Move>,
+    pub intent: RefCell<Option<Intent>>,
     pub amendment: OnceCell<super::Amendment>,
 }
 
@@ -166,30 +233,57 @@ impl<'a> Case<'a> {
         Err(not_loaded("the namespace tree"))
     }
 
-    /// The namespaces whose move below one of `parents` has been admitted, and is not in `forest`.
-    pub fn arriving(&self, forest: &Forest, parents: &[Name]) -> Ruling<Vec<Name>> {
-        self.read([Read::Moves])?;
-        let unseen = self.facts.moves.iter().filter(|it| forest.parent(&it.child) != Some(&it.parent));
-        Ok(unseen.filter(|it| parents.contains(&it.parent)).map(|it| it.child.clone()).collect())
+    /// Returns the changes that have been admitted, or that came first once the request's own is listed.
+    pub fn intents(&self) -> Ruling<&'a IntentList> {
+        self.read([Read::Intents]).map(|_| &self.facts.intents)
     }
 
-    /// The indexed forest, with the moves into the subtree of `name` that the watches have yet to show.
-    pub fn with_arrivals(&self, name: &Name) -> Ruling<Cow<'a, Forest>> {
-        let (mut forest, mut seen) = (Cow::Borrowed(self.indexed()?), BTreeSet::new());
-        loop {
-            let mut arriving = self.arriving(&forest, &forest.subtree(name))?;
-            arriving.retain(|child| seen.insert(child.clone()));
-            if arriving.is_empty() {
-                return Ok(forest);
-            }
-            let live = self.read(arriving.iter().cloned().map(Read::Namespace))?;
-            arriving.iter().for_each(|child| forest.to_mut().graft(live, child));
+    /// Notes what the request does to `name`, which is judged by the ancestries of the namespaces in `under`.
+    pub fn intend(&self, effect: Effect, name: &Name, under: &[&Name]) -> Ruling {
+        let mut above = Vec::new();
+        for lowest in under {
+            let mut chain = self.ancestry(lowest)?.chain(lowest);
+            chain.retain(|ancestor| ancestor != name && !above.contains(ancestor));
+            above.extend(chain.into_iter().rev());
         }
+        let carrier = match self.request.resource.resource.as_str() {
+            resource if resource == kind::ANCHORS.resource => Carrier::AnchorIn(self.namespace()),
+            resource if resource == kind::HIERARCHIES.resource => Carrier::Hierarchy,
+            _ => Carrier::Namespace,
+        };
+        let version = Meta::of(&self.request.old_object).version;
+        let uid = Meta::of(self.request.subject()).uid;
+        let written = Namespace::of(&self.request.object);
+        let subnamespace_of =
+            written.subnamespace_of().filter(|_| carrier == Carrier::Namespace).map(Name::from);
+        let mut intent = self.intent.borrow_mut();
+        // Every other effect is waited for wherever an edit would be.
+        if effect != Effect::Edit || intent.is_none() {
+            *intent =
+                Some(Intent { name: name.clone(), effect, carrier, version, uid, above, subnamespace_of });
+        }
+        Ok(())
+    }
+
+    /// Returns whether the request is to be judged again once its intent is listed.
+    pub fn is_first_pass(&self) -> bool {
+        self.facts.announced.is_none() && !self.request.dry_run
     }
 
     pub fn is_admin(&self, of: Option<&Name>) -> Ruling<bool> {
-        let need = Need::Admin(of.cloned());
+        self.has_right(Right::Admin(of.cloned()))
+    }
+
+    pub fn has_right(&self, right: Right) -> Ruling<bool> {
+        if self.request.is_on_behalf_of_others() {
+            return Ok(false);
+        }
+        let need = Need::Right(right);
         self.need([need.clone()]).map(|()| self.facts.affirms(&need))
+    }
+
+    pub fn amend(&self, patch: Option<serde_json::Value>, warning: Option<String>) {
+        self.amendment.get_or_init(|| super::Amendment { patch, warning });
     }
 
     /// `role` is what the namespace is to this change.

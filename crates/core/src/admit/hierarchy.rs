@@ -5,19 +5,17 @@ use super::{Case, Operation, Ruling};
 use crate::model::{Hierarchy, Namespace};
 use crate::{Name, names};
 
-/// The garbage collector may do anything, and acts for whoever wrote an owner reference.
-const COLLECTORS: [&str; 2] =
-    ["system:serviceaccount:kube-system:generic-garbage-collector", "system:kube-controller-manager"];
-
 pub fn admit(case: &Case) -> Ruling {
     let (request, name) = (case.request, case.namespace());
     let terminating = case.ancestry(&name)?.is_terminating(&name);
     if !terminating {
         let [old, new] = [&request.old_object, &request.object].map(|it| Hierarchy::of(it).spec.labels);
-        super::tenancy::managed_labels(case, &name, &old, &new)?;
+        super::selection::managed_labels(case, &name, &old, &new)?;
     }
     if request.operation == Operation::Delete {
-        return if terminating { Ok(()) } else { delete(case, &name) };
+        // The pods of a terminating namespace count towards the quotas above for as long as it has a parent.
+        let is_emptying = terminating && (request.is_from_kubernetes() || case.is_admin(None)?);
+        return if is_emptying { Ok(()) } else { delete(case, &name) };
     }
     // Someone may have to take a finalizer off by hand.
     if request.operation == Operation::Update && terminating && !request.changes_spec() {
@@ -69,7 +67,7 @@ fn delete(case: &Case, name: &Name) -> Ruling {
     {
         return Ok(());
     }
-    if COLLECTORS.contains(&case.request.user_info.username.as_str()) {
+    if case.request.is_on_behalf_of_others() {
         return case.forbidden(format!(
             "{name:?} cannot leave its tree through garbage collection; make it a root first"
         ));

@@ -3,43 +3,46 @@
 //! [`admit`] is called until it stops asking for facts. Ancestry and rights are always judged from
 //! live answers. The index only says which namespaces lie below one, and where to look for a
 //! conflict in a large subtree; a refusal on those grounds is confirmed live.
+//!
+//! A request that changes the tree is judged twice: once to find its [`Intent`], and again on new reads
+//! once that is listed and the earlier changes that bear on it are over.
 
 mod anchor;
+mod branch;
 mod config;
+mod deletion;
 mod denial;
+mod expiry;
 mod facts;
 mod hierarchy;
+mod limits;
 mod moves;
 mod namespace;
 mod object;
 mod overwrites;
+mod quota;
 mod relocation;
 mod request;
+mod reserved;
+mod selection;
 mod tenancy;
-
-use std::cell::OnceCell;
 
 pub use self::denial::Denial;
 use self::facts::Case;
-pub use self::facts::{Answer, Facts, Need};
+pub use self::facts::{Answer, Facts, Need, Right};
 pub use self::namespace::label_patch;
 pub use self::request::{Operation, Request, Resource, User};
-use crate::Name;
 use crate::index::Index;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Move {
-    pub child: Name,
-    pub parent: Name,
-}
+use crate::intent::Intent;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {
-    /// With the new parent that the request gives to a namespace, if it does.
-    Allow(Option<Move>),
-    Amend(Amendment),
+    Allow(Amendment),
     Deny(Denial),
     Needs(Vec<Need>),
+    /// The caller is to list the intent in place of the request's earlier one, and label its destination as a
+    /// parent. Once no earlier entry that it [waits for](Intent::waits_for) is open, [`Facts::announced`] follows.
+    Announce(Intent),
 }
 
 /// What a request is allowed with.
@@ -54,6 +57,7 @@ pub struct Amendment {
 enum Stop {
     Deny(Denial),
     Needs(Vec<Need>),
+    Announce(Intent),
 }
 
 type Ruling<T = ()> = Result<T, Stop>;
@@ -70,31 +74,52 @@ pub enum Subject {
     Policy,
     NetworkPolicy,
     Pod,
-    /// The one that mutates: a pod's defaults, and an anchor's expiry.
+    /// The one that mutates: a pod's defaults, an anchor's expiry and finalizer, and a quota's borrowed scope.
     Defaults,
 }
 
 pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) -> Verdict {
     // Servers before 1.28 send these too, having no matchConditions.
     if request.user_info.username == index.forest().settings.account {
-        return Verdict::Allow(None);
+        return Verdict::Allow(Amendment::default());
     }
-    let case = Case { index, facts, request, moved: OnceCell::new(), amendment: OnceCell::new() };
+    let case = Case { index, facts, request, intent: Default::default(), amendment: Default::default() };
     let ruling = match subject {
         Subject::Hierarchy => hierarchy::admit(&case),
         Subject::Anchor => anchor::admit(&case),
         Subject::Config => config::admit(&case),
-        Subject::Quota => config::admit_quota(&case),
+        Subject::Quota => quota::admit(&case),
         Subject::Namespace => namespace::admit(&case),
         Subject::Object => object::admit(&case),
         Subject::Policy => tenancy::policy(&case),
         Subject::NetworkPolicy => tenancy::network_policy(&case),
         Subject::Pod => tenancy::pod(&case),
-        Subject::Defaults => tenancy::defaults(&case),
+        Subject::Defaults => match request.resource.resource.as_str() {
+            "pods" => tenancy::pod_defaults(&case),
+            "subnamespaceanchors" => anchor::amend(&case),
+            _ => quota::amend(&case),
+        },
     };
-    match ruling {
-        Ok(()) => case.amendment.into_inner().map_or(Verdict::Allow(case.moved.into_inner()), Verdict::Amend),
+    match ruling.and_then(|()| case.intent.take().map_or(Ok(()), |intent| require_listed(&case, intent))) {
+        Ok(()) => Verdict::Allow(case.amendment.into_inner().unwrap_or_default()),
         Err(Stop::Deny(denial)) => Verdict::Deny(denial),
         Err(Stop::Needs(needs)) => Verdict::Needs(needs),
+        Err(Stop::Announce(intent)) => Verdict::Announce(intent),
+    }
+}
+
+fn require_listed(case: &Case, intent: Intent) -> Ruling {
+    if case.request.dry_run {
+        return Ok(());
+    }
+    match &case.facts.announced {
+        Some((listed, None)) if *listed == intent => Ok(()),
+        // A policy on ConfigMaps must not keep the cluster's admins from mending a tree.
+        Some((_, Some(_))) if case.is_admin(None)? => Ok(()),
+        Some((_, Some(refusal))) => Err(Stop::Deny(Denial::unavailable(format!(
+            "the change cannot be checked against others, so only a cluster admin may make it; \
+             ask one to run `pleach doctor`: {refusal}"
+        )))),
+        _ => Err(Stop::Announce(intent)),
     }
 }

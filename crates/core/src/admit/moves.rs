@@ -1,9 +1,11 @@
 //! The rules for every change of ancestry, whichever object it is made through.
 
-use super::{Case, Move, Ruling, overwrites};
+use super::limits::{self, Arrival};
+use super::{Case, Ruling, overwrites};
 use crate::Name;
 use crate::conditions::describe_cycle;
 use crate::forest::{Forest, Halt};
+use crate::intent::Effect;
 
 /// What becomes of a parent that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,11 +58,32 @@ pub fn check(case: &Case, name: &Name, absent: AbsentParent, edit: impl Fn(&mut 
             return case
                 .conflict(format!("illegal parent: it would make the {cycle}; move {parent:?} first"));
         }
+        if before.is_active(parent) {
+            refuse_doomed(case, parent)?;
+        }
         overwrites::of_move(case, name, after.clone())?;
-        case.moved.get_or_init(|| Move { child: name.clone(), parent: parent.clone() });
     }
     require_rights(case, name, parent.as_ref())?;
-    super::tenancy::moving(case, name, before, &after)
+    super::tenancy::moving(case, name, before, &after)?;
+    if let Some(parent) = &parent {
+        let is_subnamespace = after.namespace(name).is_some_and(|moved| moved.subnamespace_of().is_some());
+        limits::check(case, parent, name, if is_subnamespace { Arrival::Annotated } else { Arrival::Full })?;
+    }
+    let under = Vec::from_iter([name].into_iter().chain(&parent));
+    case.intend(Effect::Move { to: parent.clone() }, name, &under)
+}
+
+/// Nothing may join a branch whose deletion has been consented to, because the consent was not for it.
+pub fn refuse_doomed(case: &Case, name: &Name) -> Ruling {
+    match case.anchored_ancestry(name)?.doomed_ancestor(name) {
+        Some(doomed) if doomed == *name => {
+            case.forbidden(format!("namespace {name:?} is being deleted; wait until it is gone"))
+        }
+        Some(doomed) => case.forbidden(format!(
+            "the ancestor {doomed:?} of namespace {name:?} is being deleted; wait until it is gone"
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The rights to make `parent` anyone's parent.
@@ -85,7 +108,9 @@ fn require_rights(case: &Case, name: &Name, parent: Option<&Name>) -> Ruling {
         Some(Halt::IllegalParent(_)) => {}
         None if old.ancestors().is_empty() => {}
         None => {
-            let new = parent.map(|parent| live.lineage(parent).names).unwrap_or_default();
+            // A terminating parent is about to be no part of any tree.
+            let active = parent.filter(|parent| live.is_active(parent));
+            let new = active.map(|parent| live.lineage(parent).names).unwrap_or_default();
             match old.ancestors().iter().find(|ancestor| new.contains(ancestor)) {
                 Some(common) => return case.require_admin(common, "most recent common ancestor"),
                 None => case.require_admin(old.top(), "current root ancestor")?,

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::anchor::find_child;
+use super::limits::{self, Arrival};
 use super::moves::{self, AbsentParent};
-use super::{Case, Move, Operation, Request, Ruling};
+use super::{Case, Operation, Request, Ruling, deletion, reserved};
 use crate::forest::{Forest, Halt};
+use crate::intent::{Effect, IntentList};
 use crate::model::Namespace;
 use crate::read::Read;
 use crate::settings::Field;
@@ -16,7 +17,7 @@ use crate::{Name, names};
 /// The JSON patch of the mutating webhook, which labels a managed namespace as included, and as a
 /// parent if children are waiting for it. One that is restored from a backup loses the tree labels
 /// that it comes with, and the manager then sets the true ones.
-pub fn label_patch(forest: &Forest, moves: &[Move], request: &Request) -> Option<Value> {
+pub fn label_patch(forest: &Forest, intents: &IntentList, request: &Request) -> Option<Value> {
     let (name, new) = (request.name(), Namespace::of(&request.object));
     let (creates, mut labels) = (request.operation == Operation::Create, new.labels.clone());
     // A generated name is not chosen yet; the manager labels that namespace.
@@ -27,7 +28,7 @@ pub fn label_patch(forest: &Forest, moves: &[Move], request: &Request) -> Option
     if managed {
         labels.entry(names::INCLUDED.into()).or_insert("true".into());
     }
-    if managed && creates && (forest.is_parent(&name) || moves.iter().any(|it| it.parent == name)) {
+    if managed && creates && (forest.is_parent(&name) || intents.arrivals(&name).next().is_some()) {
         labels.insert(names::HAS_CHILDREN.into(), "true".into());
     }
     (labels != new.labels).then(|| json!([{"op": "add", "path": "/metadata/labels", "value": labels}]))
@@ -37,7 +38,7 @@ pub fn admit(case: &Case) -> Ruling {
     let (request, name) = (case.request, case.request.name());
     let (old, new) = (Namespace::of(&request.old_object), Namespace::of(&request.object));
     if request.operation == Operation::Delete {
-        return delete(case, &name, &old);
+        return deletion::of_namespace(case, &name, &old);
     }
     own_labels(case, &name, &old, &new)?;
     let managed = case.settings().manages(&name);
@@ -58,7 +59,11 @@ pub fn admit(case: &Case) -> Ruling {
     if managed && request.operation == Operation::Update {
         kept_metadata(case, &name, &old, &new)?;
     }
-    if request.operation == Operation::Create && managed { moves::check_name(case, &name) } else { Ok(()) }
+    if request.operation == Operation::Create && managed {
+        moves::check_name(case, &name)?;
+        reserved::check_new(case, new.annotated_parent().map(Name::from).as_ref(), &name, &new.labels)?;
+    }
+    Ok(())
 }
 
 fn own_labels(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ruling {
@@ -177,6 +182,22 @@ fn ancestry(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Rulin
     };
     moves::check(case, name, AbsentParent::Awaited, edit)?;
 
+    // Whether it is a subnamespace decides what a deletion above it, or of its anchor, does to it.
+    if case.request.operation == Operation::Update && old.subnamespace_of() != new.subnamespace_of() {
+        if let Some(parent) = new.subnamespace_of().map(Name::from) {
+            let live = case.read([Read::Anchor { parent: parent.clone(), name: name.clone() }])?;
+            if live.anchor(&parent, name).is_some_and(|anchor| anchor.meta.deleting) {
+                return case
+                    .forbidden(format!("its anchor in {parent:?} is being deleted; wait until it is gone"));
+            }
+            moves::refuse_doomed(case, &parent)?;
+            limits::check(case, &parent, name, Arrival::Annotated)?;
+        } else if !old.meta.deleting && case.anchored_ancestry(name)?.doomed_ancestor(name).is_some() {
+            case.require_cluster_admin(name, "which is being deleted and would be left as an orphan")?;
+        }
+        case.intend(Effect::Edit, name, &[name])?;
+    }
+
     let before = &case.facts.forest;
     let mut after = before.clone();
     edit(&mut after);
@@ -188,33 +209,4 @@ fn ancestry(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Rulin
     let dormant =
         named.into_iter().flatten().filter(|parent| after.parent(name).is_none_or(|p| &**p != *parent));
     dormant.map(Name::from).try_for_each(|parent| moves::require_rights_on_parent(case, &parent))
-}
-
-fn delete(case: &Case, name: &Name, old: &Namespace) -> Ruling {
-    if old.meta.deleting || !case.settings().manages(name) {
-        return Ok(());
-    }
-    if let Some(parent) = old.subnamespace_of().filter(|parent| case.settings().manages(parent)) {
-        let live = case.read([Read::Anchor { parent: parent.into(), name: name.clone() }])?;
-        if live.anchor(parent, name).is_some_and(|anchor| !anchor.meta.deleting) {
-            return case.forbidden(format!(
-                "namespace {name:?} is a subnamespace; delete the anchor from its parent instead: \
-                 kubectl delete subns {name} -n {parent}"
-            ));
-        }
-    }
-    let live = case.ancestry(name)?;
-    if live.allows_cascading_deletion(name) {
-        return Ok(());
-    }
-    let is_subnamespace = |child: &Name| {
-        live.is_active(child) && live.namespace(child).and_then(Namespace::subnamespace_of) == Some(name)
-    };
-    match find_child(case, name, is_subnamespace)? {
-        Some(child) => case.forbidden(format!(
-            "namespace {name:?} contains subnamespaces, such as {child:?}; delete them first, or set \
-             allowCascadingDeletion on it or on an ancestor"
-        )),
-        None => Ok(()),
-    }
 }

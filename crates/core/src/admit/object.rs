@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use super::facts::not_loaded;
 use super::{Case, Operation, Ruling, overwrites};
+use crate::decide::{Action, decide};
 use crate::entry::{Entry, inherited_from};
-use crate::index::ObjectKey;
-use crate::kind::KindInfo;
-use crate::model::{Meta, string_map};
+use crate::index::{Key, ObjectKey};
+use crate::kind::{self, KindInfo};
+use crate::model::{Meta, items, string_map};
 use crate::read::Read;
 use crate::selector::{self, Selectors};
 use crate::types::Type;
@@ -55,16 +56,39 @@ pub fn admit(case: &Case) -> Ruling {
                 "cannot modify object propagated from namespace {from:?}; change it there"
             ))
         }
-        (_, Some(_)) => Ok(()),
+        (_, Some(_)) => {
+            let key =
+                ObjectKey { kind: found.kind.clone(), namespace: case.namespace(), name: request.name() };
+            yield_to_manager(case, &Key::Object(key))
+        }
         (_, None) => source(case, found),
     }
+}
+
+/// Refuses a harmless update of an object that the manager is revoking or tightening.
+///
+/// The manager's write names a version, so a stream of such updates could keep it out for good.
+pub fn yield_to_manager(case: &Case, key: &Key) -> Ruling {
+    let request = case.request;
+    let is_held = |object: &Value| !items(&object["metadata"]["finalizers"]).is_empty();
+    let releases_it = is_held(&request.old_object) && !is_held(&request.object);
+    if request.operation != Operation::Update || releases_it || request.is_from_kubernetes() {
+        return Ok(());
+    }
+    let kind = key.target().0;
+    let is_due = match decide(case.index, key, "").action {
+        Action::Delete(_) | Action::Patch(_) => true,
+        // Only the leader knows of a copy that the server alters, so other kinds could be refused for good.
+        Action::Copy(_) => kind.group == kind::RBAC || kind.restricts(),
+        _ => false,
+    };
+    if is_due { case.conflict("the manager is replacing or removing it; try again") } else { Ok(()) }
 }
 
 /// All of a copy that may not change.
 fn guarded_part(case: &Case, kind: &KindInfo, object: &Value) -> [Value; 3] {
     let mut object = object.clone();
-    let user = &case.request.user_info.username;
-    if user == "system:kube-controller-manager" || user.starts_with("system:serviceaccount:kube-system:") {
+    if case.request.is_from_kubernetes() {
         server_fields::strip(kind, &mut object);
     }
     let notes = |key: &str| serde_json::json!(string_map(&object["metadata"][key]));

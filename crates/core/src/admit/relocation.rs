@@ -1,8 +1,10 @@
 //! A request on a hierarchy for the manager to move its namespace. It is judged as the move itself.
 
+use super::limits::{self, Arrival};
 use super::moves::{self, AbsentParent};
-use super::{Case, Ruling, tenancy};
+use super::{Case, Ruling, expiry};
 use crate::forest::Forest;
+use crate::intent::Effect;
 use crate::model::{Hierarchy, Relocation};
 use crate::read::Read;
 use crate::{Name, names};
@@ -51,8 +53,10 @@ pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
         (true, None, _) => {
             case.conflict(format!("its anchor in {from:?} is missing or being deleted; create it first"))
         }
-        (true, Some(anchor), _) => tenancy::new_subnamespace(case, to, name)
-            .and_then(|()| tenancy::arriving(case, name, anchor, [from, to])),
+        (true, Some(anchor), _) => moves::refuse_doomed(case, name)
+            .and_then(|()| limits::check(case, to, name, Arrival::Anchored))
+            .and_then(|()| expiry::arriving(case, name, anchor, [from, to])),
         (false, ..) => Ok(()),
-    }
+    }?;
+    case.intend(Effect::AskedMove { to: to.clone() }, name, &[name, to])
 }

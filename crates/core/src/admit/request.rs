@@ -7,9 +7,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::Name;
 use crate::model::text;
 use crate::parse::parse_object;
+use crate::{Name, kind};
+
+/// The user that an expiry is judged as.
+const EXPIRY: &str = "(the expiry)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -73,6 +76,39 @@ impl Request {
     pub fn is_whole(&self) -> bool {
         let present = |object: &Value| object["metadata"].is_object();
         present(self.subject()) && (self.operation == Operation::Create || present(&self.old_object))
+    }
+
+    /// Returns the request by which the manager deletes an anchor that has expired.
+    pub fn expiry_of(anchor: Value) -> Self {
+        Self {
+            uid: String::new(),
+            operation: Operation::Delete,
+            resource: Resource {
+                group: kind::ANCHORS.group.clone(),
+                resource: kind::ANCHORS.resource.clone(),
+            },
+            namespace: text(&anchor["metadata"]["namespace"]).into(),
+            user_info: User { username: EXPIRY.into(), ..User::default() },
+            dry_run: false,
+            object: Value::Null,
+            old_object: anchor,
+        }
+    }
+
+    /// Returns whether the user acts for whoever wrote an owner reference or an expiry. Such a user may do
+    /// anything, and so counts as having no rights.
+    pub fn is_on_behalf_of_others(&self) -> bool {
+        [
+            EXPIRY,
+            "system:serviceaccount:kube-system:generic-garbage-collector",
+            "system:kube-controller-manager",
+        ]
+        .contains(&self.user_info.username.as_str())
+    }
+
+    pub fn is_from_kubernetes(&self) -> bool {
+        let user = &self.user_info.username;
+        user == "system:kube-controller-manager" || user.starts_with("system:serviceaccount:kube-system:")
     }
 
     pub fn changes_spec(&self) -> bool {

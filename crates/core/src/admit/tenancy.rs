@@ -1,23 +1,20 @@
-//! Requests on policies, and what policies ask of namespaces, anchors, NetworkPolicies and pods.
+//! Requests on policies, and what policies ask of namespaces, moves, NetworkPolicies and pods.
 
 use serde_json::{Value, json};
 
 use super::facts::not_loaded;
-use super::{Amendment, Case, Need, Operation, Ruling};
+use super::{Case, Need, Operation, Right, Ruling, reserved, selection};
 use crate::forest::Forest;
-use crate::model::{Anchor, Namespace, Pair};
+use crate::index::Key;
+use crate::model::Namespace;
 use crate::quota::Place;
 use crate::read::Read;
-use crate::settings::Field;
-use crate::tenancy::spec::{Isolate, Spec, Widening, seconds_at, time_at};
-use crate::tenancy::{self, Binding, Fence, InForce, Tenancy, title};
-use crate::{Labels, Name, names};
-
-/// For two clocks that differ.
-const LEEWAY: i64 = 60;
+use crate::tenancy::spec::{Spec, Widening};
+use crate::tenancy::{self, Binding, Bound, Fence, InForce, Policy, Tenancy, Unreadable, title};
+use crate::{Name, names};
 
 impl<'a> Case<'a> {
-    fn tenancy(&self) -> Ruling<&'a Tenancy> {
+    pub fn tenancy(&self) -> Ruling<&'a Tenancy> {
         if self.index.tenancy().is_loading() {
             Err(not_loaded("the tenancy policies"))
         } else {
@@ -31,18 +28,15 @@ impl<'a> Case<'a> {
         let is_seen = indexed.namespace(name).is_some_and(|it| it.labels.contains_key(names::BOUND));
         let forest = if is_seen { indexed } else { self.ancestry(name)? };
         let binding = self.tenancy()?.binding(forest, name);
-        // Only the manager loosens, and only after live reads.
-        let mut in_force = forest.namespace(name).map(InForce::recorded).unwrap_or_default();
-        let computed = binding.in_force();
-        in_force.tighten(&computed);
+        let in_force = binding.with_record(forest.namespace(name).unwrap_or(&Namespace::default()));
         Ok((binding, in_force))
     }
 
     /// `what` is what the request would do.
-    fn require_author(&self, policy: &Place, what: &str) -> Ruling {
-        let need = Need::Author(Some(policy.namespace.clone()).filter(|it| !it.is_empty()));
-        self.need([need.clone()])?;
-        if self.facts.affirms(&need) {
+    pub fn require_author(&self, policy: &Place, what: &str) -> Ruling {
+        if self
+            .has_right(Right::Author(Some(policy.namespace.clone()).filter(|holder| !holder.is_empty())))?
+        {
             return Ok(());
         }
         let kind = if policy.namespace.is_empty() { "ClusterTenancyPolicy" } else { "TenancyPolicy" };
@@ -50,10 +44,6 @@ impl<'a> Case<'a> {
             "that would {what} the {kind} {}; ask someone who may update it",
             title(policy)
         ))
-    }
-
-    fn amend(&self, patch: Option<Value>, warning: Option<String>) {
-        self.amendment.get_or_init(|| Amendment { patch, warning });
     }
 }
 
@@ -72,30 +62,19 @@ pub fn policy(case: &Case) -> Ruling {
     }
     case.invalid_if_any(
         Spec::parse(&request.object["spec"], request.namespace.is_empty()).err().unwrap_or_default(),
-    )
-}
-
-/// No label that a cluster-wide policy selects by may change on a branch that it binds.
-fn selected_keys(case: &Case, name: &Name, changed: impl Fn(&str) -> bool) -> Ruling {
-    let (tenancy, forest) = (case.tenancy()?, case.index.forest());
-    for (place, policy) in
-        tenancy.in_namespace("").filter(|(_, it)| it.selector.0.iter().any(|term| changed(&term.key)))
-    {
-        let is_selected =
-            |it: &Name| forest.namespace(it).is_some_and(|it| policy.selector.matches(&it.labels));
-        if forest.subtree(name).iter().any(is_selected) {
-            case.require_author(place, "change a label that is selected by")?;
-        }
+    )?;
+    let (forest, system) = (case.index.forest(), "kube-system");
+    let is_selected = |namespace: &Namespace| Policy::of(&request.object).selector.matches(&namespace.labels);
+    let is_bound = request.namespace == system
+        || (request.namespace.is_empty() && forest.namespace(system).is_some_and(is_selected));
+    if is_bound && forest.settings.manages(system) {
+        let warning = format!(
+            "it binds {system}, where it can stop the cluster's own pods; {}",
+            tenancy::SYSTEM_REMEDY
+        );
+        case.amend(None, Some(warning));
     }
     Ok(())
-}
-
-/// For the labels that a hierarchy or an anchor sets on the branch of `name`.
-pub fn managed_labels(case: &Case, name: &Name, old: &[Pair], new: &[Pair]) -> Ruling {
-    let values = |pairs: &[Pair], key: &str| {
-        Vec::from_iter(pairs.iter().filter(|it| it.key == key).map(|it| it.value.clone()))
-    };
-    if old == new { Ok(()) } else { selected_keys(case, name, |key| values(old, key) != values(new, key)) }
 }
 
 pub fn namespace(case: &Case, old: &Namespace, new: &Namespace) -> Ruling {
@@ -106,29 +85,23 @@ pub fn namespace(case: &Case, old: &Namespace, new: &Namespace) -> Ruling {
     if let Some(key) = tenancy::KEYS.iter().find(is_changed) {
         return case.forbidden(format!("{key} is kept by the manager; change the tenancy policy instead"));
     }
+    let name = case.request.name();
+    selection::namespace(case, &name, old, new)?;
     let is_let_go = old.subnamespace_of().is_some() && old.subnamespace_of() != new.subnamespace_of();
     if !old.labels.contains_key(names::BOUND) || (old.labels == new.labels && !is_let_go) {
         return Ok(());
     }
-    let (binding, mut in_force) = (case.binding(&case.request.name())?.0, InForce::recorded(old));
-    in_force.tighten(&binding.in_force());
-    for bound in binding
-        .bounds
-        .iter()
-        .filter(|it| is_let_go && it.top > 0 && it.spec.subnamespaces != Default::default())
-    {
+    let binding = case.binding(&name)?.0;
+    let limits_it = |bound: &&Bound| bound.top > 0 && bound.spec.subnamespaces != Default::default();
+    for bound in binding.bounds.iter().filter(|_| is_let_go).filter(limits_it) {
         case.require_author(bound.place, "take it from the limits on subnamespaces of")?;
     }
+    let in_force = binding.with_record(old);
     if let Some((key, least)) = tenancy::falls_below(&in_force, &old.labels, &new.labels) {
         let policies = in_force.policies.join(", ");
-        return case.forbidden(format!("the label {key} must be {least} or stricter under the tenancy policy {policies}; ask for an exception"));
-    }
-    for (place, policy) in case.tenancy()?.in_namespace("") {
-        if policy.selector.matches(&old.labels) != policy.selector.matches(&new.labels)
-            && in_force.policies.contains(&title(place))
-        {
-            case.require_author(place, "change what is selected by")?;
-        }
+        return case.forbidden(format!(
+            "the label {key} must be {least} or stricter under the tenancy policy {policies}; ask for an exception"
+        ));
     }
     Ok(())
 }
@@ -141,12 +114,10 @@ pub fn moving(case: &Case, name: &Name, before: &Forest, after: &Forest) -> Ruli
     let tenancy = case.tenancy()?;
     let [old, new] = [before, after].map(|forest| tenancy.binding(forest, name));
     for bound in &old.bounds {
-        let (isolates, is_limited) =
-            (bound.spec.network.isolate, bound.spec.subnamespaces != Default::default());
-        let has_top = is_limited || isolates.is_some_and(|it| it != Isolate::EachNamespace);
-        let is_kept = |it: &tenancy::Bound| {
-            it.place == bound.place
-                && (new.chain[it.top] == old.chain[bound.top] || (!has_top && new.chain.len() > 1))
+        let is_kept = |kept: &Bound| {
+            let has_same_top = new.chain[kept.top] == old.chain[bound.top];
+            kept.place == bound.place
+                && (has_same_top || (!bound.spec.depends_on_top() && new.chain.len() > 1))
         };
         if !new.bounds.iter().any(is_kept) {
             case.require_author(bound.place, "take it from under")?;
@@ -162,117 +133,12 @@ pub fn moving(case: &Case, name: &Name, before: &Forest, after: &Forest) -> Ruli
         let (namespace, name) = lost.split_once('/').unwrap_or(("", lost));
         case.require_author(&Place::new(&namespace.into(), &name.into()), "take it from under")?;
     }
-    // What the tree gives a namespace goes with a move.
-    selected_keys(case, name, |key| {
-        names::tree_label_owner(key).is_some() || case.settings().manages_key(Field::Label, key)
-    })
+    reserved::check_move(case, name, &old, &new)?;
+    selection::moving(case, name, &old, &new)
 }
 
-/// For one that is made below `parent`, or moves there with all that is below it.
-pub fn new_subnamespace(case: &Case, parent: &Name, name: &Name) -> Ruling {
-    let tenancy = case.tenancy()?;
-    if tenancy.policies.is_empty() {
-        return Ok(());
-    }
-    let binding = tenancy.binding_under(case.ancestry(parent)?, parent, name, &Labels::new());
-    let indexed = case.indexed()?;
-    let mut brought = indexed.subtree(name);
-    brought.retain(|it| it != name && indexed.anchor_of(it).is_some());
-    let below = |it: &Name| indexed.chain(it).iter().position(|above| above == name);
-    let height = brought.iter().filter_map(below).max().unwrap_or(0);
-    for bound in binding.bounds.iter().filter(|it| it.top > 0) {
-        let (limits, top) = (&bound.spec.subnamespaces, &binding.chain[bound.top]);
-        let refuse =
-            |why: String| case.forbidden(format!("under the tenancy policy {}, {why}", title(bound.place)));
-        if limits.pattern_under(parent).is_some_and(|pattern| !pattern.is_ok_and(|it| it.is_match(name))) {
-            let pattern = limits.name_pattern.as_deref().unwrap_or_default().replace("{parent}", parent);
-            return refuse(format!("the name must match {pattern:?}; choose another"));
-        }
-        if let Some(most) = limits.max_depth.filter(|most| bound.top + height > *most as usize) {
-            return refuse(format!(
-                "a subnamespace may be at most {most} levels below {top}; make it higher up"
-            ));
-        }
-        if let Some(most) = limits.max {
-            let (branch, live) = (indexed.subtree(top), case.read([Read::Anchors(parent.clone())])?);
-            let elsewhere = branch.iter().filter(|it| *it != parent).flat_map(|it| indexed.anchors(it));
-            let others = elsewhere.chain(live.anchors(parent)).filter(|(it, _)| *it != name).count();
-            if others + brought.iter().filter(|it| !branch.contains(it)).count() >= most as usize {
-                return refuse(format!(
-                    "there may be at most {most} subnamespaces below {top}; delete one first"
-                ));
-            }
-        }
-    }
-    Ok(())
-}
-
-fn lifetime<'a>(case: &Case<'a>, parent: &Name, name: &Name) -> Ruling<Option<(i64, Place)>> {
-    let tenancy = case.tenancy()?;
-    if tenancy.policies.is_empty() {
-        return Ok(None);
-    }
-    let binding = tenancy.binding_under(case.ancestry(parent)?, parent, name, &Labels::new());
-    Ok(binding.lifetime().map(|(seconds, place)| (seconds, place.clone())))
-}
-
-/// An expiry can be put off by up to the `ttl` from now. More than that is for the policy's author.
-pub fn expiry(case: &Case, parent: &Name, name: &Name) -> Ruling {
-    let [old, new] =
-        [&case.request.old_object, &case.request.object].map(|it| &it["metadata"]["annotations"]);
-    if case.request.operation == Operation::Update && old[names::EXPIRY_WARNED] != new[names::EXPIRY_WARNED] {
-        return case.forbidden(format!(
-            "{} is kept by the manager; change {}",
-            names::EXPIRY_WARNED,
-            names::EXPIRES
-        ));
-    }
-    if old[names::EXPIRES] == new[names::EXPIRES] {
-        return Ok(());
-    }
-    let until = new[names::EXPIRES].as_str().map_or(Some(i64::MAX), seconds_at);
-    let fault = format!(
-        "metadata.annotations[{}]: Invalid value: write a time such as 2027-06-01T00:00:00Z",
-        names::EXPIRES
-    );
-    case.invalid_if_any(Vec::from_iter(until.is_none().then_some(fault)))?;
-    match lifetime(case, parent, name)?.map(|(ttl, place)| (case.index.tenancy().now + ttl, place)) {
-        Some((latest, place)) if until > Some(latest + LEEWAY) => {
-            case.require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest)))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// A subnamespace that moves under a `ttl` may live no longer than one that is made there.
-pub fn arriving(case: &Case, name: &Name, anchor: &Anchor, [from, to]: [&Name; 2]) -> Ruling {
-    let (old, new) = (lifetime(case, from, name)?, lifetime(case, to, name)?);
-    let Some((ttl, place)) = new.filter(|new| Some(new) != old.as_ref()) else { return Ok(()) };
-    let latest = case.index.tenancy().now + ttl;
-    if anchor.expiry.as_ref().is_some_and(|it| it.at <= latest + LEEWAY) {
-        return Ok(());
-    }
-    case.require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest)))
-}
-
-/// The mutating webhook for a new anchor. One for a subnamespace that exists gets no expiry.
-fn stamp(case: &Case) -> Ruling {
-    let (parent, name, object) = (case.namespace(), case.request.name(), &case.request.object);
-    let Some((ttl, _)) = lifetime(case, &parent, &name)? else { return Ok(()) };
-    let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-    annotations.remove(names::EXPIRY_WARNED);
-    if Anchor::of(object).expiry.is_none() && !case.read([Read::Namespace(name.clone())])?.is_active(&name) {
-        annotations.entry(names::EXPIRES).or_insert(json!(time_at(case.index.tenancy().now + ttl)));
-    }
-    case.amend(Some(json!([{"op": "add", "path": "/metadata/annotations", "value": annotations}])), None);
-    Ok(())
-}
-
-pub fn defaults(case: &Case) -> Ruling {
+pub fn pod_defaults(case: &Case) -> Ruling {
     let request = case.request;
-    if request.resource.resource != "pods" {
-        return stamp(case);
-    }
     let workloads = case.binding(&request.namespace)?.1.workloads;
     let account =
         workloads.account_to_ask(&request.object).filter(|_| request.operation == Operation::Create);
@@ -292,7 +158,16 @@ pub fn defaults(case: &Case) -> Ruling {
 
 pub fn pod(case: &Case) -> Ruling {
     let (_, in_force) = case.binding(&case.request.namespace)?;
-    match &in_force.workloads.departures(&case.request.object, &case.request.old_object)[..] {
+    if in_force.unreadable == Some(Unreadable::Requirements) {
+        return case.forbidden(format!(
+            "what its namespace requires of pods cannot be read from the annotation {}; ask a cluster admin \
+             to run `pleach doctor`",
+            names::IN_FORCE
+        ));
+    }
+    let (pod, old) = (&case.request.object, &case.request.old_object);
+    case.need(in_force.workloads.needs_audiences(pod, old).then_some(Need::Audiences))?;
+    match &in_force.workloads.departures(pod, old, &case.facts.audiences)[..] {
         [] => Ok(()),
         found => case.forbidden(format!(
             "under the tenancy policy {}, {}",
@@ -312,7 +187,7 @@ pub fn network_policy(case: &Case) -> Ruling {
             _ => guarded(&request.old_object) == guarded(&request.object),
         };
         return if is_harmless {
-            Ok(())
+            super::object::yield_to_manager(case, &Key::Fence(Place::new(&namespace, &request.name())))
         } else {
             case.forbidden("it is the boundary that a tenancy policy sets; change that policy instead")
         };

@@ -1,9 +1,8 @@
 //! A SubnamespaceAnchor: its finalizer, its state and whether it is `Ready`.
 
-use super::namespace::{deletes_namespace, deletion_reads};
-use super::{Action, Decision, Patch, copy, namespace, relocation, tenancy};
+use super::{Action, Decision, Patch, copy, deletion, expiry, namespace, relocation, tenancy};
 use crate::index::{Index, Key, View};
-use crate::model::{Anchor, AnchorState, AnchorStatus, Condition};
+use crate::model::{Anchor, AnchorState, AnchorStatus, Condition, next_observed_generation};
 use crate::read::Read;
 use crate::{Name, names};
 
@@ -28,25 +27,45 @@ pub(super) fn decide(index: &Index, parent: &Name, name: &Name, now: &str) -> De
     let Some(anchor) = forest.anchor(parent, name) else { return Decision::nothing("it is gone") };
     let state = forest.settings.manages(parent).then(|| forest.anchor_state(parent, name, anchor));
     if anchor.meta.deleting {
-        let going = forest.is_terminating(name) || deletes_namespace(forest, parent, name, anchor);
-        return if state == Some(AnchorState::Ok) && going {
+        return if deletion::takes_namespace(index, parent, name, anchor) {
             Decision::nothing("its subnamespace is not gone yet")
+        } else if state == Some(AnchorState::Missing)
+            && index.memory.is_unsettled(&Key::Namespace(name.clone()))
+        {
+            Decision::nothing("its subnamespace may be on its way")
         } else {
-            release(anchor, "it has no subnamespace to wait for").confirmed_by(deletion_reads(index, name))
+            release(anchor, "it has no subnamespace to wait for").confirmed_by(deletion::reads(index, name))
         };
     }
 
-    let status = state.map_or_else(AnchorStatus::default, |state| AnchorStatus {
+    let mut status = state.map_or_else(AnchorStatus::default, |state| AnchorStatus {
         status: state.as_str().into(),
+        observed_generation: anchor.status.observed_generation,
         conditions: vec![ready(anchor, readiness(index, name, anchor, state), now)],
+    });
+    // A new spec is observed only once the namespace has its labels and annotations.
+    let is_applied = || !status.is_ready() || namespace::decide(index, name).action == Action::Nothing;
+    let is_outdated = status.ready().is_some_and(|ready| {
+        ready.observed_generation != anchor.generation
+            || ![0, anchor.generation].contains(&status.observed_generation)
     });
     let mut patch = Patch::of(&anchor.meta);
     let hold = state.is_some_and(|state| state != AnchorState::Forbidden);
     patch.finalizer(&anchor.finalizers, names::ANCHOR_FINALIZER, hold);
     let can_wait = patch.changes == 0 && state == Some(AnchorState::Ok) && !status.is_ready();
+    if state.is_some() && (status != anchor.status || (is_outdated && is_applied())) {
+        let stored = anchor.status.ready().map_or(0, |ready| ready.observed_generation);
+        status.observed_generation = next_observed_generation(anchor.generation, stored);
+        status.conditions[0].observed_generation = status.observed_generation;
+        patch.set(
+            ["status", "observedGeneration"],
+            &anchor.status.observed_generation,
+            &status.observed_generation,
+        );
+    }
     let moved = patch.set(["status", "status"], &anchor.status.status, &status.status);
     patch.set(["status", "conditions"], &anchor.status.conditions, &status.conditions);
-    if let Some(decision) = tenancy::expiry(index, parent, name, anchor)
+    if let Some(decision) = expiry::decide(index, parent, name, anchor)
         .filter(|_| patch.changes == 0 && state == Some(AnchorState::Ok))
     {
         return decision;
@@ -73,7 +92,7 @@ fn ready(anchor: &Anchor, readiness: Result<(), NotReady>, now: &str) -> Conditi
         reason: reason.into(),
         message,
         last_transition_time: held.map_or(now, |held| &held.last_transition_time).into(),
-        observed_generation: 0,
+        observed_generation: anchor.status.ready().map_or(0, |stored| stored.observed_generation),
     }
 }
 

@@ -1,13 +1,63 @@
 //! The HNCConfiguration: it exists, and its status says what is in force and what is wrong.
 
 use super::{Decision, Patch};
-use crate::conditions::{BAD_CONFIGURATION, Findings};
-use crate::index::{Index, View};
+use crate::conditions::{BAD_CONFIGURATION, Cause, Findings};
+use crate::index::{Index, Key, View};
 use crate::model::{Config, ResourceStatus};
 use crate::names;
 use crate::types::{Fault, Type};
 
 const OUT_OF_SYNC: (&str, &str) = ("OutOfSync", "Unknown");
+pub const WRITES_FAILING: Cause = ("OutOfSync", "WritesFailing");
+
+/// For how many seconds a guard or a revocation may fail before it is reported.
+const PATIENCE: i64 = 60;
+
+/// Reports the watch whose failure keeps the tree from being known.
+pub(super) fn while_blind(index: &Index, now: &str) -> Decision {
+    let Some(config) = index.config().filter(|_| !index.is_uninstalling() && !index.lost_kinds().is_empty())
+    else {
+        return Decision::nothing("the tree is not known whole");
+    };
+    let mut found = Findings::default();
+    add_lost_kinds(index, &mut found);
+    let mut conditions = config.status.conditions.clone();
+    conditions.retain(|condition| (&*condition.r#type, &*condition.reason) != OUT_OF_SYNC);
+    conditions.extend(found.into_conditions(&config.status.conditions, now));
+    let mut patch = Patch::of(&config.meta);
+    patch.set(["status", "conditions"], &config.status.conditions, &conditions);
+    patch.decide("a watch has failed")
+}
+
+fn add_lost_kinds(index: &Index, found: &mut Findings) {
+    for (kind, why) in index.lost_kinds() {
+        found.add(OUT_OF_SYNC, format!("{kind} cannot be watched: {why}"));
+    }
+}
+
+/// Returns whether writing `key` imposes or revokes something.
+fn is_guard(index: &Index, key: &Key) -> bool {
+    match key {
+        Key::Object(object) => object.kind.restricts() || index.entry(object).is_some(),
+        Key::Namespace(name) => index.forest().namespace(name).is_some(),
+        Key::Generated(_) | Key::Fence(_) => true,
+        _ => false,
+    }
+}
+
+fn add_failing_writes(index: &Index, found: &mut Findings) {
+    let stuck = index.memory.stuck_since(index.tenancy().now - PATIENCE).filter(|key| is_guard(index, key));
+    let mut stuck = Vec::from_iter(stuck);
+    stuck.sort();
+    let describe = |key: &&Key| format!("{key} ({})", index.failure(key).unwrap_or("it keeps being changed"));
+    if !stuck.is_empty() {
+        let described = names::abridge(&Vec::from_iter(stuck.iter().map(describe)), 5);
+        found.add(
+            WRITES_FAILING,
+            format!("These could not be written or removed for over a minute: {described}"),
+        );
+    }
+}
 
 pub(super) fn decide(index: &Index, now: &str) -> Decision {
     let Some(config) = index.config() else {
@@ -51,11 +101,8 @@ fn findings(index: &Index) -> Findings {
         };
         found.add(cause, bad.message.clone());
     }
-    for (kind, shelf) in index.shelves() {
-        if let View::Lost(why) = &shelf.view {
-            found.add(OUT_OF_SYNC, format!("{kind} cannot be watched: {why}"));
-        }
-    }
+    add_lost_kinds(index, &mut found);
+    add_failing_writes(index, &mut found);
     for ((r#type, reason), affected) in index.forest().affected() {
         let subject = if affected.len() == 1 { "namespace is" } else { "namespaces are" };
         let message =

@@ -13,6 +13,9 @@ use crate::selector::Selectors;
 use crate::settings::Field;
 use crate::types::Mode;
 
+/// How long a controller gets to clean up after a copy, before its finalizer is taken off.
+const CLEANUP_SECONDS: i64 = 30;
+
 /// What the ancestors have for one name in one destination.
 #[derive(Debug)]
 pub enum Winner<'a> {
@@ -37,7 +40,9 @@ pub fn winner<'a>(
     let labels = LazyCell::new(|| forest.wanted_metadata(&lineage.names[0], Field::Label));
     for from in lineage.ancestors().iter().rev().filter(|_| mode.propagates()) {
         let Some(entry) = lookup(from).filter(|entry| !entry.is_copy()) else { continue };
-        match entry.source().filter(|_| !entry.meta.deleting) {
+        // A finalizer can hold a source for ever, and must not hold its copies too.
+        let is_decided = |source: &&Source| !entry.meta.deleting || source.reach == Err(Barred::Finalizers);
+        match entry.source().filter(is_decided) {
             Some(source) if source.reaches(mode, || &labels) => {
                 return Winner::Source { from, entry, source };
             }
@@ -107,17 +112,60 @@ fn entitlement_reads(
     keys.into_iter().map(Read::Version).collect()
 }
 
+/// Takes the finalizers off a deleted copy, or off a deleted object that keeps a copy out.
+fn release(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
+    let (forest, shelf, hold) = (index.forest(), &index.shelves()[&key.kind], entry.hold.as_ref()?);
+    let is_active = forest.is_active(&key.namespace);
+    let is_overdue = is_active && index.tenancy().now >= hold.since + CLEANUP_SECONDS;
+    if !key.kind.needs_no_cleanup() && !is_overdue {
+        return None;
+    }
+    let release = Decision::release(&entry.meta, &hold.protective);
+    if entry.is_copy() {
+        return Some(release);
+    }
+    let lineage = forest.lineage(&key.namespace);
+    let winner = winner(forest, &lineage, shelf.mode, |from| shelf.get(from, &key.name));
+    let keeps_copy_out = is_active && lineage.halt.is_none() && matches!(winner, Winner::Source { .. });
+    keeps_copy_out.then(|| release.confirmed_by(winner_reads(index, key, &lineage)))
+}
+
+/// Kubernetes empties a terminating namespace only after its last pod, which a tenant can hold for ever. Until
+/// then a grant there is deleted as soon as its source changes.
+fn revoke_while_terminating(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
+    let (forest, Role::Copy { from }) = (index.forest(), &entry.role) else { return None };
+    let grants = key.kind.group == kind::RBAC || key.kind.is("", "secrets");
+    if !grants || !forest.is_terminating(&key.namespace) || !forest.settings.manages(&key.namespace) {
+        return None;
+    }
+    let is_current = |source: &Entry| {
+        let is_eligible = source.source().is_some_and(|source| source.reach.is_ok());
+        is_eligible && index.memory.is_current(key, source.digests, entry.digests)
+    };
+    let source = index.entry(&key.in_namespace(from)).filter(|_| forest.chain(&key.namespace).contains(from));
+    let removal = Decision::new(
+        Action::Delete(entry.meta.clone()),
+        "its source has changed, and its namespace is going",
+    );
+    let removal =
+        removal.confirmed_by([Key::Namespace(key.namespace.clone()), Key::Config].map(Read::Version));
+    (!source.is_some_and(is_current)).then_some(Decision { outlasts_changes: true, ..removal })
+}
+
 pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     let forest = index.forest();
     let Some(shelf) = index.shelves().get(&key.kind).filter(|shelf| shelf.view == View::Whole) else {
         return Decision::nothing("its kind is not known whole");
     };
-    if !forest.settings.manages(&key.namespace) || !forest.is_active(&key.namespace) {
-        return Decision::nothing("its namespace is unmanaged or going");
-    }
     let local = shelf.get(&key.namespace, &key.name);
-    if local.is_some_and(|entry| entry.meta.deleting) {
-        return Decision::nothing("it is being deleted");
+    if let Some(deleted) =
+        local.filter(|entry| entry.meta.deleting && forest.settings.manages(&key.namespace))
+    {
+        return release(index, key, deleted).unwrap_or(Decision::nothing("it is being deleted"));
+    }
+    if !forest.settings.manages(&key.namespace) || !forest.is_active(&key.namespace) {
+        let revocation = local.and_then(|entry| revoke_while_terminating(index, key, entry));
+        return revocation.unwrap_or(Decision::nothing("its namespace is unmanaged or going"));
     }
     let lineage = forest.lineage(&key.namespace);
     if lineage.halt.is_some() || local.is_some_and(|entry| entry.role == Role::Unreadable) {
@@ -148,8 +196,9 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
                     ],
                     false => winner_reads(index, key, &lineage),
                 };
-                Decision::new(Action::Delete(copy.meta.clone()), "it is a copy with no eligible source")
-                    .confirmed_by(reads)
+                let removal =
+                    Decision::new(Action::Delete(copy.meta.clone()), "it is a copy with no eligible source");
+                Decision { outlasts_changes: gone, ..removal.confirmed_by(reads) }
             }
             None => warn(index, key, local, "no ancestor has a source for it"),
         },
@@ -200,6 +249,11 @@ fn warn(index: &Index, key: &ObjectKey, local: Option<&Entry>, otherwise: &'stat
         (_, Some(Err(Barred::Finalizers))) => {
             ("CannotPropagateObject", "Objects with finalizers cannot be propagated".into())
         }
+        (_, Some(Err(Barred::Reserved))) => (
+            "CannotPropagateObject",
+            "Its name is reserved for the boundaries of tenancy policies; rename it to have it propagated"
+                .into(),
+        ),
         (_, Some(Err(Barred::BadSelector(error)))) => ("CannotParseSelector", error.to_string()),
         _ => return Decision::nothing(otherwise),
     };

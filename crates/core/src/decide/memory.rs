@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Warning;
+use crate::Name;
 use crate::entry::Digests;
 use crate::index::{Change, Key, ObjectKey};
 use crate::kind::Kind;
@@ -23,6 +24,10 @@ pub(crate) struct Memory {
     settled: HashMap<ObjectKey, Settled>,
     warned: HashMap<ObjectKey, Warning>,
     failures: HashMap<Key, String>,
+    /// Since when, in seconds since 1970, each key's writes have failed or been overtaken.
+    retried_since: HashMap<Key, i64>,
+    /// The restrictions that a generated quota's limit on their number keeps out, by namespace.
+    crowded_out: BTreeSet<(Name, Key)>,
     /// The namespaces and boundaries that are waiting to be written.
     unsettled: BTreeSet<Key>,
 }
@@ -58,11 +63,41 @@ impl Memory {
 
     /// Records why a key's write failed, and says whether that is news.
     pub fn failed(&mut self, key: &Key, message: String) -> bool {
-        self.failures.insert(key.clone(), message).is_none()
+        let place = (key.place().namespace, key.clone());
+        let is_at_limit = ["exceeded quota: hrq.hnc.x-k8s.io", "exceeded hierarchical quota"]
+            .iter()
+            .any(|refusal| message.contains(refusal));
+        let is_crowded_out = is_at_limit && key.target().0.restricts() && !matches!(key, Key::Generated(_));
+        let has_changed =
+            if is_crowded_out { self.crowded_out.insert(place) } else { self.crowded_out.remove(&place) };
+        self.failures.insert(key.clone(), message).is_none() || has_changed
     }
 
-    pub fn succeeded(&mut self, key: &Key) {
-        self.failures.remove(key);
+    pub fn retried(&mut self, key: &Key, now: i64) {
+        self.retried_since.entry(key.clone()).or_insert(now);
+    }
+
+    /// Returns the keys that have been retried in vain since `time` or before.
+    pub fn stuck_since(&self, time: i64) -> impl Iterator<Item = &Key> {
+        self.retried_since.iter().filter(move |(_, since)| **since <= time).map(|(key, _)| key)
+    }
+
+    /// Says whether the key had been retried.
+    pub fn succeeded(&mut self, key: &Key) -> bool {
+        if self.failures.remove(key).is_some() {
+            self.crowded_out.remove(&(key.place().namespace, key.clone()));
+        }
+        self.retried_since.remove(key).is_some()
+    }
+
+    pub fn crowded_out<'a>(&'a self, namespace: &'a Name) -> impl Iterator<Item = &'a Key> {
+        let first = (!self.crowded_out.is_empty()).then(|| (namespace.clone(), Key::Namespace("".into())));
+        let from_first = first.into_iter().flat_map(|first| self.crowded_out.range(first..));
+        from_first.take_while(move |(holder, _)| holder == namespace).map(|(_, key)| key)
+    }
+
+    pub fn is_unsettled(&self, key: &Key) -> bool {
+        self.unsettled.contains(key)
     }
 
     pub fn failure(&self, key: &Key) -> Option<&str> {
@@ -84,7 +119,10 @@ impl Memory {
         self.unsettled.remove(key)
     }
 
+    /// Forgets what only held of the queue.
     pub fn settle_all(&mut self) {
+        self.retried_since.clear();
+        self.crowded_out.clear();
         self.unsettled.clear();
     }
 

@@ -6,9 +6,13 @@
 mod anchor;
 mod config;
 mod copy;
+mod deletion;
+mod expiry;
 mod hierarchy;
+mod intents;
 mod memory;
 mod namespace;
+mod policy;
 mod quota;
 mod relocation;
 mod tenancy;
@@ -16,9 +20,12 @@ mod tenancy;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::config::WRITES_FAILING;
 pub use self::copy::{Winner, winner};
+pub use self::expiry::EXPIRY_NOTICE;
+pub use self::intents::{Chore, tidy};
 pub(crate) use self::memory::Memory;
-pub use self::tenancy::{EXCEPTION_NOTICE, EXPIRY_NOTICE};
+pub use self::policy::{EXCEPTION_NOTICE, excesses};
 use crate::Name;
 use crate::entry::{Body, Digests};
 use crate::index::{Index, Key, ObjectKey};
@@ -34,6 +41,10 @@ pub struct Decision {
     pub confirm: Vec<Read>,
     /// It only reports, so it may wait a moment and report more at once.
     pub can_wait: bool,
+    /// It deletes an anchor on nobody's request, and so must first pass admission as a user with no rights.
+    pub needs_admission: bool,
+    /// It rests on something that has happened and cannot be undone, so a change during its reads does not void it.
+    pub outlasts_changes: bool,
 }
 
 /// One write: to the key's own object, or of a record or an event about it.
@@ -85,7 +96,14 @@ pub struct Warning {
 
 impl Decision {
     fn new(action: Action, reason: &'static str) -> Self {
-        Self { action, reason, confirm: Vec::new(), can_wait: false }
+        Self {
+            action,
+            reason,
+            confirm: Vec::new(),
+            can_wait: false,
+            needs_admission: false,
+            outlasts_changes: false,
+        }
     }
 
     fn nothing(reason: &'static str) -> Self {
@@ -94,6 +112,12 @@ impl Decision {
 
     fn create(body: Value, reason: &'static str) -> Self {
         Self::new(Action::Create(Write { body, optional: Vec::new() }), reason)
+    }
+
+    /// Takes all finalizers but `kept` off an object that is being deleted, and is in force until it is gone.
+    fn release(meta: &Meta, kept: &[String]) -> Self {
+        let body = json!({"metadata": {"resourceVersion": meta.version, "finalizers": kept}});
+        Patch { body, changes: 1 }.decide("a finalizer keeps it in force")
     }
 
     fn confirmed_by(mut self, reads: impl IntoIterator<Item = Read>) -> Self {
@@ -163,6 +187,12 @@ fn ancestry_reads(index: &Index, name: &str) -> Vec<Read> {
     reads
 }
 
+/// Returns an event, unless it has been raised already.
+fn warn(index: &Index, key: &Key, meta: &Meta, reason: &'static str, message: String) -> Option<Decision> {
+    let warning = Warning { on: key.place(), uid: meta.uid.clone(), reason, message };
+    (!index.memory.has_warned(&warning)).then(|| Decision::new(Action::Warn(Box::new(warning)), reason))
+}
+
 /// `now` is the time that a new condition gets.
 pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
     match key {
@@ -170,6 +200,7 @@ pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
         Key::Anchor { parent, name } if index.is_uninstalling() => {
             anchor::while_uninstalling(index, parent, name)
         }
+        Key::Config if !index.knows_tree() => config::while_blind(index, now),
         _ if !index.knows_tree() => Decision::nothing("the tree is not known whole"),
         Key::Namespace(name) => namespace::decide(index, name),
         Key::Hierarchy(name) => hierarchy::decide(index, name, now),
@@ -177,7 +208,7 @@ pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
         Key::Object(key) => copy::decide(index, key),
         Key::Quota(place) => quota::status(index, place),
         Key::Generated(place) => quota::generated(index, place),
-        Key::Policy(place) => tenancy::status(index, place, now),
+        Key::Policy(place) => policy::status(index, place, now),
         Key::Fence(place) => tenancy::fence(index, place),
         Key::Config => config::decide(index, now),
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Action, Decision, Write, ancestry_reads};
+use super::{Action, Decision, Write, ancestry_reads, deletion};
 use crate::forest::Forest;
 use crate::index::{Index, Key};
 use crate::model::{Anchor, AnchorState, Namespace, Pair};
@@ -24,32 +24,14 @@ impl Index {
     }
 }
 
-/// Whether `anchor`, which is being deleted, takes its subnamespace with it.
-pub(super) fn deletes_namespace(forest: &Forest, parent: &str, name: &str, anchor: &Anchor) -> bool {
-    anchor.meta.deleting
-        && anchor.has_finalizer(names::ANCHOR_FINALIZER)
-        && !anchor.status.is(AnchorState::Conflict)
-        && forest.anchor_state(parent, name, anchor) == AnchorState::Ok
-        && (forest.dependants(name).is_empty() || forest.allows_cascading_deletion(name))
-}
-
-/// The reads behind [`deletes_namespace`].
-pub(super) fn deletion_reads(index: &Index, name: &Name) -> Vec<Read> {
-    let mut reads = ancestry_reads(index, name);
-    reads.push(Read::Anchors(name.clone()));
-    reads
-}
-
 pub(super) fn decide(index: &Index, name: &Name) -> Decision {
     let forest = index.forest();
     let Some(namespace) = forest.namespace(name) else { return create(index, name) };
     if namespace.meta.deleting {
         return Decision::nothing("it is terminating");
     }
-    if forest.anchor_of(name).is_some_and(|(parent, anchor)| deletes_namespace(forest, parent, name, anchor))
-    {
-        return Decision::new(Action::Delete(namespace.meta.clone()), "its anchor was deleted")
-            .confirmed_by(deletion_reads(index, name));
+    if let Some(deletion) = deletion::decide(index, name, namespace) {
+        return deletion;
     }
     // A move that the server refuses must not keep a floor out.
     match relabel(index, name, namespace) {
@@ -85,6 +67,13 @@ fn create(index: &Index, name: &Name) -> Decision {
     if !index.is_guarded_parent(parent) {
         return Decision::nothing("its parent is not labelled as one yet");
     }
+    if deletion::is_admitted_above(index, parent) {
+        return Decision::nothing("a namespace above it is being deleted");
+    }
+    let mut reads = vec![Read::Anchor { parent: parent.clone(), name: name.clone() }, Read::Intents];
+    if index.intents().deletions().next().is_some() {
+        reads.extend(ancestry_reads(index, parent));
+    }
     let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": &**name}});
     let mut write = Write { body, optional: Vec::new() };
     let mut metadata = Field::BOTH.map(|field| forest.first_metadata(parent, name, anchor, field));
@@ -94,8 +83,7 @@ fn create(index: &Index, name: &Name) -> Decision {
         write.optional.extend(optional(forest, &in_force, field, &wanted));
         write.body["metadata"][field.key()] = json!(wanted);
     }
-    Decision::new(Action::Create(write), "an anchor asks for it")
-        .confirmed_by([Read::Anchor { parent: parent.clone(), name: name.clone() }])
+    Decision::new(Action::Create(write), "an anchor asks for it").confirmed_by(reads)
 }
 
 fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
@@ -106,13 +94,17 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     let in_force = index.tenancy().binding(forest, name).in_force();
     let mut metadata = Field::BOTH.map(|field| forest.wanted_metadata(name, field));
     in_force.impose(&forest.settings, &mut metadata);
-    // Annotations that have been filled up must not keep the labels out.
+    // Annotations that have been filled up must not keep the labels out. An old record would then be taken for
+    // all that is in force, so it goes, and the labels alone say that there is something unknown.
     if namespace.unread_bytes + metadata[1].iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
         > MOST_ANNOTATED
     {
         metadata[1].retain(|key, _| !KEYS.contains(&key.as_str()));
         metadata[1].extend(
-            KEYS.iter().filter_map(|key| Some((key.to_string(), namespace.annotations.get(*key)?.clone()))),
+            namespace
+                .annotations
+                .get_key_value(names::OWN_LABELS)
+                .map(|(key, own)| (key.clone(), own.clone())),
         );
     }
     // A policy that tightens needs no reads, so it reaches a branch as fast as the server can write.
@@ -150,7 +142,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     }
     // Another replica may have put the label there, for a move that it is about to admit.
     if namespace.labels.contains_key(names::HAS_CHILDREN) && !forest.is_parent(name) {
-        reads.push(Read::Moves);
+        reads.push(Read::Intents);
     }
     Decision::new(Action::Patch(write), "its labels or annotations do not match its ancestry")
         .confirmed_by(reads)

@@ -44,7 +44,11 @@ pub(super) fn generated(index: &Index, place: &Place) -> Decision {
         return Decision::create(body, "a quota applies");
     };
     if stored.meta.deleting {
-        return Decision::nothing("it is being deleted");
+        return if stored.labelled {
+            Decision::release(&stored.meta, &[])
+        } else {
+            Decision::nothing("it is a user's, and is being deleted")
+        };
     }
     // It may hold the limits of an ancestor that is out of reach, so it can only get tighter.
     if lineage.halt.is_some() && stored.labelled {

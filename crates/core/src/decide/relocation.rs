@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{Action, Decision, Patch, ancestry_reads};
 use crate::index::Index;
+use crate::intent::Effect;
 use crate::model::{AnchorState, Relocation};
 use crate::read::Read;
 use crate::{Name, kind, names};
@@ -40,7 +41,7 @@ fn stage<'a>(index: &'a Index, name: &Name) -> Option<(&'a Relocation, Stage)> {
         })
     };
     let fits = || {
-        index.expects(name, to)
+        index.intents().has(name, &Effect::AskedMove { to: to.clone() })
             && forest.settings.manages(to)
             && forest.is_active(to)
             && !forest.chain(to).contains(name)
@@ -57,18 +58,31 @@ fn stage<'a>(index: &'a Index, name: &Name) -> Option<(&'a Relocation, Stage)> {
     Some((asked, stage))
 }
 
-fn reads(index: &Index, name: &Name, Relocation { from, to }: &Relocation) -> Vec<Read> {
+/// Returns whether the move that the hierarchy of `name` asks for cannot be made.
+pub(super) fn is_void(index: &Index, name: &Name) -> bool {
+    stage(index, name).is_none_or(|(_, stage)| stage == Stage::Void)
+}
+
+/// Returns whether nothing more will come of the request. Until admission's entry for a void move has ended,
+/// a write that was sent earlier could still make it.
+fn is_over(index: &Index, name: &Name, asked: &Relocation, stage: Stage) -> bool {
+    let pending = [Effect::AskedMove { to: asked.to.clone() }, Effect::LapsedMove { to: asked.to.clone() }];
+    stage == Stage::Made
+        || (stage == Stage::Void && !pending.iter().any(|effect| index.intents().has(name, effect)))
+}
+
+pub(super) fn reads(index: &Index, name: &Name, Relocation { from, to }: &Relocation) -> Vec<Read> {
     let anchors = [from, to].map(|parent| Read::Anchor { parent: parent.clone(), name: name.clone() });
-    [ancestry_reads(index, name), ancestry_reads(index, to), anchors.into(), vec![Read::Moves]].concat()
+    [ancestry_reads(index, name), ancestry_reads(index, to), anchors.into(), vec![Read::Intents]].concat()
 }
 
 /// The parent whose anchor the move leaves over.
 fn left_over<'a>(index: &'a Index, name: &Name) -> Option<&'a Name> {
     let forest = index.forest();
     let parent = match stage(index, name)? {
-        (_, Stage::Due) => return None,
+        (asked, stage) if !is_over(index, name, asked, stage) => return None,
         (asked, Stage::Made) => &asked.from,
-        (asked, Stage::Void) => &asked.to,
+        (asked, _) => &asked.to,
     };
     let anchor =
         forest.anchor(parent, name).filter(|it| !it.meta.deleting && forest.settings.manages(parent))?;
@@ -122,5 +136,6 @@ pub(super) fn namespace(index: &Index, name: &Name) -> Option<Decision> {
 /// The reads behind taking the request off, once nothing is left to do for it.
 pub(super) fn ending(index: &Index, name: &Name) -> Option<Vec<Read>> {
     let (asked, stage) = stage(index, name)?;
-    (stage != Stage::Due && left_over(index, name).is_none()).then(|| reads(index, name, asked))
+    (is_over(index, name, asked, stage) && left_over(index, name).is_none())
+        .then(|| reads(index, name, asked))
 }

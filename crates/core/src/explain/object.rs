@@ -68,6 +68,9 @@ fn obstacle(
                 "belongs to its namespace, as every token, Helm release, CA bundle and generated object does",
             );
         }
+        Some(Err(Barred::Reserved)) => {
+            return exception("has a name that is reserved for boundaries; rename it");
+        }
         Some(Err(Barred::Labelled)) => {
             return exception("has a label that the manager's --nopropagation-label names");
         }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::admit::Move;
+use super::View;
 use crate::catalog::Catalog;
 use crate::entry::Entry;
+use crate::intent::IntentList;
 use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Hierarchy, Namespace};
 use crate::quota::{Generated, Place, Quota, Stream};
@@ -138,8 +139,11 @@ pub enum Event {
     Widenings(BTreeMap<Place, String>),
     /// Seconds since 1970.
     Clock(i64),
-    /// The moves that any replica has just admitted, which a watch may not have shown yet.
-    Expected(Vec<Move>),
+    /// The changes that any replica has just admitted, which a watch may not have shown yet.
+    Intents(IntentList),
+    IntentsLost(String),
+    /// Whether the webhook configurations are in place, and select all that they should.
+    Webhooks(View),
     /// Those of our CRDs that are absent or being deleted.
     CrdsGoing(BTreeSet<Kind>),
     Discovered(Catalog),

@@ -9,11 +9,11 @@ use std::sync::Arc;
 pub use self::event::{Change, Event, Key, ObjectKey};
 pub use self::shelf::Shelf;
 use crate::Name;
-use crate::admit::Move;
 use crate::catalog::Catalog;
 use crate::decide::Memory;
 use crate::entry::Entry;
 use crate::forest::Forest;
+use crate::intent::{Effect, Intent, IntentList};
 use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Namespace};
 use crate::quota::Quotas;
@@ -40,7 +40,11 @@ pub struct Index {
     epochs: u64,
     quotas: Quotas,
     tenancy: Tenancy,
-    expected: Vec<Move>,
+    intents: IntentList,
+    intents_view: View,
+    webhooks: View,
+    /// The objects that are being deleted, and wait for a finalizer.
+    held: BTreeSet<ObjectKey>,
     /// Of namespaces and the kinds of the tree.
     views: BTreeMap<Kind, View>,
     crds_going: Option<BTreeSet<Kind>>,
@@ -49,7 +53,7 @@ pub struct Index {
 
 impl Index {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { forest: Forest::new(settings), ..Self::default() }
+        Self { forest: Forest::new(settings), webhooks: View::Whole, ..Self::default() }
     }
 
     pub fn forest(&self) -> &Forest {
@@ -82,6 +86,37 @@ impl Index {
 
     pub fn tenancy(&self) -> &Tenancy {
         &self.tenancy
+    }
+
+    pub fn intents(&self) -> &IntentList {
+        &self.intents
+    }
+
+    pub fn webhooks(&self) -> &View {
+        &self.webhooks
+    }
+
+    /// Returns each kind that the rules rest on and that cannot be watched, with the reason.
+    pub fn lost_kinds(&self) -> Vec<(&Kind, &str)> {
+        let Quotas { limits, counts, .. } = &self.quotas;
+        let [policies, cluster_policies, boundaries] = &self.tenancy.views;
+        let tree_kinds = kind::tree_kinds().into_iter().chain([&*kind::NAMESPACES]);
+        let mut views = Vec::from_iter(tree_kinds.filter_map(|kind| self.views.get_key_value(kind)));
+        views.extend(self.shelves.iter().map(|(kind, shelf)| (kind, &shelf.view)));
+        views.extend([(&*kind::NETWORK_POLICIES, boundaries), (&kind::CONFIG_MAPS, &self.intents_view)]);
+        if self.enforces_quotas() {
+            views.extend([(&*kind::QUOTAS, &limits.view), (&kind::RESOURCE_QUOTAS, counts.view())]);
+        }
+        if !self.tenancy.crd_going {
+            views.extend([(&*kind::POLICIES, policies), (&kind::CLUSTER_POLICIES, cluster_policies)]);
+        }
+        let mut lost = BTreeMap::new();
+        for (kind, view) in views {
+            if let View::Lost(why) = view {
+                lost.entry(kind).or_insert(why.as_str());
+            }
+        }
+        lost.into_iter().collect()
     }
 
     pub fn entry(&self, key: &ObjectKey) -> Option<&Entry> {
@@ -156,9 +191,18 @@ impl Index {
             }
             Event::Clock(now) => {
                 let before = std::mem::replace(&mut self.tenancy.now, now);
-                return self.timed_keys(before);
+                let held = self.held.iter().cloned().map(Key::Object);
+                return self.timed_keys(before).into_iter().chain(held).collect();
             }
-            Event::Expected(moves) => return self.expect(moves),
+            Event::Intents(intents) => return self.expect(intents),
+            Event::IntentsLost(why) => {
+                self.intents_view = View::Lost(why);
+                return vec![Key::Config];
+            }
+            Event::Webhooks(view) => {
+                self.webhooks = view;
+                return self.policy_keys().collect();
+            }
             Event::CrdsGoing(mut going) => {
                 let quotas = going.remove(&*kind::QUOTAS);
                 let policies = kind::policy_kinds().map(|kind| going.remove(kind)).contains(&true);
@@ -182,21 +226,28 @@ impl Index {
         self.everything()
     }
 
-    /// Whether admission has just let this move pass.
-    pub fn expects(&self, child: &Name, parent: &Name) -> bool {
-        self.expected.iter().any(|it| (&it.child, &it.parent) == (child, parent))
-    }
-
     /// A parent that expects a child is labelled as one without waiting for the watch.
-    fn expect(&mut self, moves: Vec<Move>) -> Vec<Key> {
-        let old = std::mem::replace(&mut self.expected, moves);
-        let parents: BTreeSet<&Name> = old.iter().chain(&self.expected).map(|it| &it.parent).collect();
-        for parent in &parents {
-            let expects = self.expected.iter().any(|it| it.parent == **parent);
-            self.forest.edit(parent, |node| node.expects_child = expects);
+    fn expect(&mut self, intents: IntentList) -> Vec<Key> {
+        self.intents_view = View::Whole;
+        let old = std::mem::replace(&mut self.intents, intents);
+        let only_in = |one: &IntentList, other: &IntentList| -> Vec<Intent> {
+            let entries = one.entries.iter().filter(|(id, intent)| other.entries.get(*id) != Some(intent));
+            entries.map(|(_, intent)| intent.clone()).collect()
+        };
+        let mut dirty = Vec::new();
+        for intent in [only_in(&old, &self.intents), only_in(&self.intents, &old)].concat() {
+            if let Some(parent) = intent.destination() {
+                let expects_child = self.intents.arrivals(parent).next().is_some();
+                self.forest.edit(parent, |node| node.expects_child = expects_child);
+                dirty.push(Key::Namespace(parent.clone()));
+                self.place_keys(&intent.name, &mut dirty);
+            } else if let Effect::Deletion { .. } = intent.effect {
+                for namespace in self.forest.subtree(&intent.name) {
+                    self.place_keys(&namespace, &mut dirty);
+                    self.forest.anchors(&namespace).for_each(|(child, _)| self.place_keys(child, &mut dirty));
+                }
+            }
         }
-        let mut dirty = Vec::from_iter(parents.into_iter().cloned().map(Key::Namespace));
-        self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut dirty));
         dirty
     }
 
@@ -245,6 +296,7 @@ impl Index {
             self.shelves.insert(found.kind.clone(), shelf);
         }
         self.types = types;
+        self.held.retain(|key| self.shelves.contains_key(&key.kind));
         self.memory.keep_kinds(|kind| self.shelves.contains_key(kind));
         true
     }
@@ -278,7 +330,8 @@ impl Index {
                 before != effect(&self.forest)
             }
             Change::Anchor { parent, name, anchor } => {
-                let shape = |anchor: &Anchor| (anchor.spec.clone(), anchor.status.is_ready());
+                let shape =
+                    |anchor: &Anchor| (anchor.spec.clone(), anchor.status.is_ready(), anchor.meta.deleting);
                 let differs = self.forest.anchor(&parent, &name).map(shape) != anchor.as_deref().map(shape);
                 self.forest.set_anchor(&parent, &name, anchor.map(|boxed| *boxed));
                 differs
@@ -291,6 +344,10 @@ impl Index {
                 if entry.is_none() {
                     self.memory.forget(&key);
                 }
+                match entry.as_ref().and_then(|entry| entry.hold.as_ref()) {
+                    Some(_) => self.held.insert(key.clone()),
+                    None => self.held.remove(&key),
+                };
                 is_original(&shelf.set(&key, entry, self.forest.settings.manages(&key.namespace))) || original
             }
             Change::Quota(..) | Change::Generated(..) => self.quotas.store(change),

@@ -9,11 +9,11 @@ mod store;
 
 use std::collections::BTreeMap;
 
-pub use self::objects::{Amounts, Generated, Place, Quota, Scope, amounts, amounts_json, summary};
+pub use self::objects::{Amounts, Generated, Grant, Place, Quota, Scope, amounts, amounts_json, summary};
 pub use self::store::{Counts, Quotas, Store, Stream};
 use crate::entry::short_digest;
 use crate::forest::Lineage;
-use crate::index::{Index, View};
+use crate::index::{Index, Key, ObjectKey, View};
 use crate::quantity::Quantity;
 use crate::{Name, names};
 
@@ -86,6 +86,8 @@ impl Index {
     pub fn wanted_quotas(&self, lineage: &Lineage) -> BTreeMap<Name, Wanted> {
         let mut wanted = BTreeMap::<Name, Wanted>::new();
         for (holder, name, quota) in self.quotas_over(lineage).filter(|(.., quota)| !quota.hard.is_empty()) {
+            let Some(mut hard) = self.granted_limits(lineage, holder, quota) else { continue };
+            hard.retain(|resource, _| !self.keeps_a_guard_out(lineage, holder, resource));
             // The higher of two scoped quotas of one name has come first, and keeps the usual name.
             let fits = |name: &String| {
                 name.len() <= 253 && wanted.get(name.as_str()).is_none_or(|taken| taken.scope == quota.scope)
@@ -95,7 +97,7 @@ impl Index {
                 [usual, own, short] => [usual, own].into_iter().find(fits).unwrap_or(short),
             };
             let blank = || Wanted { hard: Amounts::new(), scope: quota.scope.clone() };
-            wanted.entry(name.into()).or_insert_with(blank).tighten(&quota.hard);
+            wanted.entry(name.into()).or_insert_with(blank).tighten(&hard);
         }
         // Else a limit on the number of ResourceQuotas, even a tenant's own, could keep out a higher quota's.
         let is_absent =
@@ -107,12 +109,47 @@ impl Index {
         wanted
     }
 
+    /// Returns whether a limit in `holder` on the number of objects keeps a boundary out of the first of `lineage`,
+    /// or a restriction that is inherited from above `holder`. It is then lifted until that is stored.
+    fn keeps_a_guard_out(&self, lineage: &Lineage, holder: &Name, resource: &str) -> bool {
+        self.memory.crowded_out(&lineage.names[0]).any(|key| {
+            let is_from_above = |copy: &ObjectKey| {
+                let mut above = lineage.names.iter().skip_while(|name| *name != holder).skip(1);
+                above.any(|ancestor| {
+                    self.entry(&copy.in_namespace(ancestor)).is_some_and(|entry| !entry.is_copy())
+                })
+            };
+            resource.trim_start_matches("count/") == key.target().0.to_string()
+                && if let Key::Object(copy) = key { is_from_above(copy) } else { true }
+        })
+    }
+
+    /// Returns the limits of `quota`, without any grant that it has borrowed and that is no longer lent.
+    fn granted_limits(&self, lineage: &Lineage, holder: &Name, quota: &Quota) -> Option<Amounts> {
+        let mut hard = quota.hard.clone();
+        for grant in quota.is_borrowed.then(|| quota.grants()).into_iter().flatten() {
+            let at_or_above = lineage.names.iter().skip_while(|name| *name != holder);
+            let mut lenders = at_or_above.flat_map(|name| self.quotas().limits.in_namespace(name));
+            match grant {
+                _ if lenders.any(|(_, lender)| lender.lends(&grant)) => {}
+                Grant::Scope(_) => return None,
+                Grant::Storage(resource) => _ = hard.remove(resource),
+            }
+        }
+        Some(hard).filter(|hard| !hard.is_empty())
+    }
+
     /// The wanted ResourceQuotas that Kubernetes does not enforce yet in the first of `lineage`.
     pub(crate) fn uncounted_quotas(&self, lineage: &Lineage) -> Vec<Place> {
-        let places = self.wanted_quotas(lineage).into_keys().map(|name| Place::new(&lineage.names[0], &name));
-        places
-            .filter(|place| !self.quotas().counts.get(place).is_some_and(|stored| stored.enforced))
-            .collect()
+        let mut uncounted = Vec::new();
+        for (name, wanted) in self.wanted_quotas(lineage) {
+            let place = Place::new(&lineage.names[0], &name);
+            let counts_all = |stored: &Generated| {
+                stored.enforced && wanted.hard.keys().all(|resource| stored.hard.contains_key(resource))
+            };
+            uncounted.extend((!self.quotas().counts.get(&place).is_some_and(counts_all)).then_some(place));
+        }
+        uncounted
     }
 
     /// What the subtree of `holder` uses of each resource that `quota` limits.

@@ -103,18 +103,71 @@ pub struct Quota {
     pub meta: Meta,
     pub hard: Amounts,
     pub scope: Scope,
+    /// It grants only what another quota grants already. That holds as well once it is being deleted.
+    pub is_borrowed: bool,
     pub status: Value,
+}
+
+/// What a quota lets a namespace use, if the API server lists it in `limitedResources`.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Grant<'a> {
+    /// One requirement of the quota's scope.
+    Scope(Value),
+    /// A resource of one StorageClass.
+    Storage(&'a str),
+}
+
+impl Grant<'_> {
+    fn includes(&self, other: &Grant) -> bool {
+        match (self, other) {
+            (Self::Scope(own), Grant::Scope(asked)) if own["scopeName"] == asked["scopeName"] => {
+                let is_listed = |value| items(&own["values"]).contains(value);
+                match [own, asked].map(|requirement| text(&requirement["operator"])) {
+                    ["Exists", "In"] => true,
+                    ["In", "In"] => items(&asked["values"]).iter().all(is_listed),
+                    _ => own == asked,
+                }
+            }
+            (Self::Storage(own), Grant::Storage(asked)) => own == asked,
+            _ => false,
+        }
+    }
+}
+
+impl std::fmt::Display for Grant<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Scope(requirement) => write!(f, "the scope {}", Scope(requirement.to_string())),
+            Self::Storage(resource) => f.write_str(resource),
+        }
+    }
 }
 
 impl Quota {
     pub fn of(object: &Value) -> Self {
         let spec = &object["spec"];
         let status = object["status"].clone();
-        Self { meta: Meta::of(object), hard: amounts(&spec["hard"]), scope: Scope::of(spec), status }
+        let meta = Meta::of(object);
+        let is_borrowed = meta.deleting || !object["metadata"]["annotations"][names::BORROWED].is_null();
+        Self { meta, hard: amounts(&spec["hard"]), scope: Scope::of(spec), is_borrowed, status }
+    }
+
+    pub fn grants(&self) -> impl Iterator<Item = Grant<'_>> {
+        // These describe a pod that any tenant can write.
+        let harmless = ["Terminating", "NotTerminating", "BestEffort", "NotBestEffort"];
+        let mut scopes = items(&self.scope.selector()["matchExpressions"]).to_vec();
+        scopes.retain(|requirement| !harmless.contains(&text(&requirement["scopeName"])));
+        let storage = self.hard.keys().filter(|resource| resource.contains(".storageclass.storage.k8s.io/"));
+        scopes.into_iter().map(Grant::Scope).chain(storage.map(|resource| Grant::Storage(resource)))
+    }
+
+    /// Returns whether a quota at or below this one may borrow `grant` from it.
+    pub fn lends(&self, grant: &Grant) -> bool {
+        !self.is_borrowed && !self.hard.is_empty() && self.grants().any(|own| own.includes(grant))
     }
 
     pub fn limits_alike(&self, other: &Self) -> bool {
-        (&self.hard, &self.scope) == (&other.hard, &other.scope)
+        (&self.hard, &self.scope, self.is_borrowed) == (&other.hard, &other.scope, other.is_borrowed)
     }
 }
 

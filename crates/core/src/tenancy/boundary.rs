@@ -2,6 +2,8 @@
 //!
 //! NetworkPolicies add up, so one for each level would give their union. This is their intersection.
 
+use std::cell::LazyCell;
+
 use serde_json::{Value, json};
 
 use super::rules::{Opening, Peer};
@@ -32,8 +34,15 @@ pub const DNS_SERVERS: [(&str, (&str, &str), u16); 2] = [
     ("kube-system", ("k8s-app", "kube-dns"), 53),
     ("openshift-dns", ("dns.operator.openshift.io/daemonset-dns", "default"), 5353),
 ];
-/// Intersections can multiply. What is past this many openings stays closed.
-const MOST_OPENINGS: usize = 256;
+/// Intersections can multiply. The peers past this many in one direction stay closed, and the policies say so.
+pub const MOST_OPENINGS: usize = 512;
+
+/// A generated NetworkPolicy.
+pub struct Boundary {
+    pub spec: Value,
+    /// It leaves out some peers that its policies allow.
+    pub is_truncated: bool,
+}
 
 fn cidrs<'a>(texts: &'a [&str]) -> impl Iterator<Item = Cidr> + Clone + use<'a> {
     texts.iter().filter_map(|text| Cidr::parse(text))
@@ -104,10 +113,15 @@ impl Binding<'_> {
             .iter()
             .flat_map(|rule| rule.parse("", ingress, &self.chain[0], &mut Faults::default()))
             .collect();
-        if ingress {
-            return Some(open);
+        if !ingress {
+            open.extend(self.basic_egress(network));
         }
-        open.extend(dns(self.settings));
+        Some(open)
+    }
+
+    /// Returns what a policy leaves open without listing it.
+    fn basic_egress(&self, network: &Network) -> Vec<Opening> {
+        let mut open = Vec::from_iter(dns(self.settings));
         let inner = cidrs(&PRIVATE).chain(self.settings.cluster_cidrs.iter().copied());
         if network.internet == Internet::Allow {
             let public = cidrs(&["0.0.0.0/0", "2000::/3"])
@@ -122,10 +136,11 @@ impl Binding<'_> {
                     .chain([pods_in(Selector::default())]),
             );
         }
-        Some(open)
+        open
     }
 
-    fn openings(&self, bounds: &[&Bound], ingress: bool) -> Option<Vec<Opening>> {
+    /// Also says whether any had to be left out.
+    fn openings(&self, bounds: &[&Bound], ingress: bool) -> Option<(Vec<Opening>, bool)> {
         // Every policy's own side holds the narrowest, so that stands apart from the product.
         let narrowest = bounds.iter().filter_map(|it| self.side(it)).max().map(|it| self.inside(it));
         let each = bounds.iter().filter_map(|it| {
@@ -137,39 +152,58 @@ impl Binding<'_> {
                 .concat(),
             )
         });
-        let simplest = |all: Vec<Opening>| {
+        let basics = LazyCell::new(|| {
+            Vec::from_iter(bounds.iter().flat_map(|bound| self.basic_egress(&bound.spec.network)))
+        });
+        let mut is_truncated = false;
+        let mut simplest = |all: Vec<Opening>| {
             let mut kept = Vec::from_iter(narrowest.clone());
+            let mut left_out = Vec::new();
             for opening in all {
-                if kept.len() < MOST_OPENINGS && !kept.iter().any(|it| it.includes(&opening)) {
-                    kept.retain(|it| !opening.includes(it));
+                // DNS and the internet always fit.
+                if kept.len() >= MOST_OPENINGS && !basics.iter().any(|basic| opening.includes(basic)) {
+                    left_out.push(opening);
+                } else if !kept.iter().any(|wider| wider.includes(&opening)) {
+                    kept.retain(|narrower| !opening.includes(narrower));
                     kept.push(opening);
                 }
             }
+            is_truncated |= left_out.iter().any(|opening| !kept.iter().any(|wider| wider.includes(opening)));
             kept
         };
-        each.reduce(|above, own| {
+        let product = each.reduce(|above, own| {
             simplest(above.iter().flat_map(|a| own.iter().filter_map(|b| a.and(b))).collect())
-        })
-        .map(simplest)
+        })?;
+        Some((simplest(product), is_truncated))
     }
 
-    fn spec_of(&self, bounds: &[&Bound], implied: &[Opening]) -> Option<Value> {
-        let (mut spec, mut types) = (json!({"podSelector": {}}), Vec::new());
+    fn boundary_of(&self, bounds: &[&Bound], implied: &[Opening]) -> Option<Boundary> {
+        let mut boundary = Boundary { spec: json!({"podSelector": {}}), is_truncated: false };
+        let mut types = Vec::new();
         for (ingress, [name, rules, peers]) in
             [(true, ["Ingress", "ingress", "from"]), (false, ["Egress", "egress", "to"])]
         {
-            if let Some(openings) = self.openings(bounds, ingress) {
+            if let Some((openings, is_truncated)) = self.openings(bounds, ingress) {
                 types.push(name);
-                spec[rules] = openings.iter().chain(implied).map(|it| it.to_rule(peers)).collect();
+                boundary.spec[rules] =
+                    openings.iter().chain(implied).map(|opening| opening.to_rule(peers)).collect();
+                boundary.is_truncated |= is_truncated;
             }
         }
-        spec["policyTypes"] = json!(types);
-        (!types.is_empty()).then_some(spec)
+        boundary.spec["policyTypes"] = json!(types);
+        (!types.is_empty()).then_some(boundary)
+    }
+
+    pub fn generated_boundary(&self) -> Option<Boundary> {
+        self.boundary_of(
+            &Vec::from_iter(self.bounds.iter().filter(|bound| bound.spec.network.has_boundary())),
+            &[],
+        )
     }
 
     /// The spec of the generated NetworkPolicy, if there is a boundary.
     pub fn boundary(&self) -> Option<Value> {
-        self.spec_of(&Vec::from_iter(self.bounds.iter().filter(|it| it.spec.network.has_boundary())), &[])
+        self.generated_boundary().map(|boundary| boundary.spec)
     }
 
     /// For a namespace whose policies are out of reach, and which has lost its boundary or never had it.
@@ -199,6 +233,6 @@ impl Binding<'_> {
         };
         let implied =
             within.iter().flat_map(|name| [subtree_of(name), pods_in(Selector::of_namespace(name))]);
-        self.spec_of(&bounds, &Vec::from_iter(implied))
+        self.boundary_of(&bounds, &Vec::from_iter(implied)).map(|boundary| boundary.spec)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::spec::{LATEST, Level, MODES, version_rank};
-use super::{Floor, InForce};
+use super::{Floor, InForce, Unreadable};
 use crate::settings::{Field, Settings};
 use crate::{Labels, names};
 
@@ -73,6 +73,9 @@ pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: imp
 impl InForce {
     /// Turns the metadata that a namespace would have without policies into what it has with them.
     pub fn impose(&self, settings: &Settings, [labels, annotations]: &mut [Labels; 2]) {
+        if let Some(unreadable) = self.unreadable {
+            return self.impose_in_part(unreadable, labels);
+        }
         own_labels(labels, annotations, |key| settings.manages_key(Field::Label, key));
         if self.policies.is_empty() {
             return;
@@ -83,12 +86,37 @@ impl InForce {
                 raised.insert(key.clone(), (least.into(), labels.insert(key, least.into())));
             }
         }
+        // Without a label, the API server's own default would apply, which can be stricter than the exception.
+        for mode in self.excepted.keys().filter(|mode| MODES.contains(&mode.as_str())) {
+            let ([key, _], level) = (keys(mode), Level::Privileged.as_str());
+            if !labels.contains_key(&key) {
+                raised.insert(key.clone(), (level.into(), labels.insert(key, level.into())));
+            }
+        }
         annotations
             .extend((!raised.is_empty()).then(|| (names::OWN_LABELS.into(), json!(raised).to_string())));
         annotations.insert(names::IN_FORCE.into(), json!(self).to_string());
+        self.select_for_webhooks(!self.workloads.require.is_empty(), labels);
+    }
+
+    /// Only raises and adds labels, and leaves the record to a release that can read it.
+    fn impose_in_part(&self, unreadable: Unreadable, labels: &mut Labels) {
+        for (mode, floor) in self.pod_security.iter().filter(|(mode, _)| MODES.contains(&mode.as_str())) {
+            labels.extend(shortfalls(labels, mode, floor).map(|(key, least)| (key, least.into())));
+        }
+        self.select_for_webhooks(
+            unreadable == Unreadable::Requirements || !self.workloads.require.is_empty(),
+            labels,
+        );
+    }
+
+    fn select_for_webhooks(&self, requires_settings: bool, labels: &mut Labels) {
         labels.insert(names::BOUND.into(), "true".into());
         labels.extend(self.widening.map(|_| (names::ISOLATED.into(), "true".into())));
-        let hardening = if self.workloads.require.is_empty() { "defaults" } else { names::REQUIRED };
-        labels.extend((!self.workloads.is_empty()).then(|| (names::HARDENED.into(), hardening.into())));
+        if requires_settings {
+            labels.insert(names::HARDENED.into(), names::REQUIRED.into());
+        } else if !self.workloads.is_empty() {
+            labels.entry(names::HARDENED.into()).or_insert("defaults".into());
+        }
     }
 }

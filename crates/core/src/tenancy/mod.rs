@@ -6,19 +6,16 @@
 mod boundary;
 mod labels;
 pub mod pods;
+mod record;
 mod rules;
 pub mod spec;
 mod store;
 
-use std::collections::BTreeMap;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-pub use self::boundary::DNS_SERVERS;
+pub use self::boundary::{Boundary, DNS_SERVERS, MOST_OPENINGS};
 pub use self::labels::{KEYS, falls_below, is_pod_security_label, own_labels};
+pub use self::record::{Floor, InForce, Unreadable};
 pub use self::rules::SelectorSpec;
-use self::spec::{LATEST, Level, MODES, Spec, Widening, Workloads, version_rank};
+use self::spec::{LATEST, Level, MODES, Spec};
 pub use self::store::{Fence, Policy, PolicyStatus, Stream, Tenancy};
 use crate::forest::Forest;
 use crate::model::Namespace;
@@ -26,62 +23,9 @@ use crate::quota::Place;
 use crate::settings::Settings;
 use crate::{Labels, Name, names};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Floor {
-    pub level: Level,
-    pub version: String,
-}
-
-/// What all the policies that bind a namespace come to.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct InForce {
-    /// From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy.
-    pub policies: Vec<String>,
-    /// For enforce, audit and warn.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub pod_security: BTreeMap<String, Floor>,
-    /// The floors that an exception has lowered here, which hold below.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub excepted: BTreeMap<String, Floor>,
-    /// It is set if there is a network boundary.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub widening: Option<Widening>,
-    #[serde(skip_serializing_if = "Workloads::is_empty")]
-    pub workloads: Workloads,
-}
-
-impl InForce {
-    pub fn recorded(namespace: &Namespace) -> Self {
-        namespace
-            .annotation(names::IN_FORCE)
-            .and_then(|text| serde_json::from_str(text).ok())
-            .unwrap_or_default()
-    }
-
-    fn raise(&mut self, mode: &str, floor: &Floor) {
-        let held = self.pod_security.entry(mode.into()).or_insert_with(|| floor.clone());
-        held.level = held.level.max(floor.level);
-        if version_rank(&floor.version) > version_rank(&held.version) {
-            held.version.clone_from(&floor.version);
-        }
-    }
-
-    pub fn tighten(&mut self, lower: &Self) {
-        let new: Vec<_> = lower.policies.iter().filter(|it| !self.policies.contains(it)).cloned().collect();
-        self.policies.extend(new);
-        lower.pod_security.iter().for_each(|(mode, floor)| self.raise(mode, floor));
-        self.widening = self.widening.max(lower.widening);
-        self.workloads.tighten(&lower.workloads);
-    }
-
-    /// Whether going over to `next` gives up nothing.
-    pub fn is_kept_by(&self, next: &Self) -> bool {
-        let mut both = self.clone();
-        both.tighten(next);
-        Self { policies: next.policies.clone(), excepted: next.excepted.clone(), ..both } == *next
-    }
-}
+/// How to keep cluster-wide policies out of `kube-system`.
+pub const SYSTEM_REMEDY: &str =
+    "leave it out with a namespaceSelector, or add --excluded-namespace=kube-system to the manager's flags";
 
 /// One policy's hold on a namespace.
 #[derive(Debug, Clone, Copy)]
@@ -132,6 +76,13 @@ impl Tenancy {
         self.bind(forest, [name.clone()].into_iter().chain(forest.chain(parent)).collect(), &labels, parent)
     }
 
+    /// For a root that is to be made with these labels.
+    pub fn binding_of_root<'a>(&'a self, forest: &'a Forest, name: &Name, labels: &Labels) -> Binding<'a> {
+        let mut labels = labels.clone();
+        labels.insert(names::NAMESPACE_NAME.into(), name.to_string());
+        self.bind(forest, vec![name.clone()], &labels, name)
+    }
+
     /// `known` is the first of the chain that exists.
     fn bind<'a>(
         &'a self,
@@ -142,6 +93,15 @@ impl Tenancy {
     ) -> Binding<'a> {
         let managed = chain.iter().take_while(|name| forest.settings.manages(name)).count();
         chain.truncate(managed.max(1));
+        if forest.settings.is_own_namespace(&chain[0]) {
+            return Binding {
+                settings: &forest.settings,
+                now: self.now,
+                chain,
+                bounds: Vec::new(),
+                doubt: None,
+            };
+        }
         let (mut bounds, mut invalid) = (Vec::new(), Vec::new());
         let labels =
             |at: usize| if at == 0 { Some(own) } else { forest.namespace(&chain[at]).map(|it| &it.labels) };
@@ -172,13 +132,12 @@ impl Tenancy {
                 above.excepted.iter().for_each(|(mode, floor)| before.raise(mode, floor));
             }
             // A namespace keeps its own exception.
-            if let Some(own) =
-                forest.namespace(&chain[0]).map(InForce::recorded).filter(|it| !it.policies.is_empty())
-            {
-                before = own;
-            }
+            let own = forest.namespace(&chain[0]).map(InForce::recorded);
+            before = own.filter(|own| !own.policies.is_empty() && own.unreadable.is_none()).unwrap_or(before);
         }
-        let doubt = (is_adrift || invalid.iter().any(|it| before.policies.contains(it))).then_some(before);
+        let may_have_bound =
+            |policy: &String| before.policies.contains(policy) || before.unreadable.is_some();
+        let doubt = (is_adrift || invalid.iter().any(may_have_bound)).then_some(before);
         Binding { settings: &forest.settings, now: self.now, chain, bounds, doubt }
     }
 }
@@ -214,6 +173,19 @@ impl Binding<'_> {
             }
             None => all,
         }
+    }
+
+    /// Returns what admission holds `namespace` to. Only the manager loosens a record, and only after live reads.
+    pub fn with_record(&self, namespace: &Namespace) -> InForce {
+        let recorded = InForce::recorded(namespace);
+        let is_replaced = recorded.unreadable.is_some() && self.doubt.is_none();
+        let mut in_force = if is_replaced || self.settings.is_own_namespace(&self.chain[0]) {
+            InForce::default()
+        } else {
+            recorded
+        };
+        in_force.tighten(&self.in_force());
+        in_force
     }
 
     /// The shortest life that a policy gives the subnamespace, with that policy. None limits its own top.

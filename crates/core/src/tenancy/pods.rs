@@ -68,6 +68,15 @@ fn unmount_token(spec: &mut Value) {
     spec[AUTOMOUNT] = json!(false);
 }
 
+/// Returns the audience of each token that the pod projects, with the position of its volume.
+fn projected_tokens(pod: &Value) -> impl Iterator<Item = (usize, &str)> {
+    items(&pod["spec"]["volumes"]).iter().enumerate().flat_map(|(position, volume)| {
+        let tokens =
+            items(&volume["projected"]["sources"]).iter().map(|source| &source["serviceAccountToken"]);
+        tokens.filter(|token| token.is_object()).map(move |token| (position, text(&token["audience"])))
+    })
+}
+
 impl Workloads {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
@@ -154,24 +163,31 @@ impl Workloads {
         spec
     }
 
+    fn must_withhold_token(&self, pod: &Value, old: &Value) -> bool {
+        old.is_null() && self.require.contains(&Setting::WithholdTokens) && self.withheld(pod).is_some()
+    }
+
+    /// Returns whether [`Workloads::departures`] has to know the API server's audiences to judge the pod.
+    pub fn needs_audiences(&self, pod: &Value, old: &Value) -> bool {
+        self.must_withhold_token(pod, old) && projected_tokens(pod).any(|(_, audience)| !audience.is_empty())
+    }
+
     /// Each field that departs from a required setting.
-    pub fn departures(&self, pod: &Value, old: &Value) -> Vec<String> {
+    pub fn departures(&self, pod: &Value, old: &Value, server_audiences: &[String]) -> Vec<String> {
         let (spec, mut found) = (&pod["spec"], Vec::new());
-        if old.is_null() && self.require.contains(&Setting::WithholdTokens) && self.withheld(pod).is_some() {
+        if self.must_withhold_token(pod, old) {
             found.extend((spec[AUTOMOUNT] != false).then(|| format!("spec.{AUTOMOUNT} must be false")));
-            let is_own_audience =
-                |it: &str| it.is_empty() || it == "api" || it.contains("kubernetes.default");
-            let is_api_token = |it: &Value| {
-                it["serviceAccountToken"].is_object()
-                    && is_own_audience(text(&it["serviceAccountToken"]["audience"]))
+            // The usual audiences are refused too, because an authenticating proxy may accept them.
+            let is_for_server = |audience: &str| {
+                ["", "api"].contains(&audience)
+                    || audience.contains("kubernetes.default")
+                    || server_audiences.iter().any(|own| own == audience)
             };
-            let projected = items(&spec["volumes"])
-                .iter()
-                .position(|it| items(&it["projected"]["sources"]).iter().any(is_api_token));
+            let projected = projected_tokens(pod).find(|(_, audience)| is_for_server(audience));
             found.extend(
                 projected
                     .filter(|_| found.is_empty())
-                    .map(|at| format!("spec.volumes[{at}] may not project a token for the API server")),
+                    .map(|(at, _)| format!("spec.volumes[{at}] may not project a token for the API server")),
             );
         }
         let required = self

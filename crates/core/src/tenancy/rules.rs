@@ -153,6 +153,19 @@ impl PortSpec {
 }
 
 impl RuleSpec {
+    pub(super) fn named_namespaces(&self) -> Vec<String> {
+        let selectors = self.from.iter().chain(&self.to).flatten().flat_map(|peer| &peer.namespace_selector);
+        let mut named = Vec::new();
+        for term in selectors
+            .flat_map(|selector| selector.parse("", &mut Faults::default()).0)
+            .filter(|term| !term.negated)
+        {
+            named.extend(names::tree_label_owner(&term.key).map(String::from));
+            named.extend(term.values.into_iter().flatten().filter(|_| term.key == names::NAMESPACE_NAME));
+        }
+        named
+    }
+
     /// `own` is the namespace that it is for.
     pub(super) fn parse(&self, path: &str, ingress: bool, own: &str, faults: &mut Faults) -> Vec<Opening> {
         let (field, listed, other) =

@@ -146,6 +146,11 @@ impl Network {
     pub fn has_boundary(&self) -> bool {
         self.isolate.is_some() || self.internet == Internet::Deny
     }
+
+    /// Returns the namespaces that `allowFrom` and `allowTo` ask for by name, or by a tree label.
+    pub fn named_namespaces(&self) -> BTreeSet<String> {
+        self.allow_from.iter().chain(&self.allow_to).flat_map(RuleSpec::named_namespaces).collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -309,6 +314,12 @@ impl Spec {
             faults.unless(limit.is_none_or(|it| it >= 0), format!("subnamespaces.{field}"), "give 0 or more");
         }
         if faults.0.is_empty() { Ok(spec) } else { Err(faults.0) }
+    }
+
+    /// Whether what it does to a namespace depends on where its branch begins.
+    pub fn depends_on_top(&self) -> bool {
+        let isolates_branch = self.network.isolate.is_some_and(|isolate| isolate != Isolate::EachNamespace);
+        isolates_branch || self.subnamespaces != Subnamespaces::default()
     }
 
     fn check_pod_security(&self, faults: &mut Faults) {

@@ -1,14 +1,14 @@
 //! The part of the index that holds policies and NetworkPolicies, and the keys that a change makes dirty.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::InForce;
 use super::spec::{Faults, Spec};
+use super::{DNS_SERVERS, InForce};
 use crate::entry::short_digest;
 use crate::index::{Change, Index, Key, View};
 use crate::model::{Condition, Meta, text};
@@ -36,6 +36,9 @@ pub struct PolicyStatus {
     pub namespaces: u64,
     /// What falls short, up to 20 items.
     pub shortfalls: Vec<String>,
+    /// The generation that the status is for. It equals metadata.generation unless the status is out of date.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
     /// Ready is true once it holds in every namespace that it binds, and nothing falls short.
     pub conditions: Vec<Condition>,
 }
@@ -44,6 +47,7 @@ pub struct PolicyStatus {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
     pub meta: Meta,
+    pub generation: i64,
     /// Admission refuses an invalid one, but may have been off.
     pub spec: Result<Spec, String>,
     pub selector: Selector,
@@ -61,6 +65,7 @@ impl Policy {
             .next();
         Self {
             meta: Meta::of(object),
+            generation: object["metadata"]["generation"].as_i64().unwrap_or(0),
             spec,
             selector: selector.unwrap_or_default(),
             status: object["status"].clone(),
@@ -78,6 +83,8 @@ pub struct Fence {
     pub meta: Meta,
     /// By its label. A name makes nothing ours.
     pub generated: bool,
+    /// It is generated, and has no room for all that its policies allow.
+    pub is_truncated: bool,
     /// As JSON, or only its digest if it is generated.
     pub spec: Arc<str>,
 }
@@ -87,7 +94,8 @@ impl Fence {
         let labels = &object["metadata"]["labels"];
         let generated = labels[names::BOUNDARY] == "true" && labels[names::INHERITED_FROM].is_null();
         let spec = if generated { short_digest(&object["spec"]) } else { object["spec"].to_string() };
-        Self { meta: Meta::of(object), generated, spec: spec.into() }
+        let is_truncated = generated && !object["metadata"]["annotations"][names::TRUNCATED].is_null();
+        Self { meta: Meta::of(object), generated, is_truncated, spec: spec.into() }
     }
 
     pub fn has_spec(&self, spec: &Value) -> bool {
@@ -148,6 +156,24 @@ impl Tenancy {
         namespace: &str,
     ) -> impl Iterator<Item = (&'a Place, &'a String)> + use<'a> {
         in_namespace(&self.widenings, namespace)
+    }
+
+    /// Whether some ClusterTenancyPolicy selects by labels.
+    pub fn selects_by_labels(&self) -> bool {
+        self.in_namespace("").any(|(_, policy)| !policy.selector.is_empty())
+    }
+
+    /// Returns the names to which policies give an exception, or open a boundary.
+    pub fn favoured_names(&self) -> BTreeSet<String> {
+        let mut favoured = BTreeSet::new();
+        for spec in self.policies.values().flat_map(|policy| &policy.spec) {
+            favoured.extend(spec.pod_security.exceptions.iter().map(|exception| exception.namespace.clone()));
+            favoured.extend(spec.network.named_namespaces());
+            favoured.extend(
+                DNS_SERVERS.iter().filter(|_| spec.network.has_boundary()).map(|(name, ..)| name.to_string()),
+            );
+        }
+        favoured
     }
 
     pub fn is_known(&self) -> bool {

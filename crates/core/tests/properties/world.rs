@@ -211,7 +211,7 @@ impl World {
             Read::Version(key) => {
                 Reading::Version(key.clone(), self.server.get(&key).map(|it| Meta::of(it).version))
             }
-            Read::Moves => Reading::Moves(Vec::new()),
+            Read::Intents => Reading::Intents(Default::default()),
             Read::Crds => Reading::Crds { serving: true },
             other => panic!("there are no anchors here, so {other:?} is needless"),
         })

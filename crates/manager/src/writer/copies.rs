@@ -102,11 +102,11 @@ impl Writer {
         let path = collection(key).join(&key.name);
         let live = if old.plain && !old.original { None } else { Some(self.client.get(&path).await?) };
         let replacement = body.replacing(&key.kind, &old.meta, live.as_ref());
-        // An immutable field differs. One with finalizers would linger, half deleted.
-        let needs_remaking = |error: &Error| {
-            is_invalid(key, error)
-                && live.as_ref().is_none_or(|it| items(&it["metadata"]["finalizers"]).is_empty())
-        };
+        // An immutable field differs. A finalizer is respected where it may stand for data or for a cleanup.
+        let has_finalizers =
+            live.as_ref().is_some_and(|live| !items(&live["metadata"]["finalizers"]).is_empty());
+        let may_delete = !has_finalizers || (!old.original && key.kind.needs_no_cleanup());
+        let needs_remaking = |error: &Error| may_delete && is_invalid(key, error);
         let mut displacement = None;
         if let Some(live) = live.as_ref().filter(|_| old.original) {
             if Meta::of(live) != old.meta {

@@ -3,6 +3,7 @@
 mod copies;
 mod displaced;
 mod events;
+mod expiry;
 mod rejected;
 
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -164,6 +165,9 @@ impl Writer {
         }
         tracing::debug!("writing {key}: {reason}");
         match (action, key) {
+            (Action::Delete(meta), Key::Anchor { .. }) if job.decision.needs_admission => {
+                self.expire(key, &meta).await
+            }
             (Action::Copy(write), Key::Object(key)) => Ok(self.copy(key, &write).await),
             (Action::Delete(meta), Key::Object(key)) => Ok(self.remove_copy(key, &meta).await),
             (Action::Delete(meta), _) => {

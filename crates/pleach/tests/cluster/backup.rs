@@ -54,6 +54,7 @@ fn state(api: &Api) -> BTreeMap<String, Value> {
             object["status"]["conditions"] = json!(
                 items(&object["status"]["conditions"]).iter().map(|it| &it["reason"]).collect::<Vec<_>>()
             );
+            object["status"]["observedGeneration"] = Value::Null;
             state.insert(format!("{kind} {namespace}/{}", text(&metadata["name"])), object);
         }
     }

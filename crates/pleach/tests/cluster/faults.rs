@@ -347,23 +347,12 @@ fn a_crd_that_arrives_late_goes_and_returns_beside_a_broken_api() {
 }
 
 #[test]
-fn two_moves_that_race_into_a_cycle() {
+fn a_cycle_that_is_stored_without_admission() {
     let rig = Rig::new();
     let (api, before) = (&rig.api, rig.uids());
-    // Announcing a move comes after judging it, so each is judged on the state before the other.
-    // A write of the manager's in between would have the API server ask about the second again.
-    rig.proxy.rule(|asked| match (asked.is_write(), asked.line.contains("configmaps")) {
-        (true, true) => Fate::Delay(Duration::from_secs(2)),
-        (true, false) if asked.line.contains("hierarchyconfigurations") => Fate::Cut,
-        _ => Fate::Pass,
-    });
-    std::thread::scope(|scope| {
-        for (child, parent) in [("old", "new"), ("new", "old")] {
-            let api = Api::new(api.kubeconfig.clone(), None);
-            scope.spawn(move || api.set_parent(child, parent).unwrap());
-        }
-    });
-    rig.proxy.heal();
+    for (child, parent) in [("old", "new"), ("new", "old")] {
+        api.unchecked().set_parent(child, parent).unwrap();
+    }
     ["old", "new"].iter().for_each(|member| drop(api.await_conditions(member, &["InCycle"])));
     rig.await_kept(&before, nothing);
     api.set_parent("old", "").unwrap();

@@ -257,5 +257,5 @@ fn an_exception_does_not_pass_to_an_orphans_children() {
     api.await_gone(&NAMESPACES, "", &root);
     api.make([anchor(&legacy, &new)]);
     assert_eq!(api.await_object(&NAMESPACES, "", &new)["metadata"]["labels"][ENFORCE], "baseline");
-    assert!(api.labels(&legacy)[ENFORCE].is_null());
+    assert_eq!(api.labels(&legacy)[ENFORCE], "privileged");
 }

@@ -82,7 +82,9 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
         client.create(&Path::of(&kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE)).dry_run(), &list).await
         && error.is_rejection()
     {
-        let message = format!("a source that follows a move at once may go unchecked: {error}");
+        let message = format!(
+            "only cluster admins can move or delete namespaces, and a change that overlaps theirs may go unchecked: {error}"
+        );
         check.warn(message, format!("let the manager write the ConfigMap hnc-system/{}", names::MOVES));
     }
     let mode = if strict_quotas { "refused" } else { "let through" };

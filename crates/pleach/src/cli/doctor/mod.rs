@@ -2,6 +2,7 @@
 
 mod admission;
 mod manager;
+mod policies;
 mod trees;
 
 use std::process::ExitCode;
@@ -138,6 +139,7 @@ async fn examine(client: &Client, flags: &Flags) -> Result<Vec<Finding>> {
     findings.extend(manager::replicas(&subject));
     findings.extend(manager::lease(&subject, flags.leader_election_id.clone()).await?);
     findings.extend(trees::conditions(&subject.snapshot));
+    findings.extend(policies::check(&subject.snapshot));
     findings.extend(trees::quotas(&subject.snapshot));
     let records = Path::of(&kind::DISPLACED, None).metadata_only();
     findings.extend(trees::displaced(&list(client, &kind::DISPLACED, &records).await?));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pleach_core::conditions::{self, Cause};
+use pleach_core::decide::WRITES_FAILING;
 use pleach_core::model::{Anchor, AnchorState, Config, Hierarchy, items, text};
 use pleach_core::names::{self, abridge};
 use pleach_core::quota::{Quota, amounts};
@@ -54,7 +55,11 @@ pub fn conditions(snapshot: &Snapshot) -> Vec<Finding> {
             "the configuration has {} ({}): {}",
             condition.r#type, condition.reason, condition.message
         );
-        check.fault(message, "correct the entry with `kubectl hns config`, or mend the API that it names");
+        let remedy = match (&*condition.r#type, &*condition.reason) {
+            WRITES_FAILING => "remove what refuses those writes, such as another webhook or a ResourceQuota",
+            _ => "correct the entry with `kubectl hns config`, or mend the API that it names",
+        };
+        check.fault(message, remedy);
     }
     let unready = snapshot.anchors.iter().filter(|it| {
         let status = Anchor::of(it).status;

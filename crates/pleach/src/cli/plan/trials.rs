@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use pleach_client::{Client, Error, Path};
-use pleach_core::admit::Need;
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::text;
 use pleach_core::names;
@@ -163,19 +162,14 @@ pub async fn with_rights(client: &Client, ground: Ground, input: Input<'_>) -> R
     let (mut rights, mut known) = (Rights::default(), Vec::new());
     loop {
         let (plan, lacked) = (pleach_plan::plan(ground.clone(), input, &mut rights), rights.lacking.len());
-        for need in
-            std::mem::take(&mut rights.asked).into_iter().filter(|it| !known.contains(it)).collect::<Vec<_>>()
-        {
-            let (kind, namespace, name) = match &need {
-                Need::Admin(namespace) => (&kind::HIERARCHIES, namespace, names::HIERARCHY),
-                Need::Author(None) => (&kind::CLUSTER_POLICIES, &None, ""),
-                Need::Author(namespace) => (&kind::POLICIES, namespace, ""),
-                _ => continue,
-            };
-            if !may(client, "update", kind, namespace.as_deref().unwrap_or_default(), name).await? {
-                rights.lacking.insert(need.clone());
+        for right in std::mem::take(&mut rights.asked) {
+            let (verb, kind, namespace, name) = right.attributes();
+            if !known.contains(&right)
+                && !may(client, verb, kind, namespace.unwrap_or_default(), name).await?
+            {
+                rights.lacking.insert(right.clone());
             }
-            known.push(need);
+            known.push(right);
         }
         if rights.lacking.len() == lacked {
             return Ok(plan);

@@ -3,10 +3,13 @@
 mod api;
 pub mod browser;
 mod cluster;
+pub mod customized;
 pub mod hnc;
 pub mod objects;
 mod programs;
 mod proxy;
+pub mod slow;
+pub mod team;
 pub mod tenancy;
 pub mod terraform;
 
@@ -47,7 +50,10 @@ pub fn eventually_eq<T: PartialEq<U> + Debug, U: Debug>(mut probe: impl FnMut() 
         if found == expected {
             return;
         }
-        assert!(started.elapsed() < Duration::from_secs(60), "expected {expected:?}, and it stays {found:?}");
+        assert!(
+            started.elapsed() < Duration::from_secs(std::env::var("WAIT").map_or(60, |s| s.parse().unwrap())),
+            "expected {expected:?}, and it stays {found:?}"
+        );
         std::thread::sleep(Duration::from_millis(25) + started.elapsed() / 20);
     }
 }

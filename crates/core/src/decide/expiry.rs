@@ -1,0 +1,83 @@
+//! The end of a subnamespace's life under a `ttl`.
+
+use serde_json::{Value, json};
+
+use super::tenancy::policy_reads;
+use super::{Action, Decision, Patch, deletion, warn};
+use crate::index::{Index, Key};
+use crate::model::Anchor;
+use crate::tenancy::spec::time_at;
+use crate::tenancy::title;
+use crate::{Name, names};
+
+/// How many seconds ahead a warning is raised, unless a quarter of the `ttl` is less.
+pub const EXPIRY_NOTICE: i64 = 24 * 3600;
+
+/// Returns why the subnamespace stays when it expires. A tenant can bring an expiry forward, so it may do no
+/// more than a deletion by a user with no further rights.
+fn obstacle(index: &Index, name: &Name) -> Option<String> {
+    let forest = index.forest();
+    if !forest.dependants(name).is_empty() && !forest.allows_cascading_deletion(name) {
+        return Some("it has children and may not cascade".into());
+    }
+    let losses = forest.losses(name);
+    let mut policies = losses.deleted.iter().flat_map(|lost| index.tenancy().in_namespace(lost));
+    let policy =
+        policies.next().map(|(place, _)| format!("it would delete the TenancyPolicy {}", title(place)));
+    policy.or_else(|| losses.orphaned.first().map(|orphan| format!("it would orphan the namespace {orphan}")))
+}
+
+/// Only while a policy gives the subnamespace a `ttl`, and only a while after a warning has been stored.
+pub(super) fn decide(index: &Index, parent: &Name, name: &Name, anchor: &Anchor) -> Option<Decision> {
+    let (tenancy, forest, expiry) = (index.tenancy(), index.forest(), anchor.expiry.as_deref()?);
+    let binding = Some(tenancy.binding(forest, name))
+        .filter(|it| it.doubt.is_none() && forest.parent(name) == Some(parent))?;
+    let annotate = |annotations: Value, reason| {
+        let body = json!({"metadata": {"resourceVersion": anchor.meta.version, "annotations": annotations}});
+        Patch { body, changes: 1 }.decide(reason)
+    };
+    // Else a policy that is added later would delete it.
+    let Some((ttl, _)) = binding.lifetime() else {
+        let lifted =
+            annotate(json!({names::EXPIRES: null, names::EXPIRY_WARNED: null}), "no policy gives it a ttl");
+        return Some(lifted.confirmed_by(policy_reads(index, name)));
+    };
+    let (notice, key) =
+        (EXPIRY_NOTICE.min(ttl / 4 + 1), Key::Anchor { parent: parent.clone(), name: name.clone() });
+    let obstacle = std::cell::LazyCell::new(|| obstacle(index, name));
+    // A warning is forgotten if the deletion did not follow it, for a child or for want of a manager.
+    let due = expiry
+        .warned
+        .filter(|warned| *warned >= expiry.at - notice)
+        .map(|warned| expiry.at.max(warned + notice));
+    match due.filter(|due| tenancy.now <= due + notice.max(60) || obstacle.is_some()) {
+        None if tenancy.now < expiry.at - notice => None,
+        None => {
+            let remedy =
+                format!("kubectl annotate subns {name} -n {parent} --overwrite {}=TIME", names::EXPIRES);
+            let message = format!(
+                "The subnamespace expires at {}, and is then deleted. To keep it: {remedy}",
+                time_at(expiry.at)
+            );
+            let announced = || {
+                annotate(json!({names::EXPIRY_WARNED: time_at(tenancy.now)}), "its expiry has been announced")
+            };
+            Some(warn(index, &key, &anchor.meta, "Expiring", message).unwrap_or_else(announced))
+        }
+        Some(due) if tenancy.now < due => None,
+        Some(_) => match &*obstacle {
+            Some(why) => warn(
+                index,
+                &key,
+                &anchor.meta,
+                "ExpiryHeldUp",
+                format!("It has expired, and stays while {why}"),
+            ),
+            None => {
+                let reads = deletion::reads(index, name).into_iter().chain(policy_reads(index, name));
+                let expired = Decision::new(Action::Delete(anchor.meta.clone()), "it has expired");
+                Some(Decision { needs_admission: true, ..expired.confirmed_by(reads) })
+            }
+        },
+    }
+}

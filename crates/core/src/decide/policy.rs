@@ -1,0 +1,235 @@
+//! A policy's status. It says `Ok` only when the watches show the policy in force in every namespace it binds.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{Action, Decision, Patch, namespace, warn};
+use crate::conditions::HALTED;
+use crate::index::{Index, Key, View};
+use crate::model::{Condition, next_observed_generation};
+use crate::quota::Place;
+use crate::tenancy::spec::{Spec, time_at};
+use crate::tenancy::{DNS_SERVERS, MOST_OPENINGS, Policy, PolicyStatus, Stream, title};
+use crate::{Name, names};
+
+/// How many seconds before an exception lapses a warning is raised.
+pub const EXCEPTION_NOTICE: i64 = 72 * 3600;
+const MOST_SHORTFALLS: usize = 20;
+
+/// Returns the branches that a policy binds. Each begins with its top.
+fn branches(index: &Index, place: &Place, policy: &Policy) -> Vec<Vec<Name>> {
+    let forest = index.forest();
+    let is_selected = |name: &Name| {
+        forest.settings.manages(name)
+            && forest.namespace(name).is_some_and(|namespace| policy.selector.matches(&namespace.labels))
+    };
+    let mut tops = match place.namespace.is_empty() {
+        true => Vec::from_iter(forest.names().filter(|name| is_selected(name))),
+        false => Vec::from_iter([&place.namespace].into_iter().filter(|name| forest.settings.manages(name))),
+    };
+    tops.sort_by_cached_key(|top| forest.chain(top).len());
+    let mut seen = BTreeSet::new();
+    let mut branches = Vec::new();
+    for top in tops {
+        if !seen.contains(top) {
+            let branch = forest.subtree(top);
+            seen.extend(branch.iter().cloned());
+            branches.push(branch);
+        }
+    }
+    branches
+}
+
+/// Describes each branch that has more subnamespaces than the policy's `max`.
+pub fn excesses(index: &Index, place: &Place, policy: &Policy) -> Vec<String> {
+    let Some(max) = policy.spec.as_ref().ok().and_then(|spec| spec.subnamespaces.max) else {
+        return Vec::new();
+    };
+    let describe = |branch: Vec<Name>| {
+        let count = index.forest().subnamespaces(&branch).len();
+        (count > max as usize)
+            .then(|| format!("{} has {count} subnamespaces below it, and max is {max}", branch[0]))
+    };
+    branches(index, place, policy).into_iter().filter_map(describe).collect()
+}
+
+/// What keeps a policy from being `Ok`.
+#[derive(Default)]
+struct Gaps {
+    shortfalls: Vec<String>,
+    /// Something is still to be written, and nothing is known to be in its way.
+    is_applying: bool,
+}
+
+impl Gaps {
+    fn check_writes(&mut self, index: &Index, bound: &BTreeSet<&Name>) {
+        for key in index.memory.unsettled() {
+            let (_, namespace, name) = key.target();
+            if bound.contains(&Name::from(namespace.unwrap_or(name))) {
+                self.is_applying = true;
+                self.shortfalls
+                    .extend(index.failure(key).map(|why| format!("{key} cannot be written: {why}")));
+            }
+        }
+    }
+
+    /// Looks at what is stored, because there are states in which the manager has nothing to write.
+    fn check_namespaces(&mut self, index: &Index, place: &Place, bound: &BTreeSet<&Name>) {
+        let (tenancy, forest) = (index.tenancy(), index.forest());
+        let halted =
+            forest.affected().iter().filter(|((kind, _), _)| *kind == HALTED).flat_map(|(_, names)| names);
+        let halted = BTreeSet::from_iter(halted);
+        let has_invalid = tenancy.policies.values().any(|policy| policy.spec.is_err());
+        let quoted = json!(title(place)).to_string();
+        for name in bound {
+            let record = forest.namespace(name).and_then(|namespace| namespace.annotation(names::IN_FORCE));
+            let awaits_parent = forest.parent(name).is_some_and(|parent| !index.is_guarded_parent(parent));
+            if halted.contains(name) {
+                self.shortfalls.push(format!("namespace {name} is halted, so it keeps what it had"));
+            } else if has_invalid && tenancy.binding(forest, name).doubt.is_some() {
+                self.shortfalls
+                    .push(format!("namespace {name} is under an invalid policy, so it keeps what it had"));
+            } else if awaits_parent {
+                self.is_applying = true;
+            } else if record.is_some_and(|record| record.contains(&quoted)) {
+            } else if namespace::decide(index, name).action == Action::Nothing {
+                self.shortfalls.push(format!(
+                    "the annotations of namespace {name} leave no room for {}; remove some",
+                    names::IN_FORCE
+                ));
+            } else {
+                self.is_applying = true;
+            }
+        }
+    }
+
+    fn check_boundaries(&mut self, index: &Index, bound: &BTreeSet<&Name>) {
+        let (tenancy, forest) = (index.tenancy(), index.forest());
+        self.is_applying |= !tenancy.knows_fences();
+        for name in bound {
+            match tenancy.fences_in(name).find(|(_, fence)| fence.generated && !fence.meta.deleting) {
+                Some((_, fence)) if fence.is_truncated => self.shortfalls.push(format!(
+                    "the boundary of namespace {name} has room for {MOST_OPENINGS} rules in each direction, so some \
+                     allowed peers stay closed; list fewer in the policies that nest there"
+                )),
+                Some(_) => {}
+                None => self.is_applying = true,
+            }
+            self.shortfalls.extend(tenancy.widenings_in(name).map(|(place, example)| {
+                format!(
+                    "NetworkPolicy {} allows more than the boundary, such as a connection {example}",
+                    title(place)
+                )
+            }));
+        }
+        for (dns, ..) in DNS_SERVERS {
+            if let Some((parent, _)) = forest.anchor_of(dns) {
+                self.shortfalls.push(format!(
+                    "every boundary is open to DNS in {dns}, which is a subnamespace of {parent}; delete it"
+                ));
+            }
+        }
+    }
+
+    fn of(index: &Index, place: &Place, policy: &Policy, spec: &Spec, bound: &BTreeSet<&Name>) -> Self {
+        let (tenancy, mut gaps) = (index.tenancy(), Self::default());
+        if let View::Lost(why) = index.webhooks() {
+            gaps.shortfalls.push(format!("requests are not checked against it: {why}"));
+        }
+        if let View::Lost(why) = &tenancy.views[Stream::Fences as usize] {
+            gaps.shortfalls.push(format!("NetworkPolicies cannot be watched: {why}"));
+        }
+        gaps.check_writes(index, bound);
+        gaps.check_namespaces(index, place, bound);
+        if spec.network.has_boundary() {
+            gaps.check_boundaries(index, bound);
+        }
+        gaps.shortfalls.extend(excesses(index, place, policy));
+        for exception in spec.pod_security.exceptions.iter().filter(|exception| tenancy.now < exception.end())
+        {
+            if !bound.contains(&Name::from(&*exception.namespace)) {
+                gaps.shortfalls.push(format!(
+                    "the exception for {} is for no namespace that it binds; correct the name, or remove it",
+                    exception.namespace
+                ));
+            }
+        }
+        gaps
+    }
+}
+
+fn warn_of_lapses(index: &Index, place: &Place, policy: &Policy) -> Option<Decision> {
+    let exceptions = &policy.spec.as_ref().ok()?.pod_security.exceptions;
+    let is_near = |end: i64| (1..=EXCEPTION_NOTICE).contains(&(end - index.tenancy().now));
+    let lapsing = exceptions.iter().filter(|exception| is_near(exception.end()));
+    let lapses = Vec::from_iter(lapsing.map(|exception| {
+        format!("The exception for {} lapses at {}.", exception.namespace, time_at(exception.end()))
+    }));
+    warn(index, &Key::Policy(place.clone()), &policy.meta, "ExceptionLapses", lapses.join(" "))
+        .filter(|_| !lapses.is_empty())
+}
+
+pub(super) fn status(index: &Index, place: &Place, now: &str) -> Decision {
+    let (tenancy, forest) = (index.tenancy(), index.forest());
+    let is_known = tenancy.is_known() && *index.webhooks() != View::Loading;
+    let Some(policy) = tenancy.policies.get(place).filter(|_| is_known) else {
+        return Decision::nothing("it is gone, or in doubt");
+    };
+    if let Some(event) = warn_of_lapses(index, place, policy) {
+        return event;
+    }
+    let branches = branches(index, place, policy);
+    let is_bound = |name: &&Name| forest.is_active(name) && !forest.settings.is_own_namespace(name);
+    let bound = BTreeSet::from_iter(branches.iter().flatten().filter(is_bound));
+    let Gaps { mut shortfalls, is_applying } = match &policy.spec {
+        Ok(spec) => Gaps::of(index, place, policy, spec, &bound),
+        Err(fault) => Gaps {
+            shortfalls: vec![format!("it is invalid, so what was in force stays: {fault}")],
+            is_applying: false,
+        },
+    };
+    let (holds, reason, message) = match shortfalls.len() {
+        0 if is_applying => ("False", "Applying", "It is being applied".into()),
+        0 => ("True", "Ok", "It holds in every namespace that it binds".into()),
+        count => ("False", "FallsShort", format!("{} (1 of {count})", shortfalls[0])),
+    };
+    shortfalls.truncate(MOST_SHORTFALLS);
+    let stored = &policy.status["conditions"][0];
+    let since = stored["lastTransitionTime"].as_str().filter(|_| stored["status"] == holds);
+    let ready = Condition {
+        r#type: "Ready".into(),
+        status: holds.into(),
+        reason: reason.into(),
+        message,
+        last_transition_time: since.unwrap_or(now).into(),
+        observed_generation: policy.generation,
+    };
+    let mut wanted = PolicyStatus {
+        in_force: (!place.namespace.is_empty()).then(|| tenancy.binding(forest, &place.namespace).in_force()),
+        namespaces: bound.len() as u64,
+        shortfalls,
+        // The CRD of an earlier release drops this field, which must not be written again and again.
+        observed_generation: policy.status.get("observedGeneration").map(|_| policy.generation),
+        conditions: vec![ready],
+    };
+    let mut patch = Patch::of(&policy.meta);
+    if json!(wanted) != policy.status {
+        let observed = stored["observedGeneration"].as_i64().unwrap_or(0);
+        let observed = next_observed_generation(policy.generation, observed);
+        (wanted.observed_generation, wanted.conditions[0].observed_generation) = (Some(observed), observed);
+        (patch.changes, patch.body["status"]) = (1, replacing(&policy.status, json!(wanted)));
+    }
+    Decision { can_wait: true, ..patch.decide("what is in force has changed") }
+}
+
+/// The merge patch that turns `stored` into `wanted`.
+fn replacing(stored: &Value, mut wanted: Value) -> Value {
+    if let (Some(stored), Some(fields)) = (stored.as_object(), wanted.as_object_mut()) {
+        for (key, old) in stored {
+            let new = fields.remove(key).map_or(Value::Null, |new| replacing(old, new));
+            fields.insert(key.clone(), new);
+        }
+    }
+    wanted
+}

@@ -1,0 +1,282 @@
+//! The changes to the tree that admission has let pass, and that may not have been stored yet.
+//!
+//! The API server judges each request alone and stores it some time later. So admission first puts a change
+//! on one shared list, waits for the earlier changes that bear on it, and only then makes its final
+//! judgement. The list is the ConfigMap `pleach-moves`, which only the manager can write. That also makes it
+//! the record of what a user consented to.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::Name;
+use crate::index::Key;
+use crate::model::text;
+use crate::read::{Read, Reading};
+
+/// The suffix of the key that holds an intent as JSON. A move also has a key without it, whose value is
+/// `CHILD PARENT`.
+const DETAILS: &str = ".json";
+
+/// About how many bytes of the list a tree may fill, and then a subtree at each level below its root. Each is half
+/// of the one before, so a tenant that fills its own leaves room for its siblings. A ConfigMap holds 1 MiB.
+const BUDGETS: [usize; 5] = [128 << 10, 64 << 10, 32 << 10, 16 << 10, 8 << 10];
+
+/// What a request does to a namespace.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Effect {
+    /// It gives the namespace another parent, or none.
+    Move { to: Option<Name> },
+    /// It asks the manager for a move. This entry is the manager's only warrant to make it.
+    AskedMove { to: Name },
+    /// The warrant has been withdrawn, but a write that the manager has sent could still make the move.
+    LapsedMove { to: Name },
+    /// The move has been stored or has failed. It is listed until the watches and the tree labels show it.
+    EndedMove { to: Name },
+    /// It deletes the namespace, with its subnamespaces if it `cascades`. This entry is the consent to that.
+    Deletion { cascades: bool },
+    /// It creates the namespace's anchor, which takes up room under a policy's limits.
+    Creation,
+    /// The entry cannot be read, so it may bear on any request.
+    #[serde(skip)]
+    Unreadable,
+    /// It changes something else that another request may be judged by. So does a later release's effect.
+    #[serde(other)]
+    Edit,
+}
+
+/// The object that a request writes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Carrier {
+    Namespace,
+    Hierarchy,
+    AnchorIn(Name),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Intent {
+    pub name: Name,
+    pub effect: Effect,
+    pub carrier: Carrier,
+    /// The version of the carrier that the request replaces. It is empty if the request creates the carrier.
+    pub version: Box<str>,
+    pub uid: Box<str>,
+    /// The ancestors of the namespace from the top down, and then those that a move would add.
+    pub above: Vec<Name>,
+    /// The parent in the annotation `subnamespace-of`, if the request writes a Namespace that has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subnamespace_of: Option<Name>,
+}
+
+impl Intent {
+    /// Returns an intent of which no more is known.
+    pub fn bare(name: Name, effect: Effect) -> Self {
+        let (version, uid, above, subnamespace_of) = Default::default();
+        Self { name, effect, carrier: Carrier::Namespace, version, uid, above, subnamespace_of }
+    }
+
+    pub fn key(&self) -> Key {
+        let name = self.name.clone();
+        match &self.carrier {
+            Carrier::Namespace => Key::Namespace(name),
+            Carrier::Hierarchy => Key::Hierarchy(name),
+            Carrier::AnchorIn(parent) => Key::Anchor { parent: parent.clone(), name },
+        }
+    }
+
+    /// Returns the new parent, if the intent is a move to one.
+    pub fn destination(&self) -> Option<&Name> {
+        match &self.effect {
+            Effect::Move { to } => to.as_ref(),
+            Effect::AskedMove { to } | Effect::LapsedMove { to } | Effect::EndedMove { to } => Some(to),
+            _ => None,
+        }
+    }
+
+    /// Returns the parent below which the request makes the namespace a subnamespace, or asks for one.
+    pub fn joins(&self) -> Option<&Name> {
+        match (&self.effect, &self.carrier) {
+            (Effect::Creation, Carrier::AnchorIn(parent)) => Some(parent),
+            _ => self.subnamespace_of.as_ref(),
+        }
+    }
+
+    /// Returns whether this change cannot be judged until `earlier` has been stored or has failed.
+    pub fn waits_for(&self, earlier: &Self) -> bool {
+        let is_same_write = match (&self.effect, &earlier.effect) {
+            (_, Effect::Unreadable) => return true,
+            // The first is counted without waiting, and the second is over.
+            (_, Effect::Creation | Effect::EndedMove { .. }) => return false,
+            (Effect::AskedMove { .. }, _) | (_, Effect::AskedMove { .. } | Effect::LapsedMove { .. }) => {
+                (&self.name, &self.effect) == (&earlier.name, &earlier.effect)
+            }
+            // Only one of two writes to one version can be stored.
+            _ => (self.key(), &self.version) == (earlier.key(), &earlier.version),
+        };
+        let is_related = self.name == earlier.name
+            || self.above.contains(&earlier.name)
+            || earlier.above.contains(&self.name);
+        is_related && !is_same_write
+    }
+
+    /// Returns the read whose answer [`Intent::is_open`] takes.
+    pub fn probe(&self) -> Read {
+        match self.effect {
+            Effect::AskedMove { .. } => Read::Namespace(self.name.clone()),
+            Effect::Unreadable => Read::Intents,
+            _ => Read::Version(self.key()),
+        }
+    }
+
+    /// Returns whether the change could still take effect.
+    pub fn is_open(&self, reading: &Reading) -> bool {
+        match (&self.effect, reading) {
+            (Effect::EndedMove { .. }, _) => false,
+            (Effect::LapsedMove { .. }, _) => true,
+            (Effect::AskedMove { to }, Reading::Namespace { namespace, hierarchy, .. }) => {
+                namespace.as_ref().and_then(|namespace| namespace.annotated_parent()) != Some(to)
+                    || hierarchy.as_ref().is_some_and(|hierarchy| hierarchy.relocation.is_some())
+            }
+            (_, Reading::Version(_, version)) => version.as_deref().unwrap_or_default() == &*self.version,
+            _ => true,
+        }
+    }
+}
+
+/// One change to the list.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ListEdit {
+    Put(Intent),
+    /// Drops the intent, which leaves a move to a parent listed as ended.
+    End,
+    Strike,
+}
+
+impl ListEdit {
+    /// Returns the merge patch for the ConfigMap's `data` that makes this change to the entry `id`.
+    pub fn patch(&self, id: &str) -> Map<String, Value> {
+        let mut data = Map::from_iter([(format!("{id}{DETAILS}"), Value::Null)]);
+        match self {
+            Self::Put(intent) => {
+                data.insert(format!("{id}{DETAILS}"), json!(json!(intent).to_string()));
+                data.extend(
+                    intent.destination().map(|to| (id.into(), json!(format!("{} {to}", intent.name)))),
+                );
+            }
+            Self::End => {}
+            Self::Strike => _ = data.insert(id.into(), Value::Null),
+        }
+        data
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct IntentList {
+    /// The ConfigMap's resourceVersion, or 0 if there is none.
+    pub version: u64,
+    pub entries: BTreeMap<Name, Intent>,
+}
+
+impl IntentList {
+    /// Reads the ConfigMap, which is null if it is absent.
+    pub fn of(config_map: &Value) -> Self {
+        let mut entries = BTreeMap::new();
+        for (key, value) in config_map["data"].as_object().into_iter().flatten() {
+            if let Some(id) = key.strip_suffix(DETAILS) {
+                let unreadable = |_| Intent::bare("".into(), Effect::Unreadable);
+                entries.insert(id.into(), serde_json::from_str(text(value)).unwrap_or_else(unreadable));
+            } else if let Some((name, to)) = text(value).split_once(' ') {
+                let ended = || Intent::bare(name.into(), Effect::EndedMove { to: to.into() });
+                entries.entry(key.as_str().into()).or_insert_with(ended);
+            }
+        }
+        Self { version: text(&config_map["metadata"]["resourceVersion"]).parse().unwrap_or(0), entries }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Intent> {
+        self.entries.values()
+    }
+
+    /// Returns the namespaces that are listed as moving below `parent`.
+    pub fn arrivals<'a>(&'a self, parent: &'a Name) -> impl Iterator<Item = &'a Name> {
+        self.iter().filter(move |intent| intent.destination() == Some(parent)).map(|intent| &intent.name)
+    }
+
+    pub fn has(&self, name: &Name, effect: &Effect) -> bool {
+        self.iter().any(|intent| intent.name == *name && intent.effect == *effect)
+    }
+
+    pub fn deletions(&self) -> impl Iterator<Item = &Intent> {
+        self.iter().filter(|intent| matches!(intent.effect, Effect::Deletion { .. }))
+    }
+
+    /// Returns whether each branch that `intent` lies in has room for it.
+    pub fn has_room_for(&self, intent: &Intent) -> bool {
+        let size = |listed: &Intent| 200 + listed.above.iter().map(|name| name.len() + 3).sum::<usize>();
+        intent.above.iter().zip(BUDGETS).all(|(top, budget)| {
+            self.iter().filter(|listed| listed.above.contains(top)).map(size).sum::<usize>() < budget
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list_of(data: Value) -> Vec<Effect> {
+        IntentList::of(&json!({"data": data})).iter().map(|intent| intent.effect.clone()).collect()
+    }
+
+    #[test]
+    fn a_move_stays_readable_to_an_earlier_release_and_outlasts_its_details() {
+        let asked = Intent {
+            name: "shop".into(),
+            effect: Effect::AskedMove { to: "org".into() },
+            carrier: Carrier::Hierarchy,
+            version: "7".into(),
+            uid: "u".into(),
+            above: vec!["org".into()],
+            subnamespace_of: None,
+        };
+        let mut data = Value::Object(ListEdit::Put(asked.clone()).patch("id"));
+        assert_eq!(data["id"], "shop org");
+        assert!(!text(&data["id.json"]).contains(' '), "an earlier release would take it for a move");
+        assert_eq!(list_of(data.clone()), [asked.effect]);
+        crate::model::merge(&mut data, &ListEdit::End.patch("id").into());
+        assert_eq!(list_of(data.clone()), [Effect::EndedMove { to: "org".into() }]);
+        crate::model::merge(&mut data, &ListEdit::Strike.patch("id").into());
+        assert_eq!(data, json!({}));
+    }
+
+    #[test]
+    fn a_later_releases_effect_is_waited_for() {
+        let unknown = json!({
+            "name": "a", "effect": {"kind": "freeze"}, "carrier": "namespace", "version": "1", "uid": "", "above": [],
+        });
+        assert_eq!(list_of(json!({"id.json": unknown.to_string()})), [Effect::Edit]);
+        let garbled = IntentList::of(&json!({"data": {"id.json": "{"}}));
+        let rival = &garbled.entries["id"];
+        assert!(Intent::bare("b".into(), Effect::Edit).waits_for(rival));
+        assert!(rival.is_open(&Reading::Intents(garbled.clone())));
+    }
+
+    #[test]
+    fn a_tenant_that_fills_its_share_leaves_room_for_its_siblings_and_for_the_platform() {
+        let below = |above: &[&str]| Intent {
+            above: above.iter().map(|name| Name::from(*name)).collect(),
+            ..Intent::bare("leaf".into(), Effect::Creation)
+        };
+        let mut list = IntentList::default();
+        for part in 0..10 {
+            let intent = below(&["org", "greedy", &format!("part-{part}")]);
+            while list.has_room_for(&intent) {
+                list.entries.insert(list.entries.len().to_string().into(), intent.clone());
+            }
+        }
+        assert!(!list.has_room_for(&below(&["org", "greedy"])));
+        assert!(list.has_room_for(&below(&["org", "modest"])) && list.has_room_for(&below(&["org"])));
+    }
+}

@@ -1,0 +1,191 @@
+//! The record of what is in force in a namespace, which is kept in its annotation.
+//!
+//! A record is absent, known or unreadable. An unreadable one loosens nothing.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::spec::{LATEST, Level, MODES, Widening, Workloads, version_rank};
+use crate::model::Namespace;
+use crate::names;
+
+/// It stands for the policies of a record that does not name them. Only a cluster-wide author counts as theirs.
+const UNKNOWN_POLICY: &str = "(unknown)";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Floor {
+    pub level: Level,
+    pub version: String,
+}
+
+/// What all the policies that bind a namespace come to.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InForce {
+    /// From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy.
+    pub policies: Vec<String>,
+    /// For enforce, audit and warn.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pod_security: BTreeMap<String, Floor>,
+    /// The floors that an exception has lowered here, which hold below.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub excepted: BTreeMap<String, Floor>,
+    /// It is set if there is a network boundary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub widening: Option<Widening>,
+    #[serde(skip_serializing_if = "Workloads::is_empty")]
+    pub workloads: Workloads,
+    /// It is set if more may be in force than the other fields say.
+    #[serde(skip)]
+    pub unreadable: Option<Unreadable>,
+}
+
+/// How much is unknown of a record that is garbled, comes from a later release or could not be stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unreadable {
+    Partly,
+    /// Pods are required to have settings that are not known, so none can be admitted.
+    Requirements,
+}
+
+impl InForce {
+    pub fn recorded(namespace: &Namespace) -> Self {
+        let text = namespace.annotation(names::IN_FORCE);
+        if text.is_none() && !namespace.labels.contains_key(names::BOUND) {
+            return Self::default();
+        }
+        let record: Value = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        // A record with a field that a later release has added does not come out as it went in.
+        let known = Self::deserialize(&record).ok().filter(|known| json!(known) == record);
+        known.unwrap_or_else(|| Self::salvaged(namespace, &record))
+    }
+
+    /// Returns what can be told from the readable parts of a record, and from the labels that went with it.
+    fn salvaged(namespace: &Namespace, record: &Value) -> Self {
+        fn part<T: DeserializeOwned + Default>(value: &Value) -> T {
+            T::deserialize(value).unwrap_or_default()
+        }
+        let (labels, settings) = (&namespace.labels, &record["workloads"]);
+        let workloads = Workloads {
+            withhold_tokens: part(&settings["withholdTokens"]),
+            seccomp_profile: part(&settings["seccompProfile"]),
+            run_as_user: part(&settings["runAsUser"]),
+            run_as_group: part(&settings["runAsGroup"]),
+            allow_privilege_escalation: part(&settings["allowPrivilegeEscalation"]),
+            require: part(&settings["require"]),
+        };
+        let knows_requirements =
+            labels.get(names::HARDENED).is_none_or(|hardening| hardening != names::REQUIRED)
+                || (!workloads.require.is_empty()
+                    && workloads.require.iter().all(|setting| !workloads.value(*setting).is_null()));
+        let widening: Option<Widening> = part(&record["widening"]);
+        let mut salvaged = Self {
+            policies: part(&record["policies"]),
+            pod_security: part(&record["podSecurity"]),
+            excepted: part(&record["excepted"]),
+            widening: widening.or(labels.contains_key(names::ISOLATED).then_some(Widening::Deny)),
+            workloads,
+            unreadable: Some(if knows_requirements { Unreadable::Partly } else { Unreadable::Requirements }),
+        };
+        if salvaged.policies.is_empty() {
+            salvaged.policies.push(UNKNOWN_POLICY.into());
+        }
+        for mode in MODES {
+            let label = |suffix: &str| labels.get(&format!("{}{mode}{suffix}", names::POD_SECURITY));
+            if let Some(level) =
+                label("").and_then(|level| Level::parse(level)).filter(|level| *level > Level::Privileged)
+            {
+                salvaged.raise(
+                    mode,
+                    &Floor { level, version: label("-version").map_or(LATEST, |version| version).into() },
+                );
+            }
+        }
+        salvaged
+    }
+
+    pub(super) fn raise(&mut self, mode: &str, floor: &Floor) {
+        let held = self.pod_security.entry(mode.into()).or_insert_with(|| floor.clone());
+        held.level = held.level.max(floor.level);
+        if version_rank(&floor.version) > version_rank(&held.version) {
+            held.version.clone_from(&floor.version);
+        }
+    }
+
+    pub fn tighten(&mut self, lower: &Self) {
+        let new: Vec<_> = lower.policies.iter().filter(|it| !self.policies.contains(it)).cloned().collect();
+        self.policies.extend(new);
+        lower.pod_security.iter().for_each(|(mode, floor)| self.raise(mode, floor));
+        self.widening = self.widening.max(lower.widening);
+        self.workloads.tighten(&lower.workloads);
+        self.unreadable = self.unreadable.max(lower.unreadable);
+    }
+
+    /// Whether going over to `next` gives up nothing.
+    pub fn is_kept_by(&self, next: &Self) -> bool {
+        let mut both = self.clone();
+        both.tighten(next);
+        Self { policies: next.policies.clone(), excepted: next.excepted.clone(), ..both } == *next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recorded(labels: Value, record: Option<&str>) -> InForce {
+        let annotations = Value::from_iter(record.map(|record| (names::IN_FORCE, record)));
+        InForce::recorded(&Namespace::of(
+            &json!({"metadata": {"labels": labels, "annotations": annotations}}),
+        ))
+    }
+
+    #[test]
+    fn a_record_is_absent_known_or_unreadable() {
+        let labels = json!({
+            names::BOUND: "true",
+            names::ISOLATED: "true",
+            "pod-security.kubernetes.io/enforce": "baseline",
+        });
+        assert_eq!(recorded(json!({}), None), InForce::default());
+        assert_eq!(recorded(labels.clone(), Some(r#"{"policies":["a/p"]}"#)).unreadable, None);
+        for record in [
+            None,
+            Some("{"),
+            Some("[]"),
+            Some(r#"{"policies":["a/p"],"later":1}"#),
+            Some(r#"{"policies":["a/p"],"workloads":{"later":1}}"#),
+            Some(r#"{"policies":["a/p"],"widening":"Later"}"#),
+            Some(r#"{"policies":["a/p"],"podSecurity":{"enforce":{"level":"later","version":"latest"}}}"#),
+        ] {
+            let found = recorded(labels.clone(), record);
+            assert_eq!(found.unreadable, Some(Unreadable::Partly), "{record:?}");
+            assert_eq!(
+                (found.pod_security["enforce"].level, found.widening),
+                (Level::Baseline, Some(Widening::Deny))
+            );
+            assert!(!found.policies.is_empty() && !found.is_kept_by(&InForce::default()));
+        }
+    }
+
+    #[test]
+    fn requirements_are_known_only_if_each_can_be_read() {
+        let unreadable = |workloads: Value| {
+            let record = json!({"policies": ["p"], "later": 1, "workloads": workloads}).to_string();
+            recorded(json!({names::BOUND: "true", names::HARDENED: names::REQUIRED}), Some(&record))
+                .unreadable
+        };
+        assert_eq!(unreadable(json!({"runAsUser": 5, "require": ["runAsUser"]})), Some(Unreadable::Partly));
+        for workloads in [
+            Value::Null,
+            json!({"runAsUser": 5, "require": ["runAsUser", "later"]}),
+            json!({"withholdTokens": "Later", "require": ["withholdTokens"]}),
+        ] {
+            assert_eq!(unreadable(workloads), Some(Unreadable::Requirements));
+        }
+    }
+}

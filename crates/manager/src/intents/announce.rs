@@ -1,0 +1,172 @@
+//! Putting a request's intent on the list, and waiting for its turn.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use pleach_client::{Error, Path};
+use pleach_core::index::Key;
+use pleach_core::intent::{Intent, IntentList, ListEdit};
+use pleach_core::{Name, kind, names};
+use serde_json::json;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::reads;
+use crate::shared::{Shared, lock};
+
+/// How long a request waits for others. By then the leader has fenced one that was admitted and then failed.
+const PATIENCE: Duration = Duration::from_secs(7);
+const POLL: Duration = Duration::from_millis(20);
+
+struct Queued {
+    id: Name,
+    edit: ListEdit,
+    /// It gets the entries that come before this one.
+    reply: Option<oneshot::Sender<Result<IntentList, Error>>>,
+}
+
+/// Lets the intents that arrive during one write share the next.
+#[derive(Default)]
+pub struct Announcer {
+    queue: Mutex<Vec<Queued>>,
+    wake: Notify,
+}
+
+impl Announcer {
+    fn push(&self, queued: Queued) {
+        lock(&self.queue).push(queued);
+        self.wake.notify_one();
+    }
+}
+
+pub(super) async fn write_batches(shared: Arc<Shared>) {
+    let client = shared.client.with_timeout(PATIENCE);
+    loop {
+        shared.announcer.wake.notified().await;
+        let batch = std::mem::take(&mut *lock(&shared.announcer.queue));
+        if batch.is_empty() {
+            continue;
+        }
+        let data = batch.iter().flat_map(|queued| queued.edit.patch(&queued.id)).collect();
+        let mut written = super::write(&client, data).await;
+        for Queued { id, reply, .. } in batch.into_iter().rev() {
+            written.iter_mut().for_each(|list| _ = list.entries.remove(&id));
+            reply.into_iter().for_each(|reply| _ = reply.send(written.clone()));
+        }
+    }
+}
+
+/// One request's place on the list. The entry is withdrawn when this is dropped, unless it is kept.
+pub struct Ticket<'a> {
+    shared: &'a Shared,
+    id: Option<Name>,
+    deadline: Instant,
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}
+
+impl<'a> Ticket<'a> {
+    pub fn new(shared: &'a Shared) -> Self {
+        Self { shared, id: None, deadline: Instant::now() + PATIENCE }
+    }
+
+    /// Leaves the entry to the leader, because the request has been admitted.
+    pub fn keep(mut self) {
+        self.id = None;
+    }
+
+    fn withdraw(&mut self) {
+        if let Some(id) = self.id.take() {
+            self.shared.announcer.push(Queued { id, edit: ListEdit::Strike, reply: None });
+        }
+    }
+
+    async fn pause(&self, awaited: &str) -> Result<(), Error> {
+        if Instant::now() > self.deadline {
+            return Err(Error::Api { code: 409, reason: "Conflict".into(), message: awaited.into() });
+        }
+        sleep(POLL).await;
+        Ok(())
+    }
+
+    /// Carries out `Verdict::Announce`. The inner error is the server's refusal to store the list.
+    pub async fn announce(&mut self, intent: &Intent) -> Result<Result<IntentList, String>, Error> {
+        let shared = self.shared;
+        self.withdraw();
+        while !shared.controller().index().intents().has_room_for(intent) {
+            self.pause("too many changes to its tree are under way").await?;
+        }
+        let id = self.id.insert(format!("{:016x}", fastrand::u64(..)).into()).clone();
+        let (reply, written) = oneshot::channel();
+        shared.announcer.push(Queued { id, edit: ListEdit::Put(intent.clone()), reply: Some(reply) });
+        let earlier = match written.await.expect("the task that writes the list answers every entry") {
+            Err(error) if error.is_rejection() || error.is_not_found() => {
+                shared.warn_once(&format!(
+                    "changes to the trees cannot be checked against each other: {error}"
+                ));
+                Err(error.to_string())
+            }
+            written => Ok(written?),
+        };
+        if let Some(parent) = intent.destination() {
+            label_parent(shared, parent).await?;
+        }
+        if let Ok(earlier) = &earlier {
+            self.await_turn(intent, earlier).await?;
+        }
+        Ok(earlier)
+    }
+
+    async fn await_turn(&self, intent: &Intent, earlier: &IntentList) -> Result<(), Error> {
+        let Shared { client, settings, .. } = self.shared;
+        let mut rivals = earlier.entries.clone();
+        loop {
+            rivals.retain(|_, rival| intent.waits_for(rival));
+            let probes = rivals.values().map(|rival| reads::answer(client, settings, rival.probe(), false));
+            let mut readings = try_join_all(probes).await?.into_iter();
+            rivals.retain(|_, rival| readings.next().is_some_and(|reading| rival.is_open(&reading)));
+            let Some(rival) = rivals.values().next() else { return Ok(()) };
+            self.pause(&format!("another change to namespace {:?} is under way", rival.name)).await?;
+            let mut listed = super::read(client).await?.entries;
+            listed.retain(|id, _| rivals.contains_key(id));
+            rivals = listed;
+        }
+    }
+}
+
+/// A client can create a source in the new parent as soon as it hears that the move is made. By then the parent
+/// must have the label that sends such a request, and its own deletion, to admission.
+async fn label_parent(shared: &Shared, parent: &Name) -> Result<(), Error> {
+    let path = Path::object(&kind::NAMESPACES, None, parent);
+    // An absent parent is labelled as it is created.
+    let Some(stored) = shared.client.find(&path).await? else { return Ok(()) };
+    let is_labelled = stored["metadata"]["labels"][names::HAS_CHILDREN] == "true";
+    if is_labelled && shared.controller().index().forest().children(parent).next().is_some() {
+        return Ok(());
+    }
+    let labelling = async {
+        // The leader may have sent a write that takes the label off.
+        if is_labelled {
+            super::fence(&shared.client, &Key::Namespace(parent.clone()), None).await?;
+        }
+        shared.client.patch(&path, &json!({"metadata": {"labels": {names::HAS_CHILDREN: "true"}}})).await
+    };
+    match labelling.await {
+        // A policy that refuses the label would otherwise refuse every child.
+        Err(error) if error.is_rejection() || error.is_not_found() => return Ok(()),
+        other => other?,
+    };
+    // The API server selects by its own watch of namespaces, which is about as quick as ours.
+    let is_seen = |(): &()| {
+        let controller = shared.controller();
+        let seen = controller.index().forest().namespace(parent);
+        seen.is_some_and(|seen| seen.labels.contains_key(names::HAS_CHILDREN))
+    };
+    let _ = timeout(Duration::from_secs(2), shared.changes.subscribe().wait_for(is_seen)).await;
+    Ok(())
+}

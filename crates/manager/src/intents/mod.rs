@@ -1,0 +1,84 @@
+//! The list of admitted changes, which every replica writes to and reads live. Its rules are in
+//! `pleach_core::intent`.
+
+mod announce;
+mod tidy;
+
+use std::sync::Arc;
+
+use pleach_client::{Client, Error, Item, Path, Seen};
+use pleach_core::index::{Event, Key};
+use pleach_core::intent::IntentList;
+use pleach_core::{kind, names};
+use serde_json::{Map, Value, json};
+
+pub use self::announce::{Announcer, Ticket};
+use crate::Tasks;
+use crate::shared::Shared;
+
+fn collection() -> Path {
+    Path::of(&kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE))
+}
+
+pub async fn read(client: &Client) -> Result<IntentList, Error> {
+    Ok(IntentList::of(&client.find(&collection().join(names::MOVES)).await?.unwrap_or_default()))
+}
+
+/// Merges `data` into the list, and returns the list as it then is.
+async fn write(client: &Client, mut data: Map<String, Value>) -> Result<IntentList, Error> {
+    let path = collection().join(names::MOVES);
+    let body = |data| json!({"metadata": {"name": names::MOVES, "managedFields": [{}]}, "data": data});
+    let patch = body(data.clone());
+    let written = match client.patch(&path, &patch).await {
+        Err(error) if error.is_not_found() => {
+            data.retain(|_, value| !value.is_null());
+            match client.create(&collection(), &body(data)).await {
+                Err(error) if error.is_already_exists() => client.patch(&path, &patch).await,
+                created => created,
+            }
+        }
+        patched => patched,
+    };
+    written.map(|list| IntentList::of(&list))
+}
+
+/// Gives an object a new version, so that no write to an older one can be stored. A label does that, because
+/// a tenant can fill the annotations up. With a `version`, an object that has moved on is left alone.
+async fn fence(client: &Client, key: &Key, version: Option<&str>) -> Result<(), Error> {
+    let (kind, namespace, name) = key.target();
+    let path = Path::object(kind, namespace, name).metadata_only();
+    let mut set = json!({"metadata": {"labels": {names::FENCED: format!("{:016x}", fastrand::u64(..))}}});
+    if let Some(version) = version {
+        set["metadata"]["resourceVersion"] = json!(version);
+    }
+    let fenced = async {
+        client.patch(&path, &set).await?;
+        client.patch(&path, &json!({"metadata": {"labels": {names::FENCED: null}}})).await
+    };
+    match fenced.await {
+        Err(error) if !error.is_not_found() && !(error.is_outdated() && version.is_some()) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+async fn follow(shared: Arc<Shared>) {
+    let path = collection().with("fieldSelector", format!("metadata.name={}", names::MOVES));
+    let parse = |item: Item| if item.deleted { IntentList::default() } else { IntentList::of(&item.object) };
+    let emit = |seen| match seen {
+        Seen::Listed(found) => {
+            shared.observe(Event::Intents(Vec::into_iter(found).next().unwrap_or_default()))
+        }
+        Seen::Changed(list) => shared.observe(Event::Intents(list)),
+        Seen::Lost(error) => {
+            shared.warn_once(&format!("cannot watch the ConfigMap {}: {error}", names::MOVES));
+            shared.observe(Event::IntentsLost(error.to_string()));
+        }
+    };
+    shared.client.follow(&path, parse, emit).await;
+}
+
+pub fn start(shared: &Arc<Shared>, tasks: &mut Tasks) {
+    tasks.spawn("watch of admitted changes", follow(shared.clone()));
+    tasks.spawn("announcements", announce::write_batches(shared.clone()));
+    tasks.spawn("tidying of admitted changes", tidy::run(shared.clone()));
+}

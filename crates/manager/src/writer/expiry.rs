@@ -1,0 +1,29 @@
+//! Deleting an anchor that has expired. The webhooks do not see the manager's writes, so it asks admission itself.
+
+use pleach_client::Error;
+use pleach_core::admit::{Request, Subject};
+use pleach_core::controller::Outcome;
+use pleach_core::decide::Warning;
+use pleach_core::index::Key;
+use pleach_core::model::Meta;
+
+use super::{Writer, object_path};
+use crate::judge::judge;
+
+impl Writer {
+    pub(super) async fn expire(&self, key: &Key, meta: &Meta) -> Result<Outcome, Error> {
+        let anchor = self.client.get(&object_path(key)).await?;
+        if Meta::of(&anchor) != *meta {
+            return Ok(Outcome::Stale);
+        }
+        if let Err(denial) = judge(&self.shared, Subject::Anchor, &Request::expiry_of(anchor)).await {
+            let message = format!("It has expired, and stays: {}", denial.message);
+            self.raise(&Warning { on: key.place(), uid: meta.uid.clone(), reason: "ExpiryHeldUp", message })
+                .await;
+            return Ok(Outcome::Failed(denial.message));
+        }
+        self.client.delete(&object_path(key), Some(meta)).await?;
+        tracing::info!("deleted {key}: it has expired");
+        Ok(Outcome::Wrote)
+    }
+}
