@@ -59,5 +59,6 @@ mod terraform_policy;
 mod terraform_provider;
 mod terraform_tree;
 mod unknown;
+mod upgrade;
 mod watches;
 mod why;
