@@ -321,7 +321,7 @@ fn race(ask: Ask, rng: &mut Rng) -> Vec<Step> {
 }
 
 pub fn history(seed: u64) -> Vec<Step> {
-    let rng = &mut Rng::with_seed(seed ^ 0x7e4a_47);
+    let rng = &mut Rng::with_seed(seed ^ 0x007e_4a47);
     let full =
         |child, parent| [Step::CreateNamespace(child), Step::SetParent { child, parent: Some(parent) }];
     let mut steps = vec![Step::CreateNamespace(0)];

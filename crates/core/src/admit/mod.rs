@@ -57,7 +57,7 @@ pub struct Amendment {
 enum Stop {
     Deny(Denial),
     Needs(Vec<Need>),
-    Announce(Intent),
+    Announce(Box<Intent>),
 }
 
 type Ruling<T = ()> = Result<T, Stop>;
@@ -104,7 +104,7 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
         Ok(()) => Verdict::Allow(case.amendment.into_inner().unwrap_or_default()),
         Err(Stop::Deny(denial)) => Verdict::Deny(denial),
         Err(Stop::Needs(needs)) => Verdict::Needs(needs),
-        Err(Stop::Announce(intent)) => Verdict::Announce(intent),
+        Err(Stop::Announce(intent)) => Verdict::Announce(*intent),
     }
 }
 
@@ -120,6 +120,6 @@ fn require_listed(case: &Case, intent: Intent) -> Ruling {
             "the change cannot be checked against others, so only a cluster admin may make it; \
              ask one to run `pleach doctor`: {refusal}"
         )))),
-        _ => Err(Stop::Announce(intent)),
+        _ => Err(Stop::Announce(intent.into())),
     }
 }

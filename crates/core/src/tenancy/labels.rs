@@ -89,9 +89,10 @@ impl InForce {
         // Without a label, the API server's own default would apply, which can be stricter than the exception.
         for mode in self.excepted.keys().filter(|mode| MODES.contains(&mode.as_str())) {
             let ([key, _], level) = (keys(mode), Level::Privileged.as_str());
-            if !labels.contains_key(&key) {
-                raised.insert(key.clone(), (level.into(), labels.insert(key, level.into())));
-            }
+            labels.entry(key).or_insert_with_key(|key| {
+                raised.insert(key.clone(), (level.into(), None));
+                level.into()
+            });
         }
         annotations
             .extend((!raised.is_empty()).then(|| (names::OWN_LABELS.into(), json!(raised).to_string())));

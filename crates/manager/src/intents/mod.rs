@@ -56,8 +56,8 @@ async fn fence(client: &Client, key: &Key, version: Option<&str>) -> Result<(), 
         client.patch(&path, &json!({"metadata": {"labels": {names::FENCED: null}}})).await
     };
     match fenced.await {
-        Err(error) if !error.is_not_found() && !(error.is_outdated() && version.is_some()) => Err(error),
-        _ => Ok(()),
+        Err(error) if error.is_not_found() || (error.is_outdated() && version.is_some()) => Ok(()),
+        fenced => fenced.map(drop),
     }
 }
 
