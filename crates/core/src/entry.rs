@@ -12,7 +12,7 @@ use crate::selector::{SelectorError, Selectors};
 use crate::settings::{Field, Settings};
 use crate::tenancy::spec::seconds_at;
 use crate::types::Mode;
-use crate::{Labels, Name, names, quota, server_fields};
+use crate::{Labels, Name, generated, names, server_fields};
 
 /// Digests of a copy: of the one that is stored, or of the one that a source makes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -162,13 +162,13 @@ fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selecto
         Err(Barred::Finalizers)
     } else if (kind.is("", "secrets") && local_secret.contains(&text(&object["type"])))
         || (kind.is("", "configmaps") && local_config.contains(&text(&metadata["name"])))
-        || (kind.is("", "resourcequotas") && quota::is_generated_name(text(&metadata["name"])))
-        || (kind.is("networking.k8s.io", "networkpolicies") && metadata["labels"][names::BOUNDARY] == "true")
+        || (kind.is("", "resourcequotas") && (generated::QUOTAS.reserves_name)(text(&metadata["name"])))
+        || generated::is_generated(kind, object)
         || !metadata["annotations"]["openshift.io/description"].is_null()
     {
         Err(Barred::Local)
     } else if kind.is("networking.k8s.io", "networkpolicies")
-        && names::is_boundary_name(text(&metadata["name"]))
+        && (generated::BOUNDARIES.reserves_name)(text(&metadata["name"]))
     {
         Err(Barred::Reserved)
     } else if settings.nopropagation_labels.iter().any(|pair| metadata["labels"][&pair.key] == *pair.value) {

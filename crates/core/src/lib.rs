@@ -14,6 +14,7 @@ pub mod displaced;
 pub mod entry;
 pub mod explain;
 pub mod forest;
+pub mod generated;
 pub mod index;
 pub mod intent;
 pub mod kind;

@@ -61,6 +61,10 @@ pub const CHOSEN_LABELS: &str = "pleach.dev/chosen-labels";
 pub const EXPIRES: &str = "pleach.dev/expires";
 pub const EXPIRY_WARNED: &str = "pleach.dev/expiry-announced";
 
+/// Admission's refusal of a request for a move begins with this, if the namespace is a plain child. Clients then
+/// set `spec.parent` instead.
+pub const MOVE_UNDER_WAY: &str = "no annotation of namespace";
+
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
 
@@ -71,13 +75,6 @@ pub fn tree_label(namespace: &str) -> String {
 /// The ancestor that a tree label names.
 pub fn tree_label_owner(key: &str) -> Option<&str> {
     key.strip_suffix(TREE_LABEL_SUFFIX)
-}
-
-/// Returns whether a generated NetworkPolicy can have this name.
-pub fn is_boundary_name(name: &str) -> bool {
-    let is_number = |text: &str| text.parse::<u32>().is_ok_and(|number| number.to_string() == text);
-    name.strip_prefix(FENCE)
-        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_number))
 }
 
 pub fn key_prefix(key: &str) -> &str {

@@ -31,7 +31,8 @@ pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
     let live = case.read(anchors)?;
     let Some(namespace) = live.namespace(name).filter(|it| it.annotated_parent() == Some(from)) else {
         return case.conflict(format!(
-            "no annotation of namespace {name:?} names {from:?} as its parent; use `pleach move`"
+            "{} {name:?} names {from:?} as its parent; use `pleach move`",
+            names::MOVE_UNDER_WAY
         ));
     };
     let is_subnamespace = namespace.subnamespace_of().is_some();

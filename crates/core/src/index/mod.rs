@@ -1,12 +1,14 @@
 //! All that the watches have shown. Applying an event returns the keys to decide again.
 
 mod event;
+mod objects;
 mod shelf;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::event::{Change, Event, Key, ObjectKey};
+pub use self::objects::watched_kinds;
 pub use self::shelf::Shelf;
 use crate::Name;
 use crate::catalog::Catalog;

@@ -38,8 +38,7 @@ impl Wanted {
 
 /// Whether a ResourceQuota's name is one of those that are generated.
 pub fn is_generated_name(name: &str) -> bool {
-    name.strip_prefix(names::GENERATED_QUOTA)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.']))
+    (crate::generated::QUOTAS.reserves_name)(name)
 }
 
 /// The names that the ResourceQuota of a scoped quota can have, the usual one first. The last is

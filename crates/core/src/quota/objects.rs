@@ -196,7 +196,7 @@ impl Generated {
         Self {
             version: meta.version.parse().unwrap_or_default(),
             meta,
-            labelled: metadata["labels"][names::QUOTA_LABEL] == "true",
+            labelled: crate::generated::QUOTAS.is_generated(object),
             stays_local: metadata["annotations"][selector::NONE] == "true",
             fixed_scope: !items(&spec["scopes"]).is_empty(),
             enforced: hard == amounts(&object["status"]["hard"]),

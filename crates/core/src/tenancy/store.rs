@@ -91,8 +91,7 @@ pub struct Fence {
 
 impl Fence {
     pub fn of(object: &Value) -> Self {
-        let labels = &object["metadata"]["labels"];
-        let generated = labels[names::BOUNDARY] == "true" && labels[names::INHERITED_FROM].is_null();
+        let generated = crate::generated::BOUNDARIES.is_generated(object);
         let spec = if generated { short_digest(&object["spec"]) } else { object["spec"].to_string() };
         let is_truncated = generated && !object["metadata"]["annotations"][names::TRUNCATED].is_null();
         Self { meta: Meta::of(object), generated, is_truncated, spec: spec.into() }
@@ -191,17 +190,15 @@ impl Tenancy {
 
     /// The generated NetworkPolicy of a namespace, or the first name that is free for it.
     pub fn fence_place(&self, namespace: &Name) -> Place {
-        let named = |number| {
-            Place::new(
-                namespace,
-                &if number == 1 { names::FENCE.into() } else { format!("{}-{number}", names::FENCE).into() },
-            )
-        };
         let made = self
             .fences_in(namespace)
             .find(|(place, it)| it.generated && !it.meta.deleting && place.name.starts_with(names::FENCE));
         made.map(|(place, _)| place.clone())
-            .or_else(|| (1..).map(named).find(|it| !self.fences.contains_key(it)))
+            .or_else(|| {
+                crate::generated::boundary_names()
+                    .map(|name| Place::new(namespace, &name.into()))
+                    .find(|it| !self.fences.contains_key(it))
+            })
             .expect("names do not run out")
     }
 
