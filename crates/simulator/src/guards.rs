@@ -42,7 +42,10 @@ impl Tenure {
     }
 
     pub fn note_creation(&mut self, facts: &Facts, namespace: usize) {
-        let is_held = facts.spaces.iter().any(|parent| parent.anchors[namespace].is_some_and(|own| own.held));
+        let is_held = facts
+            .spaces
+            .iter()
+            .any(|parent| parent.anchors[namespace].is_some_and(|own| own.held && !own.deleting));
         self.stillborn[namespace] |= self.leaders_changed && !is_held;
     }
 }

@@ -120,18 +120,31 @@ fn annotate_new(case: &Case) -> Ruling {
     Ok(())
 }
 
-/// The mutating webhook. A tool that replaces an anchor drops its finalizer by accident, so that is put back.
+/// The mutating webhook. A tool that replaces an anchor drops its finalizer and its expiry by accident, so
+/// they are put back.
 pub fn amend(case: &Case) -> Ruling {
     if case.request.operation == Operation::Create {
         return annotate_new(case);
     }
     let (old, mut new) = (Anchor::of(&case.request.old_object), Anchor::of(&case.request.object));
-    if drops_finalizer(&old, &new) && !old.meta.deleting && !case.is_admin(None)? {
-        new.finalizers.push(names::ANCHOR_FINALIZER.into());
-        case.amend(
-            Some(json!([{"op": "add", "path": "/metadata/finalizers", "value": new.finalizers}])),
-            Some(format!("the finalizer {} stays until the subnamespace is gone", names::ANCHOR_FINALIZER)),
-        );
+    if !drops_finalizer(&old, &new) || old.meta.deleting {
+        return Ok(());
     }
+    let [stored, given] = [&case.request.old_object, &case.request.object]
+        .map(|anchor| string_map(&anchor["metadata"]["annotations"]));
+    let mut annotations = stored;
+    annotations.retain(|key, _| {
+        [names::EXPIRES, names::EXPIRY_WARNED, names::CHOSEN_LABELS].contains(&key.as_str())
+    });
+    annotations.extend(given);
+    let mut patch = vec![json!({"op": "add", "path": "/metadata/annotations", "value": annotations})];
+    let mut warning = None;
+    if !case.is_admin(None)? {
+        new.finalizers.push(names::ANCHOR_FINALIZER.into());
+        patch.push(json!({"op": "add", "path": "/metadata/finalizers", "value": new.finalizers}));
+        warning =
+            Some(format!("the finalizer {} stays until the subnamespace is gone", names::ANCHOR_FINALIZER));
+    }
+    case.amend(Some(patch.into()), warning);
     Ok(())
 }

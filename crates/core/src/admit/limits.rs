@@ -74,7 +74,7 @@ pub fn check(case: &Case, parent: &Name, name: &Name, arrival: Arrival) -> Rulin
             counted.extend(brought.into_iter().map(|(name, _)| name));
             if counted.len() > most as usize && !is_inside {
                 return refuse(format!(
-                    "there may be at most {most} subnamespaces below {top}; delete one first"
+                    "there may be at most {most} subnamespaces below {top}; delete one first, and wait until it is gone"
                 ));
             }
         }

@@ -30,7 +30,7 @@ pub fn admit(case: &Case) -> Ruling {
     match quota.grants().find(|grant| !quota.is_borrowed || !others().any(|(_, other)| other.lends(grant))) {
         None => Ok(()),
         Some(grant) => case.forbidden(format!(
-            "a quota for {grant} can grant its use, and no quota at or above {holder:?} has it; ask someone who \
+            "a quota for {grant} can grant its use, and no other quota at or above {holder:?} has it; ask someone who \
              may create ResourceQuotas there"
         )),
     }
@@ -64,11 +64,9 @@ fn must_borrow(case: &Case) -> Ruling<bool> {
 /// The mutating webhook. It marks a borrowed grant, which then ends with the one that it is borrowed from.
 pub fn amend(case: &Case) -> Ruling {
     let mut annotations = string_map(&case.request.object["metadata"]["annotations"]);
-    let is_changed = if must_borrow(case)? {
-        annotations.insert(names::BORROWED.into(), "true".into()).is_none()
-    } else {
-        case.request.changes_spec() && annotations.remove(names::BORROWED).is_some()
-    };
+    // An edit by someone who may grant leaves the mark, or lowering a tenant's limit would make its grant last.
+    let is_changed =
+        must_borrow(case)? && annotations.insert(names::BORROWED.into(), "true".into()).is_none();
     let patch = json!([{"op": "add", "path": "/metadata/annotations", "value": annotations}]);
     case.amend(is_changed.then_some(patch), None);
     Ok(())

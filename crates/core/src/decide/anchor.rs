@@ -8,7 +8,10 @@ use crate::{Name, names};
 
 fn release(anchor: &Anchor, reason: &'static str) -> Decision {
     let mut patch = Patch::of(&anchor.meta);
-    patch.finalizer(&anchor.finalizers, names::ANCHOR_FINALIZER, false);
+    // Another finalizer may keep the anchor, which must not go on saying that its subnamespace exists.
+    if patch.finalizer(&anchor.finalizers, names::ANCHOR_FINALIZER, false) && anchor.finalizers.len() > 1 {
+        patch.body["status"] = serde_json::Value::Null;
+    }
     patch.decide(reason)
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Memory {
     failures: HashMap<Key, String>,
     /// Since when, in seconds since 1970, each key's writes have failed or been overtaken.
     retried_since: HashMap<Key, i64>,
-    /// The restrictions that a generated quota's limit on their number keeps out, by namespace.
+    /// The restrictions and roles that a generated quota's limit on their number keeps out, by namespace.
     crowded_out: BTreeSet<(Name, Key)>,
     /// The namespaces and boundaries that are waiting to be written.
     unsettled: BTreeSet<Key>,
@@ -67,7 +67,10 @@ impl Memory {
         let is_at_limit = ["exceeded quota: hrq.hnc.x-k8s.io", "exceeded hierarchical quota"]
             .iter()
             .any(|refusal| message.contains(refusal));
-        let is_crowded_out = is_at_limit && key.target().0.restricts() && !matches!(key, Key::Generated(_));
+        let kind = key.target().0;
+        let is_crowded_out = is_at_limit
+            && (kind.restricts() || kind.group == crate::kind::RBAC)
+            && !matches!(key, Key::Generated(_));
         let has_changed =
             if is_crowded_out { self.crowded_out.insert(place) } else { self.crowded_out.remove(&place) };
         self.failures.insert(key.clone(), message).is_none() || has_changed

@@ -90,7 +90,9 @@ pub(super) fn status(index: &Index, place: &Place) -> Decision {
     }
     let Some(quota) = index.quotas().limits.get(place) else { return Decision::nothing("it is gone") };
     let (used, mut patch) = (index.usage(&place.namespace, quota), Patch::of(&quota.meta));
-    for (field, wanted) in [("hard", &quota.hard), ("used", &used)] {
+    let lineage = index.forest().lineage(&place.namespace);
+    let hard = index.granted_limits(&lineage, &place.namespace, quota).unwrap_or_default();
+    for (field, wanted) in [("hard", &hard), ("used", &used)] {
         let stored = &quota.status[field];
         if amounts(stored) != *wanted {
             patch.body["status"][field] =
@@ -99,7 +101,7 @@ pub(super) fn status(index: &Index, place: &Place) -> Decision {
         }
     }
     for (field, limits) in [("requestsSummary", false), ("limitsSummary", true)] {
-        patch.set(["status", field], text(&quota.status[field]), &summary(&quota.hard, &used, limits));
+        patch.set(["status", field], text(&quota.status[field]), &summary(&hard, &used, limits));
     }
     Decision { can_wait: true, ..patch.decide("its limits or their use have changed") }
 }

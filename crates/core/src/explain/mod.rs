@@ -90,7 +90,9 @@ pub fn limits(index: &Index, namespace: &str) -> Vec<Limit> {
     let (payers, mut all) = (index.payers(namespace), Vec::new());
     for (holder, name, quota) in index.quotas_over(&payers).filter(|_| index.enforces_quotas()) {
         let title = [crate::kind::QUOTAS.kind.as_str(), holder, name];
-        let each = index.usage(holder, quota).into_iter();
+        let granted = index.granted_limits(&payers, holder, quota).unwrap_or_default();
+        let each =
+            index.usage(holder, quota).into_iter().filter(|(resource, _)| granted.contains_key(resource));
         all.extend(
             each.map(|(resource, used)| {
                 Limit::new(title, &quota.scope, &resource, quota.hard[&resource], used)

@@ -124,7 +124,7 @@ impl Index {
     }
 
     /// Returns the limits of `quota`, without any grant that it has borrowed and that is no longer lent.
-    fn granted_limits(&self, lineage: &Lineage, holder: &Name, quota: &Quota) -> Option<Amounts> {
+    pub(crate) fn granted_limits(&self, lineage: &Lineage, holder: &Name, quota: &Quota) -> Option<Amounts> {
         let mut hard = quota.hard.clone();
         for grant in quota.is_borrowed.then(|| quota.grants()).into_iter().flatten() {
             let at_or_above = lineage.names.iter().skip_while(|name| *name != holder);

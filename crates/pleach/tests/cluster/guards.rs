@@ -106,8 +106,12 @@ fn a_limited_priority_goes_with_the_ancestors_quota() {
     api.await_used(&name, "share", "pods", "0");
     eventually(|| tenant.try_out(&critical_pod(&name)).is_ok());
 
+    // Lowering the tenant's limit must not make its grant the platform's own.
+    api.patch(&QUOTAS, &name, "share", json!({"spec": {"hard": {"pods": "4"}}})).unwrap();
     api.delete(&QUOTAS, &platform, "granted").unwrap();
     eventually_eq(|| api.list(&RESOURCE_QUOTAS, &name).len(), 0);
+    eventually(|| api.get(&QUOTAS, &name, "share")["status"]["hard"]["pods"].is_null());
+    api.delete(&QUOTAS, &name, "share").unwrap();
     eventually(|| {
         tenant
             .try_out(&critical_pod(&name))
@@ -228,6 +232,28 @@ fn a_tenants_quota_keeps_no_boundary_out() {
     api.await_object(&NETWORK_POLICIES, &name, BOUNDARY);
     eventually_eq(|| api.get(&RESOURCE_QUOTAS, &name, GENERATED)["spec"]["hard"].take(), none);
     eventually(is_limited);
+}
+
+#[test]
+fn a_tenants_quota_keeps_no_binding_of_the_platforms_out() {
+    let Team { api, tenant, platform, name, .. } = Team::new(shared(), "admin");
+    let counted = "count/rolebindings.rbac.authorization.k8s.io";
+    tenant.make([quota(&name, "none", json!({counted: "0"}))]);
+    api.await_used(&name, "none", counted, "1");
+    api.make([binding(&platform, "auditor", "view", "auditor")]);
+    api.await_object(&ROLE_BINDINGS, &name, "auditor");
+}
+
+#[test]
+fn replacing_an_anchor_keeps_its_expiry() {
+    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    team.api.impose(&team.platform, json!({"subnamespaces": {"ttl": "1h"}}), 2);
+    team.subnamespace(&team.name, &sub);
+    let stored = team.api.get(&ANCHORS, &team.name, &sub);
+    let bare = json!({"metadata": {"finalizers": null, "annotations": null}, "status": null});
+    let replaced = team.tenant.patch(&ANCHORS, &team.name, &sub, bare).unwrap();
+    assert!(stored["metadata"]["annotations"][EXPIRES].is_string());
+    assert_eq!(replaced["metadata"]["annotations"], stored["metadata"]["annotations"]);
 }
 
 #[test]
