@@ -11,7 +11,7 @@ use pleach_core::index::{Event, Index};
 use pleach_core::kind;
 use pleach_core::model::Pair;
 use pleach_core::quantity::Quantity;
-use pleach_core::quota::ledger::{Charge, Ledger};
+use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::read::Reading;
 use pleach_core::selector::{KEYS, Selectors};
 use pleach_core::settings::{Field, Flags, Settings};

@@ -6,9 +6,9 @@ use crate::Name;
 use crate::decide::{Action, Decision, Warning, decide};
 use crate::entry::Digests;
 use crate::index::{Event, Index, Key, ObjectKey};
+use crate::key::Place;
 use crate::metadata::Rejection;
 use crate::queue::{Priority, Queue, Taken, Time, Turn};
-use crate::quota::Place;
 use crate::read::Reading;
 use crate::settings::Settings;
 

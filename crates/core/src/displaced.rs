@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::entry::short_digest;
+use crate::json::short_digest;
 use crate::kind::{self, KindInfo};
 use crate::model::{Meta, text};
 

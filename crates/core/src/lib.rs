@@ -3,38 +3,44 @@
 //! Data goes one way: watch → [`index`] → dirty keys → [`queue`] → [`decide`] → write.
 //! [`controller`] joins those steps, and [`admit`] judges requests. Whatever a rule must know
 //! from the server itself it asks for as a [`read::Read`].
+//!
+//! A module imports only from the rows before its own, and a test holds it to that:
+//!
+//! 1. `base`: names, kinds, keys, quantities, selectors, JSON, time and requests
+//! 2. `model`: stored objects, settings and the kinds in force
+//! 3. `tree`: the forest, its conditions and managed metadata, and the changes under way
+//! 4. `propagation`, `quota`, `tenancy`: the state and logic of each
+//! 5. `index`: all that the watches have shown, the manager's own writes, and live reads
+//! 6. `decide`, `queue`, `ledger`: what to write, in which order, and charges against quotas
+//! 7. `admit`: verdicts on requests, which may depend on what is about to be written
+//! 8. `controller`, `explain`, `access`, `psa`, `displaced`, `v1alpha1`: what is built on the rest
 
 pub mod access;
 pub mod admit;
-pub mod catalog;
-pub mod conditions;
+mod base;
 pub mod controller;
 pub mod decide;
 pub mod displaced;
-pub mod entry;
 pub mod explain;
-pub mod forest;
-pub mod generated;
 pub mod index;
-pub mod intent;
-pub mod kind;
-pub mod metadata;
+pub mod ledger;
 pub mod model;
-pub mod names;
-pub mod net;
-pub mod parse;
+mod propagation;
 pub mod psa;
-pub mod quantity;
 pub mod queue;
 pub mod quota;
-pub mod read;
-pub mod sanitize;
-pub mod selector;
-pub mod server_fields;
-pub mod settings;
 pub mod tenancy;
-pub mod types;
+mod tree;
 pub mod v1alpha1;
+
+// The folders give the layers. These modules are named without theirs, here and in other crates.
+pub use self::base::{
+    catalog, json, key, kind, names, net, parse, quantity, request, sanitize, selector, sync, time,
+};
+pub use self::index::read;
+pub use self::model::{generated, server_fields, settings, types};
+pub use self::propagation::{entry, store, winner};
+pub use self::tree::{conditions, forest, intent, metadata};
 
 /// The name of a namespace or an object. Keys hold many copies of each.
 pub type Name = std::sync::Arc<str>;

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
 use crate::Name;
-use crate::index::Key;
+use crate::key::Key;
 
 /// Time since any fixed start.
 pub type Time = Duration;

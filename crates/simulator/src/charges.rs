@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pleach_core::Name;
 use pleach_core::index::Key;
+use pleach_core::ledger::{Charge, Ledger, Route, route};
 use pleach_core::model::Meta;
-use pleach_core::quota::ledger::{Charge, Ledger, Route, route};
 use pleach_core::quota::{Counts, Generated};
 use serde_json::json;
 

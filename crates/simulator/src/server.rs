@@ -7,7 +7,7 @@ use std::time::Duration;
 use pleach_core::index::{Key, ObjectKey};
 use pleach_core::model::merge;
 use pleach_core::quota::Place;
-use pleach_core::tenancy::spec::seconds_at;
+use pleach_core::time::seconds_at;
 use pleach_core::{Name, kind, names};
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use pleach_core::index::Key;
 use pleach_core::model::{Namespace, items};
 use pleach_core::names;
 use pleach_core::quota::Place;
-use pleach_core::tenancy::spec::time_at;
+use pleach_core::time::time_at;
 use serde_json::{Value, json};
 
 use crate::facts::{BINDING, N, Selector};

@@ -9,8 +9,8 @@ use pleach_core::controller::Controller;
 use pleach_core::decide::{Action, decide};
 use pleach_core::index::Key;
 use pleach_core::intent::{Carrier, Effect, Intent};
+use pleach_core::ledger::Ledger;
 use pleach_core::queue::{Priority, Time};
-use pleach_core::quota::ledger::Ledger;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::{Flags, Settings};
 

@@ -12,8 +12,8 @@ use serde_json::Value;
 pub use self::rule::{Right, Rule};
 use crate::Name;
 use crate::entry::inherited_from;
+use crate::key::Place;
 use crate::model::{items, string_map, text};
-use crate::quota::Place;
 use crate::tenancy::SelectorSpec;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

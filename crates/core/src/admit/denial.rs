@@ -2,27 +2,10 @@
 
 use std::fmt::Display;
 
-use super::{Case, Ruling, Stop};
+use super::{Case, Denial, Ruling, Stop};
 use crate::kind::qualified;
 use crate::model::{Pair, text};
 use crate::settings::Field;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Denial {
-    pub code: u16,
-    pub reason: &'static str,
-    pub message: String,
-}
-
-impl Denial {
-    pub fn bad_request(message: impl Display) -> Self {
-        Self { code: 400, reason: "BadRequest", message: message.to_string() }
-    }
-
-    pub fn unavailable(message: impl Display) -> Self {
-        Self { code: 503, reason: "ServiceUnavailable", message: message.to_string() }
-    }
-}
 
 impl Case<'_> {
     fn resource(&self) -> String {

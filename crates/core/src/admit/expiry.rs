@@ -1,10 +1,10 @@
 //! When a subnamespace under a `ttl` expires, and who may put that off.
 
 use super::{Case, Operation, Ruling};
+use crate::key::Place;
 use crate::model::Anchor;
-use crate::quota::Place;
 use crate::read::Read;
-use crate::tenancy::spec::{seconds_at, time_at};
+use crate::time::{seconds_at, time_at};
 use crate::{Labels, Name, names};
 
 /// For two clocks that differ.

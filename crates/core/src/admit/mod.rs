@@ -22,18 +22,16 @@ mod object;
 mod overwrites;
 mod quota;
 mod relocation;
-mod request;
 mod reserved;
 mod selection;
 mod tenancy;
 
-pub use self::denial::Denial;
 use self::facts::Case;
 pub use self::facts::{Answer, Facts, Need, Right};
 pub use self::namespace::label_patch;
-pub use self::request::{Operation, Request, Resource, User};
 use crate::index::Index;
 use crate::intent::Intent;
+pub use crate::request::{Denial, Operation, Request, Resource, User};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 
 use super::facts::not_loaded;
 use super::{Case, Ruling};
-use crate::decide::{Winner, winner};
 use crate::entry::{Entry, Source};
 use crate::forest::Forest;
 use crate::index::{ObjectKey, View};
@@ -15,6 +14,7 @@ use crate::kind::Kind;
 use crate::read::Read;
 use crate::settings::Field;
 use crate::types::Mode;
+use crate::winner::{Winner, winner};
 use crate::{Name, names};
 
 /// Up to this many namespaces are read live. Beyond it, the index says which to read.

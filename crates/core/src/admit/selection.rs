@@ -5,8 +5,8 @@
 
 use super::{Case, Ruling};
 use crate::intent::Effect;
+use crate::key::Place;
 use crate::model::{Namespace, Pair};
-use crate::quota::Place;
 use crate::read::Read;
 use crate::settings::Field;
 use crate::tenancy::spec::Spec;

@@ -1,57 +1,17 @@
 //! An object of a propagated kind: whether a copy belongs in its place, and whose.
 
-use std::cell::LazyCell;
-
 use super::{Action, CopyWrite, Decision, Replaced, Warning, ancestry_reads};
 use crate::Name;
 use crate::entry::{Barred, Entry, Role, Source};
-use crate::forest::{Forest, Lineage};
+use crate::forest::Lineage;
 use crate::index::{Index, Key, ObjectKey, View};
 use crate::kind::{self, Kind};
 use crate::read::Read;
 use crate::selector::Selectors;
-use crate::settings::Field;
-use crate::types::Mode;
+use crate::winner::{Winner, winner};
 
 /// How long a controller gets to clean up after a copy, before its finalizer is taken off.
 const CLEANUP_SECONDS: i64 = 30;
-
-/// What the ancestors have for one name in one destination.
-#[derive(Debug)]
-pub enum Winner<'a> {
-    /// The highest source that is eligible.
-    Source {
-        from: &'a Name,
-        entry: &'a Entry,
-        source: &'a Source,
-    },
-    /// One that may be the highest is being deleted or cannot be read.
-    Undecided,
-    Nobody,
-}
-
-/// `lookup` gives the object of the name in question in one namespace.
-pub fn winner<'a>(
-    forest: &Forest,
-    lineage: &'a Lineage,
-    mode: Mode,
-    lookup: impl Fn(&Name) -> Option<&'a Entry>,
-) -> Winner<'a> {
-    let labels = LazyCell::new(|| forest.wanted_metadata(&lineage.names[0], Field::Label));
-    for from in lineage.ancestors().iter().rev().filter(|_| mode.propagates()) {
-        let Some(entry) = lookup(from).filter(|entry| !entry.is_copy()) else { continue };
-        // A finalizer can hold a source for ever, and must not hold its copies too.
-        let is_decided = |source: &&Source| !entry.meta.deleting || source.reach == Err(Barred::Finalizers);
-        match entry.source().filter(is_decided) {
-            Some(source) if source.reaches(mode, || &labels) => {
-                return Winner::Source { from, entry, source };
-            }
-            Some(_) => {}
-            None => return Winner::Undecided,
-        }
-    }
-    Winner::Nobody
-}
 
 /// The copies of one kind that the first of `lineage` should have and has not.
 pub(super) fn lacking(index: &Index, kind: &Kind, lineage: &Lineage) -> impl Iterator<Item = ObjectKey> {

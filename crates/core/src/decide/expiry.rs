@@ -6,12 +6,10 @@ use super::tenancy::policy_reads;
 use super::{Action, Decision, Patch, deletion, warn};
 use crate::index::{Index, Key};
 use crate::model::Anchor;
-use crate::tenancy::spec::time_at;
+use crate::tenancy::EXPIRY_NOTICE;
 use crate::tenancy::title;
+use crate::time::time_at;
 use crate::{Name, names};
-
-/// How many seconds ahead a warning is raised, unless a quarter of the `ttl` is less.
-pub const EXPIRY_NOTICE: i64 = 24 * 3600;
 
 /// Returns why the subnamespace stays when it expires. A tenant can bring an expiry forward, so it may do no
 /// more than a deletion by a user with no further rights.

@@ -10,7 +10,6 @@ mod deletion;
 mod expiry;
 mod hierarchy;
 mod intents;
-mod memory;
 mod namespace;
 mod policy;
 mod quota;
@@ -21,14 +20,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::config::WRITES_FAILING;
-pub use self::copy::{Winner, winner};
-pub use self::expiry::EXPIRY_NOTICE;
 pub use self::intents::{Chore, tidy};
-pub(crate) use self::memory::Memory;
-pub use self::policy::{EXCEPTION_NOTICE, excesses};
+pub use self::policy::excesses;
 use crate::Name;
 use crate::entry::{Body, Digests};
-use crate::index::{Index, Key, ObjectKey};
+pub use crate::index::Warning;
+use crate::index::{Index, Key};
 use crate::model::{Meta, Pair};
 use crate::read::Read;
 use crate::settings::Field;
@@ -83,15 +80,6 @@ pub struct Replaced {
     pub plain: bool,
     /// A user's object, as opposed to an older copy.
     pub original: bool,
-}
-
-/// A Warning event.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Warning {
-    pub on: ObjectKey,
-    pub uid: Box<str>,
-    pub reason: &'static str,
-    pub message: String,
 }
 
 impl Decision {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Action, Decision, Write, ancestry_reads, deletion};
 use crate::forest::Forest;
-use crate::index::{Index, Key};
+use crate::index::Index;
 use crate::model::{Anchor, AnchorState, Namespace, Pair};
 use crate::read::Read;
 use crate::settings::Field;
@@ -14,15 +14,6 @@ use crate::{Labels, Name, names};
 
 /// The bytes of annotations that the API server takes.
 const MOST_ANNOTATED: usize = 256 << 10;
-
-impl Index {
-    /// Whether a child may go ahead. Admission must see the parent's sources first, which takes
-    /// its label, unless that label will never come.
-    pub fn is_guarded_parent(&self, name: &Name) -> bool {
-        !self.forest().lacks_parent_label(name)
-            || self.memory.failure(&Key::Namespace(name.clone())).is_some()
-    }
-}
 
 pub(super) fn decide(index: &Index, name: &Name) -> Decision {
     let forest = index.forest();

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::{Action, Decision, Patch, namespace, warn};
 use crate::conditions::HALTED;
 use crate::index::{Index, Key, View};
+use crate::key::Place;
 use crate::model::{Condition, next_observed_generation};
-use crate::quota::Place;
-use crate::tenancy::spec::{Spec, time_at};
+use crate::tenancy::EXCEPTION_NOTICE;
+use crate::tenancy::spec::Spec;
 use crate::tenancy::{DNS_SERVERS, MOST_OPENINGS, Policy, PolicyStatus, Stream, title};
+use crate::time::time_at;
 use crate::{Name, names};
 
-/// How many seconds before an exception lapses a warning is raised.
-pub const EXCEPTION_NOTICE: i64 = 72 * 3600;
 const MOST_SHORTFALLS: usize = 20;
 
 /// Returns the branches that a policy binds. Each begins with its top.

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Action, Decision, Patch, ancestry_reads, warn};
 use crate::index::{Index, Key};
-use crate::quota::Place;
+use crate::key::Place;
 use crate::read::Read;
 use crate::tenancy::{Boundary, InForce};
 use crate::{Name, names, selector};

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::conditions::HALTED;
-use crate::decide::{Winner, winner};
 use crate::entry::{Barred, Entry, Role};
 use crate::index::{Index, ObjectKey};
 use crate::model::text;
@@ -15,6 +14,7 @@ use crate::selector::{self, Selectors};
 use crate::settings::Field;
 use crate::tenancy::Fence;
 use crate::types::Mode;
+use crate::winner::{Winner, winner};
 use crate::{Labels, Name, kind, names};
 
 /// The object of the name in question in one namespace, read live. It may be a Secret, so it has no `Debug`.

@@ -1,84 +1,16 @@
-//! The keys of the index, and the events that change it.
+//! The events that change the index.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
-use super::View;
+use super::{Key, ObjectKey, View};
+use crate::Name;
 use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::intent::IntentList;
-use crate::kind::{self, Kind};
+use crate::kind::Kind;
 use crate::model::{Anchor, Config, Hierarchy, Namespace};
 use crate::quota::{Generated, Place, Quota, Stream};
 use crate::tenancy::{self, Fence, Policy};
-use crate::{Name, names};
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ObjectKey {
-    pub kind: Kind,
-    pub namespace: Name,
-    pub name: Name,
-}
-
-impl ObjectKey {
-    /// The object of the same kind and name in another namespace.
-    pub fn in_namespace(&self, namespace: &Name) -> Self {
-        Self { namespace: namespace.clone(), ..self.clone() }
-    }
-}
-
-/// One object that the manager may write. A key's decision writes no other.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Key {
-    Namespace(Name),
-    Hierarchy(Name),
-    Anchor {
-        parent: Name,
-        name: Name,
-    },
-    Object(ObjectKey),
-    /// The status of a HierarchicalResourceQuota.
-    Quota(Place),
-    Generated(Place),
-    /// The status of a TenancyPolicy, or with no namespace of a ClusterTenancyPolicy.
-    Policy(Place),
-    /// A NetworkPolicy that is, or is to be, a namespace's boundary. A user's only gets an event.
-    Fence(Place),
-    Config,
-}
-
-impl Key {
-    /// The object's kind, namespace and name.
-    pub fn target(&self) -> (&Kind, Option<&str>, &str) {
-        match self {
-            Self::Namespace(name) => (&kind::NAMESPACES, None, name),
-            Self::Hierarchy(name) => (&kind::HIERARCHIES, Some(name), names::HIERARCHY),
-            Self::Anchor { parent, name } => (&kind::ANCHORS, Some(parent), name),
-            Self::Object(key) => (&key.kind, Some(&key.namespace), &key.name),
-            Self::Quota(place) => (&kind::QUOTAS, Some(&place.namespace), &place.name),
-            Self::Generated(place) => (&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name),
-            Self::Policy(place) if place.namespace.is_empty() => (&kind::CLUSTER_POLICIES, None, &place.name),
-            Self::Policy(place) => (&kind::POLICIES, Some(&place.namespace), &place.name),
-            Self::Fence(place) => (&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name),
-            Self::Config => (&kind::CONFIGS, None, names::CONFIG),
-        }
-    }
-
-    /// With an empty namespace for what is cluster-wide.
-    pub fn place(&self) -> ObjectKey {
-        let (kind, namespace, name) = self.target();
-        ObjectKey { kind: kind.clone(), namespace: namespace.unwrap_or_default().into(), name: name.into() }
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.target() {
-            (kind, Some(namespace), name) => write!(f, "{} {namespace}/{name}", kind.kind),
-            (kind, None, name) => write!(f, "{} {name}", kind.kind),
-        }
-    }
-}
 
 /// The new state of one object. `None` is known absence.
 #[derive(Debug, Clone)]

@@ -1,36 +1,33 @@
 //! All that the watches have shown. Applying an event returns the keys to decide again.
 
 mod event;
+mod history;
 mod objects;
-mod shelf;
+mod quotas;
+pub mod read;
+mod tenancy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use self::event::{Change, Event, Key, ObjectKey};
+pub use self::event::{Change, Event};
+pub(crate) use self::history::Memory;
+pub use self::history::Warning;
 pub use self::objects::watched_kinds;
-pub use self::shelf::Shelf;
 use crate::Name;
 use crate::catalog::Catalog;
-use crate::decide::Memory;
 use crate::entry::Entry;
 use crate::forest::Forest;
 use crate::intent::{Effect, Intent, IntentList};
+pub use crate::key::{Key, ObjectKey};
 use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Namespace};
 use crate::quota::Quotas;
 use crate::settings::{Field, Settings};
+pub use crate::store::Shelf;
+pub use crate::sync::View;
 use crate::tenancy::Tenancy;
 use crate::types::{Mode, Types};
-
-/// How much is known of one kind.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum View {
-    #[default]
-    Loading,
-    Whole,
-    Lost(String),
-}
 
 #[derive(Debug, Default)]
 pub struct Index {
@@ -132,6 +129,13 @@ impl Index {
     /// Why the last write of `key` failed, which only the replica that writes knows.
     pub fn failure(&self, key: &Key) -> Option<&str> {
         self.memory.failure(key)
+    }
+
+    /// Whether a child may go ahead. Admission must see the parent's sources first, which takes
+    /// its label, unless that label will never come.
+    pub fn is_guarded_parent(&self, name: &Name) -> bool {
+        !self.forest().lacks_parent_label(name)
+            || self.memory.failure(&Key::Namespace(name.clone())).is_some()
     }
 
     pub fn is_uninstalling(&self) -> bool {

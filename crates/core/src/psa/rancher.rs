@@ -69,7 +69,7 @@ pub fn inject(cluster: &mut Value, plugin: &Value, minor: u32, file: &str) -> Re
     let (metadata, path) = (cluster["metadata"].clone(), format!("/etc/rancher/{runtime}/config/{FILE}"));
     // A write that is refused after all must not change the file that the cluster has.
     let secret =
-        format!("{}-pleach-psa-{}", text(&metadata["name"]), &crate::entry::short_digest(&json!(file))[..8]);
+        format!("{}-pleach-psa-{}", text(&metadata["name"]), &crate::json::short_digest(&json!(file))[..8]);
     let (global, selective) = (
         &cluster["spec"]["rkeConfig"]["machineGlobalConfig"],
         cluster["spec"]["rkeConfig"]["machineSelectorConfig"].to_string(),

@@ -1,21 +1,14 @@
 //! Hierarchical quotas.
 //!
 //! Each namespace under a quota gets a ResourceQuota, in which Kubernetes counts. A quota's use is
-//! the sum of those counts, and the [`ledger`] keeps concurrent requests from overdrawing it.
+//! the sum of those counts, and the ledger keeps concurrent requests from overdrawing it.
 
-pub mod ledger;
 mod objects;
 mod store;
 
-use std::collections::BTreeMap;
-
-pub use self::objects::{Amounts, Generated, Grant, Place, Quota, Scope, amounts, amounts_json, summary};
+pub use self::objects::{Amounts, Generated, Grant, Quota, Scope, amounts, amounts_json, summary};
 pub use self::store::{Counts, Quotas, Store, Stream};
-use crate::entry::short_digest;
-use crate::forest::Lineage;
-use crate::index::{Index, Key, ObjectKey, View};
-use crate::quantity::Quantity;
-use crate::{Name, names};
+pub use crate::key::Place;
 
 /// A limit that counts nothing. Kubernetes counts a ResourceQuota's use afresh when its limits
 /// change, so this is put on one to ask for that, and is taken off again as drift.
@@ -39,125 +32,4 @@ impl Wanted {
 /// Whether a ResourceQuota's name is one of those that are generated.
 pub fn is_generated_name(name: &str) -> bool {
     (crate::generated::QUOTAS.reserves_name)(name)
-}
-
-/// The names that the ResourceQuota of a scoped quota can have, the usual one first. The last is
-/// short enough, and no other quota's.
-fn scoped_names(namespace: &str, name: &str) -> [String; 3] {
-    let base = names::GENERATED_QUOTA;
-    let short = short_digest(&name.into());
-    [format!("{base}-{name}"), format!("{base}.{namespace}.{name}"), format!("{base}.{namespace}.{short}")]
-}
-
-impl Index {
-    /// False if they are switched off, or their CRD is absent or going.
-    pub fn enforces_quotas(&self) -> bool {
-        self.forest().settings.quotas && !self.quotas().crd_going
-    }
-
-    pub fn knows_quotas(&self) -> bool {
-        self.quotas().limits.view == View::Whole && self.quotas().counts.view() == &View::Whole
-    }
-
-    /// The quotas at and above the first of `lineage`, from the top down.
-    pub fn quotas_over<'a>(
-        &'a self,
-        lineage: &'a Lineage,
-    ) -> impl Iterator<Item = (&'a Name, &'a Name, &'a Quota)> {
-        let holders = lineage.names.iter().rev().filter(|name| self.forest().settings.manages(name));
-        holders.flat_map(|holder| {
-            self.quotas().limits.in_namespace(holder).map(move |(name, quota)| (holder, name, quota))
-        })
-    }
-
-    /// The namespaces whose quotas count the use of `namespace`, even across a halt. Those of a
-    /// cycle are in one order wherever it is entered, so that they share a ledger.
-    pub(crate) fn payers(&self, namespace: &str) -> Lineage {
-        let mut names = self.forest().chain(namespace);
-        let repeated = names.last().and_then(|last| self.forest().parent(last));
-        if let Some(first) = names.iter().position(|name| Some(name) == repeated) {
-            names[first..].sort();
-        }
-        Lineage { names, halt: None }
-    }
-
-    /// The ResourceQuotas that the first of `lineage` should have, by name.
-    pub fn wanted_quotas(&self, lineage: &Lineage) -> BTreeMap<Name, Wanted> {
-        let mut wanted = BTreeMap::<Name, Wanted>::new();
-        for (holder, name, quota) in self.quotas_over(lineage).filter(|(.., quota)| !quota.hard.is_empty()) {
-            let Some(mut hard) = self.granted_limits(lineage, holder, quota) else { continue };
-            hard.retain(|resource, _| !self.keeps_a_guard_out(lineage, holder, resource));
-            // The higher of two scoped quotas of one name has come first, and keeps the usual name.
-            let fits = |name: &String| {
-                name.len() <= 253 && wanted.get(name.as_str()).is_none_or(|taken| taken.scope == quota.scope)
-            };
-            let name = match scoped_names(holder, name) {
-                _ if quota.scope.is_everything() => names::GENERATED_QUOTA.into(),
-                [usual, own, short] => [usual, own].into_iter().find(fits).unwrap_or(short),
-            };
-            let blank = || Wanted { hard: Amounts::new(), scope: quota.scope.clone() };
-            wanted.entry(name.into()).or_insert_with(blank).tighten(&hard);
-        }
-        // Else a limit on the number of ResourceQuotas, even a tenant's own, could keep out a higher quota's.
-        let is_absent =
-            |name: &Name| self.quotas().counts.get(&Place::new(&lineage.names[0], name)).is_none();
-        if wanted.len() > 1 && wanted.keys().any(is_absent) {
-            let is_in_the_way = |resource: &str| resource.trim_start_matches("count/") == "resourcequotas";
-            wanted.values_mut().for_each(|it| it.hard.retain(|resource, _| !is_in_the_way(resource)));
-        }
-        wanted
-    }
-
-    /// Returns whether a limit in `holder` on the number of objects keeps a boundary out of the first of `lineage`,
-    /// or a restriction that is inherited from above `holder`. It is then lifted until that is stored.
-    fn keeps_a_guard_out(&self, lineage: &Lineage, holder: &Name, resource: &str) -> bool {
-        self.memory.crowded_out(&lineage.names[0]).any(|key| {
-            let is_from_above = |copy: &ObjectKey| {
-                let mut above = lineage.names.iter().skip_while(|name| *name != holder).skip(1);
-                above.any(|ancestor| {
-                    self.entry(&copy.in_namespace(ancestor)).is_some_and(|entry| !entry.is_copy())
-                })
-            };
-            resource.trim_start_matches("count/") == key.target().0.to_string()
-                && if let Key::Object(copy) = key { is_from_above(copy) } else { true }
-        })
-    }
-
-    /// Returns the limits of `quota`, without any grant that it has borrowed and that is no longer lent.
-    pub(crate) fn granted_limits(&self, lineage: &Lineage, holder: &Name, quota: &Quota) -> Option<Amounts> {
-        let mut hard = quota.hard.clone();
-        for grant in quota.is_borrowed.then(|| quota.grants()).into_iter().flatten() {
-            let at_or_above = lineage.names.iter().skip_while(|name| *name != holder);
-            let mut lenders = at_or_above.flat_map(|name| self.quotas().limits.in_namespace(name));
-            match grant {
-                _ if lenders.any(|(_, lender)| lender.lends(&grant)) => {}
-                Grant::Scope(_) => return None,
-                Grant::Storage(resource) => _ = hard.remove(resource),
-            }
-        }
-        Some(hard).filter(|hard| !hard.is_empty())
-    }
-
-    /// The wanted ResourceQuotas that Kubernetes does not enforce yet in the first of `lineage`.
-    pub(crate) fn uncounted_quotas(&self, lineage: &Lineage) -> Vec<Place> {
-        let mut uncounted = Vec::new();
-        for (name, wanted) in self.wanted_quotas(lineage) {
-            let place = Place::new(&lineage.names[0], &name);
-            let counts_all = |stored: &Generated| {
-                stored.enforced && wanted.hard.keys().all(|resource| stored.hard.contains_key(resource))
-            };
-            uncounted.extend((!self.quotas().counts.get(&place).is_some_and(counts_all)).then_some(place));
-        }
-        uncounted
-    }
-
-    /// What the subtree of `holder` uses of each resource that `quota` limits.
-    pub fn usage(&self, holder: &Name, quota: &Quota) -> Amounts {
-        let (subtree, counts) = (self.forest().subtree(holder), &self.quotas().counts);
-        let total = |resource: &String| {
-            let each = subtree.iter().map(|namespace| counts.used(namespace, &quota.scope, resource));
-            (resource.clone(), each.fold(Quantity::default(), |sum, used| sum + used))
-        };
-        quota.hard.keys().map(total).collect()
-    }
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::model::{Meta, items, text};
+use crate::names;
 use crate::quantity::Quantity;
-use crate::{Name, names, selector};
+use crate::selector;
 
 /// A quantity for each resource.
 pub type Amounts = BTreeMap<String, Quantity>;
@@ -36,27 +37,9 @@ pub fn summary(hard: &Amounts, used: &Amounts, limits: bool) -> String {
         .join(", ")
 }
 
-/// Where a quota of either kind is.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    pub namespace: Name,
-    pub name: Name,
-}
-
-impl Place {
-    pub fn new(namespace: &Name, name: &Name) -> Self {
-        Self { namespace: namespace.clone(), name: name.clone() }
-    }
-
-    pub fn of(object: &Value) -> Self {
-        let [namespace, name] = ["namespace", "name"].map(|key| text(&object["metadata"][key]).into());
-        Self { namespace, name }
-    }
-}
-
 /// The objects that a quota counts: its `scopeSelector` as JSON in a fixed order, or empty for all.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Scope(pub(super) String);
+pub struct Scope(pub(crate) String);
 
 impl Scope {
     pub fn of(spec: &Value) -> Self {

@@ -18,10 +18,16 @@ pub use self::rules::SelectorSpec;
 use self::spec::{LATEST, Level, MODES, Spec};
 pub use self::store::{Fence, Policy, PolicyStatus, Stream, Tenancy};
 use crate::forest::Forest;
+use crate::key::Place;
+pub use crate::key::title;
 use crate::model::Namespace;
-use crate::quota::Place;
 use crate::settings::Settings;
 use crate::{Labels, Name, names};
+
+/// How many seconds before an exception lapses a warning is raised.
+pub const EXCEPTION_NOTICE: i64 = 72 * 3600;
+/// How many seconds before an expiry a warning is raised, unless a quarter of the `ttl` is less.
+pub const EXPIRY_NOTICE: i64 = 24 * 3600;
 
 /// How to keep cluster-wide policies out of `kube-system`.
 pub const SYSTEM_REMEDY: &str =
@@ -46,15 +52,6 @@ pub struct Binding<'a> {
     pub bounds: Vec<Bound<'a>>,
     /// What was in force before, if there may be more to it than the policies that are known.
     pub doubt: Option<InForce>,
-}
-
-/// `name` or `namespace/name`.
-pub fn title(place: &Place) -> String {
-    if place.namespace.is_empty() {
-        place.name.to_string()
-    } else {
-        format!("{}/{}", place.namespace, place.name)
-    }
 }
 
 impl Tenancy {

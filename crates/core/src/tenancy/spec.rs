@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::rules::{RuleSpec, SelectorSpec};
 use crate::names;
+use crate::time::seconds_at;
 
 /// What holds for a branch. A lower policy can only tighten it.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -93,15 +94,6 @@ impl Exception {
     pub fn end(&self) -> i64 {
         self.until.as_deref().and_then(seconds_at).unwrap_or(i64::MAX)
     }
-}
-
-/// An RFC 3339 time, as seconds since 1970.
-pub fn seconds_at(text: &str) -> Option<i64> {
-    text.parse::<jiff::Timestamp>().ok().map(|it| it.as_second())
-}
-
-pub fn time_at(seconds: i64) -> String {
-    jiff::Timestamp::from_second(seconds).unwrap_or(jiff::Timestamp::MAX).to_string()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use pleach_core::index::{Change, Event, Index};
+use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::model::Namespace;
 use pleach_core::names;
 use pleach_core::quantity::Quantity;
-use pleach_core::quota::ledger::{Charge, Ledger};
 use pleach_core::quota::{Generated, Place, Quota, Stream};
 use proptest::prelude::*;
 use serde_json::{Value, json};

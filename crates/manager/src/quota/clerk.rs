@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::stream::{FuturesUnordered, StreamExt};
 use pleach_client::{Error, Item, Path};
 use pleach_core::admit::Denial;
-use pleach_core::quota::ledger::{Charge, Ledger};
+use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::quota::{Counts, Generated, Place, is_generated_name};
 use pleach_core::{Name, kind, names};
 use tokio::sync::{mpsc, oneshot};

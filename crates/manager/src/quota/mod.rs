@@ -1,4 +1,4 @@
-//! Enforcing hierarchical quotas. The rules, and why they are exact, are in `pleach_core::quota::ledger`.
+//! Enforcing hierarchical quotas. The rules, and why they are exact, are in `pleach_core::ledger`.
 
 mod clerk;
 mod recount;
@@ -11,8 +11,8 @@ use std::time::Duration;
 use pleach_client::{Error, Item, Path, Seen};
 use pleach_core::admit::{Denial, Request};
 use pleach_core::index::{Change, Event};
+use pleach_core::ledger::{Charge, Ledger, Route, route};
 use pleach_core::model::Meta;
-use pleach_core::quota::ledger::{Charge, Ledger, Route, route};
 use pleach_core::quota::{Generated, Place, Quota, Stream, is_generated_name};
 use pleach_core::{Name, kind};
 use tokio::sync::{mpsc, oneshot};

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pleach_client::{Error, Path};
+use pleach_core::ledger::{Ledger, Reservation, Route, route};
 use pleach_core::model::Meta;
-use pleach_core::quota::ledger::{Ledger, Reservation, Route, route};
 use pleach_core::{Name, kind};
 use serde_json::json;
 use tokio::time::{Instant, sleep};

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pleach_core::catalog::{Catalog, Served};
-use pleach_core::decide::{Winner, winner};
 use pleach_core::entry::{Barred, Entry};
 use pleach_core::forest::Forest;
 use pleach_core::model::{Anchor, Config, Hierarchy, Namespace, text};
@@ -12,6 +11,7 @@ use pleach_core::quota::Place;
 use pleach_core::settings::{Field, Settings};
 use pleach_core::tenancy::{self, Tenancy};
 use pleach_core::types::{Mode, Types};
+use pleach_core::winner::{Winner, winner};
 use pleach_core::{Labels, Name, kind, names};
 use pleach_manifest::{Origin, Problem};
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 
 use pleach_core::kind::{POLICIES, ROLE_BINDINGS};
 use pleach_core::names::{BOUND, EXPIRES, EXPIRY_WARNED, IN_FORCE};
-use pleach_core::tenancy::spec::time_at;
+use pleach_core::time::time_at;
 
 use crate::support::tenancy::*;
 use crate::support::*;

@@ -15,11 +15,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Amounts, Counts, Generated, Place, Scope, amounts, amounts_json, is_generated_name};
-use crate::admit::{Denial, Request};
 use crate::index::Index;
 use crate::model::{Meta, items, text};
 use crate::quantity::Quantity;
+use crate::quota::{Amounts, Counts, Generated, Place, Scope, amounts, amounts_json, is_generated_name};
+use crate::request::{Denial, Request};
 use crate::{Name, kind, names};
 
 /// How many reservations a booking leaves alone, although they have been passed.

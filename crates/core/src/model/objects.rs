@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::json::{items, string_map, text};
 use crate::{Labels, Name, kind, names};
 
 /// What identifies one state of one object. Every update and delete carries it.
@@ -14,35 +15,6 @@ pub struct Meta {
     pub uid: Box<str>,
     pub version: Box<str>,
     pub deleting: bool,
-}
-
-/// The string at `value`, or the empty one.
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// The list at `value`, or the empty one.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The labels or annotations at `value`.
-pub fn string_map(value: &Value) -> Labels {
-    value.as_object().into_iter().flatten().map(|(k, v)| (k.clone(), text(v).to_owned())).collect()
-}
-
-/// Applies a JSON merge patch.
-pub fn merge(target: &mut Value, patch: &Value) {
-    let Some(fields) = patch.as_object() else { return target.clone_from(patch) };
-    if !target.is_object() {
-        *target = json!({});
-    }
-    for (key, value) in fields {
-        match value {
-            Value::Null => drop(target.as_object_mut().map(|map| map.remove(key))),
-            _ => merge(&mut target[key], value),
-        }
-    }
 }
 
 /// Users can overwrite a status, and the manager rewrites one that it cannot read.
@@ -391,7 +363,7 @@ impl Anchor {
         let spec = &object["spec"];
         let spec = AnchorSpec { labels: each(&spec["labels"]), annotations: each(&spec["annotations"]) };
         let mut anchor = Self::with_spec(object, spec);
-        let time = |key| crate::tenancy::spec::seconds_at(object["metadata"]["annotations"][key].as_str()?);
+        let time = |key| crate::time::seconds_at(object["metadata"]["annotations"][key].as_str()?);
         anchor.expiry =
             time(names::EXPIRES).map(|at| Box::new(Expiry { at, warned: time(names::EXPIRY_WARNED) }));
         let mut notes = ["labels", "annotations"].map(|key| string_map(&object["metadata"][key]));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+pub use crate::forest::Cause;
 use crate::forest::{Forest, Halt, Lineage};
 use crate::model::Condition;
 use crate::settings::Field;
@@ -9,9 +10,6 @@ use crate::{Name, names};
 
 pub const HALTED: &str = "ActivitiesHalted";
 pub const BAD_CONFIGURATION: &str = "BadConfiguration";
-
-/// A condition's type and reason.
-pub type Cause = (&'static str, &'static str);
 
 pub const ANCESTOR_HALTED: Cause = (HALTED, "AncestorHaltActivities");
 pub const DELETING_CRD: Cause = (HALTED, "DeletingCRD");

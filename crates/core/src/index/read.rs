@@ -6,7 +6,7 @@ use crate::Name;
 use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::index::{Index, Key, ObjectKey};
-use crate::intent::IntentList;
+use crate::intent::{Effect, Intent, IntentList};
 use crate::kind::Kind;
 use crate::model::{Anchor, Config, Hierarchy, Meta, Namespace, Record};
 use crate::quota::Quota;
@@ -159,6 +159,31 @@ impl Index {
             Reading::Crds { serving } => *serving != self.is_uninstalling(),
             // Only admission asks for these.
             Reading::Branch { .. } | Reading::Sources { .. } | Reading::Catalog(_) => false,
+        }
+    }
+}
+
+impl Intent {
+    /// Returns the read whose answer [`Intent::is_open`] takes.
+    pub fn probe(&self) -> Read {
+        match self.effect {
+            Effect::AskedMove { .. } => Read::Namespace(self.name.clone()),
+            Effect::Unreadable => Read::Intents,
+            _ => Read::Version(self.key()),
+        }
+    }
+
+    /// Returns whether the change could still take effect.
+    pub fn is_open(&self, reading: &Reading) -> bool {
+        match (&self.effect, reading) {
+            (Effect::EndedMove { .. }, _) => false,
+            (Effect::LapsedMove { .. }, _) => true,
+            (Effect::AskedMove { to }, Reading::Namespace { namespace, hierarchy, .. }) => {
+                namespace.as_ref().and_then(|namespace| namespace.annotated_parent()) != Some(to)
+                    || hierarchy.as_ref().is_some_and(|hierarchy| hierarchy.relocation.is_some())
+            }
+            (_, Reading::Version(_, version)) => version.as_deref().unwrap_or_default() == &*self.version,
+            _ => true,
         }
     }
 }

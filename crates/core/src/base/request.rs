@@ -1,13 +1,14 @@
-//! The `request` of an AdmissionReview.
+//! The `request` of an AdmissionReview, and its refusal.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::text;
+use crate::json::text;
 use crate::parse::parse_object;
 use crate::{Name, kind};
 
@@ -113,5 +114,23 @@ impl Request {
 
     pub fn changes_spec(&self) -> bool {
         self.object["spec"] != self.old_object["spec"]
+    }
+}
+
+/// Why a request is refused.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Denial {
+    pub code: u16,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Denial {
+    pub fn bad_request(message: impl Display) -> Self {
+        Self { code: 400, reason: "BadRequest", message: message.to_string() }
+    }
+
+    pub fn unavailable(message: impl Display) -> Self {
+        Self { code: 503, reason: "ServiceUnavailable", message: message.to_string() }
     }
 }

@@ -1,23 +1,10 @@
 //! The labels and annotations that a namespace should have, given its ancestors.
 
+pub use crate::forest::Rejection;
 use crate::forest::{Forest, Halt, Lineage};
 use crate::model::{Anchor, Namespace, Pair};
 use crate::settings::Field;
 use crate::{Labels, Name, names};
-
-/// A managed label or annotation that the server would not take on one namespace.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Rejection {
-    pub field: Field,
-    pub pair: Pair,
-    pub message: String,
-}
-
-impl Rejection {
-    pub(crate) fn same_key(&self, other: &Self) -> bool {
-        self.field == other.field && self.pair.key == other.pair.key
-    }
-}
 
 impl Forest {
     /// What `name` sets on its branch. An anchor's lists replace those of the hierarchy.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{ObjectKey, View};
 use crate::Name;
 use crate::entry::{Entry, Role};
+use crate::key::ObjectKey;
+use crate::sync::View;
 use crate::types::Mode;
 
 /// In order of name. A map would keep room for a dozen, where most namespaces have a few.
@@ -26,7 +27,7 @@ fn position(objects: &Objects, name: &str) -> Result<usize, usize> {
 }
 
 impl Shelf {
-    pub(super) fn new(mode: Mode, epoch: u64) -> Self {
+    pub(crate) fn new(mode: Mode, epoch: u64) -> Self {
         Self { mode, view: View::Loading, epoch, counts: [0; 2], objects: HashMap::new() }
     }
 
@@ -35,7 +36,7 @@ impl Shelf {
         Some(&objects[position(objects, name).ok()?].1)
     }
 
-    pub(super) fn get_mut(&mut self, namespace: &str, name: &str) -> Option<&mut Entry> {
+    pub(crate) fn get_mut(&mut self, namespace: &str, name: &str) -> Option<&mut Entry> {
         let objects = self.objects.get_mut(namespace)?;
         position(objects, name).ok().map(|at| &mut objects[at].1)
     }
@@ -48,7 +49,7 @@ impl Shelf {
         self.objects.keys()
     }
 
-    pub(super) fn drop_bodies(&mut self, namespace: &str) {
+    pub(crate) fn drop_bodies(&mut self, namespace: &str) {
         self.objects.get_mut(namespace).into_iter().flatten().for_each(|(_, entry)| entry.set_body(None));
     }
 
@@ -60,7 +61,7 @@ impl Shelf {
         Some(sources[position(sources, name).ok()?].0.clone())
     }
 
-    pub(super) fn set(&mut self, key: &ObjectKey, mut entry: Option<Entry>, managed: bool) -> Option<Entry> {
+    pub(crate) fn set(&mut self, key: &ObjectKey, mut entry: Option<Entry>, managed: bool) -> Option<Entry> {
         entry.iter().filter(|_| managed).for_each(|new| self.counts[usize::from(new.is_copy())] += 1);
         let name = entry.as_mut().and_then(|entry| self.shared_name(&key.name, entry));
         let objects = self.objects.entry(key.namespace.clone()).or_default();

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use sha2::{Digest as _, Sha256};
 
+use crate::json::digest;
 use crate::kind::KindInfo;
 use crate::model::{Meta, items, string_map, text};
 use crate::selector::{SelectorError, Selectors};
 use crate::settings::{Field, Settings};
-use crate::tenancy::spec::seconds_at;
+use crate::time::seconds_at;
 use crate::types::Mode;
 use crate::{Labels, Name, generated, names, server_fields};
 
@@ -176,44 +176,6 @@ fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selecto
     } else {
         Selectors::of(&string_map(&metadata["annotations"])).map_err(Barred::BadSelector)
     }
-}
-
-/// Feeds `value` to the hash so that equal values, and only those, give equal bytes.
-fn feed(hash: &mut Sha256, value: &Value) {
-    let mut tagged = |tag: u8, bytes: &[u8]| {
-        hash.update([tag]);
-        hash.update(bytes.len().to_le_bytes());
-        hash.update(bytes);
-    };
-    match value {
-        Value::String(text) => tagged(b's', text.as_bytes()),
-        Value::Array(items) => {
-            tagged(b'a', &items.len().to_le_bytes());
-            items.iter().for_each(|item| feed(hash, item));
-        }
-        Value::Object(map) => {
-            let mut fields: Vec<_> = map.iter().collect();
-            fields.sort_unstable_by_key(|(key, _)| *key);
-            tagged(b'o', &fields.len().to_le_bytes());
-            for (key, value) in fields {
-                hash.update(key.len().to_le_bytes());
-                hash.update(key);
-                feed(hash, value);
-            }
-        }
-        scalar => tagged(b'v', scalar.to_string().as_bytes()),
-    }
-}
-
-fn digest(value: &Value) -> [u8; 32] {
-    let mut hash = Sha256::new();
-    feed(&mut hash, value);
-    hash.finalize().into()
-}
-
-/// 32 hexadecimal digits, for a name.
-pub(crate) fn short_digest(value: &Value) -> String {
-    digest(value)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Takes the metadata and status off `object`, and returns the metadata that a copy has.

@@ -6,11 +6,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use crate::conditions::Cause;
-use crate::metadata::Rejection;
-use crate::model::{Anchor, AnchorState, Hierarchy, Namespace};
-use crate::settings::Settings;
+use crate::model::{Anchor, AnchorState, Hierarchy, Namespace, Pair};
+use crate::settings::{Field, Settings};
 use crate::{Name, names};
+
+/// A condition's type and reason.
+pub type Cause = (&'static str, &'static str);
+
+/// A managed label or annotation that the server would not take on one namespace.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rejection {
+    pub field: Field,
+    pub pair: Pair,
+    pub message: String,
+}
+
+impl Rejection {
+    pub(crate) fn same_key(&self, other: &Self) -> bool {
+        self.field == other.field && self.pair.key == other.pair.key
+    }
+}
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Node {

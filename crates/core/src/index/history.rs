@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Warning;
 use crate::Name;
 use crate::entry::Digests;
 use crate::index::{Change, Key, ObjectKey};
@@ -10,6 +9,15 @@ use crate::kind::Kind;
 
 /// How often a copy's labels and annotations are put back before they count as another controller's.
 const NOTE_REPAIRS: u8 = 2;
+
+/// A Warning event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Warning {
+    pub on: ObjectKey,
+    pub uid: Box<str>,
+    pub reason: &'static str,
+    pub message: String,
+}
 
 #[derive(Debug)]
 struct Settled {

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::Name;
-use crate::index::Key;
+use crate::key::Key;
 use crate::model::text;
-use crate::read::{Read, Reading};
 
 /// The suffix of the key that holds an intent as JSON. A move also has a key without it, whose value is
 /// `CHILD PARENT`.
@@ -120,29 +119,6 @@ impl Intent {
             || self.above.contains(&earlier.name)
             || earlier.above.contains(&self.name);
         is_related && !is_same_write
-    }
-
-    /// Returns the read whose answer [`Intent::is_open`] takes.
-    pub fn probe(&self) -> Read {
-        match self.effect {
-            Effect::AskedMove { .. } => Read::Namespace(self.name.clone()),
-            Effect::Unreadable => Read::Intents,
-            _ => Read::Version(self.key()),
-        }
-    }
-
-    /// Returns whether the change could still take effect.
-    pub fn is_open(&self, reading: &Reading) -> bool {
-        match (&self.effect, reading) {
-            (Effect::EndedMove { .. }, _) => false,
-            (Effect::LapsedMove { .. }, _) => true,
-            (Effect::AskedMove { to }, Reading::Namespace { namespace, hierarchy, .. }) => {
-                namespace.as_ref().and_then(|namespace| namespace.annotated_parent()) != Some(to)
-                    || hierarchy.as_ref().is_some_and(|hierarchy| hierarchy.relocation.is_some())
-            }
-            (_, Reading::Version(_, version)) => version.as_deref().unwrap_or_default() == &*self.version,
-            _ => true,
-        }
     }
 }
 
@@ -260,7 +236,6 @@ mod tests {
         let garbled = IntentList::of(&json!({"data": {"id.json": "{"}}));
         let rival = &garbled.entries["id"];
         assert!(Intent::bare("b".into(), Effect::Edit).waits_for(rival));
-        assert!(rival.is_open(&Reading::Intents(garbled.clone())));
     }
 
     #[test]

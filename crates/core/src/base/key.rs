@@ -1,0 +1,103 @@
+//! What identifies an object.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::json::text;
+use crate::kind::{self, Kind};
+use crate::{Name, names};
+
+/// The namespace and name of an object. The namespace is empty if the object is cluster-wide.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub namespace: Name,
+    pub name: Name,
+}
+
+impl Place {
+    pub fn new(namespace: &Name, name: &Name) -> Self {
+        Self { namespace: namespace.clone(), name: name.clone() }
+    }
+
+    pub fn of(object: &Value) -> Self {
+        let [namespace, name] = ["namespace", "name"].map(|key| text(&object["metadata"][key]).into());
+        Self { namespace, name }
+    }
+}
+
+/// `name` or `namespace/name`.
+pub fn title(place: &Place) -> String {
+    if place.namespace.is_empty() {
+        place.name.to_string()
+    } else {
+        format!("{}/{}", place.namespace, place.name)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey {
+    pub kind: Kind,
+    pub namespace: Name,
+    pub name: Name,
+}
+
+impl ObjectKey {
+    /// The object of the same kind and name in another namespace.
+    pub fn in_namespace(&self, namespace: &Name) -> Self {
+        Self { namespace: namespace.clone(), ..self.clone() }
+    }
+}
+
+/// One object that the manager may write. A key's decision writes no other.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    Namespace(Name),
+    Hierarchy(Name),
+    Anchor {
+        parent: Name,
+        name: Name,
+    },
+    Object(ObjectKey),
+    /// The status of a HierarchicalResourceQuota.
+    Quota(Place),
+    Generated(Place),
+    /// The status of a TenancyPolicy, or with no namespace of a ClusterTenancyPolicy.
+    Policy(Place),
+    /// A NetworkPolicy that is, or is to be, a namespace's boundary. A user's only gets an event.
+    Fence(Place),
+    Config,
+}
+
+impl Key {
+    /// The object's kind, namespace and name.
+    pub fn target(&self) -> (&Kind, Option<&str>, &str) {
+        match self {
+            Self::Namespace(name) => (&kind::NAMESPACES, None, name),
+            Self::Hierarchy(name) => (&kind::HIERARCHIES, Some(name), names::HIERARCHY),
+            Self::Anchor { parent, name } => (&kind::ANCHORS, Some(parent), name),
+            Self::Object(key) => (&key.kind, Some(&key.namespace), &key.name),
+            Self::Quota(place) => (&kind::QUOTAS, Some(&place.namespace), &place.name),
+            Self::Generated(place) => (&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name),
+            Self::Policy(place) if place.namespace.is_empty() => (&kind::CLUSTER_POLICIES, None, &place.name),
+            Self::Policy(place) => (&kind::POLICIES, Some(&place.namespace), &place.name),
+            Self::Fence(place) => (&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name),
+            Self::Config => (&kind::CONFIGS, None, names::CONFIG),
+        }
+    }
+
+    /// With an empty namespace for what is cluster-wide.
+    pub fn place(&self) -> ObjectKey {
+        let (kind, namespace, name) = self.target();
+        ObjectKey { kind: kind.clone(), namespace: namespace.unwrap_or_default().into(), name: name.into() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.target() {
+            (kind, Some(namespace), name) => write!(f, "{} {namespace}/{name}", kind.kind),
+            (kind, None, name) => write!(f, "{} {name}", kind.kind),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! How much a watch has shown.
+
+/// How much is known of one kind.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Loading,
+    Whole,
+    Lost(String),
+}
