@@ -1,12 +1,13 @@
 //! The CRDs. As in HNC, none has a status subresource or a default.
 
+use pleach_core::json::schema_of;
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::{
     AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus,
 };
+use pleach_core::tenancy::rules::RULES;
 use pleach_core::{names, tenancy};
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 /// Reduces a JSON schema to the structural subset that a CRD takes.
@@ -37,8 +38,7 @@ fn structural(schema: &mut Value) {
 }
 
 fn schema<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut schema = schema_of::<T>();
     structural(&mut schema);
     schema
 }
@@ -171,7 +171,14 @@ fn policy(kind: &KindInfo, description: &str, short_name: &str) -> Value {
     if *kind == **kind::POLICIES {
         spec["properties"].as_object_mut().map(|fields| fields.remove("namespaceSelector"));
     }
-    let mut crd = crd(kind, description, None, spec, schema::<tenancy::PolicyStatus>());
+    let mut status = schema::<tenancy::PolicyStatus>();
+    for rule in RULES {
+        let mut settings = rule.schema();
+        structural(&mut settings);
+        status["properties"]["inForce"]["properties"][rule.field()] = settings.clone();
+        spec["properties"][rule.field()] = settings;
+    }
+    let mut crd = crd(kind, description, None, spec, status);
     let column = |name, kind, path| json!({"name": name, "type": kind, "jsonPath": path});
     crd["spec"]["names"]["shortNames"] = json!([short_name]);
     crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pleach_core::admit::{
-    self, Answer, Facts, Need, Operation, Request, Resource, Right, Subject, User, Verdict,
-};
+use pleach_api::webhooks::{Handler, handlers_for};
+use pleach_core::admit::{self, Answer, Facts, Need, Operation, Request, Resource, Right, User, Verdict};
 use pleach_core::entry::inherited_from;
 use pleach_core::index::Event;
 use pleach_core::intent::IntentList;
-use pleach_core::kind::{self, Kind};
+use pleach_core::kind::{self};
 use pleach_core::model::{merge, text};
 use pleach_core::quota::Place;
 use pleach_core::read::{Read, Reading};
-use pleach_core::tenancy::Fence;
-use pleach_core::{Name, names};
+use pleach_core::{Labels, Name, names};
 use serde_json::{Value, json};
 
 use crate::manifest::{Manifest, changed_fields};
@@ -119,33 +117,6 @@ impl World {
         Answer::Whether(is_held)
     }
 
-    /// The webhooks that would be sent it, the mutating one first.
-    fn subjects(&self, kind: &Kind, request: &Request) -> Vec<Subject> {
-        let label =
-            |key: &str| self.index.forest().namespace(&request.namespace).and_then(|it| it.labels.get(key));
-        let is_new_pod = *kind == *kind::PODS && request.operation == Operation::Create;
-        let is_fence =
-            || [&request.object, &request.old_object].into_iter().any(|it| Fence::of(it).generated);
-        let selected = [
-            (Subject::Defaults, is_new_pod && label(names::HARDENED).is_some()),
-            (Subject::Defaults, *kind == *kind::ANCHORS && request.operation == Operation::Update),
-            (Subject::Defaults, *kind == *kind::QUOTAS && request.operation != Operation::Delete),
-            (Subject::Pod, is_new_pod && label(names::HARDENED).is_some_and(|it| it == names::REQUIRED)),
-            (Subject::Namespace, *kind == *kind::NAMESPACES),
-            (Subject::Hierarchy, *kind == *kind::HIERARCHIES),
-            (Subject::Anchor, *kind == *kind::ANCHORS),
-            (Subject::Config, *kind == *kind::CONFIGS),
-            (Subject::Quota, *kind == *kind::QUOTAS),
-            (Subject::Policy, kind::policy_kinds().contains(&kind)),
-            (
-                Subject::NetworkPolicy,
-                *kind == *kind::NETWORK_POLICIES && (label(names::ISOLATED).is_some() || is_fence()),
-            ),
-            (Subject::Object, !request.namespace.is_empty()),
-        ];
-        selected.into_iter().filter(|(_, is_selected)| *is_selected).map(|(subject, _)| subject).collect()
-    }
-
     /// The object as it would be stored.
     fn admit(
         &mut self,
@@ -171,13 +142,21 @@ impl World {
             object,
             old_object,
         };
-        if *kind == *kind::NAMESPACES && operation != Operation::Delete {
-            admit::label_patch(self.index.forest(), &IntentList::default(), &request)
-                .iter()
-                .for_each(|patch| patched(&mut request.object, patch));
-        }
+        let in_namespace = self.index.forest().namespace(&request.namespace);
+        let handlers =
+            handlers_for(&request, in_namespace.map_or(&Labels::new(), |namespace| &namespace.labels));
         let mut listed = IntentList::default();
-        for subject in self.subjects(kind, &request) {
+        for handler in handlers {
+            let subject = match handler {
+                Handler::Admit(subject) => subject,
+                Handler::NamespaceLabels => {
+                    let patch = admit::label_patch(self.index.forest(), &listed, &request);
+                    patched(&mut request.object, &patch.unwrap_or_default());
+                    continue;
+                }
+                // A plan counts quotas by itself, and takes neither Rancher's clusters nor TreeReviews.
+                Handler::Charge | Handler::Rancher | Handler::Review => continue,
+            };
             let mut facts = Facts::new(self.index.forest().settings.clone());
             loop {
                 match admit::admit(&self.index, &facts, subject, &request) {

@@ -23,6 +23,7 @@ mod overwrites;
 mod quota;
 mod relocation;
 mod reserved;
+mod rules;
 mod selection;
 mod tenancy;
 
@@ -71,8 +72,9 @@ pub enum Subject {
     Object,
     Policy,
     NetworkPolicy,
+    /// The validating webhook of any target of the rules.
     Pod,
-    /// The one that mutates: a pod's defaults, an anchor's expiry and finalizer, and a quota's borrowed scope.
+    /// The one that mutates: the rules' defaults, an anchor's expiry and finalizer, and a quota's borrowed scope.
     Defaults,
 }
 
@@ -91,11 +93,11 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
         Subject::Object => object::admit(&case),
         Subject::Policy => tenancy::policy(&case),
         Subject::NetworkPolicy => tenancy::network_policy(&case),
-        Subject::Pod => tenancy::pod(&case),
+        Subject::Pod => rules::check(&case),
         Subject::Defaults => match request.resource.resource.as_str() {
-            "pods" => tenancy::pod_defaults(&case),
             "subnamespaceanchors" => anchor::amend(&case),
-            _ => quota::amend(&case),
+            "hierarchicalresourcequotas" => quota::amend(&case),
+            _ => rules::mutate(&case),
         },
     };
     match ruling.and_then(|()| case.intent.take().map_or(Ok(()), |intent| require_listed(&case, intent))) {

@@ -1,6 +1,6 @@
 //! Requests on policies, and what policies ask of namespaces, moves, NetworkPolicies and pods.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::facts::not_loaded;
 use super::{Case, Need, Operation, Right, Ruling, reserved, selection};
@@ -10,7 +10,7 @@ use crate::key::Place;
 use crate::model::Namespace;
 use crate::read::Read;
 use crate::tenancy::spec::{Spec, Widening};
-use crate::tenancy::{self, Binding, Bound, Fence, InForce, Policy, Tenancy, Unreadable, title};
+use crate::tenancy::{self, Binding, Bound, Fence, InForce, Policy, Tenancy, title};
 use crate::{Name, names};
 
 impl<'a> Case<'a> {
@@ -23,7 +23,7 @@ impl<'a> Case<'a> {
     }
 
     /// From the index, for pods are many. A namespace that is newer than the index is read.
-    fn binding(&self, name: &str) -> Ruling<(Binding<'a>, InForce)> {
+    pub fn binding(&self, name: &str) -> Ruling<(Binding<'a>, InForce)> {
         let indexed = self.indexed()?;
         let is_seen = indexed.namespace(name).is_some_and(|it| it.labels.contains_key(names::BOUND));
         let forest = if is_seen { indexed } else { self.ancestry(name)? };
@@ -60,9 +60,8 @@ pub fn policy(case: &Case) -> Ruling {
             request.namespace
         ));
     }
-    case.invalid_if_any(
-        Spec::parse(&request.object["spec"], request.namespace.is_empty()).err().unwrap_or_default(),
-    )?;
+    let errors = Spec::parse(&request.object["spec"], request.namespace.is_empty()).err().unwrap_or_default();
+    case.invalid_if_any(errors.messages())?;
     let (forest, system) = (case.index.forest(), "kube-system");
     let is_selected = |namespace: &Namespace| Policy::of(&request.object).selector.matches(&namespace.labels);
     let is_bound = request.namespace == system
@@ -82,7 +81,7 @@ pub fn namespace(case: &Case, old: &Namespace, new: &Namespace) -> Ruling {
         old.labels.get(**key) != new.labels.get(**key)
             || old.annotations.get(**key) != new.annotations.get(**key)
     };
-    if let Some(key) = tenancy::KEYS.iter().find(is_changed) {
+    if let Some(key) = tenancy::policy_keys().iter().find(is_changed) {
         return case.forbidden(format!("{key} is kept by the manager; change the tenancy policy instead"));
     }
     let name = case.request.name();
@@ -135,46 +134,6 @@ pub fn moving(case: &Case, name: &Name, before: &Forest, after: &Forest) -> Ruli
     }
     reserved::check_move(case, name, &old, &new)?;
     selection::moving(case, name, &old, &new)
-}
-
-pub fn pod_defaults(case: &Case) -> Ruling {
-    let request = case.request;
-    let workloads = case.binding(&request.namespace)?.1.workloads;
-    let account =
-        workloads.account_to_ask(&request.object).filter(|_| request.operation == Operation::Create);
-    let need = account.map(|name| Need::AsksForToken(name.into()));
-    case.need(need.clone())?;
-    let spec =
-        workloads.fill(&request.object, &request.old_object, need.is_some_and(|it| case.facts.affirms(&it)));
-    // Whole fields of the spec, so that nothing is lost to a position that is absent.
-    let changed =
-        spec.as_object().into_iter().flatten().filter(|(key, value)| request.object["spec"][key] != **value);
-    let patch: Vec<_> = changed
-        .map(|(key, value)| json!({"op": "add", "path": format!("/spec/{key}"), "value": value}))
-        .collect();
-    case.amend((!patch.is_empty()).then(|| patch.into()), None);
-    Ok(())
-}
-
-pub fn pod(case: &Case) -> Ruling {
-    let (_, in_force) = case.binding(&case.request.namespace)?;
-    if in_force.unreadable == Some(Unreadable::Requirements) {
-        return case.forbidden(format!(
-            "what its namespace requires of pods cannot be read from the annotation {}; ask a cluster admin \
-             to run `pleach doctor`",
-            names::IN_FORCE
-        ));
-    }
-    let (pod, old) = (&case.request.object, &case.request.old_object);
-    case.need(in_force.workloads.needs_audiences(pod, old).then_some(Need::Audiences))?;
-    match &in_force.workloads.departures(pod, old, &case.facts.audiences)[..] {
-        [] => Ok(()),
-        found => case.forbidden(format!(
-            "under the tenancy policy {}, {}",
-            in_force.policies.join(", "),
-            names::abridge(found, 5)
-        )),
-    }
 }
 
 pub fn network_policy(case: &Case) -> Ruling {

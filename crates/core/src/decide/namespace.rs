@@ -9,7 +9,7 @@ use crate::model::{Anchor, AnchorState, Namespace, Pair};
 use crate::read::Read;
 use crate::settings::Field;
 use crate::tenancy::spec::Level;
-use crate::tenancy::{InForce, KEYS, is_pod_security_label};
+use crate::tenancy::{InForce, is_pod_security_label, policy_keys};
 use crate::{Labels, Name, names};
 
 /// The bytes of annotations that the API server takes.
@@ -90,7 +90,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     if namespace.unread_bytes + metadata[1].iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
         > MOST_ANNOTATED
     {
-        metadata[1].retain(|key, _| !KEYS.contains(&key.as_str()));
+        metadata[1].retain(|key, _| !policy_keys().contains(&key.as_str()));
         metadata[1].extend(
             namespace
                 .annotations
@@ -101,7 +101,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     // A policy that tightens needs no reads, so it reaches a branch as fast as the server can write.
     let loosens = || !InForce::recorded(namespace).is_kept_by(&in_force);
     let is_raised = |key: &str, old: &str, new: &str| {
-        KEYS.contains(&key)
+        policy_keys().contains(&key)
             || (key.starts_with(names::POD_SECURITY)
                 && Level::parse(old).is_some_and(|old| Some(old) < Level::parse(new)))
     };

@@ -7,7 +7,7 @@ use crate::index::{Index, Key};
 use crate::model::Namespace;
 use crate::settings::Field;
 use crate::tenancy::spec::{Internet, MODES};
-use crate::tenancy::{Binding, Bound, KEYS, own_labels, title};
+use crate::tenancy::{Binding, Bound, own_labels, policy_keys, title};
 use crate::{Name, names};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ fn hold(binding: &Binding, Bound { place, spec, top }: &Bound, now: i64) -> Hold
     }
     sets.extend(network.isolate.map(|it| format!("isolate {it:?}")));
     sets.extend((network.internet == Internet::Deny).then(|| "no internet".into()));
-    sets.extend((!spec.workloads.is_empty()).then(|| "defaults for pods".into()));
+    sets.extend(spec.rules.iter().map(|(rule, _)| rule.summary().into()));
     sets.extend((spec.subnamespaces != Default::default()).then(|| "limits on subnamespaces".into()));
     let kind = crate::kind::policy_kinds()[usize::from(place.namespace.is_empty())].kind.clone();
     Hold { kind, name: title(place), from: binding.chain[*top].to_string(), sets }
@@ -87,7 +87,7 @@ fn label_origin(index: &Index, binding: &Binding, namespace: &Namespace, key: &s
         _ if key == names::NAMESPACE_NAME => "Kubernetes".into(),
         (Some(_), _) => "its place in the tree".into(),
         _ if [names::INCLUDED, names::HAS_CHILDREN].contains(&key) => "the manager".into(),
-        _ if KEYS.contains(&key) => "the manager, for its tenancy policies".into(),
+        _ if policy_keys().contains(&key) => "the manager, for its tenancy policies".into(),
         (_, Some(at)) if own.get(key) != namespace.labels.get(key) => {
             let floors = binding.bounds.iter().rev().filter(|it| it.spec.pod_security.levels()[at].is_some());
             let mut setters = Vec::from_iter(floors);

@@ -6,8 +6,9 @@ use std::cell::LazyCell;
 
 use serde_json::{Value, json};
 
-use super::rules::{Opening, Peer};
-use super::spec::{Faults, Internet, Isolate, Network, Widening};
+use super::errors::FieldErrors;
+use super::peers::{Opening, Peer};
+use super::spec::{Internet, Isolate, Network, Widening};
 use super::{Binding, Bound};
 use crate::names;
 use crate::net::addresses::Cidr;
@@ -111,7 +112,7 @@ impl Binding<'_> {
         let rules = if ingress { network.isolate.map(|_| &network.allow_from)? } else { &network.allow_to };
         let mut open: Vec<_> = rules
             .iter()
-            .flat_map(|rule| rule.parse("", ingress, &self.chain[0], &mut Faults::default()))
+            .flat_map(|rule| rule.parse("", ingress, &self.chain[0], &mut FieldErrors::default()))
             .collect();
         if !ingress {
             open.extend(self.basic_egress(network));

@@ -2,17 +2,28 @@
 //! labels that select it for the webhooks.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde_json::json;
 
+use super::record::{Floor, InForce};
+use super::rules;
 use super::spec::{LATEST, Level, MODES, version_rank};
-use super::{Floor, InForce, Unreadable};
 use crate::settings::{Field, Settings};
 use crate::{Labels, names};
 
-/// The labels and annotations that only the manager writes.
-pub const KEYS: [&str; 5] =
-    [names::BOUND, names::ISOLATED, names::HARDENED, names::IN_FORCE, names::OWN_LABELS];
+/// Returns the keys of the labels and annotations that only the manager writes.
+pub fn policy_keys() -> &'static [&'static str] {
+    static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        let of_rules = rules::targets().into_iter().map(|target| target.label);
+        [names::BOUND, names::ISOLATED]
+            .into_iter()
+            .chain(of_rules)
+            .chain([names::IN_FORCE, names::OWN_LABELS])
+            .collect()
+    });
+    &KEYS
+}
 
 /// Each label that a floor has raised: what it was raised to, and what it was.
 type Raised = BTreeMap<String, (String, Option<String>)>;
@@ -67,14 +78,16 @@ pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: imp
             labels.extend(from.map(|value| (key, value)));
         }
     }
-    [labels, annotations].into_iter().for_each(|map| map.retain(|key, _| !KEYS.contains(&key.as_str())));
+    [labels, annotations]
+        .into_iter()
+        .for_each(|map| map.retain(|key, _| !policy_keys().contains(&key.as_str())));
 }
 
 impl InForce {
     /// Turns the metadata that a namespace would have without policies into what it has with them.
     pub fn impose(&self, settings: &Settings, [labels, annotations]: &mut [Labels; 2]) {
-        if let Some(unreadable) = self.unreadable {
-            return self.impose_in_part(unreadable, labels);
+        if self.unreadable.is_some() {
+            return self.impose_in_part(labels);
         }
         own_labels(labels, annotations, |key| settings.manages_key(Field::Label, key));
         if self.policies.is_empty() {
@@ -97,27 +110,28 @@ impl InForce {
         annotations
             .extend((!raised.is_empty()).then(|| (names::OWN_LABELS.into(), json!(raised).to_string())));
         annotations.insert(names::IN_FORCE.into(), json!(self).to_string());
-        self.select_for_webhooks(!self.workloads.require.is_empty(), labels);
+        self.select_for_webhooks(labels);
     }
 
     /// Only raises and adds labels, and leaves the record to a release that can read it.
-    fn impose_in_part(&self, unreadable: Unreadable, labels: &mut Labels) {
+    fn impose_in_part(&self, labels: &mut Labels) {
         for (mode, floor) in self.pod_security.iter().filter(|(mode, _)| MODES.contains(&mode.as_str())) {
             labels.extend(shortfalls(labels, mode, floor).map(|(key, least)| (key, least.into())));
         }
-        self.select_for_webhooks(
-            unreadable == Unreadable::Requirements || !self.workloads.require.is_empty(),
-            labels,
-        );
+        self.select_for_webhooks(labels);
     }
 
-    fn select_for_webhooks(&self, requires_settings: bool, labels: &mut Labels) {
+    fn select_for_webhooks(&self, labels: &mut Labels) {
         labels.insert(names::BOUND.into(), "true".into());
-        labels.extend(self.widening.map(|_| (names::ISOLATED.into(), "true".into())));
-        if requires_settings {
-            labels.insert(names::HARDENED.into(), names::REQUIRED.into());
-        } else if !self.workloads.is_empty() {
-            labels.entry(names::HARDENED.into()).or_insert("defaults".into());
+        if self.widening.is_some() {
+            labels.insert(names::ISOLATED.into(), "true".into());
+        }
+        for target in rules::targets() {
+            if self.rules.restricts(target) || self.has_unknown_restrictions(target) {
+                labels.insert(target.label.into(), names::REQUIRED.into());
+            } else if self.rules.on(target).next().is_some() {
+                labels.entry(target.label.into()).or_insert("defaults".into());
+            }
         }
     }
 }

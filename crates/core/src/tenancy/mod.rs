@@ -4,17 +4,19 @@
 //! has failed, an ancestor is gone or a policy is invalid, that record can only get tighter.
 
 mod boundary;
+mod errors;
 mod labels;
-pub mod pods;
+mod peers;
 mod record;
-mod rules;
+pub mod rules;
 pub mod spec;
 mod store;
 
 pub use self::boundary::{Boundary, DNS_SERVERS, MOST_OPENINGS};
-pub use self::labels::{KEYS, falls_below, is_pod_security_label, own_labels};
-pub use self::record::{Floor, InForce, Unreadable};
-pub use self::rules::SelectorSpec;
+pub use self::errors::{FieldError, FieldErrors};
+pub use self::labels::{falls_below, is_pod_security_label, own_labels, policy_keys};
+pub use self::peers::SelectorSpec;
+pub use self::record::{Floor, InForce};
 use self::spec::{LATEST, Level, MODES, Spec};
 pub use self::store::{Fence, Policy, PolicyStatus, Stream, Tenancy};
 use crate::forest::Forest;
@@ -160,7 +162,7 @@ impl Binding<'_> {
                 }
             }
             all.widening = all.widening.max(self.guard_of(position));
-            all.workloads.tighten(&spec.workloads);
+            all.rules.tighten(&spec.rules);
         }
         all.excepted = lowered.pod_security;
         match self.doubt.clone() {

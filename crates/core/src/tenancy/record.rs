@@ -2,14 +2,16 @@
 //!
 //! A record is absent, known or unreadable. An unreadable one loosens nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::spec::{LATEST, Level, MODES, Widening, Workloads, version_rank};
+use super::errors::FieldErrors;
+use super::rules::{self, RuleSet, Target};
+use super::spec::{LATEST, Level, MODES, Widening, version_rank};
 use crate::model::Namespace;
 use crate::names;
 
@@ -37,19 +39,14 @@ pub struct InForce {
     /// It is set if there is a network boundary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub widening: Option<Widening>,
-    #[serde(skip_serializing_if = "Workloads::is_empty")]
-    pub workloads: Workloads,
-    /// It is set if more may be in force than the other fields say.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub rules: RuleSet,
+    /// It is set if more may be in force than the other fields say, because the record is garbled, comes from a
+    /// later release or could not be stored. It holds the label of each target whose restrictions are unknown,
+    /// so that no request on that target can be admitted.
     #[serde(skip)]
-    pub unreadable: Option<Unreadable>,
-}
-
-/// How much is unknown of a record that is garbled, comes from a later release or could not be stored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unreadable {
-    Partly,
-    /// Pods are required to have settings that are not known, so none can be admitted.
-    Requirements,
+    pub unreadable: Option<BTreeSet<&'static str>>,
 }
 
 impl InForce {
@@ -69,27 +66,23 @@ impl InForce {
         fn part<T: DeserializeOwned + Default>(value: &Value) -> T {
             T::deserialize(value).unwrap_or_default()
         }
-        let (labels, settings) = (&namespace.labels, &record["workloads"]);
-        let workloads = Workloads {
-            withhold_tokens: part(&settings["withholdTokens"]),
-            seccomp_profile: part(&settings["seccompProfile"]),
-            run_as_user: part(&settings["runAsUser"]),
-            run_as_group: part(&settings["runAsGroup"]),
-            allow_privilege_escalation: part(&settings["allowPrivilegeEscalation"]),
-            require: part(&settings["require"]),
+        let labels = &namespace.labels;
+        let rules = RuleSet::salvaged(record);
+        let mut errors = FieldErrors::default();
+        rules.validate(&mut errors);
+        let is_unknown = |target: &&Target| {
+            let is_restricted = labels.get(target.label).is_some_and(|value| value == names::REQUIRED);
+            is_restricted && !(rules.restricts(target) && errors.0.is_empty())
         };
-        let knows_requirements =
-            labels.get(names::HARDENED).is_none_or(|hardening| hardening != names::REQUIRED)
-                || (!workloads.require.is_empty()
-                    && workloads.require.iter().all(|setting| !workloads.value(*setting).is_null()));
+        let unknown = rules::targets().into_iter().filter(is_unknown).map(|target| target.label).collect();
         let widening: Option<Widening> = part(&record["widening"]);
         let mut salvaged = Self {
             policies: part(&record["policies"]),
             pod_security: part(&record["podSecurity"]),
             excepted: part(&record["excepted"]),
             widening: widening.or(labels.contains_key(names::ISOLATED).then_some(Widening::Deny)),
-            workloads,
-            unreadable: Some(if knows_requirements { Unreadable::Partly } else { Unreadable::Requirements }),
+            rules,
+            unreadable: Some(unknown),
         };
         if salvaged.policies.is_empty() {
             salvaged.policies.push(UNKNOWN_POLICY.into());
@@ -121,8 +114,15 @@ impl InForce {
         self.policies.extend(new);
         lower.pod_security.iter().for_each(|(mode, floor)| self.raise(mode, floor));
         self.widening = self.widening.max(lower.widening);
-        self.workloads.tighten(&lower.workloads);
-        self.unreadable = self.unreadable.max(lower.unreadable);
+        self.rules.tighten(&lower.rules);
+        if let Some(unknown) = &lower.unreadable {
+            self.unreadable.get_or_insert_default().extend(unknown);
+        }
+    }
+
+    /// Returns whether requests on `target` are restricted in a way that is not known.
+    pub fn has_unknown_restrictions(&self, target: &Target) -> bool {
+        self.unreadable.as_ref().is_some_and(|unknown| unknown.contains(target.label))
     }
 
     /// Whether going over to `next` gives up nothing.
@@ -163,7 +163,7 @@ mod tests {
             Some(r#"{"policies":["a/p"],"podSecurity":{"enforce":{"level":"later","version":"latest"}}}"#),
         ] {
             let found = recorded(labels.clone(), record);
-            assert_eq!(found.unreadable, Some(Unreadable::Partly), "{record:?}");
+            assert_eq!(found.unreadable, Some([].into()), "{record:?}");
             assert_eq!(
                 (found.pod_security["enforce"].level, found.widening),
                 (Level::Baseline, Some(Widening::Deny))
@@ -179,13 +179,13 @@ mod tests {
             recorded(json!({names::BOUND: "true", names::HARDENED: names::REQUIRED}), Some(&record))
                 .unreadable
         };
-        assert_eq!(unreadable(json!({"runAsUser": 5, "require": ["runAsUser"]})), Some(Unreadable::Partly));
+        assert_eq!(unreadable(json!({"runAsUser": 5, "require": ["runAsUser"]})), Some([].into()));
         for workloads in [
             Value::Null,
             json!({"runAsUser": 5, "require": ["runAsUser", "later"]}),
             json!({"withholdTokens": "Later", "require": ["withholdTokens"]}),
         ] {
-            assert_eq!(unreadable(workloads), Some(Unreadable::Requirements));
+            assert_eq!(unreadable(workloads), Some([names::HARDENED].into()));
         }
     }
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::rules::{RuleSpec, SelectorSpec};
+use super::errors::FieldErrors;
+use super::peers::{RuleSpec, SelectorSpec};
+use super::rules::{RULES, RuleSet};
 use crate::names;
 use crate::time::seconds_at;
 
@@ -19,7 +21,9 @@ pub struct Spec {
     pub namespace_selector: Option<SelectorSpec>,
     pub pod_security: PodSecurity,
     pub network: Network,
-    pub workloads: Workloads,
+    /// The fields that the rules in [`RULES`] bring.
+    #[serde(skip)]
+    pub rules: RuleSet,
     pub subnamespaces: Subnamespaces,
 }
 
@@ -145,64 +149,6 @@ impl Network {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub enum Accounts {
-    DefaultAccount,
-    AllAccounts,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum SeccompType {
-    RuntimeDefault,
-    Localhost,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Seccomp {
-    pub r#type: SeccompType,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub localhost_profile: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum Setting {
-    WithholdTokens,
-    SeccompProfile,
-    RunAsUser,
-    RunAsGroup,
-    AllowPrivilegeEscalation,
-}
-
-impl Setting {
-    pub fn as_str(self) -> &'static str {
-        ["withholdTokens", "seccompProfile", "runAsUser", "runAsGroup", "allowPrivilegeEscalation"]
-            [self as usize]
-    }
-}
-
-/// Defaults for new pods, each set only where the pod says nothing.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Workloads {
-    /// Whose tokens are not mounted unless the pod or its service account asks.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub withhold_tokens: Option<Accounts>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seccomp_profile: Option<Seccomp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run_as_user: Option<i32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run_as_group: Option<i32>,
-    /// It can only be false.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub allow_privilege_escalation: Option<bool>,
-    /// The settings that a pod may not depart from.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub require: BTreeSet<Setting>,
-}
-
 /// Limits on the subnamespaces of the branch.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -233,18 +179,6 @@ impl Subnamespaces {
     }
 }
 
-/// Each fault begins with the path of its field.
-#[derive(Default)]
-pub(super) struct Faults(Vec<String>);
-
-impl Faults {
-    pub fn unless(&mut self, holds: bool, path: impl std::fmt::Display, remedy: &str) {
-        if !holds {
-            self.0.push(format!("spec.{path}: Invalid value: {remedy}"));
-        }
-    }
-}
-
 /// A field that is null is absent, as it is everywhere in Kubernetes.
 fn without_nulls(value: &Value) -> Value {
     match value {
@@ -259,53 +193,81 @@ fn without_nulls(value: &Value) -> Value {
 }
 
 impl Spec {
-    pub fn parse(spec: &Value, cluster_wide: bool) -> Result<Self, Vec<String>> {
-        let spec: Self = match spec {
-            Value::Null => Self::default(),
-            given => serde_path_to_error::deserialize(without_nulls(given))
-                .map_err(|error| vec![format!("spec.{}: Invalid value: {}", error.path(), error.inner())])?,
-        };
-        let mut faults = Faults::default();
+    fn parse_fields(given: &Value, errors: &mut FieldErrors) -> Option<Self> {
+        let mut given = if given.is_null() { json!({}) } else { without_nulls(given) };
+        // serde would name only the fields of the struct as those that it expects.
+        let rule_fields = RULES.iter().map(|rule| rule.field());
+        let known = Vec::from_iter(
+            ["namespaceSelector", "podSecurity", "network"]
+                .into_iter()
+                .chain(rule_fields)
+                .chain(["subnamespaces"]),
+        );
+        if let Some(unknown) =
+            given.as_object().into_iter().flat_map(Map::keys).find(|key| !known.contains(&key.as_str()))
+        {
+            errors.require(
+                false,
+                unknown,
+                &format!("unknown field `{unknown}`, expected one of `{}`", known.join("`, `")),
+            );
+            return None;
+        }
+        let rules = given
+            .as_object_mut()
+            .map(|fields| RuleSet::take_from(fields, errors))
+            .unwrap_or(Some(RuleSet::default()));
+        let spec: Self = errors.parse("", &given)?;
+        Some(Self { rules: rules?, ..spec })
+    }
+
+    pub fn parse(given: &Value, cluster_wide: bool) -> Result<Self, FieldErrors> {
+        let mut errors = FieldErrors::default();
+        let Some(spec) = Self::parse_fields(given, &mut errors) else { return Err(errors) };
         if let Some(selector) = &spec.namespace_selector {
-            faults.unless(cluster_wide, "namespaceSelector", "only a ClusterTenancyPolicy has one");
+            errors.require(cluster_wide, "namespaceSelector", "only a ClusterTenancyPolicy has one");
             let is_ours =
                 |key: &str| key.starts_with(names::POD_SECURITY) || names::key_prefix(key) == "pleach.dev";
-            let terms = selector.parse("namespaceSelector", &mut faults).0;
-            faults.unless(
+            let terms = selector.parse("namespaceSelector", &mut errors).0;
+            errors.require(
                 !terms.iter().any(|it| is_ours(&it.key)),
                 "namespaceSelector",
                 "select by labels that no policy sets",
             );
         }
-        spec.check_pod_security(&mut faults);
-        spec.check_workloads(&mut faults);
+        spec.check_pod_security(&mut errors);
+        spec.rules.validate(&mut errors);
         for (field, rules) in [("allowFrom", &spec.network.allow_from), ("allowTo", &spec.network.allow_to)] {
-            faults.unless(
+            errors.require(
                 rules.is_empty() || spec.network.has_boundary(),
                 format!("network.{field}"),
                 "it opens only its own policy's boundary; set isolate",
             );
             let openings = rules.iter().enumerate().map(|(at, rule)| {
-                rule.parse(&format!("network.{field}[{at}]"), field == "allowFrom", "", &mut faults).len()
+                rule.parse(&format!("network.{field}[{at}]"), field == "allowFrom", "", &mut errors).len()
             });
             let count: usize = openings.sum();
-            faults.unless(count <= 64, format!("network.{field}"), "give at most 64 peers in all");
+            errors.require(count <= 64, format!("network.{field}"), "give at most 64 peers in all");
         }
         let limits = &spec.subnamespaces;
-        faults.unless(
+        errors.require(
             limits.pattern_under("parent").is_none_or(|it| it.is_ok()),
             "subnamespaces.namePattern",
             "write a regular expression, such as {parent}-.*",
         );
-        faults.unless(
+        errors.require(
             limits.ttl.is_none() || limits.lifetime().is_some(),
             "subnamespaces.ttl",
             "write a duration such as 30m, 72h or 14d",
         );
         for (field, limit) in [("max", limits.max), ("maxDepth", limits.max_depth)] {
-            faults.unless(limit.is_none_or(|it| it >= 0), format!("subnamespaces.{field}"), "give 0 or more");
+            errors.require(
+                limit.is_none_or(|it| it >= 0),
+                format!("subnamespaces.{field}"),
+                "give 0 or more",
+            );
         }
-        if faults.0.is_empty() { Ok(spec) } else { Err(faults.0) }
+        if errors.0.is_empty() { Ok(spec) } else { Err(errors) }
     }
 
     /// Whether what it does to a namespace depends on where its branch begins.
@@ -314,73 +276,35 @@ impl Spec {
         isolates_branch || self.subnamespaces != Subnamespaces::default()
     }
 
-    fn check_pod_security(&self, faults: &mut Faults) {
+    fn check_pod_security(&self, errors: &mut FieldErrors) {
         let PodSecurity { version, exceptions, .. } = &self.pod_security;
-        faults.unless(
+        errors.require(
             version.as_deref().is_none_or(|it| version_rank(it).is_some()),
             "podSecurity.version",
             "write latest or v1.N, with no patch number",
         );
         for (at, exception) in exceptions.iter().enumerate() {
             let path = |field: &str| format!("podSecurity.exceptions[{at}]{field}");
-            faults.unless(
+            errors.require(
                 names::is_dns_label(&exception.namespace),
                 path(".namespace"),
                 "name one namespace",
             );
-            faults.unless(
+            errors.require(
                 exceptions[..at].iter().all(|it| it.namespace != exception.namespace),
                 path(".namespace"),
                 "it has an exception already; keep one",
             );
-            faults.unless(!exception.reason.trim().is_empty(), path(".reason"), "say why it is needed");
-            faults.unless(
+            errors.require(!exception.reason.trim().is_empty(), path(".reason"), "say why it is needed");
+            errors.require(
                 exception.levels().iter().any(Option::is_some),
                 path(""),
                 "give enforce, audit or warn",
             );
-            faults.unless(
+            errors.require(
                 exception.until.as_deref().is_none_or(|it| seconds_at(it).is_some()),
                 path(".until"),
                 "write a time such as 2027-06-01T00:00:00Z",
-            );
-        }
-    }
-
-    fn check_workloads(&self, faults: &mut Faults) {
-        let workloads = &self.workloads;
-        for (field, id) in [("runAsUser", workloads.run_as_user), ("runAsGroup", workloads.run_as_group)] {
-            faults.unless(
-                id.is_none_or(|id| id > 0),
-                format!("workloads.{field}"),
-                "give an id above 0, such as 65534",
-            );
-        }
-        faults.unless(
-            workloads.allow_privilege_escalation != Some(true),
-            "workloads.allowPrivilegeEscalation",
-            "write false, or leave it out",
-        );
-        if let Some(Seccomp { r#type, localhost_profile }) = &workloads.seccomp_profile {
-            let is_relative = |path: &String| {
-                !path.is_empty() && !path.starts_with('/') && path.split('/').all(|part| part != "..")
-            };
-            let fits = if *r#type == SeccompType::Localhost {
-                localhost_profile.as_ref().is_some_and(is_relative)
-            } else {
-                localhost_profile.is_none()
-            };
-            faults.unless(
-                fits,
-                "workloads.seccompProfile.localhostProfile",
-                "give a relative path with the type Localhost, and none otherwise",
-            );
-        }
-        for setting in &workloads.require {
-            faults.unless(
-                !workloads.value(*setting).is_null(),
-                "workloads.require",
-                &format!("{} has no value to require; give it one", setting.as_str()),
             );
         }
     }

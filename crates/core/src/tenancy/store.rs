@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::spec::{Faults, Spec};
+use super::errors::FieldErrors;
+use super::spec::Spec;
 use super::{DNS_SERVERS, InForce};
 use crate::json::short_digest;
 use crate::key::Place;
@@ -57,11 +58,11 @@ pub struct Policy {
 impl Policy {
     pub fn of(object: &Value) -> Self {
         let spec = Spec::parse(&object["spec"], text(&object["metadata"]["namespace"]).is_empty())
-            .map_err(|it| names::abridge(&it, 3));
+            .map_err(|errors| names::abridge(&errors.messages(), 3));
         let selector = spec
             .iter()
             .flat_map(|it| &it.namespace_selector)
-            .map(|it| it.parse("", &mut Faults::default()))
+            .map(|it| it.parse("", &mut FieldErrors::default()))
             .next();
         Self {
             meta: Meta::of(object),

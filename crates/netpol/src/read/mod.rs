@@ -109,7 +109,7 @@ fn content(
         _ if kind::policy_kinds().iter().any(|it| it.kind == kind && it.group == group) => {
             let namespaced = kind == kind::POLICIES.kind;
             Spec::parse(&object.value["spec"], !namespaced)
-                .map_err(|faults| root.problem(faults.join("; ")))?;
+                .map_err(|errors| root.problem(errors.to_string()))?;
             Some(Content::Tree(
                 json!({"kind": kind, "metadata": reader.metadata(&root, namespaced)?, "spec": object.value["spec"]}),
             ))

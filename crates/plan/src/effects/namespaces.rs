@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use pleach_core::forest::Halt;
 use pleach_core::model::Namespace;
 use pleach_core::settings::Field;
+use pleach_core::tenancy::rules::RULES;
 use pleach_core::tenancy::spec::{LATEST, Level, MODES, version_rank};
-use pleach_core::tenancy::{InForce, KEYS};
+use pleach_core::tenancy::{InForce, policy_keys};
 use pleach_core::{Name, names};
 use serde_json::json;
 
@@ -19,7 +20,7 @@ fn is_bookkeeping(key: &str) -> bool {
         [names::INCLUDED, names::HAS_CHILDREN, names::NAMESPACE_NAME, names::PARENT, names::SUBNAMESPACE_OF];
     names::tree_label_owner(key).is_some()
         || ours.contains(&key)
-        || KEYS.contains(&key)
+        || policy_keys().contains(&key)
         || key.starts_with(names::POD_SECURITY)
 }
 
@@ -74,13 +75,10 @@ impl Finder<'_> {
         }
         let [was, is] = [old, new].map(|it| InForce { pod_security: [].into(), ..InForce::recorded(it) });
         let class = if was.is_kept_by(&is) { Class::GuardChanged } else { Class::GuardLifted };
-        if was.workloads != is.workloads {
-            let text = if is.workloads.is_empty() {
-                "pods get no more defaults".into()
-            } else {
-                format!("pods get {}", json!(is.workloads))
-            };
-            self.changes.add(class, text, json!({"workloads": is.workloads}), [name]);
+        for rule in RULES.iter().copied().filter(|rule| was.rules.of(*rule) != is.rules.of(*rule)) {
+            let settings = is.rules.of(rule);
+            let detail = json!({rule.field(): if settings.is_null() { json!({}) } else { settings.clone() }});
+            self.changes.add(class, rule.describe(settings), detail, [name]);
         }
         if let Some((_, widening)) = was.widening.zip(is.widening).filter(|(was, is)| was != is) {
             self.changes.add(

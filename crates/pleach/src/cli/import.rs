@@ -295,10 +295,7 @@ pub async fn run(Tool::Karydia(flags): Tool) -> Result<()> {
         if spec != json!({}) {
             selector.into_iter().for_each(|it| spec["namespaceSelector"] = it);
             Spec::parse(&spec, true).map_err(|faults| {
-                anyhow!(
-                    "the policy {name} would be refused; correct Karydia's settings: {}",
-                    faults.join("; ")
-                )
+                anyhow!("the policy {name} would be refused; correct Karydia's settings: {}", faults)
             })?;
             let kind = &kind::CLUSTER_POLICIES;
             policies.push(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"name": name}, "spec": spec}));

@@ -1,8 +1,11 @@
 //! `pleach_tenancy_policy`.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use pleach_core::kind::{self, Kind};
-use pleach_core::model::text;
+use pleach_core::model::{items, text};
+use pleach_core::tenancy::rules::RULES;
 use pleach_core::tenancy::spec;
 use serde_json::Value;
 
@@ -17,6 +20,52 @@ use crate::shape::snake;
 pub struct Tenancy;
 
 const OPENINGS: [[&str; 2]; 2] = [["allow_from", "from"], ["allow_to", "to"]];
+
+/// A block for each rule. It is used unless one of its name is written out below, which has better descriptions.
+static DERIVED: LazyLock<Vec<Block>> = LazyLock::new(|| {
+    RULES.iter().map(|rule| derive_block(rule.field(), Count::Optional, &rule.schema())).collect()
+});
+
+/// Returns the block for an object with this OpenAPI schema. Its texts are leaked, so it is called once for each.
+fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
+    let doc = |schema: &Value| &*text(&schema["description"]).replace('\n', " ").leak();
+    let mut derived = block(snake(field).leak(), count, doc(schema));
+    for (field, property) in schema["properties"].as_object().into_iter().flatten() {
+        let name = &*snake(field).leak();
+        let need = if items(&schema["required"]).iter().any(|required| required == field) {
+            Required
+        } else {
+            Optional
+        };
+        let of = match text(&property["type"]) {
+            "object" if property["properties"].is_object() => {
+                derived.blocks.push(derive_block(field, Count::Optional, property));
+                continue;
+            }
+            "array" if property["items"]["properties"].is_object() => {
+                derived.blocks.push(Block {
+                    doc: doc(property),
+                    ..derive_block(field, Count::Many, &property["items"])
+                });
+                continue;
+            }
+            "array" if property["uniqueItems"] == true => Type::Set,
+            "array" => Type::List,
+            "object" => Type::Map,
+            "integer" | "number" => Type::Number,
+            "boolean" => Type::Bool,
+            _ => Type::Text,
+        };
+        // An optional list is not sent when it is left out, because an empty one may mean something else.
+        let is_collection = matches!(of, Type::Set | Type::List | Type::Map) && property["nullable"] != true;
+        derived.attributes.push(if is_collection {
+            emptied(name, of, doc(property))
+        } else {
+            attribute(name, of, need, doc(property))
+        });
+    }
+    derived
+}
 
 /// The deepest part of the configuration on a path such as `podSecurity.exceptions[0].reason`.
 fn locate<'a>(spec: &At<'a>, path: &str) -> At<'a> {
@@ -53,7 +102,12 @@ impl Spec for Tenancy {
                 attribute("reason", Type::Text, Required, "Why it is needed."),
                 text("until", "When it lapses, such as `2027-06-01T00:00:00Z`."),
             ]);
-        block("spec", Count::One, "It is always written whole. A lower policy can only tighten it.").around([
+        let written = block(
+            "spec",
+            Count::One,
+            "It is always written whole. A lower policy can only tighten it.",
+        )
+        .around([
             block("pod_security", Count::Optional, "A floor for the Pod Security labels.")
                 .with(levels())
                 .with([text("version", "`latest` or `v1.N`.")])
@@ -99,7 +153,10 @@ impl Spec for Tenancy {
                 number("max_depth", "How many levels down one may be."),
                 text("ttl", "How long a new one lives, such as `72h`."),
             ]),
-        ])
+        ]);
+        let derived = DERIVED.iter().filter(|rule| written.blocks.iter().all(|own| own.name != rule.name));
+        let derived = Vec::from_iter(derived.cloned());
+        written.around(derived)
     }
 
     fn check(&self, at: &At, schema: &Block, notes: &mut Notes) {
@@ -116,9 +173,8 @@ impl Spec for Tenancy {
                 notes.require(it.value != "", &part.get(name), "It is empty. Give it a value, or null.")
             });
         }
-        for fault in spec::Spec::parse(&schema.to_object(at.value), false).err().unwrap_or_default() {
-            let (path, remedy) = fault.split_once(": Invalid value: ").unwrap_or(("", &fault));
-            notes.require(false, &locate(at, path), remedy);
+        for error in spec::Spec::parse(&schema.to_object(at.value), false).err().unwrap_or_default().0 {
+            notes.require(false, &locate(at, &error.path), &error.remedy);
         }
     }
 
@@ -132,12 +188,45 @@ impl Spec for Tenancy {
 
     async fn obstacle(&self, _: &Cluster, policy: &Value, notes: &mut Notes) -> Result<Option<String>> {
         let ready = &policy["status"]["conditions"][0];
+        let observed = &policy["status"]["observedGeneration"];
         match text(&ready["reason"]) {
+            _ if observed.is_number() && *observed != policy["metadata"]["generation"] => {
+                return Ok(Some("the policy is being applied".into()));
+            }
             "Ok" => {}
             "FallsShort" => notes.warn(None, "The policy falls short", text(&ready["message"])),
             "" => return Ok(Some("no manager has seen the policy".into())),
             _ => return Ok(Some("the policy is being applied".into())),
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Returns each name in a block with what it takes, and without its description.
+    fn outline(block: &Block) -> Vec<(String, Value)> {
+        let attributes = block.attributes.iter().map(|attribute| {
+            (
+                attribute.name.to_owned(),
+                serde_json::json!([attribute.of.as_json(), attribute.need == Required]),
+            )
+        });
+        let nested =
+            block.blocks.iter().map(|inner| (inner.name.to_owned(), serde_json::json!(outline(inner))));
+        let mut all = Vec::from_iter(attributes.chain(nested));
+        all.sort_by(|a, b| a.0.cmp(&b.0));
+        all
+    }
+
+    #[test]
+    fn every_rule_has_a_block_that_takes_what_its_schema_does() {
+        let schema = Tenancy.schema();
+        for derived in DERIVED.iter() {
+            let served = schema.blocks.iter().find(|block| block.name == derived.name).expect(derived.name);
+            assert_eq!(outline(served), outline(derived));
+        }
     }
 }

@@ -1,9 +1,82 @@
 //! Defaults for a new pod or ephemeral container, and the settings that it may not depart from.
 
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::spec::{Accounts, Seccomp, Setting, Workloads};
-use crate::model::{items, text};
+use super::rule::{Rule, Server, Target};
+use crate::json::{items, text};
+use crate::names;
+use crate::request::{Operation, Request};
+use crate::tenancy::errors::FieldErrors;
+
+/// A pod's security context cannot change, so no other update is looked at.
+pub const PODS: Target = Target {
+    group: "",
+    resource: "pods",
+    requests: &[("pods", &[Operation::Create]), ("pods/ephemeralcontainers", &[Operation::Update])],
+    label: names::HARDENED,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum Accounts {
+    DefaultAccount,
+    AllAccounts,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum SeccompType {
+    RuntimeDefault,
+    Localhost,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Seccomp {
+    pub r#type: SeccompType,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub localhost_profile: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Setting {
+    WithholdTokens,
+    SeccompProfile,
+    RunAsUser,
+    RunAsGroup,
+    AllowPrivilegeEscalation,
+}
+
+impl Setting {
+    fn as_str(self) -> &'static str {
+        ["withholdTokens", "seccompProfile", "runAsUser", "runAsGroup", "allowPrivilegeEscalation"]
+            [self as usize]
+    }
+}
+
+/// Defaults for new pods, each set only where the pod says nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Workloads {
+    /// Whose tokens are not mounted unless the pod or its service account asks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withhold_tokens: Option<Accounts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seccomp_profile: Option<Seccomp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_as_user: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_as_group: Option<i32>,
+    /// It can only be false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow_privilege_escalation: Option<bool>,
+    /// The settings that a pod may not depart from.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub require: BTreeSet<Setting>,
+}
 
 const SETTINGS: [Setting; 5] = [
     Setting::WithholdTokens,
@@ -78,11 +151,7 @@ fn projected_tokens(pod: &Value) -> impl Iterator<Item = (usize, &str)> {
 }
 
 impl Workloads {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub(super) fn value(&self, setting: Setting) -> Value {
+    fn value(&self, setting: Setting) -> Value {
         match setting {
             Setting::WithholdTokens => json!(self.withhold_tokens),
             Setting::SeccompProfile => json!(self.seccomp_profile),
@@ -90,22 +159,6 @@ impl Workloads {
             Setting::RunAsGroup => json!(self.run_as_group),
             Setting::AllowPrivilegeEscalation => json!(self.allow_privilege_escalation),
         }
-    }
-
-    /// The higher value holds, unless only the lower is required.
-    pub(super) fn tighten(&mut self, lower: &Self) {
-        fn merge<T: Clone>(own: &mut Option<T>, theirs: &Option<T>, gives_way: bool) {
-            if own.is_none() || gives_way {
-                own.clone_from(theirs);
-            }
-        }
-        let gives_way = SETTINGS.map(|it| lower.require.contains(&it) && !self.require.contains(&it));
-        self.withhold_tokens = self.withhold_tokens.max(lower.withhold_tokens);
-        merge(&mut self.seccomp_profile, &lower.seccomp_profile, gives_way[1]);
-        merge(&mut self.run_as_user, &lower.run_as_user, gives_way[2]);
-        merge(&mut self.run_as_group, &lower.run_as_group, gives_way[3]);
-        merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, gives_way[4]);
-        self.require.extend(&lower.require);
     }
 
     /// The pod's service account, if its token is withheld.
@@ -116,13 +169,13 @@ impl Workloads {
     }
 
     /// The service account that has a say in whether a new pod gets its token.
-    pub fn account_to_ask<'a>(&self, pod: &'a Value) -> Option<&'a str> {
+    fn account_to_ask<'a>(&self, pod: &'a Value) -> Option<&'a str> {
         self.withheld(pod)
             .filter(|_| pod["spec"][AUTOMOUNT].is_null() && !self.require.contains(&Setting::WithholdTokens))
     }
 
     /// The pod's spec with the defaults. `old` is null unless an ephemeral container is being added.
-    pub fn fill(&self, pod: &Value, old: &Value, account_asks: bool) -> Value {
+    fn fill(&self, pod: &Value, old: &Value, account_asks: bool) -> Value {
         let mut spec = pod["spec"].clone();
         if !spec.is_object() {
             return spec;
@@ -167,13 +220,8 @@ impl Workloads {
         old.is_null() && self.require.contains(&Setting::WithholdTokens) && self.withheld(pod).is_some()
     }
 
-    /// Returns whether [`Workloads::departures`] has to know the API server's audiences to judge the pod.
-    pub fn needs_audiences(&self, pod: &Value, old: &Value) -> bool {
-        self.must_withhold_token(pod, old) && projected_tokens(pod).any(|(_, audience)| !audience.is_empty())
-    }
-
     /// Each field that departs from a required setting.
-    pub fn departures(&self, pod: &Value, old: &Value, server_audiences: &[String]) -> Vec<String> {
+    fn departures(&self, pod: &Value, old: &Value, server: &dyn Server) -> Vec<String> {
         let (spec, mut found) = (&pod["spec"], Vec::new());
         if self.must_withhold_token(pod, old) {
             found.extend((spec[AUTOMOUNT] != false).then(|| format!("spec.{AUTOMOUNT} must be false")));
@@ -181,7 +229,7 @@ impl Workloads {
             let is_for_server = |audience: &str| {
                 ["", "api"].contains(&audience)
                     || audience.contains("kubernetes.default")
-                    || server_audiences.iter().any(|own| own == audience)
+                    || server.audiences().iter().any(|own| own == audience)
             };
             let projected = projected_tokens(pod).find(|(_, audience)| is_for_server(audience));
             found.extend(
@@ -212,5 +260,105 @@ impl Workloads {
             }
         }
         found
+    }
+}
+
+impl Rule for Workloads {
+    const FIELD: &str = "workloads";
+    const SUMMARY: &str = "defaults for pods";
+    const TARGETS: &[Target] = &[PODS];
+    const MUTATES: bool = true;
+
+    fn validate(&self, errors: &mut FieldErrors) {
+        for (field, id) in [("runAsUser", self.run_as_user), ("runAsGroup", self.run_as_group)] {
+            errors.require(
+                id.is_none_or(|id| id > 0),
+                format!("workloads.{field}"),
+                "give an id above 0, such as 65534",
+            );
+        }
+        errors.require(
+            self.allow_privilege_escalation != Some(true),
+            "workloads.allowPrivilegeEscalation",
+            "write false, or leave it out",
+        );
+        if let Some(Seccomp { r#type, localhost_profile }) = &self.seccomp_profile {
+            let is_relative = |path: &String| {
+                !path.is_empty() && !path.starts_with('/') && path.split('/').all(|part| part != "..")
+            };
+            let fits = if *r#type == SeccompType::Localhost {
+                localhost_profile.as_ref().is_some_and(is_relative)
+            } else {
+                localhost_profile.is_none()
+            };
+            errors.require(
+                fits,
+                "workloads.seccompProfile.localhostProfile",
+                "give a relative path with the type Localhost, and none otherwise",
+            );
+        }
+        for setting in &self.require {
+            errors.require(
+                !self.value(*setting).is_null(),
+                "workloads.require",
+                &format!("{} has no value to require; give it one", setting.as_str()),
+            );
+        }
+    }
+
+    /// The higher value holds, unless only the lower is required.
+    fn tighten(&mut self, lower: &Self) {
+        fn merge<T: Clone>(own: &mut Option<T>, theirs: &Option<T>, gives_way: bool) {
+            if own.is_none() || gives_way {
+                own.clone_from(theirs);
+            }
+        }
+        let gives_way = SETTINGS.map(|it| lower.require.contains(&it) && !self.require.contains(&it));
+        self.withhold_tokens = self.withhold_tokens.max(lower.withhold_tokens);
+        merge(&mut self.seccomp_profile, &lower.seccomp_profile, gives_way[1]);
+        merge(&mut self.run_as_user, &lower.run_as_user, gives_way[2]);
+        merge(&mut self.run_as_group, &lower.run_as_group, gives_way[3]);
+        merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, gives_way[4]);
+        self.require.extend(&lower.require);
+    }
+
+    fn check(&self, request: &Request, server: &dyn Server) -> Vec<String> {
+        self.departures(&request.object, &request.old_object, server)
+    }
+
+    fn restricts(&self) -> bool {
+        !self.require.is_empty()
+    }
+
+    fn mutate(&self, pod: &mut Value, request: &Request, server: &dyn Server) {
+        let account = self.account_to_ask(pod).filter(|_| request.operation == Operation::Create);
+        let account_asks = account.is_some_and(|account| server.account_mounts_token(account));
+        pod["spec"] = self.fill(pod, &request.old_object, account_asks);
+    }
+
+    fn describe(&self) -> String {
+        if *self == Self::default() {
+            "pods get no more defaults".into()
+        } else {
+            format!("pods get {}", json!(self))
+        }
+    }
+
+    fn examples() -> (Vec<Value>, Vec<Value>) {
+        let settings = vec![
+            json!({"runAsUser": 1000}),
+            json!({"runAsUser": 2000, "require": ["runAsUser"]}),
+            json!({"runAsUser": 3000, "runAsGroup": 3000, "require": ["runAsUser", "runAsGroup"]}),
+            json!({"withholdTokens": "DefaultAccount", "require": ["withholdTokens"]}),
+            json!({"withholdTokens": "AllAccounts", "seccompProfile": {"type": "RuntimeDefault"}}),
+            json!({"allowPrivilegeEscalation": false, "require": ["allowPrivilegeEscalation"]}),
+        ];
+        let pod = |account: &str, context: Value| json!({"spec": {"serviceAccountName": account, "containers": [{"name": "c", "securityContext": context}]}});
+        let pods = vec![
+            pod("default", json!({})),
+            pod("other", json!({"runAsUser": 2000, "allowPrivilegeEscalation": false})),
+            pod("other", json!({"runAsUser": 3000, "runAsGroup": 3000})),
+        ];
+        (settings, pods)
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::spec::Faults;
+use super::errors::FieldErrors;
 use crate::net::addresses::Cidr;
 use crate::net::ports::{Protocol, RulePorts, is_port_name};
 use crate::net::selector::{Selector, Term};
@@ -74,16 +74,16 @@ pub(super) struct Opening {
 impl SelectorSpec {
     /// Of a label selector that a server has taken.
     pub fn stored(value: &Value) -> Option<Selector> {
-        Some(Self::deserialize(value).ok()?.parse("", &mut Faults::default()))
+        Some(Self::deserialize(value).ok()?.parse("", &mut FieldErrors::default()))
     }
 
-    pub(super) fn parse(&self, path: &str, faults: &mut Faults) -> Selector {
+    pub(super) fn parse(&self, path: &str, errors: &mut FieldErrors) -> Selector {
         let mut terms: Vec<_> =
             self.match_labels.iter().map(|(key, value)| Term::equals(key, value)).collect();
         for (at, Expression { key, operator, values }) in self.match_expressions.iter().enumerate() {
             let operators = if values.is_empty() { ["Exists", "DoesNotExist"] } else { ["In", "NotIn"] };
             let remedy = "use In or NotIn with values, or Exists or DoesNotExist with none";
-            faults.unless(
+            errors.require(
                 operators.contains(&operator.as_str()),
                 format!("{path}.matchExpressions[{at}]"),
                 remedy,
@@ -95,18 +95,22 @@ impl SelectorSpec {
             names::is_qualified_name(&it.key)
                 && it.values.iter().flatten().all(|it| names::is_label_value(it))
         };
-        faults.unless(terms.iter().all(is_valid), path, "use only keys and values that a label can have");
+        errors.require(terms.iter().all(is_valid), path, "use only keys and values that a label can have");
         Selector(terms)
     }
 }
 
 impl PeerSpec {
-    fn parse(&self, path: &str, own: &str, faults: &mut Faults) -> Option<Peer> {
+    fn parse(&self, path: &str, own: &str, errors: &mut FieldErrors) -> Option<Peer> {
         let selects = self.namespace_selector.is_some() || self.pod_selector.is_some();
-        faults.unless(selects != self.ip_block.is_some(), path, "give selectors or an ipBlock, and not both");
+        errors.require(
+            selects != self.ip_block.is_some(),
+            path,
+            "give selectors or an ipBlock, and not both",
+        );
         let Some(BlockSpec { cidr, except }) = &self.ip_block else {
             let mut parse = |field, it: &Option<SelectorSpec>| {
-                Some(it.as_ref()?.parse(&format!("{path}.{field}"), faults))
+                Some(it.as_ref()?.parse(&format!("{path}.{field}"), errors))
             };
             let namespaces = parse("namespaceSelector", &self.namespace_selector)
                 .unwrap_or_else(|| Selector::of_namespace(own));
@@ -116,7 +120,7 @@ impl PeerSpec {
             });
         };
         let exact = |text: &String| Cidr::parse(text).filter(|it| *it == it.network());
-        faults.unless(
+        errors.require(
             exact(cidr).is_some(),
             format!("{path}.ipBlock.cidr"),
             "write a range with no host bits, such as 10.0.0.0/8",
@@ -124,7 +128,7 @@ impl PeerSpec {
         let whole = exact(cidr)?;
         let holes: Vec<_> =
             except.iter().filter_map(exact).filter(|it| whole.strictly_contains(it)).collect();
-        faults.unless(
+        errors.require(
             holes.len() == except.len(),
             format!("{path}.ipBlock.except"),
             "write ranges with no host bits, strictly inside cidr",
@@ -157,7 +161,7 @@ impl RuleSpec {
         let selectors = self.from.iter().chain(&self.to).flatten().flat_map(|peer| &peer.namespace_selector);
         let mut named = Vec::new();
         for term in selectors
-            .flat_map(|selector| selector.parse("", &mut Faults::default()).0)
+            .flat_map(|selector| selector.parse("", &mut FieldErrors::default()).0)
             .filter(|term| !term.negated)
         {
             named.extend(names::tree_label_owner(&term.key).map(String::from));
@@ -167,20 +171,26 @@ impl RuleSpec {
     }
 
     /// `own` is the namespace that it is for.
-    pub(super) fn parse(&self, path: &str, ingress: bool, own: &str, faults: &mut Faults) -> Vec<Opening> {
+    pub(super) fn parse(
+        &self,
+        path: &str,
+        ingress: bool,
+        own: &str,
+        errors: &mut FieldErrors,
+    ) -> Vec<Opening> {
         let (field, listed, other) =
             if ingress { ("from", &self.from, &self.to) } else { ("to", &self.to, &self.from) };
-        faults.unless(other.is_none(), path, &format!("list the peers under `{field}`"));
+        errors.require(other.is_none(), path, &format!("list the peers under `{field}`"));
         let mut ports = if self.ports.is_empty() { RulePorts::all() } else { RulePorts::default() };
         for (at, port) in self.ports.iter().enumerate() {
             let remedy = "give TCP, UDP or SCTP, and a port's name, number or range";
-            faults.unless(port.add_to(&mut ports).is_some(), format!("{path}.ports[{at}]"), remedy);
+            errors.require(port.add_to(&mut ports).is_some(), format!("{path}.ports[{at}]"), remedy);
         }
         let listed = listed.as_deref().unwrap_or_default();
         let peers = listed
             .iter()
             .enumerate()
-            .filter_map(|(at, it)| it.parse(&format!("{path}.{field}[{at}]"), own, faults));
+            .filter_map(|(at, it)| it.parse(&format!("{path}.{field}[{at}]"), own, errors));
         peers
             .chain(listed.is_empty().then_some(Peer::Any))
             .map(|peer| Opening { peer, ports: ports.clone() })
