@@ -15,10 +15,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use crate::generated;
 use crate::index::Index;
 use crate::model::{Meta, items, text};
 use crate::quantity::Quantity;
-use crate::quota::{Amounts, Counts, Generated, Place, Scope, amounts, amounts_json, is_generated_name};
+use crate::quota::{Amounts, Counts, Generated, Place, Scope, amounts, amounts_json};
 use crate::request::{Denial, Request};
 use crate::{Name, kind, names};
 
@@ -65,7 +66,7 @@ impl Charge {
             (resource.clone(), *now - old.used.get(resource).copied().unwrap_or_default())
         };
         let growth: Amounts = used.iter().map(change).filter(|(_, by)| *by > Quantity::default()).collect();
-        (is_generated_name(&place.name) && !growth.is_empty()).then_some(Self {
+        ((generated::QUOTAS.reserves_name)(&place.name) && !growth.is_empty()).then_some(Self {
             uid: old.meta.uid,
             reservation: Reservation { place, version: old.version, scope: old.scope, used },
             growth,
@@ -214,8 +215,7 @@ impl Ledger {
                 }
             }
             if !excess.is_empty() {
-                let message =
-                    format!("exceeded hierarchical quota in namespace {holder:?}: {name:?}{excess}");
+                let message = format!("{} in namespace {holder:?}: {name:?}{excess}", names::QUOTA_EXCEEDED);
                 return Err(Denial { code: 403, reason: "Forbidden", message });
             }
         }

@@ -17,7 +17,18 @@ use serde_json::{Value, json};
 use crate::manifest::{Manifest, changed_fields};
 use crate::world::World;
 
-pub const NO_NAMESPACE: &str = "does not exist or is being deleted; create it first";
+/// Why a manifest cannot be applied or deleted.
+pub enum Refused {
+    /// Its namespace does not exist, or is being deleted.
+    NoNamespace,
+    Other(String),
+}
+
+impl From<String> for Refused {
+    fn from(message: String) -> Self {
+        Self::Other(message)
+    }
+}
 
 /// The rights that admission asks about. Each is taken to be held, unless it is known not to be.
 #[derive(Default)]
@@ -181,13 +192,13 @@ impl World {
         Ok(request.object)
     }
 
-    /// `last` is the manifest that was applied before. The error is why it would be refused.
+    /// `last` is the manifest that was applied before.
     pub fn try_apply(
         &mut self,
         manifest: &Manifest,
         last: Option<&Value>,
         rights: &mut Rights,
-    ) -> Result<(), String> {
+    ) -> Result<(), Refused> {
         manifest.fault.clone().map_or(Ok(()), Err)?;
         let (stored, namespace) =
             (self.store.get(&manifest.kind, &manifest.place), &manifest.place.namespace);
@@ -200,12 +211,11 @@ impl World {
         match stored.map(|stored| changed_fields(stored, &wanted)) {
             Some(fields) if fields.is_empty() && !is_copy => return Ok(()),
             Some(fields) if fields.contains(&"roleRef") && manifest.kind.group == kind::RBAC => {
-                return Err(
-                    "its roleRef cannot change; delete it first, or give the new one another name".into()
-                );
+                let message = "its roleRef cannot change; delete it first, or give the new one another name";
+                return Err(Refused::Other(message.into()));
             }
             None if !namespace.is_empty() && !self.index.forest().is_active(namespace) => {
-                return Err(format!("namespace {namespace:?} {NO_NAMESPACE}"));
+                return Err(Refused::NoNamespace);
             }
             _ => {}
         }
@@ -222,7 +232,7 @@ impl World {
         self.settle();
     }
 
-    pub fn try_delete(&mut self, manifest: &Manifest, rights: &mut Rights) -> Result<(), String> {
+    pub fn try_delete(&mut self, manifest: &Manifest, rights: &mut Rights) -> Result<(), Refused> {
         let Some(stored) = self.store.get(&manifest.kind, &manifest.place).cloned() else { return Ok(()) };
         self.admit(manifest, [stored, Value::Null], rights)
             .map_err(|why| format!("it cannot be deleted: {why}"))?;

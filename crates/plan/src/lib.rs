@@ -22,6 +22,7 @@ use pleach_core::catalog::Catalog;
 use pleach_core::kind::{self, Kind};
 use pleach_core::settings::Settings;
 
+use self::admission::Refused;
 pub use self::admission::Rights;
 pub use self::assume::named;
 use self::manifest::Manifest;
@@ -67,39 +68,54 @@ impl<'a> Input<'a> {
     }
 }
 
-/// Does the steps in order, and then again those that were refused, for as long as that helps.
+/// Looking for a similar name is slow, so only this many refusals get a suggestion.
+const MAX_SUGGESTIONS: usize = 50;
+
+fn explain_refusals(world: &World, refused: Vec<(&Manifest, Refused)>) -> Vec<Refusal> {
+    let forest = world.index.forest();
+    let mut suggestions = 0;
+    let explain = |(manifest, reason): (&Manifest, Refused)| match reason {
+        Refused::Other(message) => Refusal::of(manifest, message),
+        Refused::NoNamespace => {
+            let namespace = &manifest.place.namespace;
+            let mut message =
+                format!("namespace {namespace:?} does not exist or is being deleted; create it first");
+            suggestions += 1;
+            let known = forest.names().filter(|name| forest.is_active(name));
+            if suggestions <= MAX_SUGGESTIONS
+                && let Some(similar) = pleach_netpol::near(namespace, known).first()
+            {
+                message += &format!(", or did you mean {similar}?");
+            }
+            Refusal::of(manifest, message)
+        }
+    };
+    refused.into_iter().map(explain).collect()
+}
+
+/// Applies the manifests in order, and then retries those that were refused, for as long as that helps.
 fn carry_out<'a>(world: &mut World, input: Input<'a>, rights: &mut Rights, plan: &mut Plan) {
     let last = BTreeMap::from_iter(
         input.against.iter().filter(|_| !input.is_backup).map(|it| (it.identity(), &it.value)),
     );
     let deletions = input.pruned().into_iter().map(|it| (it, true));
-    let (mut steps, mut late) =
-        (Vec::from_iter(input.manifests.iter().map(|it| (it, false)).chain(deletions)), Vec::new());
+    let mut steps = Vec::from_iter(input.manifests.iter().map(|it| (it, false)).chain(deletions));
+    let mut late = Vec::new();
     for pass in 0.. {
-        let (waiting, mut refusals) = (steps.len(), Vec::new());
+        let waiting = steps.len();
+        let mut refused = Vec::new();
         steps.retain(|(manifest, deletes): &(&'a Manifest, bool)| {
             let outcome = match deletes {
                 true => world.try_delete(manifest, rights),
                 false => world.try_apply(manifest, last.get(&manifest.identity()).copied(), rights),
             };
-            late.extend((pass > 0 && !deletes && outcome.is_ok()).then(|| manifest.title()));
-            outcome.map_err(|message| refusals.push(Refusal::of(manifest, message))).is_err()
+            if pass > 0 && !deletes && outcome.is_ok() {
+                late.push(manifest.title());
+            }
+            outcome.map_err(|reason| refused.push((*manifest, reason))).is_err()
         });
         if steps.len() == waiting || steps.is_empty() {
-            let known = || world.index.forest().names().filter(|it| world.index.forest().is_active(it));
-            for (refusal, (manifest, _)) in refusals
-                .iter_mut()
-                .zip(&steps)
-                .filter(|(it, _)| it.message.ends_with(admission::NO_NAMESPACE))
-                .take(50)
-            {
-                refusal.message.extend(
-                    pleach_netpol::near(&manifest.place.namespace, known())
-                        .first()
-                        .map(|it| format!(", or did you mean {it}?")),
-                );
-            }
-            plan.refusals = refusals;
+            plan.refusals = explain_refusals(world, refused);
             break;
         }
     }

@@ -7,9 +7,8 @@ use pleach_core::entry::Entry;
 use pleach_core::forest::Forest;
 use pleach_core::index::{Change, Event, Index, Key, ObjectKey, View};
 use pleach_core::kind::{self, Kind};
-use pleach_core::model::{Anchor, Config, Hierarchy, Meta, Namespace, items, merge};
-use pleach_core::quota::{self, Generated, Place, Quota};
-use pleach_core::tenancy::{self, Fence, Policy};
+use pleach_core::model::{Meta, items, merge};
+use pleach_core::quota::Place;
 use pleach_core::{Name, names};
 use serde_json::{Value, json};
 
@@ -40,56 +39,18 @@ pub struct World {
     writes: u64,
 }
 
-fn boxed<T>(object: Option<&Value>, parse: fn(&Value) -> T) -> Option<Box<T>> {
-    object.map(|it| Box::new(parse(it)))
-}
-
-/// What the watches of the manager's own kinds would show.
-fn own_change(kind: &Kind, place: &Place, object: Option<&Value>) -> Option<Change> {
-    let Place { namespace, name } = place.clone();
-    Some(match kind {
-        _ if *kind == *kind::NAMESPACES => Change::Namespace(name, boxed(object, Namespace::of)),
-        _ if *kind == *kind::HIERARCHIES && &*name == names::HIERARCHY => {
-            Change::Hierarchy(namespace, boxed(object, Hierarchy::of))
-        }
-        _ if *kind == *kind::ANCHORS => {
-            Change::Anchor { parent: namespace, name, anchor: boxed(object, Anchor::of) }
-        }
-        _ if *kind == *kind::CONFIGS && &*name == names::CONFIG => Change::Config(boxed(object, Config::of)),
-        _ if *kind == *kind::QUOTAS => Change::Quota(place.clone(), boxed(object, Quota::of)),
-        _ if *kind == *kind::RESOURCE_QUOTAS && quota::is_generated_name(&name) => {
-            Change::Generated(place.clone(), boxed(object, Generated::of))
-        }
-        _ if kind::policy_kinds().contains(&kind) => Change::Policy(place.clone(), boxed(object, Policy::of)),
-        _ if *kind == *kind::NETWORK_POLICIES => Change::Fence(place.clone(), object.map(Fence::of)),
-        _ => return None,
-    })
+/// Returns whether a write for this key can change anything but a status that only reports.
+fn has_effects(key: &Key) -> bool {
+    !matches!(key, Key::Quota(_) | Key::Policy(_) | Key::Config)
 }
 
 impl World {
     pub fn new(Ground { catalog, store, settings, now, .. }: Ground) -> Self {
-        let all = |kind: &Kind| {
-            Vec::from_iter(store.all(kind).filter_map(|(place, it)| own_change(kind, place, Some(it))))
-        };
-        let mut events = vec![Event::Clock(now), Event::Discovered(catalog)];
-        events.extend(
-            [&*kind::CONFIGS, &kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS]
-                .map(|it| Event::Listed(it.clone(), all(it))),
-        );
-        events.extend([
-            Event::QuotasListed(quota::Stream::Limits, all(&kind::QUOTAS)),
-            Event::QuotasListed(quota::Stream::Counts, all(&kind::RESOURCE_QUOTAS)),
-            Event::TenancyListed(tenancy::Stream::Policies, all(&kind::POLICIES)),
-            Event::TenancyListed(tenancy::Stream::ClusterPolicies, all(&kind::CLUSTER_POLICIES)),
-            Event::TenancyListed(tenancy::Stream::Fences, all(&kind::NETWORK_POLICIES)),
-        ]);
-        let (warnings, original, dirty, emptying, writes) = Default::default();
-        let mut world =
-            Self { store, index: Index::new(settings), warnings, original, dirty, emptying, writes };
-        events.into_iter().for_each(|event| world.observe(event));
-        world.list_new_kinds();
-        // Only now is the tree known whole, which makes every key dirty once.
-        world.observe(Event::CrdsGoing([].into()));
+        let objects_of = |kind: &Kind| Some(store.all(kind).map(|(_, object)| object).collect());
+        let index = Index::from_objects(settings, catalog, now, objects_of);
+        let dirty = index.everything().into_iter().filter(has_effects).collect();
+        let (warnings, original, emptying, writes) = Default::default();
+        let mut world = Self { store, index, warnings, original, dirty, emptying, writes };
         world.settle();
         world.original = world.store.all(&kind::NAMESPACES).map(|(place, _)| place.name.clone()).collect();
         world
@@ -104,13 +65,7 @@ impl World {
     }
 
     pub fn observe(&mut self, event: Event) {
-        // Statuses that only report bear on nothing.
-        self.dirty.extend(
-            self.index
-                .apply(event)
-                .into_iter()
-                .filter(|it| !matches!(it, Key::Quota(_) | Key::Policy(_) | Key::Config)),
-        );
+        self.dirty.extend(self.index.apply(event).into_iter().filter(has_effects));
     }
 
     pub fn entry(&self, kind: &Kind, object: &Value) -> Entry {
@@ -118,9 +73,8 @@ impl World {
     }
 
     fn shelved(&self, kind: &Kind, place: &Place) -> Change {
-        let key =
-            ObjectKey { kind: kind.clone(), namespace: place.namespace.clone(), name: place.name.clone() };
-        Change::Object(key, self.store.get(kind, place).map(|it| self.entry(kind, it)))
+        let entry = self.store.get(kind, place).map(|object| self.entry(kind, object));
+        Change::from_propagated(kind, place.clone(), entry)
     }
 
     fn list_new_kinds(&mut self) {
@@ -133,7 +87,9 @@ impl World {
 
     fn announce(&mut self, kind: &Kind, place: &Place) {
         let shelved = self.index.shelves().contains_key(kind).then(|| self.shelved(kind, place));
-        for change in own_change(kind, place, self.store.get(kind, place)).into_iter().chain(shelved) {
+        for change in
+            Change::from_object(kind, place.clone(), self.store.get(kind, place)).into_iter().chain(shelved)
+        {
             self.observe(Event::Changed(change));
         }
         self.list_new_kinds();

@@ -4,12 +4,10 @@ use std::rc::Rc;
 
 use pleach_core::catalog::{Catalog, Served};
 use pleach_core::entry::Entry;
-use pleach_core::index::{Change, Event, Key};
+use pleach_core::index::{Change, Event, Key, ObjectKey};
 use pleach_core::kind::{self, Kind};
-use pleach_core::model::{Anchor, Config, Hierarchy, Namespace};
 use pleach_core::names;
-use pleach_core::quota::{self, Generated, Quota};
-use pleach_core::tenancy::{self, Fence, Policy};
+use pleach_core::quota::Place;
 use serde_json::Value;
 
 use crate::Safeguard;
@@ -51,60 +49,33 @@ fn kind_of(stream: Stream) -> &'static Kind {
     }
 }
 
-/// A whole list, or why there is none.
 fn list_event(stream: Stream, list: Result<Vec<Change>, String>) -> Event {
-    if let Stream::Policies | Stream::Fences = stream {
-        let own =
-            if stream == Stream::Policies { tenancy::Stream::Policies } else { tenancy::Stream::Fences };
-        return list
-            .map_or_else(|why| Event::TenancyLost(own, why), |changes| Event::TenancyListed(own, changes));
-    }
-    let quotas = match stream {
-        Stream::Limits => Some(quota::Stream::Limits),
-        Stream::Counts => Some(quota::Stream::Counts),
-        _ => None,
-    };
-    match (quotas, list) {
-        (Some(stream), Ok(changes)) => Event::QuotasListed(stream, changes),
-        (Some(stream), Err(why)) => Event::QuotasLost(stream, why),
-        (None, Ok(changes)) => Event::Listed(kind_of(stream).clone(), changes),
-        (None, Err(why)) => Event::Lost(kind_of(stream).clone(), why),
-    }
+    Event::from_list(kind_of(stream), list)
 }
 
 impl World {
-    /// An object as the manager reduces it, for a watch or a read alike.
+    /// Returns an object as the manager reduces it, less whatever a safeguard that is off would have looked at.
     pub fn change(&self, key: &Key, object: Option<&Value>, keep_body: bool) -> Change {
         let Some(object) = object else { return Change::gone(key.clone()) };
-        match key.clone() {
-            Key::Namespace(name) => {
-                let mut namespace = Namespace::of(object);
-                namespace.meta.deleting &= self.has(Safeguard::TerminatingHalts);
-                Change::Namespace(name, Some(namespace.into()))
-            }
-            Key::Hierarchy(name) => Change::Hierarchy(name, Some(Hierarchy::of(object).into())),
-            Key::Anchor { parent, name } => {
-                let mut anchor = Anchor::of(object);
-                if !self.has(Safeguard::FinalizerFirst) {
-                    anchor.finalizers = vec![names::ANCHOR_FINALIZER.into()];
-                }
-                Change::Anchor { parent, name, anchor: Some(anchor.into()) }
-            }
-            Key::Object(key) => {
-                let mut entry = Entry::reduce(&self.settings, &key.kind, object.clone(), keep_body);
-                entry.hold.take_if(|_| !self.has(Safeguard::CopiesReleased));
-                Change::Object(key, Some(entry))
-            }
-            Key::Quota(place) => Change::Quota(place, Some(Quota::of(object).into())),
-            Key::Generated(place) => {
-                let mut generated = Generated::of(object);
-                generated.enforced |= !self.has(Safeguard::RestrictionsFirst);
-                Change::Generated(place, Some(generated.into()))
-            }
-            Key::Policy(place) => Change::Policy(place, Some(Policy::of(object).into())),
-            Key::Fence(place) => Change::Fence(place, Some(Fence::of(object))),
-            Key::Config => Change::Config(Some(Config::of(object).into())),
+        let ObjectKey { kind, namespace, name } = key.place();
+        let at = Place { namespace, name };
+        if matches!(key, Key::Object(_)) {
+            let mut entry = Entry::reduce(&self.settings, &kind, object.clone(), keep_body);
+            entry.hold.take_if(|_| !self.has(Safeguard::CopiesReleased));
+            return Change::from_propagated(&kind, at, Some(entry));
         }
+        let mut change = Change::from_object(&kind, at, Some(object)).expect("the manager watches the kind");
+        match &mut change {
+            Change::Namespace(_, Some(namespace)) => {
+                namespace.meta.deleting &= self.has(Safeguard::TerminatingHalts);
+            }
+            Change::Anchor { anchor: Some(anchor), .. } if !self.has(Safeguard::FinalizerFirst) => {
+                anchor.finalizers = vec![names::ANCHOR_FINALIZER.into()];
+            }
+            Change::Generated(_, Some(quota)) => quota.enforced |= !self.has(Safeguard::RestrictionsFirst),
+            _ => {}
+        }
+        change
     }
 
     fn seen(&self, replica: usize, key: &Key, object: Option<&Value>) -> Change {
@@ -139,7 +110,7 @@ impl World {
         let secrets = Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true };
         self.observe(replica, Event::Discovered(Catalog { served: vec![secrets], failed: [].into() }));
         self.observe(replica, Event::Listed(kind::ROLES.clone(), Vec::new()));
-        self.observe(replica, Event::TenancyListed(tenancy::Stream::ClusterPolicies, Vec::new()));
+        self.observe(replica, Event::from_list(&kind::CLUSTER_POLICIES, Ok(Vec::new())));
         if !self.has(Safeguard::WholeView) {
             self.observe_crds(replica, Default::default());
             for stream in

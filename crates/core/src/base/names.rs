@@ -61,6 +61,8 @@ pub const CHOSEN_LABELS: &str = "pleach.dev/chosen-labels";
 pub const EXPIRES: &str = "pleach.dev/expires";
 pub const EXPIRY_WARNED: &str = "pleach.dev/expiry-announced";
 
+/// Admission's refusal of a charge begins with this. The manager looks for it in the errors of its own writes.
+pub const QUOTA_EXCEEDED: &str = "exceeded hierarchical quota";
 /// Admission's refusal of a request for a move begins with this, if the namespace is a plain child. Clients then
 /// set `spec.parent` instead.
 pub const MOVE_UNDER_WAY: &str = "no annotation of namespace";

@@ -162,10 +162,10 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
             }
             None => warn(index, key, local, "no ancestor has a source for it"),
         },
-        Winner::Source { from, entry, source } => {
+        Winner::Source { from, entry, source, copy: wanted } => {
             let same_source = copy_of == Some(from);
             if same_source
-                && local.is_some_and(|copy| index.memory.is_current(key, entry.digests, copy.digests))
+                && local.is_some_and(|copy| index.memory.is_current(key, wanted.digests, copy.digests))
             {
                 return Decision::nothing("it matches its source");
             }
@@ -178,14 +178,14 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
                 Some(_) if same_source => ("it differs from its source", entitlement()),
                 Some(_) => ("a source in an ancestor takes its place", winner_reads(index, key, &lineage)),
             };
-            if source.body.is_none() {
+            if wanted.body.is_none() {
                 reads.push(Read::Object(key.in_namespace(from)));
             }
             let write = CopyWrite {
                 from: from.clone(),
                 source: entry.meta.clone(),
-                wanted: entry.digests,
-                body: source.body.clone(),
+                wanted: wanted.digests,
+                body: wanted.body.cloned(),
                 replaces: local.map(|old| Replaced {
                     meta: old.meta.clone(),
                     digests: old.digests,

@@ -7,7 +7,7 @@ use crate::index::Index;
 use crate::model::text;
 use crate::quota::{Amounts, Place, RECOUNT, Wanted, amounts, amounts_json, summary};
 use crate::read::Read;
-use crate::{names, selector};
+use crate::selector;
 
 /// Why the quotas of a namespace are left as they are.
 fn frozen(index: &Index, namespace: &str) -> Option<Decision> {
@@ -34,7 +34,7 @@ pub(super) fn generated(index: &Index, place: &Place) -> Decision {
     let lineage = index.forest().lineage(&place.namespace);
     let mut wanted = index.wanted_quotas(&lineage).remove(&place.name);
     let mut body = json!({"metadata": {
-        "labels": {names::QUOTA_LABEL: "true"},
+        "labels": crate::generated::QUOTAS.labels(),
         "annotations": {selector::NONE: "true"},
     }});
     let Some(stored) = index.quotas().counts.get(place) else {

@@ -60,7 +60,7 @@ pub(super) fn fence(index: &Index, place: &Place) -> Decision {
         (None, Some(Boundary { spec, is_truncated })) if *place == own => {
             let mut metadata = json!({
                 "name": &*place.name,
-                "labels": {names::BOUNDARY: "true"},
+                "labels": crate::generated::BOUNDARIES.labels(),
                 "annotations": {selector::NONE: "true"},
             });
             if is_truncated {

@@ -9,13 +9,11 @@ use crate::conditions::HALTED;
 use crate::entry::{Barred, Entry, Role};
 use crate::index::{Index, ObjectKey};
 use crate::model::text;
-use crate::quota::is_generated_name;
 use crate::selector::{self, Selectors};
 use crate::settings::Field;
-use crate::tenancy::Fence;
 use crate::types::Mode;
 use crate::winner::{Winner, winner};
-use crate::{Labels, Name, kind, names};
+use crate::{Labels, Name, generated, kind, names};
 
 /// The object of the name in question in one namespace, read live. It may be a Secret, so it has no `Debug`.
 pub struct Sighting {
@@ -119,11 +117,8 @@ fn mode_reason(key: &ObjectKey, mode: Option<Mode>) -> Reason {
 }
 
 fn generator(key: &ObjectKey, object: &Value) -> Option<&'static str> {
-    let is_labelled = object["metadata"]["labels"][names::QUOTA_LABEL] == "true";
-    if key.kind == *kind::RESOURCE_QUOTAS && is_generated_name(&key.name) && is_labelled {
-        return Some("hierarchical quotas");
-    }
-    (key.kind == *kind::NETWORK_POLICIES && Fence::of(object).generated).then_some("tenancy policies")
+    let from = if key.kind == *kind::RESOURCE_QUOTAS { "hierarchical quotas" } else { "tenancy policies" };
+    generated::is_generated(&key.kind, object).then_some(from)
 }
 
 /// How far a user's own object goes. It counts the namespaces below, and names none.
@@ -202,7 +197,7 @@ pub fn why(
     };
 
     let won = match winner(forest, &lineage, mode, |from| entries.get(from)) {
-        Winner::Source { from, entry, .. } => Some((from, entry)),
+        Winner::Source { from, copy, .. } => Some((from, copy)),
         _ => None,
     };
     let (labels, mut is_passed) = (forest.wanted_metadata(&key.namespace, Field::Label), false);
@@ -245,7 +240,7 @@ pub fn why(
         (Some(_), Some(own)) if !own.is_copy() => {
             Some("A copy is to take its place, and it is then kept as a DisplacedObject")
         }
-        (Some((_, source)), Some(copy)) if source.digests != copy.digests => {
+        (Some((_, wanted)), Some(copy)) if wanted.digests != copy.digests => {
             Some("It differs from its source, unless the server or a controller alters it")
         }
         (None, Some(copy)) if copy.is_copy() => Some("No source reaches it any more, so it is to be removed"),

@@ -72,9 +72,9 @@ impl Memory {
     /// Records why a key's write failed, and says whether that is news.
     pub fn failed(&mut self, key: &Key, message: String) -> bool {
         let place = (key.place().namespace, key.clone());
-        let is_at_limit = ["exceeded quota: hrq.hnc.x-k8s.io", "exceeded hierarchical quota"]
-            .iter()
-            .any(|refusal| message.contains(refusal));
+        // The first refusal is the API server's, for a generated ResourceQuota.
+        let is_at_limit = message.contains(&format!("exceeded quota: {}", crate::names::GENERATED_QUOTA))
+            || message.contains(crate::names::QUOTA_EXCEEDED);
         let kind = key.target().0;
         let is_crowded_out = is_at_limit
             && (kind.restricts() || kind.group == crate::kind::RBAC)

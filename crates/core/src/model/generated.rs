@@ -62,6 +62,11 @@ impl GeneratedKind {
         object["metadata"]["labels"][self.label] == "true" && (self.owns_labelled)(object)
     }
 
+    /// Returns the labels that a generated object is given.
+    pub fn labels(&self) -> Value {
+        Value::from_iter([(self.label, "true")])
+    }
+
     /// Returns the label selector that lists every generated object, and perhaps some of the users'.
     pub fn selector(&self) -> String {
         format!("{}=true", self.label)

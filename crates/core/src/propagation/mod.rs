@@ -2,4 +2,5 @@
 
 pub mod entry;
 pub mod store;
+pub mod wanted;
 pub mod winner;

@@ -7,6 +7,7 @@ use crate::entry::{Barred, Entry, Source};
 use crate::forest::{Forest, Lineage};
 use crate::settings::Field;
 use crate::types::Mode;
+use crate::wanted::{WantedCopy, wanted_copy};
 
 /// What the ancestors have for one name in one destination.
 #[derive(Debug)]
@@ -16,6 +17,7 @@ pub enum Winner<'a> {
         from: &'a Name,
         entry: &'a Entry,
         source: &'a Source,
+        copy: WantedCopy<'a>,
     },
     /// One that may be the highest is being deleted or cannot be read.
     Undecided,
@@ -34,12 +36,9 @@ pub fn winner<'a>(
         let Some(entry) = lookup(from).filter(|entry| !entry.is_copy()) else { continue };
         // A finalizer can hold a source for ever, and must not hold its copies too.
         let is_decided = |source: &&Source| !entry.meta.deleting || source.reach == Err(Barred::Finalizers);
-        match entry.source().filter(is_decided) {
-            Some(source) if source.reaches(mode, || &labels) => {
-                return Winner::Source { from, entry, source };
-            }
-            Some(_) => {}
-            None => return Winner::Undecided,
+        let Some(source) = entry.source().filter(is_decided) else { return Winner::Undecided };
+        if let Some(copy) = wanted_copy(entry, mode, || &labels) {
+            return Winner::Source { from, entry, source, copy };
         }
     }
     Winner::Nobody

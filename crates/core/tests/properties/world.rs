@@ -12,6 +12,7 @@ use pleach_core::index::{Change, Event, Key, ObjectKey};
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::merge;
 use pleach_core::model::{Config, Hierarchy, Meta, Namespace};
+use pleach_core::quota::Place;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
 use serde_json::{Value, json};
@@ -117,11 +118,11 @@ impl World {
     }
 
     fn change(&self, key: &Key, keep_body: bool) -> Change {
+        let ObjectKey { kind, namespace, name } = key.place();
+        let at = Place { namespace, name };
         match key {
-            Key::Namespace(name) => Change::Namespace(name.clone(), self.parsed(key, Namespace::of)),
-            Key::Hierarchy(name) => Change::Hierarchy(name.clone(), self.parsed(key, Hierarchy::of)),
-            Key::Object(object) => Change::Object(object.clone(), self.entry(key, keep_body)),
-            _ => Change::Config(self.parsed(key, Config::of)),
+            Key::Object(_) => Change::from_propagated(&kind, at, self.entry(key, keep_body)),
+            _ => Change::from_object(&kind, at, self.server.get(key)).unwrap(),
         }
     }
 

@@ -141,12 +141,7 @@ impl Finder<'_> {
                 Some(if class == Class::ConnectionOpened { change.opened() } else { change.closed() })
                     .filter(|it| !it.possible.is_empty())
             };
-            let ports = Vec::from_iter(
-                tally
-                    .accesses
-                    .iter()
-                    .map(|it| ports(it).map(|it| it.to_string().replace("All Connections", "every port"))),
-            );
+            let ports = Vec::from_iter(tally.accesses.iter().map(|it| ports(it).map(|it| format!("{it:#}"))));
             // Sources that reach the same destinations on the same ports share a line.
             let mut lines = BTreeMap::<(&str, Vec<usize>), (Vec<&str>, &str)>::new();
             for (from, source) in &tally.sources {

@@ -1,24 +1,15 @@
 //! Copies, generated objects and users' own. No value is ever shown, only the names of fields.
 
 use pleach_core::entry::inherited_from;
-use pleach_core::kind::{self, Kind};
+use pleach_core::generated::is_generated;
+use pleach_core::kind;
 use pleach_core::model::{Hierarchy, Meta, items};
-use pleach_core::names;
-use pleach_core::quota::is_generated_name;
-use pleach_core::tenancy::Fence;
 use pleach_netpol::boundary::escape;
 use serde_json::{Value, json};
 
 use super::Finder;
 use crate::Class;
 use crate::manifest::changed_fields;
-
-fn is_generated(kind: &Kind, name: &str, object: &Value) -> bool {
-    (*kind == *kind::RESOURCE_QUOTAS
-        && is_generated_name(name)
-        && object["metadata"]["labels"][names::QUOTA_LABEL] == "true")
-        || (*kind == *kind::NETWORK_POLICIES && Fence::of(object).generated)
-}
 
 /// For any pod that there could ever be.
 fn widens(namespace: &str, old: &Value, new: &Value) -> bool {
@@ -75,22 +66,16 @@ impl Finder<'_> {
             let (from, listed) =
                 (inherited_from(object), fields.as_ref().map(|it| it.join(", ")).unwrap_or_default());
             let (class, text) = match (old, new, from) {
-                (_, None, _) if is_generated(kind, &place.name, object) => {
-                    (Class::GuardLifted, format!("{title} goes"))
-                }
-                (None, ..) if is_generated(kind, &place.name, object) => {
-                    (Class::GuardChanged, format!("{title} is made"))
-                }
+                (_, None, _) if is_generated(kind, object) => (Class::GuardLifted, format!("{title} goes")),
+                (None, ..) if is_generated(kind, object) => (Class::GuardChanged, format!("{title} is made")),
                 (Some(old), Some(new), _)
                     if *kind == *kind::NETWORK_POLICIES
-                        && is_generated(kind, &place.name, object)
+                        && is_generated(kind, object)
                         && widens(&place.namespace, old, new) =>
                 {
                     (Class::GuardLifted, format!("{title} allows more"))
                 }
-                _ if is_generated(kind, &place.name, object) => {
-                    (Class::GuardChanged, format!("{title} changes"))
-                }
+                _ if is_generated(kind, object) => (Class::GuardChanged, format!("{title} changes")),
                 (None, _, Some(from)) => (Class::CopyAdded, format!("{title} from {from}")),
                 (_, None, Some(from)) if kind.restricts() => {
                     (Class::GuardLifted, format!("{title} from {from} goes"))

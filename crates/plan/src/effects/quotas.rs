@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pleach_core::entry::inherited_from;
+use pleach_core::generated::QUOTAS;
 use pleach_core::quantity::Quantity;
-use pleach_core::quota::{Counts, Generated, Place, Quota, Scope, is_generated_name};
+use pleach_core::quota::{Counts, Generated, Place, Quota, Scope};
 use pleach_core::{Name, kind};
 use serde_json::json;
 
@@ -43,8 +44,11 @@ impl Finder<'_> {
 
     pub(super) fn quotas(&mut self) {
         let states = self.states();
-        let generated =
-            self.of.counted.all(&kind::RESOURCE_QUOTAS).filter(|(place, _)| is_generated_name(&place.name));
+        let generated = self
+            .of
+            .counted
+            .all(&kind::RESOURCE_QUOTAS)
+            .filter(|(place, _)| (QUOTAS.reserves_name)(&place.name));
         let counts = Counts::listed(generated.map(|(place, it)| (place.clone(), Generated::of(it))));
         let written = BTreeSet::from_iter(self.written.iter().map(|(_, place, _)| place.namespace.clone()));
         let mut all = BTreeMap::<&Place, [Option<Quota>; 2]>::new();

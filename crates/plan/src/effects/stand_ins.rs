@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use pleach_core::generated::BOUNDARIES;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::items;
-use pleach_core::tenancy::{Fence, SelectorSpec};
+use pleach_core::tenancy::SelectorSpec;
 use pleach_core::{Labels, Name};
 use serde_json::{Value, json};
 
@@ -35,7 +36,8 @@ impl Finder<'_> {
             |it: &&Name| states.iter().all(|state| state.forest.is_active(it)) && !self.deleted.contains(it);
         let mut selected = BTreeSet::<(&Name, Labels)>::new();
         for (_, place, both) in self.written.iter().filter(|(kind, ..)| **kind == *kind::NETWORK_POLICIES) {
-            for spec in both.iter().flatten().filter(|it| !Fence::of(it).generated).map(|it| &it["spec"]) {
+            for spec in both.iter().flatten().filter(|it| !BOUNDARIES.is_generated(it)).map(|it| &it["spec"])
+            {
                 selected.insert((&place.namespace, labels_for(&spec["podSelector"])));
                 let rules = items(&spec["ingress"])
                     .iter()

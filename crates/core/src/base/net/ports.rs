@@ -58,11 +58,11 @@ impl Ports {
     }
 }
 
-/// `SCTP 9,TCP 80,8000-8100`.
+/// `SCTP 9,TCP 80,8000-8100`. The alternate form, `{:#}`, is for use inside a sentence.
 impl fmt::Display for Ports {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Self::all() {
-            return f.write_str("All Connections");
+            return f.write_str(if f.alternate() { "every port" } else { "All Connections" });
         }
         let mut previous = None;
         for (protocol, first, last) in self.spans() {
@@ -137,9 +137,16 @@ impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.sure.is_empty(), self.doubtful()) {
             (true, doubtful) if doubtful.is_empty() => f.write_str("No Connections"),
-            (true, doubtful) => write!(f, "depends on the plugin: {doubtful}"),
+            (true, doubtful) => {
+                f.write_str("depends on the plugin: ")?;
+                doubtful.fmt(f)
+            }
             (false, doubtful) if doubtful.is_empty() => self.sure.fmt(f),
-            (false, doubtful) => write!(f, "{}; depends on the plugin: {doubtful}", self.sure),
+            (false, doubtful) => {
+                self.sure.fmt(f)?;
+                f.write_str("; depends on the plugin: ")?;
+                doubtful.fmt(f)
+            }
         }
     }
 }
