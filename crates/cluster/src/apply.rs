@@ -33,7 +33,7 @@ async fn settled(aws: &Aws, name: &str) -> Result<(Option<Summary>, Tree)> {
 /// The stacks after an update, which must have replaced nothing that is guarded.
 async fn intact(aws: &Aws, name: &str, before: &Tree) -> Result<Tree> {
     let after = settled(aws, name).await?.1;
-    let exchanged = pleach_stacks::guard::exchanged(before, &after);
+    let exchanged = pleach_stacks::guard::replaced_resources(before, &after);
     ensure!(
         exchanged.is_empty(),
         "the update replaced what its templates keep, so no further one was made: {}. Look for the old ones before you go on",

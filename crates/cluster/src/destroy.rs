@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use pleach_stacks::config::Cluster;
-use pleach_stacks::guard::{doubts, is_guarded};
+use pleach_stacks::guard::{blocking_reasons, is_guarded};
 use pleach_stacks::names;
 use pleach_stacks::tree::{Resource, Tree};
 
@@ -11,7 +11,7 @@ use crate::aws::{Aws, Summary};
 use crate::console::{Consent, say, tell, warn};
 
 async fn blockers(aws: &Aws, cluster: &Cluster, root: &Summary, tree: &Tree) -> Vec<String> {
-    let mut found = doubts(tree);
+    let mut found = blocking_reasons(tree);
     let at_risk = tree.resources().filter(|it| is_guarded(it) && !it.is_retained());
     found.extend(at_risk.map(|it| {
         format!("{it} has no Retain, and would be deleted; take the stack over with `apply` first")

@@ -1,4 +1,5 @@
-//! What an update adds, changes, replaces and removes. No value is shown: a deployed template may hold a secret.
+//! What an update adds, changes, replaces and removes. Values are never shown, because a deployed template
+//! may contain a secret.
 
 use std::collections::BTreeSet;
 
@@ -14,8 +15,9 @@ pub(crate) const INGRESS: &str = "AWS::EC2::SecurityGroupIngress";
 pub(crate) const NAT: &str = "AWS::EC2::NatGateway";
 pub(crate) const GROUP: &str = "AWS::EC2::SecurityGroup";
 
-/// The properties whose change replaces a resource, always or at times, for the types that are rendered.
-pub(crate) fn replacing(kind: &str) -> &'static [&'static str] {
+/// Returns the properties whose change replaces a resource, always or conditionally. Only the types that
+/// pleach renders are covered.
+pub(crate) fn replacement_properties(kind: &str) -> &'static [&'static str] {
     match kind {
         VPC => {
             &["CidrBlock", "Ipv4IpamPoolId", "Ipv4NetmaskLength", "VpcEncryptionControl", "InstanceTenancy"]
@@ -64,7 +66,7 @@ pub enum Action {
     Change,
     Replace,
     Remove,
-    /// It is removed from the stack, and retained.
+    /// The resource is removed from the stack, but not deleted.
     Leave,
 }
 
@@ -72,81 +74,92 @@ pub enum Action {
 pub struct Change {
     pub stack: String,
     pub id: String,
-    /// Empty for a part of the template that is no resource.
+    /// The resource type, or empty for a template section other than `Resources`.
     pub kind: String,
     pub action: Action,
     pub detail: String,
 }
 
 fn keys(both: [&Value; 2]) -> BTreeSet<&str> {
-    both.into_iter().flat_map(entries).map(|it| it.0.as_str()).collect()
+    both.into_iter().flat_map(entries).map(|(key, _)| key.as_str()).collect()
 }
 
 fn differing(both: [&Value; 2]) -> Vec<&str> {
     keys(both).into_iter().filter(|key| both[0][key] != both[1][key]).collect()
 }
 
-fn of_resource(
+fn resource_change(
     trees: [&Tree; 2],
     resolvers: [&Resolver; 2],
     stack: &str,
     id: &str,
 ) -> Option<(Action, String)> {
-    let [had, wanted] = trees.map(|it| it.definition(stack, id));
+    let [deployed, wanted] = trees.map(|tree| tree.definition(stack, id));
     let kind = wanted["Type"].as_str().unwrap_or_default();
-    match (had, wanted) {
+    match (deployed, wanted) {
         (Value::Null, _) => return Some((Action::Add, String::new())),
         (_, Value::Null) => {
             return Some((
-                if had["DeletionPolicy"] == RETAIN { Action::Leave } else { Action::Remove },
+                if deployed["DeletionPolicy"] == RETAIN { Action::Leave } else { Action::Remove },
                 String::new(),
             ));
         }
-        _ if had["Type"] != kind => return Some((Action::Replace, "Type".into())),
+        _ if deployed["Type"] != kind => return Some((Action::Replace, "Type".into())),
         _ => {}
     }
-    let mut changed = differing([&had["Properties"], &wanted["Properties"]]);
-    let is_other = |name: &&str| !matches!(resolvers.map(|it| it.property(stack, id, name)), [Ok(one), Ok(other)] if one == other);
-    let causes =
-        Vec::from_iter(replacing(kind).iter().copied().filter(|it| changed.contains(it)).filter(is_other));
+    let mut changed = differing([&deployed["Properties"], &wanted["Properties"]]);
+    let resolves_differently = |name: &&str| {
+        let values = resolvers.map(|resolver| resolver.property(stack, id, name));
+        !matches!(values, [Ok(old), Ok(new)] if old == new)
+    };
+    let causes = Vec::from_iter(
+        replacement_properties(kind)
+            .iter()
+            .copied()
+            .filter(|name| changed.contains(name))
+            .filter(resolves_differently),
+    );
     if !causes.is_empty() {
         return Some((Action::Replace, causes.join(", ")));
     }
-    // A child's own changes say more than its address does.
-    changed.retain(|it| {
-        !(kind == STACK && *it == "TemplateURL" && trees[0].template(id) != trees[1].template(id))
+    // A changed child template is reported through its own resources, so its new URL adds nothing.
+    changed.retain(|name| {
+        !(kind == STACK && *name == "TemplateURL" && trees[0].template(id) != trees[1].template(id))
     });
-    let rolls = changed.contains(&"LaunchTemplateData") || changed.contains(&"VPCZoneIdentifier");
-    changed.extend(differing([had, wanted]).into_iter().filter(|it| *it != "Properties"));
+    let replaces_machines = changed.contains(&"LaunchTemplateData") || changed.contains(&"VPCZoneIdentifier");
+    changed.extend(differing([deployed, wanted]).into_iter().filter(|name| *name != "Properties"));
     (!changed.is_empty()).then(|| {
         (
             Action::Change,
-            changed.join(", ") + if rolls { "; its machines are replaced, one at a time" } else { "" },
+            changed.join(", ")
+                + if replaces_machines { "; its machines are replaced, one at a time" } else { "" },
         )
     })
 }
 
 pub(crate) fn between(trees: [&Tree; 2], resolvers: [&Resolver; 2]) -> Vec<Change> {
     let mut changes = Vec::new();
-    for stack in BTreeSet::from_iter(trees.iter().flat_map(|it| it.stacks.keys())) {
-        let templates = trees.map(|it| it.template(stack));
-        let mut note = |id: &str, kind: &str, (action, detail)| {
+    for stack in BTreeSet::from_iter(trees.iter().flat_map(|tree| tree.stacks.keys())) {
+        let templates = trees.map(|tree| tree.template(stack));
+        let mut add_change = |id: &str, kind: &str, (action, detail)| {
             changes.push(Change { stack: stack.clone(), id: id.into(), kind: kind.into(), action, detail })
         };
-        for id in keys(templates.map(|it| &it["Resources"])) {
+        for id in keys(templates.map(|template| &template["Resources"])) {
             let kind = trees
                 .iter()
                 .rev()
-                .find_map(|it| it.definition(stack, id)["Type"].as_str())
+                .find_map(|tree| tree.definition(stack, id)["Type"].as_str())
                 .unwrap_or_default();
-            of_resource(trees, resolvers, stack, id).into_iter().for_each(|it| note(id, kind, it));
+            if let Some(change) = resource_change(trees, resolvers, stack, id) {
+                add_change(id, kind, change);
+            }
         }
-        for section in differing(templates)
-            .into_iter()
-            .filter(|it| *it != "Resources" && templates.iter().all(|it| it.is_object()))
+        let in_both_trees = templates.iter().all(|template| template.is_object());
+        for section in
+            differing(templates).into_iter().filter(|section| *section != "Resources" && in_both_trees)
         {
-            let parts = differing(templates.map(|it| &it[section]));
-            note(section, "", (Action::Change, pleach_core::names::abridge(&parts, 6)));
+            let parts = differing(templates.map(|template| &template[section]));
+            add_change(section, "", (Action::Change, pleach_core::names::abridge(&parts, 6)));
         }
     }
     changes
@@ -166,7 +179,7 @@ pub fn to_text(changes: &[Change]) -> String {
             text += &format!("  {verb:9} {id}{kind}{}{detail}\n", if detail.is_empty() { "" } else { ": " });
         }
     }
-    let count = |action| changes.iter().filter(|it| it.action == action).count();
+    let count = |action| changes.iter().filter(|change| change.action == action).count();
     let [added, changed, replaced, removed, left] =
         [Action::Add, Action::Change, Action::Replace, Action::Remove, Action::Leave].map(count);
     text + &format!(

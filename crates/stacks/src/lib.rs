@@ -1,4 +1,5 @@
-//! From `cluster.yaml` to CloudFormation stacks, and from those and the deployed ones to a plan or a refusal.
+//! Renders `cluster.yaml` as CloudFormation stacks, and compares them with the deployed stacks to produce a
+//! plan or a refusal.
 
 mod boot;
 pub mod changes;
@@ -19,24 +20,24 @@ use self::config::Cluster;
 use self::render::Rendered;
 pub use self::template::STACK;
 
-/// A file with no fault.
+/// A valid cluster file and the stacks rendered from it.
 pub struct Loaded {
     pub cluster: Cluster,
     pub rendered: Rendered,
     pub warnings: Vec<Problem>,
 }
 
-/// Fails with every fault, in the order of the lines.
+/// Reads and renders a cluster file. On failure, returns every problem, in line order.
 pub fn load(file: &str, text: &str) -> Result<Loaded, Vec<Problem>> {
-    let (cluster, mut found) = config::read(file, text)?;
-    // Sizes and logical IDs show only in the templates, so even a faulty file is rendered.
-    let rendered = render::render(&cluster, &mut found.problems);
-    for list in [&mut found.problems, &mut found.warnings] {
-        list.sort_by_key(|it| it.origin.line);
+    let (cluster, mut reader) = config::read(file, text)?;
+    // Render even an invalid file, because size limits and logical ID collisions show only in the templates.
+    let rendered = render::render(&cluster, &mut reader.problems);
+    for list in [&mut reader.problems, &mut reader.warnings] {
+        list.sort_by_key(|problem| problem.origin.line);
         list.dedup();
     }
-    match found.problems.is_empty() {
-        true => Ok(Loaded { cluster, rendered, warnings: found.warnings }),
-        false => Err(found.problems),
+    if !reader.problems.is_empty() {
+        return Err(reader.problems);
     }
+    Ok(Loaded { cluster, rendered, warnings: reader.warnings })
 }

@@ -1,6 +1,8 @@
-//! What a property stands for, so that two spellings of one value are equal and one spelling of two values is not.
+//! Resolves a property to its meaning, so that different expressions for one value compare equal, and
+//! identical expressions for different values do not.
 //!
-//! Every scalar becomes text, and a resource becomes `<Stack/Id>`. What is not understood is an error, never a guess.
+//! Every scalar becomes text, and a resource becomes `<Stack/Id>`. An unsupported expression is an error,
+//! never a guess.
 
 use std::cell::Cell;
 
@@ -9,15 +11,15 @@ use serde_json::{Value, json};
 use crate::template::{STACK, entries};
 use crate::tree::{ROOT, Tree, title};
 
-/// Bounds on references that run in a circle, or that double at each step.
-const MOST_DEPTH: u32 = 40;
-const MOST_STEPS: u32 = 20_000;
+/// These limits stop circular references, and references that expand exponentially.
+const MAX_DEPTH: u32 = 40;
+const MAX_STEPS: u32 = 20_000;
 
 type Resolved<T = Value> = Result<T, String>;
 
 pub struct Resolver<'a> {
     tree: &'a Tree,
-    /// For the stacks' names, which an update keeps.
+    /// The source of the stacks' names, which an update does not change.
     deployed: &'a Tree,
     region: &'a str,
     steps: Cell<u32>,
@@ -37,51 +39,57 @@ impl<'a> Resolver<'a> {
         self.resolve(stack, &self.tree.definition(stack, id)["Properties"][name])
     }
 
-    /// The key and the name of each of a stack's exports.
+    /// Returns the output key and the export name of each of a stack's exports.
     pub fn exports(&self, stack: &str) -> Vec<(&'a str, Resolved<String>)> {
-        let exported = entries(&self.tree.template(stack)["Outputs"]).filter(|it| !it.1["Export"].is_null());
+        let exported =
+            entries(&self.tree.template(stack)["Outputs"]).filter(|(_, output)| !output["Export"].is_null());
         exported
-            .map(|(key, it)| (key.as_str(), self.resolve(stack, &it["Export"]["Name"]).and_then(text)))
+            .map(|(key, output)| {
+                (key.as_str(), self.resolve(stack, &output["Export"]["Name"]).and_then(text))
+            })
             .collect()
     }
 
     fn value(&self, stack: &str, value: &Value, depth: u32) -> Resolved {
-        if depth > MOST_DEPTH || self.steps.replace(self.steps.get() + 1) > MOST_STEPS {
+        if depth > MAX_DEPTH || self.steps.replace(self.steps.get() + 1) > MAX_STEPS {
             return Err("its references do not end".into());
         }
-        let inner = |it: &Value| self.value(stack, it, depth + 1);
+        let inner = |value: &Value| self.value(stack, value, depth + 1);
         match value {
             Value::Null => Ok(Value::Null),
-            Value::String(it) if it.contains("{{resolve:") => {
+            Value::String(text) if text.contains("{{resolve:") => {
                 Err("it is looked up when it is deployed".into())
             }
             Value::String(_) => Ok(value.clone()),
             Value::Bool(_) | Value::Number(_) => Ok(json!(value.to_string())),
             Value::Array(items) => items.iter().map(inner).collect(),
-            Value::Object(fields) => match fields.iter().find(|it| it.0 == "Ref" || it.0.starts_with("Fn::"))
-            {
-                Some((name, argument)) if fields.len() == 1 => {
-                    self.function(stack, name, argument, depth + 1)
+            Value::Object(fields) => {
+                match fields.iter().find(|(key, _)| *key == "Ref" || key.starts_with("Fn::")) {
+                    Some((name, argument)) if fields.len() == 1 => {
+                        self.function(stack, name, argument, depth + 1)
+                    }
+                    Some((name, _)) => Err(format!("it has {name} beside other keys")),
+                    None => fields.iter().map(|(key, value)| Ok((key.clone(), inner(value)?))).collect(),
                 }
-                Some((name, _)) => Err(format!("it has {name} beside other keys")),
-                None => fields.iter().map(|(key, it)| Ok((key.clone(), inner(it)?))).collect(),
-            },
+            }
         }
     }
 
     fn function(&self, stack: &str, name: &str, argument: &Value, depth: u32) -> Resolved {
-        let inner = |it: &Value| self.value(stack, it, depth);
+        let inner = |value: &Value| self.value(stack, value, depth);
         match (name, argument, argument.as_array().map_or(&[][..], Vec::as_slice)) {
             ("Ref", Value::String(id), _) => self.reference(stack, id, depth),
-            ("Fn::GetAtt", Value::String(both), _) => self.attribute(stack, both, depth),
+            ("Fn::GetAtt", Value::String(path), _) => self.attribute(stack, path, depth),
             ("Fn::GetAtt", _, [Value::String(id), Value::String(name)]) => {
                 self.attribute(stack, &format!("{id}.{name}"), depth)
             }
             ("Fn::Sub", Value::String(pattern), _) => self.substitute(stack, pattern, &Value::Null, depth),
-            ("Fn::Sub", _, [Value::String(pattern), own]) => self.substitute(stack, pattern, own, depth),
-            ("Fn::Join", _, [Value::String(glue), Value::Array(parts)]) => {
-                Ok(json!(parts.iter().map(|it| text(inner(it)?)).collect::<Resolved<Vec<_>>>()?.join(glue)))
+            ("Fn::Sub", _, [Value::String(pattern), variables]) => {
+                self.substitute(stack, pattern, variables, depth)
             }
+            ("Fn::Join", _, [Value::String(separator), Value::Array(parts)]) => Ok(json!(
+                parts.iter().map(|part| text(inner(part)?)).collect::<Resolved<Vec<_>>>()?.join(separator)
+            )),
             ("Fn::ImportValue", ..) => self.import(&text(inner(argument)?)?, depth),
             _ => Err(format!("{name} cannot be followed")),
         }
@@ -90,7 +98,7 @@ impl<'a> Resolver<'a> {
     fn reference(&self, stack: &str, id: &str, depth: u32) -> Resolved {
         let parameter = &self.tree.template(stack)["Parameters"][id];
         let passed = &self.tree.definition(ROOT, stack)["Properties"]["Parameters"][id];
-        let live = self.tree.stacks.get(stack).and_then(|it| it.parameters.get(id));
+        let live = self.tree.stacks.get(stack).and_then(|stack| stack.parameters.get(id));
         match id {
             "AWS::NoValue" => Ok(Value::Null),
             "AWS::Region" => Ok(json!(self.region)),
@@ -98,26 +106,28 @@ impl<'a> Resolver<'a> {
                 self.deployed
                     .stacks
                     .get(stack)
-                    .and_then(|it| it.name.clone())
+                    .and_then(|stack| stack.name.clone())
                     .unwrap_or(format!("<{}>", title(stack)))
             )),
             _ if id.starts_with("AWS::") => Ok(json!(format!("<{id}>"))),
             _ if self.tree.definition(stack, id).is_object() => Ok(json!(format!("<{}/{id}>", title(stack)))),
             _ if parameter.is_null() => Err(format!("there is no {id}")),
-            _ if parameter["Type"].as_str().is_none_or(|it| it.starts_with("AWS::SSM::"))
+            _ if parameter["Type"].as_str().is_none_or(|kind| kind.starts_with("AWS::SSM::"))
                 || parameter["NoEcho"] == true
                 || parameter["NoEcho"] == "true" =>
             {
                 Err(format!("the parameter {id} is hidden, or is looked up"))
             }
             _ if !passed.is_null() => match self.value(ROOT, passed, depth)? {
-                Value::String(given) if !given.contains('<') && live.is_some_and(|it| *it != given) => {
+                Value::String(given)
+                    if !given.contains('<') && live.is_some_and(|actual| *actual != given) =>
+                {
                     Err(format!("the parameter {id} is not what the root passes"))
                 }
                 given => Ok(given),
             },
             _ if live.is_some() => Ok(json!(live)),
-            // The root may have been given another.
+            // The root's default cannot be trusted, because it may have been deployed with another value.
             _ if stack != ROOT && !parameter["Default"].is_null() => {
                 self.value(stack, &parameter["Default"], depth)
             }
@@ -125,12 +135,12 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn attribute(&self, stack: &str, both: &str, depth: u32) -> Resolved {
-        let (id, name) = both.split_once('.').unwrap_or((both, ""));
+    fn attribute(&self, stack: &str, path: &str, depth: u32) -> Resolved {
+        let (id, name) = path.split_once('.').unwrap_or((path, ""));
         match (self.tree.definition(stack, id), name.strip_prefix("Outputs.")) {
             (Value::Null, _) => Err(format!("there is no {id}")),
             (child, Some(key)) if child["Type"] == STACK => self.output(id, key, depth),
-            _ => Ok(json!(format!("<{}/{both}>", title(stack)))),
+            _ => Ok(json!(format!("<{}/{path}>", title(stack)))),
         }
     }
 
@@ -141,14 +151,14 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn substitute(&self, stack: &str, pattern: &str, own: &Value, depth: u32) -> Resolved {
+    fn substitute(&self, stack: &str, pattern: &str, variables: &Value, depth: u32) -> Resolved {
         let mut pieces = pattern.split("${");
         let mut result = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let (name, rest) = piece.split_once('}').ok_or("a ${ is not closed")?;
             result += &match name.strip_prefix('!') {
                 Some(literal) => format!("${{{literal}}}"),
-                None if !own[name].is_null() => text(self.value(stack, &own[name], depth)?)?,
+                None if !variables[name].is_null() => text(self.value(stack, &variables[name], depth)?)?,
                 None => text(self.value(
                     stack,
                     &json!({if name.contains('.') { "Fn::GetAtt" } else { "Ref" }: name}),
@@ -161,14 +171,17 @@ impl<'a> Resolver<'a> {
     }
 
     fn import(&self, name: &str, depth: u32) -> Resolved {
-        for (stack, it) in &self.tree.stacks {
-            for (key, output) in entries(&it.template["Outputs"]).filter(|it| !it.1["Export"].is_null()) {
+        for (stack, deployed) in &self.tree.stacks {
+            for (key, output) in
+                entries(&deployed.template["Outputs"]).filter(|(_, output)| !output["Export"].is_null())
+            {
                 if self.value(stack, &output["Export"]["Name"], depth)? == name {
                     return self.output(stack, key, depth);
                 }
             }
         }
-        // Another stack's, whose value AWS holds still for as long as it is imported.
+        // The export belongs to an unrelated stack. AWS keeps its value fixed while it is imported, so its
+        // name identifies the value.
         Ok(json!(format!("<the export {name}>")))
     }
 }

@@ -1,4 +1,5 @@
-//! Where templates and bundles go in S3. A key has the hash of its content, so no upload changes what is deployed.
+//! Where templates and bundles are stored in S3. Each key contains the hash of its content, so an upload
+//! never changes what is deployed.
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -7,7 +8,7 @@ use sha2::{Digest, Sha256};
 pub struct Store {
     pub region: String,
     pub bucket: String,
-    /// With the cluster's name, and no slash at either end.
+    /// The key prefix, which includes the cluster's name and has no slash at either end.
     pub prefix: String,
 }
 
@@ -21,7 +22,8 @@ pub fn hash(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// The one spelling of a template. It is ASCII, as CloudFormation gives anything else back as `?`.
+/// Serializes a template canonically. The output is ASCII, because CloudFormation returns any other character
+/// as `?`.
 pub fn bytes_of(template: &Value) -> Vec<u8> {
     let mut sorted = template.clone();
     sorted.sort_all_objects();
@@ -41,7 +43,7 @@ impl Store {
         Upload { key: format!("{}/stacks/{id}/{}.json", self.prefix, hash(&bytes)), bytes }
     }
 
-    /// The only folder that the machines of a stack may read.
+    /// Returns the only folder that a stack's machines may read.
     pub fn boot_folder(&self, id: &str) -> String {
         format!("{}/boot/{id}", self.prefix)
     }

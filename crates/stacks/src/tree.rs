@@ -1,4 +1,4 @@
-//! A root stack and its children, as they are deployed or as a folder has them.
+//! A root stack and its children, read from CloudFormation or from a folder.
 
 use std::collections::BTreeMap;
 
@@ -7,30 +7,30 @@ use serde_json::Value;
 use crate::render::{RECORD, Release};
 use crate::template::{RETAIN, STACK, entries};
 
-/// The root's key, which is no logical ID.
+/// The root stack's key, which cannot collide with a logical ID.
 pub const ROOT: &str = "";
 
-/// All but the template is known only of a stack that is deployed.
+/// One stack. Every field except `template` is empty unless the stack is deployed.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Stack {
     pub template: Value,
     pub name: Option<String>,
     pub parameters: BTreeMap<String, String>,
     pub outputs: BTreeMap<String, String>,
-    /// By logical ID.
+    /// The physical ID of each resource, by logical ID.
     pub physical: BTreeMap<String, String>,
 }
 
-/// Empty where nothing is deployed.
+/// The stacks of one cluster. The tree is empty if nothing is deployed.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tree {
-    /// By logical ID.
+    /// The stacks, by logical ID.
     pub stacks: BTreeMap<String, Stack>,
     /// The stacks that could not be read, and why.
     pub unread: BTreeMap<String, String>,
 }
 
-/// A resource, which is known by its stack's logical ID and its own.
+/// A resource, identified by its stack's logical ID and its own.
 #[derive(Clone, Copy)]
 pub struct Resource<'a> {
     pub stack: &'a str,
@@ -64,23 +64,26 @@ impl std::fmt::Display for Resource<'_> {
     }
 }
 
-/// Takes only what shows all of its resources. No error quotes the text.
+/// Parses a template, and rejects one that could create resources that it does not list. Errors never quote
+/// the text, which may contain a secret.
 pub fn parse(text: &str) -> Result<Value, String> {
     let template: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|it| format!("it is not JSON, at line {}", it.line()))?;
+        .map_err(|error| format!("it is not JSON, at line {}", error.line()))?;
     if !template["Resources"].is_object() {
         return Err("it has no Resources".into());
     }
-    let is_plain = |it: &Value| {
-        it["Type"].as_str().is_some_and(|it| !it.ends_with("::MODULE"))
-            && (it["Properties"].is_null() || it["Properties"].is_object())
-            && it["Properties"]["Fn::Transform"].is_null()
+    let is_plain = |resource: &Value| {
+        resource["Type"].as_str().is_some_and(|kind| !kind.ends_with("::MODULE"))
+            && (resource["Properties"].is_null() || resource["Properties"].is_object())
+            && resource["Properties"]["Fn::Transform"].is_null()
     };
     let is_id = |id: &str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric());
     if !template["Transform"].is_null() {
         return Err("it has a Transform, which may make resources that it does not show".into());
     }
-    if let Some((id, _)) = entries(&template["Resources"]).find(|(id, it)| !is_id(id) || !is_plain(it)) {
+    if let Some((id, _)) =
+        entries(&template["Resources"]).find(|(id, resource)| !is_id(id) || !is_plain(resource))
+    {
         return Err(format!("{id:?} is not a plain resource"));
     }
     Ok(template)
@@ -88,10 +91,15 @@ pub fn parse(text: &str) -> Result<Value, String> {
 
 impl Tree {
     pub(crate) fn of(release: &Release) -> Self {
-        let all =
-            release.children.iter().map(|(id, it)| (id.clone(), it)).chain([(ROOT.into(), &release.root)]);
+        let all = release
+            .children
+            .iter()
+            .map(|(id, template)| (id.clone(), template))
+            .chain([(ROOT.into(), &release.root)]);
         Self {
-            stacks: all.map(|(id, it)| (id, Stack { template: it.clone(), ..Stack::default() })).collect(),
+            stacks: all
+                .map(|(id, template)| (id, Stack { template: template.clone(), ..Stack::default() }))
+                .collect(),
             unread: BTreeMap::new(),
         }
     }
@@ -103,58 +111,61 @@ impl Tree {
         }
     }
 
-    /// `read` gives the text of the root, or of a child by its logical ID.
+    /// Builds a tree from template texts. `read` returns the text of the root, or of a child by its logical
+    /// ID.
     pub fn from_texts(mut read: impl FnMut(&str) -> Result<String, String>) -> Self {
         let mut tree = Self::default();
         let mut stack = |id: &str| Ok(Stack { template: parse(&read(id)?)?, ..Stack::default() });
         tree.insert(ROOT, stack(ROOT));
-        tree.children().iter().for_each(|id| tree.insert(id, stack(id)));
+        for id in tree.children() {
+            tree.insert(&id, stack(&id));
+        }
         tree
     }
 
-    /// Null where there is none.
+    /// Returns a stack's template, or null if there is no such stack.
     pub fn template(&self, stack: &str) -> &Value {
-        self.stacks.get(stack).map_or(&Value::Null, |it| &it.template)
+        self.stacks.get(stack).map_or(&Value::Null, |stack| &stack.template)
     }
 
-    /// Those that the root's template has.
+    /// Returns the logical IDs of the child stacks in the root's template.
     pub fn children(&self) -> Vec<String> {
         entries(&self.template(ROOT)["Resources"])
-            .filter(|it| it.1["Type"] == STACK)
-            .map(|it| it.0.clone())
+            .filter(|(_, resource)| resource["Type"] == STACK)
+            .map(|(id, _)| id.clone())
             .collect()
     }
 
-    /// Null unless pleach rendered the root.
+    /// Returns the root's record of fixed settings, or null if pleach did not render the root.
     pub fn record(&self) -> &Value {
         &self.template(ROOT)["Metadata"][RECORD]
     }
 
-    /// Those of `stackTags`, which the root gives to each child.
+    /// Returns the keys of `stackTags`, which the root passes to each child.
     pub fn tag_keys(&self) -> Vec<&str> {
-        let lists =
-            entries(&self.template(ROOT)["Resources"]).filter_map(|it| it.1["Properties"]["Tags"].as_array());
-        lists.flatten().filter_map(|it| it["Key"].as_str()).collect()
+        let lists = entries(&self.template(ROOT)["Resources"])
+            .filter_map(|(_, resource)| resource["Properties"]["Tags"].as_array());
+        lists.flatten().filter_map(|tag| tag["Key"].as_str()).collect()
     }
 
-    /// The name of each export that can be resolved.
+    /// Returns the name of each export that can be resolved.
     pub fn exports(&self, region: &str) -> Vec<String> {
         let resolver = crate::resolve::Resolver::new(self, self, region);
-        self.stacks.keys().flat_map(|it| resolver.exports(it)).filter_map(|it| it.1.ok()).collect()
+        self.stacks.keys().flat_map(|id| resolver.exports(id)).filter_map(|(_, name)| name.ok()).collect()
     }
 
     pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
-        self.stacks.iter().flat_map(|(stack, it)| {
-            entries(&it.template["Resources"]).map(move |(id, definition)| Resource {
+        self.stacks.iter().flat_map(|(stack, contents)| {
+            entries(&contents.template["Resources"]).map(move |(id, definition)| Resource {
                 stack,
                 id,
                 definition,
-                physical: it.physical.get(id).map(String::as_str),
+                physical: contents.physical.get(id).map(String::as_str),
             })
         })
     }
 
-    /// Null where there is none.
+    /// Returns a resource's definition, or null if there is no such resource.
     pub fn definition(&self, stack: &str, id: &str) -> &Value {
         &self.template(stack)["Resources"][id]
     }

@@ -1,7 +1,8 @@
-//! The files of a bundle that depend on the cluster. Users' text goes in as JSON, which YAML reads as it is.
+//! The files of a boot bundle that depend on the cluster. User input is written as JSON, which YAML reads
+//! unchanged.
 //!
-//! What is known only at boot has a stand-in that kubeadm accepts, on a line that ends in `# at boot`. `fill` in
-//! `common.sh` changes only those lines, and none of them has a user's text.
+//! A value that is known only at boot has a placeholder that kubeadm accepts, on a line that ends in `# at
+//! boot`. `fill` in `common.sh` changes only those lines, and none of them contains user input.
 
 use std::collections::BTreeSet;
 
@@ -11,10 +12,10 @@ use serde_json::{Value, json};
 use crate::config::{Cluster, Pool};
 use crate::store::bytes_of;
 
-/// Their pods need the host.
-const EXEMPT: [&str; 3] = ["kube-system", "calico-system", "tigera-operator"];
-const HEAD: &str = "apiVersion: kubeadm.k8s.io/v1beta4";
-const SOCKET: &str = "criSocket: unix:///run/containerd/containerd.sock";
+/// The namespaces that are always exempt from Pod Security, because their pods need access to the host.
+const EXEMPT_NAMESPACES: [&str; 3] = ["kube-system", "calico-system", "tigera-operator"];
+const API_VERSION_LINE: &str = "apiVersion: kubeadm.k8s.io/v1beta4";
+const CRI_SOCKET_LINE: &str = "criSocket: unix:///run/containerd/containerd.sock";
 
 fn member_address(member: u32) -> String {
     format!("198.51.100.{}", 10 + member)
@@ -26,22 +27,25 @@ fn pretty(value: &Value) -> String {
 
 fn init(node: &str) -> String {
     format!(
-        "{HEAD}
+        "{API_VERSION_LINE}
 kind: InitConfiguration
 localAPIEndpoint:
   advertiseAddress: 192.0.2.1 # at boot
 nodeRegistration:
   name: {node}
-  {SOCKET}
+  {CRI_SOCKET_LINE}
 ---
-{HEAD}
+{API_VERSION_LINE}
 kind: ClusterConfiguration"
     )
 }
 
 pub fn member(cluster: &Cluster, member: u32) -> String {
     let peers = Vec::from_iter(
-        cluster.etcd.members().map(|(it, _)| format!("member{it}=https://{}:2380", member_address(it))),
+        cluster
+            .etcd
+            .members()
+            .map(|(member, _)| format!("member{member}=https://{}:2380", member_address(member))),
     );
     format!(
         "{}
@@ -61,7 +65,8 @@ etcd:
     )
 }
 
-/// With external etcd, kubeadm neither issues nor renews the API server's certificate for it.
+/// Returns the configuration for issuing the API server's etcd client certificate. With external etcd,
+/// kubeadm neither issues nor renews that certificate by itself.
 pub fn etcd_client(cluster: &Cluster) -> String {
     format!("{}\nkubernetesVersion: {}\n", init("node.invalid # at boot"), cluster.version)
 }
@@ -70,7 +75,7 @@ pub fn controller(cluster: &Cluster) -> String {
     let members = cluster
         .etcd
         .members()
-        .map(|(it, _)| format!("\n      - https://{}:2379 # at boot", member_address(it)));
+        .map(|(member, _)| format!("\n      - https://{}:2379 # at boot", member_address(member)));
     format!(
         "{init}
 clusterName: {name}
@@ -109,7 +114,7 @@ resolvConf: /run/systemd/resolve/resolv.conf
         pods = cluster.network.pods,
         services = cluster.network.services,
         members = String::from_iter(members),
-        hosts = json!(BTreeSet::from_iter(cluster.endpoints.iter().map(|it| &it.dns_name))),
+        hosts = json!(BTreeSet::from_iter(cluster.endpoints.iter().map(|endpoint| &endpoint.dns_name))),
         flag = psa::FILE_FLAG,
         dns = cluster.network.dns,
     )
@@ -119,7 +124,7 @@ pub fn worker(pool: &Pool) -> String {
     let labels =
         (!pool.labels.is_empty()).then(|| json!({"name": "node-labels", "value": pool.labels.join(",")}));
     format!(
-        "{HEAD}
+        "{API_VERSION_LINE}
 kind: JoinConfiguration
 discovery:
   bootstrapToken:
@@ -129,7 +134,7 @@ discovery:
       - sha256:{hash} # at boot
 nodeRegistration:
   name: node.invalid # at boot
-  {SOCKET}
+  {CRI_SOCKET_LINE}
   taints: {taints}
   kubeletExtraArgs: {labels}
 ",
@@ -140,14 +145,20 @@ nodeRegistration:
 }
 
 pub fn admission(cluster: &Cluster) -> String {
-    let exempt = BTreeSet::from_iter(EXEMPT.map(String::from).into_iter().chain(cluster.exempt.clone()));
+    let exempt =
+        BTreeSet::from_iter(EXEMPT_NAMESPACES.map(String::from).into_iter().chain(cluster.exempt.clone()));
     let template =
         psa::Template::new(cluster.levels, &format!("v1.{}", cluster.minor), Vec::from_iter(exempt));
     pretty(&psa::configuration_of(&template.plugin(cluster.minor)))
 }
 
 pub fn calico(cluster: &Cluster) -> String {
-    let pool = json!({"name": "pods", "cidr": cluster.network.pods.to_string(), "encapsulation": "VXLAN", "natOutgoing": "Enabled"});
+    let pool = json!({
+        "name": "pods",
+        "cidr": cluster.network.pods.to_string(),
+        "encapsulation": "VXLAN",
+        "natOutgoing": "Enabled",
+    });
     pretty(&json!({
         "apiVersion": "operator.tigera.io/v1",
         "kind": "Installation",
@@ -156,18 +167,21 @@ pub fn calico(cluster: &Cluster) -> String {
     }))
 }
 
-/// A Job that runs `pleach install`, which unlike plain manifests keeps what a running manager has written. It takes
-/// the controller's own credentials, so that no account with such rights is left in the cluster.
+/// Returns a Job that runs `pleach install`, which, unlike applying plain manifests, keeps what a running
+/// manager has written. The Job uses the controller's credentials, so that no privileged service account is
+/// left in the cluster.
 pub fn installer(cluster: &Cluster) -> Option<String> {
-    let (image, network) = (cluster.image.as_ref()?, &cluster.network);
+    let image = cluster.image.as_ref()?;
+    let network = &cluster.network;
     let mut arguments = vec![
         "install".to_owned(),
         "--kubeconfig=/admin.conf".into(),
         format!("--image={image}"),
         "--".into(),
     ];
-    arguments
-        .extend([network.range, network.pods, network.services].map(|it| format!("--cluster-cidr={it}")));
+    arguments.extend(
+        [network.range, network.pods, network.services].map(|range| format!("--cluster-cidr={range}")),
+    );
     Some(format!(
         "apiVersion: batch/v1
 kind: Job

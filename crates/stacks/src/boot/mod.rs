@@ -1,4 +1,5 @@
-//! How a machine boots: a short cloud-config fetches a bundle, checks its hash and runs it. Neither holds a secret.
+//! How a machine boots: a short cloud-config fetches a bundle, checks its hash and runs it. Neither the
+//! cloud-config nor the bundle contains a secret.
 
 mod files;
 
@@ -15,14 +16,14 @@ const START: &str = include_str!("../../boot/start.sh");
 const COMMON: &str = include_str!("../../boot/common.sh");
 
 pub struct Boot {
-    /// Such as `etcd-0`, `controller` or `pool-batch`.
+    /// The role's name, such as `etcd-0`, `controller` or `pool-batch`.
     pub name: String,
-    /// The logical ID of its scaling group.
+    /// The logical ID of the role's Auto Scaling group.
     pub group: String,
-    /// Those in the bundle.
+    /// The files in the bundle, by name.
     pub files: BTreeMap<&'static str, String>,
     pub bundle: Upload,
-    /// Of the cloud-config: text, and what CloudFormation fills in.
+    /// The pieces of the cloud-config: literal text, and expressions that CloudFormation evaluates.
     parts: Vec<Value>,
 }
 
@@ -47,16 +48,18 @@ fn joined(addresses: Vec<Value>) -> Value {
 }
 
 impl Boot {
-    /// The text in `settings` is of checked names, in which a shell and YAML find nothing between single quotes.
+    /// Settings are single-quoted without escaping. That is safe because they contain only validated names,
+    /// with no character that is special to the shell or to YAML.
     fn new(
         cluster: &Cluster,
         [name, stack, group]: [&str; 3],
         mut files: BTreeMap<&'static str, String>,
-        own: Vec<(&str, Value)>,
+        role_settings: Vec<(&str, Value)>,
     ) -> Self {
         files.insert("common.sh", COMMON.into());
         let bytes = archive(&files);
-        let (store, digest) = (&cluster.store, hash(&bytes));
+        let store = &cluster.store;
+        let digest = hash(&bytes);
         let key = format!("{}/{digest}.tar", store.boot_folder(stack));
         let settings = [
             ("AWS_DEFAULT_REGION", json!(store.region)),
@@ -67,15 +70,14 @@ impl Boot {
             ("SECRETS", json!(names::secret(&cluster.name, ""))),
             ("VERSION", json!(cluster.version.trim_start_matches('v'))),
         ];
-        let (mut parts, mut text) = (
-            Vec::new(),
-            "#cloud-config\nwrite_files:\n  - path: /etc/pleach/stack.env\n    content: |\n".to_owned(),
-        );
-        for (variable, value) in settings.into_iter().chain(own) {
+        let mut parts = Vec::new();
+        let mut text =
+            "#cloud-config\nwrite_files:\n  - path: /etc/pleach/stack.env\n    content: |\n".to_owned();
+        for (variable, value) in settings.into_iter().chain(role_settings) {
             text += &format!("      {variable}='");
             match value {
-                Value::String(known) => text += &known,
-                later => parts.extend([json!(std::mem::take(&mut text)), later]),
+                Value::String(literal) => text += &literal,
+                expression => parts.extend([json!(std::mem::take(&mut text)), expression]),
             }
             text += "'\n";
         }
@@ -86,7 +88,7 @@ impl Boot {
     }
 
     pub fn cloud_config(&self) -> String {
-        self.parts.iter().map(|it| it.as_str().unwrap_or("(CloudFormation fills this in)")).collect()
+        self.parts.iter().map(|part| part.as_str().unwrap_or("(CloudFormation fills this in)")).collect()
     }
 
     pub(crate) fn user_data(&self) -> Value {
@@ -100,12 +102,13 @@ pub fn member(cluster: &Cluster, member: u32, volume: Value, addresses: Vec<Valu
         ("kubeadm.yaml", files::member(cluster, member)),
         ("kubelet.yaml", include_str!("../../boot/standalone-kubelet.yaml").into()),
     ]);
-    let own = vec![("MEMBER", json!(member.to_string())), ("VOLUME", volume), ("MEMBERS", joined(addresses))];
+    let role_settings =
+        vec![("MEMBER", json!(member.to_string())), ("VOLUME", volume), ("MEMBERS", joined(addresses))];
     Boot::new(
         cluster,
         [&format!("etcd-{member}"), &cluster.stacks[1].id, &format!("Member{member}")],
         files,
-        own,
+        role_settings,
     )
 }
 
@@ -117,7 +120,7 @@ pub fn controller(cluster: &Cluster, endpoint: Value, members: Vec<Value>) -> Bo
         ("admission.json", files::admission(cluster)),
         ("calico.json", files::calico(cluster)),
     ]);
-    files.extend(files::installer(cluster).map(|it| ("pleach.yaml", it)));
+    files.extend(files::installer(cluster).map(|job| ("pleach.yaml", job)));
     Boot::new(
         cluster,
         ["controller", &cluster.stacks[2].id, "Machines"],

@@ -8,10 +8,10 @@ use pleach_core::names::is_dns_label;
 use pleach_manifest::Field;
 
 use super::Named;
-use super::reader::{Reader, at, is_aws_id, is_made_of};
+use super::reader::{Reader, is_aws_id, is_made_of, problem_at};
 use crate::names::subnet_id;
 
-/// Something that exists already, and is not managed.
+/// A reference to an existing AWS resource that pleach does not manage.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reused {
     Id(String),
@@ -43,12 +43,12 @@ pub struct Network {
 fn reused(reader: &mut Reader, field: &Field, prefix: &str) -> Option<Reused> {
     let id = reader.text(
         &field.get("id"),
-        |it| is_aws_id(it, prefix),
+        |id| is_aws_id(id, prefix),
         &format!("write one such as {prefix}-0123456789abcdef0"),
     );
     let export = reader.text(
         &field.get("idFromStackOutput"),
-        |it| it.len() <= 255 && is_made_of(it, ":-"),
+        |name| name.len() <= 255 && is_made_of(name, ":-"),
         "give the name of an export",
     );
     reader.require(id.is_none() || export.is_none(), field, "give id or idFromStackOutput, and not both");
@@ -56,7 +56,7 @@ fn reused(reader: &mut Reader, field: &Field, prefix: &str) -> Option<Reused> {
 }
 
 fn reused_part(reader: &mut Reader, field: &Field, prefix: &str) -> Option<Reused> {
-    reader.only(field, &["id", "idFromStackOutput"]);
+    reader.allow_only(field, &["id", "idFromStackOutput"]);
     reused(reader, field, prefix)
 }
 
@@ -64,23 +64,26 @@ fn overlap(one: &Ipv4Net, other: &Ipv4Net) -> bool {
     one.contains(other) || other.contains(one)
 }
 
-/// A load balancer takes no second subnet in a zone.
+/// Keeps the first subnet of each zone, because a load balancer accepts only one per zone.
 pub fn one_per_zone(subnets: &[Subnet]) -> Vec<Subnet> {
-    BTreeMap::from_iter(subnets.iter().rev().map(|it| (&it.zone, it.clone()))).into_values().collect()
+    BTreeMap::from_iter(subnets.iter().rev().map(|subnet| (&subnet.zone, subnet.clone())))
+        .into_values()
+        .collect()
 }
 
 impl Subnet {
-    /// Of a field with a zone and a range, as the file itself is where it lists no subnets.
-    fn placed(
+    /// Reads a subnet from a field that has a zone. That field is the file's root if the file lists no
+    /// subnets.
+    fn read_placement(
         reader: &mut Reader,
         field: &Field,
         region: &str,
         range: Option<Ipv4Net>,
         named: Named,
     ) -> Self {
-        let is_zone = |it: &str| {
-            is_dns_label(it)
-                && it
+        let is_zone = |zone: &str| {
+            is_dns_label(zone)
+                && zone
                     .strip_prefix(region)
                     .is_some_and(|rest| region.is_empty() || rest.starts_with(|c: char| !c.is_ascii_digit()))
         };
@@ -93,7 +96,7 @@ impl Subnet {
     }
 
     fn read(reader: &mut Reader, field: &Field, index: usize, region: &str) -> Self {
-        reader.only(
+        reader.allow_only(
             field,
             &[
                 "name",
@@ -107,15 +110,16 @@ impl Subnet {
             ],
         );
         let name = reader.name(&field.get("name")).unwrap_or(format!("Subnet{index}"));
-        let named = Named { id: subnet_id(&name), name, place: at(&field.get("name"), "") };
-        let (own, given) = (reused(reader, field, "subnet"), field.get("instanceCIDR"));
+        let named = Named { id: subnet_id(&name), name, location: problem_at(&field.get("name"), "") };
+        let own = reused(reader, field, "subnet");
+        let given = field.get("instanceCIDR");
         let range = (own.is_none() || given.is_set()).then(|| reader.range(&given, None, [16, 28])).flatten();
         let subnet = Self {
             is_private: reader.flag(&field.get("private")).unwrap_or(false),
             route_table: reused_part(reader, &field.get("routeTable"), "rtb"),
             nat: reused_part(reader, &field.get("natGateway"), "nat"),
             reused: own,
-            ..Self::placed(reader, field, region, range, named)
+            ..Self::read_placement(reader, field, region, range, named)
         };
         reader.require(
             subnet.route_table.is_none() || subnet.reused.is_none(),
@@ -144,7 +148,7 @@ impl Network {
         ]
         .map(|(key, default, sizes)| (key, reader.range(&root.get(key), Some(default), sizes)));
         for (later, earlier) in [(1, 0), (2, 0), (2, 1)] {
-            // The complaint goes to one that is written.
+            // Report the overlap at a key that the file sets, not at one that has its default.
             let (one, other) = if root.get(ranges[later].0).is_set() {
                 (ranges[later], ranges[earlier])
             } else {
@@ -158,21 +162,20 @@ impl Network {
                 );
             }
         }
-        let [range, pods, services] = ranges.map(|it| it.1);
-        let (dns, given) = (
-            Ipv4Addr::from_bits(services.unwrap_or_default().addr().to_bits() + 10),
-            root.get("dnsServiceIP"),
-        );
+        let [range, pods, services] = ranges.map(|(_, range)| range);
+        let dns = Ipv4Addr::from_bits(services.unwrap_or_default().addr().to_bits() + 10);
+        let given = root.get("dnsServiceIP");
         reader.text(
             &given,
-            |it| services.is_none() || it == dns.to_string(),
+            |address| services.is_none() || address == dns.to_string(),
             &format!("kubeadm puts DNS at the tenth address of serviceCIDR; write {dns}"),
         );
 
         let listed = root.get("subnets");
         let mut fields = reader.items(&listed);
-        let mut subnets =
-            Vec::from_iter(fields.iter().enumerate().map(|(at, it)| Subnet::read(reader, it, at, region)));
+        let mut subnets = Vec::from_iter(
+            fields.iter().enumerate().map(|(index, field)| Subnet::read(reader, field, index, region)),
+        );
         if !subnets.is_empty() {
             for key in ["availabilityZone", "instanceCIDR"] {
                 reader.require(
@@ -183,8 +186,9 @@ impl Network {
             }
         } else if listed.value.as_array().map_or(!listed.is_set(), Vec::is_empty) {
             let range = reader.range(&root.get("instanceCIDR"), Some("10.0.0.0/24"), [16, 28]);
-            let named = Named { name: "Subnet0".into(), id: "Subnet0".into(), place: at(root, "") };
-            subnets.push(Subnet::placed(reader, root, region, range, named));
+            let named =
+                Named { name: "Subnet0".into(), id: "Subnet0".into(), location: problem_at(root, "") };
+            subnets.push(Subnet::read_placement(reader, root, region, range, named));
             fields.push(*root);
         }
         let network = Self {
@@ -202,28 +206,32 @@ impl Network {
             &root.get("internetGateway"),
             "it belongs to a VPC that exists; give vpc too",
         );
-        fields.iter().enumerate().for_each(|(at, it)| network.check(reader, at, it));
+        for (index, field) in fields.iter().enumerate() {
+            network.check(reader, index, field);
+        }
         network
     }
 
     fn check(&self, reader: &mut Reader, index: usize, field: &Field) {
-        let (subnet, place) = (&self.subnets[index], field.get("instanceCIDR"));
+        let subnet = &self.subnets[index];
+        let location = field.get("instanceCIDR");
         if let Some(range) = subnet.range {
             reader.require(
                 self.range.contains(&range),
-                &place,
+                &location,
                 format!("{range} is outside vpcCIDR, {}; move one of them", self.range),
             );
-            if let Some(other) =
-                self.subnets[..index].iter().find(|it| it.range.is_some_and(|it| overlap(&it, &range)))
+            if let Some(other) = self.subnets[..index]
+                .iter()
+                .find(|other| other.range.is_some_and(|taken| overlap(&taken, &range)))
             {
                 reader.fail(
-                    &place,
+                    &location,
                     format!("{range} overlaps the subnet {}; move one of them", other.named.name),
                 );
             }
         }
-        if let Some(other) = self.subnets[..index].iter().find(|it| it.named.id == subnet.named.id) {
+        if let Some(other) = self.subnets[..index].iter().find(|other| other.named.id == subnet.named.id) {
             reader.fail(
                 &field.get("name"),
                 format!(
@@ -244,7 +252,7 @@ impl Network {
         );
         if subnet.is_routed_here() && subnet.is_private {
             reader.require(
-                subnet.nat.is_some() || self.nat_home(subnet).is_some(),
+                subnet.nat.is_some() || self.nat_subnet(subnet).is_some(),
                 field,
                 format!("its NAT gateway needs a public subnet in {}; add one", subnet.zone),
             );
@@ -257,17 +265,21 @@ impl Network {
         }
     }
 
-    pub fn nat_home(&self, private: &Subnet) -> Option<&Subnet> {
-        self.subnets.iter().find(|it| !it.is_private && it.zone == private.zone)
+    pub fn nat_subnet(&self, private: &Subnet) -> Option<&Subnet> {
+        self.subnets.iter().find(|subnet| !subnet.is_private && subnet.zone == private.zone)
     }
 
-    /// Those that `field` lists, or else all the public or all the private ones.
+    /// Returns the subnets that `field` lists. If it lists none, returns all public or all private subnets.
     pub(super) fn pick(&self, reader: &mut Reader, field: &Field, is_private: Option<bool>) -> Vec<Subnet> {
-        let (items, mut picked) = (reader.items(field), Vec::<Subnet>::new());
+        let items = reader.items(field);
+        let mut picked = Vec::<Subnet>::new();
         let kind = if is_private == Some(true) { "private" } else { "public" };
         if items.is_empty() {
             picked.extend(
-                self.subnets.iter().filter(|it| it.is_private == is_private.unwrap_or(false)).cloned(),
+                self.subnets
+                    .iter()
+                    .filter(|subnet| subnet.is_private == is_private.unwrap_or(false))
+                    .cloned(),
             );
             reader.require(
                 !picked.is_empty() || self.subnets.is_empty(),
@@ -276,11 +288,11 @@ impl Network {
             );
         }
         for item in &items {
-            reader.only(item, &["name"]);
+            reader.allow_only(item, &["name"]);
             let Some(name) = reader.required_name(&item.get("name")) else { continue };
-            match self.subnets.iter().find(|it| it.named.name == name) {
+            match self.subnets.iter().find(|subnet| subnet.named.name == name) {
                 None => {
-                    let known = Vec::from_iter(self.subnets.iter().map(|it| it.named.name.clone()));
+                    let known = Vec::from_iter(self.subnets.iter().map(|subnet| subnet.named.name.clone()));
                     reader.fail(
                         item,
                         format!(
@@ -289,12 +301,12 @@ impl Network {
                         ),
                     );
                 }
-                Some(_) if picked.iter().any(|it| it.named.name == name) => {
+                Some(_) if picked.iter().any(|subnet| subnet.named.name == name) => {
                     reader.fail(item, format!("{name} is listed twice; keep one"))
                 }
                 Some(found) => {
                     reader.require(
-                        is_private.is_none_or(|it| it == found.is_private),
+                        is_private.is_none_or(|private| private == found.is_private),
                         item,
                         format!("{name} is not {kind}; name one that is, or change `private`"),
                     );

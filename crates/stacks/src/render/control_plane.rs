@@ -1,4 +1,4 @@
-//! The control plane's stack: controllers that keep no state, and the load balancers before them.
+//! The control plane stack: stateless controllers, and the load balancers in front of them.
 
 use serde_json::{Value, json};
 
@@ -12,15 +12,17 @@ use crate::template::{Template, attribute, reference};
 const API_PORT: u16 = 6443;
 const INTERNAL: &str = "InternalBalancer";
 
-/// The security group of a load balancer, and the rule that lets it reach the controllers. Gives that rule's ID.
+/// Adds a load balancer's security group, and the rule that lets it reach the controllers. Returns the rule's
+/// logical ID.
 fn add_access(
     template: &mut Template,
     cluster: &Cluster,
-    stem: &str,
+    prefix: &str,
     port: u16,
     sources: Vec<(&str, Value)>,
 ) -> String {
-    let (group, rule) = (format!("{stem}SecurityGroup"), format!("{stem}ToControllers"));
+    let group = format!("{prefix}SecurityGroup");
+    let rule = format!("{prefix}ToControllers");
     let ingress =
         Vec::from_iter(sources.into_iter().map(
             |(key, source)| json!({"IpProtocol": "tcp", "FromPort": port, "ToPort": port, key: source}),
@@ -46,37 +48,47 @@ fn scheme(is_private: bool) -> &'static str {
     if is_private { "internal" } else { "internet-facing" }
 }
 
-fn classic(cluster: &Cluster, stem: &str, port: u16, is_private: bool, homes: &[Subnet]) -> Value {
+fn classic(cluster: &Cluster, prefix: &str, port: u16, is_private: bool, placement: &[Subnet]) -> Value {
     json!({
         "Scheme": scheme(is_private),
-        "Subnets": subnets(cluster, homes),
-        "SecurityGroups": [reference(&format!("{stem}SecurityGroup"))],
+        "Subnets": subnets(cluster, placement),
+        "SecurityGroups": [reference(&format!("{prefix}SecurityGroup"))],
         "CrossZone": true,
-        // A watch may be silent for long.
+        // A watch may be idle for a long time.
         "ConnectionSettings": {"IdleTimeout": 3600},
-        "Listeners": [{"Protocol": "TCP", "LoadBalancerPort": port.to_string(), "InstanceProtocol": "TCP", "InstancePort": API_PORT.to_string()}],
-        "HealthCheck": {"Target": format!("TCP:{API_PORT}"), "HealthyThreshold": "2", "UnhealthyThreshold": "2", "Interval": "10", "Timeout": "5"},
+        "Listeners": [{
+            "Protocol": "TCP",
+            "LoadBalancerPort": port.to_string(),
+            "InstanceProtocol": "TCP",
+            "InstancePort": API_PORT.to_string(),
+        }],
+        "HealthCheck": {
+            "Target": format!("TCP:{API_PORT}"),
+            "HealthyThreshold": "2",
+            "UnhealthyThreshold": "2",
+            "Interval": "10",
+            "Timeout": "5",
+        },
     })
 }
 
-/// Gives the ID of what the controllers register with. A resource cannot change its type, so each kind has its own IDs.
-fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint: &Endpoint) -> String {
-    let (balancer, targets) = (
-        format!("{stem}{}Balancer", if endpoint.is_classic { "Classic" } else { "Network" }),
-        format!("{stem}Targets"),
-    );
+/// Adds an endpoint, and returns the logical ID of the resource that controllers register with. Classic and
+/// network load balancers use different IDs, because a resource cannot change its type.
+fn add_endpoint(template: &mut Template, cluster: &Cluster, prefix: &str, endpoint: &Endpoint) -> String {
+    let balancer = format!("{prefix}{}Balancer", if endpoint.is_classic { "Classic" } else { "Network" });
+    let targets = format!("{prefix}Targets");
     if endpoint.is_classic {
         template.add(
             &balancer,
             "ElasticLoadBalancing::LoadBalancer",
-            classic(cluster, stem, 443, endpoint.is_private, &endpoint.subnets),
+            classic(cluster, prefix, 443, endpoint.is_private, &endpoint.subnets),
         );
     } else {
         let properties = json!({
             "Type": "network",
             "Scheme": scheme(endpoint.is_private),
             "Subnets": subnets(cluster, &endpoint.subnets),
-            "SecurityGroups": [reference(&format!("{stem}SecurityGroup"))],
+            "SecurityGroups": [reference(&format!("{prefix}SecurityGroup"))],
             "LoadBalancerAttributes": [{"Key": "load_balancing.cross_zone.enabled", "Value": "true"}],
         });
         template.add(&balancer, "ElasticLoadBalancingV2::LoadBalancer", properties);
@@ -85,7 +97,7 @@ fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint
             "Protocol": "TCP",
             "Port": API_PORT,
             "HealthCheckProtocol": "TCP",
-            // Or a controller could not reach itself.
+            // With the client IP preserved, a controller could not reach itself through the load balancer.
             "TargetGroupAttributes": [{"Key": "preserve_client_ip.enabled", "Value": "false"}],
         });
         template.add(&targets, "ElasticLoadBalancingV2::TargetGroup", properties);
@@ -96,7 +108,7 @@ fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint
             "Port": 443,
             "DefaultActions": [forward],
         });
-        template.add(&format!("{stem}Listener"), "ElasticLoadBalancingV2::Listener", properties);
+        template.add(&format!("{prefix}Listener"), "ElasticLoadBalancingV2::Listener", properties);
     }
     if let Some(zone) = &endpoint.hosted_zone {
         let record = json!({
@@ -106,18 +118,20 @@ fn add_endpoint(template: &mut Template, cluster: &Cluster, stem: &str, endpoint
             "TTL": "300",
             "ResourceRecords": [attribute(&balancer, "DNSName")],
         });
-        // Under another ID the same record would be made before the old is removed, which Route 53 refuses.
+        // Derive the ID from the record. Under a different ID, the same record would be created before the
+        // old one is deleted, which Route 53 rejects.
         let digest = crate::store::hash(format!("{zone} {}", endpoint.dns_name).as_bytes());
         template.add(&format!("Record{}", &digest[..12]), "Route53::RecordSet", record);
     }
-    template.output(stem, attribute(&balancer, "DNSName"));
+    template.output(prefix, attribute(&balancer, "DNSName"));
     if endpoint.is_classic { balancer } else { targets }
 }
 
 pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
-    let (controller, stack) = (&cluster.controller, &cluster.stacks[2]);
-    let mut template = Template::new(format!("The control plane of {}", cluster.name), &stack.place);
-    let others = [
+    let controller = &cluster.controller;
+    let stack = &cluster.stacks[2];
+    let mut template = Template::new(format!("The control plane of {}", cluster.name), &stack.location);
+    let statements = [
         Some(allow(
             &["secretsmanager:GetSecretValue", "secretsmanager:PutSecretValue"],
             secret_arn(cluster, names::JOIN),
@@ -125,11 +139,11 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         allow_key(cluster, "secretsmanager", &["kms:GenerateDataKey"]),
         Some(allow(&["ec2:DescribeInstances"], json!("*"))),
     ];
-    add_role(&mut template, cluster, &stack.id, &names::KEYS, others.into_iter().flatten());
+    add_role(&mut template, cluster, &stack.id, &names::KEYS, statements.into_iter().flatten());
 
-    // Every node has its address, so it stays of one kind whatever the endpoints become.
-    let nodes = ["Controller", "Worker"].map(|it| ("SourceSecurityGroupId", security_group(cluster, it)));
-    let mut needs = vec![add_access(&mut template, cluster, "Internal", API_PORT, nodes.into())];
+    // Every node is configured with this load balancer's address, so its type never follows the endpoints.
+    let nodes = ["Controller", "Worker"].map(|role| ("SourceSecurityGroupId", security_group(cluster, role)));
+    let mut depends_on = vec![add_access(&mut template, cluster, "Internal", API_PORT, nodes.into())];
     template.add(
         INTERNAL,
         "ElasticLoadBalancing::LoadBalancer",
@@ -141,15 +155,14 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         attribute(INTERNAL, "DNSName"),
     );
 
-    let (mut balancers, mut targets) = (vec![reference(INTERNAL)], Vec::new());
+    let mut balancers = vec![reference(INTERNAL)];
+    let mut targets = Vec::new();
     for endpoint in &cluster.endpoints {
-        template.blame = &endpoint.named.place;
-        let (stem, sources) = (
-            names::endpoint(&endpoint.named.id),
-            endpoint.sources.iter().map(|it| ("CidrIp", json!(it.to_string()))),
-        );
-        needs.push(add_access(&mut template, cluster, &stem, 443, sources.collect()));
-        let id = add_endpoint(&mut template, cluster, &stem, endpoint);
+        template.location = &endpoint.named.location;
+        let prefix = names::endpoint(&endpoint.named.id);
+        let sources = endpoint.sources.iter().map(|range| ("CidrIp", json!(range.to_string())));
+        depends_on.push(add_access(&mut template, cluster, &prefix, 443, sources.collect()));
+        let id = add_endpoint(&mut template, cluster, &prefix, endpoint);
         if endpoint.is_classic { &mut balancers } else { &mut targets }.push(reference(&id));
     }
     let members = cluster
@@ -166,10 +179,10 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
             "DesiredCapacity": controller.count.to_string(),
             "VPCZoneIdentifier": subnets(cluster, &controller.subnets),
             "LoadBalancerNames": balancers,
-            "TargetGroupARNs": Some(targets).filter(|it| !it.is_empty()),
+            "TargetGroupARNs": Some(targets).filter(|targets| !targets.is_empty()),
         }),
     };
-    add_group(&mut template, cluster, group)["DependsOn"] = json!(needs);
+    add_group(&mut template, cluster, group)["DependsOn"] = json!(depends_on);
     boots.push(boot);
     template
 }

@@ -1,4 +1,4 @@
-//! The etcd stack. A member is its volume and its network interface, and its machine can come and go.
+//! The etcd stack. A member's identity is its volume and network interface, so its machine is replaceable.
 
 use serde_json::json;
 
@@ -10,8 +10,9 @@ use crate::names;
 use crate::template::{Template, attribute, reference};
 
 pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
-    let (etcd, stack) = (&cluster.etcd, &cluster.stacks[1]);
-    let mut template = Template::new(format!("The etcd members of {}", cluster.name), &stack.place);
+    let etcd = &cluster.etcd;
+    let stack = &cluster.stacks[1];
+    let mut template = Template::new(format!("The etcd members of {}", cluster.name), &stack.location);
     let address = |member: u32| attribute(&format!("Member{member}Interface"), "PrimaryPrivateIpAddress");
     let volumes = etcd.members().map(|(member, _)| arn("ec2", &format!("volume/${{Member{member}Volume}}")));
     let attach = allow(&["ec2:AttachVolume"], volumes.chain([arn("ec2", "instance/*")]).collect());
@@ -28,12 +29,12 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         key.filter(|_| etcd.is_encrypted).into_iter().chain([attach]),
     );
 
-    for (member, home) in etcd.members() {
+    for (member, member_subnet) in etcd.members() {
         let [volume, interface, public, association] =
-            ["Volume", "Interface", "EIP", "EIPAssociation"].map(|it| format!("Member{member}{it}"));
+            ["Volume", "Interface", "EIP", "EIPAssociation"].map(|suffix| format!("Member{member}{suffix}"));
         let tags = name_tag(cluster, &format!("etcd-{member}"));
         let properties = json!({
-            "AvailabilityZone": home.zone,
+            "AvailabilityZone": member_subnet.zone,
             "Size": etcd.data.size,
             "VolumeType": etcd.data.kind,
             "Iops": etcd.data.iops,
@@ -43,16 +44,17 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
         });
         template.add_retained(&volume, "EC2::Volume", properties);
         let properties = json!({
-            "SubnetId": subnet(cluster, home),
+            "SubnetId": subnet(cluster, member_subnet),
             "GroupSet": [security_group(cluster, "Etcd")],
             "Tags": tags,
         });
         template.add_retained(&interface, "EC2::NetworkInterface", properties);
         template.export(&Exports::Etcd.prefix(cluster), &format!("Member{member}Address"), address(member));
 
-        // Each waits for the one before it, so that an update replaces one at a time.
-        let mut needs = Vec::from_iter(member.checked_sub(1).map(|it| format!("Member{it}")));
-        if !home.is_private {
+        // Each member depends on the previous one, so that an update replaces one member at a time.
+        let mut depends_on =
+            Vec::from_iter(member.checked_sub(1).map(|previous| format!("Member{previous}")));
+        if !member_subnet.is_private {
             template.add(&public, "EC2::EIP", json!({"Domain": "vpc"}));
             template.add(
                 &association,
@@ -62,28 +64,30 @@ pub fn render<'a>(cluster: &'a Cluster, boots: &mut Vec<Boot>) -> Template<'a> {
                     "NetworkInterfaceId": reference(&interface),
                 }),
             );
-            needs.push(association);
+            depends_on.push(association);
         }
         let boot = boot::member(
             cluster,
             member,
             reference(&volume),
-            etcd.members().map(|it| address(it.0)).collect(),
+            etcd.members().map(|(member, _)| address(member)).collect(),
         );
-        let link = (
-            "NetworkInterfaces",
-            json!([{"DeviceIndex": 0, "NetworkInterfaceId": reference(&interface), "DeleteOnTermination": false}]),
-        );
+        let attachment = json!({
+            "DeviceIndex": 0,
+            "NetworkInterfaceId": reference(&interface),
+            "DeleteOnTermination": false,
+        });
+        let link = ("NetworkInterfaces", json!([attachment]));
         let group = Group {
             machines: &etcd.machines,
             boot: &boot,
             link,
             sizes: [1, 1, 0],
-            properties: json!({"AvailabilityZones": [home.zone]}),
+            properties: json!({"AvailabilityZones": [member_subnet.zone]}),
         };
         let group = add_group(&mut template, cluster, group);
-        if !needs.is_empty() {
-            group["DependsOn"] = json!(needs);
+        if !depends_on.is_empty() {
+            group["DependsOn"] = json!(depends_on);
         }
         boots.push(boot);
     }

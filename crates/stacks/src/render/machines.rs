@@ -8,50 +8,55 @@ use crate::config::{Cluster, Machines};
 use crate::names;
 use crate::template::{Template, attribute, reference};
 
-const MOST_USER_DATA: usize = 16_384;
-/// How long a machine has to say that it works.
-const PATIENCE: &str = "PT30M";
+const MAX_USER_DATA: usize = 16_384;
+/// How long CloudFormation waits for a new machine's success signal.
+const SIGNAL_TIMEOUT: &str = "PT30M";
 
 pub fn allow(actions: &[&str], resource: Value) -> Value {
     json!({"Effect": "Allow", "Action": actions, "Resource": resource})
 }
 
-/// `rest` must have no text of the user's that is not a checked name.
+/// Returns an ARN in this account and region. `rest` goes into `Fn::Sub` unescaped, so the only user input
+/// that it may contain is validated names.
 pub fn arn(service: &str, rest: &str) -> Value {
-    json!({"Fn::Sub": format!("arn:${{AWS::Partition}}:{service}:${{AWS::Region}}:${{AWS::AccountId}}:{rest}")})
+    json!({
+        "Fn::Sub": format!("arn:${{AWS::Partition}}:{service}:${{AWS::Region}}:${{AWS::AccountId}}:{rest}"),
+    })
 }
 
-/// Secrets Manager ends each ARN in six characters of its own.
+/// Returns a pattern for a secret's ARN, to which Secrets Manager appends six random characters.
 pub fn secret_arn(cluster: &Cluster, name: &str) -> Value {
     arn("secretsmanager", &format!("secret:{}-??????", names::secret(&cluster.name, name)))
 }
 
-/// The use of the cluster's key, only through `service`.
+/// Returns a statement that allows the use of the cluster's KMS key, but only through `service`.
 pub fn allow_key(cluster: &Cluster, service: &str, actions: &[&str]) -> Option<Value> {
     // A policy cannot name a key by its alias.
     let key = cluster
         .kms_key
         .as_ref()
-        .map(|it| if it.contains(":alias/") { arn("kms", "key/*") } else { json!(it) })?;
+        .map(|key| if key.contains(":alias/") { arn("kms", "key/*") } else { json!(key) })?;
     let mut statement = allow(actions, key);
-    statement["Condition"] = json!({"StringEquals": {"kms:ViaService": format!("{service}.{}.amazonaws.com", cluster.store.region)}});
+    statement["Condition"] = json!({
+        "StringEquals": {"kms:ViaService": format!("{service}.{}.amazonaws.com", cluster.store.region)},
+    });
     Some(statement)
 }
 
-/// `secrets` are those that it may read.
+/// Adds the IAM role and instance profile of a stack's machines. `secrets` names the secrets they may read.
 pub fn add_role(
     template: &mut Template,
     cluster: &Cluster,
     stack: &str,
     secrets: &[&str],
-    others: impl IntoIterator<Item = Value>,
+    extra_statements: impl IntoIterator<Item = Value>,
 ) {
     let bundles = format!(
         "arn:${{AWS::Partition}}:s3:::{}/{}/*",
         cluster.store.bucket,
         cluster.store.boot_folder(stack)
     );
-    // Session Manager's usual policy would also read every parameter.
+    // List these actions, because Session Manager's managed policy would also allow reading every parameter.
     let sessions = [
         "ssm:UpdateInstanceInformation",
         "ssmmessages:CreateControlChannel",
@@ -62,10 +67,14 @@ pub fn add_role(
     let mut statements = vec![
         allow(&["s3:GetObject"], json!({"Fn::Sub": bundles})),
         allow(&["cloudformation:SignalResource"], reference("AWS::StackId")),
-        allow(&["secretsmanager:GetSecretValue"], secrets.iter().map(|it| secret_arn(cluster, it)).collect()),
+        allow(
+            &["secretsmanager:GetSecretValue"],
+            secrets.iter().map(|name| secret_arn(cluster, name)).collect(),
+        ),
         allow(&sessions, json!("*")),
     ];
-    statements.extend(allow_key(cluster, "secretsmanager", &["kms:Decrypt"]).into_iter().chain(others));
+    statements
+        .extend(allow_key(cluster, "secretsmanager", &["kms:Decrypt"]).into_iter().chain(extra_statements));
     let trust =
         json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}});
     let document = |statements: Vec<Value>| json!({"Version": "2012-10-17", "Statement": statements});
@@ -81,19 +90,19 @@ pub fn add_role(
 pub struct Group<'a> {
     pub machines: &'a Machines,
     pub boot: &'a Boot,
-    /// What puts a machine on the network, in the launch template.
+    /// The launch template's key and value that attach a machine to the network.
     pub link: (&'static str, Value),
-    /// The least, the most, and how many stay while one is replaced.
+    /// The minimum size, the maximum size, and how many machines stay in service during a rolling update.
     pub sizes: [u32; 3],
-    /// More of the scaling group's.
+    /// Additional properties of the Auto Scaling group.
     pub properties: Value,
 }
 
 pub fn add_group<'t>(template: &'t mut Template, cluster: &Cluster, group: Group) -> &'t mut Value {
-    let Group { machines, boot, link, sizes: [least, most, staying], mut properties } = group;
-    if boot.cloud_config().len() > MOST_USER_DATA {
+    let Group { machines, boot, link, sizes: [min_size, max_size, min_in_service], mut properties } = group;
+    if boot.cloud_config().len() > MAX_USER_DATA {
         template.fail(format!(
-            "the user data would have more than the {MOST_USER_DATA} bytes that EC2 takes; shorten the names"
+            "the user data would have more than the {MAX_USER_DATA} bytes that EC2 takes; shorten the names"
         ));
     }
     let disk = json!({
@@ -117,18 +126,20 @@ pub fn add_group<'t>(template: &'t mut Template, cluster: &Cluster, group: Group
     template.add(&launch, "EC2::LaunchTemplate", json!({"LaunchTemplateData": data}));
     properties["LaunchTemplate"] =
         json!({"LaunchTemplateId": reference(&launch), "Version": attribute(&launch, "LatestVersionNumber")});
-    (properties["MinSize"], properties["MaxSize"]) = (json!(least.to_string()), json!(most.to_string()));
+    properties["MinSize"] = json!(min_size.to_string());
+    properties["MaxSize"] = json!(max_size.to_string());
     properties["Tags"] = name_tag(cluster, &boot.name);
     properties["Tags"][0]["PropagateAtLaunch"] = json!(true);
     let resource = template.add(&boot.group, "AutoScaling::AutoScalingGroup", properties);
-    if least > 0 {
-        resource["CreationPolicy"] = json!({"ResourceSignal": {"Count": least, "Timeout": PATIENCE}});
+    if min_size > 0 {
+        resource["CreationPolicy"] =
+            json!({"ResourceSignal": {"Count": min_size, "Timeout": SIGNAL_TIMEOUT}});
     }
     let rolling = json!({
         "MaxBatchSize": 1,
-        "MinInstancesInService": staying,
+        "MinInstancesInService": min_in_service,
         "WaitOnResourceSignals": true,
-        "PauseTime": PATIENCE,
+        "PauseTime": SIGNAL_TIMEOUT,
     });
     resource["UpdatePolicy"] = json!({"AutoScalingRollingUpdate": rolling});
     resource

@@ -1,5 +1,6 @@
-//! The templates. Children are linked by `DependsOn` and by exports of fixed names, which AWS will not change while
-//! they are in use. A child's bytes depend only on its own part of the file, so that an update leaves the others alone.
+//! Renders the templates. Child stacks are linked by `DependsOn` and by exports with fixed names, which AWS
+//! refuses to change while they are in use. A child's bytes depend only on its own part of the cluster file,
+//! so that an update leaves the other children alone.
 
 mod control_plane;
 mod etcd;
@@ -17,16 +18,16 @@ use crate::config::{Cluster, Reused, Subnet};
 use crate::store::{Store, Upload};
 use crate::template::Template;
 
-/// The version of the stacks' layout. A release reads every earlier one.
+/// The version of the stack layout. Each release of pleach can read every earlier version.
 pub const FORMAT: u64 = 1;
-/// The key in the root's `Metadata` of what no update may change.
+/// The key, in the root's `Metadata`, of the settings that no update may change.
 pub const RECORD: &str = "pleach";
 
 /// What one update of the root deploys.
 #[derive(Clone)]
 pub struct Release {
     pub root: Value,
-    /// By logical ID.
+    /// The child templates, by logical ID.
     pub children: BTreeMap<String, Value>,
 }
 
@@ -36,7 +37,7 @@ pub struct Rendered {
 }
 
 impl Release {
-    /// Points the root at the children as they now are.
+    /// Points the root's template URLs at the current content of the children.
     pub(crate) fn link(&mut self, store: &Store) {
         for (id, child) in &self.children {
             self.root["Resources"][id]["Properties"]["TemplateURL"] =
@@ -44,16 +45,16 @@ impl Release {
         }
     }
 
-    /// The children, and the root.
+    /// Returns the uploads of the child templates, and that of the root template.
     pub fn uploads(&self, store: &Store) -> (Vec<Upload>, Upload) {
         (
-            self.children.iter().map(|(id, it)| store.template(id, it)).collect(),
+            self.children.iter().map(|(id, child)| store.template(id, child)).collect(),
             store.template("root", &self.root),
         )
     }
 }
 
-/// The exports of one of the three stacks.
+/// The exports of one of the three fixed stacks.
 #[derive(Clone, Copy)]
 enum Exports {
     Network,
@@ -87,7 +88,7 @@ fn subnet(cluster: &Cluster, subnet: &Subnet) -> Value {
 }
 
 fn subnets(cluster: &Cluster, all: &[Subnet]) -> Value {
-    all.iter().map(|it| subnet(cluster, it)).collect()
+    all.iter().map(|listed| subnet(cluster, listed)).collect()
 }
 
 fn security_group(cluster: &Cluster, role: &str) -> Value {
@@ -111,45 +112,49 @@ pub(crate) fn record(cluster: &Cluster) -> Value {
 }
 
 pub(crate) fn render(cluster: &Cluster, problems: &mut Vec<Problem>) -> Rendered {
-    let ([network, etcd, control_plane], mut boots) =
-        (cluster.stacks.each_ref().map(|it| &it.id), Vec::new());
+    let [network, etcd, control_plane] = cluster.stacks.each_ref().map(|stack| &stack.id);
+    let mut boots = Vec::new();
     let mut parts = vec![
-        (network, vec![], network::render(cluster).finish(network, &cluster.lists[0], problems)),
+        (network, vec![], network::render(cluster).finish(network, &cluster.size_locations[0], problems)),
         (
             etcd,
             vec![network],
-            etcd::render(cluster, &mut boots).finish(etcd, &cluster.stacks[1].place, problems),
+            etcd::render(cluster, &mut boots).finish(etcd, &cluster.stacks[1].location, problems),
         ),
         (
             control_plane,
             vec![network, etcd],
-            control_plane::render(cluster, &mut boots).finish(control_plane, &cluster.lists[1], problems),
+            control_plane::render(cluster, &mut boots).finish(
+                control_plane,
+                &cluster.size_locations[1],
+                problems,
+            ),
         ),
     ];
-    for it in &cluster.pools {
-        let template = pool::render(cluster, it, &mut boots).finish(&it.named.id, &it.named.place, problems);
-        parts.push((&it.named.id, vec![network, control_plane], template));
+    for pool in &cluster.pools {
+        let template =
+            pool::render(cluster, pool, &mut boots).finish(&pool.named.id, &pool.named.location, problems);
+        parts.push((&pool.named.id, vec![network, control_plane], template));
     }
     let tags = Vec::from_iter(cluster.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})));
-    let (mut root, mut children) = (
-        Template::new(format!("The Kubernetes cluster {}", cluster.name), &cluster.lists[2]),
-        BTreeMap::new(),
-    );
-    for (id, needs, template) in parts {
+    let mut root =
+        Template::new(format!("The Kubernetes cluster {}", cluster.name), &cluster.size_locations[2]);
+    let mut children = BTreeMap::new();
+    for (id, depends_on, template) in parts {
         let url = cluster.store.url(&cluster.store.template(id, &template).key);
-        // A collision has been reported where the name is read.
+        // Skip a duplicate ID, which was already reported when the name was read.
         if children.insert(id.clone(), template).is_none() {
             let entry = root.add(
                 id,
                 "CloudFormation::Stack",
-                json!({"TemplateURL": url, "Tags": Some(&tags).filter(|it| !it.is_empty())}),
+                json!({"TemplateURL": url, "Tags": Some(&tags).filter(|tags| !tags.is_empty())}),
             );
-            if !needs.is_empty() {
-                entry["DependsOn"] = json!(needs);
+            if !depends_on.is_empty() {
+                entry["DependsOn"] = json!(depends_on);
             }
         }
     }
-    let mut root = root.finish("root", &cluster.lists[2], problems);
+    let mut root = root.finish("root", &cluster.size_locations[2], problems);
     root["Metadata"][RECORD] = record(cluster);
     Rendered { release: Release { root, children }, boots }
 }

@@ -1,6 +1,7 @@
 //! The network stack, with kube-aws's logical IDs.
 //!
-//! All that costs nothing is retained, so that what others have put in the VPC keeps its routes and its groups.
+//! Every resource that is free of charge is retained, so that anything else in the VPC keeps its routes and
+//! security groups.
 
 use serde_json::{Value, json};
 
@@ -11,27 +12,29 @@ use crate::template::{Template, attribute, reference};
 const ATTACHMENT: &str = "VPCGatewayAttachment";
 const NODES: [&str; 2] = ["Controller", "Worker"];
 
-/// Between any two nodes: Calico's VXLAN and Typha, and the kubelet.
-const AMONG_NODES: [(&str, &str, [u16; 2]); 3] =
+/// The traffic allowed between any two nodes: Calico's VXLAN and Typha, and the kubelet.
+const NODE_RULES: [(&str, &str, [u16; 2]); 3] =
     [("Vxlan", "udp", [4789; 2]), ("Typha", "tcp", [5473; 2]), ("Kubelet", "tcp", [10250; 2])];
-/// The target, the source, the purpose and the ports.
-const OTHERS: [(&str, &str, &str, [u16; 2]); 4] = [
+/// The remaining rules, each as target, source, purpose and port range.
+const OTHER_RULES: [(&str, &str, &str, [u16; 2]); 4] = [
     ("Controller", "Controller", "Api", [6443; 2]),
     ("Controller", "Worker", "Api", [6443; 2]),
     ("Etcd", "Controller", "Client", [2379; 2]),
     ("Etcd", "Etcd", "Peer", [2379, 2380]),
 ];
 
-fn local(subnet: &Subnet) -> Value {
+fn subnet_reference(subnet: &Subnet) -> Value {
     subnet.reused.as_ref().map_or_else(|| reference(&subnet.named.id), existing)
 }
 
 fn add_subnet(template: &mut Template, cluster: &Cluster, vpc: &Value, subnet: &Subnet) {
-    let (id, network, exports) = (&subnet.named.id, &cluster.network, Exports::Network.prefix(cluster));
+    let id = &subnet.named.id;
+    let network = &cluster.network;
+    let exports = Exports::Network.prefix(cluster);
     let properties = json!({
         "VpcId": vpc,
         "AvailabilityZone": subnet.zone,
-        "CidrBlock": subnet.range.map(|it| it.to_string()),
+        "CidrBlock": subnet.range.map(|range| range.to_string()),
         "MapPublicIpOnLaunch": !subnet.is_private,
         "Tags": name_tag(cluster, &subnet.named.name),
     });
@@ -59,14 +62,15 @@ fn add_subnet(template: &mut Template, cluster: &Cluster, vpc: &Value, subnet: &
         route["GatewayId"] = network.gateway.as_ref().map_or_else(|| reference("InternetGateway"), existing);
         return after_gateway(template.add_retained(&format!("{id}RouteToInternet"), "EC2::Route", route));
     }
-    let (nat, address) = (format!("NatGateway{id}"), format!("NatGateway{id}EIP"));
+    let nat = format!("NatGateway{id}");
+    let address = format!("NatGateway{id}EIP");
     if subnet.nat.is_none() {
         after_gateway(template.add(&address, "EC2::EIP", json!({"Domain": "vpc"})));
         template.add(
             &nat,
             "EC2::NatGateway",
             json!({
-                "SubnetId": network.nat_home(subnet).map(local),
+                "SubnetId": network.nat_subnet(subnet).map(subnet_reference),
                 "AllocationId": attribute(&address, "AllocationId"),
             }),
         );
@@ -76,18 +80,15 @@ fn add_subnet(template: &mut Template, cluster: &Cluster, vpc: &Value, subnet: &
 }
 
 fn add_groups(template: &mut Template, cluster: &Cluster, vpc: &Value) {
-    let ssh =
-        Vec::from_iter(
-            cluster.network.ssh.iter().map(
-                |it| json!({"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "CidrIp": it.to_string()}),
-            ),
-        );
+    let ssh = Vec::from_iter(cluster.network.ssh.iter().map(
+        |range| json!({"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "CidrIp": range.to_string()}),
+    ));
     let group = |role: &str| format!("SecurityGroup{role}");
     for role in ["Controller", "Worker", "Etcd"] {
         let properties = json!({
             "GroupDescription": reference("AWS::StackName"),
             "VpcId": vpc,
-            "SecurityGroupIngress": Some(&ssh).filter(|it| !it.is_empty()),
+            "SecurityGroupIngress": Some(&ssh).filter(|rules| !rules.is_empty()),
         });
         template.add_retained(&group(role), "EC2::SecurityGroup", properties);
         template.export(
@@ -98,10 +99,10 @@ fn add_groups(template: &mut Template, cluster: &Cluster, vpc: &Value) {
     }
     let pairs = NODES.into_iter().flat_map(|to| NODES.map(|from| (to, from)));
     let among = pairs.flat_map(|(to, from)| {
-        AMONG_NODES.map(|(purpose, protocol, ports)| (to, from, purpose, protocol, ports))
+        NODE_RULES.map(|(purpose, protocol, ports)| (to, from, purpose, protocol, ports))
     });
     for (to, from, purpose, protocol, ports) in
-        among.chain(OTHERS.map(|(to, from, purpose, ports)| (to, from, purpose, "tcp", ports)))
+        among.chain(OTHER_RULES.map(|(to, from, purpose, ports)| (to, from, purpose, "tcp", ports)))
     {
         let rule = json!({
             "GroupId": reference(&group(to)),
@@ -115,8 +116,8 @@ fn add_groups(template: &mut Template, cluster: &Cluster, vpc: &Value) {
 }
 
 pub fn render(cluster: &Cluster) -> Template<'_> {
-    let (network, mut template) =
-        (&cluster.network, Template::new(format!("The network of {}", cluster.name), &cluster.lists[0]));
+    let network = &cluster.network;
+    let mut template = Template::new(format!("The network of {}", cluster.name), &cluster.size_locations[0]);
     let vpc = network.vpc.as_ref().map_or_else(|| reference("VPC"), existing);
     if network.vpc.is_none() {
         let properties = json!({
@@ -136,10 +137,12 @@ pub fn render(cluster: &Cluster) -> Template<'_> {
         template.export(&Exports::Network.prefix(cluster), "VPC", vpc.clone());
     }
     add_groups(&mut template, cluster, &vpc);
-    for (at, subnet) in network.subnets.iter().enumerate() {
-        // Two of one name have been reported where they are read.
-        if subnet.reused.is_none() && network.subnets[..at].iter().all(|it| it.named.id != subnet.named.id) {
-            template.blame = &subnet.named.place;
+    for (index, subnet) in network.subnets.iter().enumerate() {
+        // Skip a duplicate name, which was already reported when the subnets were read.
+        if subnet.reused.is_none()
+            && network.subnets[..index].iter().all(|earlier| earlier.named.id != subnet.named.id)
+        {
+            template.location = &subnet.named.location;
             add_subnet(&mut template, cluster, &vpc, subnet);
         }
     }

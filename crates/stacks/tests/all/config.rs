@@ -2,7 +2,7 @@ use pleach_stacks::names::{stack_id, stack_name, subnet_id, subnet_name};
 
 use super::*;
 
-fn faults(text: &str) -> Vec<String> {
+fn problems(text: &str) -> Vec<String> {
     pleach_stacks::load("c.yaml", text).err().unwrap_or_default().iter().map(ToString::to_string).collect()
 }
 
@@ -61,9 +61,9 @@ fn each_fault_is_given_once_at_its_line() {
         ("type: gp2", "type: io2", "io2 needs it"),
         ("{name: public-b}, {name: public-c}", "{name: public-b}", "none is in us-west-2c"),
     ] {
-        let (text, line) =
-            (edited(MULTI_AZ, old, new), MULTI_AZ.rsplit_once(old).unwrap().0.split('\n').count());
-        let found = faults(&text);
+        let text = edited(MULTI_AZ, old, new);
+        let line = MULTI_AZ.rsplit_once(old).unwrap().0.split('\n').count();
+        let found = problems(&text);
         assert_eq!(found.len(), 1, "{new}: {found:#?}");
         assert_has(&found[0], &[&format!("c.yaml:{line}: "), fragment]);
     }
@@ -71,8 +71,11 @@ fn each_fault_is_given_once_at_its_line() {
 
 #[test]
 fn all_faults_come_at_once_with_the_templates_own() {
-    let many = (0..130).map(|it| {
-        format!("  - {{name: s{it}, availabilityZone: us-west-2a, instanceCIDR: 10.40.{}.0/24}}\n", 100 + it)
+    let many = (0..130).map(|index| {
+        format!(
+            "  - {{name: s{index}, availabilityZone: us-west-2a, instanceCIDR: 10.40.{}.0/24}}\n",
+            100 + index
+        )
     });
     let text = edited(
         MULTI_AZ,
@@ -80,8 +83,9 @@ fn all_faults_come_at_once_with_the_templates_own() {
         &(String::from_iter(many)
             + "  - {name: v-p-c, availabilityZone: eu-west-1a, instanceCIDR: 10.40.0.0/24}\napiEndpoints:"),
     );
-    let found = faults(&edited(&edited(&text, "count: 3", "count: 2"), "name: batch-jobs", "name: network"))
-        .join("\n");
+    let found =
+        problems(&edited(&edited(&text, "count: 3", "count: 2"), "name: batch-jobs", "name: network"))
+            .join("\n");
     assert_has(
         &found,
         &[
@@ -98,9 +102,12 @@ fn all_faults_come_at_once_with_the_templates_own() {
 
 #[test]
 fn obsolete_keys_warn_and_change_nothing() {
-    let more = "hyperkubeImage: {repo: a}\nkubernetes: {networking: {selfHosting: {type: canal}}}\netcd: {memberIdentityProvider: eni}\n";
-    let (loaded, plain) = (load(&format!("{MIGRATION}{more}")), load(MIGRATION));
-    let keys = Vec::from_iter(loaded.warnings.iter().map(|it| it.message.split(':').next().unwrap()));
+    let more = "hyperkubeImage: {repo: a}\nkubernetes: {networking: {selfHosting: {type: canal}}}\netcd: \
+         {memberIdentityProvider: eni}\n";
+    let loaded = load(&format!("{MIGRATION}{more}"));
+    let plain = load(MIGRATION);
+    let keys =
+        Vec::from_iter(loaded.warnings.iter().map(|warning| warning.message.split(':').next().unwrap()));
     assert_eq!(
         keys,
         [
@@ -116,23 +123,29 @@ fn obsolete_keys_warn_and_change_nothing() {
 
 #[test]
 fn no_value_in_any_place_panics_or_fails_without_a_line() {
-    let whole = pleach_manifest::parse("", MULTI_AZ, |it| it.value).remove(0).unwrap();
-    let (mut places, mut at) = (vec![String::new()], 0);
-    while let Some(place) = places.get(at).cloned() {
-        let part = whole.pointer(&place).unwrap();
-        places.extend(
-            part.as_object().into_iter().flatten().map(|it| format!("{place}/{}", it.0.replace('/', "~1"))),
+    let whole = pleach_manifest::parse("", MULTI_AZ, |document| document.value).remove(0).unwrap();
+    let mut pointers = vec![String::new()];
+    let mut next = 0;
+    while let Some(pointer) = pointers.get(next).cloned() {
+        let part = whole.pointer(&pointer).unwrap();
+        pointers.extend(
+            part.as_object()
+                .into_iter()
+                .flatten()
+                .map(|(key, _)| format!("{pointer}/{}", key.replace('/', "~1"))),
         );
-        places.extend((0..part.as_array().map_or(0, Vec::len).min(2)).map(|it| format!("{place}/{it}")));
-        at += 1;
+        pointers.extend(
+            (0..part.as_array().map_or(0, Vec::len).min(2)).map(|index| format!("{pointer}/{index}")),
+        );
+        next += 1;
     }
-    let odd =
+    let odd_values =
         serde_json::json!([null, 0, -1, 1e30, true, "", "-", "é\n${A}", [], [null], [[]], {}, {"name": {}}]);
     let mut random = fastrand::Rng::with_seed(1);
-    for place in places[1..].iter().flat_map(|it| [it; 4]) {
+    for pointer in pointers[1..].iter().flat_map(|pointer| [pointer; 4]) {
         let mut changed = whole.clone();
-        *changed.pointer_mut(place).unwrap() = odd[random.usize(..13)].clone();
+        *changed.pointer_mut(pointer).unwrap() = odd_values[random.usize(..13)].clone();
         let found = pleach_stacks::load("c.yaml", &format!("{changed:#}")).err().unwrap_or_default();
-        assert!(found.iter().all(|it| it.origin.line > 0), "{place}: {found:?}");
+        assert!(found.iter().all(|problem| problem.origin.line > 0), "{pointer}: {found:?}");
     }
 }

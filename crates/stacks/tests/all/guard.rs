@@ -25,10 +25,11 @@ fn legacy() -> Tree {
     })
 }
 
-/// With `value` at a path such as `Etcd/Resources/A`, or `/Metadata` for the root.
+/// Returns `tree` with `value` set at a path such as `Etcd/Resources/A`, or `/Metadata` for the root.
 fn with(mut tree: Tree, path: &str, value: Value) -> Tree {
     let (stack, rest) = path.split_once('/').unwrap();
-    *rest.split('/').fold(&mut tree.stacks.get_mut(stack).unwrap().template, |it, key| &mut it[key]) = value;
+    *rest.split('/').fold(&mut tree.stacks.get_mut(stack).unwrap().template, |node, key| &mut node[key]) =
+        value;
     tree
 }
 
@@ -36,12 +37,12 @@ fn planned(text: &str, tree: &Tree, leave: &str) -> Plan {
     plan(&load(text), tree, &Vec::from_iter(leave.split_whitespace().map(String::from)), &BTreeSet::new())
 }
 
-/// Empty if it is accepted.
+/// Returns the reasons and hints of a refusal, or an empty string if the update is accepted.
 fn refusal(text: &str, tree: &Tree, leave: &str) -> String {
     planned(text, tree, leave)
         .outcome
         .err()
-        .map(|it| [it.reasons, it.hints].concat().join("\n"))
+        .map(|refusal| [refusal.reasons, refusal.hints].concat().join("\n"))
         .unwrap_or_default()
 }
 
@@ -54,8 +55,8 @@ fn the_migration_needs_its_volume_named_and_then_retains_it_first() {
         );
     }
     let updates = planned(MIGRATION, &legacy(), LEAVE).outcome.ok().unwrap();
-    let retained = ["DeletionPolicy", "UpdateReplacePolicy"].iter().fold(legacy(), |tree, it| {
-        with(tree, &format!("Controlplane/Resources/Etcd0EBS/{it}"), json!("Retain"))
+    let retained = ["DeletionPolicy", "UpdateReplacePolicy"].iter().fold(legacy(), |tree, policy| {
+        with(tree, &format!("Controlplane/Resources/Etcd0EBS/{policy}"), json!("Retain"))
     });
     let first = updates.first.unwrap();
     assert_eq!(
@@ -71,8 +72,11 @@ fn the_migration_needs_its_volume_named_and_then_retains_it_first() {
 
     let gone = legacy()
         .resources()
-        .filter(|it| it.stack != ROOT && updates.last.children["Controlplane"]["Resources"][it.id].is_null())
-        .map(|it| it.id.to_owned())
+        .filter(|resource| {
+            resource.stack != ROOT
+                && updates.last.children["Controlplane"]["Resources"][resource.id].is_null()
+        })
+        .map(|resource| resource.id.to_owned())
         .collect::<Vec<_>>();
     assert_eq!(gone, ["Etcd0EBS", "Etcd0EIP"]);
 }
@@ -180,7 +184,10 @@ fn spellings_of_one_value_are_equal_and_what_cannot_be_resolved_is_refused() {
     let base = with(
         legacy(),
         "Controlplane/Parameters",
-        json!({"Range": {"Type": "String", "Default": "10.0.0.0/16"}, "Hidden": {"Type": "String", "Default": "10.0.0.0/16", "NoEcho": true}}),
+        json!({
+            "Range": {"Type": "String", "Default": "10.0.0.0/16"},
+            "Hidden": {"Type": "String", "Default": "10.0.0.0/16", "NoEcho": true},
+        }),
     );
     let base = with(
         base,
@@ -256,7 +263,13 @@ fn what_cannot_be_read_is_refused() {
 #[test]
 fn old_exports_stay_as_literals_until_unused_and_a_rule_that_exists_keeps_its_id() {
     let group = |role: &str| json!({"Ref": format!("SecurityGroup{role}")});
-    let rule = json!({"GroupId": group("Etcd"), "SourceSecurityGroupId": group("Controller"), "IpProtocol": "tcp", "FromPort": "2379", "ToPort": "2379"});
+    let rule = json!({
+        "GroupId": group("Etcd"),
+        "SourceSecurityGroupId": group("Controller"),
+        "IpProtocol": "tcp",
+        "FromPort": "2379",
+        "ToPort": "2379",
+    });
     let mut tree = with(
         legacy(),
         "Controlplane/Resources/OldRule",
@@ -268,7 +281,7 @@ fn old_exports_stay_as_literals_until_unused_and_a_rule_that_exists_keeps_its_id
         .as_object()
         .unwrap()
         .keys()
-        .map(|it| (it.clone(), format!("value of {it}")))
+        .map(|key| (key.clone(), format!("value of {key}")))
         .collect();
     let plan = plan(&load(MIGRATION), &tree, &[LEAVE.into()], &BTreeSet::from(["old-VPC".into()]));
     let network = &plan.outcome.ok().unwrap().last.children["Controlplane"];
@@ -286,11 +299,11 @@ fn old_exports_stay_as_literals_until_unused_and_a_rule_that_exists_keeps_its_id
     assert_has(&refusal(MIGRATION, &tree, LEAVE), &["Controlplane/Etcd0EIP may be in use"]);
 }
 
-/// What matters of a file, judged with no template.
+/// A model of the cluster file, which predicts the guard's verdict without rendering a template.
 #[derive(Clone)]
 struct Layout {
     names: [&'static str; 2],
-    /// The name, the zone and the third byte of the range.
+    /// Each subnet's name, zone and third address byte.
     subnets: Vec<(&'static str, char, u8)>,
     etcd_subnet: usize,
     size: u32,
@@ -299,8 +312,17 @@ struct Layout {
 
 impl Layout {
     fn text(&self) -> String {
-        let subnets = self.subnets.iter().map(|(name, zone, byte)| json!({"name": name, "availabilityZone": format!("us-west-2{zone}"), "instanceCIDR": format!("10.0.{byte}.0/24")}));
-        let etcd = json!({"subnets": [{"name": self.subnets[self.etcd_subnet].0}], "dataVolume": {"size": self.size}});
+        let subnets = self.subnets.iter().map(|(name, zone, byte)| {
+            json!({
+                "name": name,
+                "availabilityZone": format!("us-west-2{zone}"),
+                "instanceCIDR": format!("10.0.{byte}.0/24"),
+            })
+        });
+        let etcd = json!({
+            "subnets": [{"name": self.subnets[self.etcd_subnet].0}],
+            "dataVolume": {"size": self.size},
+        });
         let rest = format!(
             "subnets: {}\netcd: {etcd}\ncloudformation: {{stackNameOverrides: {{network: {}, etcd: {}}}}}",
             Value::from_iter(subnets),
@@ -311,10 +333,15 @@ impl Layout {
     }
 
     fn is_kept_by(&self, new: &Self) -> bool {
-        let plain = |it: &(&str, char, u8)| (it.0.replace("a-b", "AB").replace("A-B", "AB"), it.1, it.2);
-        self.names.map(|it| it.replace('-', "")) == new.names.map(|it| it.replace('-', ""))
-            && self.subnets.iter().all(|old| new.subnets.iter().any(|it| plain(it) == plain(old)))
-            && plain(&self.subnets[self.etcd_subnet]) == plain(&new.subnets[new.etcd_subnet])
+        let normalize = |subnet: &(&str, char, u8)| {
+            (subnet.0.replace("a-b", "AB").replace("A-B", "AB"), subnet.1, subnet.2)
+        };
+        self.names.map(|name| name.replace('-', "")) == new.names.map(|name| name.replace('-', ""))
+            && self
+                .subnets
+                .iter()
+                .all(|old| new.subnets.iter().any(|subnet| normalize(subnet) == normalize(old)))
+            && normalize(&self.subnets[self.etcd_subnet]) == normalize(&new.subnets[new.etcd_subnet])
             && new.size >= self.size
     }
 }
@@ -328,24 +355,28 @@ fn a_random_update_passes_exactly_when_it_keeps_the_network_and_the_data() {
         size: 30,
         workers: 1,
     };
-    let (tree, mut passed) = (deployed(&old.text()), 0);
+    let tree = deployed(&old.text());
+    let mut passed = 0;
     for seed in 0..150 {
-        let (mut random, mut new) = (fastrand::Rng::with_seed(seed), old.clone());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut new = old.clone();
         for step in 0..random.u8(1..4) {
-            let at = random.usize(..new.subnets.len());
+            let index = random.usize(..new.subnets.len());
             match random.u8(..10) {
                 0 => new.names[0] = random.choice(["n-et", "nEt", "other"]).unwrap(),
                 1 => new.names[1] = random.choice(["da-ta", "daTa"]).unwrap(),
-                2 => new
-                    .subnets
-                    .iter_mut()
-                    .filter(|it| it.0 == "a-b")
-                    .for_each(|it| it.0 = random.choice(["A-B", "ab"]).unwrap()),
-                3 => new.subnets[at].1 = 'b',
-                4 => new.subnets[at].2 = 10 + step,
+                2 => {
+                    for (name, ..) in &mut new.subnets {
+                        if *name == "a-b" {
+                            *name = random.choice(["A-B", "ab"]).unwrap();
+                        }
+                    }
+                }
+                3 => new.subnets[index].1 = 'b',
+                4 => new.subnets[index].2 = 10 + step,
                 5 => new.subnets.push((["x", "y", "z"][usize::from(step)], 'c', 20 + step)),
-                6 => new.subnets.swap(0, at),
-                7 => new.etcd_subnet = at,
+                6 => new.subnets.swap(0, index),
+                7 => new.etcd_subnet = index,
                 8 => new.size = random.u32(20..50),
                 _ => new.workers = random.u32(..5),
             }

@@ -1,4 +1,4 @@
-//! The rules, with no AWS and no other program.
+//! Tests of validation, rendering and the guard, which need neither AWS nor any other program.
 
 #![allow(clippy::unwrap_used)]
 
@@ -17,7 +17,7 @@ fn load(text: &str) -> Loaded {
     pleach_stacks::load("c.yaml", text).unwrap_or_else(|problems| panic!("{problems:#?}"))
 }
 
-/// With the last `old` as `new`, which passes over the comments at the top.
+/// Replaces the last occurrence of `old`, so that the comments at the top of a case are skipped.
 #[track_caller]
 fn edited(text: &str, old: &str, new: &str) -> String {
     let (before, after) = text.rsplit_once(old).unwrap_or_else(|| panic!("there is no {old}"));
@@ -26,5 +26,7 @@ fn edited(text: &str, old: &str, new: &str) -> String {
 
 #[track_caller]
 fn assert_has(text: &str, fragments: &[&str]) {
-    fragments.iter().for_each(|it| assert!(text.contains(it), "no {it:?} in:\n{text}"));
+    for fragment in fragments {
+        assert!(text.contains(fragment), "no {fragment:?} in:\n{text}");
+    }
 }

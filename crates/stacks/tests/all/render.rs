@@ -21,7 +21,8 @@ fn the_cases_have_the_children_and_places_that_they_describe() {
         assert_eq!(Vec::from_iter(release.children.into_keys()).join(" "), ids);
         assert!(!release.root.to_string().contains("GetAtt"));
     }
-    let (minimal, wide) = (children(MINIMAL), children(MULTI_AZ));
+    let minimal = children(MINIMAL);
+    let wide = children(MULTI_AZ);
     assert_eq!(properties(&minimal["Network"], "Subnet0")["CidrBlock"], "10.0.0.0/24");
     assert!(
         !minimal["Network"].to_string().contains("NatGateway")
@@ -48,11 +49,12 @@ fn the_cases_have_the_children_and_places_that_they_describe() {
 
 #[test]
 fn what_is_guarded_is_retained_and_each_role_reads_only_its_own_secrets() {
-    let (all, mut guarded) = (children(MULTI_AZ), 0);
-    for resource in all.values().flat_map(|it| it["Resources"].as_object().unwrap().values()) {
+    let all = children(MULTI_AZ);
+    let mut guarded = 0;
+    for resource in all.values().flat_map(|template| template["Resources"].as_object().unwrap().values()) {
         if ["VPC", "Subnet", "Volume", "NetworkInterface"]
             .iter()
-            .any(|it| resource["Type"] == format!("AWS::EC2::{it}"))
+            .any(|kind| resource["Type"] == format!("AWS::EC2::{kind}"))
         {
             assert_eq!([&resource["DeletionPolicy"], &resource["UpdateReplacePolicy"]], ["Retain"; 2]);
             guarded += 1;
@@ -72,7 +74,7 @@ fn what_is_guarded_is_retained_and_each_role_reads_only_its_own_secrets() {
         let role = properties(&all[stack], "Role").to_string();
         assert_eq!(
             Vec::from_iter(
-                role.split("secret:pleach/shared-prod/").skip(1).map(|it| it.split("-?").next().unwrap())
+                role.split("secret:pleach/shared-prod/").skip(1).map(|rest| rest.split("-?").next().unwrap())
             )
             .join(" "),
             secrets
@@ -93,7 +95,7 @@ fn an_edit_changes_only_its_own_child() {
     ] {
         let after = children(&edited(MULTI_AZ, old, new));
         assert_eq!(
-            Vec::from_iter(before.keys().filter(|it| before[*it] != after[*it]).cloned()).join(" "),
+            Vec::from_iter(before.keys().filter(|id| before[*id] != after[*id]).cloned()).join(" "),
             changed
         );
     }
@@ -112,7 +114,7 @@ fn what_exists_is_used_and_not_made() {
         .as_object()
         .unwrap()
         .keys()
-        .filter(|it| !it.starts_with("Allow") && !it.starts_with("Security"));
+        .filter(|id| !id.starts_with("Allow") && !id.starts_with("Security"));
     assert_eq!(
         Vec::from_iter(made),
         ["PrivateA", "PrivateARouteTable", "PrivateARouteTableAssociation", "PrivateARouteToNatGateway"]
@@ -140,12 +142,6 @@ fn users_text_is_a_plain_value_and_never_in_a_boot_file() {
         properties(&release.children["Etcd"], "Member0LaunchTemplate")["LaunchTemplateData"]["KeyName"],
         odd
     );
-    assert!(
-        loaded
-            .rendered
-            .boots
-            .iter()
-            .all(|it| !it.cloud_config().contains("$(id)")
-                && it.files.values().all(|it| !it.contains("$(id)")))
-    );
+    assert!(loaded.rendered.boots.iter().all(|boot| !boot.cloud_config().contains("$(id)")
+        && boot.files.values().all(|file| !file.contains("$(id)"))));
 }
