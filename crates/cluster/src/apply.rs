@@ -1,4 +1,5 @@
-//! `apply`. It keeps no state of its own: each step is worked out from what is deployed, so it can be run again.
+//! `apply`. It stores no state: each step is derived from what is deployed, so an interrupted run can be
+//! repeated.
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -7,7 +8,7 @@ use pleach_stacks::render::Release;
 use pleach_stacks::tree::Tree;
 
 use crate::aws::{Aws, Deployment, Summary};
-use crate::console::{Consent, say, tell, warn};
+use crate::console::{Consent, print_line, print_stderr, warn};
 use crate::diff::{Leaving, live_plan, show};
 use crate::{Exit, status};
 
@@ -22,60 +23,62 @@ pub struct Flags {
     consent: Consent,
 }
 
-/// The stacks, once no update is under way.
-async fn settled(aws: &Aws, name: &str) -> Result<(Option<Summary>, Tree)> {
+/// Reads the stacks, after waiting for any operation in progress.
+async fn read_settled(aws: &Aws, name: &str) -> Result<(Option<Summary>, Tree)> {
     let root = aws.find_settled(name).await?;
     root.iter().try_for_each(Summary::require_updatable)?;
     let tree = aws.tree(root.as_ref()).await;
     Ok((root, tree))
 }
 
-/// The stacks after an update, which must have replaced nothing that is guarded.
-async fn intact(aws: &Aws, name: &str, before: &Tree) -> Result<Tree> {
-    let after = settled(aws, name).await?.1;
-    let exchanged = pleach_stacks::guard::replaced_resources(before, &after);
+/// Reads the stacks after an update, and fails if the update replaced a guarded resource.
+async fn read_and_verify(aws: &Aws, name: &str, before: &Tree) -> Result<Tree> {
+    let after = read_settled(aws, name).await?.1;
+    let replaced = pleach_stacks::guard::replaced_resources(before, &after);
     ensure!(
-        exchanged.is_empty(),
-        "the update replaced what its templates keep, so no further one was made: {}. Look for the old ones before you go on",
-        exchanged.join(", ")
+        replaced.is_empty(),
+        "the update replaced what its templates keep, so no further one was made: {}. Look for the \
+         old ones before you go on",
+        replaced.join(", ")
     );
     Ok(after)
 }
 
 enum Step<'a> {
     Retain,
-    /// With the secrets that are yet to be made.
+    /// Deploys the new layout, after creating the missing `secrets`.
     Layout {
         secrets: &'a [&'a str],
         waits: bool,
     },
 }
 
-/// What the guard has judged must be what the update replaces, however long the user and the uploads took.
-async fn deploy(aws: &Aws, loaded: &Loaded, judged: &Tree, release: &Release, step: Step<'_>) -> Result<()> {
+/// Uploads and deploys a release. The prompt and the uploads take time, so this fails if the stacks no longer
+/// equal `checked`, the state that the guard checked.
+async fn deploy(aws: &Aws, loaded: &Loaded, checked: &Tree, release: &Release, step: Step<'_>) -> Result<()> {
     let (is_last, waits, secrets) = match step {
         Step::Retain => (false, true, &[][..]),
         Step::Layout { secrets, waits } => (true, waits, secrets),
     };
     let cluster = &loaded.cluster;
     let (children, template) = release.uploads(&cluster.store);
-    let bundles = loaded.rendered.boots.iter().map(|it| &it.bundle).filter(|_| is_last);
+    let bundles = loaded.rendered.boots.iter().map(|boot| &boot.bundle).filter(|_| is_last);
     for upload in bundles.chain(&children).chain([&template]) {
         aws.upload(&cluster.store.bucket, upload).await?;
     }
-    let (root, now) = settled(aws, &cluster.name).await?;
+    let (root, current) = read_settled(aws, &cluster.name).await?;
     ensure!(
-        now == *judged,
+        current == *checked,
         "the stacks have changed since the diff was made, so they were not updated; run this again"
     );
     aws.create_secrets(cluster, secrets).await?;
-    let mut tags = root.as_ref().map(|it| it.tags.clone()).unwrap_or_default();
+    let mut tags = root.as_ref().map(|root| root.tags.clone()).unwrap_or_default();
     if is_last {
-        tags.retain(|key, _| !judged.tag_keys().contains(&key.as_str()));
+        tags.retain(|key, _| !checked.tag_keys().contains(&key.as_str()));
         tags.extend(cluster.tags.clone());
     }
     let parameters =
-        release.root["Parameters"].as_object().into_iter().flatten().map(|it| it.0.clone()).collect();
+        release.root["Parameters"].as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
     let deployment = Deployment {
         name: &cluster.name,
         url: cluster.store.url(&template.key),
@@ -90,13 +93,14 @@ async fn deploy(aws: &Aws, loaded: &Loaded, judged: &Tree, release: &Release, st
 }
 
 pub async fn run(aws: &Aws, loaded: &Loaded, flags: Flags) -> Result<Exit> {
-    let (cluster, leave) = (&loaded.cluster, &flags.leaving.leave_behind);
-    let (root, mut deployed) = settled(aws, &cluster.name).await?;
+    let cluster = &loaded.cluster;
+    let leave = &flags.leaving.leave_behind;
+    let (root, mut deployed) = read_settled(aws, &cluster.name).await?;
     let plan = live_plan(aws, loaded, &deployed, leave).await;
     let exit = show(&plan);
     if matches!(exit, Exit::Done)
         && cluster.role.is_some()
-        && root.as_ref().is_some_and(|it| it.role != cluster.role)
+        && root.as_ref().is_some_and(|root| root.role != cluster.role)
     {
         warn(
             "the stack has another role than cloudformation.roleARN, and takes that one with its next change",
@@ -112,13 +116,19 @@ pub async fn run(aws: &Aws, loaded: &Loaded, flags: Flags) -> Result<Exit> {
     ))?;
 
     if let Some(first) = &updates.first {
-        tell(format!("Update 1 of 2: retaining {}", plan.left.join(", ")));
+        print_stderr(format!("Update 1 of 2: retaining {}", plan.left.join(", ")));
         deploy(aws, loaded, &deployed, first, Step::Retain).await?;
-        deployed = intact(aws, &cluster.name, &deployed).await?;
-        let again =
-            live_plan(aws, loaded, &deployed, leave).await.outcome.ok().filter(|it| it.first.is_none());
-        updates = again.context("after the first update, the stacks do not show Retain or do not pass the guard, so the second was not made; see `pleach cluster diff`")?;
-        tell("Update 2 of 2: the new layout");
+        deployed = read_and_verify(aws, &cluster.name, &deployed).await?;
+        let replanned = live_plan(aws, loaded, &deployed, leave)
+            .await
+            .outcome
+            .ok()
+            .filter(|updates| updates.first.is_none());
+        updates = replanned.context(
+            "after the first update, the stacks do not show Retain or do not pass the guard, so the \
+             second was not made; see `pleach cluster diff`",
+        )?;
+        print_stderr("Update 2 of 2: the new layout");
     }
     deploy(
         aws,
@@ -129,12 +139,12 @@ pub async fn run(aws: &Aws, loaded: &Loaded, flags: Flags) -> Result<Exit> {
     )
     .await?;
     if flags.skip_wait {
-        say("It has begun. Run `pleach cluster apply` again to follow it.");
+        print_line("It has begun. Run `pleach cluster apply` again to follow it.");
         return Ok(Exit::Done);
     }
     let after = pleach_stacks::plan::plan(
         loaded,
-        &intact(aws, &cluster.name, &deployed).await?,
+        &read_and_verify(aws, &cluster.name, &deployed).await?,
         leave,
         &Default::default(),
     );

@@ -1,4 +1,5 @@
-//! Talking to the user. A reader that has left stops nothing: the exit code and the update matter more.
+//! Terminal input and output. A closed pipe stops nothing, because finishing the update and returning the
+//! right exit code matter more.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -21,12 +22,12 @@ impl Consent {
         }
         let mut answer = String::new();
         let _ = write!(std::io::stderr(), "{} [y/N] ", sanitize(question));
-        let is_there = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
-        if !is_there {
-            tell("");
+        let has_answer = std::io::stdin().read_line(&mut answer).unwrap_or(0) > 0;
+        if !has_answer {
+            print_stderr("");
         }
         ensure!(
-            is_there,
+            has_answer,
             "there is no answer, so nothing was changed; pass --yes to go ahead without asking"
         );
         ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
@@ -34,8 +35,8 @@ impl Consent {
     }
 }
 
-/// A line of the result.
-pub fn say(line: impl Display) {
+/// Prints a line of the result on stdout.
+pub fn print_line(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{}", sanitize(&line.to_string()));
 }
 
@@ -47,13 +48,13 @@ pub fn print_data(text: &str) -> Result<()> {
     }
 }
 
-/// A line of progress, or a fault.
-pub fn tell(line: impl Display) {
+/// Prints a line of progress or an error on stderr.
+pub fn print_stderr(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{}", sanitize(&line.to_string()));
 }
 
 pub fn warn(line: impl Display) {
-    tell(format!("warning: {line}"));
+    print_stderr(format!("warning: {line}"));
 }
 
 /// Prints a usage error. If it quotes an argument that is unsafe to show, it is sanitized and has no colour.
@@ -62,6 +63,6 @@ pub fn print_usage_error(usage: &clap::Error) {
     if sanitize_lines(&text) == text {
         let _ = usage.print();
     } else {
-        text.lines().for_each(tell);
+        text.lines().for_each(print_stderr);
     }
 }

@@ -10,7 +10,7 @@ use pleach_stacks::tree::Tree;
 use pleach_stacks::{Loaded, changes};
 
 use crate::aws::Aws;
-use crate::console::{say, tell, warn};
+use crate::console::{print_line, print_stderr, warn};
 use crate::{Exit, folder};
 
 #[derive(Args)]
@@ -29,13 +29,17 @@ pub struct Flags {
     leaving: Leaving,
 }
 
-/// An old export goes only once AWS says that nothing imports it.
+/// Plans against the deployed stacks. An old export is dropped only once AWS confirms that nothing imports
+/// it.
 pub async fn live_plan(aws: &Aws, loaded: &Loaded, deployed: &Tree, leave: &[String]) -> Plan {
     let mut unused = BTreeSet::new();
     let keeping_all = plan(loaded, deployed, leave, &unused);
     for name in &keeping_all.kept {
         match aws.importers(name).await {
-            Ok(stacks) => unused.extend(stacks.is_empty().then(|| name.clone())),
+            Ok(stacks) if stacks.is_empty() => {
+                unused.insert(name.clone());
+            }
+            Ok(_) => {}
             Err(_) => break,
         }
     }
@@ -47,27 +51,32 @@ pub fn show(plan: &Plan) -> Exit {
         Ok(updates) => updates,
         Err(refusal) => {
             if !plan.changes.is_empty() {
-                changes::to_text(&plan.changes).lines().for_each(say);
+                changes::to_text(&plan.changes).lines().for_each(print_line);
             }
             plan.warnings.iter().for_each(warn);
-            tell("Refused, and nothing was written:");
-            refusal.reasons.iter().for_each(|it| tell(format!("  {it}")));
-            refusal.hints.iter().for_each(|it| format!("\n{it}").lines().for_each(tell));
+            print_stderr("Refused, and nothing was written:");
+            for reason in &refusal.reasons {
+                print_stderr(format!("  {reason}"));
+            }
+            for hint in &refusal.hints {
+                format!("\n{hint}").lines().for_each(print_stderr);
+            }
             return Exit::Refused;
         }
     };
-    match plan.changes.is_empty() {
-        true => say("No changes."),
-        false => changes::to_text(&plan.changes).lines().for_each(say),
+    if plan.changes.is_empty() {
+        print_line("No changes.");
+    } else {
+        changes::to_text(&plan.changes).lines().for_each(print_line);
     }
     if updates.first.is_some() {
-        say(format!(
+        print_line(format!(
             "There are two updates. The first only sets Retain on {}. The second deploys the new layout.",
             plan.left.join(", ")
         ));
     }
     if !plan.kept.is_empty() && !plan.changes.is_empty() {
-        say(format!("These exports stay while anything may import them: {}", plan.kept.join(", ")));
+        print_line(format!("These exports stay while anything may import them: {}", plan.kept.join(", ")));
     }
     plan.warnings.iter().for_each(warn);
     if plan.changes.is_empty() { Exit::Done } else { Exit::Changes }
@@ -78,7 +87,8 @@ pub async fn run(loaded: &Loaded, flags: Flags, connect: impl Future<Output = Aw
     if let Some(against) = flags.against {
         return Ok(show(&plan(loaded, &folder::read(&against)?, leave, &BTreeSet::new())));
     }
-    let (aws, name) = (connect.await, &loaded.cluster.name);
+    let aws = connect.await;
+    let name = &loaded.cluster.name;
     let root = aws.find(name).await?;
     if let Some(root) = &root {
         ensure!(

@@ -12,19 +12,20 @@ use pleach_stacks::store::bytes_of;
 use pleach_stacks::tree::{ROOT, Tree, title};
 use tempfile::NamedTempFile;
 
-use crate::console::say;
+use crate::console::print_line;
 
-/// The files that the last `render` wrote, one on each line. No other is ever removed or overwritten.
-const LIST: &str = ".rendered";
+/// The file that lists what the last `render` wrote, one path per line. No unlisted file is ever removed or
+/// overwritten.
+const LIST_FILE: &str = ".rendered";
 
 fn file_of(stack: &str) -> PathBuf {
     format!("{}.json", title(stack)).into()
 }
 
-/// A whole file beside `path`, to be given that name.
+/// Writes a temporary file beside `path`, for the caller to rename, so that the write is atomic.
 pub fn staged(path: &Path, bytes: &[u8], mode: u32) -> Result<NamedTempFile> {
     let stage = || {
-        let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut file =
             tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
         file.write_all(bytes).map(|()| file)
@@ -42,44 +43,52 @@ fn save(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn write(Loaded { rendered, .. }: &Loaded, out: &Path) -> Result<()> {
-    let mut files =
-        BTreeMap::from_iter(rendered.release.children.iter().map(|(id, it)| (file_of(id), bytes_of(it))));
+    let mut files = BTreeMap::from_iter(
+        rendered.release.children.iter().map(|(id, template)| (file_of(id), bytes_of(template))),
+    );
     files.insert(file_of(ROOT), bytes_of(&rendered.release.root));
     for boot in &rendered.boots {
-        let own = [
+        let generated = [
             ("cloud-config.yaml", boot.cloud_config().into_bytes()),
             ("bundle.tar", boot.bundle.bytes.clone()),
         ];
-        let all = boot.files.iter().map(|(name, text)| (*name, text.clone().into_bytes())).chain(own);
+        let all = boot.files.iter().map(|(name, text)| (*name, text.clone().into_bytes())).chain(generated);
         files.extend(all.map(|(name, bytes)| (Path::new("boot").join(&boot.name).join(name), bytes)));
     }
-    let is_inside = |it: &PathBuf| it.components().all(|it| matches!(it, std::path::Component::Normal(_)));
+    let is_inside =
+        |path: &PathBuf| path.components().all(|part| matches!(part, std::path::Component::Normal(_)));
     let earlier = Vec::from_iter(
-        fs::read_to_string(out.join(LIST)).unwrap_or_default().lines().map(PathBuf::from).filter(is_inside),
+        fs::read_to_string(out.join(LIST_FILE))
+            .unwrap_or_default()
+            .lines()
+            .map(PathBuf::from)
+            .filter(is_inside),
     );
-    for (name, bytes) in files.iter().filter(|it| !earlier.contains(it.0)) {
+    for (name, bytes) in files.iter().filter(|(name, _)| !earlier.contains(name)) {
         let path = out.join(name);
         ensure!(
-            !path.exists() || fs::read(&path).is_ok_and(|it| it == *bytes),
+            !path.exists() || fs::read(&path).is_ok_and(|content| content == *bytes),
             "{} was not written by `render`; move it away, or name another folder",
             path.display()
         );
     }
-    let list = |names: Vec<&PathBuf>| {
+    let save_list = |names: Vec<&PathBuf>| {
         save(
-            &out.join(LIST),
-            String::from_iter(names.iter().map(|it| format!("{}\n", it.display()))).as_bytes(),
+            &out.join(LIST_FILE),
+            String::from_iter(names.iter().map(|name| format!("{}\n", name.display()))).as_bytes(),
         )
     };
-    // Listed first, so that a run which is cut short can be made again.
-    list(files.keys().chain(&earlier).collect())?;
-    files.iter().try_for_each(|(name, bytes)| save(&out.join(name), bytes))?;
-    for stale in earlier.iter().filter(|it| !files.contains_key(*it)) {
+    // List the files before writing them, so that an interrupted run can be repeated.
+    save_list(files.keys().chain(&earlier).collect())?;
+    for (name, bytes) in &files {
+        save(&out.join(name), bytes)?;
+    }
+    for stale in earlier.iter().filter(|name| !files.contains_key(*name)) {
         let _ = fs::remove_file(out.join(stale))
             .and_then(|()| fs::remove_dir(out.join(stale).with_file_name("")));
     }
-    list(files.keys().collect())?;
-    say(format!(
+    save_list(files.keys().collect())?;
+    print_line(format!(
         "Wrote {} templates and the boot files of {} roles to {}.",
         rendered.release.children.len() + 1,
         rendered.boots.len(),
@@ -96,7 +105,9 @@ pub fn read(folder: &Path) -> Result<Tree> {
     );
     let name = |stack: &str| folder.join(file_of(stack));
     let mut tree =
-        Tree::from_texts(|stack| pleach_manifest::read_text(&name(stack)).map_err(|it| it.message));
-    tree.unread.iter_mut().for_each(|(stack, why)| *why = format!("{}: {why}", name(stack).display()));
+        Tree::from_texts(|stack| pleach_manifest::read_text(&name(stack)).map_err(|problem| problem.message));
+    for (stack, why) in &mut tree.unread {
+        *why = format!("{}: {why}", name(stack).display());
+    }
     Ok(tree)
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use pleach_stacks::config::scalar;
 
 use crate::aws::Aws;
-use crate::console::say;
+use crate::console::print_line;
 use crate::{Exit, folder};
 
 #[derive(Args)]
@@ -50,7 +50,7 @@ pub struct Flags {
 
 fn text_of(flags: &Flags, ami: &str) -> Result<String> {
     let optional = |key: &str, value: &Option<String>| {
-        value.as_ref().map_or(format!("# {key}:"), |it| format!("{key}: {}", scalar(it)))
+        value.as_ref().map_or(format!("# {key}:"), |value| format!("{key}: {}", scalar(value)))
     };
     let value = |name: &str| match name {
         "name" => scalar(&flags.cluster_name),
@@ -65,14 +65,14 @@ fn text_of(flags: &Flags, ami: &str) -> Result<String> {
         _ => flags
             .hosted_zone_id
             .as_ref()
-            .map_or("recordSetManaged: false".into(), |it| format!("hostedZone: {{id: {}}}", scalar(it))),
+            .map_or("recordSetManaged: false".into(), |id| format!("hostedZone: {{id: {}}}", scalar(id))),
     };
     let filled = |piece: &str| piece.split_once('>').map_or(piece.into(), |(name, rest)| value(name) + rest);
     let text = String::from_iter(include_str!("cluster.yaml").split('<').map(filled));
     if let Err(problems) = pleach_stacks::load("", &text) {
         bail!(
             "the flags give no valid file, so none was written: {}",
-            Vec::from_iter(problems.into_iter().map(|it| it.message)).join(". ")
+            Vec::from_iter(problems.into_iter().map(|problem| problem.message)).join(". ")
         );
     }
     Ok(text)
@@ -90,12 +90,12 @@ pub async fn run(file: &Path, flags: Flags, profile: Option<&str>) -> Result<Exi
         text = text_of(&flags, &ami.context("give --ami-id, or credentials with which to look it up")?)?;
     }
     if file == Path::new("-") {
-        text.lines().for_each(say);
+        text.lines().for_each(print_line);
     } else {
         folder::staged(file, text.as_bytes(), 0o666)?
             .persist_noclobber(file)
             .with_context(|| format!("cannot write {}", file.display()))?;
-        say(format!("Wrote {}. Edit it, and then run `pleach cluster apply`.", file.display()));
+        print_line(format!("Wrote {}. Edit it, and then run `pleach cluster apply`.", file.display()));
     }
     Ok(Exit::Done)
 }

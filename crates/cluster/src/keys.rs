@@ -1,4 +1,4 @@
-//! The cluster's keys, as Secrets Manager holds them. No error here quotes one.
+//! The cluster's keys, in the form that Secrets Manager stores. No error in this module quotes a key.
 
 use std::time::{Duration, SystemTime};
 
@@ -11,27 +11,29 @@ use rcgen::{
 use serde_json::{Value, json};
 
 const TEN_YEARS: Duration = Duration::from_secs(3650 * 86400);
-/// For clocks that differ.
+/// Certificates are backdated by this much, to allow for clock skew.
 const SKEW: Duration = Duration::from_secs(300);
-/// kubeadm binds it to cluster-admin. Unlike `system:masters`, it can be unbound.
-const ADMINS: &str = "kubeadm:cluster-admins";
+/// The group that kubeadm binds to cluster-admin. Unlike `system:masters`, its binding can be removed.
+const ADMIN_GROUP: &str = "kubeadm:cluster-admins";
 
-/// Both in PEM.
+/// A certificate or public key, and its private key, both in PEM.
 pub struct Pair {
     pub public: String,
     pub private: String,
 }
 
-fn parameters(name: &str, life: Duration) -> CertificateParams {
-    let (mut parameters, now) = (CertificateParams::default(), SystemTime::now());
+fn parameters(name: &str, lifetime: Duration) -> CertificateParams {
+    let mut parameters = CertificateParams::default();
+    let now = SystemTime::now();
     parameters.distinguished_name = DistinguishedName::new();
     parameters.distinguished_name.push(DnType::CommonName, name);
-    (parameters.not_before, parameters.not_after) = ((now - SKEW).into(), (now + life).into());
+    parameters.not_before = (now - SKEW).into();
+    parameters.not_after = (now + lifetime).into();
     parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     parameters
 }
 
-/// The first value of the secret `name`.
+/// Generates the initial value of the secret `name`.
 pub fn new_secret(name: &str) -> Result<String> {
     let key = KeyPair::generate()?;
     let public = match name {
@@ -50,18 +52,19 @@ pub fn new_secret(name: &str) -> Result<String> {
 
 impl Pair {
     pub fn of_secret(secret: &str) -> Option<Self> {
-        let both: Value = serde_json::from_str(secret).ok()?;
-        Some(Self { public: both["public"].as_str()?.into(), private: both["private"].as_str()?.into() })
+        let fields: Value = serde_json::from_str(secret).ok()?;
+        Some(Self { public: fields["public"].as_str()?.into(), private: fields["private"].as_str()?.into() })
     }
 
-    /// A client certificate from this authority.
-    pub fn issue_admin(&self, user: &str, life: Duration) -> Result<Self> {
+    /// Issues an admin's client certificate, signed by this certificate authority.
+    pub fn issue_admin(&self, user: &str, lifetime: Duration) -> Result<Self> {
         let issuer =
             KeyPair::from_pem(&self.private).and_then(|key| Issuer::from_ca_cert_pem(&self.public, key)).ok();
         let issuer =
             issuer.context("the cluster's CA is not a certificate and a PKCS #8 key; restore its secret")?;
-        let (key, mut client) = (KeyPair::generate()?, parameters(user, life));
-        client.distinguished_name.push(DnType::OrganizationName, ADMINS);
+        let key = KeyPair::generate()?;
+        let mut client = parameters(user, lifetime);
+        client.distinguished_name.push(DnType::OrganizationName, ADMIN_GROUP);
         client.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
         Ok(Self { public: client.signed_by(&key, &issuer)?.pem(), private: key.serialize_pem() })
     }

@@ -11,12 +11,13 @@ use pleach_stacks::names;
 use serde_json::json;
 
 use crate::aws::Aws;
-use crate::console::{print_data, tell};
+use crate::console::{print_data, print_stderr};
 use crate::folder;
 use crate::keys::Pair;
 
-/// kubectl drops it when it saves a file, so one that has it holds nothing else.
-const MARK: &str = "# Made by `pleach cluster kubeconfig`. It holds a private key.\n";
+/// Marks a file as safe to overwrite. kubectl drops comments when it saves a file, so a file that still has
+/// this line holds nothing else.
+const HEADER: &str = "# Made by `pleach cluster kubeconfig`. It holds a private key.\n";
 
 #[derive(Args)]
 pub struct Flags {
@@ -27,7 +28,12 @@ pub struct Flags {
     #[arg(long, value_name = "NAME")]
     endpoint: Option<String>,
     /// The name that audit logs show
-    #[arg(long, value_name = "NAME", default_value = "admin", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "admin",
+        value_parser = clap::builder::NonEmptyStringValueParser::new()
+    )]
     user: String,
     /// How long it works, up to a year. A certificate cannot be revoked
     #[arg(long, value_name = "DURATION", default_value = "12h", value_parser = humantime::parse_duration)]
@@ -35,26 +41,28 @@ pub struct Flags {
 }
 
 pub async fn run(aws: &Aws, cluster: &Cluster, mut flags: Flags) -> Result<()> {
-    flags.out.take_if(|it| it.as_os_str() == "-");
+    flags.out.take_if(|out| out.as_os_str() == "-");
     ensure!((60..=366 * 86400).contains(&flags.valid_for.as_secs()), "give --valid-for from 1m to 1y");
-    let endpoint =
-        cluster.endpoints.iter().find(|it| flags.endpoint.as_ref().is_none_or(|name| *name == it.named.name));
+    let endpoint = cluster
+        .endpoints
+        .iter()
+        .find(|endpoint| flags.endpoint.as_ref().is_none_or(|name| *name == endpoint.named.name));
     let endpoint = endpoint.context("no endpoint has that name; give --endpoint a name from apiEndpoints")?;
-    if let Some(out) = flags.out.as_ref().filter(|it| it.symlink_metadata().is_ok()) {
+    if let Some(out) = flags.out.as_ref().filter(|out| out.symlink_metadata().is_ok()) {
         let is_ours = out.is_file()
-            && std::fs::read(out).is_ok_and(|it| it.is_empty() || it.starts_with(MARK.as_bytes()));
+            && std::fs::read(out)
+                .is_ok_and(|content| content.is_empty() || content.starts_with(HEADER.as_bytes()));
         ensure!(is_ours, "{} exists, and this command did not write it; name another file", out.display());
     }
     let secret = names::secret(&cluster.name, names::CLUSTER_CA);
     let authority = Pair::of_secret(&aws.secret(&secret).await?)
         .with_context(|| format!("{secret} is not as `apply` made it; restore it"))?;
-    let (admin, name, encoded) =
-        (authority.issue_admin(&flags.user, flags.valid_for)?, &cluster.name, |it: &str| {
-            BASE64_STANDARD.encode(it)
-        });
+    let admin = authority.issue_admin(&flags.user, flags.valid_for)?;
+    let name = &cluster.name;
+    let encoded = |pem: &str| BASE64_STANDARD.encode(pem);
     let user = json!(format!("{}@{name}", flags.user));
     let text = format!(
-        "{MARK}apiVersion: v1
+        "{HEADER}apiVersion: v1
 kind: Config
 current-context: {name}
 contexts:
@@ -83,7 +91,7 @@ users:
     folder::staged(&out, text.as_bytes(), 0o600)?
         .persist(&out)
         .with_context(|| format!("cannot write {}", out.display()))?;
-    tell(format!(
+    print_stderr(format!(
         "Wrote {}, which works for {}.",
         out.display(),
         humantime::format_duration(flags.valid_for)

@@ -22,14 +22,14 @@ use clap::{Parser, Subcommand};
 use pleach_stacks::Loaded;
 
 use self::aws::Aws;
-use self::console::{say, tell, warn};
+use self::console::{print_line, print_stderr, warn};
 
-const UNPROVEN: &str = "Experimental: it has run only against moto, a mock of AWS. Only real AWS can prove that the VPC \
-    survives an update of the root, that Retain holds during cleanup, the locking of exports, rollback, the IAM policies, that \
-    any machine boots or joins, the handover of etcd's interfaces and volumes, load balancing, the enforcement of network \
-    policies, and a clean destroy.";
+const CAVEATS: &str = "Experimental: it has run only against moto, a mock of AWS. Only real AWS can prove \
+    that the VPC survives an update of the root, that Retain holds during cleanup, the locking of exports, \
+    rollback, the IAM policies, that any machine boots or joins, the handover of etcd's interfaces and \
+    volumes, load balancing, the enforcement of network policies, and a clean destroy.";
 
-/// The exit codes beside 1, which is for an error.
+/// The exit codes other than 1, which means an error.
 #[derive(Clone, Copy)]
 enum Exit {
     Done = 0,
@@ -37,9 +37,10 @@ enum Exit {
     Refused = 3,
 }
 
-/// Kubernetes on CloudFormation, from kube-aws's cluster.yaml, with a guard on the network and etcd's data (experimental)
+/// Kubernetes on CloudFormation, from kube-aws's cluster.yaml, with a guard on the network and etcd's data
+/// (experimental)
 #[derive(Parser)]
-#[command(name = "pleach-cluster", bin_name = "pleach cluster", version, after_help = UNPROVEN)]
+#[command(name = "pleach-cluster", bin_name = "pleach cluster", version, after_help = CAVEATS)]
 struct Arguments {
     /// The cluster's file
     #[arg(
@@ -88,8 +89,10 @@ fn load(file: &Path) -> Result<Loaded> {
             Ok(loaded)
         }
         Err(mut problems) => {
-            let last = problems.pop().map(|it| it.to_string()).unwrap_or_default();
-            problems.iter().for_each(|it| tell(format!("error: {it}")));
+            let last = problems.pop().map(|problem| problem.to_string()).unwrap_or_default();
+            for problem in &problems {
+                print_stderr(format!("error: {problem}"));
+            }
             bail!(last)
         }
     }
@@ -102,7 +105,9 @@ async fn run(Arguments { file, profile, verb }: Arguments) -> Result<Exit> {
     };
     let connect = || Aws::connect(&loaded.cluster.store.region, profile.as_deref());
     match verb {
-        Verb::Init(_) | Verb::Validate => say(format!("{} is valid.", pleach_manifest::name_of(&file))),
+        Verb::Init(_) | Verb::Validate => {
+            print_line(format!("{} is valid.", pleach_manifest::name_of(&file)))
+        }
         Verb::Render { out } => folder::write(&loaded, &out)?,
         Verb::Diff(flags) => return diff::run(&loaded, flags, connect()).await,
         Verb::Apply(flags) => return apply::run(&connect().await, &loaded, flags).await,
@@ -117,7 +122,7 @@ async fn run(Arguments { file, profile, verb }: Arguments) -> Result<Exit> {
 async fn main() -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
-        // Its usual 2 would read as "changes".
+        // clap would exit with 2, which here means that there are changes.
         Err(usage) if usage.use_stderr() => {
             console::print_usage_error(&usage);
             return ExitCode::FAILURE;
@@ -127,7 +132,7 @@ async fn main() -> ExitCode {
     match run(arguments).await {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
-            tell(format!("error: {error:#}"));
+            print_stderr(format!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -19,26 +19,27 @@ use pleach_stacks::store::Upload;
 
 pub use self::stacks::{Deployment, Summary};
 
-const IMAGE: &str = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64";
+const AMI_PARAMETER: &str = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64";
 
 pub struct Aws {
     config: SdkConfig,
-    formation: aws_sdk_cloudformation::Client,
+    cloudformation: aws_sdk_cloudformation::Client,
     s3: aws_sdk_s3::Client,
     secrets: aws_sdk_secretsmanager::Client,
 }
 
-/// AWS's own words, and never the request or the reply, which may hold a key.
-fn failed(error: impl ProvideErrorMetadata + Error) -> anyhow::Error {
+/// Converts an SDK error, keeping only AWS's message. The request and the response may contain a key.
+fn aws_error(error: impl ProvideErrorMetadata + Error) -> anyhow::Error {
     if let Some(code) = error.code() {
         return anyhow!("{code}: {}", error.message().unwrap_or("AWS gives no reason"));
     }
     let first: &dyn Error = &error;
-    let mut causes =
-        Vec::from_iter(std::iter::successors(Some(first), |it| (*it).source()).map(ToString::to_string));
-    causes.retain(|it| !["dispatch failure", "other", "io error"].contains(&it.as_str()));
+    let mut causes = Vec::from_iter(
+        std::iter::successors(Some(first), |error| (*error).source()).map(ToString::to_string),
+    );
+    causes.retain(|cause| !["dispatch failure", "other", "io error"].contains(&cause.as_str()));
     causes.dedup();
-    if causes.iter().any(|it| it.contains("credential provider was not enabled")) {
+    if causes.iter().any(|cause| cause.contains("credential provider was not enabled")) {
         return anyhow!("there are no AWS credentials; log in, or check the name given to --profile");
     }
     anyhow!("{}; check the AWS credentials and the network", causes.join(": "))
@@ -46,14 +47,14 @@ fn failed(error: impl ProvideErrorMetadata + Error) -> anyhow::Error {
 
 impl Aws {
     pub async fn connect(region: &str, profile: Option<&str>) -> Self {
-        // The SDK's default client, but on ring.
+        // This is the SDK's default HTTP client, but with ring as its cryptography provider.
         let client =
             aws_smithy_http_client::Builder::new().build_with_connector_fn(|settings, components| {
                 let mut connector = aws_smithy_http_client::Connector::builder()
                     .tls_provider(Provider::Rustls(CryptoMode::Ring));
                 connector
                     .set_connector_settings(settings.cloned())
-                    .set_sleep_impl(components.and_then(|it| it.sleep_impl()));
+                    .set_sleep_impl(components.and_then(|components| components.sleep_impl()));
                 connector.proxy_config(ProxyConfig::from_env()).build()
             });
         let mut loader = aws_config::defaults(BehaviorVersion::latest())
@@ -63,19 +64,19 @@ impl Aws {
                 TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(120)).build(),
             );
         if let Some(profile) = profile {
-            // The usual chain would take keys in the environment first, which may be another account's.
+            // The default chain prefers keys in the environment, which may belong to another account.
             let base = ProviderConfig::without_region()
                 .with_region(Some(Region::new(region.to_owned())))
                 .with_http_client(client);
             let base = base.with_behavior_version(Some(BehaviorVersion::latest()));
-            let own =
+            let credentials =
                 ProfileFileCredentialsProvider::builder().configure(&base).profile_name(profile).build();
-            loader = loader.profile_name(profile).credentials_provider(own);
+            loader = loader.profile_name(profile).credentials_provider(credentials);
         }
         let config = loader.load().await;
-        let formation = aws_sdk_cloudformation::Client::new(&config);
+        let cloudformation = aws_sdk_cloudformation::Client::new(&config);
         Self {
-            formation,
+            cloudformation,
             s3: aws_sdk_s3::Client::new(&config),
             secrets: aws_sdk_secretsmanager::Client::new(&config),
             config,
@@ -85,16 +86,16 @@ impl Aws {
     pub async fn current_image(&self) -> Result<String> {
         let reply = aws_sdk_ssm::Client::new(&self.config)
             .get_parameter()
-            .name(IMAGE)
+            .name(AMI_PARAMETER)
             .send()
             .await
-            .map_err(failed)?;
-        reply.parameter.and_then(|it| it.value).context("AWS names no image")
+            .map_err(aws_error)?;
+        reply.parameter.and_then(|parameter| parameter.value).context("AWS names no image")
     }
 
     pub async fn upload(&self, bucket: &str, Upload { key, bytes }: &Upload) -> Result<()> {
         let sent = self.s3.put_object().bucket(bucket).key(key).body(bytes.clone().into()).send().await;
-        sent.map(drop).map_err(failed).with_context(|| {
+        sent.map(drop).map_err(aws_error).with_context(|| {
             format!(
                 "cannot write s3://{bucket}/{key}; s3URI must name a bucket of yours in the cluster's region"
             )

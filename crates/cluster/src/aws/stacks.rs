@@ -12,8 +12,8 @@ use pleach_stacks::STACK;
 use pleach_stacks::tree::{ROOT, Stack, Tree, parse};
 
 use super::events::Operation;
-use super::{Aws, failed};
-use crate::console::{tell, warn};
+use super::{Aws, aws_error};
+use crate::console::{print_stderr, warn};
 
 #[derive(Clone)]
 pub struct Summary {
@@ -26,7 +26,7 @@ pub struct Summary {
     pub tags: BTreeMap<String, String>,
     pub outputs: BTreeMap<String, String>,
     parameters: BTreeMap<String, String>,
-    /// Of its latest operation.
+    /// When the stack's latest operation began.
     began: Option<DateTime>,
 }
 
@@ -35,13 +35,13 @@ pub struct Deployment<'a> {
     pub url: String,
     pub role: Option<String>,
     pub tags: BTreeMap<String, String>,
-    /// Those that keep their values.
+    /// The parameters that keep their previous values.
     pub parameters: Vec<String>,
 }
 
 impl Summary {
     pub fn is_busy(&self) -> bool {
-        // One that is in review waits for a person.
+        // A stack in review is waiting for a person, so it would never settle.
         self.status.ends_with("_IN_PROGRESS") && self.status != "REVIEW_IN_PROGRESS"
     }
 
@@ -73,86 +73,95 @@ fn pairs<T>(
     all.into_iter().flatten().map(each).filter_map(|(key, value)| key.zip(value)).collect()
 }
 
-fn says(error: &impl ProvideErrorMetadata, words: &str) -> bool {
-    error.code() == Some("ValidationError") && error.message().is_some_and(|it| it.contains(words))
+fn is_validation_error(error: &impl ProvideErrorMetadata, words: &str) -> bool {
+    error.code() == Some("ValidationError") && error.message().is_some_and(|message| message.contains(words))
 }
 
-/// So that a request which the SDK repeats starts one operation.
-fn token() -> String {
+/// Returns an idempotency token, so that a request that the SDK retries starts only one operation.
+fn request_token() -> String {
     format!("pleach-{:032x}", fastrand::u128(..))
 }
 
 impl Aws {
-    /// By name, or by ID, which also finds one that has been deleted.
+    /// Finds a stack by name or by ID. An ID also finds a deleted stack.
     pub async fn find(&self, name: &str) -> Result<Option<Summary>> {
-        let stacks = match self.formation.describe_stacks().stack_name(name).send().await {
-            Err(error) if says(&error, "does not exist") => return Ok(None),
+        let stacks = match self.cloudformation.describe_stacks().stack_name(name).send().await {
+            Err(error) if is_validation_error(&error, "does not exist") => return Ok(None),
             reply => {
-                reply.map_err(failed).with_context(|| format!("cannot look for the stack {name}"))?.stacks
+                reply.map_err(aws_error).with_context(|| format!("cannot look for the stack {name}"))?.stacks
             }
         };
-        let it = stacks
+        let stack = stacks
             .into_iter()
             .flatten()
             .next()
             .with_context(|| format!("the reply about the stack {name} is empty; check the endpoint"))?;
         Ok(Some(Summary {
-            id: it.stack_id.unwrap_or(name.into()),
-            name: it.stack_name.unwrap_or(name.into()),
-            status: it.stack_status.map(|it| it.as_str().into()).unwrap_or_default(),
-            reason: it.stack_status_reason.unwrap_or_default(),
-            is_protected: it.enable_termination_protection == Some(true),
-            role: it.role_arn,
-            tags: pairs(it.tags, |it| (it.key, it.value)),
-            outputs: pairs(it.outputs, |it| (it.output_key, it.output_value)),
-            parameters: pairs(it.parameters, |it| (it.parameter_key, it.parameter_value)),
-            began: it.deletion_time.or(it.last_updated_time).or(it.creation_time),
+            id: stack.stack_id.unwrap_or(name.into()),
+            name: stack.stack_name.unwrap_or(name.into()),
+            status: stack.stack_status.map(|status| status.as_str().into()).unwrap_or_default(),
+            reason: stack.stack_status_reason.unwrap_or_default(),
+            is_protected: stack.enable_termination_protection == Some(true),
+            role: stack.role_arn,
+            tags: pairs(stack.tags, |tag| (tag.key, tag.value)),
+            outputs: pairs(stack.outputs, |output| (output.output_key, output.output_value)),
+            parameters: pairs(stack.parameters, |parameter| {
+                (parameter.parameter_key, parameter.parameter_value)
+            }),
+            began: stack.deletion_time.or(stack.last_updated_time).or(stack.creation_time),
         }))
     }
 
-    /// Follows an operation that is under way to its end first.
+    /// Finds a stack, after following any operation in progress to its end.
     pub async fn find_settled(&self, name: &str) -> Result<Option<Summary>> {
         loop {
             match self.find(name).await? {
                 Some(busy) if busy.is_busy() => {
-                    tell(format!("{name} is {}. Waiting for that to end.", busy.status));
-                    let after = busy.began.map(|it| DateTime::from_secs(it.secs() - 1));
-                    let ended = self.follow(Operation { stack: busy.id, after, goal: None }).await?;
-                    ended.require_success().unwrap_or_else(warn);
+                    print_stderr(format!("{name} is {}. Waiting for that to end.", busy.status));
+                    let after = busy.began.map(|time| DateTime::from_secs(time.secs() - 1));
+                    let outcome = self.follow(Operation { stack: busy.id, after, goal: None }).await?;
+                    outcome.require_success().unwrap_or_else(warn);
                 }
                 settled => return Ok(settled),
             }
         }
     }
 
-    async fn existing(&self, stack: &str) -> Result<Vec<StackResourceSummary>> {
-        let pages = self.formation.list_stack_resources().stack_name(stack).into_paginator().items().send();
-        let mut all = pages.try_collect().await.map_err(failed)?;
-        all.retain(|it| it.resource_status != Some(ResourceStatus::DeleteComplete));
+    async fn existing_resources(&self, stack: &str) -> Result<Vec<StackResourceSummary>> {
+        let pages =
+            self.cloudformation.list_stack_resources().stack_name(stack).into_paginator().items().send();
+        let mut all = pages.try_collect().await.map_err(aws_error)?;
+        all.retain(|resource| resource.resource_status != Some(ResourceStatus::DeleteComplete));
         Ok(all)
     }
 
-    /// The logical and the physical ID of each.
+    /// Returns the physical ID of each child stack, by logical ID.
     pub async fn children(&self, root: &str) -> Result<BTreeMap<String, String>> {
-        let stacks = self.existing(root).await?.into_iter().filter(|it| it.resource_type() == Some(STACK));
-        Ok(pairs(Some(stacks.collect()), |it| (it.logical_resource_id, it.physical_resource_id)))
+        let stacks = self
+            .existing_resources(root)
+            .await?
+            .into_iter()
+            .filter(|resource| resource.resource_type() == Some(STACK));
+        Ok(pairs(Some(stacks.collect()), |resource| {
+            (resource.logical_resource_id, resource.physical_resource_id)
+        }))
     }
 
     async fn stack(&self, id: &str) -> Result<Stack> {
         let summary = self.find(id).await?.context("it does not exist")?;
         anyhow::ensure!(!summary.is_busy(), "it is {}", summary.status);
         let reply = self
-            .formation
+            .cloudformation
             .get_template()
             .stack_name(id)
             .template_stage(TemplateStage::Original)
             .send()
             .await
-            .map_err(failed)?;
+            .map_err(aws_error)?;
         Ok(Stack {
             template: parse(reply.template_body().unwrap_or_default()).map_err(anyhow::Error::msg)?,
-            physical: pairs(Some(self.existing(id).await?), |it| {
-                (it.logical_resource_id, it.physical_resource_id)
+            physical: pairs(Some(self.existing_resources(id).await?), |resource| {
+                (resource.logical_resource_id, resource.physical_resource_id)
             }),
             name: Some(summary.name),
             parameters: summary.parameters,
@@ -160,26 +169,28 @@ impl Aws {
         })
     }
 
-    /// From CloudFormation itself: a file in S3 need not be what was deployed. What fails is noted in the tree.
+    /// Reads the stacks from CloudFormation itself, because a file in S3 may differ from what was deployed.
+    /// Read failures are recorded in the tree.
     pub async fn tree(&self, root: Option<&Summary>) -> Tree {
-        let (mut tree, shown) = (Tree::default(), |error: anyhow::Error| format!("{error:#}"));
+        let mut tree = Tree::default();
+        let describe = |error: anyhow::Error| format!("{error:#}");
         let Some(root) = root else { return tree };
-        tree.insert(ROOT, self.stack(&root.id).await.map_err(shown));
+        tree.insert(ROOT, self.stack(&root.id).await.map_err(describe));
         match self.children(&root.id).await {
-            Err(error) => tree.insert(ROOT, Err(shown(error))),
+            Err(error) => tree.insert(ROOT, Err(describe(error))),
             Ok(children) => {
                 for (id, physical) in children {
-                    tree.insert(&id, self.stack(&physical).await.map_err(shown));
+                    tree.insert(&id, self.stack(&physical).await.map_err(describe));
                 }
             }
         }
         tree
     }
 
-    /// The names of the stacks.
+    /// Returns the names of the stacks that import `export`.
     pub async fn importers(&self, export: &str) -> Result<Vec<String>> {
         match self
-            .formation
+            .cloudformation
             .list_imports()
             .export_name(export)
             .into_paginator()
@@ -188,12 +199,12 @@ impl Aws {
             .try_collect()
             .await
         {
-            Err(error) if says(&error, "is not imported by any stack") => Ok(Vec::new()),
-            reply => reply.map_err(failed).with_context(|| format!("cannot tell what imports {export}")),
+            Err(error) if is_validation_error(&error, "is not imported by any stack") => Ok(Vec::new()),
+            reply => reply.map_err(aws_error).with_context(|| format!("cannot tell what imports {export}")),
         }
     }
 
-    /// Creates the root or updates it. `None` if AWS finds nothing to do.
+    /// Creates or updates the root stack. Returns `None` if AWS finds nothing to change.
     pub async fn deploy(&self, root: Option<&Summary>, wanted: Deployment<'_>) -> Result<Option<Operation>> {
         let tags = Some(
             wanted
@@ -202,22 +213,23 @@ impl Aws {
                 .map(|(key, value)| Tag::builder().key(key).value(value).build())
                 .collect(),
         );
-        let rights = Some(vec![Capability::CapabilityIam, Capability::CapabilityNamedIam]);
+        let capabilities = Some(vec![Capability::CapabilityIam, Capability::CapabilityNamedIam]);
         let context = || format!("AWS does not take the stack {}", wanted.name);
-        // A rollback then deletes what this very operation has made, which is empty and would stand in the next one's way.
+        // With `retain_except_on_create`, a rollback deletes the resources that this operation created. They
+        // are empty, and would block the next attempt.
         let Some(root) = root else {
             let request = self
-                .formation
+                .cloudformation
                 .create_stack()
                 .stack_name(wanted.name)
                 .template_url(wanted.url)
                 .retain_except_on_create(true);
             let request = request
-                .set_capabilities(rights)
+                .set_capabilities(capabilities)
                 .set_tags(tags)
                 .set_role_arn(wanted.role)
-                .client_request_token(token());
-            let id = request.send().await.map_err(failed).with_context(context)?.stack_id;
+                .client_request_token(request_token());
+            let id = request.send().await.map_err(aws_error).with_context(context)?.stack_id;
             return Ok(Some(Operation {
                 stack: id.unwrap_or(wanted.name.into()),
                 after: None,
@@ -227,23 +239,23 @@ impl Aws {
         let kept = wanted
             .parameters
             .into_iter()
-            .map(|it| Parameter::builder().parameter_key(it).use_previous_value(true).build());
+            .map(|key| Parameter::builder().parameter_key(key).use_previous_value(true).build());
         let after = self.latest_event(&root.id).await?;
         let request = self
-            .formation
+            .cloudformation
             .update_stack()
             .stack_name(&root.id)
             .template_url(wanted.url)
             .retain_except_on_create(true);
         let request = request
-            .set_capabilities(rights)
+            .set_capabilities(capabilities)
             .set_tags(tags)
             .set_role_arn(wanted.role)
-            .client_request_token(token());
-        match kept.fold(request, |request, it| request.parameters(it)).send().await {
-            Err(error) if says(&error, "No updates are to be performed") => Ok(None),
+            .client_request_token(request_token());
+        match kept.fold(request, |request, parameter| request.parameters(parameter)).send().await {
+            Err(error) if is_validation_error(&error, "No updates are to be performed") => Ok(None),
             reply => reply
-                .map_err(failed)
+                .map_err(aws_error)
                 .with_context(context)
                 .map(|_| Some(Operation { stack: root.id.clone(), after, goal: Some("UPDATE_COMPLETE") })),
         }
@@ -252,15 +264,15 @@ impl Aws {
     pub async fn delete(&self, root: &Summary, role: Option<String>) -> Result<Operation> {
         let after = self.latest_event(&root.id).await?;
         let request = self
-            .formation
+            .cloudformation
             .delete_stack()
             .stack_name(&root.id)
             .set_role_arn(role)
-            .client_request_token(token());
+            .client_request_token(request_token());
         request
             .send()
             .await
-            .map_err(failed)
+            .map_err(aws_error)
             .with_context(|| format!("cannot delete the stack {}", root.name))?;
         Ok(Operation { stack: root.id.clone(), after, goal: Some("DELETE_COMPLETE") })
     }

@@ -1,4 +1,4 @@
-//! The real program: on files, beside the tools that judge what it renders, and on moto.
+//! Tests of the real binary: on files, with the tools that validate its output, and against moto.
 
 #![allow(clippy::unwrap_used)]
 

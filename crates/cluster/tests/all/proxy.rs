@@ -1,4 +1,4 @@
-//! Stands before the one moto. It records each call, and gives the replies that moto cannot.
+//! A proxy in front of the shared moto server. It records each call, and gives the replies that moto cannot.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -6,13 +6,13 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use pleach_sandbox::Process;
 
-/// It takes one call at a time: its state is not safe between threads.
+/// The moto process and its port. Calls are serialized, because moto's state is not thread-safe.
 static MOTO: LazyLock<Mutex<(Process, u16)>> =
     LazyLock::new(|| Mutex::new(pleach_sandbox::aws::moto().unwrap()));
 
 #[derive(Clone)]
 pub struct Call {
-    /// Such as `CreateStack`, or for S3 the method.
+    /// The API action, such as `CreateStack`, or the HTTP method for S3.
     pub action: String,
     pub body: String,
     pub head: String,
@@ -25,19 +25,20 @@ type Rule = Arc<dyn Fn(&Call) -> Reply + Send + Sync>;
 impl Call {
     pub fn field(&self, name: &str) -> String {
         form_urlencoded::parse(self.body.as_bytes())
-            .find(|it| it.0 == name)
-            .map(|it| it.1.into())
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.into())
             .unwrap_or_default()
     }
 
     fn read(stream: &TcpStream) -> Self {
-        let (mut reader, mut head) = (BufReader::new(stream), String::new());
+        let mut reader = BufReader::new(stream);
+        let mut head = String::new();
         while reader.read_line(&mut head).unwrap() > 2 {}
         let header = |name: &str| {
             head.lines()
-                .find_map(|it| it.to_lowercase().starts_with(name).then(|| it[name.len()..].to_owned()))
+                .find_map(|line| line.to_lowercase().starts_with(name).then(|| line[name.len()..].to_owned()))
         };
-        let mut body = vec![0; header("content-length: ").map_or(0, |it| it.parse().unwrap())];
+        let mut body = vec![0; header("content-length: ").map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).unwrap();
         let mut call = Self {
             action: String::new(),
@@ -52,9 +53,10 @@ impl Call {
         call
     }
 
-    /// Has moto answer it.
+    /// Forwards the call to moto.
     pub fn pass(&self) -> Reply {
-        let (moto, mut reply) = (MOTO.lock().unwrap(), String::new());
+        let moto = MOTO.lock().unwrap();
+        let mut reply = String::new();
         let mut stream = TcpStream::connect(("127.0.0.1", moto.1)).unwrap();
         write!(stream, "{}\r\nConnection: close\r\n\r\n{}", self.head, self.body).unwrap();
         stream.read_to_string(&mut reply).unwrap();
@@ -89,10 +91,12 @@ impl Proxy {
             calls: Arc::default(),
             rule: Arc::new(Mutex::new(Arc::new(Call::pass))),
         };
-        let (calls, rule) = (proxy.calls.clone(), proxy.rule.clone());
+        let calls = proxy.calls.clone();
+        let rule = proxy.rule.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().map_while(Result::ok) {
-                let (call, rule) = (Call::read(&stream), rule.lock().unwrap().clone());
+                let call = Call::read(&stream);
+                let rule = rule.lock().unwrap().clone();
                 calls.lock().unwrap().push(call.clone());
                 let (status, body) = rule(&call);
                 let _ = write!(
@@ -113,23 +117,26 @@ impl Proxy {
         std::mem::take(&mut self.calls.lock().unwrap())
     }
 
-    /// The actions since the last look, each once where it is repeated.
+    /// Takes the recorded calls and returns the actions that write, with consecutive repeats collapsed.
     pub fn take_writes(&self) -> Vec<String> {
-        let mut writes = Vec::from_iter(self.take().into_iter().map(|it| it.action));
-        writes.retain(|it| !["Describe", "List", "Get"].iter().any(|verb| it.starts_with(verb)));
+        let mut writes = Vec::from_iter(self.take().into_iter().map(|call| call.action));
+        writes.retain(|action| !["Describe", "List", "Get"].iter().any(|verb| action.starts_with(verb)));
         writes.dedup();
         writes
     }
 
-    /// A test's own call, straight to moto. `line` may go on with headers.
+    /// Calls moto directly, without recording the call. `line` is the request line, optionally followed by
+    /// headers.
     pub fn call(&self, service: &str, line: &str, body: &str) -> String {
         let (line, headers) =
             line.split_once('\n').unwrap_or((line, "Content-Type: application/octet-stream"));
         let signed = format!(
-            "AWS4-HMAC-SHA256 Credential=dummy/20260101/us-west-2/{service}/aws4_request, SignedHeaders=host, Signature=0"
+            "AWS4-HMAC-SHA256 Credential=dummy/20260101/us-west-2/{service}/aws4_request, \
+             SignedHeaders=host, Signature=0"
         );
         let head = format!(
-            "{line} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: {signed}\r\nContent-Length: {}\r\n{headers}",
+            "{line} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: {signed}\r\nContent-Length: {}\r\n\
+             {headers}",
             body.len()
         );
         Call { action: String::new(), body: body.into(), head }.pass().1

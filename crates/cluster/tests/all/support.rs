@@ -16,12 +16,14 @@ pub fn case(name: &str) -> String {
 
 #[track_caller]
 pub fn assert_has(text: &str, fragments: &[&str]) {
-    fragments.iter().for_each(|it| assert!(text.contains(it), "no {it:?} in:\n{text}"));
+    for fragment in fragments {
+        assert!(text.contains(fragment), "no {fragment:?} in:\n{text}");
+    }
 }
 
-/// All that it prints, having ended with `code`.
+/// Runs a command, checks its exit code and output, and returns its stdout followed by its stderr.
 #[track_caller]
-pub fn ends(command: &mut Command, code: i32, fragments: &[&str]) -> String {
+pub fn assert_exit(command: &mut Command, code: i32, fragments: &[&str]) -> String {
     let output = command.output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(code), "{printed}");
@@ -29,56 +31,65 @@ pub fn ends(command: &mut Command, code: i32, fragments: &[&str]) -> String {
     printed
 }
 
-/// A folder with a `cluster.yaml`, and with no way to AWS but the proxy.
-pub struct Desk {
+/// A folder with a `cluster.yaml`, in which commands can reach AWS only through the proxy.
+pub struct Workdir {
     folder: tempfile::TempDir,
     pub proxy: Proxy,
 }
 
-impl Desk {
+impl Workdir {
     pub fn new(text: &str) -> Self {
-        let desk = Self { folder: tempfile::tempdir().unwrap(), proxy: Proxy::start() };
-        desk.save(text);
-        desk
+        let workdir = Self { folder: tempfile::tempdir().unwrap(), proxy: Proxy::start() };
+        workdir.save(text);
+        workdir
     }
 
-    /// With the bucket made, and the case under a name of its own.
-    pub fn on_moto(name: &str, of: &str) -> Self {
-        let text = String::from_iter(case(of).lines().map(|it| {
-            if it.starts_with("clusterName") { format!("clusterName: {name}\n") } else { format!("{it}\n") }
+    /// Creates the bucket, and uses the case `case_name` with `name` as its cluster name.
+    pub fn on_moto(name: &str, case_name: &str) -> Self {
+        let text = String::from_iter(case(case_name).lines().map(|line| {
+            if line.starts_with("clusterName") {
+                format!("clusterName: {name}\n")
+            } else {
+                format!("{line}\n")
+            }
         }));
-        let desk = Self::new(&text);
-        desk.proxy.call("s3", "PUT /pleach-test", "<CreateBucketConfiguration><LocationConstraint>us-west-2</LocationConstraint></CreateBucketConfiguration>");
-        desk
+        let workdir = Self::new(&text);
+        workdir.proxy.call(
+            "s3",
+            "PUT /pleach-test",
+            "<CreateBucketConfiguration><LocationConstraint>us-west-2</LocationConstraint>\
+             </CreateBucketConfiguration>",
+        );
+        workdir
     }
 
-    /// With the stand-in for kube-aws's stacks deployed.
+    /// Also deploys stacks that imitate those of kube-aws.
     pub fn on_legacy(name: &str) -> Self {
-        let desk = Self::on_moto(name, "migration");
+        let workdir = Self::on_moto(name, "migration");
         let read = |name| fs::read_to_string(case_file(name)).unwrap();
-        desk.proxy.call(
+        workdir.proxy.call(
             "s3",
             "PUT /pleach-test/legacy/control-plane.json",
             &read("legacy-control-plane.json"),
         );
-        desk.proxy.ask(
+        workdir.proxy.ask(
             "cloudformation",
             "CreateStack",
             &[("StackName", name), ("TemplateBody", &read("legacy-root.json"))],
         );
-        desk
+        workdir
     }
 
-    pub fn at(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
     pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.at(name)).unwrap()
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     pub fn save(&self, text: &str) -> &Self {
-        fs::write(self.at("cluster.yaml"), text).unwrap();
+        fs::write(self.path("cluster.yaml"), text).unwrap();
         self
     }
 
@@ -104,31 +115,31 @@ impl Desk {
 
     #[track_caller]
     pub fn run(&self, arguments: &str, code: i32, fragments: &[&str]) -> String {
-        let printed = ends(&mut self.command(arguments), code, fragments);
+        let printed = assert_exit(&mut self.command(arguments), code, fragments);
         assert!(!printed.contains("PRIVATE KEY") && !printed.contains("panicked"), "{printed}");
         printed
     }
 
-    /// Also requires that nothing is written.
+    /// Runs a command like `run`, and checks that it wrote nothing to AWS.
     #[track_caller]
-    pub fn look(&self, arguments: &str, code: i32, fragments: &[&str]) -> String {
+    pub fn run_read_only(&self, arguments: &str, code: i32, fragments: &[&str]) -> String {
         self.proxy.take();
         let printed = self.run(arguments, code, fragments);
         assert_eq!(self.proxy.take_writes(), [""; 0]);
         printed
     }
 
-    /// The physical ID of a resource.
+    /// Returns the physical ID of a resource.
     pub fn physical(&self, stack: &str, id: &str) -> String {
         let listed = self.proxy.ask("cloudformation", "ListStackResources", &[("StackName", stack)]);
-        let own = listed
+        let member = listed
             .split("<member>")
-            .find(|it| it.contains(&format!(">{id}</LogicalResourceId>")))
+            .find(|member| member.contains(&format!(">{id}</LogicalResourceId>")))
             .unwrap_or_else(|| panic!("no {id} in {listed}"));
-        elements(own, "PhysicalResourceId").concat()
+        elements(member, "PhysicalResourceId").concat()
     }
 
-    /// The IDs of those that a stack has made.
+    /// Returns the IDs of the VPCs that a stack's children created.
     pub fn vpcs(&self, stack: &str) -> Vec<String> {
         let filter = [
             ("Filter.1.Name", "tag:aws:cloudformation:stack-name"),
@@ -138,7 +149,7 @@ impl Desk {
     }
 }
 
-/// The text of each such element.
+/// Returns the text of each XML element called `name`.
 pub fn elements(xml: &str, name: &str) -> Vec<String> {
-    xml.split(&format!("<{name}>")).skip(1).map(|it| it.split('<').next().unwrap().into()).collect()
+    xml.split(&format!("<{name}>")).skip(1).map(|rest| rest.split('<').next().unwrap().into()).collect()
 }
