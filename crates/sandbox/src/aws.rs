@@ -1,4 +1,4 @@
-//! What stands in for AWS and checks what is rendered for it: moto, cfn-lint, cloud-init and kubeadm.
+//! The tools that mock AWS and validate what is rendered for it: moto, cfn-lint, cloud-init and kubeadm.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -13,14 +13,15 @@ use crate::process::{Process, Scratch, free_port};
 use crate::programs::{Bundle, DEFAULT_VERSION, cache, fill};
 use crate::{Interrupt, progress};
 
-/// The last two are what cloud-init needs beside what those bring.
+/// The pip packages. The last two are dependencies of cloud-init that the first two do not install.
 const PACKAGES: [&str; 4] = ["moto[server]==5.2.7", "cfn-lint==1.64.0", "configobj", "oauthlib"];
 
-/// A folder in the cache, which `make` fills once.
+/// Returns a folder in the cache, which `make` fills on first use.
 fn cached(name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let folder = cache()?.join(name);
     fs::create_dir_all(cache()?)?;
-    let (lock, done) = (File::create(folder.with_added_extension("lock"))?, folder.join("complete"));
+    let lock = File::create(folder.with_added_extension("lock"))?;
+    let done = folder.join("complete");
     lock.lock()?;
     if !done.exists() {
         let _spinner = progress(&format!("Installing {name} (only this once)"));
@@ -31,7 +32,8 @@ fn cached(name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf>
     Ok(folder)
 }
 
-/// A program of the Python environment that has moto, boto3 and cfn-lint. It has no way to find credentials.
+/// Returns a command from the Python environment that has moto, boto3 and cfn-lint. Its environment is
+/// cleared, so that it cannot find real credentials.
 pub fn python(program: &str) -> Result<Command> {
     let folder = cached("moto-5.2.7-cfn-lint-1.64.0", |folder| {
         run(Command::new("python3").args(["-m", "venv"]).arg(folder))
@@ -43,7 +45,7 @@ pub fn python(program: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// From PATH, or else Debian's.
+/// Returns cloud-init from PATH, or else from Debian's package.
 pub fn cloud_init() -> Result<Command> {
     if let Ok(found) = which::which("cloud-init") {
         return Ok(Command::new(found));
@@ -58,7 +60,8 @@ pub fn cloud_init() -> Result<Command> {
 }
 
 pub fn kubeadm() -> Result<PathBuf> {
-    let (cache, interrupt) = (cache()?, Interrupt::default());
+    let cache = cache()?;
+    let interrupt = Interrupt::default();
     let folder = cache.join(format!("kubeadm-{DEFAULT_VERSION}"));
     let bundle = Bundle {
         title: "kubeadm".into(),
@@ -71,9 +74,10 @@ pub fn kubeadm() -> Result<PathBuf> {
     Ok(folder.join("kubeadm"))
 }
 
-/// moto on loopback, and its port.
+/// Starts moto on loopback, and returns its process and port.
 pub fn moto() -> Result<(Process, u16)> {
-    let (port, mut command) = (free_port()?, python("moto_server")?);
+    let port = free_port()?;
+    let mut command = python("moto_server")?;
     command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
     let mut process = Scratch::create_in(&std::env::temp_dir())?.spawn("moto", &command, true)?;
     let is_up =

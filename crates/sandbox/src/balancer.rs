@@ -1,4 +1,4 @@
-//! Stands in for a Service: one loopback port whose connections go to several replicas in turn.
+//! Imitates a Service: one loopback port whose connections go to several replicas in turn.
 
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 
-/// Dropping it closes the port.
+/// A round-robin TCP proxy. Dropping it closes the port.
 pub struct Balancer {
     port: u16,
     backends: Arc<Mutex<Vec<u16>>>,
@@ -20,7 +20,8 @@ fn relay(mut from: TcpStream, mut to: TcpStream) {
 
 fn join(client: TcpStream, server: TcpStream) -> std::io::Result<()> {
     client.set_nodelay(true).and(server.set_nodelay(true))?;
-    let (back_from, back_to) = (server.try_clone()?, client.try_clone()?);
+    let back_from = server.try_clone()?;
+    let back_to = client.try_clone()?;
     thread::spawn(|| relay(back_from, back_to));
     thread::spawn(|| relay(client, server));
     Ok(())
@@ -30,13 +31,13 @@ impl Balancer {
     pub fn listen(port: u16) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).context("cannot start the balancer")?;
         let backends = Arc::<Mutex<Vec<u16>>>::default();
-        let shared = Arc::downgrade(&backends);
+        let weak_backends = Arc::downgrade(&backends);
         let acceptor = thread::spawn(move || {
             for (turn, client) in listener.incoming().flatten().enumerate() {
-                let Some(backends) = shared.upgrade() else { return };
+                let Some(backends) = weak_backends.upgrade() else { return };
                 let backends = backends.lock().unwrap_or_else(PoisonError::into_inner).clone();
-                // As with a Service, a replica that has died gets its share until it is taken out.
-                let chosen = turn.checked_rem(backends.len()).map(|at| backends[at]);
+                // As with a Service, a dead replica keeps receiving connections until it is removed.
+                let chosen = turn.checked_rem(backends.len()).map(|index| backends[index]);
                 if let Some(Ok(server)) = chosen.map(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, port))) {
                     let _ = join(client, server);
                 }
@@ -45,7 +46,7 @@ impl Balancer {
         Ok(Self { port, backends, acceptor: Some(acceptor) })
     }
 
-    /// Connections that are open stay where they are.
+    /// Sets the backends for new connections. Open connections are not affected.
     pub fn route_to(&self, ports: impl IntoIterator<Item = u16>) {
         *self.backends.lock().unwrap_or_else(PoisonError::into_inner) = ports.into_iter().collect();
     }

@@ -1,4 +1,4 @@
-//! Getting the programs from conda-forge, with whichever installer the machine has.
+//! Installs the programs from conda-forge, with whichever installer the machine has.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -53,9 +53,10 @@ impl Installer {
                 packages,
             )?;
         }
-        // They are Go programs, which need nothing else from the environment.
+        // Copy only the binaries. They are Go programs, and need nothing else from the conda environment.
         for name in programs {
-            let (from, to) = (fs::canonicalize(prefix.join("bin").join(name)), into.join(file_name(name)));
+            let from = fs::canonicalize(prefix.join("bin").join(name));
+            let to = into.join(file_name(name));
             from.and_then(|from| fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)))
                 .with_context(|| format!("{} did not install {name}", self.name))?;
         }

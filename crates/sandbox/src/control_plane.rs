@@ -1,4 +1,4 @@
-//! Starting the three servers, with keys and tokens made for the occasion.
+//! Starts etcd, the API server and the controller manager, with newly generated keys and tokens.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,13 +15,13 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use crate::process::{Process, Scratch, free_port};
 use crate::{Interrupt, Programs, loopback_agent, progress};
 
-/// rcgen's default, P-384, makes each handshake several times as costly.
+/// Generates a P-256 key. rcgen's default, P-384, makes each handshake several times as costly.
 fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
 pub struct Sandbox {
-    /// In the order to stop them.
+    /// The running servers, in the order in which they must stop.
     servers: Vec<Process>,
     api_server: Option<Command>,
     pub(crate) scratch: Arc<Scratch>,
@@ -44,7 +44,8 @@ fn write_keys(scratch: &Scratch) -> Result<String> {
     ca.distinguished_name.push(DnType::CommonName, "pleach sandbox");
     ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
-    let (server, accounts) = (new_key()?, new_key()?);
+    let server = new_key()?;
+    let accounts = new_key()?;
     scratch.write("ca.crt", ca.pem())?;
     scratch.write(
         "server.crt",
@@ -73,9 +74,12 @@ impl Sandbox {
         let scratch = Scratch::create_in(&std::env::temp_dir())?;
         let ca = write_keys(&scratch)?;
         let roots = RootCerts::new_with_certs(&[Certificate::from_pem(ca.as_bytes())?]);
-        let (port, admin_token, controller_token) = (free_port()?, token()?, token()?);
+        let port = free_port()?;
+        let admin_token = token()?;
+        let controller_token = token()?;
         let users = format!(
-            "{admin_token},admin,admin,system:masters\n{controller_token},system:kube-controller-manager,controllers\n"
+            "{admin_token},admin,admin,system:masters\n\
+             {controller_token},system:kube-controller-manager,controllers\n"
         );
         scratch.write("tokens.csv", users)?;
         let mut sandbox = Self {
@@ -107,7 +111,8 @@ impl Sandbox {
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
-            // Without it, a webhook that names a Service makes the server dial a cluster IP, which is not ours.
+            // Without this flag, a webhook that names a Service makes the API server dial a cluster IP, which
+            // is outside the sandbox.
             "--enable-aggregator-routing",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--authorization-mode=RBAC",
@@ -141,14 +146,17 @@ impl Sandbox {
             "--root-ca-file=ca.crt",
             "--flex-volume-plugin-dir=flex",
         ]);
-        let first_fruit = format!("{}/api/v1/namespaces/default/serviceaccounts/default", sandbox.url);
-        sandbox.add("kube-controller-manager", &controllers, &first_fruit, interrupt)?;
+        let default_account_url =
+            format!("{}/api/v1/namespaces/default/serviceaccounts/default", sandbox.url);
+        sandbox.add("kube-controller-manager", &controllers, &default_account_url, interrupt)?;
         Ok(sandbox)
     }
 
-    /// For the next [`Sandbox::restart_api_server`].
+    /// Adds a flag that takes effect at the next [`Sandbox::restart_api_server`].
     pub fn add_api_server_flag(&mut self, flag: &str) {
-        self.api_server.iter_mut().for_each(|command| _ = command.arg(flag));
+        if let Some(command) = &mut self.api_server {
+            command.arg(flag);
+        }
     }
 
     fn bearer(&self) -> String {
@@ -195,7 +203,7 @@ impl Sandbox {
         &self.programs
     }
 
-    /// The cluster admin's.
+    /// Returns the path of the cluster admin's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("kubeconfig")
     }
@@ -214,7 +222,7 @@ impl Sandbox {
         self.scratch.write(file, format!("{kubeconfig:#}\n"))
     }
 
-    /// A kubeconfig with a real token of a service account, good for 30 days.
+    /// Writes a kubeconfig with a real service account token, valid for 30 days.
     pub fn service_account_kubeconfig(&self, namespace: &str, name: &str) -> Result<PathBuf> {
         let url = format!("{}/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token", self.url);
         let request =

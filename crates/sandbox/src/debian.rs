@@ -1,4 +1,4 @@
-//! Unpacking Debian's packages, which installs nothing and needs no root.
+//! Unpacks Debian packages, which installs nothing and does not need root.
 
 use std::fs;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// Runs a command to its end, and fails with what it printed.
+/// Runs a command to completion. On failure, the error includes its stderr.
 pub(crate) fn run(command: &mut Command) -> Result<()> {
     let name = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("cannot run {name}"))?;
@@ -14,12 +14,14 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Makes the folder `into`, with `package` and, if asked, what it needs and this machine lacks.
-pub fn unpack(package: &str, with_needs: bool, into: &Path) -> Result<()> {
+/// Unpacks `package` into the new folder `into`, optionally with the dependencies that this machine lacks.
+pub fn unpack(package: &str, with_dependencies: bool, into: &Path) -> Result<()> {
     let scratch = tempfile::tempdir_in(into.with_file_name(""))?;
-    let at = |name: &str| scratch.path().join(name);
-    ["lists/partial", "archives/partial", "root"].iter().try_for_each(|name| fs::create_dir_all(at(name)))?;
-    let fetch: &[&str] = if with_needs {
+    let scratch_path = |name: &str| scratch.path().join(name);
+    for name in ["lists/partial", "archives/partial", "root"] {
+        fs::create_dir_all(scratch_path(name))?;
+    }
+    let fetch: &[&str] = if with_dependencies {
         &["install", "--yes", "--download-only", "--no-install-recommends", package]
     } else {
         &["download", package]
@@ -29,18 +31,18 @@ pub fn unpack(package: &str, with_needs: bool, into: &Path) -> Result<()> {
         for (option, folder) in
             [("Dir::State::Lists", "lists"), ("Dir::Cache", ""), ("Dir::Cache::Archives", "archives")]
         {
-            apt.arg(format!("-o{option}={}", at(folder).display()));
+            apt.arg(format!("-o{option}={}", scratch_path(folder).display()));
         }
         run(apt
             .args(["-oDebug::NoLocking=1", "-oAPT::Sandbox::User=root"])
             .args(arguments)
-            .current_dir(at("archives")))?;
+            .current_dir(scratch_path("archives")))?;
     }
-    for file in fs::read_dir(at("archives"))? {
+    for file in fs::read_dir(scratch_path("archives"))? {
         let file = file?.path();
-        if file.extension().is_some_and(|it| it == "deb") {
-            run(Command::new("dpkg-deb").arg("-x").arg(file).arg(at("root")))?;
+        if file.extension().is_some_and(|extension| extension == "deb") {
+            run(Command::new("dpkg-deb").arg("-x").arg(file).arg(scratch_path("root")))?;
         }
     }
-    Ok(fs::rename(at("root"), into)?)
+    Ok(fs::rename(scratch_path("root"), into)?)
 }

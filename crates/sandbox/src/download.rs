@@ -1,4 +1,4 @@
-//! Getting the programs from their makers' releases, checked against the published checksums.
+//! Downloads the programs from their official releases, and verifies the published checksums.
 
 use std::env;
 use std::fs::{self, File};
@@ -20,7 +20,7 @@ const ETCD_VERSION: &str = "v3.5.24";
 pub struct Releases {
     kubernetes: String,
     etcd: String,
-    /// Go's name for it.
+    /// The architecture as Go names it, such as `amd64`.
     architecture: &'static str,
     agent: ureq::Agent,
 }
@@ -32,7 +32,8 @@ fn architecture(os: &str, architecture: &str) -> Result<&'static str> {
         ("linux", "powerpc64") if cfg!(target_endian = "little") => "ppc64le",
         ("linux", "s390x") => "s390x",
         _ => bail!(
-            "Kubernetes publishes no build of kube-apiserver for {os} on {architecture}; use a Linux machine or \
+            "Kubernetes publishes no build of kube-apiserver for {os} on {architecture}; use a Linux \
+             machine or \
              container, or build {} yourself and name their folder with --bin-dir",
             SERVERS.join(", ")
         ),
@@ -63,7 +64,7 @@ impl Releases {
         Self { kubernetes, etcd, architecture, agent: config.build().into() }
     }
 
-    /// One of Kubernetes' own.
+    /// Downloads one program from a Kubernetes release.
     pub fn fetch_program(&self, version: &str, name: &str, into: &Path, interrupt: &Interrupt) -> Result<()> {
         let url = format!("{}/v{version}/bin/linux/{}/{name}", self.kubernetes, self.architecture);
         let checksum = self.text(&format!("{url}.sha256"))?;
@@ -75,10 +76,8 @@ impl Releases {
             self.fetch_program(version, name, into, interrupt)?;
         }
 
-        let (base, stem) = (
-            format!("{}/{ETCD_VERSION}", self.etcd),
-            format!("etcd-{ETCD_VERSION}-linux-{}", self.architecture),
-        );
+        let base = format!("{}/{ETCD_VERSION}", self.etcd);
+        let stem = format!("etcd-{ETCD_VERSION}-linux-{}", self.architecture);
         let file = format!("{stem}.tar.gz");
         self.unpack(&base, [&file, "SHA256SUMS"], &Path::new(&stem).join("etcd"), into, interrupt)
     }
@@ -90,7 +89,7 @@ impl Releases {
         self.unpack("https://get.helm.sh", [&file, &format!("{file}.sha256sum")], &member, into, interrupt)
     }
 
-    /// From a release in HashiCorp's layout. `stem` is such as `terraform_1.15.5`.
+    /// Downloads a program from a release in HashiCorp's layout. `stem` is, for example, `terraform_1.15.5`.
     pub fn fetch_zip(
         &self,
         base: &str,
@@ -103,7 +102,7 @@ impl Releases {
         self.unpack(base, [&file, &format!("{stem}_SHA256SUMS")], Path::new(member), into, interrupt)
     }
 
-    /// Takes `member` out of the archive `file`, whose checksum is on a line of `sums`.
+    /// Downloads the archive `file`, verifies it against its line in `sums`, and extracts `member`.
     fn unpack(
         &self,
         base: &str,
@@ -137,13 +136,15 @@ impl Releases {
     }
 
     fn save(&self, url: &str, checksum: &str, to: &Path, interrupt: &Interrupt) -> Result<()> {
-        crate::remark(&format!("Downloading {url}"));
+        crate::print_stderr(&format!("Downloading {url}"));
         let body = self.get(url)?;
         let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")?;
         let bar =
             body.content_length().map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style);
-        let (mut from, mut file) = (bar.wrap_read(body.into_reader()), File::create(to)?);
-        let (mut hash, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+        let mut from = bar.wrap_read(body.into_reader());
+        let mut file = File::create(to)?;
+        let mut hash = Sha256::new();
+        let mut buffer = vec![0; 1 << 16];
         while let read @ 1.. =
             from.read(&mut buffer).with_context(|| format!("the download of {url} broke off; try again"))?
         {
@@ -153,19 +154,21 @@ impl Releases {
         }
         ensure!(
             hex::encode(hash.finalize()).eq_ignore_ascii_case(checksum),
-            "{url} does not match its published checksum, so it was thrown away; try again, or check the mirror"
+            "{url} does not match its published checksum, so it was thrown away; try again, or check \
+             the mirror"
         );
         Ok(file.set_permissions(PermissionsExt::from_mode(0o755))?)
     }
 }
 
-/// Takes one file out, so no name in the archive decides where anything is written.
+/// Extracts a single file to `to`, so that no name in the archive decides where anything is written.
 fn extract(archive: &Path, member: &Path, to: &Path) -> Result<()> {
-    if archive.extension().is_some_and(|it| it == "zip") {
-        let mut all = zip::ZipArchive::new(File::open(archive)?)?;
-        // A provider's name may end in its protocol, as in `_x5`.
-        let name = all.file_names().find(|it| it.starts_with(&*member.to_string_lossy())).map(String::from);
-        std::io::copy(&mut all.by_name(&name.unwrap_or_default())?, &mut File::create(to)?)?;
+    if archive.extension().is_some_and(|extension| extension == "zip") {
+        let mut zip_file = zip::ZipArchive::new(File::open(archive)?)?;
+        // Match by prefix, because a provider's file name may end in its protocol version, such as `_x5`.
+        let name =
+            zip_file.file_names().find(|name| name.starts_with(&*member.to_string_lossy())).map(String::from);
+        std::io::copy(&mut zip_file.by_name(&name.unwrap_or_default())?, &mut File::create(to)?)?;
         return Ok(fs::set_permissions(to, PermissionsExt::from_mode(0o755))?);
     }
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?)).entries()? {
@@ -222,7 +225,7 @@ mod tests {
                 let head: Vec<_> = BufReader::new(&stream)
                     .lines()
                     .map_while(Result::ok)
-                    .take_while(|l| !l.is_empty())
+                    .take_while(|line| !line.is_empty())
                     .collect();
                 let found = files.get(head[0].split(' ').nth(1).unwrap());
                 let (status, body) = found.map_or((404, &[][..]), |body| (200, body));
@@ -255,7 +258,9 @@ mod tests {
     fn any_altered_or_missing_file_fails_the_download() {
         for path in published().into_keys() {
             let mut altered = published();
-            altered.get_mut(&path).unwrap().iter_mut().for_each(|byte| *byte ^= 1);
+            for byte in altered.get_mut(&path).unwrap() {
+                *byte ^= 1;
+            }
             let error = fetch_from(altered).unwrap_err().to_string();
             assert!(
                 error.contains("published checksum") || error.contains("has no line for"),

@@ -30,7 +30,7 @@ pub use self::process::{Process, free_port};
 pub use self::programs::{DEFAULT_VERSION, Programs, Wanted, helm};
 pub use self::replicas::Replicas;
 
-/// Lets another thread stop a start-up, which then cleans up and fails.
+/// Lets another thread cancel a startup, which then cleans up and fails.
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
 
@@ -61,19 +61,19 @@ impl Interrupt {
 }
 
 /// Prints a line on stderr. Unlike `eprintln!`, it does not panic on a closed pipe.
-fn remark(line: &str) {
+fn print_stderr(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", sanitize_lines(line));
 }
 
-/// Says what is happening on stderr, and on a terminal shows that it still is.
+/// Prints the current step on stderr, with a spinner if stderr is a terminal.
 fn progress(step: &str) -> ProgressBar {
-    remark(step);
+    print_stderr(step);
     let spinner = ProgressBar::new_spinner();
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }
 
-/// An HTTP client for servers of our own, which no proxy may come between.
+/// Returns an HTTP client for the sandbox's own servers, which ignores any configured proxy.
 fn loopback_agent(tls: ureq::tls::TlsConfig) -> ureq::Agent {
     pleach_client::crypto();
     let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(Duration::from_secs(5)));

@@ -1,4 +1,4 @@
-//! pleach in a sandbox, the way it ships: `pleach install`, then `pleach manager` under its own account.
+//! Runs pleach in a sandbox as it ships: `pleach install`, then `pleach manager` under its service account.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,11 +11,11 @@ use pleach_core::names::{SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
 use crate::process::{Process, Scratch, free_port};
 use crate::{Interrupt, Sandbox, loopback_agent};
 
-/// An installation, whose webhooks name one loopback port.
+/// An installation of pleach, whose webhooks point at one loopback port.
 pub struct Pleach {
     program: PathBuf,
     scratch: Arc<Scratch>,
-    /// The manager's.
+    /// The kubeconfig of the manager's service account.
     pub kubeconfig: PathBuf,
     pub webhook_port: u16,
 }
@@ -27,7 +27,7 @@ pub struct Manager {
 }
 
 impl Pleach {
-    /// `program` is the `pleach` binary.
+    /// Runs `pleach install`. `program` is the `pleach` binary.
     pub fn install(sandbox: &Sandbox, program: &Path) -> Result<Self> {
         let webhook_port = free_port()?;
         let output = Command::new(program)
@@ -43,15 +43,16 @@ impl Pleach {
         Self::installed(sandbox, program, webhook_port)
     }
 
-    /// For an installation that was made some other way.
+    /// Wraps an installation that was made in another way, such as with the Helm chart.
     pub fn installed(sandbox: &Sandbox, program: &Path, webhook_port: u16) -> Result<Self> {
         let kubeconfig = sandbox.service_account_kubeconfig(SYSTEM_NAMESPACE, SERVICE_ACCOUNT)?;
         Ok(Self { program: program.into(), scratch: sandbox.scratch.clone(), kubeconfig, webhook_port })
     }
 
-    /// Starts a manager. Later flags override the ones that place it in the sandbox.
+    /// Starts a manager. `flags` come last, so they override the sandbox's defaults.
     pub fn spawn(&self, flags: &[&str]) -> Result<Manager> {
-        let (probes, metrics) = (free_port()?, free_port()?);
+        let probes = free_port()?;
+        let metrics = free_port()?;
         let mut command = Command::new(&self.program);
         command
             .args(["manager", "--webhook-bind-address=127.0.0.1", "--kubeconfig"])

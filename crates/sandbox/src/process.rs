@@ -14,16 +14,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
-/// A loopback port that is free, and below the range that outgoing connections take theirs from.
+/// Returns a free loopback port below the ephemeral range, so that no outgoing connection can take it.
 pub fn free_port() -> Result<u16> {
-    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-    let mut given = GIVEN.lock().unwrap_or_else(PoisonError::into_inner);
-    let free = |port: &u16| given.insert(*port) && TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
+    static ALLOCATED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let mut allocated = ALLOCATED.lock().unwrap_or_else(PoisonError::into_inner);
+    let free =
+        |port: &u16| allocated.insert(*port) && TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
     let found = std::iter::repeat_with(|| fastrand::u16(20000..32000)).take(1000).find(free);
     found.context("no port from 20000 to 32000 can be opened on 127.0.0.1")
 }
 
-/// A shell in a process group of its own, so that Ctrl-C reaches the owner alone.
+/// Returns a shell in its own process group, so that Ctrl-C reaches only the owner.
 fn shell(script: &str) -> Command {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", script, "pleach-sandbox"]).process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
@@ -34,7 +35,7 @@ fn shell(script: &str) -> Command {
 pub struct Scratch {
     path: PathBuf,
     alive: Option<PipeWriter>,
-    janitor: Child,
+    cleaner: Child,
 }
 
 impl Scratch {
@@ -45,9 +46,9 @@ impl Scratch {
             .tempdir_in(parent)
             .with_context(|| format!("cannot make a folder in {}", parent.display()))?;
         let (ended, alive) = std::io::pipe()?;
-        let mut janitor = shell(r#"read -r _; command -p rm -rf -- "$1""#);
-        let janitor = janitor.arg(folder.path()).stdin(ended).spawn().context("cannot run /bin/sh")?;
-        Ok(Arc::new(Self { path: folder.keep(), alive: Some(alive), janitor }))
+        let mut cleaner = shell(r#"read -r _; command -p rm -rf -- "$1""#);
+        let cleaner = cleaner.arg(folder.path()).stdin(ended).spawn().context("cannot run /bin/sh")?;
+        Ok(Arc::new(Self { path: folder.keep(), alive: Some(alive), cleaner }))
     }
 
     pub fn path(&self) -> &Path {
@@ -60,7 +61,7 @@ impl Scratch {
         Ok(path)
     }
 
-    /// Starts the program of `command` with its arguments and variables, and with no others if `isolated`.
+    /// Starts `command` with its arguments and variables. If `isolated`, it inherits no other variables.
     pub fn spawn(self: &Arc<Self>, name: &str, command: &Command, isolated: bool) -> Result<Process> {
         let stem = self.path.join(name);
         let mut guard = shell(include_str!("guard.sh"));
@@ -82,11 +83,11 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         self.alive = None;
-        let _ = self.janitor.wait();
+        let _ = self.cleaner.wait();
     }
 }
 
-/// Dropping it kills the process, and waits for that.
+/// A running program. Dropping this kills the process and waits for it to exit.
 pub struct Process {
     name: String,
     stem: PathBuf,
@@ -117,7 +118,7 @@ impl Process {
         Ok(writeln!(self.guard.stdin.as_ref().context("the process has been stopped")?, "{signal}")?)
     }
 
-    /// An error that says what happened, with the end of the log.
+    /// Returns an error that says what happened, followed by the last lines of the log.
     pub fn failure(&self, what: &str) -> anyhow::Error {
         let log = self.log();
         let last: Vec<_> = log.lines().rev().filter(|line| !line.trim().is_empty()).take(8).collect();
@@ -138,7 +139,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Waiting closes the guard's input first.
+        // `wait` first closes the guard's stdin, which makes the guard kill the process.
         let _ = self.guard.wait();
     }
 }

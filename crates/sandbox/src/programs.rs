@@ -1,4 +1,4 @@
-//! Finding the control plane's programs: in a named folder, on PATH, in the cache, or by getting them.
+//! Finds the control plane's programs in a named folder, on PATH or in the cache, or else downloads them.
 
 use std::env;
 use std::fs::{self, File, TryLockError};
@@ -17,12 +17,12 @@ pub(crate) const SERVERS: [&str; 3] = ["etcd", "kube-apiserver", "kube-controlle
 pub(crate) const KUBECTL: &str = "kubectl";
 const HELM_VERSION: &str = "3.19.0";
 
-/// Programs that are got together.
+/// Programs that are installed together.
 pub(crate) struct Bundle {
     pub title: String,
-    /// On conda-forge.
+    /// The conda-forge packages that provide the programs.
     pub packages: Vec<String>,
-    /// From the package's `bin`.
+    /// The programs' paths, relative to the environment's `bin` folder.
     pub programs: Vec<&'static str>,
 }
 
@@ -32,7 +32,7 @@ pub(crate) fn file_name(program: &str) -> &str {
 
 #[derive(Debug, Clone, Default)]
 pub struct Wanted {
-    /// Such as `1.34.3`. Without it, any version on PATH will do.
+    /// A full version, such as `1.34.3`. If unset, any version on PATH is accepted.
     pub version: Option<String>,
     pub folder: Option<PathBuf>,
 }
@@ -68,8 +68,8 @@ impl Programs {
         Self::located(|name| std::path::absolute(folder.join(name)).ok().filter(|path| path.is_file()))
     }
 
-    /// Whether the API server is of the same minor version.
-    fn is(&self, version: &str) -> bool {
+    /// Whether the API server has the same minor version as `version`.
+    fn has_minor_version(&self, version: &str) -> bool {
         let minor = version.rsplit_once('.').map_or(version, |(minor, _)| minor);
         let output = Command::new(&self.api_server).arg("--version").output();
         output.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(&format!(" v{minor}.")))
@@ -88,7 +88,7 @@ impl Programs {
             "{version:?} is not a full version, such as {DEFAULT_VERSION}"
         );
         if let Ok(found) = Self::located(|name| which::which(name).ok())
-            && (wanted.version.is_none() || found.is(version))
+            && (wanted.version.is_none() || found.has_minor_version(version))
         {
             return Ok(found);
         }
@@ -112,12 +112,13 @@ impl Programs {
     }
 }
 
-/// Helm, for the tests of the chart: from PATH, from the cache, or by getting it.
+/// Returns Helm for the chart's tests: from PATH, from the cache, or by downloading it.
 pub fn helm(interrupt: &Interrupt) -> Result<PathBuf> {
     if let Ok(found) = which::which("helm") {
         return Ok(found);
     }
-    let (cache, title) = (cache()?, format!("Helm {HELM_VERSION}"));
+    let cache = cache()?;
+    let title = format!("Helm {HELM_VERSION}");
     let folder = cache.join(format!("helm-{HELM_VERSION}"));
     let bundle =
         Bundle { title, packages: vec![format!("kubernetes-helm=={HELM_VERSION}")], programs: vec!["helm"] };
@@ -127,7 +128,8 @@ pub fn helm(interrupt: &Interrupt) -> Result<PathBuf> {
     Ok(folder.join("helm"))
 }
 
-/// The folder appears whole or not at all, and one process at a time fills it.
+/// Installs a bundle into `folder`, from conda-forge or else with `download`. The folder appears atomically,
+/// and a lock lets only one process fill it at a time.
 pub(crate) fn fill(
     cache: &Path,
     folder: &Path,
@@ -137,10 +139,10 @@ pub(crate) fn fill(
 ) -> Result<()> {
     let lock = fs::create_dir_all(cache).and_then(|()| File::create(folder.with_added_extension("lock")));
     let lock = lock.with_context(|| format!("cannot write in {}; set PLEACH_CACHE_DIR", cache.display()))?;
-    let taken = || matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
-    if taken() {
+    let is_locked = || matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+    if is_locked() {
         let _spinner = progress(&format!("Waiting for another process that is getting {}", bundle.title));
-        interrupt.wait(Duration::MAX, || Ok(!taken()))?;
+        interrupt.wait(Duration::MAX, || Ok(!is_locked()))?;
     }
     if bundle.programs.iter().all(|name| folder.join(file_name(name)).is_file()) {
         return Ok(());
@@ -150,7 +152,7 @@ pub(crate) fn fill(
             staged(cache, folder, |scratch, into| installer.install(bundle, scratch, into, interrupt));
         match attempt {
             Err(error) if interrupt.check().is_ok() => {
-                crate::remark(&format!("{error:#}"));
+                crate::print_stderr(&format!("{error:#}"));
                 None
             }
             outcome => Some(outcome),

@@ -1,4 +1,4 @@
-//! Several managers behind the webhooks' port, with an election between them.
+//! Several managers behind the webhook port, with leader election.
 
 use std::time::Duration;
 
@@ -15,15 +15,17 @@ pub struct Replicas {
 impl Replicas {
     pub fn start(pleach: &Pleach, count: usize, flags: &[&str]) -> Result<Self> {
         let mut replicas = Self { members: Vec::new(), balancer: Balancer::listen(pleach.webhook_port)? };
-        (0..count).try_for_each(|_| replicas.add(pleach, flags))?;
+        for _ in 0..count {
+            replicas.add(pleach, flags)?;
+        }
         Ok(replicas)
     }
 
-    /// Starts another, and sends it requests once it is ready.
+    /// Starts another replica, and routes requests to it once it is ready.
     pub fn add(&mut self, pleach: &Pleach, flags: &[&str]) -> Result<()> {
         let port = free_port()?;
-        let own = ["--enable-leader-election", &format!("--webhook-server-port={port}")];
-        self.members.push((port, pleach.start(&[&own, flags].concat(), &Interrupt::default())?));
+        let replica_flags = ["--enable-leader-election", &format!("--webhook-server-port={port}")];
+        self.members.push((port, pleach.start(&[&replica_flags, flags].concat(), &Interrupt::default())?));
         self.route();
         Ok(())
     }
@@ -36,7 +38,7 @@ impl Replicas {
         self.members.iter().map(|(_, manager)| manager)
     }
 
-    /// Waits for a leader, and sends it no new connections. It runs until it is dropped.
+    /// Waits for a leader, stops routing new connections to it, and returns it. It runs until it is dropped.
     pub fn take_leader(&mut self) -> Result<Manager> {
         let leader = || self.all().position(Manager::leads);
         ensure!(

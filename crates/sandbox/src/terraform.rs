@@ -1,4 +1,4 @@
-//! Terraform and OpenTofu, with both providers in a mirror and no way to a registry.
+//! Terraform and OpenTofu, with both providers in a local mirror and no access to a registry.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -13,29 +13,32 @@ use crate::programs::{Bundle, cache, file_name, fill};
 
 pub const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
 pub const PLATFORM: &str = if cfg!(target_arch = "aarch64") { "linux_arm64" } else { "linux_amd64" };
-const PEER: &str = if cfg!(target_arch = "aarch64") {
-    "../plugins/registry.terraform.io/hashicorp/kubernetes/2.38.0/linux_arm64/terraform-provider-kubernetes_v2.38.0"
+const KUBERNETES_PROVIDER: &str = if cfg!(target_arch = "aarch64") {
+    "../plugins/registry.terraform.io/hashicorp/kubernetes/2.38.0/linux_arm64/\
+     terraform-provider-kubernetes_v2.38.0"
 } else {
-    "../plugins/registry.terraform.io/hashicorp/kubernetes/2.38.0/linux_amd64/terraform-provider-kubernetes_v2.38.0"
+    "../plugins/registry.terraform.io/hashicorp/kubernetes/2.38.0/linux_amd64/\
+     terraform-provider-kubernetes_v2.38.0"
 };
 
-/// The package, its version, its program and the name of its release.
-const PARTS: [[&str; 4]; 3] = [
+/// Each tool's conda package, version, program and release name.
+const TOOLS: [[&str; 4]; 3] = [
     ["terraform", "1.15.5", PROGRAMS[0], "terraform"],
     ["opentofu", "1.11.5", PROGRAMS[1], "tofu"],
-    ["terraform-provider-kubernetes", "2.38.0", PEER, "terraform-provider-kubernetes"],
+    ["terraform-provider-kubernetes", "2.38.0", KUBERNETES_PROVIDER, "terraform-provider-kubernetes"],
 ];
 
 fn folder(interrupt: &Interrupt) -> Result<PathBuf> {
-    let (cache, packages) = (cache()?, PARTS.map(|[name, version, ..]| format!("{name}=={version}")));
-    let folder = cache.join(format!("terraform-{}", PARTS.map(|it| it[1]).join("-")));
+    let cache = cache()?;
+    let packages = TOOLS.map(|[name, version, ..]| format!("{name}=={version}"));
+    let folder = cache.join(format!("terraform-{}", TOOLS.map(|[_, version, ..]| version).join("-")));
     let bundle = Bundle {
         title: "Terraform and OpenTofu".into(),
         packages: packages.into(),
-        programs: PARTS.map(|it| it[2]).into(),
+        programs: TOOLS.map(|[_, _, program, _]| program).into(),
     };
     fill(&cache, &folder, &bundle, interrupt, |into| {
-        PARTS.iter().try_for_each(|&[_, version, program, name]| {
+        for [_, version, program, name] in TOOLS {
             let base = match name {
                 "tofu" => format!("https://github.com/opentofu/opentofu/releases/download/v{version}"),
                 _ => format!("https://releases.hashicorp.com/{name}/{version}"),
@@ -46,35 +49,36 @@ fn folder(interrupt: &Interrupt) -> Result<PathBuf> {
                 file_name(program),
                 into,
                 interrupt,
-            )
-        })
+            )?;
+        }
+        Ok(())
     })?;
     Ok(folder)
 }
 
-/// A folder to work in.
+/// A working directory for Terraform or OpenTofu.
 pub struct Workspace {
     pub root: PathBuf,
     program: PathBuf,
 }
 
 impl Workspace {
-    /// `root` must be empty. `provider` is pleach's.
+    /// Sets up a workspace in `root`, which must be empty. `provider` is the binary of pleach's provider.
     pub fn new(program: &str, provider: &Path, root: &Path) -> Result<Self> {
         let programs = folder(&Interrupt::default())?;
-        let peer = programs.join(file_name(PEER));
-        for (source, version, real) in [
+        let kubernetes = programs.join(file_name(KUBERNETES_PROVIDER));
+        for (source, version, binary) in [
             ("pleach.dev/pleach/pleach", env!("CARGO_PKG_VERSION"), provider),
-            ("registry.terraform.io/hashicorp/kubernetes", PARTS[2][1], &peer),
-            ("registry.opentofu.org/hashicorp/kubernetes", PARTS[2][1], &peer),
+            ("registry.terraform.io/hashicorp/kubernetes", TOOLS[2][1], &kubernetes),
+            ("registry.opentofu.org/hashicorp/kubernetes", TOOLS[2][1], &kubernetes),
         ] {
-            // Each command hashes its providers, which for a script takes no time.
-            let place = root.join("mirror").join(source).join(version).join(PLATFORM);
-            let script = place.join(format!("terraform-provider-{}_v{version}", file_name(source)));
-            fs::create_dir_all(place)?;
+            // Mirror a wrapper script instead of the binary, because every command hashes its providers.
+            let mirror_folder = root.join("mirror").join(source).join(version).join(PLATFORM);
+            let script = mirror_folder.join(format!("terraform-provider-{}_v{version}", file_name(source)));
+            fs::create_dir_all(mirror_folder)?;
             fs::write(
                 &script,
-                format!("#!/bin/sh\nexec '{}'\n", real.display().to_string().replace('\'', r"'\''")),
+                format!("#!/bin/sh\nexec '{}'\n", binary.display().to_string().replace('\'', r"'\''")),
             )?;
             fs::set_permissions(script, PermissionsExt::from_mode(0o755))?;
         }
