@@ -1,5 +1,5 @@
-//! The Helm chart's templates, made from the manifests that `pleach install` applies by putting
-//! template expressions in the place of what a user can set.
+//! Generates the Helm chart's templates from the manifests that `pleach install` applies, by replacing each
+//! value that a user can set with a template expression.
 
 use std::collections::BTreeMap;
 
@@ -13,26 +13,26 @@ use serde_json::{Value, json};
 pub const FOLDER: &str = "charts/pleach";
 const NOTICE: &str = "Written by `cargo xtask chart` from crates/api. Do not edit.";
 
-/// Collects the expressions of one file. Each stands in the YAML as a plain word until the end.
+/// Collects the template expressions of one file. Each appears in the YAML as a placeholder until `render`.
 #[derive(Default)]
 struct Template(Vec<String>);
 
 impl Template {
-    /// `pipeline` gives the value.
+    /// Returns a placeholder for the value of `pipeline`.
     fn value(&mut self, pipeline: impl AsRef<str>) -> Value {
         self.0.push(format!("{{{{ {} | toJson }}}}", pipeline.as_ref()));
         json!(format!("EXPRESSION{}X", self.0.len() - 1))
     }
 
-    /// Makes `fields` of `object` depend on `condition`.
+    /// Makes `field` of `object` present only if `condition` holds.
     fn only_if(&mut self, object: &mut Value, field: &str, condition: &str, pipeline: &str) {
         self.0.push(format!(
             "{{{{- if {condition} }}}}\n{field}: {{{{ {pipeline} | toJson }}}}\n{{{{- end }}}}"
         ));
-        let word = format!("EXPRESSION{}X", self.0.len() - 1);
+        let placeholder = format!("EXPRESSION{}X", self.0.len() - 1);
         object.as_object_mut().map(|fields| fields.remove(field));
-        // It sorts last, so it is never on the line of a list's dash.
-        object[format!("z{word}")] = json!(word);
+        // The `z` sorts the key last, so that it never shares a line with a list item's dash.
+        object[format!("z{placeholder}")] = json!(placeholder);
     }
 
     fn render(&self, objects: &[Value]) -> Result<String> {
@@ -46,7 +46,9 @@ impl Template {
                 match found {
                     Some((before, block)) if before.contains("zEXPRESSION") => {
                         let indent = &before[..before.len() - before.trim_start().len()];
-                        block.lines().for_each(|line| yaml += &format!("{indent}{line}\n"));
+                        for line in block.lines() {
+                            yaml += &format!("{indent}{line}\n");
+                        }
                     }
                     Some((before, expression)) => yaml += &format!("{before}{expression}\n"),
                     None => yaml += &format!("{line}\n"),
@@ -57,17 +59,17 @@ impl Template {
     }
 }
 
-/// A pipeline that gives `value`.
+/// Returns a pipeline that evaluates to `value`.
 fn literal(value: &Value) -> String {
     format!("(fromJson `{value}`)")
 }
 
-fn kept(mut object: Value) -> Value {
+fn keep_on_uninstall(mut object: Value) -> Value {
     object["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
     object
 }
 
-fn plain(objects: &[Value]) -> Result<String> {
+fn render_static(objects: &[Value]) -> Result<String> {
     Template::default().render(objects)
 }
 
@@ -88,7 +90,8 @@ fn webhooks(minor_version: u32) -> Result<String> {
             &injection,
         );
         for webhook in configuration["webhooks"].as_array_mut().into_iter().flatten() {
-            let (name, service) = (text(&webhook["name"]).to_owned(), &webhook["clientConfig"]);
+            let name = text(&webhook["name"]).to_owned();
+            let service = &webhook["clientConfig"];
             let by_url = format!(
                 "(dict \"url\" (print (trimSuffix \"/\" .Values.webhookUrl) {}))",
                 service["service"]["path"]
@@ -98,7 +101,7 @@ fn webhooks(minor_version: u32) -> Result<String> {
             if name == webhooks::CHARGES {
                 webhook["failurePolicy"] = template.value(r#"ternary "Fail" "Ignore" .Values.strictQuotas"#);
             }
-            // The manager keeps these, and no upgrade may take them back.
+            // The manager maintains these fields, so an upgrade must reuse their live values.
             for field in webhooks::kept_fields(&name) {
                 let initial = webhook.as_object_mut().and_then(|fields| fields.remove(*field));
                 if let Some(initial) = initial.filter(|initial| *initial != json!([])) {
@@ -116,7 +119,8 @@ fn manifests() -> Vec<Value> {
 }
 
 fn deployment() -> Result<String> {
-    let (mut template, mut all) = (Template::default(), manifests());
+    let mut template = Template::default();
+    let mut all = manifests();
     let deployment = all.last_mut().context("there is no Deployment")?;
     deployment["spec"]["replicas"] = template.value("int .Values.replicas");
     let pod = &mut deployment["spec"]["template"];
@@ -176,7 +180,8 @@ affinity: {{}}
 }
 
 fn monitoring() -> Result<String> {
-    let (mut template, mut monitor) = (Template::default(), workload::service_monitor());
+    let mut template = Template::default();
+    let mut monitor = workload::service_monitor();
     let labels = format!("merge {} .Values.serviceMonitor.labels", literal(&monitor["metadata"]["labels"]));
     monitor["metadata"]["labels"] = template.value(labels);
     let mut rules = monitor.clone();
@@ -187,7 +192,7 @@ fn monitoring() -> Result<String> {
     Ok(when(".Values.serviceMonitor.enabled", both))
 }
 
-/// Each generated file of the chart, by its path there.
+/// Returns each generated file, by its path in the chart.
 pub fn files() -> Result<BTreeMap<&'static str, String>> {
     let description = "Multi-tenancy for Kubernetes: namespace trees";
     let version = env!("CARGO_PKG_VERSION");
@@ -209,28 +214,35 @@ pub fn files() -> Result<BTreeMap<&'static str, String>> {
         webhooks::VALIDATING
     );
     let live = format!(
-        "{{{{- $live := dict }}}}\n{{{{- range ({lookup}).webhooks }}}}{{{{ $_ := set $live .name . }}}}{{{{ end }}}}\n"
+        "{{{{- $live := dict }}}}\n{{{{- range ({lookup}).webhooks }}}}{{{{ $_ := set $live .name . \
+         }}}}{{{{ end }}}}\n"
     );
-    let crds: Vec<_> = pleach_api::crds::all().into_iter().map(kept).collect();
+    let crds: Vec<_> = pleach_api::crds::all().into_iter().map(keep_on_uninstall).collect();
     let files = [
         ("Chart.yaml", serde_saphyr::to_string(&chart)?),
         ("values.yaml", values()?),
-        ("templates/crds.yaml", plain(&crds)?),
-        ("templates/namespace.yaml", when(absent, plain(&[kept(pleach_api::system_namespace())])?)),
-        ("templates/rbac.yaml", plain(&pleach_api::rbac::all())?),
+        ("templates/crds.yaml", render_static(&crds)?),
+        (
+            "templates/namespace.yaml",
+            when(absent, render_static(&[keep_on_uninstall(pleach_api::system_namespace())])?),
+        ),
+        ("templates/rbac.yaml", render_static(&pleach_api::rbac::all())?),
         ("templates/webhooks.yaml", live + &when(&recent, either)),
         ("templates/manager.yaml", deployment()?),
         (
             "templates/cert-manager.yaml",
-            when(".Values.certManager.enabled", plain(&workload::cert_manager())?),
+            when(".Values.certManager.enabled", render_static(&workload::cert_manager())?),
         ),
         ("templates/monitoring.yaml", monitoring()?),
     ];
-    let noticed = |(path, content): (&'static str, String)| match path.starts_with("templates/") {
-        true => (path, format!("{{{{/* {NOTICE} */}}}}\n{content}")),
-        false => (path, format!("# {NOTICE}\n{content}")),
+    let with_notice = |(path, content): (&'static str, String)| {
+        if path.starts_with("templates/") {
+            (path, format!("{{{{/* {NOTICE} */}}}}\n{content}"))
+        } else {
+            (path, format!("# {NOTICE}\n{content}"))
+        }
     };
-    Ok(files.map(noticed).into())
+    Ok(files.map(with_notice).into())
 }
 
 pub fn write() -> Result<()> {

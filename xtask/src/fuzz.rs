@@ -1,4 +1,4 @@
-//! Running libFuzzer on the parsers, on a stable compiler.
+//! Runs libFuzzer on the parsers, with a stable compiler.
 
 use std::process::Command;
 
@@ -20,24 +20,39 @@ fn requests() -> Vec<String> {
                 "labels": {names::tree_label(parent): "1", names::INCLUDED: "true"},
                 "annotations": {names::PARENT: parent, names::EXTERNAL_MANAGER: "", selector::SELECT: parent},
             },
-            "spec": {"parent": parent, "labels": pairs, "hard": {"pods": used}, "resources": [{"resource": parent}]},
+            "spec": {
+                "parent": parent,
+                "labels": pairs,
+                "hard": {"pods": used},
+                "resources": [{"resource": parent}],
+            },
             "status": {"used": {"pods": used}, "status": "Conflict"},
         })
     };
     let request = |operation: &str, name: &str| {
         let [mut old, mut new] = [object("c", "1"), object("d", "2")];
-        [&mut old, &mut new].into_iter().for_each(|it| it["metadata"]["name"] = json!(name));
+        for object in [&mut old, &mut new] {
+            object["metadata"]["name"] = json!(name);
+        }
         let resource = json!({"group": pleach_core::kind::RBAC, "resource": "roles"});
-        json!({"uid": "", "operation": operation, "resource": resource, "namespace": "b", "userInfo": {}, "object": new, "oldObject": old})
+        json!({
+            "uid": "",
+            "operation": operation,
+            "resource": resource,
+            "namespace": "b",
+            "userInfo": {},
+            "object": new,
+            "oldObject": old,
+        })
     };
     let all = ["CREATE", "UPDATE", "DELETE"].map(|operation| request(operation, "a"));
     all.iter().chain([&request("UPDATE", names::GENERATED_QUOTA)]).map(Value::to_string).collect()
 }
 
 pub fn run(seconds: u32) -> Result<()> {
-    let (folder, target) =
-        (crate::root().join("target/fuzz"), format!("{}-unknown-linux-gnu", std::env::consts::ARCH));
-    // With a target named, build scripts do not get the flags.
+    let folder = crate::root().join("target/fuzz");
+    let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+    // Name the target explicitly, so that build scripts do not get the coverage flags.
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--release", "--target", &target, "--target-dir"]).arg(&folder);
     ensure!(
@@ -55,10 +70,9 @@ pub fn run(seconds: u32) -> Result<()> {
     for (parser, seeds) in parsers {
         let corpus = folder.join(parser);
         std::fs::create_dir_all(&corpus)?;
-        seeds
-            .iter()
-            .enumerate()
-            .try_for_each(|(at, seed)| std::fs::write(corpus.join(format!("seed-{at}")), seed))?;
+        for (index, seed) in seeds.iter().enumerate() {
+            std::fs::write(corpus.join(format!("seed-{index}")), seed)?;
+        }
         let mut fuzzer = Command::new(folder.join(&target).join("release/pleach-fuzz"));
         fuzzer.arg(&corpus).args([
             &format!("-max_total_time={seconds}"),

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 
-/// Paths without the leading slash, and what is in them.
+/// File contents, by path without the leading slash.
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 fn digest(bytes: &[u8]) -> String {
@@ -23,8 +23,10 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 fn tar(files: &Files, mode: u32) -> Result<Vec<u8>> {
-    let folders =
-        files.keys().flat_map(|path| path.ancestors().skip(1)).filter(|it| !it.as_os_str().is_empty());
+    let folders = files
+        .keys()
+        .flat_map(|path| path.ancestors().skip(1))
+        .filter(|folder| !folder.as_os_str().is_empty());
     let mut entries: BTreeMap<&Path, Option<&[u8]>> = folders.map(|folder| (folder, None)).collect();
     entries.extend(files.iter().map(|(path, content)| (&**path, Some(&**content))));
     let mut archive = tar::Builder::new(Vec::new());
@@ -45,12 +47,12 @@ fn tar(files: &Files, mode: u32) -> Result<Vec<u8>> {
     Ok(archive.into_inner()?)
 }
 
-/// The architecture, in Go's word for it, and whether it needs a dynamic loader.
-fn examine(program: &[u8]) -> Option<(&'static str, bool)> {
-    let number = |at: usize, size: usize| {
+/// Returns an ELF program's architecture as Go names it, and whether the program needs a dynamic loader.
+fn inspect_elf(program: &[u8]) -> Option<(&'static str, bool)> {
+    let number = |offset: usize, size: usize| {
         Some(
             program
-                .get(at..at.checked_add(size)?)?
+                .get(offset..offset.checked_add(size)?)?
                 .iter()
                 .rev()
                 .fold(0, |sum, &byte| sum << 8 | usize::from(byte)),
@@ -61,7 +63,9 @@ fn examine(program: &[u8]) -> Option<(&'static str, bool)> {
         (b"\x7fELF\x02\x01", 183) => "arm64",
         _ => return None,
     };
-    let (table, size, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
+    let table = number(32, 8)?;
+    let size = number(54, 2)?;
+    let count = number(56, 2)?;
     let kinds: Option<Vec<_>> =
         (0..count).map(|segment| number(table.checked_add(segment * size)?, 4)).collect();
     const INTERPRETER: usize = 3;
@@ -84,17 +88,18 @@ fn libraries(binary: &Path) -> Result<Files> {
 struct Layout(Files);
 
 impl Layout {
-    /// Returns its descriptor.
+    /// Adds a blob, and returns its descriptor.
     fn add(&mut self, media_type: &str, blob: impl Into<Vec<u8>>) -> Value {
         let blob = blob.into();
-        let (digest, size) = (digest(&blob), blob.len());
+        let digest = digest(&blob);
+        let size = blob.len();
         self.0.insert(Path::new("blobs").join(digest.replace(':', "/")), blob);
         json!({"mediaType": media_type, "digest": digest, "size": size})
     }
 
     fn add_image(&mut self, binary: &Path) -> Result<Value> {
         let program = std::fs::read(binary)?;
-        let Some((architecture, dynamic)) = examine(&program) else {
+        let Some((architecture, dynamic)) = inspect_elf(&program) else {
             bail!("it is not a Linux program for amd64 or arm64; build one, and name it with --binary");
         };
         let mut files = if dynamic { libraries(binary)? } else { Files::new() };
@@ -132,7 +137,7 @@ fn index(manifests: &[Value]) -> String {
     json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": manifests}).to_string()
 }
 
-/// With several binaries, it is one image for all their architectures.
+/// Writes the archive. Several binaries make one multi-architecture image.
 pub fn write(binaries: &[PathBuf], tag: &str, out: &Path) -> Result<()> {
     let made_of = |text: &str, more: &str| {
         text.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -144,7 +149,8 @@ pub fn write(binaries: &[PathBuf], tag: &str, out: &Path) -> Result<()> {
     let named = tag.rsplit_once(':').filter(is_valid);
     let (name, version) = named
         .with_context(|| format!("--tag {tag:?} is not of the form NAME:VERSION, with a lower-case name"))?;
-    let (mut layout, mut images) = (Layout::default(), Vec::<Value>::new());
+    let mut layout = Layout::default();
+    let mut images = Vec::<Value>::new();
     for binary in binaries {
         let image = layout.add_image(binary).with_context(|| format!("cannot pack {}", binary.display()))?;
         let is_new = images.iter().all(|other| other["platform"] != image["platform"]);
@@ -169,7 +175,8 @@ pub fn write(binaries: &[PathBuf], tag: &str, out: &Path) -> Result<()> {
     layout.0.insert("index.json".into(), index(&[top]).into());
     layout.0.insert("oci-layout".into(), json!({"imageLayoutVersion": "1.0.0"}).to_string().into());
 
-    let (archive, partial) = (tar(&layout.0, 0o644)?, out.with_added_extension("partial"));
+    let archive = tar(&layout.0, 0o644)?;
+    let partial = out.with_added_extension("partial");
     let written = std::fs::write(&partial, archive).and_then(|()| std::fs::rename(&partial, out));
     written
         .inspect_err(|_| drop(std::fs::remove_file(&partial)))

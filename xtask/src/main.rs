@@ -127,7 +127,9 @@ async fn run() -> anyhow::Result<()> {
                 binary.push((provider::platform(), xtask::release_binary(PROGRAM)?));
             }
             let out = out.unwrap_or_else(|| xtask::root().join("target/mirror"));
-            provider::pack(&binary, &out).map(|it| println!("Wrote {}", it.display()))
+            let folder = provider::pack(&binary, &out)?;
+            println!("Wrote {}", folder.display());
+            Ok(())
         }
         Task::Image { mut binary, tag, out } => {
             if binary.is_empty() {

@@ -11,7 +11,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
-/// With the examples from the worked module, which the tests apply.
+/// Returns the reference pages. Their examples come from the example module, which the tests apply.
 pub fn pages() -> Result<BTreeMap<PathBuf, String>> {
     let read = |name: &str| fs::read_to_string(crate::root().join("examples/terraform").join(name));
     let all = pleach_terraform::pages::all(&(read("main.tf")? + &read("tenant/main.tf")?));
@@ -31,16 +31,18 @@ pub fn write_pages() -> Result<()> {
 
 pub fn build(text: &str) -> Result<(String, PathBuf), &'static str> {
     let is_platform =
-        |it: &str| it.contains('_') && it.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let (platform, file) =
-        text.split_once('=').filter(|it| is_platform(it.0)).ok_or("write it as linux_amd64=FILE")?;
+        |name: &str| name.contains('_') && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let (platform, file) = text
+        .split_once('=')
+        .filter(|(platform, _)| is_platform(platform))
+        .ok_or("write it as linux_amd64=FILE")?;
     Ok((platform.into(), file.into()))
 }
 
-/// This machine's, in Go's words.
+/// Returns this machine's platform as Go names it, such as `linux_amd64`.
 pub fn platform() -> String {
-    let own = format!("{}_{}", std::env::consts::OS, std::env::consts::ARCH);
-    own.replace("macos", "darwin").replace("x86_64", "amd64").replace("aarch64", "arm64")
+    let platform = format!("{}_{}", std::env::consts::OS, std::env::consts::ARCH);
+    platform.replace("macos", "darwin").replace("x86_64", "amd64").replace("aarch64", "arm64")
 }
 
 fn archive(binary: &Path) -> Result<Vec<u8>> {
@@ -62,18 +64,18 @@ pub fn pack(builds: &[(String, PathBuf)], mirror: &Path) -> Result<PathBuf> {
     for (platform, binary) in builds {
         files.insert(format!("{platform}.zip"), archive(binary)?);
     }
-    let sums = files
-        .iter()
-        .map(|(end, bytes)| format!("{}  {PROGRAM}_{VERSION}_{end}\n", hex::encode(Sha256::digest(bytes))));
+    let sums = files.iter().map(|(suffix, bytes)| {
+        format!("{}  {PROGRAM}_{VERSION}_{suffix}\n", hex::encode(Sha256::digest(bytes)))
+    });
     files.insert("SHA256SUMS".into(), String::from_iter(sums).into());
     let folder = mirror.join(SOURCE);
     fs::create_dir_all(&folder)?;
-    for (end, bytes) in files {
+    for (suffix, bytes) in files {
         let mut file = tempfile::Builder::new()
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))
             .tempfile_in(&folder)?;
         file.write_all(&bytes)?;
-        file.persist(folder.join(format!("{PROGRAM}_{VERSION}_{end}")))?;
+        file.persist(folder.join(format!("{PROGRAM}_{VERSION}_{suffix}")))?;
     }
     Ok(folder)
 }

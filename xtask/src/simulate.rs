@@ -1,4 +1,4 @@
-//! The simulator's long set.
+//! Runs the simulator over a large range of seeds.
 
 use std::ops::Range;
 use std::time::Instant;
@@ -23,12 +23,12 @@ pub fn each_safeguard(seeds: Range<u64>) -> Result<()> {
     let mut unnoticed = Vec::new();
     for safeguard in Safeguard::ALL {
         match search(seeds.clone(), Some(*safeguard)) {
-            Some(it) => println!(
+            Some(failure) => println!(
                 "| {} | {} | {} | {} |",
                 safeguard.describe(),
-                it.seed,
-                it.steps(),
-                it.violation.promise
+                failure.seed,
+                failure.steps(),
+                failure.violation.promise
             ),
             None => unnoticed.push(safeguard),
         }

@@ -1,4 +1,4 @@
-//! How long the commands that explain take, from start to exit.
+//! Measures `plan`, `why`, `who-can`, `list` and `access`, from start to exit.
 
 use std::os::unix::process::CommandExt;
 use std::path::Path as FilePath;
@@ -25,7 +25,7 @@ pub async fn run(binary: &FilePath, runs: usize, work: Work) -> Result<()> {
             &json!({"spec": {"resources": [{"resource": "secrets"}]}}),
         )
         .await?;
-    work.plant(client).await?;
+    work.create_tree(client).await?;
     create_all(client, work.objects(ROOT, "AAAA"), 32).await?;
     let copies = work.namespaces() * work.objects_each();
     until("the copies", Duration::from_secs(1), async || {
@@ -36,12 +36,16 @@ pub async fn run(binary: &FilePath, runs: usize, work: Work) -> Result<()> {
     tokio::time::sleep(Duration::from_secs(5)).await;
 
     let spec = json!({"podSecurity": {"enforce": "baseline"}, "network": {"isolate": "EachChild"}});
-    let policy = json!({"apiVersion": kind::POLICIES.api_version(), "kind": kind::POLICIES.kind, "metadata": {"name": "p", "namespace": ROOT}, "spec": spec});
+    let policy = json!({
+        "apiVersion": kind::POLICIES.api_version(),
+        "kind": kind::POLICIES.kind,
+        "metadata": {"name": "p", "namespace": ROOT},
+        "spec": spec,
+    });
     let mut changed = work.objects(ROOT, "BBBB");
-    changed
-        .iter_mut()
-        .filter(|it| it["kind"] == "Role")
-        .for_each(|it| it["rules"][0]["resources"] = json!(["secrets"]));
+    for role in changed.iter_mut().filter(|object| object["kind"] == "Role") {
+        role["rules"][0]["resources"] = json!(["secrets"]);
+    }
     let files = [("move", vec![namespace("ns-1", "ns-0")]), ("sources", changed), ("policy", vec![policy])];
     for (name, objects) in files {
         std::fs::write(sandbox.folder().join(name), json!({"kind": "List", "items": objects}).to_string())?;
@@ -57,9 +61,11 @@ pub async fn run(binary: &FilePath, runs: usize, work: Work) -> Result<()> {
     ];
     let mut rows = Vec::new();
     for (title, line, expected) in commands {
-        let (words, mut times) = (Vec::from_iter(line.split(' ')), Vec::new());
+        let words = Vec::from_iter(line.split(' '));
+        let mut times = Vec::new();
         for _ in 0..runs {
-            let (mut command, started) = (Command::new(binary), Instant::now());
+            let mut command = Command::new(binary);
+            let started = Instant::now();
             let output = command
                 .arg0(words[0])
                 .args(&words[1..])

@@ -1,4 +1,4 @@
-//! The same work by the manager and by a bare client, each on a fresh control plane.
+//! Compares the manager with a bare client that does the same work, each on a fresh control plane.
 
 use std::collections::BTreeMap;
 use std::path::Path as FilePath;
@@ -21,10 +21,10 @@ use super::{create, namespace, peak_memory, percentile, print_spread, programs, 
 const FIRST: &str = "QUJD";
 const CHANGES: [&str; 3] = ["REVG", "R0hJ", "SktM"];
 const SUBNAMESPACES: usize = 15;
-/// For the writes that a step has caused to be over before the next.
-const QUIET: Duration = Duration::from_secs(2);
+/// The pause that lets one step's writes finish before the next step starts.
+const SETTLE_TIME: Duration = Duration::from_secs(2);
 
-/// All that was measured, by its title.
+/// Every measurement, by title.
 #[derive(Default)]
 struct Figures(BTreeMap<String, Vec<f64>>);
 
@@ -55,41 +55,46 @@ async fn replace(client: &Client, object: Value) -> Result<()> {
         .map(drop)?)
 }
 
-/// A control plane with the tree, the CRDs and the manager's account, and no webhooks.
+/// Starts a control plane with the tree, the CRDs and the manager's account, but no webhooks.
 pub(super) async fn bare_plane(work: Work) -> Result<(Sandbox, Client)> {
     let sandbox = Sandbox::start(&programs()?, None, &Interrupt::default())?;
     let admin = Connection::to(sandbox.kubeconfig()).open().await?;
     create_all(&admin, pleach_api::foundation(), 1).await?;
-    work.plant(&admin).await?;
-    sleep(QUIET).await;
+    work.create_tree(&admin).await?;
+    sleep(SETTLE_TIME).await;
     Ok((sandbox, admin))
 }
 
-/// Makes the objects in twelve parts, at four numbers of requests at once, in an order that favours none.
+/// Returns the fastest of four concurrency levels. The objects are created in twelve batches, in an order
+/// that favours no level.
 async fn best_concurrency(work: Work) -> Result<usize> {
-    let ((_sandbox, admin), mut times) = (bare_plane(work).await?, BTreeMap::<usize, Duration>::new());
-    for (part, at_once) in [64, 32, 16, 8, 8, 16, 32, 64, 32, 64, 8, 16].into_iter().enumerate() {
+    let (_sandbox, admin) = bare_plane(work).await?;
+    let mut times = BTreeMap::<usize, Duration>::new();
+    for (part, concurrency) in [64, 32, 16, 8, 8, 16, 32, 64, 32, 64, 8, 16].into_iter().enumerate() {
         let objects: Vec<_> = work.everywhere(FIRST).skip(1 + part).step_by(12).flatten().collect();
-        let (count, started) = (objects.len() as u32, Instant::now());
-        create_all(&admin, objects, at_once).await?;
-        *times.entry(at_once).or_default() += started.elapsed() / count;
+        let count = objects.len() as u32;
+        let started = Instant::now();
+        create_all(&admin, objects, concurrency).await?;
+        *times.entry(concurrency).or_default() += started.elapsed() / count;
     }
-    Ok(times.into_iter().min_by_key(|(_, time)| *time).map_or(32, |(at_once, _)| at_once))
+    Ok(times.into_iter().min_by_key(|(_, time)| *time).map_or(32, |(concurrency, _)| concurrency))
 }
 
-async fn bare(work: Work, as_admin: bool, at_once: usize, figures: &mut Figures) -> Result<()> {
+async fn bare(work: Work, as_admin: bool, concurrency: usize, figures: &mut Figures) -> Result<()> {
     let (sandbox, admin) = bare_plane(work).await?;
     let account = sandbox.service_account_kubeconfig(names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT)?;
-    let (client, who) = match as_admin {
-        true => (admin.clone(), "bare, as admin"),
-        false => (Connection::to(account).open().await?, "bare"),
+    let (client, who) = if as_admin {
+        (admin.clone(), "bare, as admin")
+    } else {
+        (Connection::to(account).open().await?, "bare")
     };
-    figures.time(FILL, who, create_all(&client, work.everywhere(FIRST).flatten(), at_once)).await?;
+    figures.time(FILL, who, create_all(&client, work.everywhere(FIRST).flatten(), concurrency)).await?;
     work.verify(&admin).await?;
     for filler in CHANGES {
         let changed: Vec<_> = work.everywhere(filler).filter_map(|mut objects| objects.pop()).collect();
-        sleep(QUIET).await;
-        let writes = stream::iter(changed).map(|secret| replace(&client, secret)).buffer_unordered(at_once);
+        sleep(SETTLE_TIME).await;
+        let writes =
+            stream::iter(changed).map(|secret| replace(&client, secret)).buffer_unordered(concurrency);
         figures.time(CHANGE, who, writes.try_collect::<()>()).await?;
     }
     for name in (0..SUBNAMESPACES).map(|number| format!("new-{number}")) {
@@ -97,9 +102,9 @@ async fn bare(work: Work, as_admin: bool, at_once: usize, figures: &mut Figures)
         let make = async {
             create(&client, &anchor("ns-0", &name)).await?;
             create(&client, &namespace(&name, "ns-0")).await?;
-            create_all(&client, objects, at_once).await
+            create_all(&client, objects, concurrency).await
         };
-        sleep(QUIET / 8).await;
+        sleep(SETTLE_TIME / 8).await;
         figures.time(SUBNAMESPACE, who, make).await?;
     }
     Ok(())
@@ -114,7 +119,7 @@ pub(super) fn metric(manager: &Manager, name: &str) -> Result<usize> {
     Ok(line.rsplit(' ').next().unwrap_or_default().parse()?)
 }
 
-/// The peak of resident memory in MiB, and the seconds of CPU, since the process began.
+/// Returns the manager's peak resident memory in MiB and its CPU seconds, since it started.
 fn usage(manager: &Manager) -> Result<[f64; 2]> {
     let process = manager.process.id()?;
     let peak = peak_memory(process).context("memory is measured on Linux only")?;
@@ -123,7 +128,8 @@ fn usage(manager: &Manager) -> Result<[f64; 2]> {
     Ok([peak, ticks / 100.0])
 }
 
-/// The time from creating an anchor until watches have shown `count` objects in its namespace.
+/// Returns the milliseconds from creating an anchor until watches have shown `count` objects in its
+/// namespace.
 async fn subnamespace(client: &Client, parent: &str, name: &str, count: usize) -> Result<f64> {
     let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     let watch = async |kind| {
@@ -133,7 +139,7 @@ async fn subnamespace(client: &Client, parent: &str, name: &str, count: usize) -
         Err::<(), _>(client.watch_on(&path, &mut version, &mut Default::default(), report).await)
     };
     let timed = async {
-        sleep(QUIET / 8).await;
+        sleep(SETTLE_TIME / 8).await;
         let started = Instant::now();
         create(client, &anchor(parent, name)).await?;
         for _ in 0..count {
@@ -154,16 +160,16 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
     let client = &Connection::to(sandbox.kubeconfig()).open().await?;
     let secrets = json!({"spec": {"resources": [{"resource": "secrets"}]}});
     client.patch(&Path::object(&kind::CONFIGS, None, names::CONFIG), &secrets).await?;
-    work.plant(client).await?;
+    work.create_tree(client).await?;
     let idle = async || {
-        until("the manager", QUIET / 4, async || Ok(metric(&manager, "workqueue_depth")? == 0)).await
+        until("the manager", SETTLE_TIME / 4, async || Ok(metric(&manager, "workqueue_depth")? == 0)).await
     };
     idle().await?;
-    sleep(QUIET * 3).await;
+    sleep(SETTLE_TIME * 3).await;
 
     let written = || metric(&manager, "hnc_reconcilers_object_writes_total");
-    // Each look costs the manager a pass over the tree, so looks are rare until the end is near.
-    let reach = async |total: usize| {
+    // Each scrape costs the manager a pass over the tree, so poll rarely until the end is near.
+    let wait_for_writes = async |total: usize| {
         let started = Instant::now();
         while let left @ 1.. = total.saturating_sub(written()?) {
             ensure!(started.elapsed() < Duration::from_secs(900), "gave up waiting for the copies");
@@ -173,15 +179,17 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
     };
     let fill = async {
         create_all(client, work.objects(ROOT, FIRST), 32).await?;
-        reach(work.namespaces() * work.objects_each()).await
+        wait_for_writes(work.namespaces() * work.objects_each()).await
     };
     figures.time(FILL, "pleach", fill).await?;
     work.verify(client).await?;
     let change = |filler| replace(client, work.objects(ROOT, filler).pop().unwrap_or_default());
     for filler in CHANGES {
-        sleep(QUIET).await;
+        sleep(SETTLE_TIME).await;
         let total = written()? + work.namespaces();
-        figures.time(CHANGE, "pleach", async { change(filler).await.and(reach(total).await) }).await?;
+        figures
+            .time(CHANGE, "pleach", async { change(filler).await.and(wait_for_writes(total).await) })
+            .await?;
         work.verify_change(client, filler).await?;
     }
     for number in 0..SUBNAMESPACES {
@@ -221,22 +229,24 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
     figures.time("7. tree -A, s", "pleach", draw).await
 }
 
-/// `account` is the manager's, which its webhooks let through while it is down.
+/// Measures restarts. `account` is the manager's service account, which the webhooks exempt while the manager
+/// is down.
 async fn restarts(client: &Client, account: &Client, pleach: &Pleach, figures: &mut Figures) -> Result<()> {
-    let own = [&*kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS, &kind::QUOTAS, &kind::RESOURCE_QUOTAS];
-    let paths: Vec<_> = own.into_iter().chain(kinds()).map(|kind| Path::of(kind, None)).collect();
+    let watched =
+        [&*kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS, &kind::QUOTAS, &kind::RESOURCE_QUOTAS];
+    let paths: Vec<_> = watched.into_iter().chain(kinds()).map(|kind| Path::of(kind, None)).collect();
     for number in 0..3 {
-        // It is at work again once it has copied what came while it was away.
+        // The manager counts as working again once it has copied a Role that was created while it was down.
         let name = format!("meanwhile-{number}");
         let metadata = json!({"name": name, "namespace": "apart"});
         let role = json!({"apiVersion": kind::ROLES.api_version(), "kind": "Role", "metadata": metadata});
         account.create(&Path::of(&kind::ROLES, Some("apart")), &role).await?;
         let copy = Path::object(&kind::ROLES, Some("beside"), &name);
-        sleep(QUIET / 2).await;
+        sleep(SETTLE_TIME / 2).await;
         let listing =
             async { Ok(try_join_all(paths.iter().map(|path| client.list_with(path, drop))).await?) };
         figures.time(RESTART, "one listing", listing).await?;
-        sleep(QUIET / 2).await;
+        sleep(SETTLE_TIME / 2).await;
         let start = async {
             let manager = pleach.spawn(&[])?;
             until("work", Duration::from_millis(10), async || {
@@ -253,10 +263,10 @@ async fn restarts(client: &Client, account: &Client, pleach: &Pleach, figures: &
 
 pub async fn run(binary: &FilePath, runs: usize, work: Work, with_bare: bool) -> Result<()> {
     let mut figures = Figures::default();
-    let at_once = if with_bare { best_concurrency(work).await? } else { 0 };
+    let concurrency = if with_bare { best_concurrency(work).await? } else { 0 };
     for _ in 0..runs {
         for as_admin in [true, false].into_iter().filter(|_| with_bare) {
-            bare(work, as_admin, at_once, &mut figures).await?;
+            bare(work, as_admin, concurrency, &mut figures).await?;
         }
         managed(work, binary, &mut figures).await?;
     }
@@ -277,7 +287,7 @@ pub async fn run(binary: &FilePath, runs: usize, work: Work, with_bare: bool) ->
         }
     }
     if with_bare {
-        println!("The bare client was quickest with {at_once} requests at once.");
+        println!("The bare client was quickest with {concurrency} requests at once.");
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
-//! The time from a signal to the leader of three replicas until another has copied a Role that was
-//! created just after it.
+//! Measures failover among three replicas: the time from signalling the leader until another replica has
+//! copied a Role that was created just after the signal.
 
 use std::time::{Duration, Instant};
 
@@ -19,10 +19,11 @@ pub async fn run(binary: &std::path::Path, runs: usize) -> Result<()> {
     create(&client, &namespace("parent", "")).await?;
     create(&client, &namespace("child", "parent")).await?;
 
-    let (mut rows, pause) = ([("SIGKILL", Vec::new()), ("SIGTERM", Vec::new())], Duration::from_millis(10));
+    let mut rows = [("SIGKILL", Vec::new()), ("SIGTERM", Vec::new())];
+    let pause = Duration::from_millis(10);
     for run in 0..runs {
         for (signal, times) in &mut rows {
-            // The signals fall at different points between two renewals of the Lease.
+            // Vary the delay, so that the signals arrive at different points between two Lease renewals.
             tokio::time::sleep(Duration::from_millis(2000 * run as u64 / runs as u64)).await;
             let mut leader = replicas.take_leader()?;
             let started = Instant::now();
@@ -30,8 +31,9 @@ pub async fn run(binary: &std::path::Path, runs: usize) -> Result<()> {
             until("the leader to stop", pause, async || Ok(!leader.leads())).await?;
 
             let name = format!("{}-{run}", signal.to_lowercase());
-            let (roles, role) = (Path::of(&kind::ROLES, Some("parent")), json!({"metadata": {"name": name}}));
-            // The API server may still hold a connection to the replica that has gone.
+            let roles = Path::of(&kind::ROLES, Some("parent"));
+            let role = json!({"metadata": {"name": name}});
+            // Retry, because the API server may still hold a connection to the stopped replica.
             until("admission", pause, async || Ok(client.create(&roles, &role).await.is_ok())).await?;
             let copy = Path::object(&kind::ROLES, Some("child"), &name);
             until("the copy", pause, async || Ok(client.find(&copy).await?.is_some())).await?;

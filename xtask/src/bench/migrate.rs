@@ -1,4 +1,4 @@
-//! `pleach migrate` on many files, beside kubectl-convert if that is on PATH.
+//! Measures `pleach migrate` on many files, and kubectl-convert too if it is on PATH.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::{peak_memory, print_spread};
 
-/// Those that kubectl-convert takes too.
+/// The test cases that kubectl-convert also accepts.
 const SAMPLES: [&str; 5] = [
     "deployment-extensions-defaults",
     "ingress-extensions",
@@ -19,7 +19,8 @@ const SAMPLES: [&str; 5] = [
 
 fn fill(folder: &Path, count: usize) -> Result<()> {
     for number in 0..count {
-        let (part, sample) = (folder.join(format!("{}", number / 100)), SAMPLES[number % SAMPLES.len()]);
+        let part = folder.join(format!("{}", number / 100));
+        let sample = SAMPLES[number % SAMPLES.len()];
         std::fs::create_dir_all(&part)?;
         std::fs::copy(
             crate::root().join(format!("crates/migrate/tests/cases/{sample}.yaml")),
@@ -29,9 +30,10 @@ fn fill(folder: &Path, count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Seconds and MiB.
+/// Returns the command's run time in seconds and its peak memory in MiB.
 fn measure(command: &mut Command, code: i32) -> Result<[f64; 2]> {
-    let (started, mut memory) = (Instant::now(), 0.0);
+    let started = Instant::now();
+    let mut memory = 0.0;
     let mut child = command.env("KUBECONFIG", "/dev/null").stdout(tempfile::tempfile()?).spawn()?;
     loop {
         memory = peak_memory(child.id()).unwrap_or(memory);
@@ -58,7 +60,9 @@ pub fn run(binary: &Path, runs: usize) -> Result<()> {
         Err(_) => eprintln!("kubectl-convert is not on PATH, and is left out."),
     }
     let folder = tempfile::tempdir()?;
-    rows.iter_mut().for_each(|it| _ = it.1.arg(folder.path()));
+    for (_, command, _) in &mut rows {
+        command.arg(folder.path());
+    }
     for count in [1000, 10_000] {
         let mut all = vec![Vec::new(); rows.len()];
         for _ in 0..runs {
@@ -69,7 +73,7 @@ pub fn run(binary: &Path, runs: usize) -> Result<()> {
         }
         for ((title, ..), samples) in rows.iter().zip(all) {
             let spread = [(0, "Time, s"), (1, "Peak memory, MiB")]
-                .map(|(at, title)| (title, samples.iter().map(|it| it[at]).collect()));
+                .map(|(column, title)| (title, samples.iter().map(|sample| sample[column]).collect()));
             print_spread(&format!("{count} files: {title}"), &spread);
         }
     }

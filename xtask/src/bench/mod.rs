@@ -1,4 +1,4 @@
-//! Measurements of a release build, each on control planes of its own.
+//! Benchmarks of a release build, each on its own control planes.
 
 pub mod answers;
 pub mod copies;
@@ -36,19 +36,23 @@ async fn create(client: &Client, object: &Value) -> Result<()> {
     Ok(client.create(&path, object).await.map(drop)?)
 }
 
-/// An empty `parent` makes a root.
+/// Returns a Namespace manifest. An empty `parent` makes it a root.
 fn namespace(name: &str, parent: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": {names::PARENT: parent}}})
+    json!({
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": name, "annotations": {names::PARENT: parent}},
+    })
 }
 
-/// The peak of a running process's resident memory in MiB. Only Linux gives it.
+/// Returns a running process's peak resident memory in MiB. This works only on Linux.
 fn peak_memory(process: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(peak.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }
 
-/// The value that `percent` of `values` do not exceed.
+/// Returns the value that `percent` percent of `values` do not exceed.
 fn percentile(values: &[f64], percent: usize) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
@@ -58,7 +62,7 @@ fn percentile(values: &[f64], percent: usize) -> f64 {
 fn print_spread(heading: &str, rows: &[(&str, Vec<f64>)]) {
     println!("{heading:48}{:>10}{:>10}{:>10}", "median", "least", "most");
     for (title, values) in rows {
-        let [median, least, most] = [50, 0, 100].map(|percent| percentile(values, percent));
-        println!("{title:48}{median:10.2}{least:10.2}{most:10.2}");
+        let [median, min, max] = [50, 0, 100].map(|percent| percentile(values, percent));
+        println!("{title:48}{median:10.2}{min:10.2}{max:10.2}");
     }
 }

@@ -1,4 +1,4 @@
-//! `pleach net` on files of a large cluster.
+//! Measures `pleach net` on the manifests of a large cluster.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -20,26 +20,35 @@ pub fn manifests(namespaces: usize) -> String {
         );
     };
     for number in 0..namespaces {
-        let (name, root, next) =
-            (format!("team-{number}"), format!("team-{}", number % 10), (number + 7) % namespaces);
+        let name = format!("team-{number}");
+        let root = format!("team-{}", number % 10);
+        let next = (number + 7) % namespaces;
         let parent = if name == root { "" } else { &root };
         add("v1", "Namespace", &name, &format!("annotations:\n    pleach.dev/parent: \"{parent}\""), "");
-        let home = format!("namespace: {name}");
+        let namespace_line = format!("namespace: {name}");
         for app in 0..10 {
             let labels = format!("app: app-{app}, tier: {}", ["web", "api", "db"][app % 3]);
             let spec = format!(
-                "spec:\n  replicas: 2\n  selector:\n    matchLabels: {{{labels}}}\n  template:\n    metadata:\n      labels: {{{labels}}}\n    \
-                 spec:\n      containers:\n        - name: main\n          image: example.com/{name}/app-{app}:1.0\n          ports:\n            \
-                 - name: http\n              containerPort: {}\n          resources:\n            requests:\n              cpu: 100m\n",
+                "spec:\n  replicas: 2\n  selector:\n    matchLabels: {{{labels}}}\n  template:\n    \
+                 metadata:\n      labels: {{{labels}}}\n    \
+                 spec:\n      containers:\n        - name: main\n          image: \
+                 example.com/{name}/app-{app}:1.0\n          ports:\n            \
+                 - name: http\n              containerPort: {}\n          resources:\n            \
+                 requests:\n              cpu: 100m\n",
                 8000 + app
             );
-            add("apps/v1", "Deployment", &format!("app-{app}"), &home, &spec);
+            add("apps/v1", "Deployment", &format!("app-{app}"), &namespace_line, &spec);
         }
         let branch = format!(
-            "namespaceSelector:\n            matchExpressions:\n              - {{key: {root}.tree.hnc.x-k8s.io/depth, operator: Exists}}"
+            "namespaceSelector:\n            matchExpressions:\n              - {{key: \
+             {root}.tree.hnc.x-k8s.io/depth, operator: Exists}}"
         );
         let each_app = (0..10).map(|app| {
-            format!("    - from:\n        - podSelector:\n            matchLabels:\n              app: app-{app}\n      ports:\n        - port: {}\n", 9000 + app)
+            format!(
+                "    - from:\n        - podSelector:\n            matchLabels:\n              app: \
+                 app-{app}\n      ports:\n        - port: {}\n",
+                9000 + app
+            )
         });
         let tier = |tier: &str| format!("podSelector:\n    matchLabels:\n      tier: {tier}");
         let anyone = "namespaceSelector: {}";
@@ -55,11 +64,13 @@ pub fn manifests(namespaces: usize) -> String {
                 if number % 20 == 0 { anyone } else { &branch }
             ),
             format!(
-                "{}\n  ingress:\n    - from:\n        - namespaceSelector:\n            matchLabels:\n              kubernetes.io/metadata.name: team-{next}\n",
+                "{}\n  ingress:\n    - from:\n        - namespaceSelector:\n            \
+                 matchLabels:\n              kubernetes.io/metadata.name: team-{next}\n",
                 tier("api")
             ),
             format!(
-                "{}\n  policyTypes: [Egress]\n  egress:\n    - to:\n        - ipBlock:\n            cidr: 203.{}.{}.0/24\n      ports:\n        - port: 443\n",
+                "{}\n  policyTypes: [Egress]\n  egress:\n    - to:\n        - ipBlock:\n            \
+                 cidr: 203.{}.{}.0/24\n      ports:\n        - port: 443\n",
                 tier("api"),
                 number / 256,
                 number % 256
@@ -70,7 +81,7 @@ pub fn manifests(namespaces: usize) -> String {
                 "networking.k8s.io/v1",
                 "NetworkPolicy",
                 &format!("policy-{position}"),
-                &home,
+                &namespace_line,
                 &format!("spec:\n  {spec}"),
             );
         }
@@ -78,7 +89,7 @@ pub fn manifests(namespaces: usize) -> String {
     text
 }
 
-/// Seconds, the peak of resident memory in MiB, and the lines printed.
+/// Returns the run time in seconds, the peak resident memory in MiB, and the number of lines printed.
 fn measure(binary: &Path, file: &Path, arguments: &[&str]) -> Result<[f64; 3]> {
     let started = Instant::now();
     let mut command = Command::new(binary);
@@ -90,9 +101,11 @@ fn measure(binary: &Path, file: &Path, arguments: &[&str]) -> Result<[f64; 3]> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
-    let (stdout, mut memory) = (child.stdout.take(), 0.0);
+    let stdout = child.stdout.take();
+    let mut memory = 0.0;
     let counter = std::thread::spawn(move || {
-        let (mut reader, mut line) = (stdout.map(|it| std::io::BufReader::with_capacity(1 << 16, it))?, 0);
+        let mut reader = stdout.map(|pipe| std::io::BufReader::with_capacity(1 << 16, pipe))?;
+        let mut line = 0;
         while std::io::BufRead::skip_until(&mut reader, b'\n').ok()? > 0 {
             line += 1;
         }
@@ -105,7 +118,8 @@ fn measure(binary: &Path, file: &Path, arguments: &[&str]) -> Result<[f64; 3]> {
             None => std::thread::sleep(Duration::from_millis(2)),
         }
     };
-    let (seconds, lines) = (started.elapsed().as_secs_f64(), counter.join().ok().flatten().unwrap_or(0));
+    let seconds = started.elapsed().as_secs_f64();
+    let lines = counter.join().ok().flatten().unwrap_or(0);
     ensure!(
         matches!(status.code(), Some(0 | 1)) && lines > 0,
         "pleach net {} failed: {status}",
@@ -115,7 +129,8 @@ fn measure(binary: &Path, file: &Path, arguments: &[&str]) -> Result<[f64; 3]> {
 }
 
 pub fn run(binary: &Path, runs: usize) -> Result<()> {
-    let (file, text) = (tempfile::NamedTempFile::new()?, manifests(1000));
+    let file = tempfile::NamedTempFile::new()?;
+    let text = manifests(1000);
     std::fs::write(&file, &text)?;
     println!(
         "10,000 workloads, 1,000 namespaces and 5,000 policies, in {:.1} MB of YAML",
@@ -130,7 +145,7 @@ pub fn run(binary: &Path, runs: usize) -> Result<()> {
     for arguments in commands {
         let all = (0..runs).map(|_| measure(binary, file.path(), arguments)).collect::<Result<Vec<_>>>()?;
         let rows = [(0, "Time, s"), (1, "Peak memory, MiB"), (2, "Lines")]
-            .map(|(at, title)| (title, all.iter().map(|it| it[at]).collect()));
+            .map(|(column, title)| (title, all.iter().map(|sample| sample[column]).collect()));
         print_spread(&arguments[..arguments.len().min(2)].join(" "), &rows);
     }
     Ok(())

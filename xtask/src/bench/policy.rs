@@ -1,4 +1,4 @@
-//! How soon a TenancyPolicy reaches a tree, and what its webhook adds to a pod.
+//! Measures how soon a TenancyPolicy reaches a tree, and how much its webhook delays creating a pod.
 
 use std::path::Path as FilePath;
 use std::time::{Duration, Instant};
@@ -19,24 +19,30 @@ use super::{create, namespace, percentile, print_spread, programs, until};
 const PODS: usize = 300;
 
 fn policy(namespace: &str, spec: Value) -> Value {
-    json!({"apiVersion": kind::POLICIES.api_version(), "kind": kind::POLICIES.kind, "metadata": {"name": "p", "namespace": namespace}, "spec": spec})
+    json!({
+        "apiVersion": kind::POLICIES.api_version(),
+        "kind": kind::POLICIES.kind,
+        "metadata": {"name": "p", "namespace": namespace},
+        "spec": spec,
+    })
 }
 
-/// A namespace, the patches that the tree and then the policy gave it, and its NetworkPolicy.
+/// A namespace's name, the patches that it got from the tree and from the policy, and its NetworkPolicy.
 type Written = (String, [Value; 2], Value);
 
-/// The seconds until `work` is done, a watch has shown `count` NetworkPolicies, and `then` is done.
-async fn until_fenced(
+/// Returns the seconds until `work` is done, a watch has shown `count` NetworkPolicies, and `then` is done.
+async fn time_until_isolated(
     client: &Client,
     count: usize,
     work: impl Future<Output = Result<()>>,
     then: impl Future<Output = Result<()>>,
 ) -> Result<f64> {
     let (sender, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
-    let fences = Path::of(&kind::NETWORK_POLICIES, None).metadata_only();
+    let boundaries = Path::of(&kind::NETWORK_POLICIES, None).metadata_only();
     let report = |change: Option<_>| _ = change.map(|_| sender.send(()));
     let mut health = Default::default();
-    let ((_, mut version), started) = (client.list_with(&fences, drop).await?, Instant::now());
+    let (_, mut version) = client.list_with(&boundaries, drop).await?;
+    let started = Instant::now();
     let reach = async {
         work.await?;
         for _ in 0..count {
@@ -45,51 +51,65 @@ async fn until_fenced(
         then.await
     };
     tokio::select! {
-        error = client.watch_on(&fences, &mut version, &mut health, report) => Err(error.into()),
+        error = client.watch_on(&boundaries, &mut version, &mut health, report) => Err(error.into()),
         reached = reach => reached.map(|()| started.elapsed().as_secs_f64()),
     }
 }
 
 async fn written(client: &Client) -> Result<Vec<Written>> {
     let mut all = Vec::new();
-    for fence in client.list(&Path::of(&kind::NETWORK_POLICIES, None)).await? {
-        let name = text(&fence["metadata"]["namespace"]).to_owned();
+    for boundary in client.list(&Path::of(&kind::NETWORK_POLICIES, None)).await? {
+        let name = text(&boundary["metadata"]["namespace"]).to_owned();
         let stored = client.get(&Path::object(&kind::NAMESPACES, None, &name)).await?["metadata"].take();
         ensure!(stored["labels"][names::ISOLATED] == "true", "the policy has not reached {name}");
-        let part = |key: &str, of_the_tree: bool| {
+        let part = |key: &str, from_tree: bool| {
             Value::from_iter(
                 stored[key]
                     .as_object()
                     .into_iter()
                     .flatten()
                     .filter(|(key, _)| {
-                        (key.contains(names::GROUP) || *key == names::HAS_CHILDREN) == of_the_tree
+                        (key.contains(names::GROUP) || *key == names::HAS_CHILDREN) == from_tree
                     })
                     .map(|(key, value)| (key.clone(), value.clone())),
             )
         };
-        let metadata = json!({"name": fence["metadata"]["name"], "labels": fence["metadata"]["labels"], "annotations": fence["metadata"]["annotations"]});
+        let metadata = json!({
+            "name": boundary["metadata"]["name"],
+            "labels": boundary["metadata"]["labels"],
+            "annotations": boundary["metadata"]["annotations"],
+        });
         all.push((
             name,
-            [true, false].map(|it| json!({"metadata": {"labels": part("labels", it), "annotations": part("annotations", it)}})),
-            json!({"metadata": metadata, "spec": fence["spec"]}),
+            [true, false].map(|from_tree| {
+                json!({
+                    "metadata": {
+                        "labels": part("labels", from_tree),
+                        "annotations": part("annotations", from_tree),
+                    },
+                })
+            }),
+            json!({"metadata": metadata, "spec": boundary["spec"]}),
         ));
     }
     Ok(all)
 }
 
-/// Milliseconds for each pod, in each namespace in turn.
+/// Creates pods in each namespace in turn, and returns the milliseconds that each took.
 async fn pods<const N: usize>(client: &Client, namespaces: [&str; N]) -> Result<[Vec<f64>; N]> {
     let mut times = [const { Vec::new() }; N];
-    for (number, at) in (0..PODS).flat_map(|number| (0..N).map(move |at| (number, at))) {
-        let pod = json!({"metadata": {"name": format!("p{number}")}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
+    for (number, index) in (0..PODS).flat_map(|number| (0..N).map(move |index| (number, index))) {
+        let pod = json!({
+            "metadata": {"name": format!("p{number}")},
+            "spec": {"containers": [{"name": "c", "image": "i"}]},
+        });
         let started = Instant::now();
-        let made = client.create(&Path::of(&kind::PODS, Some(namespaces[at])), &pod).await?;
-        times[at].push(started.elapsed().as_secs_f64() * 1000.0);
+        let created = client.create(&Path::of(&kind::PODS, Some(namespaces[index])), &pod).await?;
+        times[index].push(started.elapsed().as_secs_f64() * 1000.0);
         ensure!(
-            made["spec"]["securityContext"]["runAsUser"].is_null() == (at == 0),
+            created["spec"]["securityContext"]["runAsUser"].is_null() == (index == 0),
             "the defaults are not as meant in {}",
-            namespaces[at]
+            namespaces[index]
         );
     }
     Ok(times)
@@ -99,14 +119,19 @@ async fn managed(work: Work, binary: &FilePath) -> Result<(f64, Vec<Written>, [V
     let sandbox = Sandbox::start(&programs()?, None, &Interrupt::default())?;
     let manager = Pleach::install(&sandbox, binary)?.start(&[], &Interrupt::default())?;
     let client = &Connection::to(sandbox.kubeconfig()).open().await?;
-    work.plant(client).await?;
-    let defaults = json!({"runAsUser": 65534, "seccompProfile": {"type": "RuntimeDefault"}, "allowPrivilegeEscalation": false});
+    work.create_tree(client).await?;
+    let defaults = json!({
+        "runAsUser": 65534,
+        "seccompProfile": {"type": "RuntimeDefault"},
+        "allowPrivilegeEscalation": false,
+    });
     let mut variants = [defaults.clone(), defaults.clone(), defaults];
-    (variants[1]["withholdTokens"], variants[2]["require"]) = (json!("DefaultAccount"), json!(["runAsUser"]));
-    let apart = ["plain", "defaults", "tokens", "required"];
-    for (at, name) in apart.into_iter().enumerate() {
+    variants[1]["withholdTokens"] = json!("DefaultAccount");
+    variants[2]["require"] = json!(["runAsUser"]);
+    let pod_namespaces = ["plain", "defaults", "tokens", "required"];
+    for (index, name) in pod_namespaces.into_iter().enumerate() {
         create(client, &namespace(name, "")).await?;
-        if let Some(workloads) = at.checked_sub(1).map(|at| &variants[at]) {
+        if let Some(workloads) = index.checked_sub(1).map(|index| &variants[index]) {
             create(client, &policy(name, json!({"workloads": workloads}))).await?;
         }
     }
@@ -125,11 +150,12 @@ async fn managed(work: Work, binary: &FilePath) -> Result<(f64, Vec<Written>, [V
     let imposed =
         policy(ROOT, json!({"podSecurity": {"enforce": "baseline"}, "network": {"isolate": "EachChild"}}));
     let labels = until("the labels", Duration::from_millis(10), async || Ok(labelled()? >= total));
-    let seconds = until_fenced(client, work.namespaces() + 1, create(client, &imposed), labels).await?;
+    let seconds =
+        time_until_isolated(client, work.namespaces() + 1, create(client, &imposed), labels).await?;
     idle().await?;
     let written = written(client).await?;
     ensure!(written.len() == work.namespaces() + 1, "the policy has reached {} namespaces", written.len());
-    Ok((seconds, written, pods(client, apart).await?))
+    Ok((seconds, written, pods(client, pod_namespaces).await?))
 }
 
 async fn bare(work: Work, written: &[Written]) -> Result<f64> {
@@ -138,16 +164,16 @@ async fn bare(work: Work, written: &[Written]) -> Result<f64> {
     let client = &Connection::to(account).open().await?;
     let label =
         async |name: &str, patch| client.patch(&Path::object(&kind::NAMESPACES, None, name), patch).await;
-    // It starts from the same namespaces, after the same rest.
+    // Start from the same namespaces as the managed run, and after the same pause.
     for (name, [tree, _], _) in written {
         label(name, tree).await?;
     }
     sleep(Duration::from_secs(6)).await;
-    let writes = stream::iter(written).map(async |(name, [_, patch], fence)| {
+    let writes = stream::iter(written).map(async |(name, [_, patch], boundary)| {
         label(name, patch).await?;
-        client.create(&Path::of(&kind::NETWORK_POLICIES, Some(name)), fence).await.map(drop)
+        client.create(&Path::of(&kind::NETWORK_POLICIES, Some(name)), boundary).await.map(drop)
     });
-    until_fenced(
+    time_until_isolated(
         client,
         written.len(),
         async { Ok(writes.buffer_unordered(32).try_collect().await?) },
@@ -157,12 +183,16 @@ async fn bare(work: Work, written: &[Written]) -> Result<f64> {
 }
 
 pub async fn run(binary: &FilePath, runs: usize, work: Work) -> Result<()> {
-    let (mut ours, mut theirs, mut pods) = (Vec::new(), Vec::new(), [const { Vec::new() }; 4]);
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
+    let mut pods = [const { Vec::new() }; 4];
     for _ in 0..runs {
         let (seconds, written, times) = managed(work, binary).await?;
         ours.push(seconds);
         theirs.push(bare(work, &written).await?);
-        pods.iter_mut().zip(times).for_each(|(all, more)| all.extend(more));
+        for (all, more) in pods.iter_mut().zip(times) {
+            all.extend(more);
+        }
     }
     let ratio = percentile(&ours, 50) / percentile(&theirs, 50);
     print_spread(

@@ -1,5 +1,5 @@
-//! The time to create a pod: with no quota, a plain ResourceQuota, and a hierarchical quota over 50
-//! namespaces that three replicas enforce.
+//! Measures the time to create a pod with no quota, with a plain ResourceQuota, and with a hierarchical quota
+//! over 50 namespaces that three replicas enforce.
 
 use std::time::{Duration, Instant};
 
@@ -27,7 +27,12 @@ pub async fn run(binary: &std::path::Path, runs: usize) -> Result<()> {
     let quota = |kind: &KindInfo, namespace: &str| {
         let metadata = json!({"name": "limits", "namespace": namespace});
         let hard = json!({"pods": "1M", "requests.cpu": "1M", "requests.memory": "1Pi"});
-        json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": metadata, "spec": {"hard": hard}})
+        json!({
+            "apiVersion": kind.api_version(),
+            "kind": kind.kind,
+            "metadata": metadata,
+            "spec": {"hard": hard},
+        })
     };
     create(&client, &quota(&kind::RESOURCE_QUOTAS, "plain")).await?;
     create(&client, &quota(&kind::QUOTAS, "root")).await?;
@@ -40,7 +45,7 @@ pub async fn run(binary: &std::path::Path, runs: usize) -> Result<()> {
 
     let mut times = [Vec::new(), Vec::new(), Vec::new()];
     for number in 0..runs * PODS {
-        // In turn, so that all three meet the same background.
+        // Interleave the three cases, so that they all see the same background load.
         for (times, namespace) in times.iter_mut().zip(["free", "plain", &format!("team-{}", number % 49)]) {
             let resources = json!({"requests": {"cpu": "100m", "memory": "64Mi"}});
             let spec = json!({"containers": [{"name": "main", "image": "none", "resources": resources}]});
@@ -56,8 +61,8 @@ pub async fn run(binary: &std::path::Path, runs: usize) -> Result<()> {
 
     println!("{:36}{:>8}{:>8}{:>8}", format!("{} pods each, ms", runs * PODS), "median", "90th", "99th");
     for (title, times) in ["no quota", "ResourceQuota", "hierarchical quota"].iter().zip(&times) {
-        let [median, most, nearly_all] = [50, 90, 99].map(|percent| percentile(times, percent));
-        println!("{title:36}{median:8.1}{most:8.1}{nearly_all:8.1}");
+        let [median, p90, p99] = [50, 90, 99].map(|percent| percentile(times, percent));
+        println!("{title:36}{median:8.1}{p90:8.1}{p99:8.1}");
     }
     Ok(())
 }

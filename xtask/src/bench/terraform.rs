@@ -1,4 +1,4 @@
-//! Planning 500 policies with each provider in turn, on one control plane.
+//! Measures planning 500 policies with each provider in turn, on one control plane.
 
 use std::path::Path;
 use std::time::Instant;
@@ -53,35 +53,34 @@ resource "TYPE" "each" {
 
 pub fn run(binary: &Path, runs: usize) -> Result<()> {
     let sandbox = Sandbox::start(&programs()?, None, &Interrupt::default())?;
-    let timed = |space: &Workspace, arguments: &str| {
-        let (started, output) = (
-            Instant::now(),
-            space.command(arguments).env("KUBE_CONFIG_PATH", sandbox.kubeconfig()).output()?,
-        );
+    let timed = |workspace: &Workspace, arguments: &str| {
+        let started = Instant::now();
+        let output = workspace.command(arguments).env("KUBE_CONFIG_PATH", sandbox.kubeconfig()).output()?;
         ensure!(output.status.success(), "{arguments} failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(started.elapsed().as_secs_f64())
     };
     for program in PROGRAMS {
-        let (folders, mut spaces) = ([tempfile::tempdir()?, tempfile::tempdir()?], Vec::new());
-        for ([name, source, of], folder) in PROVIDERS.into_iter().zip(&folders) {
+        let folders = [tempfile::tempdir()?, tempfile::tempdir()?];
+        let mut workspaces = Vec::new();
+        for ([name, source, resource_type], folder) in PROVIDERS.into_iter().zip(&folders) {
             let hcl = POLICIES
                 .replace("PROGRAM", program)
                 .replace("NAME", name)
                 .replace("SOURCE", source)
-                .replace("TYPE", of);
-            let space = Workspace::new(program, binary, folder.path())?;
+                .replace("TYPE", resource_type);
+            let workspace = Workspace::new(program, binary, folder.path())?;
             std::fs::write(folder.path().join("main.tf"), hcl)?;
-            timed(&space, "init")?;
-            spaces.push(space);
+            timed(&workspace, "init")?;
+            workspaces.push(workspace);
         }
         for (title, arguments, runs) in [
             ("plan to create", "plan", runs),
             ("apply", "apply -auto-approve", 1),
             ("plan with no change", "plan -detailed-exitcode", runs),
         ] {
-            let mut rows = PROVIDERS.map(|it| (it[1], Vec::new()));
+            let mut rows = PROVIDERS.map(|[_, source, _]| (source, Vec::new()));
             for turn in 0..runs * 2 {
-                rows[turn % 2].1.push(timed(&spaces[turn % 2], arguments)?);
+                rows[turn % 2].1.push(timed(&workspaces[turn % 2], arguments)?);
             }
             print_spread(&format!("{program} {title}, s"), &rows);
         }

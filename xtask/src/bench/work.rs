@@ -35,16 +35,20 @@ pub fn kinds() -> [&'static Kind; 3] {
 }
 
 pub fn anchor(parent: &str, name: &str) -> Value {
-    json!({"apiVersion": names::API_VERSION, "kind": kind::ANCHORS.kind, "metadata": {"name": name, "namespace": parent}})
+    json!({
+        "apiVersion": names::API_VERSION,
+        "kind": kind::ANCHORS.kind,
+        "metadata": {"name": name, "namespace": parent},
+    })
 }
 
 pub async fn create_all(
     client: &Client,
     objects: impl IntoIterator<Item = Value>,
-    at_once: usize,
+    concurrency: usize,
 ) -> Result<()> {
-    let each = async |object: Value| create(client, &object).await;
-    stream::iter(objects).map(each).buffer_unordered(at_once).try_collect().await
+    let create_one = async |object: Value| create(client, &object).await;
+    stream::iter(objects).map(create_one).buffer_unordered(concurrency).try_collect().await
 }
 
 impl Work {
@@ -56,7 +60,8 @@ impl Work {
         self.sets.get() * 10
     }
 
-    /// Each namespace below the root with its parent, parents first: ten chains, with the rest as their leaves.
+    /// Returns each namespace below the root with its parent, parents first. They form ten chains, with the
+    /// remaining namespaces as leaves.
     pub fn tree(&self) -> Vec<(String, String)> {
         let inner = 10 * (self.depth.get() - 1);
         let parent = |number: usize| match number {
@@ -67,36 +72,40 @@ impl Work {
         (0..self.namespaces()).map(|number| (format!("ns-{number}"), parent(number))).collect()
     }
 
-    /// The last is a Secret, whose content is `filler` over and over.
+    /// Returns one namespace's objects. The last is a Secret whose content is `filler`, repeated.
     pub fn objects(&self, namespace: &str, filler: &str) -> Vec<Value> {
         let object = |kind: &Kind, number: usize, mut rest: Value| {
-            (rest["apiVersion"], rest["kind"]) = (json!(kind.api_version()), json!(kind.kind));
+            rest["apiVersion"] = json!(kind.api_version());
+            rest["kind"] = json!(kind.kind);
             rest["metadata"] = json!({"name": format!("shared-{number}"), "namespace": namespace});
             rest
         };
-        let role = json!({"rules": [{"apiGroups": [""], "resources": ["pods", "services"], "verbs": ["get", "list"]}]});
+        let role = json!({
+            "rules": [{"apiGroups": [""], "resources": ["pods", "services"], "verbs": ["get", "list"]}],
+        });
         let binding = |number| {
             let role = json!({"apiGroup": kind::RBAC, "kind": "Role", "name": format!("shared-{number}")});
             json!({"roleRef": role, "subjects": [{"kind": "Group", "name": format!("group-{number}")}]})
         };
-        // In base64, this is 8 KiB.
-        let (secret, sets) = (json!({"data": {"blob": filler.repeat(2731)}}), self.sets.get());
-        let roles = (0..4 * sets).map(|n| object(&kind::ROLES, n, role.clone()));
-        let bindings = (0..4 * sets).map(|n| object(&kind::ROLE_BINDINGS, n, binding(n)));
+        // This much base64 decodes to 8 KiB.
+        let secret = json!({"data": {"blob": filler.repeat(2731)}});
+        let sets = self.sets.get();
+        let roles = (0..4 * sets).map(|number| object(&kind::ROLES, number, role.clone()));
+        let bindings = (0..4 * sets).map(|number| object(&kind::ROLE_BINDINGS, number, binding(number)));
         roles
             .chain(bindings)
-            .chain((0..2 * sets).map(|n| object(&kind::SECRETS, n, secret.clone())))
+            .chain((0..2 * sets).map(|number| object(&kind::SECRETS, number, secret.clone())))
             .collect()
     }
 
-    /// The objects of the root, and then of all below it.
+    /// Returns the objects of the root, and then those of each namespace below it.
     pub fn everywhere(&self, filler: &str) -> impl Iterator<Item = Vec<Value>> {
         let all = [ROOT.to_owned()].into_iter().chain(self.tree().into_iter().map(|(name, _)| name));
         all.map(move |namespace| self.objects(&namespace, filler))
     }
 
-    /// Makes the namespaces, and lets Kubernetes' own controllers finish with them.
-    pub async fn plant(&self, client: &Client) -> Result<()> {
+    /// Creates the namespaces, and waits until Kubernetes' own controllers have populated them.
+    pub async fn create_tree(&self, client: &Client) -> Result<()> {
         let tree = self.tree();
         let (inner, leaves) = tree.split_at(tree.len().min(10 * (self.depth.get() - 1)));
         create(client, &namespace(ROOT, "")).await?;
@@ -111,19 +120,20 @@ impl Work {
         Ok(())
     }
 
-    /// Whether the last Secret has `filler` in every namespace.
+    /// Checks that the last Secret contains `filler` in every namespace.
     pub async fn verify_change(&self, client: &Client, filler: &str) -> Result<()> {
         let name = format!("metadata.name=shared-{}", 2 * self.sets.get() - 1);
         let path = Path::of(&kind::SECRETS, None).with("fieldSelector", name);
         let (listed, _) =
-            client.list_with(&path, |it| text(&it.object["data"]["blob"]).starts_with(filler)).await?;
+            client.list_with(&path, |item| text(&item.object["data"]["blob"]).starts_with(filler)).await?;
         let changed = listed.into_iter().filter(|changed| *changed).count();
         ensure!(changed == self.namespaces() + 1, "the change has reached only {changed} namespaces");
         Ok(())
     }
 
     pub async fn verify(&self, client: &Client) -> Result<()> {
-        let (mut found, expected) = (0, (self.namespaces() + 1) * self.objects_each());
+        let mut found = 0;
+        let expected = (self.namespaces() + 1) * self.objects_each();
         for kind in kinds() {
             let is_ours =
                 |item: pleach_client::Item| text(&item.object["metadata"]["name"]).starts_with("shared-");
