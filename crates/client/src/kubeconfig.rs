@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kube::config::{Kubeconfig, KubeconfigError};
+use pleach_manifest::{DecodeError, decode};
 
 use crate::ConnectError;
 
@@ -48,10 +49,11 @@ fn read(path: &Path) -> Result<Kubeconfig, String> {
     if metadata.len() > MAX_BYTES {
         return Err("it is larger than 16 MiB".into());
     }
-    // kube panics on UTF-16 that ends in the middle of a character.
-    if metadata.is_file() && metadata.len() % 2 == 1 {
+    // kube panics on UTF-16 that ends in the middle of a character, and reports invalid UTF-8 itself.
+    // A pipe is not checked, because it can be read only once.
+    if metadata.is_file() {
         let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-        if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
+        if decode(&bytes) == Err(DecodeError::Utf16) {
             return Err("it is UTF-16 that has been cut short".into());
         }
     }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::encoding::BOM;
 use crate::marks::{self, Mark, Step};
 use crate::{Object, Origin, Problem, json, yaml};
-
-const BOM: char = '\u{feff}';
 
 pub type Document = (Value, Vec<Mark>);
 

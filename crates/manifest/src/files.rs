@@ -1,4 +1,4 @@
-//! Finding files, and turning their bytes into text.
+//! Finds manifest files and reads their text.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::encoding::{BOM, DecodeError, Encoding, decode};
 use crate::{MAX_BYTES, Object, Origin, Problem, parse};
 
 const STDIN: &str = "-";
@@ -24,54 +25,23 @@ fn problem(path: &Path, line: usize, message: impl Into<String>) -> Problem {
     }
 }
 
-/// A byte order mark stays in the text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-}
-
-impl Encoding {
-    fn of(bytes: &[u8]) -> Self {
-        match bytes {
-            [0xff, 0xfe, ..] | [1..=255, 0, ..] => Self::Utf16Le,
-            [0xfe, 0xff, ..] | [0, 1..=255, ..] => Self::Utf16Be,
-            _ => Self::Utf8,
+fn undecodable(path: &Path, bytes: &[u8], error: DecodeError) -> Problem {
+    match error {
+        DecodeError::Utf8 => {
+            let valid = &bytes[..encoding_rs::Encoding::utf8_valid_up_to(bytes)];
+            problem(path, valid.split(|&byte| byte == b'\n').count(), "this is not UTF-8; save it as that")
         }
-    }
-
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        match self {
-            Self::Utf8 => text.into(),
-            Self::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Self::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        }
+        DecodeError::Utf16 => problem(path, 0, "it is UTF-16 that is damaged or cut short; use a whole copy"),
     }
 }
 
-fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Problem> {
-    let unit: fn([u8; 2]) -> u16 = match Encoding::of(&bytes) {
-        Encoding::Utf16Le => u16::from_le_bytes,
-        Encoding::Utf16Be => u16::from_be_bytes,
-        Encoding::Utf8 => {
-            return String::from_utf8(bytes).map_err(|error| {
-                let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                problem(path, good.split(|&byte| byte == b'\n').count(), "this is not UTF-8; save it as that")
-            });
-        }
-    };
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
-    text.filter(|_| rest.is_empty())
-        .ok_or_else(|| problem(path, 0, "it is UTF-16 that is damaged or cut short; use a whole copy"))
-}
-
-/// A file in UTF-8 or UTF-16. `-` is standard input.
+/// Reads a file in UTF-8, or in UTF-16 with a byte order mark. The path `-` means standard input.
 pub fn read_text(path: &Path) -> Result<String, Problem> {
     read_encoded(path).map(|(text, _)| text)
 }
 
+/// Reads a file like [`read_text`], and also returns its encoding. The text starts with a byte order mark if
+/// the file does, so [`Encoding::encode`] gives back the file's exact bytes.
 pub fn read_encoded(path: &Path) -> Result<(String, Encoding), Problem> {
     let source: Box<dyn Read> = match path == Path::new(STDIN) {
         true => Box::new(std::io::stdin()),
@@ -85,14 +55,20 @@ pub fn read_encoded(path: &Path) -> Result<(String, Encoding), Problem> {
     if bytes.len() > MAX_BYTES {
         return Err(problem(path, 0, "it is larger than 128 MiB, the most that is read; give a smaller one"));
     }
-    let (encoding, text) = (Encoding::of(&bytes), decode(path, bytes)?);
-    // The parser would take it for the end.
-    match text.find('\0') {
-        Some(at) => {
-            Err(problem(path, text[..at].split('\n').count(), "it has a NUL byte; save it as UTF-8 text"))
-        }
-        None => Ok((text, encoding)),
+    let (mut text, encoding) = decode(&bytes).map_err(|error| undecodable(path, &bytes, error))?;
+    // The YAML parser would treat a NUL as the end of the input, and silently drop the rest.
+    if let Some(at) = text.find('\0') {
+        return Err(problem(
+            path,
+            text[..at].split('\n').count(),
+            "it has a NUL byte; save it as UTF-8 text",
+        ));
     }
+    // Put back the mark that decoding removed. UTF-16 always had one, and UTF-8 had one if it got shorter.
+    if encoding != Encoding::Utf8 || text.len() < bytes.len() {
+        text.insert(0, BOM);
+    }
+    Ok((text, encoding))
 }
 
 fn is_manifest(path: &Path) -> bool {

@@ -5,6 +5,7 @@
 
 mod documents;
 pub mod edit;
+mod encoding;
 mod field;
 mod files;
 mod json;
@@ -19,8 +20,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::documents::parse;
+pub use self::encoding::{DecodeError, Encoding, decode};
 pub use self::field::Field;
-pub use self::files::{Encoding, STDIN_NAME, files, name_of, read, read_encoded, read_text};
+pub use self::files::{STDIN_NAME, files, name_of, read, read_encoded, read_text};
 use self::marks::Mark;
 
 pub const MAX_BYTES: usize = 128 << 20;

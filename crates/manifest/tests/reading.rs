@@ -4,7 +4,7 @@
 
 use std::fs;
 
-use pleach_manifest::{parse, read};
+use pleach_manifest::{Encoding, parse, read, read_encoded, read_text};
 use serde_json::{Value, json};
 
 const TWO: &str = "# one\nkind: A\nspec:\n  list:\n    - a\n    - b: é\n---\nkind: B\n";
@@ -16,19 +16,16 @@ fn values(text: &str) -> Vec<Result<Value, String>> {
 #[test]
 fn every_way_of_saving_reads_the_same() {
     let [a, b] = [json!({"kind": "A", "spec": {"list": ["a", {"b": "é"}]}}), json!({"kind": "B"})];
-    let wide = |mark: &str, bytes: fn(u16) -> [u8; 2]| {
-        format!("{mark}{TWO}").encode_utf16().flat_map(bytes).collect()
-    };
-    let forms: [Vec<u8>; 13] = [
+    let wide = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{TWO}").encode_utf16().flat_map(bytes).collect();
+    let forms: [Vec<u8>; 12] = [
         TWO.into(),
         format!("\u{feff}---\n--- # none\n{TWO}...\n---\nnull\n---").into(),
         TWO.replace("---\n", "\u{feff}---\n\u{feff}").into(),
         format!("%YAML 1.1\n---\n{TWO}").into(),
         TWO.replace('\n', "\r\n").into(),
         format!("---\n{TWO}").replace('\n', "\r").into(),
-        wide("\u{feff}", u16::to_le_bytes),
-        wide("\u{feff}", u16::to_be_bytes),
-        wide("", u16::to_le_bytes),
+        wide(u16::to_le_bytes),
+        wide(u16::to_be_bytes),
         format!("{:#}", json!({"kind": "List", "items": [a, {"kind": "List", "items": [b]}]})).into(),
         json!([a, b]).to_string().into(),
         format!("{a}{b}").into(),
@@ -38,6 +35,44 @@ fn every_way_of_saving_reads_the_same() {
     for (number, form) in forms.into_iter().enumerate() {
         fs::write(&file, form).unwrap();
         assert_eq!(read(&[file.path().into()], |it| it.value), [Ok(a.clone()), Ok(b.clone())], "{number}");
+    }
+}
+
+#[test]
+fn a_file_encodes_back_to_the_same_bytes() {
+    let table: [&[u8]; 6] = [
+        b"",
+        b"a: \xc3\xa9",
+        b"\xef\xbb\xbfa: \xc3\xa9",
+        b"\xef\xbb\xbf\xef\xbb\xbfa",
+        b"\xff\xfea\0\xe9\0",
+        b"\xfe\xff\x4e\x00\x4e\x01\x4e\x02",
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for bytes in table {
+        fs::write(&file, bytes).unwrap();
+        let (text, encoding) = read_encoded(file.path()).unwrap();
+        assert_eq!(encoding.encode(&text), bytes);
+    }
+}
+
+#[test]
+fn undecodable_bytes_are_reported_with_their_line() {
+    let table: [(&[u8], u32, &str); 6] = [
+        (b"a: 1\nb: \xe9\n", 2, "not UTF-8"),
+        // A valid replacement character must not be mistaken for the invalid byte.
+        (b"\xef\xbb\xbfa: \xef\xbf\xbd\nb: \xe9\n", 2, "not UTF-8"),
+        (b"\xff\xfea\0:", 0, "damaged or cut short"),
+        (b"\xfe\xff\xd8\0\0a", 0, "damaged or cut short"),
+        // UTF-16 without a byte order mark is read as UTF-8.
+        (&Encoding::Utf16Le.encode("kind: A"), 1, "NUL byte"),
+        (&Encoding::Utf16Le.encode(TWO), 6, "not UTF-8"),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (bytes, line, fragment) in table {
+        fs::write(&file, bytes).unwrap();
+        let problem = read_text(file.path()).unwrap_err();
+        assert!(problem.origin.line == line && problem.message.contains(fragment), "{problem}");
     }
 }
 
