@@ -7,13 +7,40 @@ use serde_json::Value;
 
 use crate::encoding::BOM;
 use crate::marks::{self, Mark, Step};
-use crate::{Object, Origin, Problem, json, yaml};
+use crate::{MAX_DEPTH, Object, Origin, Problem, json, yaml};
 
 pub type Document = (Value, Vec<Mark>);
 
 pub struct Fault {
     pub line: u32,
-    pub message: String,
+    pub kind: FaultKind,
+}
+
+pub enum FaultKind {
+    /// The document is nested deeper than [`MAX_DEPTH`].
+    TooDeep,
+    /// The document is not valid YAML or JSON, or kubectl would reject it.
+    Invalid { cause: String, remedy: &'static str },
+    /// The document has template actions, which probably explain the failure at `failed_line`.
+    Template { failed_line: u32, cause: String },
+}
+
+impl Fault {
+    pub fn invalid(line: u32, cause: impl Into<String>, remedy: &'static str) -> Self {
+        Self { line, kind: FaultKind::Invalid { cause: cause.into(), remedy } }
+    }
+
+    pub fn into_problem(self, file: Option<Arc<str>>) -> Problem {
+        let message = match self.kind {
+            FaultKind::TooDeep => format!("this is nested over {MAX_DEPTH} levels deep; flatten it"),
+            FaultKind::Invalid { cause, remedy } => format!("{cause}; {remedy}"),
+            FaultKind::Template { failed_line, cause } => format!(
+                "this looks like an unrendered template; render it first, as with `helm template`. \
+                 Read as it is, line {failed_line} fails: {cause}"
+            ),
+        };
+        Problem { origin: Origin { file, line: self.line }, message }
+    }
 }
 
 /// The text between the lines that are `---`, each with the number of lines before it.
@@ -52,17 +79,14 @@ pub fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
         }),
         false => yaml::documents(piece, before),
     };
-    read.map_err(|fault| match template_line(piece).map(|line| before + 1 + line as u32) {
-        Some(line) if line <= fault.line && !fault.message.contains("levels deep") => Fault {
-            line,
-            message: format!(
-                "this looks like an unrendered template; render it first, as with `helm template`. \
-                 Read as it is, line {} fails: {}",
-                fault.line,
-                fault.message.split(';').next().unwrap_or_default()
-            ),
-        },
-        _ => fault,
+    read.map_err(|fault| {
+        let action_line = template_line(piece).map(|line| before + 1 + line as u32);
+        match (action_line, fault.kind) {
+            (Some(line), FaultKind::Invalid { cause, .. }) if line <= fault.line => {
+                Fault { line, kind: FaultKind::Template { failed_line: fault.line, cause } }
+            }
+            (_, kind) => Fault { line: fault.line, kind },
+        }
     })
 }
 
@@ -110,9 +134,7 @@ pub fn parse<T: Send>(
 ) -> Vec<Result<T, Problem>> {
     let file = Some(Arc::<str>::from(file));
     let read = |(piece, before)| match documents(piece, before) {
-        Err(Fault { line, message }) => {
-            vec![Err(Problem { origin: Origin { file: file.clone(), line }, message })]
-        }
+        Err(fault) => vec![Err(fault.into_problem(file.clone()))],
         Ok(documents) => {
             let mut reduced = Vec::new();
             let mut each =

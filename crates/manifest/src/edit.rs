@@ -132,10 +132,7 @@ impl Editor<'_> {
 fn all_documents(file: &str, text: &str) -> Result<Vec<(Value, Vec<Mark>, usize)>, Problem> {
     let mut all = Vec::new();
     for (piece, before) in pieces(text) {
-        let read = documents(piece, before).map_err(|it| Problem {
-            origin: Origin { file: Some(file.into()), line: it.line },
-            message: it.message,
-        })?;
+        let read = documents(piece, before).map_err(|fault| fault.into_problem(Some(file.into())))?;
         let end = before as usize + piece.lines().take_while(|line| line.trim_end() != "...").count();
         all.extend(
             read.into_iter().filter(|(value, _)| !value.is_null()).map(|(value, marks)| (value, marks, end)),

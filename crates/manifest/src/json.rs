@@ -2,8 +2,7 @@
 
 use serde_json::{Deserializer, Value};
 
-use crate::MAX_DEPTH;
-use crate::documents::{Document, Fault};
+use crate::documents::{Document, Fault, FaultKind};
 use crate::marks::{self, Mark, Step};
 
 /// Goes over text that is known to be JSON, for the lines alone.
@@ -68,11 +67,16 @@ pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, Fault> 
     let values: Result<Vec<Value>, _> = Deserializer::from_str(text).into_iter().collect();
     let values = values.map_err(|error| {
         let why = error.to_string();
-        let message = match why.split(" at line ").next().unwrap_or_default() {
-            "recursion limit exceeded" => format!("this is nested over {MAX_DEPTH} levels deep; flatten it"),
-            why => format!("this is not valid JSON ({why}); check its commas, quotes and brackets"),
-        };
-        Fault { line: lines_before + error.line() as u32, message }
+        let line = lines_before + error.line() as u32;
+        // serde_json has no public error code for its depth limit, so its message is the only signal.
+        match why.split(" at line ").next().unwrap_or_default() {
+            "recursion limit exceeded" => Fault { line, kind: FaultKind::TooDeep },
+            why => Fault::invalid(
+                line,
+                format!("this is not valid JSON ({why})"),
+                "check its commas, quotes and brackets",
+            ),
+        }
     })?;
     let mut scanner = Scanner { text, at: 0, line: lines_before + 1, marks: Vec::new() };
     let marked = |value| {

@@ -5,7 +5,7 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use crate::documents::{Document, Fault};
+use crate::documents::{Document, Fault, FaultKind};
 use crate::marks::{self, Mark, Step};
 use crate::{MAX_DEPTH, scalar};
 
@@ -36,8 +36,8 @@ fn measure(value: &Value) -> (usize, usize) {
 }
 
 impl<'a> Builder<'a> {
-    fn fault(&self, message: impl Into<String>) -> Fault {
-        Fault { line: self.line, message: message.into() }
+    fn fault(&self, cause: impl Into<String>, remedy: &'static str) -> Fault {
+        Fault::invalid(self.line, cause, remedy)
     }
 
     fn next(&mut self) -> Result<Event<'a>, Fault> {
@@ -52,14 +52,14 @@ impl<'a> Builder<'a> {
                 let why = error.info();
                 // Some messages end with the character that they stumbled on.
                 let why = why.split(": ").next().unwrap_or_default();
-                Err(self.fault(format!("this is not valid YAML ({why}); check the indentation and quotes")))
+                Err(self.fault(format!("this is not valid YAML ({why})"), "check the indentation and quotes"))
             }
         }
     }
 
     fn require_depth(&self, depth: usize) -> Result<(), Fault> {
         match depth > MAX_DEPTH {
-            true => Err(self.fault(format!("this is nested over {MAX_DEPTH} levels deep; flatten it"))),
+            true => Err(Fault { line: self.line, kind: FaultKind::TooDeep }),
             false => Ok(()),
         }
     }
@@ -67,22 +67,22 @@ impl<'a> Builder<'a> {
     fn charge(&mut self, (size, height): (usize, usize), depth: usize) -> Result<(), Fault> {
         self.require_depth(depth + height)?;
         let left = self.allowance.checked_sub(size);
-        self.allowance = left.ok_or_else(|| self.fault("its aliases expand to too much; write it out"))?;
+        self.allowance = left.ok_or_else(|| self.fault("its aliases expand to too much", "write it out"))?;
         Ok(())
     }
 
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Fault> {
         let resolved =
-            || scalar::resolve(text).ok_or_else(|| self.fault("JSON has no such number; quote it"));
+            || scalar::resolve(text).ok_or_else(|| self.fault("JSON has no such number", "quote it"));
         match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
             None if style == ScalarStyle::Plain => resolved(),
             Some("int" | "float" | "bool" | "null") => Some(resolved()?)
                 .filter(|value| !value.is_string())
-                .ok_or_else(|| self.fault("the value is not what its tag says; drop the tag")),
+                .ok_or_else(|| self.fault("the value is not what its tag says", "drop the tag")),
             Some("binary") => BASE64_STANDARD
                 .decode(text.replace(['\r', '\n'], ""))
                 .map(|bytes| String::from_utf8_lossy(&bytes).into())
-                .map_err(|_| self.fault("a !!binary value must be base64; drop the tag")),
+                .map_err(|_| self.fault("a !!binary value must be base64", "drop the tag")),
             _ => Ok(text.into()),
         }
     }
@@ -103,7 +103,7 @@ impl<'a> Builder<'a> {
                 self.charge(measure(&self.anchors[&anchor]), depth)?;
                 return Ok(self.anchors[&anchor].clone());
             }
-            _ => return Err(self.fault("an alias is inside its own anchor; write it out")),
+            _ => return Err(self.fault("an alias is inside its own anchor", "write it out")),
         };
         if anchor > 0 {
             self.charge(measure(&value), depth)?;
@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
                 event => match self.node(event, depth)? {
                     Value::String(key) => key,
                     key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
-                    _ => return Err(self.fault("a key must be text, not null, a list or a map; quote it")),
+                    _ => return Err(self.fault("a key must be text, not null, a list or a map", "quote it")),
                 },
             };
             let (line, event) = (self.line, self.next()?);
@@ -155,7 +155,7 @@ impl<'a> Builder<'a> {
         self.marks.truncate(marked);
         for source in sources.into_iter().rev() {
             let Value::Object(source) = source else {
-                return Err(self.fault("<< takes a map or a list of maps; give it one"));
+                return Err(self.fault("<< takes a map or a list of maps", "give it one"));
             };
             map.extend(source);
         }

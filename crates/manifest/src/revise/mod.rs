@@ -17,7 +17,7 @@ pub use self::draft::{Draft, Place, escaped};
 use self::draft::{Edit, prefixes};
 use crate::documents::{documents, pieces};
 use crate::marks::{self, Mark, Step};
-use crate::{Origin, Problem};
+use crate::Problem;
 
 /// A stretch of a text that can be read alone: what is between two `---`, or one of several JSON values.
 pub struct Unit<'a> {
@@ -98,10 +98,8 @@ impl Unit<'_> {
 
     /// The draft's value is the list of its documents.
     pub fn read(&self, file: &str) -> Result<(Draft, Lines), Problem> {
-        let read = documents(self.text, self.lines_before).map_err(|it| Problem {
-            origin: Origin { file: Some(file.into()), line: it.line },
-            message: it.message,
-        })?;
+        let read =
+            documents(self.text, self.lines_before).map_err(|fault| fault.into_problem(Some(file.into())))?;
         let (values, marks): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         Ok((Draft::new(values.into()), Lines(marks)))
     }
