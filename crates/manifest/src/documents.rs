@@ -113,7 +113,9 @@ fn unpack(
     let (items, inner, implied) = match (of, value) {
         (_, Value::Null) => return,
         (_, Value::Array(items)) => (items, marks, implied.cloned()),
-        (Some(kind), mut list) if list.get("items").is_some_and(|it| it.is_array() || it.is_null()) => {
+        (Some(kind), mut list)
+            if list.get("items").is_some_and(|items| items.is_array() || items.is_null()) =>
+        {
             let implied = (!kind.is_empty()).then(|| (list["apiVersion"].clone(), kind));
             let items = list["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
             (items, marks::part(marks, Step::Key("items")), implied)

@@ -50,13 +50,13 @@ impl Editor<'_> {
                 old.get(own_key).filter(|_| {
                     marks::part(own, Step::Key(own_key))
                         .first()
-                        .is_some_and(|it| it.line as usize == starts[0] + 1)
+                        .is_some_and(|mark| mark.line as usize == starts[0] + 1)
                 })?;
                 for (key, was) in old.iter().filter(|(key, was)| new.get(*key) != Some(was)) {
                     let part = marks::part(own, Step::Key(key));
                     let span = spans
                         .iter()
-                        .find(|it| Some(it.start + 1) == part.first().map(|it| it.line as usize))?
+                        .find(|span| Some(span.start + 1) == part.first().map(|mark| mark.line as usize))?
                         .clone();
                     let prefix = self.lines[span.start].get(..column)?.to_owned();
                     match new.get(key) {
@@ -77,7 +77,7 @@ impl Editor<'_> {
                 let ahead =
                     if new.ends_with(old) && !new.starts_with(old) { new.len() - old.len() } else { 0 };
                 let items = |values: &[Value]| {
-                    String::from_iter(values.iter().map(|it| block(&json!([it]), &indent)))
+                    String::from_iter(values.iter().map(|value| block(&json!([value]), &indent)))
                 };
                 self.edits.push((starts[0]..starts[0], items(&new[..ahead])));
                 for (((was, now), part), span) in old
@@ -85,7 +85,7 @@ impl Editor<'_> {
                     .zip(&new[ahead..])
                     .zip(marks::parts(own))
                     .zip(spans)
-                    .filter(|it| it.0.0.0 != it.0.0.1)
+                    .filter(|value| value.0.0.0 != value.0.0.1)
                 {
                     self.part(was, now, part, span, items(std::slice::from_ref(now)));
                 }
@@ -117,12 +117,13 @@ impl Editor<'_> {
         let comments: Vec<_> = self.lines[span.clone()]
             .iter()
             .filter_map(comment)
-            .filter(|it| !old.to_string().contains(it.trim_end_matches(['"', '\''])))
+            .filter(|comment| !old.to_string().contains(comment.trim_end_matches(['"', '\''])))
             .collect();
         let indent = " ".repeat(whole.len() - whole.trim_start().len());
         match &comments[..] {
             [one] if span.len() == 1 => whole.insert_str(whole.find('\n').unwrap_or(0), &format!(" {one}")),
-            all => whole.insert_str(0, &String::from_iter(all.iter().map(|it| format!("{indent}{it}\n")))),
+            all => whole
+                .insert_str(0, &String::from_iter(all.iter().map(|comment| format!("{indent}{comment}\n")))),
         }
         self.edits.push((span, whole));
     }
@@ -151,11 +152,11 @@ pub fn values(file: &str, text: &str) -> Result<Vec<Value>, Problem> {
 /// The result is read again, and is refused unless it says just that.
 pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Problem> {
     let (body, old) = (text.trim_start_matches('\u{feff}'), all_documents(file, text)?);
-    if old.iter().map(|it| &it.0).eq(wanted) {
+    if old.iter().map(|document| &document.0).eq(wanted) {
         return Ok(text.into());
     }
     // The parser ends a line there too, so its lines would not be ours.
-    if let Some(line) = body.lines().position(|it| it.contains('\r')) {
+    if let Some(line) = body.lines().position(|line| line.contains('\r')) {
         let origin = Origin { file: Some(file.into()), line: line as u32 + 1 };
         return Err(Problem {
             origin,
@@ -164,9 +165,9 @@ pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Probl
     }
     let mut editor = Editor { lines: body.lines().collect(), edits: Vec::new() };
     let edited = if body.trim_start().starts_with('{')
-        && serde_json::Deserializer::from_str(body).into_iter::<Value>().all(|it| it.is_ok())
+        && serde_json::Deserializer::from_str(body).into_iter::<Value>().all(|value| value.is_ok())
     {
-        wanted.iter().map(|it| format!("{it:#}\n")).collect()
+        wanted.iter().map(|value| format!("{value:#}\n")).collect()
     } else {
         for ((was, marks, end), now) in old.iter().zip(wanted).filter(|(old, now)| old.0 != **now) {
             editor.part(was, now, marks, marks[0].line as usize - 1..*end, block(now, ""));
@@ -176,7 +177,7 @@ pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Probl
             .iter()
             .enumerate()
             .skip(old.len())
-            .map(|(at, it)| format!("{}{}", separator(at), block(it, "")));
+            .map(|(at, value)| format!("{}{}", separator(at), block(value, "")));
         editor.edits.push((editor.lines.len()..editor.lines.len(), added.collect()));
         editor.edits.sort_by_key(|(span, _)| (span.start, span.end));
         let (mut edited, mut at) = (String::new(), 0);
@@ -190,7 +191,7 @@ pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Probl
         + &if body.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited };
     let message = "its layout cannot be edited safely, so it is left as it was; write it in block style, with no alias, and no block of text at the end of a map".into();
     Some(edited)
-        .filter(|it| values(file, it).is_ok_and(|read| read == wanted))
+        .filter(|text| values(file, text).is_ok_and(|read| read == wanted))
         .ok_or(Problem { origin: Origin { file: Some(file.into()), line: 0 }, message })
 }
 

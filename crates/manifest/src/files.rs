@@ -72,13 +72,14 @@ pub fn read_encoded(path: &Path) -> Result<(String, Encoding), Problem> {
 }
 
 fn is_manifest(path: &Path) -> bool {
-    path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|it| end.eq_ignore_ascii_case(it)))
+    path.extension()
+        .is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)))
 }
 
 fn is_template(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|end| ["tpl", "tmpl", "gotmpl", "template", "j2", "in"].iter().any(|it| end == *it))
-        && is_manifest(&path.with_extension(""))
+    path.extension().is_some_and(|end| {
+        ["tpl", "tmpl", "gotmpl", "template", "j2", "in"].iter().any(|known| end == *known)
+    }) && is_manifest(&path.with_extension(""))
 }
 
 fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {

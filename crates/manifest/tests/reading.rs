@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 const TWO: &str = "# one\nkind: A\nspec:\n  list:\n    - a\n    - b: é\n---\nkind: B\n";
 
 fn values(text: &str) -> Vec<Result<Value, String>> {
-    parse("f", text, |object| object.value).into_iter().map(|it| it.map_err(|it| it.to_string())).collect()
+    parse("f", text, |object| object.value)
+        .into_iter()
+        .map(|read| read.map_err(|problem| problem.to_string()))
+        .collect()
 }
 
 #[test]
@@ -34,7 +37,11 @@ fn every_way_of_saving_reads_the_same() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for (number, form) in forms.into_iter().enumerate() {
         fs::write(&file, form).unwrap();
-        assert_eq!(read(&[file.path().into()], |it| it.value), [Ok(a.clone()), Ok(b.clone())], "{number}");
+        assert_eq!(
+            read(&[file.path().into()], |object| object.value),
+            [Ok(a.clone()), Ok(b.clone())],
+            "{number}"
+        );
     }
 }
 
@@ -90,7 +97,7 @@ fn a_field_knows_its_path_and_line() {
         let expected = (2, Some("f:6: A (unnamed): spec.list[1].b.absent: no".into()));
         assert!(found.contains(&Ok(expected)), "{found:?}");
     }
-    assert_eq!(parse("f", "a: 1\nb: {c: 1}\na: 2\n", |it| it.repeated_keys()[0].line), [Ok(3)]);
+    assert_eq!(parse("f", "a: 1\nb: {c: 1}\na: 2\n", |object| object.repeated_keys()[0].line), [Ok(3)]);
 }
 
 #[test]
@@ -129,7 +136,9 @@ fn a_folder_gives_its_manifests_once_each_in_order() {
     std::os::unix::fs::symlink(folder.path(), at("b/loop")).unwrap();
     let kinds = |paths: &[_]| {
         Vec::from_iter(
-            read(paths, |it| it.kind().to_owned()).into_iter().map(|it| it.unwrap_or_else(|it| it.message)),
+            read(paths, |object| object.kind().to_owned())
+                .into_iter()
+                .map(|read| read.unwrap_or_else(|problem| problem.message)),
         )
     };
     assert_eq!(kinds(&[at("")]), ["a.yaml", "b/a.yml", "c.JSON"]);

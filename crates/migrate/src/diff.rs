@@ -14,10 +14,10 @@ pub fn unified(file: &str, old: &str, scan: &Scan) -> String {
     };
     let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(old, new);
     let is_safe = |radius: &usize| {
-        let shown = diff.grouped_ops(*radius).into_iter().flatten().map(|it| it.old_range());
-        shown
-            .into_iter()
-            .all(|lines| scan.secrets.iter().all(|it| lines.end <= it.start || it.end <= lines.start))
+        let shown = diff.grouped_ops(*radius).into_iter().flatten().map(|op| op.old_range());
+        shown.into_iter().all(|lines| {
+            scan.secrets.iter().all(|secret| lines.end <= secret.start || secret.end <= lines.start)
+        })
     };
     match (0..=3).rev().find(is_safe) {
         Some(radius) => diff

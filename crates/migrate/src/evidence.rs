@@ -47,7 +47,7 @@ fn finding(standing: Standing, [namespace, name]: [&str; 2], strength: Strength,
 fn is_built_in(manager: &str) -> bool {
     ["kube-controller-manager", "kube-apiserver", "kubelet", "api-priority-and-fairness-config-"]
         .iter()
-        .any(|it| manager.starts_with(it))
+        .any(|prefix| manager.starts_with(prefix))
 }
 
 #[derive(Default)]
@@ -63,25 +63,27 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
     let applied = metadata["annotations"][LAST_APPLIED].as_str().map(serde_json::from_str::<Value>);
     let (writes, mut seen) =
         (items(&metadata["managedFields"]), BTreeMap::<String, Vec<(Strength, String)>>::new());
-    let is_current = |it: &&Value| {
-        settings.table.standing(text(&it["apiVersion"]), kind).is_none()
-            && it["subresource"].is_null()
-            && !is_built_in(text(&it["manager"]))
+    let is_current = |entry: &&Value| {
+        settings.table.standing(text(&entry["apiVersion"]), kind).is_none()
+            && entry["subresource"].is_null()
+            && !is_built_in(text(&entry["manager"]))
     };
-    let applied_as = applied.as_ref().and_then(|it| it.as_ref().ok()?["apiVersion"].as_str());
+    let applied_as = applied.as_ref().and_then(|parsed| parsed.as_ref().ok()?["apiVersion"].as_str());
     if let Some(version) = applied_as {
-        let is_passed = writes.iter().filter(is_current).any(|it| it["operation"] == "Apply");
+        let is_passed = writes.iter().filter(is_current).any(|entry| entry["operation"] == "Apply");
         let strength = if is_passed { Strength::Weak } else { Strength::Strong };
         seen.entry(version.into())
             .or_default()
             .push((strength, "the last client-side `kubectl apply` used it".into()));
     }
-    for write in writes.iter().filter(|it| !is_built_in(text(&it["manager"]))) {
+    for write in writes.iter().filter(|entry| !is_built_in(text(&entry["manager"]))) {
         let (manager, time) = (text(&write["manager"]), text(&write["time"]));
-        let is_passed =
-            writes.iter().filter(is_current).any(|it| it["manager"] == manager && text(&it["time"]) >= time)
-                || (manager.starts_with("kubectl")
-                    && applied_as.is_some_and(|it| settings.table.standing(it, kind).is_none()));
+        let is_passed = writes
+            .iter()
+            .filter(is_current)
+            .any(|entry| entry["manager"] == manager && text(&entry["time"]) >= time)
+            || (manager.starts_with("kubectl")
+                && applied_as.is_some_and(|version| settings.table.standing(version, kind).is_none()));
         let (strength, since) = if is_passed {
             (Strength::Weak, ", and has used a newer one since")
         } else {
@@ -98,7 +100,7 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
     }
     let each = |(version, signs): (String, Vec<(Strength, String)>)| {
         let (strength, notes) =
-            (signs.iter().map(|it| it.0).max()?, Vec::from_iter(signs.into_iter().map(|it| it.1)));
+            (signs.iter().map(|sign| sign.0).max()?, Vec::from_iter(signs.into_iter().map(|sign| sign.1)));
         Some(finding(
             settings.standing(&version, kind)?,
             ["namespace", "name"].map(|key| text(&metadata[key])),
@@ -112,9 +114,9 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
 }
 
 fn standing_of([group, version, resource]: [&str; 3], settings: &Settings) -> Option<Standing> {
-    let row = settings.table.apis.iter().filter(|it| group_version(&it.version) == (group, version));
+    let row = settings.table.apis.iter().filter(|row| group_version(&row.version) == (group, version));
     let (row, kind) = row
-        .flat_map(|row| row.kinds.iter().map(move |it| (row, it)))
+        .flat_map(|row| row.kinds.iter().map(move |kind| (row, kind)))
         .find(|(_, kind)| guess_plural(kind) == resource)?;
     settings.standing(&row.version, kind)
 }
@@ -124,7 +126,10 @@ pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
     let each = |line: &str| {
         let labels = format!(",{}", line.strip_prefix("apiserver_requested_deprecated_apis{")?);
         let label = |key: &str| {
-            labels.split_once(&format!(",{key}=\"")).and_then(|it| it.1.split('"').next()).unwrap_or_default()
+            labels
+                .split_once(&format!(",{key}=\""))
+                .and_then(|split| split.1.split('"').next())
+                .unwrap_or_default()
         };
         let note = "someone has asked this API server for it since that started; reads count too, a scanner's or Kubernetes' own included";
         let standing = standing_of(["group", "version", "resource"].map(label), settings)
@@ -157,7 +162,7 @@ impl Audit {
                 &event["user"]["username"],
                 &event["userAgent"],
             ];
-            let (count, last) = self.0.entry(key.map(|it| text(it).into())).or_default();
+            let (count, last) = self.0.entry(key.map(|field| text(field).into())).or_default();
             (*count, *last) = (*count + 1, text(&event["requestReceivedTimestamp"]).max(last).into());
         }
     }

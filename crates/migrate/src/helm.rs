@@ -37,13 +37,15 @@ impl Repair {
         let (mut corrected, mut at, mut lines, mut counted) = (String::new(), 0, 0, 0);
         for unit in units(manifest) {
             let mut found = scan(title, unit.text, settings, &Surroundings::default());
-            let is_gone = |it: &Finding| it.standing.removed && it.standing.api.replacement_api.is_empty();
+            let is_gone = |finding: &Finding| {
+                finding.standing.removed && finding.standing.api.replacement_api.is_empty()
+            };
             if !found.findings.is_empty()
-                && found.findings.iter().filter(|it| is_gone(it)).count() == found.objects
+                && found.findings.iter().filter(|finding| is_gone(finding)).count() == found.objects
             {
-                for it in &mut found.findings {
-                    if let Remedy::Manual(advice) = std::mem::replace(&mut it.remedy, Remedy::Fixable) {
-                        it.notes = vec!["the fix takes it out of the record".into(), advice];
+                for finding in &mut found.findings {
+                    if let Remedy::Manual(advice) = std::mem::replace(&mut finding.remedy, Remedy::Fixable) {
+                        finding.notes = vec!["the fix takes it out of the record".into(), advice];
                     }
                 }
                 found.revised = Some(String::new());
@@ -53,9 +55,9 @@ impl Repair {
             found
                 .findings
                 .iter_mut()
-                .map(|it| &mut it.origin)
-                .chain(found.problems.iter_mut().map(|it| &mut it.origin))
-                .for_each(|it| it.line += lines);
+                .map(|finding| &mut finding.origin)
+                .chain(found.problems.iter_mut().map(|problem| &mut problem.origin))
+                .for_each(|origin| origin.line += lines);
             if let Some(new) = found.revised {
                 corrected.extend([&manifest[at..unit.range.start], &new]);
                 (at, self.is_changed) = (unit.range.end, true);
@@ -96,7 +98,7 @@ impl Record {
     }
 
     pub fn get(&self, key: &str) -> Value {
-        self.0.get(key).and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
+        self.0.get(key).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 
     pub fn set(&mut self, key: &str, value: &Value) {
@@ -129,10 +131,13 @@ impl Record {
             self.set("hooks", &hooks.into());
         }
         let [release, namespace] = ["name", "namespace"].map(|key| text(&self.get(key)).to_owned());
-        for it in &mut repair.findings {
-            it.name = format!("{release}/{}", it.name);
-            it.namespace =
-                if it.namespace.is_empty() { namespace.clone() } else { std::mem::take(&mut it.namespace) };
+        for finding in &mut repair.findings {
+            finding.name = format!("{release}/{}", finding.name);
+            finding.namespace = if finding.namespace.is_empty() {
+                namespace.clone()
+            } else {
+                std::mem::take(&mut finding.namespace)
+            };
         }
         repair
     }

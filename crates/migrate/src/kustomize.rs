@@ -40,7 +40,7 @@ fn may_name(given: &str, name: &str) -> bool {
     given.is_empty()
         || given.contains(name)
         || (given.contains(['*', '|', '[', '+', '?'])
-            && Regex::new(&format!("^(?:{given})$")).is_ok_and(|it| it.is_match(name)))
+            && Regex::new(&format!("^(?:{given})$")).is_ok_and(|pattern| pattern.is_match(name)))
 }
 
 /// A Deployment of `extensions` gets a `rollingUpdate`, which no server takes beside `Recreate`.
@@ -71,10 +71,11 @@ pub struct Surroundings<'a> {
 impl Surroundings<'_> {
     fn require_converted(&self, name: &str, standing: &Standing) -> Result<(), String> {
         let (api, Some(known)) = (&standing.api, self.known) else { return Ok(()) };
-        let known = || known.iter().filter(|it| it.kind == api.kind);
-        let is_exact = known().any(|it| it.name == name);
-        let is_meant = |it: &&Identity| it.name == name || (!is_exact && may_name(name, &it.name));
-        let versions = BTreeSet::from_iter(known().filter(is_meant).map(|it| &it.version));
+        let known = || known.iter().filter(|identity| identity.kind == api.kind);
+        let is_exact = known().any(|identity| identity.name == name);
+        let is_meant =
+            |identity: &&Identity| identity.name == name || (!is_exact && may_name(name, &identity.name));
+        let versions = BTreeSet::from_iter(known().filter(is_meant).map(|identity| &identity.version));
         match (versions.contains(&api.version), versions.contains(&api.replacement_api)) {
             (false, true) => Ok(()),
             (true, _) => Err("the object that it patches is not converted; do that first".into()),
@@ -95,11 +96,16 @@ impl Surroundings<'_> {
         if self.is_patch {
             return self.require_converted(name, standing);
         }
-        let is_meant = |it: &&Claim| {
-            it.kind == api.kind && ["", &api.version].contains(&&*it.version) && may_name(&it.name, name)
+        let is_meant = |claim: &&Claim| {
+            claim.kind == api.kind
+                && ["", &api.version].contains(&&*claim.version)
+                && may_name(&claim.name, name)
         };
-        let obstacle =
-            self.claims.iter().filter(is_meant).find_map(|it| Some((&it.file, it.obstacle.as_ref()?)));
+        let obstacle = self
+            .claims
+            .iter()
+            .filter(is_meant)
+            .find_map(|claim| Some((&claim.file, claim.obstacle.as_ref()?)));
         obstacle.map_or(Ok(()), |(file, why)| Err(format!("its patch in {file} {why}")))
     }
 }
@@ -108,19 +114,19 @@ pub(crate) fn is_kustomization(file: &str, version: &str, kind: &str) -> bool {
     version.starts_with("kustomize.config.k8s.io/")
         || (["", "Kustomization"].contains(&kind)
             && version.is_empty()
-            && FILE_NAMES.iter().any(|it| file.ends_with(it)))
+            && FILE_NAMES.iter().any(|name| file.ends_with(name)))
 }
 
 fn aim(entry: &Value) -> Option<&str> {
-    entry.get("target").map(|it| text(&it["name"]))
+    entry.get("target").map(|target| text(&target["name"]))
 }
 
 /// The files that a kustomization applies as patches, each with the name in its target.
 pub fn patch_files(kustomization: &Value) -> Vec<(&str, Option<&str>)> {
     let listed =
         items(&kustomization["patchesStrategicMerge"]).iter().chain(items(&kustomization["patches"]));
-    let each = |it| Some((Value::as_str(it).or(it["path"].as_str())?, aim(it)));
-    listed.filter_map(each).filter(|(it, _)| !it.contains(['\n', '{'])).collect()
+    let each = |entry| Some((Value::as_str(entry).or(entry["path"].as_str())?, aim(entry)));
+    listed.filter_map(each).filter(|(path, _)| !path.contains(['\n', '{'])).collect()
 }
 
 /// `patch` is the text of what is applied to it.
@@ -141,8 +147,8 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     let paths = if patch.contains("apiVersion") { String::new() } else { patch.replace('.', "/") };
     let moved = moved_fields(&kind)
         .iter()
-        .find(|it| paths.contains(**it))
-        .map(|it| format!("names {it}, which is different in the new version; rewrite that"));
+        .find(|field| paths.contains(**field))
+        .map(|field| format!("names {field}, which is different in the new version; rewrite that"));
     moved.iter().for_each(|why| claim("", Some(why.clone())));
     recreation(&kind, patch).into_iter().for_each(|why| claim("extensions/v1beta1", Some(why)));
     let is_named = |old: &str| {
@@ -152,7 +158,7 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     };
     let rows = visitor.settings.table.apis.iter().filter(|row| is_named(&row.version));
     let each = rows.flat_map(|row| {
-        row.kinds.iter().filter(|it| kind.is_empty() || **it == kind).map(move |it| (row, it))
+        row.kinds.iter().filter(|listed| kind.is_empty() || **listed == kind).map(move |listed| (row, listed))
     });
     let standings =
         Vec::from_iter(each.filter_map(|(row, kind)| visitor.settings.standing(&row.version, kind)));
@@ -170,7 +176,7 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     };
     let (new, pointer) = (
         group_version(&standing.api.replacement_api),
-        ["/apiVersion", "/version", "/group"].into_iter().find(|it| target.has(it)),
+        ["/apiVersion", "/version", "/group"].into_iter().find(|pointer| target.has(pointer)),
     );
     for (key, value) in
         [("/apiVersion", &*standing.api.replacement_api), ("/group", new.0), ("/version", new.1)]
@@ -189,24 +195,28 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
 
 /// A patch that is written in the kustomization itself.
 fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str, aimed_at: Option<&str>) {
-    let Some(patch) = kustomization.get(at).as_str().filter(|it| it.contains("apiVersion")) else { return };
+    let Some(patch) = kustomization.get(at).as_str().filter(|patch| patch.contains("apiVersion")) else {
+        return;
+    };
     let surroundings = Surroundings { is_patch: true, aimed_at, gathers: false, ..*visitor.surroundings };
     let (found, origin) =
         (scan("", patch, visitor.settings, &surroundings), visitor.origin(kustomization, at));
     visitor.scan.claims.extend(found.claims);
     found.revised.into_iter().for_each(|new| kustomization.set(at, new));
-    visitor
-        .scan
-        .findings
-        .extend(found.findings.into_iter().map(|it| crate::Finding { origin: origin.clone(), ..it }));
+    visitor.scan.findings.extend(
+        found.findings.into_iter().map(|finding| crate::Finding { origin: origin.clone(), ..finding }),
+    );
     visitor.scan.problems.extend(
-        found.problems.into_iter().map(|it| pleach_manifest::Problem { origin: origin.clone(), ..it }),
+        found
+            .problems
+            .into_iter()
+            .map(|problem| pleach_manifest::Problem { origin: origin.clone(), ..problem }),
     );
 }
 
 pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Place) {
     visitor.has_secret |= kustomization.has("/secretGenerator");
-    for at in ["/patches", "/patchesJson6902"].map(|it| kustomization.each(it)).concat() {
+    for at in ["/patches", "/patchesJson6902"].map(|pointer| kustomization.each(pointer)).concat() {
         let entry = &kustomization.get(&at).clone();
         let in_file = || visitor.surroundings.read?(entry["path"].as_str()?);
         let patch = entry["patch"].as_str().map(String::from).or_else(in_file).unwrap_or_default();
@@ -218,9 +228,12 @@ pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Place) {
         .iter()
         .for_each(|at| inline(visitor, kustomization, at, None));
     // Each selects objects, and has paths into them beside or in that.
-    let mut others = Vec::from_iter(kustomization.each("/vars").into_iter().map(|it| (it, "/objref")));
+    let mut others =
+        Vec::from_iter(kustomization.each("/vars").into_iter().map(|pointer| (pointer, "/objref")));
     for at in kustomization.each("/replacements") {
-        others.extend(kustomization.each(&format!("{at}/targets")).into_iter().map(|it| (it, "/select")));
+        others.extend(
+            kustomization.each(&format!("{at}/targets")).into_iter().map(|pointer| (pointer, "/select")),
+        );
         others.push((at + "/source", ""));
     }
     for (at, selector) in others {

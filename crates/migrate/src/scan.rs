@@ -37,7 +37,7 @@ impl Settings {
     }
 
     pub(crate) fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
-        self.table.standing(version, kind).filter(|it| self.heeds(it))
+        self.table.standing(version, kind).filter(|standing| self.heeds(standing))
     }
 }
 
@@ -123,7 +123,7 @@ impl Visitor<'_> {
             is_partial: self.surroundings.is_patch,
             notes: Vec::new(),
         };
-        match object.attempt(|it| conversion.run(it)) {
+        match object.attempt(|object| conversion.run(object)) {
             // Helm only compares with what it has stored, and validates none of it.
             Err(why) if is_stored => {
                 conversion.notes = vec![format!(
@@ -140,11 +140,12 @@ impl Visitor<'_> {
 
     /// The objects that an autoscaler names, which no server checks.
     fn references(&mut self, object: &mut Place, is_reported: bool) {
-        let described = object.each("/spec/metrics").into_iter().map(|it| it + "/object/describedObject");
+        let described =
+            object.each("/spec/metrics").into_iter().map(|metric| metric + "/object/describedObject");
         for at in ["/spec/scaleTargetRef".to_owned()].into_iter().chain(described) {
             let reference = object.get(&at);
             let standing = self.settings.standing(text(&reference["apiVersion"]), text(&reference["kind"]));
-            let Some(standing) = standing.filter(|it| it.is_replaceable) else { continue };
+            let Some(standing) = standing.filter(|standing| standing.is_replaceable) else { continue };
             object.set(&format!("{at}/apiVersion"), &*standing.api.replacement_api);
             if !is_reported {
                 let note = format!(
@@ -202,8 +203,8 @@ impl Visitor<'_> {
         let has_implied = list.each("/items").iter().any(|at| !list.has(&format!("{at}/apiVersion")));
         let outcome = list.attempt(|list| {
             list.each("/items").iter().for_each(|at| self.visit(&mut list.at(at), (version, of)));
-            let is_stuck =
-                has_implied && self.scan.findings[first..].iter().any(|it| it.remedy != Remedy::Fixable);
+            let is_stuck = has_implied
+                && self.scan.findings[first..].iter().any(|finding| finding.remedy != Remedy::Fixable);
             if is_stuck {
                 Err(Remedy::Manual("it shares its list's version with an item that needs a person".into()))
             } else {
@@ -213,8 +214,8 @@ impl Visitor<'_> {
         match (outcome, standing) {
             (Err(remedy), _) => self.scan.findings[first..]
                 .iter_mut()
-                .filter(|it| it.remedy == Remedy::Fixable)
-                .for_each(|it| it.remedy = remedy.clone()),
+                .filter(|finding| finding.remedy == Remedy::Fixable)
+                .for_each(|finding| finding.remedy = remedy.clone()),
             (_, Some(standing)) if standing.is_replaceable => {
                 list.set("/apiVersion", &*standing.api.replacement_api);
                 if self.scan.findings.len() == first {
@@ -231,7 +232,7 @@ impl Visitor<'_> {
     fn visit(&mut self, object: &mut Place, implied: (&str, &str)) {
         let given = |key, otherwise| object.get(key).as_str().unwrap_or(otherwise).to_owned();
         let (version, kind) = (given("/apiVersion", implied.0), given("/kind", implied.1));
-        let is_unrendered = |it: &str| it.contains(['{', '$', '%', '<']);
+        let is_unrendered = |text: &str| text.contains(['{', '$', '%', '<']);
         if let Value::Array(_) = object.get("") {
             return object.each("").iter().for_each(|at| self.visit(&mut object.at(at), implied));
         } else if kustomize::is_kustomization(&self.file, &version, &kind) {
@@ -265,7 +266,7 @@ impl Visitor<'_> {
         self.has_secret |= kind == "Secret";
         let (mut now, standing) = (version.clone(), self.settings.standing(&version, &kind));
         let asks_to_recreate = kustomize::recreation(&kind, &object.get("/spec/strategy").to_string());
-        let outcome = standing.as_ref().map(|it| self.converted(object, it));
+        let outcome = standing.as_ref().map(|standing| self.converted(object, standing));
         if let Some((standing, outcome)) =
             standing.as_ref().zip(outcome.as_ref()).filter(|_| self.surroundings.is_patch)
         {
@@ -291,7 +292,7 @@ impl Visitor<'_> {
                 .findings
                 .last_mut()
                 .into_iter()
-                .for_each(|it| it.notes.extend(is_fetched.then(|| FETCHED.into())));
+                .for_each(|finding| finding.notes.extend(is_fetched.then(|| FETCHED.into())));
         }
         if self.surroundings.gathers
             && (self.settings.table.is_successor(&now, &kind)
@@ -337,9 +338,11 @@ fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &S
     scan.secrets.extend(visitor.has_secret.then(|| unit.lines()));
     if draft.is_changed() {
         scan.revised = unit.revised(&draft);
-        let stuck =
-            scan.findings.iter_mut().filter(|it| it.remedy == Remedy::Fixable && scan.revised.is_none());
-        stuck.for_each(|it| it.remedy = Remedy::Manual(UNSAFE.into()));
+        let stuck = scan
+            .findings
+            .iter_mut()
+            .filter(|finding| finding.remedy == Remedy::Fixable && scan.revised.is_none());
+        stuck.for_each(|finding| finding.remedy = Remedy::Manual(UNSAFE.into()));
     }
     scan
 }
@@ -361,7 +364,9 @@ pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surround
         all.secrets.extend(one.secrets);
         all.objects += one.objects;
     }
-    if all.problems.is_empty() && all.findings.iter().all(|it| it.remedy != Remedy::Manual(UNSAFE.into())) {
+    if all.problems.is_empty()
+        && all.findings.iter().all(|finding| finding.remedy != Remedy::Manual(UNSAFE.into()))
+    {
         all.revised = (at > 0).then(|| revised + &text[at..]);
         return all;
     }
@@ -371,11 +376,11 @@ pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surround
     );
     all.findings
         .iter_mut()
-        .filter(|it| it.remedy == Remedy::Fixable)
-        .for_each(|it| it.remedy = held_up.clone());
+        .filter(|finding| finding.remedy == Remedy::Fixable)
+        .for_each(|finding| finding.remedy = held_up.clone());
     all.identities.clear();
-    all.claims
-        .iter_mut()
-        .for_each(|it| _ = it.obstacle.get_or_insert_with(|| "cannot be read or edited; mend it".into()));
+    all.claims.iter_mut().for_each(|claim| {
+        _ = claim.obstacle.get_or_insert_with(|| "cannot be read or edited; mend it".into())
+    });
     all
 }

@@ -131,8 +131,8 @@ struct Additions {
 
 impl Table {
     pub fn built_in() -> Self {
-        let read = pleach_manifest::parse("removals.yaml", include_str!("../removals.yaml"), |it| {
-            Self::deserialize(it.value).ok()
+        let read = pleach_manifest::parse("removals.yaml", include_str!("../removals.yaml"), |object| {
+            Self::deserialize(object.value).ok()
         });
         let mut table = read.into_iter().flatten().flatten().next().expect("a test reads the table");
         std::mem::take(&mut table.apis).into_iter().for_each(|row| table.push(row));
@@ -156,11 +156,11 @@ impl Table {
         for (at, api) in additions.deprecated_versions.into_iter().enumerate() {
             let refusal = |why: String| refusal(format!("deprecated-versions[{at}]: {why}"));
             let release = |text: &str| {
-                Some(text).filter(|it| !it.is_empty()).map(str::parse).transpose().map_err(refusal)
+                Some(text).filter(|text| !text.is_empty()).map(str::parse).transpose().map_err(refusal)
             };
             let since = release(&api.replacement_available_in)?.unwrap_or(Release([0; 3]));
             let (deprecated, removed) = (release(&api.deprecated_in)?, release(&api.removed_in)?);
-            if [&api.version, &api.kind, &api.component].iter().any(|it| it.is_empty())
+            if [&api.version, &api.kind, &api.component].iter().any(|field| field.is_empty())
                 || deprecated.or(removed).is_none()
             {
                 return Err(refusal(
@@ -168,7 +168,7 @@ impl Table {
                 ));
             }
             let successors =
-                Vec::from_iter(Some((api.replacement_api, since)).filter(|(it, _)| !it.is_empty()));
+                Vec::from_iter(Some((api.replacement_api, since)).filter(|(version, _)| !version.is_empty()));
             let manual = Some("pleach does not know its fields".into());
             self.push(Row {
                 version: api.version,
@@ -188,13 +188,14 @@ impl Table {
     }
 
     pub fn row(&self, version: &str, kind: &str) -> Option<&Row> {
-        self.rows_of(version).find(|row| row.kinds.iter().any(|it| it == kind))
+        self.rows_of(version).find(|row| row.kinds.iter().any(|listed| listed == kind))
     }
 
     /// Whether it is one of the versions that replace another.
     pub fn is_successor(&self, version: &str, kind: &str) -> bool {
         self.apis.iter().any(|row| {
-            row.kinds.iter().any(|it| it == kind) && row.successors.iter().any(|(it, _)| it == version)
+            row.kinds.iter().any(|listed| listed == kind)
+                && row.successors.iter().any(|(successor, _)| successor == version)
         })
     }
 
@@ -207,19 +208,21 @@ impl Table {
         let living = || {
             row.successors
                 .iter()
-                .filter(|(version, _)| !has_come(self.row(version, kind).and_then(|it| it.removed)))
+                .filter(|(version, _)| !has_come(self.row(version, kind).and_then(|row| row.removed)))
         };
         let served = living().find(|(_, since)| target.is_none() || has_come(Some(*since)));
-        let (successor, shown) = (served.or(living().next_back()), |it: Option<Release>| {
-            it.map(|it| it.to_string()).unwrap_or_default()
+        let (successor, shown) = (served.or(living().next_back()), |release: Option<Release>| {
+            release.map(|release| release.to_string()).unwrap_or_default()
         });
         let api = Api {
             version: row.version.clone(),
             kind: kind.into(),
             deprecated_in: shown(row.deprecated),
             removed_in: shown(row.removed),
-            replacement_api: successor.map(|it| it.0.clone()).unwrap_or_default(),
-            replacement_available_in: shown(successor.map(|it| it.1).filter(|it| it.0 != [0; 3])),
+            replacement_api: successor.map(|successor| successor.0.clone()).unwrap_or_default(),
+            replacement_available_in: shown(
+                successor.map(|successor| successor.1).filter(|since| since.0 != [0; 3]),
+            ),
             component: row.component.clone(),
         };
         let (deprecated, removed) = (target.is_none() || has_come(row.deprecated), has_come(row.removed));
@@ -228,6 +231,7 @@ impl Table {
 
     /// If it is deprecated or removed.
     pub fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
-        Some(self.standing_of(self.row(version, kind)?, kind)).filter(|it| it.deprecated || it.removed)
+        Some(self.standing_of(self.row(version, kind)?, kind))
+            .filter(|standing| standing.deprecated || standing.removed)
     }
 }

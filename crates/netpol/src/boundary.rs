@@ -20,7 +20,7 @@ pub fn escape(namespace: &str, spec: &Value, limits: &Value) -> Option<String> {
         Ok(both) => both,
         Err(problem) => return Some(format!("by a rule that cannot be read ({problem})")),
     };
-    Direction::BOTH.into_iter().filter(|it| limits.lists(*it)).find_map(|direction| {
+    Direction::BOTH.into_iter().filter(|direction| limits.lists(*direction)).find_map(|direction| {
         let bounds =
             Bounds { namespace, direction, grants: limits.grants(direction).collect(), facts: [].into() };
         match bounds.contain(policy.grants(direction)) {

@@ -225,7 +225,8 @@ impl Bounds<'_> {
 
     /// Whether all that `grants` allow is within the bounds.
     pub fn contain<'g>(&self, grants: impl IntoIterator<Item = Grant<'g>>) -> Containment {
-        let numbered = self.grants.iter().flat_map(|it| self.blocks(*it, &it.rule.ports.numbers, false));
+        let numbered =
+            self.grants.iter().flat_map(|grant| self.blocks(*grant, &grant.rule.ports.numbers, false));
         let (mut covers, mut steps) = (Vec::from_iter(numbered.chain(self.impossible())), MOST_STEPS);
         let always = covers.len();
         for grant in grants {
@@ -247,8 +248,9 @@ impl Bounds<'_> {
                         Some(None) => {}
                         found => {
                             let example = found.flatten().and_then(|block| self.example(&block, name));
-                            return example
-                                .map_or(Containment::Undecided, |it| Containment::Escapes(it.into()));
+                            return example.map_or(Containment::Undecided, |example| {
+                                Containment::Escapes(example.into())
+                            });
                         }
                     }
                 }

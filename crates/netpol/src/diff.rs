@@ -56,18 +56,18 @@ impl Pair<'_> {
         self.matrices
             .iter_mut()
             .zip(from.classes)
-            .for_each(|(matrix, class)| class.into_iter().for_each(|it| matrix.load(it)));
+            .for_each(|(matrix, class)| class.into_iter().for_each(|class| matrix.load(class)));
         let [before, after] = self.matrices.each_ref().map(|matrix| &matrix.accesses);
         for (number, access) in before.iter().enumerate().skip(self.known) {
             after
                 .get_index_of(access)
-                .and_then(|it| self.same.get_mut(it))
+                .and_then(|class| self.same.get_mut(class))
                 .into_iter()
-                .for_each(|it| *it = Some(number as u32));
+                .for_each(|class| *class = Some(number as u32));
         }
         self.known = before.len();
         let new = after.iter().skip(self.same.len());
-        self.same.extend(new.map(|access| before.get_index_of(access).map(|it| it as u32)));
+        self.same.extend(new.map(|access| before.get_index_of(access).map(|index| index as u32)));
     }
 
     fn changed(&self, from: &Side, to: &Side) -> Option<[u32; 2]> {
@@ -101,12 +101,15 @@ pub fn each(
     let pieces = everything.cut_by(sets.iter().flatten());
     let matrices = networks.map(|network| {
         let outside = pieces.iter().map(|piece| network.outside(piece.clone()));
-        Matrix::new(network, outside.chain((0..network.workloads.len()).map(|it| network.end(it))).collect())
+        Matrix::new(
+            network,
+            outside.chain((0..network.workloads.len()).map(|index| network.end(index))).collect(),
+        )
     });
     let address = |(at, piece): (usize, &Addresses)| {
         (
             piece.runs()[0],
-            Side { classes: matrices.each_ref().map(|it| Some(it.class_of[at])), ..Side::default() },
+            Side { classes: matrices.each_ref().map(|matrix| Some(matrix.class_of[at])), ..Side::default() },
         )
     };
     let addresses: Vec<_> = pieces.iter().enumerate().map(address).collect();

@@ -59,7 +59,7 @@ impl Network {
         let (policies, pod_range) =
             (self.selecting(subject), self.end_in(&Workload::default(), &Labels::new()).addresses());
         let (mut openings, mut cutters) = (Vec::new(), Vec::new());
-        for (number, policy) in policies.iter().map(|it| (*it, &self.policies[*it])) {
+        for (number, policy) in policies.iter().map(|index| (*index, &self.policies[*index])) {
             for (position, rule) in policy.rules(direction).iter().enumerate() {
                 for peer in &rule.peers {
                     let (pods, peers) = match peer {
@@ -85,8 +85,8 @@ impl Network {
                 }
             }
         }
-        let isolates = |it: &usize| {
-            self.policies[*it].spec.tier == Tier::Namespace && self.policies[*it].lists(direction)
+        let isolates = |index: &usize| {
+            self.policies[*index].spec.tier == Tier::Namespace && self.policies[*index].lists(direction)
         };
         let unruled = match policies.iter().any(isolates) {
             true => subject.is_node.then_some(Cause::Doubt(Doubt::HostSubject)),
@@ -96,13 +96,14 @@ impl Network {
 
         let mut found = Vec::new();
         for (pods, peers, cause, listed) in openings {
-            let Some(region) = Region::of_peers(&pods, own).and_then(|it| it.and(&Region::named())) else {
+            let Some(region) = Region::of_peers(&pods, own).and_then(|region| region.and(&Region::named()))
+            else {
                 continue;
             };
             // A new pod can give any port any name.
             let names: PortNames = listed.map(|ports| ports.names.clone()).unwrap_or_default();
-            let most =
-                listed.map_or_else(Ports::all, |it| it.at(direction.pick(subject.port_names(), &names)));
+            let most = listed
+                .map_or_else(Ports::all, |ports| ports.at(direction.pick(subject.port_names(), &names)));
             let (mut access, mut always) = (Access::default(), Ports::all());
             match self.kinds_of_pod(region, &cutters) {
                 None => access = Access { sure: most.clone(), possible: most },
@@ -112,13 +113,16 @@ impl Network {
                         names.iter().map(|(name, ports)| PortNames::from([(name.clone(), ports.clone())]));
                     for (ports, (pod, namespace)) in namings
                         .chain([PortNames::new()])
-                        .flat_map(|ports| kinds.iter().map(move |it| (ports.clone(), it)))
+                        .flat_map(|ports| kinds.iter().map(move |kind| (ports.clone(), kind)))
                     {
                         let pod = Workload { ports, ..pod.clone() };
                         let verdict =
                             self.verdict_under(&policies, direction, subject, &self.end_in(&pod, namespace));
-                        let decided =
-                            verdict.reasons.iter().find(|it| it.cause == cause).map(|it| it.ports.clone());
+                        let decided = verdict
+                            .reasons
+                            .iter()
+                            .find(|reason| reason.cause == cause)
+                            .map(|reason| reason.ports.clone());
                         let open = verdict.only(&decided.unwrap_or_default()).access;
                         access = Access {
                             sure: &access.sure | &open.sure,
@@ -131,8 +135,8 @@ impl Network {
                 }
             }
             if !access.possible.is_empty() {
-                let numbered = listed.map_or_else(Ports::all, |it| {
-                    it.at(direction.pick(subject.port_names(), &PortNames::new()))
+                let numbered = listed.map_or_else(Ports::all, |ports| {
+                    ports.at(direction.pick(subject.port_names(), &PortNames::new()))
                 });
                 let in_part = !always.covers(&(&access.possible & &numbered));
                 found.push(Exposure { direction, peers, access, in_part, cause });

@@ -27,9 +27,14 @@ impl Focus {
     pub fn has_namespace(&self, network: &Network, name: &str) -> bool {
         let is_below = |root: &String| {
             root == name
-                || network.namespaces.get(name).is_some_and(|it| it.contains_key(&names::tree_label(root)))
+                || network
+                    .namespaces
+                    .get(name)
+                    .is_some_and(|labels| labels.contains_key(&names::tree_label(root)))
         };
-        self.is_empty() || self.namespaces.iter().any(|it| it == name) || self.subtrees.iter().any(is_below)
+        self.is_empty()
+            || self.namespaces.iter().any(|namespace| namespace == name)
+            || self.subtrees.iter().any(is_below)
     }
 
     pub fn has(&self, network: &Network, workload: &Workload) -> bool {
@@ -38,19 +43,22 @@ impl Focus {
             || self
                 .workloads
                 .iter()
-                .any(|name| workload.is_called(name) || owner.is_some_and(|it| it.is_called(name)))
+                .any(|name| workload.is_called(name) || owner.is_some_and(|owner| owner.is_called(name)))
     }
 
     /// A name that none of `networks` knows would give an empty answer, which reads as all closed.
     pub fn check(&self, networks: &[&Network]) -> Result<(), String> {
         let known = || networks.iter().flat_map(|network| network.namespaces.keys());
-        if let Some(name) =
-            self.namespaces.iter().chain(&self.subtrees).find(|name| !known().any(|it| it == *name))
+        if let Some(name) = self
+            .namespaces
+            .iter()
+            .chain(&self.subtrees)
+            .find(|name| !known().any(|namespace| namespace == *name))
         {
             return Err(format!("there is no namespace {name:?}; {}", suggest(near(name, known()))));
         }
         let all = || networks.iter().flat_map(|network| &network.workloads);
-        match self.workloads.iter().find(|name| !all().any(|it| it.is_called(name))) {
+        match self.workloads.iter().find(|name| !all().any(|workload| workload.is_called(name))) {
             Some(name) => Err(unknown_workload(name, all())),
             None => Ok(()),
         }
@@ -66,10 +74,10 @@ fn suggest(near: Vec<String>) -> String {
 }
 
 pub(crate) fn unknown_workload<'a>(wanted: &str, all: impl Iterator<Item = &'a Workload> + Clone) -> String {
-    let full = |it: &Workload| format!("{}/{}", it.namespace, it.name);
+    let full = |workload: &Workload| format!("{}/{}", workload.namespace, workload.name);
     let bare = wanted.split('[').next().unwrap_or_default().rsplit('/').next().unwrap_or_default();
     let mut close: Vec<_> =
-        all.clone().filter(|it| it.name == bare).map(ToString::to_string).take(3).collect();
+        all.clone().filter(|workload| workload.name == bare).map(ToString::to_string).take(3).collect();
     if close.is_empty() {
         close = near(wanted, all.map(full));
     }
@@ -105,7 +113,7 @@ impl Network {
         let rules = self
             .policies
             .iter()
-            .flat_map(|policy| directions.iter().flat_map(|it| policy.written_rules(*it)));
+            .flat_map(|policy| directions.iter().flat_map(|direction| policy.written_rules(*direction)));
         rules.flat_map(|rule| &rule.peers).map(|peer| self.addresses_of(peer)).collect()
     }
 }
@@ -157,11 +165,12 @@ pub(crate) fn run_title((first, last): (u128, u128)) -> String {
 impl<'a> Listing<'a> {
     pub fn new(network: &'a Network, focus: &Focus) -> Result<Self, String> {
         let everything = if network.simplified { Addresses::every_v4() } else { Addresses::every() };
-        let [from, to] = Direction::BOTH.map(|it| everything.cut_by(&network.address_sets(&[it])));
+        let [from, to] =
+            Direction::BOTH.map(|direction| everything.cut_by(&network.address_sets(&[direction])));
         let (count, senders) = (network.workloads.len(), from.len());
         let ends = (0..count)
-            .map(|it| network.end(it))
-            .chain(from.into_iter().chain(to).map(|it| network.outside(it)));
+            .map(|index| network.end(index))
+            .chain(from.into_iter().chain(to).map(|addresses| network.outside(addresses)));
         let matrix = Matrix::new(network, ends.collect());
 
         let entry = |(position, end): (usize, &End)| {
@@ -177,8 +186,8 @@ impl<'a> Listing<'a> {
                 end: position,
                 class: matrix.class_of[position],
                 is_workload: workload.is_some(),
-                is_single: network.simplified || workload.is_some_and(|it| it.kind == POD),
-                in_focus: workload.is_some_and(|it| focus.has(network, it)),
+                is_single: network.simplified || workload.is_some_and(|workload| workload.kind == POD),
+                in_focus: workload.is_some_and(|workload| focus.has(network, workload)),
             }
         };
         let mut workloads: Vec<_> = matrix.ends.iter().enumerate().map(entry).collect();
@@ -222,12 +231,12 @@ impl<'a> Listing<'a> {
             let open = self.matrix.row().iter().zip(&mut inbound).filter(|(cell, _)| cell.access != CLOSED);
             open.for_each(|(cell, runs)| join(runs, run, key(*cell)));
         }
-        for to in self.workloads.iter().filter(|it| it.in_focus) {
+        for to in self.workloads.iter().filter(|entry| entry.in_focus) {
             for &(run, cell) in &inbound[to.class as usize] {
                 visit(&self.matrix, Link { from: &run_title(run), to: &to.title, cell })?;
             }
         }
-        let columns: Vec<_> = self.workloads.iter().map(|it| it.class).collect();
+        let columns: Vec<_> = self.workloads.iter().map(|entry| entry.class).collect();
         for from in &self.workloads {
             self.matrix.load(from.class);
             let (row, mut outbound) = (self.matrix.row(), Vec::new());
@@ -252,7 +261,7 @@ impl<'a> Listing<'a> {
     fn each_bytewise(&mut self, mut visit: impl FnMut(&Matrix, Link) -> io::Result<()>) -> io::Result<()> {
         let [rows, columns] = [&self.sources, &self.destinations].map(|addresses| {
             let mut all: Vec<_> = addresses.iter().chain(&self.workloads).collect();
-            all.sort_by_key(|it| &it.title);
+            all.sort_by_key(|entry| &entry.title);
             all
         });
         for from in rows {
@@ -269,11 +278,11 @@ impl<'a> Listing<'a> {
 
     /// Leaves out the ends that are neither in focus nor connected to one that is.
     pub fn drop_strangers(&mut self) {
-        if self.workloads.iter().all(|it| it.in_focus) {
+        if self.workloads.iter().all(|entry| entry.in_focus) {
             return;
         }
         let mut focused = vec![false; self.matrix.classes()];
-        self.workloads.iter().for_each(|it| focused[it.class as usize] |= it.in_focus);
+        self.workloads.iter().for_each(|entry| focused[entry.class as usize] |= entry.in_focus);
         let mut connected = vec![false; focused.len()];
         for from in 0..focused.len() {
             self.matrix.load(from as u32);
@@ -283,7 +292,7 @@ impl<'a> Listing<'a> {
             }
         }
         for entries in [&mut self.workloads, &mut self.sources, &mut self.destinations] {
-            entries.retain(|it| it.in_focus || connected[it.class as usize]);
+            entries.retain(|entry| entry.in_focus || connected[entry.class as usize]);
         }
     }
 }

@@ -111,7 +111,7 @@ fn rules<'a>(
     policies: &[usize],
     direction: Direction,
 ) -> impl Iterator<Item = (&'a str, &'a Rule)> {
-    let policies = policies.iter().map(|it| &network.policies[*it]);
+    let policies = policies.iter().map(|index| &network.policies[*index]);
     policies
         .flat_map(move |policy| policy.rules(direction).iter().map(|rule| (policy.namespace.as_str(), rule)))
 }
@@ -150,7 +150,7 @@ fn answer_all(
     for (question, asked) in (0..).zip(questions) {
         let mut give = |alike: &[usize], matches: Vec<Match>, ports: Option<&RulePorts>| {
             let mut plain = None;
-            for &end in alike.iter().filter(|_| matches.iter().any(|it| *it != Match::No)) {
+            for &end in alike.iter().filter(|_| matches.iter().any(|matched| *matched != Match::No)) {
                 let mut answer = |ports| number(table, (question, matches.clone(), ports));
                 answers[end].push(match ports {
                     Some(ports) => answer(ports.at(ends[end].port_names())),
@@ -159,20 +159,21 @@ fn answer_all(
             }
         };
         match *asked {
-            Question::IsNode => {
-                give(&Vec::from_iter((0..ends.len()).filter(|it| ends[*it].is_node)), vec![Match::Yes], None)
-            }
+            Question::IsNode => give(
+                &Vec::from_iter((0..ends.len()).filter(|index| ends[*index].is_node)),
+                vec![Match::Yes],
+                None,
+            ),
             Question::Peer(Peer::Pods(pods), own, ports) => {
-                let selected = pods
-                    .namespaces
-                    .iter()
-                    .flat_map(|it| in_namespace.values().filter(|(labels, _)| it.matches(labels)));
+                let selected = pods.namespaces.iter().flat_map(|selector| {
+                    in_namespace.values().filter(|(labels, _)| selector.matches(labels))
+                });
                 let members = selected
                     .chain(in_namespace.get(own).filter(|_| pods.namespaces.is_none()))
-                    .flat_map(|it| &it.1);
-                let matches = |it: &&usize| {
-                    !ends[**it].is_node
-                        && ends[**it].pod.is_some_and(|(pod, _)| pods.pods.matches(&pod.labels))
+                    .flat_map(|group| &group.1);
+                let matches = |index: &&usize| {
+                    !ends[**index].is_node
+                        && ends[**index].pod.is_some_and(|(pod, _)| pods.pods.matches(&pod.labels))
                 };
                 give(&Vec::from_iter(members.filter(matches).copied()), vec![Match::Yes], ports);
             }
@@ -217,7 +218,9 @@ impl<'a> Matrix<'a> {
             });
             asks.push(egress.into_iter().collect());
             ingress.into_iter().for_each(|question| askers[question as usize].push(class));
-            answers.iter().for_each(|it| answerers[question_of[*it as usize] as usize].push((class, *it)));
+            answers
+                .iter()
+                .for_each(|answer| answerers[question_of[*answer as usize] as usize].push((class, *answer)));
         }
         let trie = Trie { nodes: vec![TrieNode::NEW; 2 * classes.len()], ..Trie::default() };
         let (accesses, row) = (Table::from_iter([Access::default(), Access::all()]), (UNKNOWN, Vec::new()));

@@ -111,7 +111,11 @@ impl Pods {
 
 impl Network {
     pub fn set_pod_range(&mut self, range: Addresses) {
-        let hosts = self.workloads.iter().filter(|it| it.host_network).map(|it| &it.addresses);
+        let hosts = self
+            .workloads
+            .iter()
+            .filter(|workload| workload.host_network)
+            .map(|workload| &workload.addresses);
         let known = hosts.chain(self.nodes.iter().map(|node| &node.addresses)).flat_map(Addresses::runs);
         let hosts = &Addresses::private() | &known.copied().collect();
         self.ranges = [range, hosts].map(|range| self.cells(range));
@@ -162,8 +166,8 @@ impl Network {
 
     pub fn policies_of(&self, tier: Tier, namespace: &str) -> Range<usize> {
         let order = |policy: &Policy| (policy.spec.tier, policy.namespace.as_str()).cmp(&(tier, namespace));
-        self.policies.partition_point(|it| order(it).is_lt())
-            ..self.policies.partition_point(|it| order(it).is_le())
+        self.policies.partition_point(|policy| order(policy).is_lt())
+            ..self.policies.partition_point(|policy| order(policy).is_le())
     }
 
     fn cluster_wide(&self) -> impl Iterator<Item = usize> {
@@ -176,15 +180,17 @@ impl Network {
         let candidates = self.cluster_wide().filter(|_| !end.is_node);
         let mut policies: Vec<_> =
             candidates.chain(self.policies_of(Tier::Namespace, &pod.0.namespace)).collect();
-        policies.retain(|it| self.policies[*it].spec.subject.matches(&self.policies[*it].namespace, pod));
+        policies.retain(|index| {
+            self.policies[*index].spec.subject.matches(&self.policies[*index].namespace, pod)
+        });
         policies.sort_unstable();
         policies
     }
 
     pub fn workloads_in(&self, namespace: &str) -> Range<usize> {
         let order = |workload: &Workload| workload.namespace.as_str().cmp(namespace);
-        self.workloads.partition_point(|it| order(it).is_lt())
-            ..self.workloads.partition_point(|it| order(it).is_le())
+        self.workloads.partition_point(|workload| order(workload).is_lt())
+            ..self.workloads.partition_point(|workload| order(workload).is_le())
     }
 
     /// `own` is the policy's namespace.
@@ -198,7 +204,7 @@ impl Network {
         let namespaces = selected.chain(pods.namespaces.is_none().then_some(own));
         namespaces
             .flat_map(|name| self.workloads_in(name))
-            .filter(|it| pods.pods.matches(&self.workloads[*it].labels))
+            .filter(|index| pods.pods.matches(&self.workloads[*index].labels))
     }
 
     /// The addresses that it matches, or may. They are all that sets outside addresses apart.

@@ -78,7 +78,7 @@ impl Network {
     /// The two ends of a connection that a policy could decide.
     pub fn ends(&self, from: &str, to: &str) -> Result<[End<'_>; 2], String> {
         let ends = [self.find(from)?, self.find(to)?];
-        if ends.iter().all(|it| it.pod.is_none()) {
+        if ends.iter().all(|end| end.pod.is_none()) {
             return Err("no policy applies between two outside addresses; name a pod or workload".into());
         }
         Ok(ends)
@@ -88,13 +88,13 @@ impl Network {
     pub fn find(&self, text: &str) -> Result<End<'_>, String> {
         if text.parse::<IpAddr>().is_ok() {
             let address = Addresses::of_one(text);
-            if address.is_empty() || text.parse().is_ok_and(|it: IpAddr| it.is_loopback()) {
+            if address.is_empty() || text.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
                 return Err(format!("{text} is no address that a packet leaves a pod for; name the pod"));
             }
-            let holds = |it: &Workload| it.addresses.overlaps(&address) && !self.simplified;
+            let holds = |workload: &Workload| workload.addresses.overlaps(&address) && !self.simplified;
             let is_node = self.nodes.iter().any(|node| node.addresses.overlaps(&address))
-                || self.workloads.iter().any(|it| it.host_network && holds(it));
-            let pod = self.workloads.iter().position(|it| !it.host_network && holds(it));
+                || self.workloads.iter().any(|workload| workload.host_network && holds(workload));
+            let pod = self.workloads.iter().position(|workload| !workload.host_network && holds(workload));
             if pod.is_none() && !is_node && self.is_in_pod_range(&address) {
                 return Err(format!(
                     "{text} is in --pod-cidr, and no pod that is known has it; name the workload"
@@ -111,7 +111,7 @@ impl Network {
             ));
         }
         let called: Vec<_> =
-            (0..self.workloads.len()).filter(|it| self.workloads[*it].is_called(text)).collect();
+            (0..self.workloads.len()).filter(|index| self.workloads[*index].is_called(text)).collect();
         match called[..] {
             [one] => Ok(self.end_as_addressed(one)),
             [] if !text.contains('/') && text.contains('.') => Err(format!(
@@ -119,11 +119,10 @@ impl Network {
             )),
             [] => Err(unknown_workload(text, self.workloads.iter())),
             _ => {
-                let full = |it: &usize| &self.workloads[*it];
-                let all = called
-                    .iter()
-                    .map(full)
-                    .map(|it| format!("{}/{}/{}", it.namespace, it.kind.to_lowercase(), it.name));
+                let full = |index: &usize| &self.workloads[*index];
+                let all = called.iter().map(full).map(|workload| {
+                    format!("{}/{}/{}", workload.namespace, workload.kind.to_lowercase(), workload.name)
+                });
                 Err(format!("{text:?} names several; write {}", Vec::from_iter(all).join(" or ")))
             }
         }
@@ -148,7 +147,7 @@ impl Network {
     fn members<'a>(&'a self, end: &End<'a>) -> Vec<End<'a>> {
         let (owner, mut seen) = (end.pod.map(|(workload, _)| std::ptr::from_ref(workload)), BTreeMap::new());
         let is_wanted = |(_, pod): &(usize, &'a Workload)| {
-            pod.owner.is_some_and(|it| Some(std::ptr::from_ref(&self.workloads[it])) == owner)
+            pod.owner.is_some_and(|index| Some(std::ptr::from_ref(&self.workloads[index])) == owner)
                 && *seen
                     .entry((&pod.labels, &pod.ports, pod.host_network))
                     .and_modify(|count| *count += 1)
@@ -198,10 +197,10 @@ impl Network {
                 Cause::Rule { policy, rule, .. } => self.policies[policy].rules(direction)[rule]
                     .peers
                     .iter()
-                    .any(|it| it.addresses().is_some()),
+                    .any(|peer| peer.addresses().is_some()),
                 _ => false,
             };
-            if peer.pod.is_none() && verdict.reasons.iter().any(|it| by_block(&it.cause)) {
+            if peer.pod.is_none() && verdict.reasons.iter().any(|reason| by_block(&reason.cause)) {
                 notes.push("The address is taken as the plugin sees it. Plugins differ on whether that is before or after NAT.".into());
             }
         }
@@ -237,8 +236,10 @@ struct Remedy<'a> {
 
 impl Remedy<'_> {
     fn name(&self, subject: &Workload) -> String {
-        let other =
-            self.peer.pod.map_or_else(|| self.peer.addresses().to_string(), |(it, _)| it.name.clone());
+        let other = self
+            .peer
+            .pod
+            .map_or_else(|| self.peer.addresses().to_string(), |(workload, _)| workload.name.clone());
         let name = format!("allow-{}-{}-{other}", subject.name, self.direction.peers_field());
         let plain = name
             .chars()
@@ -249,7 +250,7 @@ impl Remedy<'_> {
         let numbered = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
         numbered
             .into_iter()
-            .find(|name| self.network.policies.iter().all(|it| it.name != *name))
+            .find(|name| self.network.policies.iter().all(|policy| policy.name != *name))
             .unwrap_or_default()
     }
 
@@ -259,8 +260,8 @@ impl Remedy<'_> {
             notes.push(format!("No selector is sure to match {}. Allow its nodes' addresses.", self.peer));
             return None;
         }
-        let is_boundary = |it: &Cause| matches!(it, Cause::Isolated(policies) if policies.iter().any(|it| self.network.policies[*it].is_boundary));
-        if verdict.reasons.iter().any(|it| is_boundary(&it.cause)) {
+        let is_boundary = |cause: &Cause| matches!(cause, Cause::Isolated(policies) if policies.iter().any(|index| self.network.policies[*index].is_boundary));
+        if verdict.reasons.iter().any(|reason| is_boundary(&reason.cause)) {
             let field = self.direction.pick("allowFrom", "allowTo");
             notes.push(format!(
                 "{} has a tenancy boundary. It opens by network.{field} in each policy that isolates it.",
@@ -270,10 +271,10 @@ impl Remedy<'_> {
         }
         let denials = verdict.reasons.iter().filter_map(|reason| match reason.cause {
             Cause::Rule { policy, rule, .. } => Some(&self.network.policies[policy])
-                .filter(|it| it.rules(self.direction)[rule].action == Action::Deny),
+                .filter(|policy| policy.rules(self.direction)[rule].action == Action::Deny),
             _ => None,
         });
-        let remedy = match denials.min_by_key(|it| (it.spec.tier, it.spec.priority)) {
+        let remedy = match denials.min_by_key(|policy| (policy.spec.tier, policy.spec.priority)) {
             Some(denial) if denial.spec.tier == Tier::Admin => {
                 let Some(priority) = denial.spec.priority.checked_sub(1) else {
                     notes.push(format!("Nothing outranks {denial}, so it has to be changed."));
@@ -294,12 +295,12 @@ impl Remedy<'_> {
         };
         for (workload, _) in [self.subject.pod, self.peer.pod].into_iter().flatten() {
             let (labels, all) = (lasting_labels(workload), &self.network.workloads);
-            let is_caught = |it: &&Workload| {
-                let is_same = std::ptr::eq(*it, workload)
-                    || workload.owner.is_some_and(|owner| std::ptr::eq(*it, &all[owner]));
+            let is_caught = |other: &&Workload| {
+                let is_same = std::ptr::eq(*other, workload)
+                    || workload.owner.is_some_and(|owner| std::ptr::eq(*other, &all[owner]));
                 !is_same
-                    && it.owner.is_none()
-                    && labels.iter().all(|(key, value)| it.labels.get(key) == Some(value))
+                    && other.owner.is_none()
+                    && labels.iter().all(|(key, value)| other.labels.get(key) == Some(value))
             };
             let caught = all[self.network.workloads_in(&workload.namespace)].iter().filter(is_caught);
             let caught: Vec<_> = caught.map(ToString::to_string).collect();
@@ -333,7 +334,7 @@ impl Remedy<'_> {
     fn cluster_wide(&self, subject: &Workload, denial: &Policy, priority: u32) -> Value {
         let peer = self.peer.pod.map_or_else(
             || json!({"networks": [cidr_of(self.peer)]}),
-            |(it, _)| json!({"pods": pods_of(it)}),
+            |(workload, _)| json!({"pods": pods_of(workload)}),
         );
         let mut rule =
             json!({"action": denial.kind.spell(Action::Allow), self.direction.peers_field(): [peer]});
@@ -357,7 +358,7 @@ impl End<'_> {
             return Ok((protocol.unwrap_or(Protocol::Tcp), number));
         }
         let named = self.port_names().get(given).into_iter().flat_map(|ports| ports.spans());
-        match Vec::from_iter(named.filter(|(own, ..)| protocol.is_none_or(|it| it == *own)))[..] {
+        match Vec::from_iter(named.filter(|(own, ..)| protocol.is_none_or(|wanted| wanted == *own)))[..] {
             [(protocol, first, last)] if first == last => Ok((protocol, first)),
             _ => {
                 let names = String::from_iter(

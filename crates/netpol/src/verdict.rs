@@ -72,10 +72,10 @@ impl Verdict {
 
     /// What bears on `ports`.
     pub fn only(&self, ports: &Ports) -> Self {
-        let narrow = |it: &Reason| Reason { cause: it.cause.clone(), ports: &it.ports & ports };
+        let narrow = |reason: &Reason| Reason { cause: reason.cause.clone(), ports: &reason.ports & ports };
         Self {
             access: self.access.and(&Access { sure: ports.clone(), possible: ports.clone() }),
-            reasons: self.reasons.iter().map(narrow).filter(|it| !it.ports.is_empty()).collect(),
+            reasons: self.reasons.iter().map(narrow).filter(|reason| !reason.ports.is_empty()).collect(),
         }
     }
 }
@@ -102,8 +102,8 @@ impl Trial<'_> {
     }
 
     fn of_tier(&self, tier: Tier) -> Vec<usize> {
-        let counts = |it: &usize| {
-            let policy = &self.network.policies[*it];
+        let counts = |index: &usize| {
+            let policy = &self.network.policies[*index];
             policy.spec.tier == tier && policy.lists(self.direction)
         };
         self.policies.iter().copied().filter(counts).collect()
@@ -250,7 +250,8 @@ impl Network {
                 doubt.map_or_else(|| by.clone(), |doubt| format!("perhaps {by}: {}", doubt.as_str()))
             }
             Cause::Isolated(policies) => {
-                let each = |it: &usize| self.policies[*it].in_full() + &place(&self.policies[*it].origin);
+                let each =
+                    |index: &usize| self.policies[*index].in_full() + &place(&self.policies[*index].origin);
                 format!(
                     "isolated by {}, and no rule allows it",
                     Vec::from_iter(policies.iter().map(each)).join(", ")

@@ -41,7 +41,7 @@ pub fn escaped(key: &str) -> String {
 }
 
 pub(super) fn segments(pointer: &str) -> Vec<String> {
-    pointer.split('/').skip(1).map(|it| it.replace("~1", "/").replace("~0", "~")).collect()
+    pointer.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~")).collect()
 }
 
 /// From the shortest, which is empty, to the pointer itself.
@@ -50,7 +50,7 @@ pub(super) fn prefixes(pointer: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 fn parent(pointer: &str) -> &str {
-    pointer.rsplit_once('/').map_or("", |it| it.0)
+    pointer.rsplit_once('/').map_or("", |split| split.0)
 }
 
 impl Draft {
@@ -71,7 +71,7 @@ impl Draft {
     }
 
     fn deepest<'a>(&self, pointer: &'a str) -> &'a str {
-        prefixes(pointer).rfind(|it| self.value.pointer(it).is_some()).unwrap_or_default()
+        prefixes(pointer).rfind(|prefix| self.value.pointer(prefix).is_some()).unwrap_or_default()
     }
 
     /// What is missing on the way is made: a list for the step `0`, and else a map.
@@ -163,9 +163,10 @@ impl Place<'_> {
             return;
         }
         self.remove(to);
-        let (value, [from, to]) = (self.get(from).clone(), [from, to].map(|it| format!("{}{it}", self.base)));
-        let near =
-            prefixes(self.draft.deepest(&to)).rfind(|it| prefixes(parent(&from)).any(|other| other == *it));
+        let (value, [from, to]) =
+            (self.get(from).clone(), [from, to].map(|pointer| format!("{}{pointer}", self.base)));
+        let near = prefixes(self.draft.deepest(&to))
+            .rfind(|prefix| prefixes(parent(&from)).any(|other| other == *prefix));
         let scope = near.unwrap_or_default().into();
         if !keeps {
             self.draft.take(&from);

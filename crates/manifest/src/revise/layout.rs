@@ -39,14 +39,14 @@ impl Node {
 
     pub fn ends_in_block_text(&self) -> bool {
         self.shape == Shape::Block
-            || (!self.is_flow && self.parts.last().is_some_and(|it| it.node.ends_in_block_text()))
+            || (!self.is_flow && self.parts.last().is_some_and(|part| part.node.ends_in_block_text()))
     }
 
     /// The stretches in which `#` begins no comment.
     fn scalars(&self, text: &str, found: &mut Vec<Range<usize>>) {
         match self.shape {
             Shape::Block => found.push(line_end(text, self.span.start).min(self.span.end)..self.span.end),
-            Shape::Map | Shape::List => self.parts.iter().for_each(|it| it.scalars(text, found)),
+            Shape::Map | Shape::List => self.parts.iter().for_each(|part| part.scalars(text, found)),
             _ => found.push(self.span.clone()),
         }
     }
@@ -74,7 +74,7 @@ impl Part {
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind('\n').map_or(0, |it| it + 1)
+    text[..at].rfind('\n').map_or(0, |at| at + 1)
 }
 
 /// Before its line end, of either kind.
@@ -83,7 +83,7 @@ pub fn line_end(text: &str, at: usize) -> usize {
 }
 
 pub fn next_line(text: &str, at: usize) -> usize {
-    text[at..].find('\n').map_or(text.len(), |it| at + it + 1)
+    text[at..].find('\n').map_or(text.len(), |offset| at + offset + 1)
 }
 
 pub fn column(text: &str, at: usize) -> usize {
@@ -91,7 +91,7 @@ pub fn column(text: &str, at: usize) -> usize {
 }
 
 pub fn starts_line(text: &str, at: usize) -> bool {
-    text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|it| it == b'\n')
+    text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|byte| byte == b'\n')
 }
 
 /// The first character from `at` on that `is_meant` and is in no comment.
@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
         loop {
             let (next, from) = (
                 self.next()?,
-                parts.last().map_or(if is_flow { span.start + 1 } else { from }, |it| it.node.span.end),
+                parts.last().map_or(if is_flow { span.start + 1 } else { from }, |part| part.node.span.end),
             );
             parts.push(match (&next.0, shape) {
                 (Event::MappingEnd | Event::SequenceEnd, _) => {
@@ -214,7 +214,7 @@ pub fn read(text: &str) -> Option<Node> {
                 return Some(Node { span: 0..text.len(), shape: Shape::List, is_flow: false, parts });
             }
             next if next.0.is_node() => {
-                let from = parts.last().map_or(0, |it| it.node.span.end);
+                let from = parts.last().map_or(0, |part| part.node.span.end);
                 parts.push(Part {
                     name: parts.len().to_string(),
                     key: from..from,

@@ -15,9 +15,9 @@ use serde_json::Value;
 
 pub use self::draft::{Draft, Place, escaped};
 use self::draft::{Edit, prefixes};
+use crate::Problem;
 use crate::documents::{documents, pieces};
 use crate::marks::{self, Mark, Step};
-use crate::Problem;
 
 /// A stretch of a text that can be read alone: what is between two `---`, or one of several JSON values.
 pub struct Unit<'a> {
@@ -53,25 +53,27 @@ pub struct Lines(Vec<Vec<Mark>>);
 impl Lines {
     /// Where a document gives this field for the second time.
     pub fn repeat_of(&self, key: &str) -> Option<u32> {
-        self.0.iter().find_map(|it| Some(marks::all_at(it, Step::Key(key)).nth(1)?[0].line))
+        self.0.iter().find_map(|document| Some(marks::all_at(document, Step::Key(key)).nth(1)?[0].line))
     }
 
     /// Of the field at a draft's pointer, or else of the nearest part around it that has one.
     pub fn at(&self, pointer: &str) -> u32 {
         let mut steps = draft::segments(pointer).into_iter();
-        let mut own =
-            steps.next().and_then(|it| self.0.get(it.parse::<usize>().ok()?)).map_or(&[][..], Vec::as_slice);
+        let mut own = steps
+            .next()
+            .and_then(|step| self.0.get(step.parse::<usize>().ok()?))
+            .map_or(&[][..], Vec::as_slice);
         for step in steps {
-            let by_index = || step.parse().map_or(&[][..], |it| marks::part(own, Step::Index(it)));
+            let by_index = || step.parse().map_or(&[][..], |index| marks::part(own, Step::Index(index)));
             match Some(marks::part(own, Step::Key(&step)))
-                .filter(|it| !it.is_empty())
+                .filter(|found| !found.is_empty())
                 .unwrap_or_else(by_index)
             {
                 [] => break,
                 inner => own = inner,
             }
         }
-        own.first().map_or(0, |it| it.line)
+        own.first().map_or(0, |mark| mark.line)
     }
 }
 
@@ -80,7 +82,7 @@ fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
     let (mut scopes, mut around, mut round) = (HashSet::new(), HashSet::new(), Vec::new());
     waiting.retain(|edit| {
         let scope = edit.scope.as_str();
-        let waits = around.contains(scope) || prefixes(scope).any(|it| scopes.contains(it));
+        let waits = around.contains(scope) || prefixes(scope).any(|prefix| scopes.contains(prefix));
         scopes.insert(scope);
         around.extend(prefixes(scope));
         round.extend((!waits).then(|| (*edit).clone()));

@@ -35,11 +35,11 @@ pub struct Brackets {
 
 fn first_indent(text: &str, node: &Node, shape: Shape) -> Option<String> {
     node.parts.iter().find_map(|part| {
-        let first = part.node.parts.first().filter(|it| {
-            node.shape == Shape::Map && part.node.shape == shape && starts_line(text, it.key.start)
+        let first = part.node.parts.first().filter(|inner| {
+            node.shape == Shape::Map && part.node.shape == shape && starts_line(text, inner.key.start)
         });
-        let own = first.map(|it| {
-            text[line_start(text, it.key.start)..it.key.start]
+        let own = first.map(|inner| {
+            text[line_start(text, inner.key.start)..inner.key.start]
                 .chars()
                 .skip(column(text, part.key.start))
                 .collect()
@@ -54,8 +54,8 @@ pub fn indented(by: &str, lines: Text) -> Text {
 
 /// `lines`, with `head` before the first and `tail` after the last.
 fn wrapped(head: &str, mut lines: Text, tail: &str) -> Text {
-    lines.first_mut().into_iter().for_each(|it| it.insert_str(0, head));
-    lines.last_mut().into_iter().for_each(|it| it.push_str(tail));
+    lines.first_mut().into_iter().for_each(|line| line.insert_str(0, head));
+    lines.last_mut().into_iter().for_each(|line| line.push_str(tail));
     lines
 }
 
@@ -66,15 +66,16 @@ pub fn scalar(value: &Value, is_json: bool) -> String {
             && !text.ends_with(' ')
             && crate::scalar::resolve(text).as_ref() == Some(value)
     };
-    value.as_str().filter(|it| !is_json && is_safe(it)).map_or_else(|| value.to_string(), String::from)
+    value.as_str().filter(|text| !is_json && is_safe(text)).map_or_else(|| value.to_string(), String::from)
 }
 
 impl Style {
     pub fn of(text: &str, root: &Node) -> Self {
-        let indent =
-            first_indent(text, root, Shape::Map).filter(|it| !it.is_empty()).unwrap_or_else(|| "  ".into());
+        let indent = first_indent(text, root, Shape::Map)
+            .filter(|indent| !indent.is_empty())
+            .unwrap_or_else(|| "  ".into());
         let line_end =
-            if text.split('\n').next().is_some_and(|it| it.ends_with('\r')) { "\r\n" } else { "\n" };
+            if text.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" };
         Self { indent, list_indent: first_indent(text, root, Shape::List).unwrap_or_default(), line_end }
     }
 
@@ -84,10 +85,10 @@ impl Style {
             let each = parts
                 .into_iter()
                 .enumerate()
-                .flat_map(|(at, it)| wrapped("", it, if at < last { "," } else { "" }));
+                .flat_map(|(at, part)| wrapped("", part, if at < last { "," } else { "" }));
             return [vec![open.into()], indented(&self.indent, each.collect()), vec![close.into()]].concat();
         }
-        let joined = Vec::from_iter(parts.into_iter().map(|it| it.join("\n"))).join(", ");
+        let joined = Vec::from_iter(parts.into_iter().map(|part| part.join("\n"))).join(", ");
         format!("{open}{joined}{close}").lines().map(String::from).collect()
     }
 
@@ -95,7 +96,7 @@ impl Style {
         match value {
             Value::Array(items) => self.bracketed(
                 ["[", "]"],
-                items.iter().map(|it| self.flow_value(it, brackets)).collect(),
+                items.iter().map(|item| self.flow_value(item, brackets)).collect(),
                 brackets,
             ),
             Value::Object(fields) => {
@@ -126,8 +127,8 @@ impl Style {
     fn item(&self, mut lines: Text) -> Text {
         // Comments go above the dash.
         let mut body =
-            indented("  ", lines.split_off(lines.iter().take_while(|it| it.starts_with('#')).count()));
-        body.first_mut().into_iter().for_each(|it| it.replace_range(..1, "-"));
+            indented("  ", lines.split_off(lines.iter().take_while(|line| line.starts_with('#')).count()));
+        body.first_mut().into_iter().for_each(|line| line.replace_range(..1, "-"));
         indented(&self.list_indent, [lines, body].concat())
     }
 
@@ -141,8 +142,9 @@ impl Style {
 
     /// The same for a map in block style.
     pub fn block(&self, path: &[String], content: &Content) -> Text {
-        let (key, is_filled_map) =
-            (scalar(&json!(path[0]), false), |it: &Value| it.as_object().is_some_and(|it| !it.is_empty()));
+        let (key, is_filled_map) = (scalar(&json!(path[0]), false), |value: &Value| {
+            value.as_object().is_some_and(|map| !map.is_empty())
+        });
         let below = match (&path[1..], content) {
             ([], Content::Taken { above, rest }) => {
                 return [above.clone(), wrapped(&key, rest.clone(), "")].concat();
@@ -151,7 +153,7 @@ impl Style {
             ([], Content::New(Value::Array(items)))
                 if !items.is_empty() && items.iter().all(is_filled_map) =>
             {
-                items.iter().flat_map(|it| self.item(self.fields(it))).collect()
+                items.iter().flat_map(|item| self.item(self.fields(item))).collect()
             }
             ([], _) => return self.flow(path, content, Brackets { is_json: false, is_spread: false }),
             ([first, rest @ ..], _) if first == "0" && !rest.is_empty() => {

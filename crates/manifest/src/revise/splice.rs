@@ -44,10 +44,10 @@ impl<'a> Splicer<'a> {
         let mut spots = Vec::<Spot>::new();
         for step in path {
             let (holder, floor) =
-                spots.last().map_or((self.root, 0), |it| (&it.part().node, it.part().key.end));
+                spots.last().map_or((self.root, 0), |spot| (&spot.part().node, spot.part().key.end));
             let at = match holder.shape {
                 Shape::List => step.parse().ok().filter(|at| *at < holder.parts.len()),
-                _ => holder.parts.iter().rposition(|it| it.name == *step),
+                _ => holder.parts.iter().rposition(|part| part.name == *step),
             };
             let Some(at) = at else { break };
             spots.push(Spot { holder, at, floor });
@@ -86,8 +86,8 @@ impl<'a> Splicer<'a> {
         let mut top = line_start(self.text, spot.part().key.start);
         while let Some(above) = top
             .checked_sub(1)
-            .map(|it| line_start(self.text, it))
-            .filter(|it| *it > floor && self.text[*it..top].trim_start().starts_with('#'))
+            .map(|at| line_start(self.text, at))
+            .filter(|start| *start > floor && self.text[*start..top].trim_start().starts_with('#'))
         {
             top = above;
         }
@@ -111,17 +111,19 @@ impl<'a> Splicer<'a> {
     }
 
     fn comments(&self, part: &Part, range: Range<usize>) -> Text {
-        let staying =
-            part.comments(self.text, range).into_iter().filter(|it| !self.moved.contains(&it.start));
-        staying.map(|it| self.text[it].to_owned()).collect()
+        let staying = part
+            .comments(self.text, range)
+            .into_iter()
+            .filter(|comment| !self.moved.contains(&comment.start));
+        staying.map(|comment| self.text[comment].to_owned()).collect()
     }
 
     fn brackets(&self, spots: &[Spot], map: &Node) -> Brackets {
         let sample = map
             .parts
             .last()
-            .or(spots.iter().rfind(|it| it.holder.shape == Shape::Map).map(Spot::part))
-            .map(|it| it.key.start);
+            .or(spots.iter().rfind(|spot| spot.holder.shape == Shape::Map).map(Spot::part))
+            .map(|part| part.key.start);
         let is_json = sample.is_some_and(|at| self.text[at..].starts_with('"'));
         Brackets { is_json, is_spread: sample.is_some_and(|at| starts_line(self.text, at)) }
     }
@@ -201,7 +203,7 @@ impl<'a> Splicer<'a> {
         if holder.is_flow {
             let comma_after = |at| {
                 find_mark(text, at, |_, byte| !byte.is_ascii_whitespace())
-                    .filter(|it| text.as_bytes()[*it] == b',')
+                    .filter(|comma| text.as_bytes()[*comma] == b',')
             };
             let comma = comma_after(range.end)
                 .or_else(|| comma_after(holder.parts[spot.at.checked_sub(1)?].node.span.end));
@@ -235,21 +237,21 @@ impl<'a> Splicer<'a> {
             let is_comment = !left.is_empty() || text[range.end..].starts_with('#');
             let gap =
                 if is_comment && !text[..range.start].ends_with(char::is_whitespace) { " " } else { "" };
-            let left = String::from_iter(left.iter().map(|it| format!("{it}{follows}")));
+            let left = String::from_iter(left.iter().map(|comment| format!("{comment}{follows}")));
             return self.splices.push((range, format!("{gap}{left}")));
         }
         let start =
             if takes_comments && !holder.is_flow { self.top(spot) } else { line_start(text, range.start) };
         // The line end before it goes, so that a text that has none at its end still has none.
-        let before = text[..start].strip_suffix('\n').map(|it| it.trim_end_matches('\r').len());
+        let before = text[..start].strip_suffix('\n').map(|head| head.trim_end_matches('\r').len());
         self.splices.push(match before {
             Some(before) => (
                 before..line_end(text, range.end),
-                String::from_iter(left.iter().map(|it| format!("{end}{margin}{it}"))),
+                String::from_iter(left.iter().map(|comment| format!("{end}{margin}{comment}"))),
             ),
             None => (
                 start..next_line(text, range.end),
-                String::from_iter(left.iter().map(|it| format!("{margin}{it}{end}"))),
+                String::from_iter(left.iter().map(|comment| format!("{margin}{comment}{end}"))),
             ),
         });
     }
@@ -299,7 +301,7 @@ impl<'a> Splicer<'a> {
             ([_, ..], _) if node.shape == Shape::Alias => {}
             ([_, ..], _) if is_open => {
                 let lines = self.field(&spots, node, rest, content);
-                match node.parts.iter().position(|it| it.name == before) {
+                match node.parts.iter().position(|part| part.name == before) {
                     Some(at) => self.insert_before(spot.within(at), lines),
                     None => self.append(spot, lines),
                 }
@@ -339,8 +341,8 @@ impl<'a> Splicer<'a> {
                 || (node.shape == Shape::Plain && !own.contains([',', '[', ']', '{', '}', '\n']));
             let anchor = text[part.key.end..node.span.start]
                 .split_whitespace()
-                .find(|it| it.starts_with('&'))
-                .map(|it| format!("{it} "));
+                .find(|word| word.starts_with('&'))
+                .map(|anchor| format!("{anchor} "));
             let mut lines = self.dedented(node.span.clone(), by);
             lines.first_mut()?.insert_str(0, &format!(": {}", anchor.unwrap_or_default()));
             return (fits && (with_comments || part.comments(text, node.span.clone()).is_empty()))
@@ -359,7 +361,7 @@ impl<'a> Splicer<'a> {
     }
 
     fn transfer(&mut self, [from, to]: [Vec<String>; 2], value: &Value, keeps: bool) -> Option<()> {
-        let spots = Some(self.walk(&from)).filter(|it| it.len() == from.len())?;
+        let spots = Some(self.walk(&from)).filter(|spots| spots.len() == from.len())?;
         let (spot, shared) = (*spots.last()?, from.iter().zip(&to).take_while(|(a, b)| a == b).count());
         let is_in_place = !keeps && shared + 1 == from.len() && self.walk(&to).len() == shared;
         if is_in_place && to.len() == from.len() {
@@ -379,7 +381,7 @@ impl<'a> Splicer<'a> {
         } else {
             0..0
         };
-        let above = self.text[above].lines().map(|it| it.trim_start().to_owned()).collect();
+        let above = self.text[above].lines().map(|line| line.trim_start().to_owned()).collect();
         let content = rest.map_or(Content::New(value), |rest| Content::Taken { above, rest });
         if is_in_place {
             let lines = self.field(&spots[..shared], spot.holder, &to[shared..], &content);
@@ -408,7 +410,7 @@ pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
                     .for_each(|spot| splicer.remove(*spot, false));
             }
             Action::Move { from, to, value, keeps } => {
-                _ = splicer.transfer([from, to].map(|it| segments(it)), value, *keeps)
+                _ = splicer.transfer([from, to].map(|pointer| segments(pointer)), value, *keeps)
             }
         }
     }

@@ -44,8 +44,8 @@ fn as_fields(value: Value) -> Value {
     match value {
         Value::Object(fields) => fields
             .into_iter()
-            .filter(|(_, it)| !it.is_null())
-            .map(|(key, it)| (lowered(key), as_fields(it)))
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (lowered(key), as_fields(value)))
             .collect(),
         Value::Array(items) => items.into_iter().map(as_fields).collect(),
         other => other,

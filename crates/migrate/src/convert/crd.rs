@@ -35,10 +35,10 @@ fn flaw_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
         .as_object()
         .into_iter()
         .flatten()
-        .map(|(key, it)| (it, &outside["properties"][key]));
-    let below = fields.chain(choice.get("items").map(|it| (it, &outside["items"])));
+        .map(|(key, field)| (field, &outside["properties"][key]));
+    let below = fields.chain(choice.get("items").map(|items| (items, &outside["items"])));
     below
-        .chain(choices(choice).map(|it| (it, outside)))
+        .chain(choices(choice).map(|nested| (nested, outside)))
         .find_map(|(choice, outside)| flaw_in_choice(choice, outside))
 }
 
@@ -63,7 +63,7 @@ fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
             Some("restricts more of metadata than its name; drop that")
         }
         () if node["x-kubernetes-int-or-string"] == true => None,
-        () => choices(node).find_map(|it| flaw_in_choice(it, node)),
+        () => choices(node).find_map(|choice| flaw_in_choice(choice, node)),
     }
 }
 
@@ -80,7 +80,7 @@ fn schema(object: &mut Place, at: &str, is_root: bool, preserves: bool) -> Outco
         .each(&format!("{at}/properties"))
         .into_iter()
         .chain(["items", "additionalProperties"].map(|key| format!("{at}/{key}")));
-    for inner in Vec::from_iter(below.filter(|it| object.get(it).is_object())) {
+    for inner in Vec::from_iter(below.filter(|pointer| object.get(pointer).is_object())) {
         schema(object, &inner, false, preserves && !(is_root && inner == metadata))?;
     }
     Ok(())
@@ -105,7 +105,7 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     if to.is_partial {
         let moved = SHARED
             .iter()
-            .map(|it| it[0])
+            .map(|keys| keys[0])
             .chain(["version", "versions"])
             .find(|key| object.has(&format!("/spec/{key}")));
         return moved.map_or(Ok(()), |key| {
@@ -113,7 +113,7 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         });
     }
     let group = format!(".{}", text(object.get("/spec/group")));
-    if [".k8s.io", ".kubernetes.io"].iter().any(|it| group.ends_with(it))
+    if [".k8s.io", ".kubernetes.io"].iter().any(|suffix| group.ends_with(suffix))
         && object.get("/metadata/annotations")[APPROVAL].is_null()
     {
         return Err(format!(
@@ -136,21 +136,21 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         ["/spec".to_owned()]
             .into_iter()
             .chain(object.each("/spec/versions"))
-            .map(|it| format!("{it}/{key}"))
+            .map(|holder| format!("{holder}/{key}"))
             .collect::<Vec<_>>()
     };
     for at in holders(object, "schema")
         .into_iter()
         .chain(["/spec/validation".into()])
-        .map(|it| it + "/openAPIV3Schema")
+        .map(|pointer| pointer + "/openAPIV3Schema")
     {
         if object.has(&at) {
             schema(object, &at, true, preserves)?;
         }
     }
-    for column in
-        Vec::from_iter(holders(object, "additionalPrinterColumns").iter().flat_map(|it| object.each(it)))
-    {
+    for column in Vec::from_iter(
+        holders(object, "additionalPrinterColumns").iter().flat_map(|pointer| object.each(pointer)),
+    ) {
         object.at(&column).shift("/JSONPath", "/jsonPath");
     }
     if object.each("/spec/versions").is_empty() {
@@ -168,14 +168,15 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     for [top, own] in SHARED {
         let (top, mut lacking) = (
             format!("/spec/{top}"),
-            Vec::from_iter(object.each("/spec/versions").iter().map(|it| format!("{it}/{own}"))),
+            Vec::from_iter(object.each("/spec/versions").iter().map(|version| format!("{version}/{own}"))),
         );
-        lacking.retain(|it| !object.has(it));
-        lacking.iter().skip(1).for_each(|it| object.copy(&top, it));
-        lacking.iter().take(1).for_each(|it| object.shift(&top, it));
+        lacking.retain(|pointer| !object.has(pointer));
+        lacking.iter().skip(1).for_each(|pointer| object.copy(&top, pointer));
+        lacking.iter().take(1).for_each(|pointer| object.shift(&top, pointer));
         object.remove(&top);
     }
-    for at in object.each("/spec/versions").iter().map(|it| format!("{it}/schema/openAPIV3Schema")) {
+    for at in object.each("/spec/versions").iter().map(|version| format!("{version}/schema/openAPIV3Schema"))
+    {
         to.require(object, &at, json!({"type": "object", PRESERVES: true}), "");
     }
     Ok(())

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 pub fn old_kind(version: &str, name: &str) -> Option<&'static Kind> {
     kind::tree_kinds()
         .into_iter()
-        .find(|it| it.kind == name && version.split_once('/') == Some((names::GROUP, v1alpha1::VERSION)))
+        .find(|kind| kind.kind == name && version.split_once('/') == Some((names::GROUP, v1alpha1::VERSION)))
 }
 
 pub fn convert(kind: &Kind, object: &mut Place) {
@@ -52,7 +52,7 @@ pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
         let (at, patch) =
             (|key: &str| format!("/metadata/{map}/{}", escaped(key)), patch.unwrap_or_default());
         let fields = || patch.as_object().into_iter().flatten();
-        for (old, _) in fields().filter(|(_, it)| it.is_null()) {
+        for (old, _) in fields().filter(|(_, value)| value.is_null()) {
             // Each new key is the old one in kebab case.
             let new = String::from_iter(old.chars().map(|c| {
                 if c.is_ascii_uppercase() { format!("-{}", c.to_ascii_lowercase()) } else { c.into() }
@@ -65,7 +65,7 @@ pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
             renamed.push([old.clone(), at(old), new]);
         }
         fields()
-            .filter(|(_, it)| **it != Value::Null)
+            .filter(|(_, value)| **value != Value::Null)
             .for_each(|(key, value)| object.set(&at(key), text(value)));
     }
     renamed

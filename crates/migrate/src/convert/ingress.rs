@@ -26,7 +26,7 @@ fn backend(object: &mut Place, at: &str) -> Outcome {
 
 pub fn convert(object: &mut Place) -> Outcome {
     let is_refused = |at: &String| {
-        object.get(at)["secretName"].as_str().is_some_and(|it| !it.is_empty() && !is_dns_subdomain(it))
+        object.get(at)["secretName"].as_str().is_some_and(|name| !name.is_empty() && !is_dns_subdomain(name))
     };
     if let Some(at) = object.each("/spec/tls").into_iter().find(is_refused) {
         return Err(format!(

@@ -40,8 +40,9 @@ fn webhooks(to: &mut Conversion, object: &mut Place) -> Outcome {
 }
 
 fn budget(to: &mut Conversion, object: &mut Place) {
-    let is_blank = |it: &Value| it.is_null() || *it == json!({}) || *it == json!([]);
-    if object.get("/spec/selector").as_object().is_some_and(|it| it.values().all(is_blank)) && !to.is_partial
+    let is_blank = |value: &Value| value.is_null() || *value == json!({}) || *value == json!([]);
+    if object.get("/spec/selector").as_object().is_some_and(|selector| selector.values().all(is_blank))
+        && !to.is_partial
     {
         object.set("/spec/selector/matchExpressions", json!([{"key": NO_POD, "operator": "Exists"}]));
         to.notes.push(
@@ -66,7 +67,7 @@ fn endpoint(to: &mut Conversion, endpoint: &mut Place) {
         .into_iter()
         .flatten()
         .map(|(key, _)| format!("the topology key {key} is lost, as v1 has no place for it"));
-    to.notes.extend(Vec::from_iter(lost.filter(|it| !to.notes.contains(it))));
+    to.notes.extend(Vec::from_iter(lost.filter(|note| !to.notes.contains(note))));
     endpoint.remove("/topology");
 }
 
@@ -98,19 +99,25 @@ fn subject(to: &Conversion, subject: &mut Place) {
 
 /// Brings the fields of the map at `inner` up into the one around it.
 fn flatten(object: &mut Place, inner: &str) {
-    object.each(inner).iter().for_each(|it| object.shift(it, &it[inner.len()..]));
+    object.each(inner).iter().for_each(|field| object.shift(field, &field[inner.len()..]));
     object.remove(inner);
 }
 
 fn devices(object: &mut Place) {
-    for at in ["/spec/devices/requests", "/spec/spec/devices/requests"].map(|it| object.each(it)).concat() {
+    for at in
+        ["/spec/devices/requests", "/spec/spec/devices/requests"].map(|pointer| object.each(pointer)).concat()
+    {
         let mut request = object.at(&at);
         let fields = request
             .each("")
             .into_iter()
-            .filter(|it| !["/name", "/firstAvailable", "/exactly"].contains(&it.as_str()));
-        fields.for_each(|it| {
-            if request.has(&it) { request.shift(&it, &format!("/exactly{it}")) } else { request.remove(&it) }
+            .filter(|field| !["/name", "/firstAvailable", "/exactly"].contains(&field.as_str()));
+        fields.for_each(|field| {
+            if request.has(&field) {
+                request.shift(&field, &format!("/exactly{field}"))
+            } else {
+                request.remove(&field)
+            }
         });
     }
     if object.get("/spec/devices").is_array() {

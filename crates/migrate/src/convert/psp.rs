@@ -38,30 +38,30 @@ fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
     let user = &spec["runAsUser"];
     let bars_root = user["rule"] == "MustRunAsNonRoot"
         || (user["rule"] == "MustRunAs"
-            && items(&user["ranges"]).iter().all(|it| it["min"].as_u64() > Some(0)));
+            && items(&user["ranges"]).iter().all(|range| range["min"].as_u64() > Some(0)));
     let profiles = text(&annotations["seccomp.security.alpha.kubernetes.io/allowedProfileNames"]);
-    let requires_seccomp =
-        !profiles.is_empty() && profiles.split(',').all(|it| !["*", "unconfined", ""].contains(&it.trim()));
+    let requires_seccomp = !profiles.is_empty()
+        && profiles.split(',').all(|profile| !["*", "unconfined", ""].contains(&profile.trim()));
     let beyond_baseline = [
         (spec["privileged"] == true, "privileged pods"),
         (["hostNetwork", "hostPID", "hostIPC"].iter().any(|key| spec[key] == true), "the host's namespaces"),
-        (items(&spec["hostPorts"]).iter().any(|it| it["max"] != 0), "the host's ports"),
-        (words("volumes").any(|it| it == "*" || it == "hostPath"), "the host's paths"),
+        (items(&spec["hostPorts"]).iter().any(|range| range["max"] != 0), "the host's ports"),
+        (words("volumes").any(|volume| volume == "*" || volume == "hostPath"), "the host's paths"),
         (words("allowedUnsafeSysctls").next().is_some(), "unsafe sysctls"),
-        (capabilities().any(|it| !USUAL_CAPABILITIES.contains(&it)), "unusual capabilities"),
+        (capabilities().any(|capability| !USUAL_CAPABILITIES.contains(&capability)), "unusual capabilities"),
     ];
     let beyond_restricted = [
         (!bars_root, "root"),
         (spec["allowPrivilegeEscalation"] != false, "privilege escalation"),
         (
-            words("requiredDropCapabilities").all(|it| it != "ALL")
-                || capabilities().any(|it| it != "NET_BIND_SERVICE"),
+            words("requiredDropCapabilities").all(|capability| capability != "ALL")
+                || capabilities().any(|capability| capability != "NET_BIND_SERVICE"),
             "capabilities",
         ),
         (!requires_seccomp, "pods with no seccomp profile"),
-        (words("volumes").any(|it| !RESTRICTED_VOLUMES.contains(&it)), "more kinds of volume"),
+        (words("volumes").any(|volume| !RESTRICTED_VOLUMES.contains(&volume)), "more kinds of volume"),
     ];
-    let first = |all: &[(bool, &'static str)]| all.iter().find(|it| it.0).map(|it| it.1);
+    let first = |all: &[(bool, &'static str)]| all.iter().find(|check| check.0).map(|check| check.1);
     match (first(&beyond_baseline), first(&beyond_restricted)) {
         (Some(why), _) => ("privileged", Some(why)),
         (_, Some(why)) => ("baseline", Some(why)),
@@ -71,7 +71,7 @@ fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
 
 pub fn advice(policy: &Value) -> String {
     let (level, why) = level(policy);
-    let why = why.map(|it| format!(", as it allows {it}")).unwrap_or_default();
+    let why = why.map(|reason| format!(", as it allows {reason}")).unwrap_or_default();
     format!(
         "nothing converts it. The nearest Pod Security level is {level}{why}. Where it was granted, apply \
          {{apiVersion: pleach.dev/v1alpha1, kind: TenancyPolicy, metadata: {{name: pod-security}}, spec: {{podSecurity: {{enforce: {level}}}}}}}, \

@@ -15,8 +15,8 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         object.get("/spec/template/metadata/labels").clone(),
         items(object.get("/spec/template/spec/containers")),
     );
-    let has_labels = labels.as_object().is_some_and(|it| !it.is_empty());
-    if !to.is_partial && containers.iter().all(|it| it["image"].is_null()) {
+    let has_labels = labels.as_object().is_some_and(|labels| !labels.is_empty());
+    if !to.is_partial && containers.iter().all(|container| container["image"].is_null()) {
         to.notes.push("it has no image, so it is taken to be a patch, and gets no defaults".into());
         to.is_partial = true;
     } else if !to.is_partial && !has_labels && !object.has("/spec/selector") {
@@ -27,7 +27,7 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     if object.has("/spec/rollbackTo") {
         to.notes.push("spec.rollbackTo is dropped; use `kubectl rollout undo`".into());
     }
-    ["/spec/rollbackTo", "/spec/templateGeneration"].into_iter().for_each(|it| object.remove(it));
+    ["/spec/rollbackTo", "/spec/templateGeneration"].into_iter().for_each(|pointer| object.remove(pointer));
     if has_labels {
         to.require(object, "/spec/selector", json!({"matchLabels": labels}), "template");
         if *object.get("/metadata/labels") == json!({}) && !to.is_partial {

@@ -73,41 +73,45 @@ impl Finding {
 impl Report {
     /// As in pluto, the highest that is not ignored.
     pub fn exit_code(&self, ignoring: Ignoring) -> u8 {
-        let code = |it: &Finding| {
-            let standing = &it.standing;
+        let code = |finding: &Finding| {
+            let standing = &finding.standing;
             let codes = [
                 (4, !standing.is_replaceable && !ignoring.unavailable_replacements),
                 (3, standing.removed && !ignoring.removals),
                 (2, standing.deprecated && !ignoring.deprecations),
             ];
-            codes.into_iter().find(|it| it.1).map_or(0, |it| it.0)
+            codes.into_iter().find(|code| code.1).map_or(0, |code| code.0)
         };
         self.findings
             .iter()
-            .filter(|it| it.is_open())
+            .filter(|finding| finding.is_open())
             .map(code)
             .fold(u8::from(!self.problems.is_empty()), u8::max)
     }
 
     pub fn to_text(&self, table: &Table) -> String {
         let mut text = String::new();
-        for it in &self.findings {
-            text.extend(it.origin.file.as_ref().map(|_| sanitize(&format!("{}: ", it.origin)).into_owned()));
-            text +=
-                &(Vec::from_iter(it.sentences(table).iter().map(|it| sanitize(it))).join("\n    ") + "\n");
+        for finding in &self.findings {
+            text.extend(
+                finding.origin.file.as_ref().map(|_| sanitize(&format!("{}: ", finding.origin)).into_owned()),
+            );
+            text += &(Vec::from_iter(finding.sentences(table).iter().map(|sentence| sanitize(sentence)))
+                .join("\n    ")
+                + "\n");
         }
-        let count = |is_meant: fn(&Finding) -> bool| self.findings.iter().filter(|it| is_meant(it)).count();
+        let count =
+            |is_meant: fn(&Finding) -> bool| self.findings.iter().filter(|finding| is_meant(finding)).count();
         let counts = [
-            (count(|it| it.remedy == Remedy::Fixed), "fixed"),
-            (count(|it| it.remedy == Remedy::Fixable), "that --fix converts"),
-            (count(|it| it.is_open() && it.remedy != Remedy::Fixable), "for a person"),
+            (count(|finding| finding.remedy == Remedy::Fixed), "fixed"),
+            (count(|finding| finding.remedy == Remedy::Fixable), "that --fix converts"),
+            (count(|finding| finding.is_open() && finding.remedy != Remedy::Fixable), "for a person"),
             (self.problems.len(), "not read or written"),
         ];
         let counts = Vec::from_iter(
-            counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{count} {what}")),
+            counts.iter().filter(|entry| entry.0 > 0).map(|(count, what)| format!("{count} {what}")),
         );
         let (target, plural) = (
-            table.targets.get(KUBERNETES).map(|it| it.short()).unwrap_or_default(),
+            table.targets.get(KUBERNETES).map(|release| release.short()).unwrap_or_default(),
             if self.objects == 1 { "" } else { "s" },
         );
         let outcome = if counts.is_empty() { "nothing to change".into() } else { counts.join(", ") };
@@ -121,12 +125,24 @@ impl Report {
             ("deprecated-api", "This API version is deprecated"),
             ("unreadable", "This could not be read, so it was not checked"),
         ];
-        let found = self.findings.iter().filter(|it| it.is_open()).map(|it| {
-            let (at, level) = if it.standing.removed { (0, "error") } else { (1, "warning") };
-            sarif::result((at, rules[at].0), level, &it.sentences(table).join(". "), &it.title(), &it.origin)
+        let found = self.findings.iter().filter(|finding| finding.is_open()).map(|finding| {
+            let (at, level) = if finding.standing.removed { (0, "error") } else { (1, "warning") };
+            sarif::result(
+                (at, rules[at].0),
+                level,
+                &finding.sentences(table).join(". "),
+                &finding.title(),
+                &finding.origin,
+            )
         });
-        let unread = self.problems.iter().map(|it| {
-            sarif::result((2, rules[2].0), "error", &it.message, &it.origin.to_string(), &it.origin)
+        let unread = self.problems.iter().map(|problem| {
+            sarif::result(
+                (2, rules[2].0),
+                "error",
+                &problem.message,
+                &problem.origin.to_string(),
+                &problem.origin,
+            )
         });
         sarif::log(rules.into_iter(), found.chain(unread).collect())
     }

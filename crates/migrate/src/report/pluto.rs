@@ -62,7 +62,7 @@ fn data(table: &Table) -> Data<'_> {
     Data {
         items: Vec::new(),
         deprecated_versions: Vec::new(),
-        target_versions: table.targets.iter().map(|(name, it)| (&**name, it.to_string())).collect(),
+        target_versions: table.targets.iter().map(|(name, release)| (&**name, release.to_string())).collect(),
     }
 }
 
@@ -71,7 +71,7 @@ fn file_path(finding: &Finding) -> Option<&str> {
         .origin
         .file
         .as_deref()
-        .filter(|it| *it != pleach_manifest::STDIN_NAME && !it.starts_with(crate::helm::TITLE))
+        .filter(|file| *file != pleach_manifest::STDIN_NAME && !file.starts_with(crate::helm::TITLE))
 }
 
 fn api_cell<'a>(api: &'a Api, column: &str) -> &'a str {
@@ -89,43 +89,43 @@ fn api_cell<'a>(api: &'a Api, column: &str) -> &'a str {
 impl Report {
     /// With `details`, each item gets one more field, and those that are fixed or only hinted at are there too.
     pub fn to_data<'a>(&'a self, table: &'a Table, details: bool) -> Data<'a> {
-        let item = |it: &'a Finding| {
-            let (remedy, advice) = match &it.remedy {
+        let item = |finding: &'a Finding| {
+            let (remedy, advice) = match &finding.remedy {
                 Remedy::Manual(why) => ("manual", Some(why)),
                 other => (if *other == Remedy::Fixed { "fixed" } else { "fixable" }, None),
             };
             Item {
-                name: &it.name,
-                file_path: file_path(it),
-                namespace: &it.namespace,
-                api: &it.standing.api,
-                deprecated: it.standing.deprecated,
-                removed: it.standing.removed,
-                replacement_available: it.standing.is_replaceable,
-                pleach: details.then(|| json!({"line": it.origin.line, "remedy": remedy, "advice": advice, "notes": it.notes, "evidence": it.strength})),
+                name: &finding.name,
+                file_path: file_path(finding),
+                namespace: &finding.namespace,
+                api: &finding.standing.api,
+                deprecated: finding.standing.deprecated,
+                removed: finding.standing.removed,
+                replacement_available: finding.standing.is_replaceable,
+                pleach: details.then(|| json!({"line": finding.origin.line, "remedy": remedy, "advice": advice, "notes": finding.notes, "evidence": finding.strength})),
             }
         };
         Data {
-            items: self.findings.iter().filter(|it| details || it.is_open()).map(item).collect(),
+            items: self.findings.iter().filter(|finding| details || finding.is_open()).map(item).collect(),
             ..data(table)
         }
     }
 
     pub fn to_rows(&self, columns: &[&str]) -> Vec<Vec<String>> {
         let or_unknown = |text: &str| if text.is_empty() { "<UNKNOWN>".into() } else { text.to_owned() };
-        let cell = |it: &Finding, column: &str| match column {
-            "NAME" => or_unknown(&it.name),
-            "NAMESPACE" => or_unknown(&it.namespace),
-            "FILEPATH" => or_unknown(file_path(it).unwrap_or_default()),
-            "DEPRECATED" => it.standing.deprecated.to_string(),
-            "REMOVED" => it.standing.removed.to_string(),
-            "REPL AVAIL" => it.standing.is_replaceable.to_string(),
-            _ => api_cell(&it.standing.api, column).into(),
+        let cell = |finding: &Finding, column: &str| match column {
+            "NAME" => or_unknown(&finding.name),
+            "NAMESPACE" => or_unknown(&finding.namespace),
+            "FILEPATH" => or_unknown(file_path(finding).unwrap_or_default()),
+            "DEPRECATED" => finding.standing.deprecated.to_string(),
+            "REMOVED" => finding.standing.removed.to_string(),
+            "REPL AVAIL" => finding.standing.is_replaceable.to_string(),
+            _ => api_cell(&finding.standing.api, column).into(),
         };
         self.findings
             .iter()
-            .filter(|it| it.is_open())
-            .map(|it| columns.iter().map(|column| cell(it, column)).collect())
+            .filter(|finding| finding.is_open())
+            .map(|finding| columns.iter().map(|column| cell(finding, column)).collect())
             .collect()
     }
 }
@@ -138,7 +138,7 @@ pub fn versions(table: &Table) -> (Data<'_>, Vec<Vec<String>>) {
     let row = |api: &Api| {
         LISTED
             .iter()
-            .map(|it| Some(api_cell(api, it)).filter(|it| !it.is_empty()).unwrap_or("n/a").into())
+            .map(|column| Some(api_cell(api, column)).filter(|cell| !cell.is_empty()).unwrap_or("n/a").into())
             .collect()
     };
     let rows = all.iter().map(row).collect();
@@ -146,12 +146,13 @@ pub fn versions(table: &Table) -> (Data<'_>, Vec<Vec<String>>) {
 }
 
 pub fn csv_lines(rows: &[Vec<String>]) -> String {
-    rows.iter().map(|row| Vec::from_iter(row.iter().map(|it| csv(it))).join(",") + "\n").collect()
+    rows.iter().map(|row| Vec::from_iter(row.iter().map(|cell| csv(cell))).join(",") + "\n").collect()
 }
 
 pub fn markdown_lines(rows: &[Vec<String>], has_head: bool) -> String {
-    let cell =
-        |it: &String| if it == "<UNKNOWN>" { sanitize(it).into_owned() } else { markdown(it).into_owned() };
+    let cell = |cell: &String| {
+        if cell == "<UNKNOWN>" { sanitize(cell).into_owned() } else { markdown(cell).into_owned() }
+    };
     let line = |(at, row): (usize, &Vec<String>)| {
         let rule = if has_head && at == 0 { "|---".repeat(row.len()) + "|\n" } else { String::new() };
         format!("| {} |\n{rule}", Vec::from_iter(row.iter().map(cell)).join(" | "))

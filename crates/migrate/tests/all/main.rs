@@ -29,7 +29,7 @@ fn values(text: &str) -> Vec<Value> {
         let read = unit.read("test.yaml").unwrap_or_else(|problem| panic!("{problem} in:\n{text}"));
         read.0.value().as_array().unwrap().clone()
     };
-    pleach_manifest::revise::units(text).into_iter().flat_map(each).filter(|it| !it.is_null()).collect()
+    pleach_manifest::revise::units(text).into_iter().flat_map(each).filter(|value| !value.is_null()).collect()
 }
 
 /// The new text, in which a second look finds nothing to fix.
@@ -39,7 +39,10 @@ fn fixed(text: &str, settings: &Settings) -> String {
     let new =
         found.revised.unwrap_or_else(|| panic!("{:?} {:?} in:\n{text}", found.problems, found.findings));
     let again = scanned(&new, settings);
-    assert!(again.revised.is_none() && again.findings.iter().all(|it| it.remedy != Remedy::Fixable), "{new}");
+    assert!(
+        again.revised.is_none() && again.findings.iter().all(|finding| finding.remedy != Remedy::Fixable),
+        "{new}"
+    );
     new
 }
 

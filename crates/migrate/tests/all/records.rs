@@ -35,7 +35,7 @@ fn the_kind_may_come_first_and_lines_may_end_in_crlf() {
 #[test]
 fn every_pod_security_policy_is_taken_out() {
     let policies = ["policy", "extensions", "policy", "policy", "policy"]
-        .map(|it| format!("---\napiVersion: {it}/v1beta1\nkind: PodSecurityPolicy\n"));
+        .map(|group| format!("---\napiVersion: {group}/v1beta1\nkind: PodSecurityPolicy\n"));
     let (repair, new) = repaired(&format!(
         "{}---\napiVersion: v1\nkind: Service\n{}",
         policies[..3].concat(),

@@ -23,10 +23,10 @@ impl Writer {
     }
 
     fn scalar(&mut self, value: &Value) -> String {
-        let is_word = |it: &str| {
-            it.len() > 5
-                && it.starts_with(char::is_alphabetic)
-                && it.chars().all(|c| c.is_alphanumeric() || "/.-".contains(c))
+        let is_word = |text: &str| {
+            text.len() > 5
+                && text.starts_with(char::is_alphabetic)
+                && text.chars().all(|c| c.is_alphanumeric() || "/.-".contains(c))
         };
         match (value.as_str(), self.rng.u8(..4)) {
             (Some(text), 0) if !text.contains('\n') => format!("'{}'", text.replace('\'', "''")),
@@ -37,9 +37,9 @@ impl Writer {
 
     fn parts<'a>(&mut self, value: &'a Value) -> Vec<(Option<&'a String>, &'a Value)> {
         let mut fields =
-            Vec::from_iter(value.as_object().into_iter().flatten().map(|(key, it)| (Some(key), it)));
+            Vec::from_iter(value.as_object().into_iter().flatten().map(|(key, part)| (Some(key), part)));
         self.rng.shuffle(&mut fields);
-        fields.into_iter().chain(value.as_array().into_iter().flatten().map(|it| (None, it))).collect()
+        fields.into_iter().chain(value.as_array().into_iter().flatten().map(|part| (None, part))).collect()
     }
 
     fn key(&mut self, key: &str) -> String {
@@ -54,7 +54,7 @@ impl Writer {
         };
         let (parts, is_spread, mut text) = (self.parts(value), self.rng.u8(..3) == 0, open.to_owned());
         for (index, (key, part)) in parts.iter().enumerate() {
-            let key = key.map(|it| self.key(it) + " ").unwrap_or_default();
+            let key = key.map(|key| self.key(key) + " ").unwrap_or_default();
             let comma = if index + 1 < parts.len() || self.rng.u8(..8) == 0 { "," } else { "" };
             let part = format!("{key}{}{comma}", self.flow(part, at + self.step));
             text += &match is_spread {
@@ -70,7 +70,7 @@ impl Writer {
         for (key, part) in self.parts(value) {
             text += &self.comment(&margin, "\n");
             text += if self.rng.u8(..12) == 0 { "\n" } else { "" };
-            let head = format!("{margin}{}", key.map_or("-".into(), |it| self.key(it)));
+            let head = format!("{margin}{}", key.map_or("-".into(), |key| self.key(key)));
             text += &if self.parts(part).is_empty() || self.rng.u8(..8) < self.flow_share {
                 format!("{head} {}{}\n", self.flow(part, at), self.comment(" ", ""))
             } else if key.is_some() {
@@ -92,13 +92,15 @@ impl Writer {
 fn samples() -> Vec<String> {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
     let mut paths = Vec::from_iter(
-        folder.map(|it| it.unwrap().path()).filter(|it| it.extension().is_some_and(|it| it == "yaml")),
+        folder
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|end| end == "yaml")),
     );
     paths.sort();
     assert_eq!(paths.len(), 24);
     paths
         .iter()
-        .map(|it| std::fs::read_to_string(it).unwrap())
+        .map(|path| std::fs::read_to_string(path).unwrap())
         .chain([include_str!("../awkward.yaml").into()])
         .collect()
 }
@@ -107,7 +109,7 @@ fn comments(text: &str) -> Vec<&str> {
     let each = |line| {
         str::match_indices(line, "# ")
             .map(|(at, _)| &line[at..])
-            .find(|it| !it.starts_with("# and no comment"))
+            .find(|comment| !comment.starts_with("# and no comment"))
     };
     let mut all = Vec::from_iter(text.lines().filter_map(each));
     all.sort();
@@ -123,7 +125,8 @@ fn the_samples_keep_every_comment() {
 
 #[test]
 fn restyled_samples_give_the_same_values() {
-    let (settings, seeds) = (settings("1.34"), std::env::var("SEEDS").map_or(20, |it| it.parse().unwrap()));
+    let (settings, seeds) =
+        (settings("1.34"), std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap()));
     for text in samples() {
         for (old, new) in values(&text).iter().zip(values(&fixed(&text, &settings))) {
             for seed in 0..seeds {
@@ -167,7 +170,8 @@ fn a_comment_moves_with_its_field_and_new_lines_are_indented_as_the_rest() {
         "{new}"
     );
     assert!(
-        lines.iter().position(|it| *it == "# Above.") < lines.iter().position(|it| it.starts_with("number")),
+        lines.iter().position(|line| *line == "# Above.")
+            < lines.iter().position(|line| line.starts_with("number")),
         "{new}"
     );
 }

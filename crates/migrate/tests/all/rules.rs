@@ -67,7 +67,7 @@ fn workloads_keep_their_old_defaults_and_lose_what_is_gone() {
             "updateStrategy: {rollingUpdate: {partition: 1}, type: OnDelete},",
         ),
     ] {
-        let [old, new] = [old, new].map(|it| format!("{OWN}, spec: {{{it} {SELECTS}, POD}}"));
+        let [old, new] = [old, new].map(|fields| format!("{OWN}, spec: {{{fields} {SELECTS}, POD}}"));
         becomes(typed, &old, "apps/v1", &new);
     }
 }
@@ -221,7 +221,7 @@ fn autoscaler_metrics_behavior_and_references() {
             "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, averageValue: 2k}}",
         ),
     ] {
-        let [old, new] = [old, new].map(|it| format!("spec: {{metrics: [{{{it}}}]}}"));
+        let [old, new] = [old, new].map(|metric| format!("spec: {{metrics: [{{{metric}}}]}}"));
         becomes(typed, &old, "autoscaling/v2", &new);
     }
     let annotated =
@@ -236,7 +236,7 @@ fn autoscaler_metrics_behavior_and_references() {
     );
     needs_a_person(typed, &annotated("{"), "not a JSON object");
     let [old, new] = ["extensions/v1beta1", "apps/v1"]
-        .map(|it| format!("spec: {{scaleTargetRef: {{apiVersion: {it}, kind: Deployment}}}}"));
+        .map(|version| format!("spec: {{scaleTargetRef: {{apiVersion: {version}, kind: Deployment}}}}"));
     becomes(typed, &old, "autoscaling/v2", &new);
     becomes("autoscaling/v1 HorizontalPodAutoscaler", &old, "autoscaling/v1", &new);
 }
@@ -337,9 +337,9 @@ fn access_reviews_and_devices() {
         "authorization.k8s.io/v1",
         "spec: {groups: [g]}",
     );
-    let [old, new] = ["deviceClassName: c, count: 2", "exactly: {deviceClassName: c, count: 2}"].map(|it| {
+    let [old, new] = ["deviceClassName: c, count: 2", "exactly: {deviceClassName: c, count: 2}"].map(|fields| {
         format!(
-            "spec: {{devices: {{requests: [{{name: a, {it}}}, {{name: b, firstAvailable: [{{name: c}}]}}]}}}}"
+            "spec: {{devices: {{requests: [{{name: a, {fields}}}, {{name: b, firstAvailable: [{{name: c}}]}}]}}}}"
         )
     });
     becomes("resource.k8s.io/v1beta1 ResourceClaim", &old, "resource.k8s.io/v1", &new);
@@ -350,7 +350,7 @@ fn access_reviews_and_devices() {
         &format!("spec: {{{new}}}"),
     );
     let [old, new] = ["basic: {capacity: {a: b}}", "capacity: {a: b}"]
-        .map(|it| format!("spec: {{devices: [{{name: d, {it}}}]}}"));
+        .map(|fields| format!("spec: {{devices: [{{name: d, {fields}}}]}}"));
     becomes("resource.k8s.io/v1beta1 ResourceSlice", &old, "resource.k8s.io/v1", &new);
 }
 
@@ -407,7 +407,7 @@ fn hncs_first_version_and_its_keys() {
         "spec: {resources: [{resource: secrets, mode: Propagate}, {group: networking.k8s.io, resource: networkpolicies, mode: Remove}]}",
     );
     let [old, new] = ["subnamespaceOf", "subnamespace-of"]
-        .map(|it| format!("metadata: {{annotations: {{hnc.x-k8s.io/{it}: a}}}}"));
+        .map(|key| format!("metadata: {{annotations: {{hnc.x-k8s.io/{key}: a}}}}"));
     becomes("v1 Namespace", &old, "v1", &new);
 }
 
@@ -440,7 +440,7 @@ fn a_list_follows_its_kind() {
     );
     needs_a_person("policy/v1beta1 PodSecurityPolicyList", "items: []", "nothing replaces it");
     let [old, new] =
-        ["v1beta1", "v1"].map(|it| format!("items: [{{apiVersion: batch/{it}, kind: CronJob}}]"));
+        ["v1beta1", "v1"].map(|version| format!("items: [{{apiVersion: batch/{version}, kind: CronJob}}]"));
     becomes("v1 List", &old, "v1", &new);
 }
 

@@ -9,7 +9,7 @@ fn each_successor_is_served_before_its_forerunner_goes() {
     for row in Table::built_in().apis {
         assert!(row.deprecated.is_some() && row.deprecated <= row.removed, "{row:?}");
         assert!(row.successors.is_sorted_by(|a, b| a.1 > b.1), "{row:?}");
-        assert!(row.successors.last().is_none_or(|it| Some(it.1) <= row.removed), "{row:?}");
+        assert!(row.successors.last().is_none_or(|successor| Some(successor.1) <= row.removed), "{row:?}");
     }
 }
 
@@ -29,7 +29,7 @@ fn the_newest_version_that_the_target_serves_is_picked_and_gives_the_exit_code()
         let Scan { findings, .. } =
             scanned(&format!("apiVersion: {version}\nkind: {kind}"), &settings(target));
         assert_eq!(
-            findings.first().map(|it| &*it.standing.api.replacement_api),
+            findings.first().map(|finding| &*finding.standing.api.replacement_api),
             replacement,
             "{kind} {target}"
         );

@@ -29,10 +29,10 @@ impl Linter<'_> {
             let mut ranges = network.policies[policy].rules(Direction::Egress)[rule]
                 .peers
                 .iter()
-                .filter_map(|it| it.addresses());
+                .filter_map(|peer| peer.addresses());
             ranges.any(|range| range.overlaps(&cache.addresses()) && link_local.covers(range))
         };
-        !verdict.access.sure.is_empty() && verdict.reasons.iter().any(|it| is_narrow(&it.cause))
+        !verdict.access.sure.is_empty() && verdict.reasons.iter().any(|reason| is_narrow(&reason.cause))
     }
 
     pub(super) fn dns(&mut self, all: &[Written]) {
@@ -44,11 +44,9 @@ impl Linter<'_> {
             let server = Workload { namespace: namespace.into(), labels, ports, ..Workload::default() };
             (server, network.namespaces.get(namespace).cloned().unwrap_or_else(named))
         });
-        let known = network
-            .workloads
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| is_server(it) && it.owner.is_none() && !it.host_network);
+        let known = network.workloads.iter().enumerate().filter(|(_, workload)| {
+            is_server(workload) && workload.owner.is_none() && !workload.host_network
+        });
         let mut servers: Vec<End> = known.map(|(at, _)| network.end(at)).collect();
         if servers.is_empty() {
             servers.extend(usual.iter().map(|(server, namespace)| network.end_in(server, namespace)));
@@ -57,13 +55,16 @@ impl Linter<'_> {
         // Each pod is put down to one policy: one that silences the check, or else the broadest.
         let mut order: Vec<_> = all
             .iter()
-            .filter(|it| it.policy.kind == Kind::Network && it.policy.lists(Direction::Egress))
+            .filter(|written| written.policy.kind == Kind::Network && written.policy.lists(Direction::Egress))
             .collect();
-        order.sort_by_key(|it| (!it.policy.silences(Check::DnsBlocked), it.policy.spec.subject.pods.0.len()));
+        order.sort_by_key(|written| {
+            (!written.policy.silences(Check::DnsBlocked), written.policy.spec.subject.pods.0.len())
+        });
         let mut seen = BTreeSet::new();
         for written in order {
             let mut cut_off = Vec::new();
-            for subject in written.instances.iter().flat_map(|it| self.subjects(&network.policies[*it])) {
+            for subject in written.instances.iter().flat_map(|index| self.subjects(&network.policies[*index]))
+            {
                 let from = network.end_in(&subject, &network.namespaces[&subject.namespace]);
                 let reaches = |to: &End| {
                     let port = to.port_names().get("dns").cloned().unwrap_or_else(|| Protocol::Udp.port(53));

@@ -27,12 +27,14 @@ impl<'a> Linter<'a> {
         let network = self.network;
         let real = network
             .workloads_matching(&policy.spec.subject, &policy.namespace)
-            .map(|it| &network.workloads[it]);
-        let mut subjects: Vec<_> =
-            real.filter(|it| it.owner.is_none() && !it.host_network).map(Cow::Borrowed).collect();
+            .map(|index| &network.workloads[index]);
+        let mut subjects: Vec<_> = real
+            .filter(|workload| workload.owner.is_none() && !workload.host_network)
+            .map(Cow::Borrowed)
+            .collect();
         if subjects.is_empty() && policy.kind == Kind::Network {
-            let labels =
-                Region::of(Space::Subject, &policy.spec.subject.pods).map(|it| it.example(Space::Subject));
+            let labels = Region::of(Space::Subject, &policy.spec.subject.pods)
+                .map(|region| region.example(Space::Subject));
             subjects.extend(labels.map(|labels| {
                 Cow::Owned(Workload { namespace: policy.namespace.clone(), labels, ..Workload::default() })
             }));
@@ -49,13 +51,13 @@ impl<'a> Linter<'a> {
         asked: Grant,
     ) -> Bounds<'b> {
         let peers = asked.rule.peers.iter();
-        let selectors = peers.filter_map(|it| {
-            if let crate::policy::Peer::Pods(it) = it { it.namespaces.as_ref() } else { None }
+        let selectors = peers.filter_map(|peer| {
+            if let crate::policy::Peer::Pods(pods) = peer { pods.namespaces.as_ref() } else { None }
         });
         let named = selectors
-            .flat_map(|it| &it.0)
-            .filter(|it| it.key == names::NAMESPACE_NAME)
-            .flat_map(|it| &it.values)
+            .flat_map(|selector| &selector.0)
+            .filter(|term| term.key == names::NAMESPACE_NAME)
+            .flat_map(|term| &term.values)
             .flatten();
         let fact = |name: &String| {
             let mut labels = self.network.namespaces.get(name)?.clone();
@@ -103,18 +105,17 @@ impl<'a> Linter<'a> {
             own_line.as_ref().is_none_or(|(home, line)| from != *home && line.contains(&from.as_str()))
         };
         let neighbours = &self.network.policies[self.network.policies_of(Tier::Namespace, &policy.namespace)];
-        let limits = Vec::from_iter(
-            neighbours
-                .iter()
-                .filter(|it| it.inherited_from.as_ref().is_some_and(is_above) && it.lists(direction)),
-        );
+        let limits = Vec::from_iter(neighbours.iter().filter(|neighbour| {
+            neighbour.inherited_from.as_ref().is_some_and(is_above) && neighbour.lists(direction)
+        }));
         let bounds = self.bounds(
             policy,
             direction,
-            limits.iter().flat_map(|it| it.grants(direction)).collect(),
+            limits.iter().flat_map(|limit| limit.grants(direction)).collect(),
             grant,
         );
-        let it = if own_line.is_some() { format!("its copy in {}", policy.namespace) } else { "it".into() };
+        let offender =
+            if own_line.is_some() { format!("its copy in {}", policy.namespace) } else { "it".into() };
         limits.iter().find_map(|limit| {
             let subject = Selector([&grant.subject.0[..], &limit.spec.subject.pods.0].concat());
             let source = format!(
@@ -125,11 +126,11 @@ impl<'a> Linter<'a> {
             match bounds.contain([Grant { subject: &subject, ..grant }]) {
                 Containment::Contained => None,
                 Containment::Escapes(example) => {
-                    Some(format!("{it} widens {source}, as by a connection {example}; narrow it"))
+                    Some(format!("{offender} widens {source}, as by a connection {example}; narrow it"))
                 }
-                Containment::Undecided => {
-                    Some(format!("{it} is too intricate to be shown to stay within {source}; simplify it"))
-                }
+                Containment::Undecided => Some(format!(
+                    "{offender} is too intricate to be shown to stay within {source}; simplify it"
+                )),
             }
         })
     }
@@ -139,7 +140,7 @@ impl<'a> Linter<'a> {
         for direction in Direction::BOTH {
             for (number, rule) in policy.rules(direction).iter().enumerate().rev() {
                 let at = || (&rule.origin, place(direction, number));
-                if written.instances.iter().all(|it| self.is_redundant(*it, direction, number)) {
+                if written.instances.iter().all(|index| self.is_redundant(*index, direction, number)) {
                     let why = match policy.kind {
                         Kind::Network => "other rules allow all that it does",
                         _ => "earlier rules decide all that it matches",
@@ -151,12 +152,12 @@ impl<'a> Linter<'a> {
                         format!("{why}, whatever pods there are; remove it"),
                     );
                     let gone = written.instances.iter().filter(|_| !policy.silences(Check::RedundantRule));
-                    self.redundant.extend(gone.map(|it| (*it, direction, number)));
+                    self.redundant.extend(gone.map(|index| (*index, direction, number)));
                 }
-                let mut instances = written.instances.iter().map(|it| &network.policies[*it]);
-                if let Some(message) =
-                    instances.find_map(|it| self.widening(it, direction, it.grants(direction).nth(number)?))
-                {
+                let mut instances = written.instances.iter().map(|index| &network.policies[*index]);
+                if let Some(message) = instances.find_map(|instance| {
+                    self.widening(instance, direction, instance.grants(direction).nth(number)?)
+                }) {
                     self.report(policy, Check::WidensInherited, at(), message);
                 }
             }
@@ -166,7 +167,7 @@ impl<'a> Linter<'a> {
 
     fn metadata(&mut self, written: &Written) {
         let (network, http, mut open) = (self.network, Protocol::Tcp.port(80), BTreeMap::new());
-        for (address, end) in METADATA.map(|it| (it, network.outside(Addresses::of_one(it)))) {
+        for (address, end) in METADATA.map(|address| (address, network.outside(Addresses::of_one(address)))) {
             for &instance in &written.instances {
                 let policy = &network.policies[instance];
                 let may_open = |rule: &crate::policy::Rule| {

@@ -90,21 +90,22 @@ impl Linter<'_> {
 /// By file and line. A copy is judged with its source, and reported there.
 pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
     let mut families = BTreeMap::<_, Vec<usize>>::new();
-    for (number, it) in network.policies.iter().enumerate().filter(|(_, it)| !it.is_boundary) {
-        let home = it.inherited_from.as_ref().unwrap_or(&it.namespace);
-        families.entry((it.kind.as_str(), home, &it.name)).or_default().push(number);
+    for (number, policy) in network.policies.iter().enumerate().filter(|(_, policy)| !policy.is_boundary) {
+        let home = policy.inherited_from.as_ref().unwrap_or(&policy.namespace);
+        families.entry((policy.kind.as_str(), home, &policy.name)).or_default().push(number);
     }
-    let is_in_focus = |it: &usize| {
-        let policy = &network.policies[*it];
+    let is_in_focus = |index: &usize| {
+        let policy = &network.policies[*index];
         let mut subjects = network.workloads_matching(&policy.spec.subject, &policy.namespace);
         focus.has_namespace(network, &policy.namespace)
-            || subjects.any(|it| focus.has(network, &network.workloads[it]))
+            || subjects.any(|index| focus.has(network, &network.workloads[index]))
     };
     let written = |mut instances: Vec<usize>| {
-        instances.sort_by_key(|it| network.policies[*it].inherited_from.is_some());
+        instances.sort_by_key(|index| network.policies[*index].inherited_from.is_some());
         Written { policy: &network.policies[instances[0]], instances }
     };
-    let all: Vec<_> = families.into_values().filter(|it| it.iter().any(is_in_focus)).map(written).collect();
+    let all: Vec<_> =
+        families.into_values().filter(|family| family.iter().any(is_in_focus)).map(written).collect();
     let mut linter = Linter { network, findings: Vec::new(), redundant: BTreeSet::new() };
     // Of two rules that cover each other, the later is the one to go.
     for written in all.iter().rev() {

@@ -13,7 +13,7 @@ impl Linter<'_> {
             &written.instances[..if pods.namespaces.is_some() { 1 } else { written.instances.len() }];
         instances
             .iter()
-            .flat_map(|it| self.network.workloads_matching(pods, &self.network.policies[*it].namespace))
+            .flat_map(|index| self.network.workloads_matching(pods, &self.network.policies[*index].namespace))
     }
 
     /// One that asks for no label is for whatever comes, and a namespace that is there may be empty.
@@ -22,15 +22,18 @@ impl Linter<'_> {
         let is_absent_system = |name: &&str| {
             let labels = [(pleach_core::names::NAMESPACE_NAME.into(), name.to_string())].into();
             self.network.workloads_in(name).is_empty()
-                && pods.namespaces.as_ref().is_some_and(|it| it.matches(&labels) && !it.matches(&[].into()))
+                && pods
+                    .namespaces
+                    .as_ref()
+                    .is_some_and(|selector| selector.matches(&labels) && !selector.matches(&[].into()))
         };
         if ["kube-system", "openshift-dns"].iter().any(is_absent_system) {
             return None;
         }
-        let has_namespace = |it: &crate::selector::Selector| {
-            it.is_empty() || self.network.namespaces.values().any(|labels| it.matches(labels))
+        let has_namespace = |selector: &crate::selector::Selector| {
+            selector.is_empty() || self.network.namespaces.values().any(|labels| selector.matches(labels))
         };
-        if let Some(namespaces) = pods.namespaces.as_ref().filter(|it| !has_namespace(it)) {
+        if let Some(namespaces) = pods.namespaces.as_ref().filter(|selector| !has_namespace(selector)) {
             return Some(format!(
                 "no namespace has {namespaces}; check the labels, or add the Namespace to the input"
             ));
@@ -54,7 +57,7 @@ impl Linter<'_> {
             destinations
                 .iter()
                 .flat_map(|pods| self.selected(written, pods))
-                .map(|it| &self.network.workloads[it].ports)
+                .map(|index| &self.network.workloads[index].ports)
         };
         let missing = |(name, possible): (&String, _)| {
             if destinations.is_empty() {
@@ -63,14 +66,14 @@ impl Linter<'_> {
                 ));
             }
             let is_absent = tables().next().is_some()
-                && !tables().any(|it| it.get(name).is_some_and(|it| it.overlaps(possible)));
+                && !tables().any(|table| table.get(name).is_some_and(|ports| ports.overlaps(possible)));
             is_absent.then(|| {
-                let remedy = match near(name, BTreeSet::from_iter(tables().flat_map(|it| it.keys()))).first()
-                {
-                    Some(same) if same == name => "check its protocol".into(),
-                    Some(meant) => format!("did you mean {meant}?"),
-                    None => "use the name of a container's port, not of a Service's".into(),
-                };
+                let remedy =
+                    match near(name, BTreeSet::from_iter(tables().flat_map(|table| table.keys()))).first() {
+                        Some(same) if same == name => "check its protocol".into(),
+                        Some(meant) => format!("did you mean {meant}?"),
+                        None => "use the name of a container's port, not of a Service's".into(),
+                    };
                 format!("no destination has a port {name:?} of that protocol; {remedy}")
             })
         };
@@ -80,8 +83,8 @@ impl Linter<'_> {
     pub(super) fn wording(&mut self, written: &Written) {
         let (policy, spec) = (written.policy, &written.policy.spec);
         let at = |field: &str| (&policy.origin, field.to_owned());
-        for id in spec.silenced.iter().filter(|id| Check::ALL.iter().all(|it| it.id() != *id)) {
-            let meant = near(id, Check::ALL.iter().map(|it| it.id())).pop();
+        for id in spec.silenced.iter().filter(|id| Check::ALL.iter().all(|check| check.id() != *id)) {
+            let meant = near(id, Check::ALL.iter().map(|check| check.id())).pop();
             let remedy = meant.map_or_else(|| "remove it".into(), |meant| format!("did you mean {meant}?"));
             self.report(
                 policy,
@@ -139,7 +142,7 @@ impl Linter<'_> {
                                 || self.selected(written, &both).next().is_some())
                     };
                     if is_slip(pods, next) || is_slip(next, pods) {
-                        let [one, other] = [pods, next].map(|it| it.describe(&policy.namespace));
+                        let [one, other] = [pods, next].map(|pods| pods.describe(&policy.namespace));
                         let message = format!(
                             "this allows {one}, and also {other}; to require both, drop the '-' between them"
                         );

@@ -24,7 +24,8 @@ fn pods(reader: &Reader, holder: &Field, key: &str, kind: Kind) -> Read<Pods> {
     only(&field, &["namespaceSelector", "podSelector"])?;
     let [namespaces, pods] = ["namespaceSelector", "podSelector"].map(|key| field.get(key));
     let required = [Some(&pods), (kind != Kind::Cluster).then_some(&namespaces)];
-    if let Some(absent) = required.into_iter().flatten().find(|it| !it.is_set() && reader.strict) {
+    if let Some(absent) = required.into_iter().flatten().find(|selector| !selector.is_set() && reader.strict)
+    {
         return Err(absent.problem("it is required; write {} for all"));
     }
     Ok(Pods { namespaces: Some(reader.selector(&namespaces)?), pods: reader.selector(&pods)? })
@@ -78,12 +79,12 @@ fn peer(
     let inner = field.get(key);
     Ok(match key {
         "networks" => {
-            let cidrs = some_items(&inner)?.iter().map(|it| cidr(it, loose)).collect::<Read<Vec<_>>>()?;
+            let cidrs = some_items(&inner)?.iter().map(|item| cidr(item, loose)).collect::<Read<Vec<_>>>()?;
             Peer::Networks(Addresses::of_cidrs(cidrs))
         }
         "nodes" => Peer::Nodes(reader.selector(&inner)?),
         "domainNames" => Peer::Domains(
-            some_items(&inner)?.iter().map(|it| rendered(it).map(String::from)).collect::<Read<_>>()?,
+            some_items(&inner)?.iter().map(|item| rendered(item).map(String::from)).collect::<Read<_>>()?,
         ),
         _ => Peer::Pods(pods(reader, field, key, kind)?),
     })
@@ -109,11 +110,11 @@ fn rule(
             if kind == Kind::Cluster { "protocols" } else { "ports" },
         ],
     )?;
-    let actions = [Action::Allow, Action::Deny, Action::Pass].map(|it| (kind.spell(it), it));
+    let actions = [Action::Allow, Action::Deny, Action::Pass].map(|action| (kind.spell(action), action));
     let action = choice(&field.get("action"), &actions[..if kind == Kind::BaselineAdmin { 2 } else { 3 }])?;
     let peers = some_items(&listed)?
         .iter()
-        .map(|it| peer(reader, it, kind, direction, loose))
+        .map(|item| peer(reader, item, kind, direction, loose))
         .collect::<Read<Vec<_>>>()?;
     let mut ports = if entries.is_set() { RulePorts::default() } else { RulePorts::all() };
     if entries.is_set() {

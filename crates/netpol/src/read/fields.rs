@@ -85,7 +85,11 @@ pub fn choice<T: Copy>(field: &Field, choices: &[(&str, T)]) -> Read<T> {
 }
 
 pub fn protocol(field: &Field) -> Read<Protocol> {
-    if field.is_set() { choice(field, &Protocol::ALL.map(|it| (it.as_str(), it))) } else { Ok(Protocol::Tcp) }
+    if field.is_set() {
+        choice(field, &Protocol::ALL.map(|protocol| (protocol.as_str(), protocol)))
+    } else {
+        Ok(Protocol::Tcp)
+    }
 }
 
 pub fn port_number(field: &Field, least: u16) -> Read<u16> {
@@ -226,7 +230,7 @@ impl Reader<'_> {
             _ => cluster_wide::spec(self, root, kind)?,
         };
         let silenced = text(&metadata["annotations"][SILENCE]).split(',').map(str::trim);
-        spec.silenced = silenced.filter(|it| !it.is_empty()).map(String::from).collect();
+        spec.silenced = silenced.filter(|id| !id.is_empty()).map(String::from).collect();
         let policy = Policy {
             kind,
             namespace: text(&metadata["namespace"]).into(),

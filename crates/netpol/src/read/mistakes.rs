@@ -28,7 +28,7 @@ pub fn refuse(object: &Object) -> Result<(), Problem> {
     let group = kind::group_version(object.api_version()).0;
     let is_built_in = !group.contains('.') || group.ends_with("k8s.io");
     let misspelt =
-        crate::near(kind, Kind::ALL.map(Kind::as_str)).into_iter().find(|it| it.len() < kind.len() + 3);
+        crate::near(kind, Kind::ALL.map(Kind::as_str)).into_iter().find(|name| name.len() < kind.len() + 3);
     let has_rules = ["podSelector", "policyTypes", "subject"].iter().any(|key| !spec[key].is_null());
     if (misspelt.is_some() && is_built_in)
         || (has_rules && (kind.is_empty() || group.is_empty() || group.ends_with("networking.k8s.io")))
@@ -38,9 +38,9 @@ pub fn refuse(object: &Object) -> Result<(), Problem> {
             .get("kind")
             .problem(format!("this looks like a policy, but not by its kind; write {meant}")));
     }
-    let tree = kind::tree_kinds().map(|it| it.kind.as_str());
+    let tree = kind::tree_kinds().map(|kind| kind.kind.as_str());
     let mut known = CONTROLLERS.iter().chain(&tree).chain(&["Namespace", "Pod"]);
-    if let Some(meant) = known.find(|it| is_built_in && **it != kind && it.eq_ignore_ascii_case(kind)) {
+    if let Some(meant) = known.find(|name| is_built_in && **name != kind && name.eq_ignore_ascii_case(kind)) {
         return Err(root.get("kind").problem(format!("write {meant}")));
     }
     if tree.contains(&kind) && object.api_version() != names::API_VERSION {

@@ -89,7 +89,7 @@ fn content(
         warnings.push(root.problem("a plugin's own policies are not modelled, so the answers leave it out"));
         return Ok(None);
     }
-    if let Some(known) = Kind::ALL.into_iter().find(|it| it.as_str() == kind) {
+    if let Some(known) = Kind::ALL.into_iter().find(|known| known.as_str() == kind) {
         if api_version != known.api_version() && (known, api_version) != (Kind::Network, "extensions/v1beta1")
         {
             return Err(root.get("apiVersion").problem(format!("write {}", known.api_version())));
@@ -106,7 +106,7 @@ fn content(
             None
         }
         "Namespace" if is_core => Some(Content::Tree(reader.tree_object(&root, false)?)),
-        _ if kind::policy_kinds().iter().any(|it| it.kind == kind && it.group == group) => {
+        _ if kind::policy_kinds().iter().any(|known| known.kind == kind && known.group == group) => {
             let namespaced = kind == kind::POLICIES.kind;
             Spec::parse(&object.value["spec"], !namespaced)
                 .map_err(|errors| root.problem(errors.to_string()))?;
@@ -121,7 +121,7 @@ fn content(
                 addresses,
             }))
         }
-        _ if group == names::GROUP && kind::tree_kinds().iter().any(|it| it.kind == kind) => {
+        _ if group == names::GROUP && kind::tree_kinds().iter().any(|known| known.kind == kind) => {
             Some(Content::Tree(reader.tree_object(&root, kind != kind::CONFIGS.kind)?))
         }
         _ => reader.workload(&root, kind, group)?.map(Content::Workload),
@@ -135,9 +135,9 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
     let content = content(&reader, object, &mut warnings)?;
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let (namespace, name) = match &content {
-        Some(Content::Tree(it)) => (text(&it["metadata"]["namespace"]), text(&it["metadata"]["name"])),
-        Some(Content::Workload(it)) => (it.workload.namespace.clone(), it.workload.name.clone()),
-        Some(Content::Policy(it, _)) => (it.namespace.clone(), it.name.clone()),
+        Some(Content::Tree(tree)) => (text(&tree["metadata"]["namespace"]), text(&tree["metadata"]["name"])),
+        Some(Content::Workload(found)) => (found.workload.namespace.clone(), found.workload.name.clone()),
+        Some(Content::Policy(policy, _)) => (policy.namespace.clone(), policy.name.clone()),
         Some(Content::Node(_)) | None => (String::new(), text(&object.value["metadata"]["name"])),
     };
     let is_homeless =
@@ -160,8 +160,8 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
 
 /// A later item takes the place of an earlier one of its name, as when they are applied in turn.
 pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>) -> Network {
-    let homeless = items.iter().find(|it| it.is_homeless).map(|it| it.origin.clone());
-    let (has_files, mut latest) = (items.iter().any(|it| it.origin.file.is_some()), BTreeMap::new());
+    let homeless = items.iter().find(|item| item.is_homeless).map(|item| item.origin.clone());
+    let (has_files, mut latest) = (items.iter().any(|item| item.origin.file.is_some()), BTreeMap::new());
     for Item { identity, origin, content, warnings: own, is_base, .. } in items {
         warnings.extend(own);
         let Some(content) = content else { continue };
@@ -187,7 +187,7 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
             Content::Policy(policy, metadata) => policies.push((policy, metadata)),
         }
     }
-    for object in tree.iter().filter(|it| it["kind"] == "Namespace") {
+    for object in tree.iter().filter(|object| object["kind"] == "Namespace") {
         let labels: Labels = pleach_core::model::string_map(&object["metadata"]["labels"]);
         network.namespaces.insert(pleach_core::model::text(&object["metadata"]["name"]).into(), labels);
     }
@@ -198,9 +198,9 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
         true => tree::grow(&mut network.namespaces, &tree, policies, &options.settings, warnings),
         false => policies.into_iter().map(|(policy, _)| policy).collect(),
     };
-    network
-        .policies
-        .sort_by_cached_key(|it| (it.spec.tier, it.namespace.clone(), it.spec.priority, it.name.clone()));
+    network.policies.sort_by_cached_key(|policy| {
+        (policy.spec.tier, policy.namespace.clone(), policy.spec.priority, policy.name.clone())
+    });
     network.workloads = workloads::gather(found, options.simplified);
     let is_idle =
         !network.workloads.is_empty() && network.workloads_in(&options.default_namespace).is_empty();
@@ -211,7 +211,11 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
         warnings.push(Problem { origin, message });
     }
     (network.simplified, network.assumes_pod_range) = (options.simplified, options.pod_range.is_empty());
-    let seen = network.workloads.iter().filter(|it| !it.host_network).flat_map(|it| it.addresses.runs());
+    let seen = network
+        .workloads
+        .iter()
+        .filter(|workload| !workload.host_network)
+        .flat_map(|workload| workload.addresses.runs());
     let assumed = &Addresses::private() | &seen.copied().collect();
     network.set_pod_range(if network.assumes_pod_range { assumed } else { options.pod_range.clone() });
     network
@@ -257,7 +261,7 @@ impl Reader<'_> {
                 .get("resources")
                 .items()?
                 .iter()
-                .try_for_each(|it| fields::only(it, &["group", "resource", "mode"]))?;
+                .try_for_each(|resource| fields::only(resource, &["group", "resource", "mode"]))?;
         }
         let mut metadata = self.metadata(root, namespaced)?;
         metadata["deletionTimestamp"] = root.value["metadata"]["deletionTimestamp"].clone();

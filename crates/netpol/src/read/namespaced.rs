@@ -77,7 +77,7 @@ fn peer(reader: &Reader, field: &Field, loose: &mut Vec<LooseCidr>) -> Read<Peer
 fn rule(reader: &Reader, field: &Field, direction: Direction, loose: &mut Vec<LooseCidr>) -> Read<Rule> {
     only(field, &[direction.peers_field(), "ports"])?;
     let listed = field.get(direction.peers_field());
-    let mut peers = listed.items()?.iter().map(|it| peer(reader, it, loose)).collect::<Read<Vec<_>>>()?;
+    let mut peers = listed.items()?.iter().map(|item| peer(reader, item, loose)).collect::<Read<Vec<_>>>()?;
     peers.extend(peers.is_empty().then_some(Peer::Any));
     Ok(Rule {
         name: String::new(),
@@ -97,18 +97,21 @@ pub fn spec(reader: &Reader, root: &Field) -> Read<Spec> {
             rules[direction as usize].push(rule(reader, &field, direction, &mut loose_cidrs)?);
         }
     }
-    let (field, spellings) = (spec.get("policyTypes"), Direction::BOTH.map(|it| (it.policy_type(), it)));
-    let types = field.items()?.iter().map(|it| choice(it, &spellings)).collect::<Read<Vec<_>>>()?;
+    let (field, spellings) =
+        (spec.get("policyTypes"), Direction::BOTH.map(|direction| (direction.policy_type(), direction)));
+    let types = field.items()?.iter().map(|item| choice(item, &spellings)).collect::<Read<Vec<_>>>()?;
     let listed = match types.len() {
         0 => [true, !rules[Direction::Egress as usize].is_empty()],
-        1 | 2 => Direction::BOTH.map(|it| types.contains(&it)),
+        1 | 2 => Direction::BOTH.map(|direction| types.contains(&direction)),
         _ => return Err(field.problem("it takes at most two entries; list each direction once")),
     };
     // The server stores the default, so only this shows what was written.
     let applied =
         serde_json::from_str::<Value>(text(&root.value["metadata"]["annotations"][LAST_APPLIED])).ok();
-    let written =
-        applied.as_ref().filter(|_| root.origin().file.is_none()).map_or(spec.value, |it| &it["spec"]);
+    let written = applied
+        .as_ref()
+        .filter(|_| root.origin().file.is_none())
+        .map_or(spec.value, |applied| &applied["spec"]);
     let isolates_ingress_by_default = listed[0]
         && written["policyTypes"][0].is_null()
         && written.get("ingress").is_none()

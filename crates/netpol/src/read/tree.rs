@@ -25,20 +25,25 @@ type Namespaces = BTreeMap<String, Labels>;
 /// what made their tree is there too.
 fn holds_a_tree(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy, Value)]) -> bool {
     let is_labelled = |name: &str| namespaces[name].contains_key(&names::tree_label(name));
-    let makes_one = |it: &Value| match text(&it["kind"]) {
+    let makes_one = |object: &Value| match text(&object["kind"]) {
         "Namespace" => {
-            Namespace::of(it).annotated_parent().is_some() && !is_labelled(text(&it["metadata"]["name"]))
+            Namespace::of(object).annotated_parent().is_some()
+                && !is_labelled(text(&object["metadata"]["name"]))
         }
         _ => true,
     };
-    let rules = policies.iter().flat_map(|(policy, _)| Direction::BOTH.map(|it| policy.rules(it))).flatten();
+    let rules = policies
+        .iter()
+        .flat_map(|(policy, _)| Direction::BOTH.map(|direction| policy.rules(direction)))
+        .flatten();
     let peers = rules
         .flat_map(|rule| &rule.peers)
-        .filter_map(|peer| if let Peer::Pods(it) = peer { Some(it) } else { None });
-    let selectors =
-        peers.chain(policies.iter().map(|(policy, _)| &policy.spec.subject)).flat_map(|it| &it.namespaces);
+        .filter_map(|peer| if let Peer::Pods(pods) = peer { Some(pods) } else { None });
+    let selectors = peers
+        .chain(policies.iter().map(|(policy, _)| &policy.spec.subject))
+        .flat_map(|pods| &pods.namespaces);
     let asks_for_one =
-        selectors.flat_map(|it| &it.0).any(|term| names::tree_label_owner(&term.key).is_some());
+        selectors.flat_map(|selector| &selector.0).any(|term| names::tree_label_owner(&term.key).is_some());
     objects.iter().any(makes_one) || (asks_for_one && !namespaces.keys().any(|name| is_labelled(name)))
 }
 
@@ -51,7 +56,7 @@ fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings
         );
     }
     let part = |object: &Value, key| Name::from(text(&object["metadata"][key]));
-    for object in objects.iter().filter(|it| it["kind"] == "Namespace") {
+    for object in objects.iter().filter(|object| object["kind"] == "Namespace") {
         let name = part(object, "name");
         forest.set_namespace(
             &name,
@@ -94,13 +99,18 @@ fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings
 fn mode(objects: &[Value]) -> Mode {
     let (kind, singular) = (kind::NETWORK_POLICIES.clone(), "networkpolicy".into());
     let served = vec![Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true }];
-    let config =
-        objects.iter().find(|it| it["kind"] == kind::CONFIGS.kind && it["metadata"]["name"] == names::CONFIG);
+    let config = objects
+        .iter()
+        .find(|object| object["kind"] == kind::CONFIGS.kind && object["metadata"]["name"] == names::CONFIG);
     let types = Types::resolve(
         &config.map(Config::of).unwrap_or_default().spec,
         &Catalog { served, failed: [].into() },
     );
-    types.valid.iter().find(|it| it.kind == *kind::NETWORK_POLICIES).map_or(Mode::Ignore, |it| it.mode)
+    types
+        .valid
+        .iter()
+        .find(|resolved| resolved.kind == *kind::NETWORK_POLICIES)
+        .map_or(Mode::Ignore, |resolved| resolved.mode)
 }
 
 /// With the NetworkPolicies that tenancy policies generate. Without any of those, stored ones stay.
@@ -109,19 +119,21 @@ fn with_boundaries(
     objects: &[Value],
     mut policies: Vec<(Policy, Value)>,
 ) -> Vec<(Policy, Value)> {
-    let given = objects.iter().filter(|it| kind::policy_kinds().iter().any(|kind| it["kind"] == kind.kind));
-    let tenancy = Tenancy::of(given.map(|it| (Place::of(it), tenancy::Policy::of(it))), 0);
+    let given =
+        objects.iter().filter(|object| kind::policy_kinds().iter().any(|kind| object["kind"] == kind.kind));
+    let tenancy = Tenancy::of(given.map(|object| (Place::of(object), tenancy::Policy::of(object))), 0);
     for name in forest.names().filter(|name| !tenancy.policies.is_empty() && forest.is_active(name)) {
         let Some(spec) = tenancy.binding(forest, name).boundary() else { continue };
-        policies.retain(|(it, object)| {
-            it.namespace != **name || object["metadata"]["labels"][names::BOUNDARY].is_null()
+        policies.retain(|(policy, object)| {
+            policy.namespace != **name || object["metadata"]["labels"][names::BOUNDARY].is_null()
         });
         let mut free =
             (1..).map(
                 |number| if number == 1 { names::FENCE.into() } else { format!("{}-{number}", names::FENCE) },
             );
-        let own = free
-            .find(|free: &String| !policies.iter().any(|(it, _)| it.namespace == **name && it.name == *free));
+        let own = free.find(|free: &String| {
+            !policies.iter().any(|(policy, _)| policy.namespace == **name && policy.name == *free)
+        });
         let metadata = json!({"name": own, "namespace": &**name, "labels": {names::BOUNDARY: "true"}});
         let object = json!({"kind": Kind::Network.as_str(), "metadata": metadata, "spec": spec});
         policies.extend(super::stored_policy(&object.clone().into()).map(|policy| (policy, object)));
@@ -147,8 +159,8 @@ pub fn grow(
     let policies = with_boundaries(&forest, objects, policies);
     let mut unheard = policies
         .iter()
-        .map(|(it, _)| it)
-        .filter(|it| it.origin.file.is_some() && forest.is_parent(&it.namespace));
+        .map(|(policy, _)| policy)
+        .filter(|policy| policy.origin.file.is_some() && forest.is_parent(&policy.namespace));
     if let Some(policy) = unheard.next().filter(|_| mode == Mode::Ignore) {
         let remedy = "add the HNCConfiguration that has networkpolicies in mode Propagate";
         warn(
@@ -175,17 +187,22 @@ pub fn grow(
             warn(&Origin::default(), format!("namespace {namespace} inherits nothing: {why}"));
         }
         let pairs = forest.own_pairs(namespace, Field::Label).iter();
-        unmanaged
-            .extend(pairs.filter(|it| !settings.manages_key(Field::Label, &it.key)).map(|it| it.key.clone()));
+        unmanaged.extend(
+            pairs.filter(|pair| !settings.manages_key(Field::Label, &pair.key)).map(|pair| pair.key.clone()),
+        );
         let at = |namespace: &str, name: &str| shelf.get(namespace)?.get(name);
-        let offered: BTreeSet<_> =
-            lineage.names.iter().filter_map(|it| shelf.get(&**it)).flat_map(BTreeMap::keys).collect();
+        let offered: BTreeSet<_> = lineage
+            .names
+            .iter()
+            .filter_map(|ancestor| shelf.get(&**ancestor))
+            .flat_map(BTreeMap::keys)
+            .collect();
         for name in offered {
             let local = at(namespace, name).map(|(policy, _)| policy);
             match winner(&forest, &lineage, mode, |from| at(from, name).map(|(_, entry)| entry)) {
                 _ if lineage.halt.is_some() || !settings.manages(namespace) => all.extend(local.cloned()),
                 Winner::Source { from, .. } => {
-                    if let Some(own) = local.filter(|it| it.inherited_from.is_none()) {
+                    if let Some(own) = local.filter(|policy| policy.inherited_from.is_none()) {
                         warn(
                             &own.origin,
                             format!("{own} gives way to the one of that name in {from}; rename one"),
@@ -206,7 +223,7 @@ pub fn grow(
                             format!("{} has no source, and is left out; add the source", copy.in_full()),
                         );
                     }
-                    _ => all.extend(local.filter(|it| it.inherited_from.is_none()).cloned()),
+                    _ => all.extend(local.filter(|policy| policy.inherited_from.is_none()).cloned()),
                 },
             }
         }

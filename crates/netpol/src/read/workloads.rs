@@ -32,7 +32,7 @@ pub fn addresses_in(list: &Value, key: &str) -> Addresses {
 
 fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
     let (main, init, mut names) = (spec.get("containers"), spec.get("initContainers"), PortNames::new());
-    let sidecars = init.items()?.into_iter().filter(|it| it.value["restartPolicy"] == "Always");
+    let sidecars = init.items()?.into_iter().filter(|container| container.value["restartPolicy"] == "Always");
     for container in main.items()?.into_iter().chain(sidecars) {
         for port in
             container.get("ports").items()?.iter().filter(|port| !text(&port.value["name"]).is_empty())
@@ -93,8 +93,11 @@ impl Reader<'_> {
             false => Addresses::default(),
         };
         let owners = items(&root.value["metadata"]["ownerReferences"]);
-        let owner = owners.iter().find(|it| it["controller"] == true && it["kind"] != "Node");
-        let owner = owner.map(|it| (it["kind"].as_str().unwrap_or(POD).into(), text(&it["name"]).into()));
+        let owner =
+            owners.iter().find(|reference| reference["controller"] == true && reference["kind"] != "Node");
+        let owner = owner.map(|reference| {
+            (reference["kind"].as_str().unwrap_or(POD).into(), text(&reference["name"]).into())
+        });
         let replicas = if kind == "StatefulSet" { spec.value["replicas"].as_u64().unwrap_or(1) } else { 0 };
         let first = spec.value["ordinals"]["start"].as_u64().unwrap_or(0);
         let (namespace, kind, ports) =
@@ -119,12 +122,14 @@ fn identity(workload: &Workload) -> Identity {
 
 /// Puts each pod under the highest controller that is known, or if `simplified` under its own.
 pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
-    let owner_of = |it: &Found| {
-        let (kind, name) = it.owner.clone().filter(|(kind, _)| simplified || kind != POD)?;
-        Some((it.workload.namespace.clone(), kind, name))
+    let owner_of = |found: &Found| {
+        let (kind, name) = found.owner.clone().filter(|(kind, _)| simplified || kind != POD)?;
+        Some((found.workload.namespace.clone(), kind, name))
     };
-    let (pods, controllers): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| it.workload.kind == POD);
-    let above: HashMap<_, _> = controllers.iter().map(|it| (identity(&it.workload), owner_of(it))).collect();
+    let (pods, controllers): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|found| found.workload.kind == POD);
+    let above: HashMap<_, _> =
+        controllers.iter().map(|found| (identity(&found.workload), owner_of(found))).collect();
     let top = |start: Identity| {
         let up =
             |at: &Identity| above.get(at)?.clone().filter(|owner| !simplified && above.contains_key(owner));
@@ -133,37 +138,37 @@ pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
         chain.last().filter(|last| up(last).is_none()).cloned().unwrap_or(start)
     };
     let mut all = BTreeMap::<Identity, (Workload, Option<Identity>)>::new();
-    for it in &controllers {
-        let own = identity(&it.workload);
-        if top(own.clone()) != own || (it.is_over && it.owner.is_some() && !simplified) {
+    for controller in &controllers {
+        let own = identity(&controller.workload);
+        if top(own.clone()) != own || (controller.is_over && controller.owner.is_some() && !simplified) {
             continue;
         }
-        for ordinal in it.ordinals.clone().filter(|_| !simplified) {
+        for ordinal in controller.ordinals.clone().filter(|_| !simplified) {
             let mut pod = Workload {
-                name: format!("{}-{ordinal}", it.workload.name),
+                name: format!("{}-{ordinal}", controller.workload.name),
                 kind: POD.into(),
-                ..it.workload.clone()
+                ..controller.workload.clone()
             };
             pod.labels.insert("statefulset.kubernetes.io/pod-name".into(), pod.name.clone());
             pod.labels.insert("apps.kubernetes.io/pod-index".into(), ordinal.to_string());
             all.insert(identity(&pod), (pod, Some(own.clone())));
         }
-        all.insert(own, (it.workload.clone(), None));
+        all.insert(own, (controller.workload.clone(), None));
     }
-    for it in pods {
-        let owner = owner_of(&it).map(top).filter(|owner| *owner != identity(&it.workload));
+    for pod in pods {
+        let owner = owner_of(&pod).map(top).filter(|owner| *owner != identity(&pod.workload));
         if let Some(owner @ (_, kind, name)) = &owner {
-            if it.is_over && !simplified && above.contains_key(owner) {
+            if pod.is_over && !simplified && above.contains_key(owner) {
                 continue;
             }
             let (kind, name, addresses) = (kind.clone(), name.clone(), Addresses::default());
             all.entry(owner.clone())
-                .or_insert_with(|| (Workload { kind, name, addresses, ..it.workload.clone() }, None));
+                .or_insert_with(|| (Workload { kind, name, addresses, ..pod.workload.clone() }, None));
         }
-        all.insert(identity(&it.workload), (it.workload, owner));
+        all.insert(identity(&pod.workload), (pod.workload, owner));
     }
     let places: HashMap<_, _> = all.keys().cloned().zip(0..).collect();
     all.into_values()
-        .map(|(workload, owner)| Workload { owner: owner.map(|it| places[&it]), ..workload })
+        .map(|(workload, owner)| Workload { owner: owner.map(|owner| places[&owner]), ..workload })
         .collect()
 }

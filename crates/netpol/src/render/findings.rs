@@ -5,44 +5,45 @@ use serde_json::{Value, json};
 
 use crate::lint::{Check, Finding};
 
-fn sentence(it: &Finding) -> String {
-    format!("{}: {}: {}", it.object, it.field, it.message)
+fn sentence(finding: &Finding) -> String {
+    format!("{}: {}: {}", finding.object, finding.field, finding.message)
 }
 
 pub fn text(findings: &[Finding]) -> String {
-    let line = |it: &Finding| {
-        let place = it.origin.file.as_ref().map_or_else(String::new, |_| format!("{}: ", it.origin));
-        sanitize(&format!("{place}{} [{}]", sentence(it), it.check.id())).into_owned() + "\n"
+    let line = |finding: &Finding| {
+        let place =
+            finding.origin.file.as_ref().map_or_else(String::new, |_| format!("{}: ", finding.origin));
+        sanitize(&format!("{place}{} [{}]", sentence(finding), finding.check.id())).into_owned() + "\n"
     };
-    findings.iter().filter(|it| !it.silenced).map(line).collect()
+    findings.iter().filter(|finding| !finding.silenced).map(line).collect()
 }
 
 pub fn json(findings: &[Finding]) -> Value {
-    let each = |it: &Finding| {
+    let each = |finding: &Finding| {
         json!({
-            "check": it.check.id(), "object": it.object, "field": it.field, "message": it.message,
-            "file": it.origin.file.as_deref(), "line": it.origin.file.as_ref().map(|_| it.origin.line),
+            "check": finding.check.id(), "object": finding.object, "field": finding.field, "message": finding.message,
+            "file": finding.origin.file.as_deref(), "line": finding.origin.file.as_ref().map(|_| finding.origin.line),
         })
     };
     let [found, silenced] = [false, true]
-        .map(|which| Vec::from_iter(findings.iter().filter(|it| it.silenced == which).map(each)));
+        .map(|which| Vec::from_iter(findings.iter().filter(|finding| finding.silenced == which).map(each)));
     json!({"findings": found, "silenced": silenced})
 }
 
 pub fn sarif(findings: &[Finding]) -> Value {
-    let result = |it: &Finding| {
+    let result = |finding: &Finding| {
         let mut result = super::sarif::result(
-            (it.check as usize, it.check.id()),
+            (finding.check as usize, finding.check.id()),
             "warning",
-            &sentence(it),
-            &it.object,
-            &it.origin,
+            &sentence(finding),
+            &finding.object,
+            &finding.origin,
         );
-        result["suppressions"] = Value::from_iter(it.silenced.then(|| json!({"kind": "inSource"})));
+        result["suppressions"] = Value::from_iter(finding.silenced.then(|| json!({"kind": "inSource"})));
         result
     };
     super::sarif::log(
-        Check::ALL.iter().map(|it| (it.id(), it.summary())),
+        Check::ALL.iter().map(|check| (check.id(), check.summary())),
         findings.iter().map(result).collect(),
     )
 }

@@ -30,16 +30,16 @@ impl Runs {
 /// Its members are described by `Report` in the script.
 fn report(listing: &mut Listing) -> Value {
     let (network, ends) = (listing.matrix.network, &listing.matrix.ends);
-    let path = |it: &Entry| {
-        ends[it.end].pod.map_or_else(Vec::new, |(workload, _)| network.ancestry(&workload.namespace))
+    let path = |entry: &Entry| {
+        ends[entry.end].pod.map_or_else(Vec::new, |(workload, _)| network.ancestry(&workload.namespace))
     };
     let mut workloads: Vec<_> = listing.workloads.iter().collect();
-    workloads.sort_by_cached_key(|it| path(it));
+    workloads.sort_by_cached_key(|entry| path(entry));
     let [rows, columns] = [&listing.sources, &listing.destinations]
-        .map(|it| Vec::from_iter(workloads.iter().copied().chain(it)));
-    let describe = |it: &&Entry| {
-        let (name, labels) = ends[it.end].pod.map_or_else(
-            || (ends[it.end].addresses().to_string(), String::new()),
+        .map(|outside| Vec::from_iter(workloads.iter().copied().chain(outside)));
+    let describe = |entry: &&Entry| {
+        let (name, labels) = ends[entry.end].pod.map_or_else(
+            || (ends[entry.end].addresses().to_string(), String::new()),
             |(workload, _)| {
                 (
                     workload.name.clone(),
@@ -48,7 +48,7 @@ fn report(listing: &mut Listing) -> Value {
                 )
             },
         );
-        json!({"title": it.title, "name": name, "path": path(it), "labels": labels})
+        json!({"title": entry.title, "name": name, "path": path(entry), "labels": labels})
     };
     let [sources, destinations] =
         [&rows, &columns].map(|entries| Vec::from_iter(entries.iter().map(describe)));
@@ -88,11 +88,14 @@ fn report(listing: &mut Listing) -> Value {
         all
     };
     let verdicts: Vec<_> = used.iter().map(&mut reasons).collect();
-    let accesses =
-        listing.matrix.accesses.iter().map(|it| json!({"text": it.to_string(), "shade": shade(it)}));
+    let accesses = listing
+        .matrix
+        .accesses
+        .iter()
+        .map(|access| json!({"text": access.to_string(), "shade": shade(access)}));
     json!({
         "sources": sources, "destinations": destinations, "access": access, "egress": egress,
-        "ingress": Vec::from_iter(ingress.into_iter().map(|it| it.0)), "verdicts": verdicts, "texts": Vec::from_iter(texts),
+        "ingress": Vec::from_iter(ingress.into_iter().map(|runs| runs.0)), "verdicts": verdicts, "texts": Vec::from_iter(texts),
         "accesses": Vec::from_iter([json!({"text": "", "shade": "blank"})].into_iter().chain(accesses)),
     })
 }

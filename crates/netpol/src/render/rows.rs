@@ -65,11 +65,11 @@ impl<'a> Table<'a> {
             Format::Text => ("", " => ", [from, to].map(sanitize)),
             Format::Json => {
                 let start = if self.rows == 0 { "\n{\"from\":" } else { ",\n{\"from\":" };
-                (start, ",\"to\":", [from, to].map(|it| json!(it).to_string().into()))
+                (start, ",\"to\":", [from, to].map(|end| json!(end).to_string().into()))
             }
             Format::Csv => ("", ",", [from, to].map(csv)),
             Format::Markdown => ("| ", " | ", [from, to].map(markdown)),
-            Format::Dot => ("  ", " -> ", [from, to].map(|it| dot(it).into())),
+            Format::Dot => ("  ", " -> ", [from, to].map(|end| dot(end).into())),
         };
         self.rows += 1;
         [start, &from, between, &to, rest].iter().try_for_each(|part| self.out.write_all(part.as_bytes()))
@@ -112,20 +112,20 @@ pub fn reasons(network: &Network, direction: Direction, verdict: &Verdict) -> Va
             Cause::Doubt(_) => ("doubt", Vec::new(), None),
         };
         let policy = |number: usize| {
-            let it = &network.policies[number];
-            let written = rule.map(|rule| &it.rules(direction)[rule]);
-            let origin = written.map_or(&it.origin, |rule| &rule.origin);
+            let policy = &network.policies[number];
+            let written = rule.map(|rule| &policy.rules(direction)[rule]);
+            let origin = written.map_or(&policy.origin, |rule| &rule.origin);
             json!({
-                "kind": it.kind.as_str(), "namespace": it.namespace, "name": it.name, "inheritedFrom": it.inherited_from,
-                "rule": rule, "action": written.map(|rule| it.kind.spell(rule.action)),
+                "kind": policy.kind.as_str(), "namespace": policy.namespace, "name": policy.name, "inheritedFrom": policy.inherited_from,
+                "rule": rule, "action": written.map(|rule| policy.kind.spell(rule.action)),
                 "file": origin.file.as_deref(), "line": origin.file.as_ref().map(|_| origin.line),
             })
         };
         json!({"type": kind, "policies": Vec::from_iter(policies.into_iter().map(policy)), "text": network.explain(direction, cause)})
     };
-    let each = verdict.reasons.iter().map(|it| {
-        let mut fields = reason(&it.cause);
-        fields["ports"] = json!(it.ports);
+    let each = verdict.reasons.iter().map(|entry| {
+        let mut fields = reason(&entry.cause);
+        fields["ports"] = json!(entry.ports);
         fields
     });
     each.collect()
@@ -142,7 +142,9 @@ pub fn connections(
     listing.each(explain, |matrix, link| {
         let (access, network) = (link.cell.access as usize, matrix.network);
         if !explain {
-            rests.extend(matrix.accesses.iter().skip(rests.len()).map(|it| table.access(it, json!({}))));
+            rests.extend(
+                matrix.accesses.iter().skip(rests.len()).map(|access| table.access(access, json!({}))),
+            );
             return table.row(link.from, link.to, &rests[access]);
         }
         let (mut fields, mut lines) = (json!({}), String::new());
@@ -168,24 +170,24 @@ pub fn connections(
 pub fn exposures(out: &mut dyn Write, format: Format, listing: &Listing, explain: bool) -> Result<usize> {
     let (network, mut table) =
         (listing.matrix.network, Table::begin(out, format, "exposures", &["allowed", "dependsOnPlugin"])?);
-    for entry in listing.workloads.iter().filter(|it| it.in_focus) {
+    for entry in listing.workloads.iter().filter(|entry| entry.in_focus) {
         let mut seen = std::collections::HashSet::new();
-        for it in Direction::BOTH
+        for exposure in Direction::BOTH
             .into_iter()
             .flat_map(|direction| network.exposure(&listing.matrix.ends[entry.end], direction))
         {
             let (peers, why) = (
-                format!("({}{})", it.peers, if it.in_part { ", in part" } else { "" }),
-                network.explain(it.direction, &it.cause),
+                format!("({}{})", exposure.peers, if exposure.in_part { ", in part" } else { "" }),
+                network.explain(exposure.direction, &exposure.cause),
             );
             let mut rest = table.access(
-                &it.access,
-                json!({"direction": it.direction.field(), "inPart": it.in_part, "reason": why}),
+                &exposure.access,
+                json!({"direction": exposure.direction.field(), "inPart": exposure.in_part, "reason": why}),
             );
             if explain && format == Format::Text {
                 rest += &format!("    {}\n", sanitize(&why));
             }
-            let (from, to) = it.direction.pick((&peers, &entry.title), (&entry.title, &peers));
+            let (from, to) = exposure.direction.pick((&peers, &entry.title), (&entry.title, &peers));
             if seen.insert((from.clone(), to.clone(), rest.clone())) {
                 table.row(from, to, &rest)?;
             }

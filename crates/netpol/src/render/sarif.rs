@@ -4,11 +4,11 @@ use pleach_manifest::Origin;
 use serde_json::{Value, json};
 
 fn uri(path: &str) -> String {
-    let byte = |it: u8| {
-        if it.is_ascii_alphanumeric() || b"/-._~".contains(&it) {
-            char::from(it).into()
+    let byte = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            char::from(byte).into()
         } else {
-            format!("%{it:02X}")
+            format!("%{byte:02X}")
         }
     };
     let scheme = if path.starts_with('/') { "file://" } else { "" };

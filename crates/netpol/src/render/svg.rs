@@ -17,9 +17,10 @@ const STYLE: &str = "text{font:12px monospace;fill:#1f2328}.all{fill:#1a5fb4}.so
 
 pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
     let [rows, columns] = [&listing.sources, &listing.destinations]
-        .map(|it| Vec::from_iter(listing.workloads.iter().chain(it)));
+        .map(|outside| Vec::from_iter(listing.workloads.iter().chain(outside)));
     let extent = |entries: &[&Entry]| {
-        (entries.iter().map(|it| it.title.chars().count()).max().unwrap_or(0) as f64 * CHARACTER) as usize
+        (entries.iter().map(|entry| entry.title.chars().count()).max().unwrap_or(0) as f64 * CHARACTER)
+            as usize
     };
     let (left, top) = (extent(&rows) + 16, extent(&columns) + 48);
     let (width, height) = ((left + columns.len() * CELL + 8).max(640), top + rows.len() * CELL + 8);

@@ -28,7 +28,7 @@ fn is_open(
     side: Side,
 ) -> bool {
     let (network, depth) =
-        (&policy["spec"]["network"], chains[own].iter().position(|it| *it == top).unwrap());
+        (&policy["spec"]["network"], chains[own].iter().position(|ancestor| *ancestor == top).unwrap());
     let is_inside = other.is_some_and(|other| match network["isolate"].as_str().unwrap() {
         "Subtree" => chains[other].contains(&top),
         "EachChild" if depth > 0 => chains[other].contains(&chains[own][depth - 1]),
@@ -48,10 +48,10 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
         let (mut chains, mut objects, mut policies) = (Vec::<Vec<usize>>::new(), Vec::new(), Vec::new());
         for (number, name) in NAMES.into_iter().enumerate() {
             let parent = (number > 0 && !maker.one_in(5)).then(|| maker.0.usize(..number));
-            chains.push([&[number][..], parent.map_or(&[], |it| &chains[it])].concat());
+            chains.push([&[number][..], parent.map_or(&[], |index| &chains[index])].concat());
             let mut namespace = maker.namespace(name);
             namespace["metadata"]["annotations"] =
-                json!({"pleach.dev/parent": parent.map_or("", |it| NAMES[it])});
+                json!({"pleach.dev/parent": parent.map_or("", |index| NAMES[index])});
             forest.set_namespace(&name.into(), Some(Namespace::of(&namespace)));
             objects.extend([namespace, maker.pod(name, "p")]);
             if number == 0 || maker.one_in(3) {
@@ -64,8 +64,9 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
                 policies.push((number, json!({"apiVersion": "pleach.dev/v1alpha1", "kind": "TenancyPolicy", "metadata": metadata, "spec": {"network": network}})));
             }
         }
-        let tenancy = Tenancy::of(policies.iter().map(|(_, it)| (Place::of(it), Policy::of(it))), 0);
-        objects.extend(policies.iter().map(|(_, it)| it.clone()));
+        let tenancy =
+            Tenancy::of(policies.iter().map(|(_, policy)| (Place::of(policy), Policy::of(policy))), 0);
+        objects.extend(policies.iter().map(|(_, policy)| policy.clone()));
         for (number, name) in (0..30).map(|number| (number, NAMES[number % 5])) {
             let (policy, limits) = (
                 maker.policy(name, &format!("np{number}")),
@@ -115,7 +116,7 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
                 // A name and a number have no port in common that is sure.
                 let has_names = policies
                     .iter()
-                    .any(|(_, it)| ["http", "dns"].iter().any(|name| it.to_string().contains(name)));
+                    .any(|(_, policy)| ["http", "dns"].iter().any(|name| policy.to_string().contains(name)));
                 assert!(
                     found == expected || (expected && has_names),
                     "seed {seed}: n{own} {direction:?} {other:?} {address} {port}"

@@ -54,9 +54,9 @@ impl Maker {
         } else if self.one_in(3) {
             selector["matchLabels"] = json!({self.pick(&["a", "b"]): value});
         }
-        let expression = |it: &mut Self, _| {
-            let (key, values) = (it.pick(&["a", "b"]), it.pick(&[&["x"][..], &["y"], &["x", "y"]]));
-            match it.pick(&["In", "NotIn", "Exists", "DoesNotExist"]) {
+        let expression = |maker: &mut Self, _| {
+            let (key, values) = (maker.pick(&["a", "b"]), maker.pick(&[&["x"][..], &["y"], &["x", "y"]]));
+            match maker.pick(&["In", "NotIn", "Exists", "DoesNotExist"]) {
                 operator @ ("In" | "NotIn") => json!({"key": key, "operator": operator, "values": values}),
                 operator => json!({"key": key, "operator": operator}),
             }
@@ -74,38 +74,41 @@ impl Maker {
     }
 
     pub fn pod(&mut self, namespace: &str, name: &str) -> Value {
-        let port = |it: &mut Self, number| json!({"name": (["http", "dns"][number]), "containerPort": it.pick(&PORTS), "protocol": it.pick(&["TCP", "UDP"])});
+        let port = |maker: &mut Self, number| json!({"name": (["http", "dns"][number]), "containerPort": maker.pick(&PORTS), "protocol": maker.pick(&["TCP", "UDP"])});
         let containers = [json!({"name": "c", "ports": self.some(0..3, port)})];
         let metadata = json!({"name": name, "namespace": namespace, "labels": self.labels()});
         json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": containers}})
     }
 
     pub fn policy(&mut self, namespace: &str, name: &str) -> Value {
-        let peer = |it: &mut Self, _| match it.0.u8(..4) {
-            0 => json!({"podSelector": it.selector(false)}),
-            1 => json!({"namespaceSelector": it.selector(true)}),
-            2 => json!({"namespaceSelector": it.selector(true), "podSelector": it.selector(false)}),
+        let peer = |maker: &mut Self, _| match maker.0.u8(..4) {
+            0 => json!({"podSelector": maker.selector(false)}),
+            1 => json!({"namespaceSelector": maker.selector(true)}),
+            2 => json!({"namespaceSelector": maker.selector(true), "podSelector": maker.selector(false)}),
             _ => {
-                let (cidr, inside) = it.pick(&BLOCKS);
-                json!({"ipBlock": {"cidr": cidr, "except": Vec::from_iter(inside.iter().filter(|_| it.0.bool()))}})
+                let (cidr, inside) = maker.pick(&BLOCKS);
+                json!({"ipBlock": {"cidr": cidr, "except": Vec::from_iter(inside.iter().filter(|_| maker.0.bool()))}})
             }
         };
-        let port = |it: &mut Self, _| {
-            let protocol = it.pick(&[None, Some("TCP"), Some("UDP")]);
-            match it.0.u8(..4) {
+        let port = |maker: &mut Self, _| {
+            let protocol = maker.pick(&[None, Some("TCP"), Some("UDP")]);
+            match maker.0.u8(..4) {
                 0 => json!({"protocol": protocol}),
-                1 => json!({"protocol": protocol, "port": it.pick(&["http", "dns"])}),
+                1 => json!({"protocol": protocol, "port": maker.pick(&["http", "dns"])}),
                 2 => {
-                    json!({"protocol": protocol, "port": it.pick(&PORTS[..3]), "endPort": it.pick(&PORTS[2..])})
+                    json!({"protocol": protocol, "port": maker.pick(&PORTS[..3]), "endPort": maker.pick(&PORTS[2..])})
                 }
-                _ => json!({"protocol": protocol, "port": it.pick(&PORTS)}),
+                _ => json!({"protocol": protocol, "port": maker.pick(&PORTS)}),
             }
         };
         let types = self.pick(&[&[][..], &["Ingress"], &["Egress"], &["Ingress", "Egress"]]);
         let mut spec = json!({"podSelector": self.selector(false), "policyTypes": types});
         for (rules, peers) in [("ingress", "from"), ("egress", "to")] {
             spec[rules] = self
-                .some(0..3, |it, _| json!({peers: it.some(0..3, peer), "ports": it.some(0..3, port)}))
+                .some(
+                    0..3,
+                    |maker, _| json!({peers: maker.some(0..3, peer), "ports": maker.some(0..3, port)}),
+                )
                 .into();
         }
         json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name, "namespace": namespace}, "spec": spec})
@@ -122,14 +125,14 @@ impl Maker {
 
     fn cluster_rule(&mut self, kind: &str, peers: &str) -> Value {
         let (is_new, named) = (kind == "ClusterNetworkPolicy", self.one_in(4));
-        let peer = |it: &mut Self, _| match peers == "to" && !named && it.one_in(3) {
-            true => json!({"networks": [it.pick(&BLOCKS).0]}),
-            false => it.group(),
+        let peer = |maker: &mut Self, _| match peers == "to" && !named && maker.one_in(3) {
+            true => json!({"networks": [maker.pick(&BLOCKS).0]}),
+            false => maker.group(),
         };
-        let port = |it: &mut Self, _| {
+        let port = |maker: &mut Self, _| {
             let (protocol, start, end) =
-                (it.pick(&["TCP", "UDP"]), it.pick(&PORTS[..2]), it.pick(&PORTS[2..]));
-            match (is_new, named, it.0.bool()) {
+                (maker.pick(&["TCP", "UDP"]), maker.pick(&PORTS[..2]), maker.pick(&PORTS[2..]));
+            match (is_new, named, maker.0.bool()) {
                 (true, true, _) => json!({"destinationNamedPort": "http"}),
                 (false, true, _) => json!({"namedPort": "http"}),
                 (true, _, true) => json!({protocol.to_lowercase(): {"destinationPort": {"number": end}}}),
@@ -152,7 +155,7 @@ impl Maker {
     fn cluster_wide(&mut self, kind: &str, name: &str) -> Value {
         let mut spec = json!({"subject": self.group()});
         for (rules, peers) in [("ingress", "from"), ("egress", "to")] {
-            spec[rules] = self.some(0..4, |it, _| it.cluster_rule(kind, peers)).into();
+            spec[rules] = self.some(0..4, |maker, _| maker.cluster_rule(kind, peers)).into();
         }
         if name != "default" {
             spec["priority"] = json!(self.0.u8(1..4));
@@ -169,16 +172,16 @@ impl Maker {
         let mut objects = Vec::new();
         for namespace in NAMESPACES {
             objects.push(self.namespace(namespace));
-            objects.extend(self.some(1..4, |it, number| {
-                let mut pod = it.pod(namespace, &format!("p{number}"));
-                pod["spec"]["hostNetwork"] = json!(it.one_in(10));
-                pod["status"]["podIP"] = json!(it.one_in(3).then(|| it.pick(&PRIVATE)));
+            objects.extend(self.some(1..4, |maker, number| {
+                let mut pod = maker.pod(namespace, &format!("p{number}"));
+                pod["spec"]["hostNetwork"] = json!(maker.one_in(10));
+                pod["status"]["podIP"] = json!(maker.one_in(3).then(|| maker.pick(&PRIVATE)));
                 pod
             }));
-            objects.extend(self.some(0..4, |it, number| it.policy(namespace, &format!("np{number}"))));
+            objects.extend(self.some(0..4, |maker, number| maker.policy(namespace, &format!("np{number}"))));
         }
         let kind = self.pick(&["AdminNetworkPolicy", "ClusterNetworkPolicy"]);
-        objects.extend(self.some(0..5, |it, number| it.cluster_wide(kind, &format!("c{number}"))));
+        objects.extend(self.some(0..5, |maker, number| maker.cluster_wide(kind, &format!("c{number}"))));
         let has_baseline = kind == "AdminNetworkPolicy" && self.0.bool();
         objects.extend(has_baseline.then(|| self.cluster_wide("BaselineAdminNetworkPolicy", "default")));
         objects

@@ -19,7 +19,11 @@ fn found(text: &str) -> Vec<&'static str> {
         "spec: {containers: [{ports: [{name: http, containerPort: 80}]}]}",
     );
     let network = from_text(&format!("{TREE}{web}{text}")).unwrap();
-    lint(&network, &Focus::default()).iter().filter(|it| !it.silenced).map(|it| it.check.id()).collect()
+    lint(&network, &Focus::default())
+        .iter()
+        .filter(|finding| !finding.silenced)
+        .map(|finding| finding.check.id())
+        .collect()
 }
 
 #[test]
@@ -90,7 +94,7 @@ fn each_mistake_is_found_and_its_repair_is_not() {
         ("host-bits", from("{ipBlock: {cidr: 169.254.169.254/16}}"), "/16", "/32", false),
     ];
     for (check, spec, old, new, breaks) in table {
-        let mut both = [spec.clone(), spec.replace(old, new)].map(|it| policy("kid/p", &it));
+        let mut both = [spec.clone(), spec.replace(old, new)].map(|spec| policy("kid/p", &spec));
         both.rotate_left(breaks.into());
         assert_eq!([found(&both[0]), found(&both[1])], [vec![check], vec![]], "{spec}");
         let silenced = both[0].replace(

@@ -36,11 +36,11 @@ fn items(value: &Value) -> &[Value] {
 
 fn selects(selector: &Value, object: &Value) -> bool {
     let labels = &object["metadata"]["labels"];
-    let holds = |it: &Value| {
-        let value = &labels[it["key"].as_str().unwrap()];
-        match it["operator"].as_str().unwrap() {
-            "In" => items(&it["values"]).contains(value),
-            "NotIn" => !items(&it["values"]).contains(value),
+    let holds = |term: &Value| {
+        let value = &labels[term["key"].as_str().unwrap()];
+        match term["operator"].as_str().unwrap() {
+            "In" => items(&term["values"]).contains(value),
+            "NotIn" => !items(&term["values"]).contains(value),
             operator => value.is_null() == (operator == "DoesNotExist"),
         }
     };
@@ -50,8 +50,8 @@ fn selects(selector: &Value, object: &Value) -> bool {
 
 fn has(cidr: &Value, address: &str) -> bool {
     let bits = |text: &str| match text.parse().unwrap() {
-        IpAddr::V4(it) => (4, u128::from(it.to_bits()) << 96),
-        IpAddr::V6(it) => (6, it.to_bits()),
+        IpAddr::V4(ip) => (4, u128::from(ip.to_bits()) << 96),
+        IpAddr::V6(ip) => (6, ip.to_bits()),
     };
     let (base, length) = cidr.as_str().unwrap().split_once('/').unwrap();
     let (base, address) = (bits(base), bits(address));
@@ -82,8 +82,8 @@ impl Side<'_> {
     fn is_named(&self, name: &Value) -> bool {
         let destination = if self.ingress { self.subject } else { self.peer };
         let mut ports = items(&destination.pod["spec"]["containers"][0]["ports"]).iter();
-        ports.any(|it| {
-            it["name"] == *name && it["protocol"] == self.protocol && it["containerPort"] == self.port
+        ports.any(|port| {
+            port["name"] == *name && port["protocol"] == self.protocol && port["containerPort"] == self.port
         })
     }
 
@@ -98,7 +98,7 @@ impl Side<'_> {
         let (spec, [rules, _, name]) = (&policy["spec"], self.words());
         let lists = match items(&spec["policyTypes"]) {
             [] => self.ingress || !items(&spec[rules]).is_empty(),
-            types => types.iter().any(|it| it == name),
+            types => types.iter().any(|listed| listed == name),
         };
         policy["kind"] == "NetworkPolicy"
             && lists
@@ -110,27 +110,27 @@ impl Side<'_> {
     /// Whether a rule of this NetworkPolicy allows it.
     pub fn is_granted_by(&self, policy: &Value) -> bool {
         let (peer, [rules, peers, _]) = (self.peer, self.words());
-        let is_peer = |it: &Value| match (&it["ipBlock"], &it["namespaceSelector"]) {
+        let is_peer = |entry: &Value| match (&entry["ipBlock"], &entry["namespaceSelector"]) {
             (Value::Null, _) if peer.pod.is_null() || (peer.is_host() && !self.plugin.selects_hosts) => false,
             (Value::Null, Value::Null) => {
                 peer.pod["metadata"]["namespace"] == policy["metadata"]["namespace"]
-                    && selects(&it["podSelector"], peer.pod)
+                    && selects(&entry["podSelector"], peer.pod)
             }
             (Value::Null, namespaces) => {
-                selects(namespaces, peer.namespace) && selects(&it["podSelector"], peer.pod)
+                selects(namespaces, peer.namespace) && selects(&entry["podSelector"], peer.pod)
             }
             (block, _) => {
                 (peer.pod.is_null() || (self.plugin.blocks_match_pods && !peer.address.is_empty()))
                     && has(&block["cidr"], peer.address)
-                    && !items(&block["except"]).iter().any(|it| has(it, peer.address))
+                    && !items(&block["except"]).iter().any(|except| has(except, peer.address))
             }
         };
-        let is_port = |it: &Value| {
-            it["protocol"].as_str().unwrap_or("TCP") == self.protocol
-                && (it["port"].is_null()
-                    || it["port"] == self.port
-                    || self.is_named(&it["port"])
-                    || self.is_between(&it["port"], &it["endPort"]))
+        let is_port = |entry: &Value| {
+            entry["protocol"].as_str().unwrap_or("TCP") == self.protocol
+                && (entry["port"].is_null()
+                    || entry["port"] == self.port
+                    || self.is_named(&entry["port"])
+                    || self.is_between(&entry["port"], &entry["endPort"]))
         };
         let any = |list: &Value, test: &dyn Fn(&Value) -> bool| {
             items(list).is_empty() || items(list).iter().any(test)
@@ -138,37 +138,44 @@ impl Side<'_> {
         self.isolates(policy)
             && items(&policy["spec"][rules])
                 .iter()
-                .any(|it| any(&it[peers], &is_peer) && any(&it["ports"], &is_port))
+                .any(|rule| any(&rule[peers], &is_peer) && any(&rule["ports"], &is_port))
     }
 
     /// What each policy of the lowest priority that matches says, or else `Pass`.
     fn tier<'a>(&self, objects: &'a [Value], tier: &str, old_kind: &str) -> Vec<&'a str> {
         let [rules, peers, _] = self.words();
-        let is_port = |it: &Value| {
-            let (new, number, range) =
-                (&it[self.protocol.to_lowercase()]["destinationPort"], &it["portNumber"], &it["portRange"]);
-            self.is_named(&it["namedPort"])
-                || self.is_named(&it["destinationNamedPort"])
+        let is_port = |entry: &Value| {
+            let (new, number, range) = (
+                &entry[self.protocol.to_lowercase()]["destinationPort"],
+                &entry["portNumber"],
+                &entry["portRange"],
+            );
+            self.is_named(&entry["namedPort"])
+                || self.is_named(&entry["destinationNamedPort"])
                 || new["number"] == self.port
                 || self.is_between(&new["range"]["start"], &new["range"]["end"])
                 || (number["protocol"] == self.protocol && number["port"] == self.port)
                 || (range["protocol"] == self.protocol && self.is_between(&range["start"], &range["end"]))
         };
         let matches = |rule: &&Value| {
-            let is_peer = |it: &Value| {
-                self.peer.is_in(it) || items(&it["networks"]).iter().any(|it| has(it, self.peer.address))
+            let is_peer = |entry: &Value| {
+                self.peer.is_in(entry)
+                    || items(&entry["networks"]).iter().any(|cidr| has(cidr, self.peer.address))
             };
             let ports = [items(&rule["ports"]), items(&rule["protocols"])].concat();
             items(&rule[peers]).iter().any(is_peer) && (ports.is_empty() || ports.iter().any(is_port))
         };
         let policies = objects
             .iter()
-            .filter(|it| it["kind"] == old_kind || it["spec"]["tier"] == tier)
-            .map(|it| &it["spec"]);
+            .filter(|object| object["kind"] == old_kind || object["spec"]["tier"] == tier)
+            .map(|object| &object["spec"]);
         let said: Vec<_> = policies
-            .filter(|it| self.subject.is_in(&it["subject"]))
-            .filter_map(|it| {
-                Some((it["priority"].as_u64(), items(&it[rules]).iter().find(matches)?["action"].as_str()?))
+            .filter(|spec| self.subject.is_in(&spec["subject"]))
+            .filter_map(|spec| {
+                Some((
+                    spec["priority"].as_u64(),
+                    items(&spec[rules]).iter().find(matches)?["action"].as_str()?,
+                ))
             })
             .collect();
         match said.iter().map(|(priority, _)| priority).min() {
@@ -184,15 +191,15 @@ impl Side<'_> {
         if self.subject.pod.is_null() {
             return vec![true];
         }
-        let below = || match objects.iter().any(|it| self.isolates(it)) {
+        let below = || match objects.iter().any(|object| self.isolates(object)) {
             true => vec![
                 (self.peer.is_host() && self.plugin.same_node)
-                    || objects.iter().any(|it| self.is_granted_by(it)),
+                    || objects.iter().any(|object| self.is_granted_by(object)),
             ],
             false => self
                 .tier(objects, "Baseline", "BaselineAdminNetworkPolicy")
                 .iter()
-                .map(|it| *it != "Deny")
+                .map(|action| *action != "Deny")
                 .collect(),
         };
         let admin = self.tier(objects, "Admin", "AdminNetworkPolicy");

@@ -21,8 +21,8 @@ fn seeds(count: u64) -> impl Iterator<Item = (u64, Maker)> {
 }
 
 fn ends(network: &Network) -> Vec<End<'_>> {
-    let outside = OUTSIDE.iter().map(|it| network.outside(Addresses::of_one(it)));
-    (0..network.workloads.len()).map(|it| network.end(it)).chain(outside).collect()
+    let outside = OUTSIDE.iter().map(|address| network.outside(Addresses::of_one(address)));
+    (0..network.workloads.len()).map(|index| network.end(index)).chain(outside).collect()
 }
 
 fn access(network: &Network, from: &End, to: &End) -> Access {
@@ -32,18 +32,18 @@ fn access(network: &Network, from: &End, to: &End) -> Access {
 /// An end, at each address that it may have.
 fn parties<'a>(objects: &'a [Value], end: &End) -> Vec<Party<'a>> {
     let Some((workload, _)) = end.pod else {
-        let address = OUTSIDE.iter().find(|it| Addresses::of_one(it) == end.addresses()).unwrap();
+        let address = OUTSIDE.iter().find(|address| Addresses::of_one(address) == end.addresses()).unwrap();
         return vec![Party { pod: &Value::Null, namespace: &Value::Null, address }];
     };
     let find = |name: &str, namespace: Value| {
         objects
             .iter()
-            .find(|it| it["metadata"]["name"] == name && it["metadata"]["namespace"] == namespace)
+            .find(|object| object["metadata"]["name"] == name && object["metadata"]["namespace"] == namespace)
             .unwrap()
     };
     let (pod, namespace) =
         (find(&workload.name, json!(workload.namespace)), find(&workload.namespace, Value::Null));
-    let addresses = pod["status"]["podIP"].as_str().map_or(PRIVATE.to_vec(), |it| vec![it]);
+    let addresses = pod["status"]["podIP"].as_str().map_or(PRIVATE.to_vec(), |ip| vec![ip]);
     addresses.into_iter().map(|address| Party { pod, namespace, address }).collect()
 }
 
@@ -104,13 +104,14 @@ fn the_matrix_gives_each_pair_its_own_verdicts_and_every_port_a_reason() {
                 let cell = matrix.row()[*class as usize];
                 let direct = [network.verdict(Egress, from, to), network.verdict(Ingress, to, from)];
                 assert_eq!(
-                    [cell.egress, cell.ingress].map(|it| &matrix.verdicts[it as usize]),
+                    [cell.egress, cell.ingress].map(|number| &matrix.verdicts[number as usize]),
                     direct.each_ref(),
                     "seed {seed}"
                 );
                 assert_eq!(matrix.accesses[cell.access as usize], access(&network, from, to), "seed {seed}");
                 for verdict in direct {
-                    let explained = verdict.reasons.iter().flat_map(|it| it.ports.runs()).copied().collect();
+                    let explained =
+                        verdict.reasons.iter().flat_map(|reason| reason.ports.runs()).copied().collect();
                     assert_eq!(Access::all().sure, explained, "seed {seed}");
                 }
             }
@@ -124,7 +125,7 @@ fn is_titled(end: &End, title: &str) -> bool {
     let point = |text: &str| Addresses::of_one(if text == "::" { "::1:0:0" } else { text }).first().unwrap();
     let (first, last) = run.split_once('-').unwrap_or((run, run));
     let run = pleach_netpol::addresses::Cidr::parse(run)
-        .map_or_else(|| Addresses::between(point(first), point(last)), |it| it.addresses());
+        .map_or_else(|| Addresses::between(point(first), point(last)), |cidr| cidr.addresses());
     end.pod.is_none() && run.covers(&end.addresses())
 }
 
@@ -145,8 +146,12 @@ fn a_list_and_a_diff_have_each_pair_once() {
             Ok(())
         };
         listing.each(false, list).unwrap();
-        let change = |it: diff::Change| {
-            changed.push((it.from.to_owned(), it.to.to_owned(), vec![it.before.clone(), it.after.clone()]));
+        let change = |change: diff::Change| {
+            changed.push((
+                change.from.to_owned(),
+                change.to.to_owned(),
+                vec![change.before.clone(), change.after.clone()],
+            ));
             Ok(())
         };
         diff::each([&before, &after], &Focus::default(), change).unwrap();
@@ -156,8 +161,8 @@ fn a_list_and_a_diff_have_each_pair_once() {
             let found = |rows: &[(String, String, Vec<Access>)]| {
                 Vec::from_iter(
                     rows.iter()
-                        .filter(|it| is_titled(&from.0, &it.0) && is_titled(&to.0, &it.1))
-                        .flat_map(|it| it.2.clone()),
+                        .filter(|row| is_titled(&from.0, &row.0) && is_titled(&to.0, &row.1))
+                        .flat_map(|row| row.2.clone()),
                 )
             };
             let [old, new] = [access(&before, &from.0, &to.0), access(&after, &from.1, &to.1)];
@@ -211,7 +216,7 @@ fn nothing_is_open_to_a_new_pod_that_its_exposure_does_not_show() {
         for (workload, direction) in before
             .workloads
             .iter()
-            .flat_map(|it| Direction::BOTH.map(|direction| (it.to_string(), direction)))
+            .flat_map(|workload| Direction::BOTH.map(|direction| (workload.to_string(), direction)))
         {
             let open = after.verdict(
                 direction,
@@ -220,7 +225,7 @@ fn nothing_is_open_to_a_new_pod_that_its_exposure_does_not_show() {
             );
             let exposure = before.exposure(&before.find(&workload).unwrap(), direction);
             let shown: pleach_netpol::ports::Ports =
-                exposure.iter().flat_map(|it| it.access.possible.runs()).copied().collect();
+                exposure.iter().flat_map(|opening| opening.access.possible.runs()).copied().collect();
             assert!(shown.covers(&open.access.possible), "seed {seed}: {workload} {direction:?}");
         }
     }
@@ -231,14 +236,14 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
     let mut seen = [0; 2];
     for (seed, mut maker) in seeds(1500) {
         let (limits, candidate) = (
-            maker.some(1..9, |it, number| it.policy("n0", &format!("limit{number}"))),
+            maker.some(1..9, |maker, number| maker.policy("n0", &format!("limit{number}"))),
             maker.policy("n0", "a"),
         );
         let network = network(&[&limits[..], std::slice::from_ref(&candidate)].concat());
         let (direction, (own, others)) =
             (maker.pick(&Direction::BOTH), network.policies.split_first().unwrap());
         let (known, grants) =
-            (maker.pick(&NAMESPACES), others.iter().flat_map(|it| it.grants(direction)).collect());
+            (maker.pick(&NAMESPACES), others.iter().flat_map(|policy| policy.grants(direction)).collect());
         let bounds = Bounds {
             namespace: "n0",
             direction,
@@ -258,16 +263,18 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
             };
             let metadata = &peer.namespace["metadata"];
             let can_exist = metadata["name"] != known || metadata["labels"]["a"] == "x";
-            can_exist && side.is_granted_by(&candidate) && !limits.iter().any(|it| side.is_granted_by(it))
+            can_exist
+                && side.is_granted_by(&candidate)
+                && !limits.iter().any(|limit| side.is_granted_by(limit))
         };
         match bounds.contain(own.grants(direction)) {
             Containment::Undecided => panic!("seed {seed} is undecided"),
-            Containment::Escapes(it) => {
-                let ports = Vec::from_iter(it.port_name.iter().map(
-                    |name| json!({"name": name, "protocol": it.protocol.as_str(), "containerPort": it.port}),
+            Containment::Escapes(example) => {
+                let ports = Vec::from_iter(example.port_name.iter().map(
+                    |name| json!({"name": name, "protocol": example.protocol.as_str(), "containerPort": example.port}),
                 ));
                 let pod = |namespace: &str, labels| json!({"metadata": {"namespace": namespace, "labels": labels}, "spec": {"containers": [{"ports": ports}]}});
-                let (peer, namespace, address) = match &it.other {
+                let (peer, namespace, address) = match &example.other {
                     // No selector matches this, and it can still name a port.
                     Other::Address(address) => {
                         let spec = json!({"hostNetwork": true, "containers": [{"ports": ports}]});
@@ -283,7 +290,10 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
                     }
                 };
                 let peer = Party { pod: &peer, namespace: &namespace, address: &address };
-                assert!(escapes(&pod("n0", &it.subject), peer, it.protocol, it.port), "seed {seed}: {it}");
+                assert!(
+                    escapes(&pod("n0", &example.subject), peer, example.protocol, example.port),
+                    "seed {seed}: {example}"
+                );
                 seen[0] += 1;
             }
             Containment::Contained if own.rules(direction).is_empty() => {}
@@ -313,13 +323,13 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
 fn containment_gives_up_and_does_not_guess() {
     let term = |pigeon: usize, operator: &str, holes: Vec<String>| json!({"key": format!("p{pigeon}"), "operator": operator, "values": holes});
     let peer = |terms: Vec<Value>| json!({"podSelector": {"matchExpressions": terms}});
-    let holes = || (0..8).map(|it| it.to_string());
+    let holes = || (0..8).map(|hole| hole.to_string());
     let pairs = (0..9).flat_map(|a| (0..a).map(move |b| [a, b]));
     let clashes = pairs.flat_map(|pair| {
-        holes().map(move |hole| peer(pair.map(|it| term(it, "In", vec![hole.clone()])).into()))
+        holes().map(move |hole| peer(pair.map(|pigeon| term(pigeon, "In", vec![hole.clone()])).into()))
     });
     let policy = |name: &str, from: Vec<Value>| json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": {"ingress": [{"from": from}]}});
-    let seated = peer((0..9).map(|it| term(it, "In", holes().collect())).collect());
+    let seated = peer((0..9).map(|pigeon| term(pigeon, "In", holes().collect())).collect());
     let network = network(&[policy("a", vec![seated]), policy("b", clashes.collect())]);
     let grants = network.policies[1].grants(Ingress).collect();
     let bounds = Bounds { namespace: "default", direction: Ingress, grants, facts: [].into() };

@@ -118,7 +118,8 @@ fn an_invalid_policy_is_named_by_line_and_field() {
 
 #[test]
 fn a_tree_gives_labels_and_copies() {
-    let pods = ["top/a", "top/b", "kid/a", "kid/b", "far/a"].map(|it| workload("Pod", it, "", "")).concat();
+    let pods =
+        ["top/a", "top/b", "kid/a", "kid/b", "far/a"].map(|place| workload("Pod", place, "", "")).concat();
     let own = policy("top/p", "ingress: [{from: [{podSelector: {}}]}]");
     let text = format!("{TREE}{pods}{own}");
     let pairs = [("kid/a", "kid/b"), ("top/a", "kid/b"), ("kid/a", "top/b")];
@@ -162,7 +163,8 @@ fn a_pod_is_listed_apart_only_if_a_policy_tells_it_from_its_owner() {
     ]
     .concat();
     let network = from_text(&text).unwrap();
-    let titles = Listing::new(&network, &Focus::default()).unwrap().workloads.into_iter().map(|it| it.title);
+    let titles =
+        Listing::new(&network, &Focus::default()).unwrap().workloads.into_iter().map(|entry| entry.title);
     assert_eq!(
         Vec::from_iter(titles),
         ["a/db-1[Pod]", "a/db[StatefulSet]", "a/lost[Widget]", "a/web-1-y[Pod]", "a/web[Deployment]"]
@@ -183,7 +185,7 @@ fn a_pod_reaches_itself_and_a_replica_gets_no_such_pass() {
     let text =
         [workload("Pod", "a/one", "", ""), workload("Deployment", "a/many", "", ""), policy("a/p", "")]
             .concat();
-    assert_eq!(["a/one", "a/many"].map(|it| outcome(&text, it, it)), [Allowed, Blocked]);
+    assert_eq!(["a/one", "a/many"].map(|name| outcome(&text, name, name)), [Allowed, Blocked]);
 }
 
 #[test]
@@ -219,7 +221,7 @@ fn an_answer_says_when_it_rests_on_where_pods_are() {
         .reach(&network.find("a/p").unwrap(), &network.find("a/q").unwrap(), Protocol::Tcp, 80)
         .unwrap();
     assert!(
-        reach.outcome == Blocked && reach.notes.iter().any(|it| it.contains("--pod-cidr")),
+        reach.outcome == Blocked && reach.notes.iter().any(|note| note.contains("--pod-cidr")),
         "{:?}",
         reach.notes
     );
