@@ -18,13 +18,13 @@ pub fn load(given: Option<&Path>) -> Result<Option<(Kubeconfig, String)>, Connec
         Some(path) => vec![path.to_owned()],
         // Like kubectl, skip the absent ones, unless that is all of them.
         None if listed.iter().any(|path| path.exists()) => {
-            listed.into_iter().filter(|p| p.exists()).collect()
+            listed.into_iter().filter(|path| path.exists()).collect()
         }
         None if !listed.is_empty() => listed,
         None => std::env::home_dir()
             .map(|home| home.join(".kube/config"))
             .into_iter()
-            .filter(|p| p.exists())
+            .filter(|path| path.exists())
             .collect(),
     };
     merged(&paths)

@@ -45,7 +45,11 @@ impl Fault {
 
 /// The text between the lines that are `---`, each with the number of lines before it.
 pub fn pieces(text: &str) -> Vec<(&str, u32)> {
-    let (mut pieces, mut start, mut before, mut at, mut directive) = (Vec::new(), 0, 0, 0, false);
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut before = 0;
+    let mut at = 0;
+    let mut directive = false;
     for (line, number) in text.split_inclusive('\n').zip(1..) {
         let bare = line.trim_start_matches(BOM);
         let separates = bare.strip_prefix("---").is_some_and(|rest| {
@@ -141,7 +145,9 @@ pub fn parse<T: Send>(
             let mut reduced = Vec::new();
             let mut each =
                 |(value, marks)| reduced.push(Ok(reduce(Object { value, file: file.clone(), marks })));
-            documents.into_iter().for_each(|(value, marks)| unpack(value, &marks, None, &mut each));
+            for (value, marks) in documents {
+                unpack(value, &marks, None, &mut each);
+            }
             reduced
         }
     };

@@ -20,7 +20,8 @@ fn is_filler(line: &str) -> bool {
 
 /// `value` as block YAML, whose first line begins with `prefix` and the others with as many spaces.
 fn block(value: &Value, prefix: &str) -> String {
-    let (yaml, indent) = (serde_saphyr::to_string(value).unwrap_or_default(), " ".repeat(prefix.len()));
+    let yaml = serde_saphyr::to_string(value).unwrap_or_default();
+    let indent = " ".repeat(prefix.len());
     yaml.lines()
         .enumerate()
         .map(|(at, line)| format!("{}{line}\n", if at == 0 { prefix } else { &indent }))
@@ -39,7 +40,8 @@ impl Editor<'_> {
                 .map_or(line + 1, |last| last + 1)
         };
         let spans: Vec<_> = starts.iter().map(|start| span(*start)).collect();
-        let (first, after) = (*self.lines.get(*starts.first()?)?, spans.last()?.end);
+        let first = *self.lines.get(*starts.first()?)?;
+        let after = spans.last()?.end;
         let column = first.len() - first.trim_start_matches([' ', '-']).len();
         if !starts.is_sorted_by(|a, b| a < b) || first[column..].starts_with(['{', '[']) {
             return None;
@@ -80,14 +82,11 @@ impl Editor<'_> {
                     String::from_iter(values.iter().map(|value| block(&json!([value]), &indent)))
                 };
                 self.edits.push((starts[0]..starts[0], items(&new[..ahead])));
-                for (((was, now), part), span) in old
-                    .iter()
-                    .zip(&new[ahead..])
-                    .zip(marks::parts(own))
-                    .zip(spans)
-                    .filter(|value| value.0.0.0 != value.0.0.1)
-                {
-                    self.part(was, now, part, span, items(std::slice::from_ref(now)));
+                let pairs = old.iter().zip(&new[ahead..]);
+                for (((was, now), part), span) in pairs.zip(marks::parts(own)).zip(spans) {
+                    if was != now {
+                        self.part(was, now, part, span, items(std::slice::from_ref(now)));
+                    }
                 }
                 self.edits.push((after..after, items(&new[ahead + old.len()..])));
             }
@@ -104,15 +103,9 @@ impl Editor<'_> {
         }
         self.edits.truncate(before);
         let comment = |line: &&str| {
-            Some(
-                line[line
-                    .find(" #")
-                    .or(line.find("\t#"))
-                    .map(|at| at + 1)
-                    .or(line.starts_with('#').then_some(0))?..]
-                    .trim_end()
-                    .to_owned(),
-            )
+            let start = line.find(" #").or(line.find("\t#")).map(|at| at + 1);
+            let start = start.or(line.starts_with('#').then_some(0))?;
+            Some(line[start..].trim_end().to_owned())
         };
         let comments: Vec<_> = self.lines[span.clone()]
             .iter()
@@ -151,7 +144,8 @@ pub fn values(file: &str, text: &str) -> Result<Vec<Value>, Problem> {
 /// and line ends stay, but JSON, and a map or list in flow style that changes, are written anew.
 /// The result is read again, and is refused unless it says just that.
 pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Problem> {
-    let (body, old) = (text.trim_start_matches('\u{feff}'), all_documents(file, text)?);
+    let body = text.trim_start_matches('\u{feff}');
+    let old = all_documents(file, text)?;
     if old.iter().map(|document| &document.0).eq(wanted) {
         return Ok(text.into());
     }
@@ -180,16 +174,21 @@ pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Probl
             .map(|(at, value)| format!("{}{}", separator(at), block(value, "")));
         editor.edits.push((editor.lines.len()..editor.lines.len(), added.collect()));
         editor.edits.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut edited, mut at) = (String::new(), 0);
+        let mut edited = String::new();
+        let mut at = 0;
         for (span, replacement) in &editor.edits {
-            editor.lines[at.min(span.start)..span.start].iter().for_each(|line| edited.extend([line, "\n"]));
+            for line in &editor.lines[at.min(span.start)..span.start] {
+                edited.extend([line, "\n"]);
+            }
             (edited, at) = (edited + replacement, span.end);
         }
         edited
     };
     let edited = text[..text.len() - body.len()].to_owned()
         + &if body.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited };
-    let message = "its layout cannot be edited safely, so it is left as it was; write it in block style, with no alias, and no block of text at the end of a map".into();
+    let message = "its layout cannot be edited safely, so it is left as it was; write it in block style, \
+        with no alias, and no block of text at the end of a map"
+        .into();
     Some(edited)
         .filter(|text| values(file, text).is_ok_and(|read| read == wanted))
         .ok_or(Problem { origin: Origin { file: Some(file.into()), line: 0 }, message })
@@ -201,10 +200,19 @@ mod tests {
 
     #[test]
     fn only_what_differs_is_written() {
-        let text = "# head\nb: 1 # one\nlist:\n  # first\n  - name: x # keep\n    v: [1] # flow\n\n  - y1\n# tail\nmap: {k: 'v'}\nz:\n    q: 'on'\n";
-        let wanted = json!({"b": 2, "list": [{"name": "x", "v": [0, 1], "w": "n"}, "y1", 3], "map": {"k": "v"}, "z": {"q": "on", "r": 1}, "new": true});
+        let text = "# head\nb: 1 # one\nlist:\n  # first\n  - name: x # keep\n    v: [1] # flow\n\n  - y1\n\
+            # tail\nmap: {k: 'v'}\nz:\n    q: 'on'\n";
+        let wanted = json!({
+            "b": 2,
+            "list": [{"name": "x", "v": [0, 1], "w": "n"}, "y1", 3],
+            "map": {"k": "v"},
+            "z": {"q": "on", "r": 1},
+            "new": true,
+        });
         let edited = rewrite("f", text, &[wanted.clone(), json!({"second": 1})]).unwrap();
-        let expected = "# head\nb: 2 # one\nlist:\n  # first\n  - name: x # keep\n    v: # flow\n    - 0\n    - 1\n    w: \"n\"\n\n  - y1\n  - 3\n# tail\n\
+        let expected = "# head\nb: 2 # one\n\
+            list:\n  # first\n  - name: x # keep\n    v: # flow\n    - 0\n    - 1\n    w: \"n\"\n\
+            \n  - y1\n  - 3\n# tail\n\
             map: {k: 'v'}\nz:\n    q: 'on'\n    r: 1\nnew: true\n---\nsecond: 1\n";
         assert_eq!(edited, expected);
         let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));

@@ -43,11 +43,10 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
 /// Reads a file like [`read_text`], and also returns its encoding. The text starts with a byte order mark if
 /// the file does, so [`Encoding::encode`] gives back the file's exact bytes.
 pub fn read_encoded(path: &Path) -> Result<(String, Encoding), Problem> {
-    let source: Box<dyn Read> = match path == Path::new(STDIN) {
-        true => Box::new(std::io::stdin()),
-        false => {
-            Box::new(File::open(path).map_err(|error| problem(path, 0, format!("{error}; check the name")))?)
-        }
+    let source: Box<dyn Read> = if path == Path::new(STDIN) {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(|error| problem(path, 0, format!("{error}; check the name")))?)
     };
     let mut bytes = Vec::new();
     let read = source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
@@ -95,7 +94,8 @@ fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
         }
         Err(error) => {
             // A link back up leads to nothing new, and a broken one matters only if it is named as a manifest.
-            let (path, cause) = (error.path().unwrap_or(folder), error.io_error()?);
+            let path = error.path().unwrap_or(folder);
+            let cause = error.io_error()?;
             let matters = cause.kind() != std::io::ErrorKind::NotFound || is_manifest(path);
             matters.then(|| Err(problem(path, 0, format!("{cause}; make it readable, or move it away"))))
         }
@@ -112,7 +112,8 @@ fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
 pub fn files(paths: &[PathBuf], takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
     let expand =
         |path: &PathBuf| if path.is_dir() { files_in(path, takes_all) } else { vec![Ok(path.clone())] };
-    let (mut files, mut seen) = (Vec::from_iter(paths.iter().flat_map(expand)), HashSet::new());
+    let mut files = Vec::from_iter(paths.iter().flat_map(expand));
+    let mut seen = HashSet::new();
     // One that is named twice is read at its last place, so that it still outranks what is before that.
     files.reverse();
     files.retain(|file| {

@@ -48,7 +48,8 @@ pub fn part<'a>(marks: &'a [Mark], step: Step) -> &'a [Mark] {
 }
 
 pub fn repeated(marks: &[Mark]) -> Vec<u32> {
-    let (mut seen, mut lines) = (FxHashSet::default(), Vec::new());
+    let mut seen = FxHashSet::default();
+    let mut lines = Vec::new();
     for start in (0..marks.len()).filter(|start| marks[*start].size > 2) {
         seen.clear();
         let whole = &marks[start..][..marks[start].size as usize];

@@ -58,10 +58,10 @@ impl<'a> Builder<'a> {
     }
 
     fn require_depth(&self, depth: usize) -> Result<(), Fault> {
-        match depth > MAX_DEPTH {
-            true => Err(Fault { line: self.line, kind: FaultKind::TooDeep }),
-            false => Ok(()),
+        if depth > MAX_DEPTH {
+            return Err(Fault { line: self.line, kind: FaultKind::TooDeep });
         }
+        Ok(())
     }
 
     fn charge(&mut self, (size, height): (usize, usize), depth: usize) -> Result<(), Fault> {
@@ -139,7 +139,8 @@ impl<'a> Builder<'a> {
                     _ => return Err(self.fault("a key must be text, not null, a list or a map", "quote it")),
                 },
             };
-            let (line, event) = (self.line, self.next()?);
+            let line = self.line;
+            let event = self.next()?;
             let value = self.part(event, Step::Key(&key), line, depth)?;
             map.insert(key, value);
         }
@@ -147,7 +148,8 @@ impl<'a> Builder<'a> {
 
     /// To kubectl, what is merged in outranks the keys before it, and the first of several maps the rest.
     fn merge(&mut self, map: &mut Map<String, Value>, depth: usize) -> Result<(), Fault> {
-        let (marked, event) = (self.marks.len(), self.next()?);
+        let marked = self.marks.len();
+        let event = self.next()?;
         let sources = match self.node(event, depth)? {
             Value::Array(several) => several,
             one => vec![one],

@@ -85,7 +85,8 @@ fn undecodable_bytes_are_reported_with_their_line() {
 
 #[test]
 fn a_field_knows_its_path_and_line() {
-    let in_json = "{\"kind\": \"AList\", \"items\": [{},\n{\n\"s\\\"\": \"\\\\\", \"spec\":\n{\"list\": [\n1e3,\n{\"b\": 1}]}}]}";
+    let in_json = "{\"kind\": \"AList\", \"items\": [{},\n{\n\"s\\\"\": \"\\\\\", \"spec\":\n{\"list\": [\n\
+        1e3,\n{\"b\": 1}]}}]}";
     for text in [TWO, in_json] {
         let found = parse("f", text, |object| {
             let root = object.root();
@@ -129,7 +130,9 @@ fn a_bad_document_is_named_and_stops_no_other() {
 fn a_folder_gives_its_manifests_once_each_in_order() {
     let folder = tempfile::tempdir().unwrap();
     let at = |name: &str| folder.path().join(name);
-    ["b", ".git", "empty"].into_iter().for_each(|name| fs::create_dir(at(name)).unwrap());
+    for name in ["b", ".git", "empty"] {
+        fs::create_dir(at(name)).unwrap();
+    }
     for name in ["c.JSON", "a.yaml", "b/a.yml", ".git/a.yaml", "notes.txt"] {
         fs::write(at(name), json!({"kind": name}).to_string()).unwrap();
     }

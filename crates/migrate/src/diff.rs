@@ -8,10 +8,8 @@ use similar::TextDiff;
 use crate::Scan;
 
 pub fn unified(file: &str, old: &str, scan: &Scan) -> String {
-    let (Some(new), file) = (&scan.revised, sanitize(file.trim_start_matches("./").trim_start_matches('/')))
-    else {
-        return String::new();
-    };
+    let Some(new) = &scan.revised else { return String::new() };
+    let file = sanitize(file.trim_start_matches("./").trim_start_matches('/'));
     let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(old, new);
     let is_safe = |radius: &usize| {
         let shown = diff.grouped_ops(*radius).into_iter().flatten().map(|op| op.old_range());

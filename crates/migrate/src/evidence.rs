@@ -13,7 +13,8 @@ use serde_json::Value;
 use crate::table::Standing;
 use crate::{Finding, Remedy, Settings};
 
-pub const CAVEAT: &str = "The apiVersion that `kubectl get` shows is the one that kubectl asked for. It says nothing of how an object \
+pub const CAVEAT: &str = "The apiVersion that `kubectl get` shows is the one that kubectl asked for. \
+    It says nothing of how an object \
     was made, and no stored object has to change.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -27,11 +28,14 @@ pub enum Strength {
 }
 
 fn finding(standing: Standing, [namespace, name]: [&str; 2], strength: Strength, note: String) -> Finding {
-    let remedy = match standing.api.replacement_api.is_empty() {
-        true => "nothing replaces it, so stop using it",
-        false => "change the manifest or the program that sends it",
+    let remedy = if standing.api.replacement_api.is_empty() {
+        "nothing replaces it, so stop using it"
+    } else {
+        "change the manifest or the program that sends it"
     };
-    let (origin, remedy, notes) = (Origin::default(), Remedy::Manual(remedy.into()), vec![note]);
+    let origin = Origin::default();
+    let remedy = Remedy::Manual(remedy.into());
+    let notes = vec![note];
     Finding {
         origin,
         name: name.into(),
@@ -61,8 +65,8 @@ pub struct Witness {
 /// `listed_as` is the version that it was fetched in, which counts only if nothing else serves its kind.
 pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Settings) -> Witness {
     let applied = metadata["annotations"][LAST_APPLIED].as_str().map(serde_json::from_str::<Value>);
-    let (writes, mut seen) =
-        (items(&metadata["managedFields"]), BTreeMap::<String, Vec<(Strength, String)>>::new());
+    let writes = items(&metadata["managedFields"]);
+    let mut seen = BTreeMap::<String, Vec<(Strength, String)>>::new();
     let is_current = |entry: &&Value| {
         settings.table.standing(text(&entry["apiVersion"]), kind).is_none()
             && entry["subresource"].is_null()
@@ -77,7 +81,8 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
             .push((strength, "the last client-side `kubectl apply` used it".into()));
     }
     for write in writes.iter().filter(|entry| !is_built_in(text(&entry["manager"]))) {
-        let (manager, time) = (text(&write["manager"]), text(&write["time"]));
+        let manager = text(&write["manager"]);
+        let time = text(&write["time"]);
         let is_passed = writes
             .iter()
             .filter(is_current)
@@ -99,8 +104,8 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
             .push((Strength::Strong, "it exists, and its kind ends".into()));
     }
     let each = |(version, signs): (String, Vec<(Strength, String)>)| {
-        let (strength, notes) =
-            (signs.iter().map(|sign| sign.0).max()?, Vec::from_iter(signs.into_iter().map(|sign| sign.1)));
+        let strength = signs.iter().map(|(strength, _)| *strength).max()?;
+        let notes = Vec::from_iter(signs.into_iter().map(|(_, note)| note));
         Some(finding(
             settings.standing(&version, kind)?,
             ["namespace", "name"].map(|key| text(&metadata[key])),
@@ -108,8 +113,8 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
             notes.join("; "),
         ))
     };
-    let (is_telling, is_garbled) =
-        (applied_as.is_some() || !writes.is_empty(), applied.as_ref().is_some_and(Result::is_err));
+    let is_telling = applied_as.is_some() || !writes.is_empty();
+    let is_garbled = applied.as_ref().is_some_and(Result::is_err);
     Witness { findings: seen.into_iter().filter_map(each).collect(), is_telling, is_garbled }
 }
 
@@ -128,10 +133,11 @@ pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
         let label = |key: &str| {
             labels
                 .split_once(&format!(",{key}=\""))
-                .and_then(|split| split.1.split('"').next())
+                .and_then(|(_, rest)| rest.split('"').next())
                 .unwrap_or_default()
         };
-        let note = "someone has asked this API server for it since that started; reads count too, a scanner's or Kubernetes' own included";
+        let note = "someone has asked this API server for it since that started; reads count too, \
+            a scanner's or Kubernetes' own included";
         let standing = standing_of(["group", "version", "resource"].map(label), settings)
             .filter(|_| label("subresource").is_empty())?;
         // Kubernetes itself watches a kind that has no other version.
@@ -148,7 +154,8 @@ pub struct Audit(BTreeMap<[String; 5], (usize, String)>);
 
 impl Audit {
     pub fn add(&mut self, event: &Value) {
-        let (object, user) = (&event["objectRef"], text(&event["user"]["username"]));
+        let object = &event["objectRef"];
+        let user = text(&event["user"]["username"]);
         let is_own = user.starts_with("system:kube-")
             || user == "system:apiserver"
             || text(&event["userAgent"]).starts_with("kube-controller-manager/")
@@ -163,7 +170,8 @@ impl Audit {
                 &event["userAgent"],
             ];
             let (count, last) = self.0.entry(key.map(|field| text(field).into())).or_default();
-            (*count, *last) = (*count + 1, text(&event["requestReceivedTimestamp"]).max(last).into());
+            *count += 1;
+            *last = text(&event["requestReceivedTimestamp"]).max(last).into();
         }
     }
 

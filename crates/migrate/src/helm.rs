@@ -34,7 +34,10 @@ pub struct Repair {
 impl Repair {
     /// The manifest, corrected. What nothing replaces is taken out, as Helm cannot look it up.
     fn manifest(&mut self, title: &str, manifest: &str, settings: &Settings) -> String {
-        let (mut corrected, mut at, mut lines, mut counted) = (String::new(), 0, 0, 0);
+        let mut corrected = String::new();
+        let mut at = 0;
+        let mut lines = 0;
+        let mut counted = 0;
         for unit in units(manifest) {
             let mut found = scan(title, unit.text, settings, &Surroundings::default());
             let is_gone = |finding: &Finding| {
@@ -50,17 +53,18 @@ impl Repair {
                 }
                 found.revised = Some(String::new());
             }
-            (lines, counted) =
-                (lines + manifest[counted..unit.range.start].matches('\n').count() as u32, unit.range.start);
-            found
-                .findings
-                .iter_mut()
-                .map(|finding| &mut finding.origin)
-                .chain(found.problems.iter_mut().map(|problem| &mut problem.origin))
-                .for_each(|origin| origin.line += lines);
+            lines += manifest[counted..unit.range.start].matches('\n').count() as u32;
+            counted = unit.range.start;
+            for finding in &mut found.findings {
+                finding.origin.line += lines;
+            }
+            for problem in &mut found.problems {
+                problem.origin.line += lines;
+            }
             if let Some(new) = found.revised {
                 corrected.extend([&manifest[at..unit.range.start], &new]);
-                (at, self.is_changed) = (unit.range.end, true);
+                at = unit.range.end;
+                self.is_changed = true;
             }
             self.objects += found.objects;
             self.findings.extend(found.findings);
@@ -84,7 +88,9 @@ impl Record {
                 .map_err(|_| damaged(()))?;
         }
         if bytes.len() > MAX_BYTES {
-            return Err("it unpacks to over 128 MiB, the most that is read; check the output of `helm get manifest` in parts".into());
+            return Err("it unpacks to over 128 MiB, the most that is read; \
+                check the output of `helm get manifest` in parts"
+                .into());
         }
         serde_json::from_slice(&bytes).map(Self).map_err(|_| damaged(()))
     }
@@ -113,8 +119,8 @@ impl Record {
 
     /// Corrects its manifest and its hooks. As in pluto, a finding is called `RELEASE/NAME`.
     pub fn repair(&mut self, title: &str, settings: &Settings) -> Repair {
-        let (settings, mut repair) =
-            (&Settings { defaults: Defaults::Stored, ..settings.clone() }, Repair::default());
+        let settings = &Settings { defaults: Defaults::Stored, ..settings.clone() };
+        let mut repair = Repair::default();
         let manifest = repair.manifest(title, text(&self.get("manifest")), settings);
         self.set("manifest", &json!(manifest));
         if let Value::Array(mut hooks) = self.get("hooks") {
@@ -133,11 +139,9 @@ impl Record {
         let [release, namespace] = ["name", "namespace"].map(|key| text(&self.get(key)).to_owned());
         for finding in &mut repair.findings {
             finding.name = format!("{release}/{}", finding.name);
-            finding.namespace = if finding.namespace.is_empty() {
-                namespace.clone()
-            } else {
-                std::mem::take(&mut finding.namespace)
-            };
+            if finding.namespace.is_empty() {
+                finding.namespace = namespace.clone();
+            }
         }
         repair
     }

@@ -70,7 +70,8 @@ pub struct Surroundings<'a> {
 
 impl Surroundings<'_> {
     fn require_converted(&self, name: &str, standing: &Standing) -> Result<(), String> {
-        let (api, Some(known)) = (&standing.api, self.known) else { return Ok(()) };
+        let Some(known) = self.known else { return Ok(()) };
+        let api = &standing.api;
         let known = || known.iter().filter(|identity| identity.kind == api.kind);
         let is_exact = known().any(|identity| identity.name == name);
         let is_meant =
@@ -92,7 +93,8 @@ impl Surroundings<'_> {
 
     /// Of a patch's object, or of an object's patches.
     pub(crate) fn require_consent(&self, object: &Value, standing: &Standing) -> Result<(), String> {
-        let (name, api) = (self.base_name(object), &standing.api);
+        let name = self.base_name(object);
+        let api = &standing.api;
         if self.is_patch {
             return self.require_converted(name, standing);
         }
@@ -149,8 +151,12 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
         .iter()
         .find(|field| paths.contains(**field))
         .map(|field| format!("names {field}, which is different in the new version; rewrite that"));
-    moved.iter().for_each(|why| claim("", Some(why.clone())));
-    recreation(&kind, patch).into_iter().for_each(|why| claim("extensions/v1beta1", Some(why)));
+    if let Some(why) = &moved {
+        claim("", Some(why.clone()));
+    }
+    if let Some(why) = recreation(&kind, patch) {
+        claim("extensions/v1beta1", Some(why));
+    }
     let is_named = |old: &str| {
         let old = group_version(old);
         (group.is_empty() || group == old.0)
@@ -174,10 +180,8 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
         Some(why) => Err(format!("its patch {why}")),
         None => visitor.surroundings.require_converted(&name, &standing),
     };
-    let (new, pointer) = (
-        group_version(&standing.api.replacement_api),
-        ["/apiVersion", "/version", "/group"].into_iter().find(|pointer| target.has(pointer)),
-    );
+    let new = group_version(&standing.api.replacement_api);
+    let pointer = ["/apiVersion", "/version", "/group"].into_iter().find(|pointer| target.has(pointer));
     for (key, value) in
         [("/apiVersion", &*standing.api.replacement_api), ("/group", new.0), ("/version", new.1)]
     {
@@ -199,10 +203,13 @@ fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str, aimed_at: 
         return;
     };
     let surroundings = Surroundings { is_patch: true, aimed_at, gathers: false, ..*visitor.surroundings };
-    let (found, origin) =
-        (scan("", patch, visitor.settings, &surroundings), visitor.origin(kustomization, at));
+    let found = scan("", patch, visitor.settings, &surroundings);
+    let origin = visitor.origin(kustomization, at);
     visitor.scan.claims.extend(found.claims);
-    found.revised.into_iter().for_each(|new| kustomization.set(at, new));
+    visitor.scan.is_uneditable |= found.is_uneditable;
+    if let Some(new) = found.revised {
+        kustomization.set(at, new);
+    }
     visitor.scan.findings.extend(
         found.findings.into_iter().map(|finding| crate::Finding { origin: origin.clone(), ..finding }),
     );
@@ -223,13 +230,11 @@ pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Place) {
         target(visitor, &mut kustomization.at(&format!("{at}/target")), &patch);
         inline(visitor, kustomization, &format!("{at}/patch"), aim(entry));
     }
-    kustomization
-        .each("/patchesStrategicMerge")
-        .iter()
-        .for_each(|at| inline(visitor, kustomization, at, None));
+    for at in kustomization.each("/patchesStrategicMerge") {
+        inline(visitor, kustomization, &at, None);
+    }
     // Each selects objects, and has paths into them beside or in that.
-    let mut others =
-        Vec::from_iter(kustomization.each("/vars").into_iter().map(|pointer| (pointer, "/objref")));
+    let mut others = Vec::from_iter(kustomization.each("/vars").into_iter().map(|var| (var, "/objref")));
     for at in kustomization.each("/replacements") {
         others.extend(
             kustomization.each(&format!("{at}/targets")).into_iter().map(|pointer| (pointer, "/select")),

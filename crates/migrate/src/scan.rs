@@ -16,8 +16,10 @@ use crate::kustomize::{self, Claim, Identity, Surroundings};
 use crate::table::{HNC, KUBERNETES, Standing, Table};
 use crate::{Defaults, Finding, Remedy};
 
-const FETCHED: &str = "it looks fetched from a cluster, so its apiVersion is only the one that kubectl asked for, not the one that it was made with";
-const UNSAFE: &str = "the file's layout cannot be edited safely; write out the aliases and repeated keys in this document, end its lines with LF or CRLF, and run this again";
+const FETCHED: &str = "it looks fetched from a cluster, so its apiVersion is only the one that kubectl \
+    asked for, not the one that it was made with";
+const UNSAFE: &str = "the file's layout cannot be edited safely; write out the aliases and repeated keys in \
+    this document, end its lines with LF or CRLF, and run this again";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -54,6 +56,8 @@ pub struct Scan {
     pub claims: Vec<Claim>,
     /// The lines, from 0, of each document that holds a Secret.
     pub secrets: Vec<Range<usize>>,
+    /// Whether a fix was abandoned because the layout of its document cannot be edited safely.
+    pub is_uneditable: bool,
 }
 
 pub(crate) struct Visitor<'a> {
@@ -98,7 +102,8 @@ impl Visitor<'_> {
     }
 
     fn converted(&self, object: &mut Place, standing: &Standing) -> Result<Vec<String>, String> {
-        let (api, is_stored) = (&standing.api, self.settings.defaults == Defaults::Stored);
+        let api = &standing.api;
+        let is_stored = self.settings.defaults == Defaults::Stored;
         match (&standing.manual, standing.is_replaceable) {
             (_, false) if api.kind == "PodSecurityPolicy" => return Err(psp::advice(object.get(""))),
             (_, false) if api.replacement_api.is_empty() => {
@@ -113,8 +118,10 @@ impl Visitor<'_> {
             (Some(why), _) if !is_stored => return Err(why.clone()),
             _ => self.surroundings.require_consent(object.get(""), standing)?,
         }
-        let (from, to, kind, defaults) =
-            (&*api.version, &*api.replacement_api, &*api.kind, self.settings.defaults);
+        let from = &*api.version;
+        let to = &*api.replacement_api;
+        let kind = &*api.kind;
+        let defaults = self.settings.defaults;
         let mut conversion = Conversion {
             from,
             to,
@@ -159,19 +166,19 @@ impl Visitor<'_> {
 
     /// A PodSecurityConfiguration is a part of some other file, and must also not be newer than the target.
     fn pod_security(&mut self, part: &mut Place) {
-        let (version, Some(target)) =
-            (text(part.get("/apiVersion")).to_owned(), self.settings.table.targets.get(KUBERNETES))
-        else {
-            return;
-        };
+        let Some(target) = self.settings.table.targets.get(KUBERNETES) else { return };
+        let version = text(part.get("/apiVersion")).to_owned();
         if part.get("/kind") != psa::KIND || !version.starts_with(psa::GROUP) {
-            return part.each("").iter().for_each(|at| self.pod_security(&mut part.at(at)));
+            for at in part.each("") {
+                self.pod_security(&mut part.at(&at));
+            }
+            return;
         }
         let wanted = psa::oldest([target.to_string().as_str()]).map(psa::api_version);
         let mut standing =
             Standing::obsolete(KUBERNETES, &version, psa::KIND, wanted.as_deref().unwrap_or_default());
-        (standing.removed, standing.is_replaceable) =
-            (wanted.is_err() || version.ends_with("/v1"), wanted.is_ok());
+        standing.removed = wanted.is_err() || version.ends_with("/v1");
+        standing.is_replaceable = wanted.is_ok();
         if wanted.as_ref() != Ok(&version) && self.settings.heeds(&standing) {
             let outcome = wanted.map(|wanted| part.set("/apiVersion", wanted)).map(|()| Vec::new());
             self.report(part, "/apiVersion", standing, outcome);
@@ -199,10 +206,13 @@ impl Visitor<'_> {
 
     /// The items of a list of one kind may leave their type to it, and are then converted all or not at all.
     fn list(&mut self, list: &mut Place, version: &str, of: &str) {
-        let (first, standing) = (self.scan.findings.len(), self.settings.standing(version, of));
+        let first = self.scan.findings.len();
+        let standing = self.settings.standing(version, of);
         let has_implied = list.each("/items").iter().any(|at| !list.has(&format!("{at}/apiVersion")));
         let outcome = list.attempt(|list| {
-            list.each("/items").iter().for_each(|at| self.visit(&mut list.at(at), (version, of)));
+            for at in list.each("/items") {
+                self.visit(&mut list.at(&at), (version, of));
+            }
             let is_stuck = has_implied
                 && self.scan.findings[first..].iter().any(|finding| finding.remedy != Remedy::Fixable);
             if is_stuck {
@@ -212,10 +222,13 @@ impl Visitor<'_> {
             }
         });
         match (outcome, standing) {
-            (Err(remedy), _) => self.scan.findings[first..]
-                .iter_mut()
-                .filter(|finding| finding.remedy == Remedy::Fixable)
-                .for_each(|finding| finding.remedy = remedy.clone()),
+            (Err(remedy), _) => {
+                for finding in &mut self.scan.findings[first..] {
+                    if finding.remedy == Remedy::Fixable {
+                        finding.remedy = remedy.clone();
+                    }
+                }
+            }
             (_, Some(standing)) if standing.is_replaceable => {
                 list.set("/apiVersion", &*standing.api.replacement_api);
                 if self.scan.findings.len() == first {
@@ -231,10 +244,14 @@ impl Visitor<'_> {
 
     fn visit(&mut self, object: &mut Place, implied: (&str, &str)) {
         let given = |key, otherwise| object.get(key).as_str().unwrap_or(otherwise).to_owned();
-        let (version, kind) = (given("/apiVersion", implied.0), given("/kind", implied.1));
+        let version = given("/apiVersion", implied.0);
+        let kind = given("/kind", implied.1);
         let is_unrendered = |text: &str| text.contains(['{', '$', '%', '<']);
         if let Value::Array(_) = object.get("") {
-            return object.each("").iter().for_each(|at| self.visit(&mut object.at(at), implied));
+            for at in object.each("") {
+                self.visit(&mut object.at(&at), implied);
+            }
+            return;
         } else if kustomize::is_kustomization(&self.file, &version, &kind) {
             return kustomize::visit(self, object);
         } else if is_unrendered(&version) || (is_unrendered(&kind) && !version.is_empty()) {
@@ -255,23 +272,25 @@ impl Visitor<'_> {
         match kind.strip_suffix("List") {
             Some(of) if object.get("/items").is_array() => return self.list(object, &version, of),
             _ if kind == "Template" => {
-                return object
-                    .each("/objects")
-                    .iter()
-                    .for_each(|at| self.visit(&mut object.at(at), ("", "")));
+                for at in object.each("/objects") {
+                    self.visit(&mut object.at(&at), ("", ""));
+                }
+                return;
             }
             _ if kind.is_empty() || version.is_empty() => return,
             _ => self.scan.objects += 1,
         }
         self.has_secret |= kind == "Secret";
-        let (mut now, standing) = (version.clone(), self.settings.standing(&version, &kind));
+        let mut now = version.clone();
+        let standing = self.settings.standing(&version, &kind);
         let asks_to_recreate = kustomize::recreation(&kind, &object.get("/spec/strategy").to_string());
         let outcome = standing.as_ref().map(|standing| self.converted(object, standing));
         if let Some((standing, outcome)) =
             standing.as_ref().zip(outcome.as_ref()).filter(|_| self.surroundings.is_patch)
         {
             let obstacle = outcome.as_ref().err().map(|why| format!("needs a person: {why}"));
-            let (name, api) = (self.surroundings.base_name(object.get("")).into(), &standing.api);
+            let name = self.surroundings.base_name(object.get("")).into();
+            let api = &standing.api;
             let obstacle = obstacle.or(asks_to_recreate.filter(|_| api.version.starts_with("extensions/")));
             self.scan.claims.push(Claim {
                 file: String::new(),
@@ -288,11 +307,9 @@ impl Visitor<'_> {
             now = if outcome.is_ok() { standing.api.replacement_api.clone() } else { now };
             self.report(object, "/apiVersion", standing, outcome);
             let is_fetched = object.has("/metadata/uid") && object.has("/metadata/resourceVersion");
-            self.scan
-                .findings
-                .last_mut()
-                .into_iter()
-                .for_each(|finding| finding.notes.extend(is_fetched.then(|| FETCHED.into())));
+            if is_fetched && let Some(finding) = self.scan.findings.last_mut() {
+                finding.notes.push(FETCHED.into());
+            }
         }
         if self.surroundings.gathers
             && (self.settings.table.is_successor(&now, &kind)
@@ -335,23 +352,29 @@ fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &S
         visitor.pod_security(&mut draft.at(""));
     }
     let mut scan = visitor.scan;
-    scan.secrets.extend(visitor.has_secret.then(|| unit.lines()));
+    if visitor.has_secret {
+        scan.secrets.push(unit.lines());
+    }
     if draft.is_changed() {
         scan.revised = unit.revised(&draft);
-        let stuck = scan
-            .findings
-            .iter_mut()
-            .filter(|finding| finding.remedy == Remedy::Fixable && scan.revised.is_none());
-        stuck.for_each(|finding| finding.remedy = Remedy::Manual(UNSAFE.into()));
+        if scan.revised.is_none() {
+            for finding in scan.findings.iter_mut().filter(|finding| finding.remedy == Remedy::Fixable) {
+                finding.remedy = Remedy::Manual(UNSAFE.into());
+                scan.is_uneditable = true;
+            }
+        }
     }
     scan
 }
 
 pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surroundings) -> Scan {
-    let (file, units) = (Arc::from(file), units(text));
+    let file = Arc::from(file);
+    let units = units(text);
     let each: Vec<_> =
         units.par_iter().with_min_len(8).map(|unit| scan_unit(unit, &file, settings, surroundings)).collect();
-    let (mut all, mut revised, mut at) = (Scan::default(), String::new(), 0);
+    let mut all = Scan::default();
+    let mut revised = String::new();
+    let mut at = 0;
     for (unit, one) in units.iter().zip(each) {
         if let Some(new) = one.revised {
             revised.extend([&text[at..unit.range.start], &new]);
@@ -363,10 +386,9 @@ pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surround
         all.claims.extend(one.claims);
         all.secrets.extend(one.secrets);
         all.objects += one.objects;
+        all.is_uneditable |= one.is_uneditable;
     }
-    if all.problems.is_empty()
-        && all.findings.iter().all(|finding| finding.remedy != Remedy::Manual(UNSAFE.into()))
-    {
+    if all.problems.is_empty() && !all.is_uneditable {
         all.revised = (at > 0).then(|| revised + &text[at..]);
         return all;
     }
@@ -374,13 +396,12 @@ pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surround
         "another document in the file cannot be read or edited, so the file stays as it is; mend that first"
             .into(),
     );
-    all.findings
-        .iter_mut()
-        .filter(|finding| finding.remedy == Remedy::Fixable)
-        .for_each(|finding| finding.remedy = held_up.clone());
+    for finding in all.findings.iter_mut().filter(|finding| finding.remedy == Remedy::Fixable) {
+        finding.remedy = held_up.clone();
+    }
     all.identities.clear();
-    all.claims.iter_mut().for_each(|claim| {
-        _ = claim.obstacle.get_or_insert_with(|| "cannot be read or edited; mend it".into())
-    });
+    for claim in &mut all.claims {
+        claim.obstacle.get_or_insert_with(|| "cannot be read or edited; mend it".into());
+    }
     all
 }

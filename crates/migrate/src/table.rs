@@ -135,7 +135,9 @@ impl Table {
             Self::deserialize(object.value).ok()
         });
         let mut table = read.into_iter().flatten().flatten().next().expect("a test reads the table");
-        std::mem::take(&mut table.apis).into_iter().for_each(|row| table.push(row));
+        for row in std::mem::take(&mut table.apis) {
+            table.push(row);
+        }
         table
     }
 
@@ -159,7 +161,8 @@ impl Table {
                 Some(text).filter(|text| !text.is_empty()).map(str::parse).transpose().map_err(refusal)
             };
             let since = release(&api.replacement_available_in)?.unwrap_or(Release([0; 3]));
-            let (deprecated, removed) = (release(&api.deprecated_in)?, release(&api.removed_in)?);
+            let deprecated = release(&api.deprecated_in)?;
+            let removed = release(&api.removed_in)?;
             if [&api.version, &api.kind, &api.component].iter().any(|field| field.is_empty())
                 || deprecated.or(removed).is_none()
             {
@@ -211,21 +214,21 @@ impl Table {
                 .filter(|(version, _)| !has_come(self.row(version, kind).and_then(|row| row.removed)))
         };
         let served = living().find(|(_, since)| target.is_none() || has_come(Some(*since)));
-        let (successor, shown) = (served.or(living().next_back()), |release: Option<Release>| {
-            release.map(|release| release.to_string()).unwrap_or_default()
-        });
+        let successor = served.or(living().next_back());
+        let shown = |release: Option<Release>| release.map(|release| release.to_string()).unwrap_or_default();
         let api = Api {
             version: row.version.clone(),
             kind: kind.into(),
             deprecated_in: shown(row.deprecated),
             removed_in: shown(row.removed),
-            replacement_api: successor.map(|successor| successor.0.clone()).unwrap_or_default(),
+            replacement_api: successor.map(|(version, _)| version.clone()).unwrap_or_default(),
             replacement_available_in: shown(
-                successor.map(|successor| successor.1).filter(|since| since.0 != [0; 3]),
+                successor.map(|(_, since)| *since).filter(|since| since.0 != [0; 3]),
             ),
             component: row.component.clone(),
         };
-        let (deprecated, removed) = (target.is_none() || has_come(row.deprecated), has_come(row.removed));
+        let deprecated = target.is_none() || has_come(row.deprecated);
+        let removed = has_come(row.removed);
         Standing { api, deprecated, removed, is_replaceable: served.is_some(), manual: row.manual.clone() }
     }
 

@@ -68,7 +68,10 @@ impl fmt::Display for Example {
         let here = format!("a pod{} here", with(&self.subject));
         let (from, to) = self.direction.pick((&other, &here), (&here, &other));
         write!(f, "from {from} to {to} on {} {}", self.protocol.as_str(), self.port)?;
-        self.port_name.iter().try_for_each(|name| write!(f, ", if it names that port {name:?}"))
+        if let Some(name) = &self.port_name {
+            write!(f, ", if it names that port {name:?}")?;
+        }
+        Ok(())
     }
 }
 
@@ -212,7 +215,8 @@ impl Bounds<'_> {
                 labels: block.region.example(Space::Peer),
             },
         };
-        let (subject, port) = (block.region.example(Space::Subject), 80.clamp(first, last));
+        let subject = block.region.example(Space::Subject);
+        let port = 80.clamp(first, last);
         Some(Example {
             direction: self.direction,
             subject,
@@ -227,7 +231,8 @@ impl Bounds<'_> {
     pub fn contain<'g>(&self, grants: impl IntoIterator<Item = Grant<'g>>) -> Containment {
         let numbered =
             self.grants.iter().flat_map(|grant| self.blocks(*grant, &grant.rule.ports.numbers, false));
-        let (mut covers, mut steps) = (Vec::from_iter(numbered.chain(self.impossible())), MOST_STEPS);
+        let mut covers = Vec::from_iter(numbered.chain(self.impossible()));
+        let mut steps = MOST_STEPS;
         let always = covers.len();
         for grant in grants {
             if grant.rule.peers.iter().any(|peer| matches!(peer, Peer::Nodes(_) | Peer::Domains(_))) {

@@ -53,17 +53,16 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn load(&mut self, from: &Side) {
-        self.matrices
-            .iter_mut()
-            .zip(from.classes)
-            .for_each(|(matrix, class)| class.into_iter().for_each(|class| matrix.load(class)));
+        for (matrix, class) in self.matrices.iter_mut().zip(from.classes) {
+            if let Some(class) = class {
+                matrix.load(class);
+            }
+        }
         let [before, after] = self.matrices.each_ref().map(|matrix| &matrix.accesses);
         for (number, access) in before.iter().enumerate().skip(self.known) {
-            after
-                .get_index_of(access)
-                .and_then(|class| self.same.get_mut(class))
-                .into_iter()
-                .for_each(|class| *class = Some(number as u32));
+            if let Some(same) = after.get_index_of(access).and_then(|index| self.same.get_mut(index)) {
+                *same = Some(number as u32);
+            }
         }
         self.known = before.len();
         let new = after.iter().skip(self.same.len());
@@ -131,21 +130,27 @@ pub fn each(
     for (run, from) in &addresses {
         pair.load(from);
         for ((_, to), runs) in workloads.iter().zip(&mut inbound).filter(|((_, to), _)| to.in_focus) {
-            pair.changed(from, to).into_iter().for_each(|accesses| join(runs, *run, accesses));
+            if let Some(accesses) = pair.changed(from, to) {
+                join(runs, *run, accesses);
+            }
         }
     }
     for ((to, _), runs) in workloads.iter().zip(inbound) {
-        runs.into_iter().try_for_each(|(run, accesses)| visit(pair.change(&run_title(run), to, accesses)))?;
+        for (run, accesses) in runs {
+            visit(pair.change(&run_title(run), to, accesses))?;
+        }
     }
     for (title, from) in &workloads {
         pair.load(from);
         let mut outbound = Vec::new();
         for (run, to) in addresses.iter().filter(|_| from.in_focus) {
-            pair.changed(from, to).into_iter().for_each(|accesses| join(&mut outbound, *run, accesses));
+            if let Some(accesses) = pair.changed(from, to) {
+                join(&mut outbound, *run, accesses);
+            }
         }
-        outbound
-            .into_iter()
-            .try_for_each(|(run, accesses)| visit(pair.change(title, &run_title(run), accesses)))?;
+        for (run, accesses) in outbound {
+            visit(pair.change(title, &run_title(run), accesses))?;
+        }
         for (other, to) in workloads.iter().filter(|(_, to)| from.in_focus || to.in_focus) {
             if let Some(accesses) = pair.changed(from, to).filter(|_| !from.is_single || title != other) {
                 visit(pair.change(title, other, accesses))?;

@@ -56,9 +56,10 @@ impl Network {
 
     pub fn exposure(&self, subject: &End, direction: Direction) -> Vec<Exposure> {
         let own = subject.pod.map_or("", |(workload, _)| &workload.namespace);
-        let (policies, pod_range) =
-            (self.selecting(subject), self.end_in(&Workload::default(), &Labels::new()).addresses());
-        let (mut openings, mut cutters) = (Vec::new(), Vec::new());
+        let policies = self.selecting(subject);
+        let pod_range = self.end_in(&Workload::default(), &Labels::new()).addresses();
+        let mut openings = Vec::new();
+        let mut cutters = Vec::new();
         for (number, policy) in policies.iter().map(|index| (*index, &self.policies[*index])) {
             for (position, rule) in policy.rules(direction).iter().enumerate() {
                 for peer in &rule.peers {
@@ -76,21 +77,19 @@ impl Network {
                     cutters.extend(Region::of_peers(&pods, "").filter(|_| cuts));
                     let doubt = matches!(peer, Peer::Block(_)).then_some(Doubt::BlockOnPod);
                     let cause = Cause::Rule { policy: number, rule: position, doubt };
-                    openings.extend((rule.action == Action::Allow).then_some((
-                        pods,
-                        peers,
-                        cause,
-                        Some(&rule.ports),
-                    )));
+                    if rule.action == Action::Allow {
+                        openings.push((pods, peers, cause, Some(&rule.ports)));
+                    }
                 }
             }
         }
         let isolates = |index: &usize| {
             self.policies[*index].spec.tier == Tier::Namespace && self.policies[*index].lists(direction)
         };
-        let unruled = match policies.iter().any(isolates) {
-            true => subject.is_node.then_some(Cause::Doubt(Doubt::HostSubject)),
-            false => Some(Cause::NotIsolated),
+        let unruled = if policies.iter().any(isolates) {
+            subject.is_node.then_some(Cause::Doubt(Doubt::HostSubject))
+        } else {
+            Some(Cause::NotIsolated)
         };
         openings.extend(unruled.map(|cause| (Pods::anywhere(), Pods::anywhere().describe(own), cause, None)));
 
@@ -104,7 +103,8 @@ impl Network {
             let names: PortNames = listed.map(|ports| ports.names.clone()).unwrap_or_default();
             let most = listed
                 .map_or_else(Ports::all, |ports| ports.at(direction.pick(subject.port_names(), &names)));
-            let (mut access, mut always) = (Access::default(), Ports::all());
+            let mut access = Access::default();
+            let mut always = Ports::all();
             match self.kinds_of_pod(region, &cutters) {
                 None => access = Access { sure: most.clone(), possible: most },
                 Some(kinds) => {

@@ -167,7 +167,8 @@ impl<'a> Listing<'a> {
         let everything = if network.simplified { Addresses::every_v4() } else { Addresses::every() };
         let [from, to] =
             Direction::BOTH.map(|direction| everything.cut_by(&network.address_sets(&[direction])));
-        let (count, senders) = (network.workloads.len(), from.len());
+        let count = network.workloads.len();
+        let senders = from.len();
         let ends = (0..count)
             .map(|index| network.end(index))
             .chain(from.into_iter().chain(to).map(|addresses| network.outside(addresses)));
@@ -191,19 +192,20 @@ impl<'a> Listing<'a> {
             }
         };
         let mut workloads: Vec<_> = matrix.ends.iter().enumerate().map(entry).collect();
-        let (destinations, sources) = (workloads.split_off(count + senders), workloads.split_off(count));
+        let destinations = workloads.split_off(count + senders);
+        let sources = workloads.split_off(count);
         let mut shown = Vec::new();
         for entry in workloads {
             let pod = &network.workloads[entry.end];
             let is_apart = pod.owner.is_none_or(|owner| matrix.class_of[owner] != entry.class);
             if let Some(owner) = pod.owner.filter(|_| is_apart && network.simplified) {
-                let (owner, refusal) =
-                    (&network.workloads[owner], "which netpol-analyzer refuses; drop --compat");
+                let owner = &network.workloads[owner];
+                let refusal = "which netpol-analyzer refuses; drop --compat";
                 return Err(format!("the policies tell {pod} from other pods of {owner}, {refusal}"));
             }
-            shown.extend(
-                (is_apart || focus.workloads.iter().any(|name| pod.is_called(name))).then_some(entry),
-            );
+            if is_apart || focus.workloads.iter().any(|name| pod.is_called(name)) {
+                shown.push(entry);
+            }
         }
         shown.sort_by(|a, b| a.title.cmp(&b.title));
         Ok(Self { matrix, workloads: shown, sources, destinations })
@@ -229,7 +231,9 @@ impl<'a> Listing<'a> {
             self.matrix.load(source.class);
             let run = self.run_of(source);
             let open = self.matrix.row().iter().zip(&mut inbound).filter(|(cell, _)| cell.access != CLOSED);
-            open.for_each(|(cell, runs)| join(runs, run, key(*cell)));
+            for (cell, runs) in open {
+                join(runs, run, key(*cell));
+            }
         }
         for to in self.workloads.iter().filter(|entry| entry.in_focus) {
             for &(run, cell) in &inbound[to.class as usize] {
@@ -239,7 +243,8 @@ impl<'a> Listing<'a> {
         let columns: Vec<_> = self.workloads.iter().map(|entry| entry.class).collect();
         for from in &self.workloads {
             self.matrix.load(from.class);
-            let (row, mut outbound) = (self.matrix.row(), Vec::new());
+            let row = self.matrix.row();
+            let mut outbound = Vec::new();
             for to in
                 self.destinations.iter().filter(|to| from.in_focus && row[to.class as usize].access != CLOSED)
             {
@@ -282,7 +287,9 @@ impl<'a> Listing<'a> {
             return;
         }
         let mut focused = vec![false; self.matrix.classes()];
-        self.workloads.iter().for_each(|entry| focused[entry.class as usize] |= entry.in_focus);
+        for entry in &self.workloads {
+            focused[entry.class as usize] |= entry.in_focus;
+        }
         let mut connected = vec![false; focused.len()];
         for from in 0..focused.len() {
             self.matrix.load(from as u32);

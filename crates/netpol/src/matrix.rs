@@ -170,7 +170,7 @@ fn answer_all(
                 });
                 let members = selected
                     .chain(in_namespace.get(own).filter(|_| pods.namespaces.is_none()))
-                    .flat_map(|group| &group.1);
+                    .flat_map(|(_, members)| members);
                 let matches = |index: &&usize| {
                     !ends[**index].is_node
                         && ends[**index].pod.is_some_and(|(pod, _)| pods.pods.matches(&pod.labels))
@@ -194,12 +194,15 @@ fn answer_all(
 
 impl<'a> Matrix<'a> {
     pub fn new(network: &'a Network, ends: Vec<End<'a>>) -> Self {
-        let (every, mut asked, mut answers) =
-            (Vec::from_iter(0..network.policies.len()), Table::default(), Table::default());
+        let every = Vec::from_iter(0..network.policies.len());
+        let mut asked = Table::default();
+        let mut answers = Table::default();
         asked.extend(Direction::BOTH.into_iter().flat_map(|direction| questions(network, &every, direction)));
-        let (mut classes, mut class_of) = (IndexMap::default(), Vec::new());
+        let mut classes = IndexMap::default();
+        let mut class_of = Vec::new();
         for (position, answers) in answer_all(network, &ends, &asked, &mut answers).into_iter().enumerate() {
-            let (pod, policies) = (ends[position].pod, network.selecting(&ends[position]));
+            let pod = ends[position].pod;
+            let policies = network.selecting(&ends[position]);
             let named =
                 rules(network, &policies, Direction::Ingress).any(|(_, rule)| !rule.ports.names.is_empty());
             let port_names = pod.filter(|_| named).map(|(workload, _)| &workload.ports);
@@ -209,22 +212,25 @@ impl<'a> Matrix<'a> {
         }
 
         let question_of: Vec<_> = answers.iter().map(|(question, ..)| *question).collect();
-        let (mut asks, mut askers, mut answerers) =
-            (Vec::new(), vec![Vec::new(); asked.len()], vec![Vec::new(); asked.len()]);
+        let mut asks = Vec::new();
+        let mut askers = vec![Vec::new(); asked.len()];
+        let mut answerers = vec![Vec::new(); asked.len()];
         for (class, Class { policies, answers, .. }) in (0..).zip(classes.keys()) {
             let [ingress, egress] = Direction::BOTH.map(|direction| {
                 let all = policies.iter().flat_map(|policies| questions(network, policies, direction));
                 Table::from_iter(all.map(|question| number(&mut asked, question)))
             });
             asks.push(egress.into_iter().collect());
-            ingress.into_iter().for_each(|question| askers[question as usize].push(class));
-            answers
-                .iter()
-                .for_each(|answer| answerers[question_of[*answer as usize] as usize].push((class, *answer)));
+            for question in ingress {
+                askers[question as usize].push(class);
+            }
+            for &answer in answers {
+                answerers[question_of[answer as usize] as usize].push((class, answer));
+            }
         }
         let trie = Trie { nodes: vec![TrieNode::NEW; 2 * classes.len()], ..Trie::default() };
-        let (accesses, row) = (Table::from_iter([Access::default(), Access::all()]), (UNKNOWN, Vec::new()));
-        let (verdicts, both) = Default::default();
+        let accesses = Table::from_iter([Access::default(), Access::all()]);
+        let row = (UNKNOWN, Vec::new());
         Self {
             network,
             ends,
@@ -235,9 +241,9 @@ impl<'a> Matrix<'a> {
             answerers,
             question_of,
             trie,
-            verdicts,
+            verdicts: Table::default(),
             accesses,
-            both,
+            both: FxHashMap::default(),
             row,
         }
     }
@@ -275,8 +281,10 @@ impl<'a> Matrix<'a> {
         if self.row.0 == from {
             return;
         }
-        let (count, source) = (self.classes.len() as u32, from as usize);
-        let (mut ingress, mut egress) = (Vec::from_iter(0..count), vec![count + from; count as usize]);
+        let count = self.classes.len() as u32;
+        let source = from as usize;
+        let mut ingress = Vec::from_iter(0..count);
+        let mut egress = vec![count + from; count as usize];
         for &answer in &self.classes.keys()[source].answers {
             for &class in &self.askers[self.question_of[answer as usize] as usize] {
                 self.trie.advance(&mut ingress[class as usize], answer);

@@ -67,7 +67,10 @@ fn selector_of(workload: &Workload) -> Value {
 }
 
 fn pods_of(workload: &Workload) -> Value {
-    json!({"namespaceSelector": {"matchLabels": {names::NAMESPACE_NAME: workload.namespace}}, "podSelector": selector_of(workload)})
+    json!({
+        "namespaceSelector": {"matchLabels": {names::NAMESPACE_NAME: workload.namespace}},
+        "podSelector": selector_of(workload),
+    })
 }
 
 fn cidr_of(end: &End) -> String {
@@ -145,7 +148,8 @@ impl Network {
 
     /// A workload's pods, and two at most of those that are alike. Without any, the end itself.
     fn members<'a>(&'a self, end: &End<'a>) -> Vec<End<'a>> {
-        let (owner, mut seen) = (end.pod.map(|(workload, _)| std::ptr::from_ref(workload)), BTreeMap::new());
+        let owner = end.pod.map(|(workload, _)| std::ptr::from_ref(workload));
+        let mut seen = BTreeMap::new();
         let is_wanted = |(_, pod): &(usize, &'a Workload)| {
             pod.owner.is_some_and(|index| Some(std::ptr::from_ref(&self.workloads[index])) == owner)
                 && *seen
@@ -161,8 +165,10 @@ impl Network {
 
     /// Pods that are known outrank their template. If they differ, there is no one answer.
     pub fn reach(&self, from: &End, to: &End, protocol: Protocol, number: u16) -> Result<Reach, String> {
-        let (port, senders, receivers, mut outcomes) =
-            (protocol.port(number), self.members(from), self.members(to), BTreeMap::new());
+        let port = protocol.port(number);
+        let senders = self.members(from);
+        let receivers = self.members(to);
+        let mut outcomes = BTreeMap::new();
         for (a, b) in senders.iter().flat_map(|a| receivers.iter().map(move |b| (a, b))) {
             if a.pod.zip(b.pod).is_none_or(|(a, b)| !std::ptr::eq(a.0, b.0)) {
                 outcomes.entry(self.outcome(a, b, &port)).or_insert((a, b));
@@ -171,7 +177,10 @@ impl Network {
         match Vec::from_iter(outcomes)[..] {
             [(outcome, (a, b))] if outcome != self.outcome(from, to, &port) => {
                 let mut reach = self.reach_exactly(a, b, protocol, number);
-                reach.notes.push(format!("The pods differ from their template. This is for {a} => {b}, and all have the same answer."));
+                reach.notes.push(format!(
+                    "The pods differ from their template. This is for {a} => {b}, \
+                    and all have the same answer."
+                ));
                 Ok(reach)
             }
             [] | [_] => Ok(self.reach_exactly(from, to, protocol, number)),
@@ -185,7 +194,8 @@ impl Network {
         let port = protocol.port(number);
         let [egress, ingress] = self.verdicts(from, to, &port);
         let outcome = Outcome::of(&egress.access.and(&ingress.access));
-        let (mut remedies, mut notes) = (Vec::new(), Vec::new());
+        let mut remedies = Vec::new();
+        let mut notes = Vec::new();
         for (direction, verdict, subject, peer) in
             [(Direction::Egress, &egress, from, to), (Direction::Ingress, &ingress, to, from)]
         {
@@ -201,7 +211,11 @@ impl Network {
                 _ => false,
             };
             if peer.pod.is_none() && verdict.reasons.iter().any(|reason| by_block(&reason.cause)) {
-                notes.push("The address is taken as the plugin sees it. Plugins differ on whether that is before or after NAT.".into());
+                notes.push(
+                    "The address is taken as the plugin sees it. \
+                    Plugins differ on whether that is before or after NAT."
+                        .into(),
+                );
             }
         }
         let widened = |end| match self.assumes_pod_range && !self.simplified {
@@ -260,7 +274,12 @@ impl Remedy<'_> {
             notes.push(format!("No selector is sure to match {}. Allow its nodes' addresses.", self.peer));
             return None;
         }
-        let is_boundary = |cause: &Cause| matches!(cause, Cause::Isolated(policies) if policies.iter().any(|index| self.network.policies[*index].is_boundary));
+        let is_boundary = |cause: &Cause| match cause {
+            Cause::Isolated(policies) => {
+                policies.iter().any(|index| self.network.policies[*index].is_boundary)
+            }
+            _ => false,
+        };
         if verdict.reasons.iter().any(|reason| is_boundary(&reason.cause)) {
             let field = self.direction.pick("allowFrom", "allowTo");
             notes.push(format!(
@@ -294,7 +313,8 @@ impl Remedy<'_> {
             }
         };
         for (workload, _) in [self.subject.pod, self.peer.pod].into_iter().flatten() {
-            let (labels, all) = (lasting_labels(workload), &self.network.workloads);
+            let labels = lasting_labels(workload);
+            let all = &self.network.workloads;
             let is_caught = |other: &&Workload| {
                 let is_same = std::ptr::eq(*other, workload)
                     || workload.owner.is_some_and(|owner| std::ptr::eq(*other, &all[owner]));
@@ -305,7 +325,9 @@ impl Remedy<'_> {
             let caught = all[self.network.workloads_in(&workload.namespace)].iter().filter(is_caught);
             let caught: Vec<_> = caught.map(ToString::to_string).collect();
             let note = format!("The labels of {workload} also select {}.", names::abridge(&caught, 5));
-            notes.extend((!caught.is_empty() && !notes.contains(&note)).then_some(note));
+            if !caught.is_empty() && !notes.contains(&note) {
+                notes.push(note);
+            }
         }
         Some(remedy)
     }
@@ -318,12 +340,19 @@ impl Remedy<'_> {
             Some((other, _)) => pods_of(other),
             None => json!({"ipBlock": {"cidr": cidr_of(self.peer)}}),
         };
-        let rule = json!({self.direction.peers_field(): [peer], "ports": [{"protocol": self.protocol.as_str(), "port": self.number}]});
+        let rule = json!({
+            self.direction.peers_field(): [peer],
+            "ports": [{"protocol": self.protocol.as_str(), "port": self.number}],
+        });
         let mut policy = json!({
             "apiVersion": Kind::Network.api_version(),
             "kind": Kind::Network.as_str(),
             "metadata": {"name": self.name(subject), "namespace": subject.namespace},
-            "spec": {"podSelector": selector_of(subject), "policyTypes": [self.direction.policy_type()], self.direction.field(): [rule]},
+            "spec": {
+                "podSelector": selector_of(subject),
+                "policyTypes": [self.direction.policy_type()],
+                self.direction.field(): [rule],
+            },
         });
         if namespace.contains_key(names::HAS_CHILDREN) {
             policy["metadata"]["annotations"] = json!({selector::NONE: "true"});
@@ -341,13 +370,19 @@ impl Remedy<'_> {
         let mut spec = json!({"priority": priority, "subject": {"pods": pods_of(subject)}});
         if denial.kind == Kind::Cluster {
             spec["tier"] = json!("Admin");
-            rule["protocols"] = json!([{self.protocol.as_str().to_lowercase(): {"destinationPort": {"number": self.number}}}]);
+            let protocol = self.protocol.as_str().to_lowercase();
+            rule["protocols"] = json!([{protocol: {"destinationPort": {"number": self.number}}}]);
         } else {
             rule["ports"] =
                 json!([{"portNumber": {"protocol": self.protocol.as_str(), "port": self.number}}]);
         }
         spec[self.direction.field()] = json!([rule]);
-        json!({"apiVersion": denial.kind.api_version(), "kind": denial.kind.as_str(), "metadata": {"name": self.name(subject)}, "spec": spec})
+        json!({
+            "apiVersion": denial.kind.api_version(),
+            "kind": denial.kind.as_str(),
+            "metadata": {"name": self.name(subject)},
+            "spec": spec,
+        })
     }
 }
 
@@ -365,7 +400,8 @@ impl End<'_> {
                     self.port_names().iter().map(|(name, ports)| format!(", or {name} for {ports}")),
                 );
                 Err(format!(
-                    "port {given:?} is no one port of {self}; give a number from 1 to 65535{names}, and the protocol"
+                    "port {given:?} is no one port of {self}; give a number from 1 to 65535{names}, \
+                     and the protocol"
                 ))
             }
         }

@@ -110,7 +110,8 @@ impl Region {
         if !self.overlaps(other) {
             return vec![self.clone()];
         }
-        let (mut parts, mut rest) = (Vec::new(), Some(self.clone()));
+        let mut parts = Vec::new();
+        let mut rest = Some(self.clone());
         for (key, choice) in &other.0 {
             parts.extend(rest.clone().and_then(|rest| rest.narrowed(key, &choice.not())));
             rest = rest.and_then(|rest| rest.narrowed(key, choice));

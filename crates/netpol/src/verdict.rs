@@ -26,7 +26,8 @@ impl Doubt {
             Self::BlockOnPod => "plugins differ on whether an ipBlock matches a pod's address",
             Self::HostSubject => "it is on the host's network, where most plugins apply no NetworkPolicy",
             Self::HostPeer => {
-                "the other end has a node's address: selectors may miss it, and a pod is never cut off from its own node"
+                "the other end has a node's address: selectors may miss it, \
+                 and a pod is never cut off from its own node"
             }
             Self::Tie => "policies of equal priority disagree, and the plugin picks one",
             Self::PodAddress => "`networks` has some of the addresses that the destination may get",
@@ -131,11 +132,14 @@ impl Trial<'_> {
 
     /// Gives the ports that may go on to the next tier.
     fn ordered_tier(&mut self, tier: Tier, cell: &Addresses, mut open: Ports) -> Ports {
-        let (all, mut passed) = (&self.network.policies, Ports::default());
+        let all = &self.network.policies;
+        let mut passed = Ports::default();
         for equals in self.of_tier(tier).chunk_by(|a, b| all[*a].spec.priority == all[*b].spec.priority) {
-            let (mut by_action, mut undecided) = (<[Ports; 3]>::default(), open.clone());
+            let mut by_action = <[Ports; 3]>::default();
+            let mut undecided = open.clone();
             for &policy in equals {
-                let (mut left, earlier) = (open.clone(), by_action.clone());
+                let mut left = open.clone();
+                let earlier = by_action.clone();
                 for (number, rule) in all[policy].rules(self.direction).iter().enumerate() {
                     let (ports, sure) = self.apply(policy, (number, rule), cell, &left);
                     for (_, other) in
@@ -202,16 +206,26 @@ impl Network {
         if subject.pod.is_none() {
             return Verdict::open(Cause::Outside);
         }
-        let (allowed, denied, reasons) = Default::default();
-        let mut trial = Trial { network: self, direction, subject, peer, policies, allowed, denied, reasons };
-        let (mut possible, mut refused, mut split) = <(Ports, Ports, Ports)>::default();
+        let mut trial = Trial {
+            network: self,
+            direction,
+            subject,
+            peer,
+            policies,
+            allowed: Ports::default(),
+            denied: Ports::default(),
+            reasons: Vec::new(),
+        };
+        let mut possible = Ports::default();
+        let mut refused = Ports::default();
+        let mut split = Ports::default();
         for cell in &*peer.cells {
             let open = trial.ordered_tier(Tier::Admin, cell, Ports::all());
             let open = trial.namespace_tier(cell, open);
             let open = trial.ordered_tier(Tier::Baseline, cell, open);
             trial.note(Cause::NotIsolated, &open);
-            let (allowed, denied) =
-                (&std::mem::take(&mut trial.allowed) | &open, std::mem::take(&mut trial.denied));
+            let allowed = &std::mem::take(&mut trial.allowed) | &open;
+            let denied = std::mem::take(&mut trial.denied);
             possible |= &allowed;
             refused |= &denied;
             split |= &(&allowed & &denied);

@@ -50,7 +50,7 @@ pub(super) fn prefixes(pointer: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 fn parent(pointer: &str) -> &str {
-    pointer.rsplit_once('/').map_or("", |split| split.0)
+    pointer.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 impl Draft {
@@ -163,8 +163,8 @@ impl Place<'_> {
             return;
         }
         self.remove(to);
-        let (value, [from, to]) =
-            (self.get(from).clone(), [from, to].map(|pointer| format!("{}{pointer}", self.base)));
+        let value = self.get(from).clone();
+        let [from, to] = [from, to].map(|pointer| format!("{}{pointer}", self.base));
         let near = prefixes(self.draft.deepest(&to))
             .rfind(|prefix| prefixes(parent(&from)).any(|other| other == *prefix));
         let scope = near.unwrap_or_default().into();
@@ -186,7 +186,8 @@ impl Place<'_> {
 
     /// Takes back all that `change` has done here if it fails.
     pub fn attempt<T, E>(&mut self, change: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
-        let (value, edits) = (self.get("").clone(), self.draft.edits.len());
+        let value = self.get("").clone();
+        let edits = self.draft.edits.len();
         change(self).inspect_err(|_| {
             self.draft.put(&self.base, value);
             self.draft.edits.truncate(edits);

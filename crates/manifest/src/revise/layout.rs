@@ -46,7 +46,11 @@ impl Node {
     fn scalars(&self, text: &str, found: &mut Vec<Range<usize>>) {
         match self.shape {
             Shape::Block => found.push(line_end(text, self.span.start).min(self.span.end)..self.span.end),
-            Shape::Map | Shape::List => self.parts.iter().for_each(|part| part.scalars(text, found)),
+            Shape::Map | Shape::List => {
+                for part in &self.parts {
+                    part.scalars(text, found);
+                }
+            }
             _ => found.push(self.span.clone()),
         }
     }
@@ -60,7 +64,9 @@ impl Part {
 
     /// The comments in `range`, which has no other part's text.
     pub fn comments(&self, text: &str, range: Range<usize>) -> Vec<Range<usize>> {
-        let (mut scalars, mut found, mut at) = (Vec::new(), Vec::new(), range.start);
+        let mut scalars = Vec::new();
+        let mut found = Vec::new();
+        let mut at = range.start;
         self.scalars(text, &mut scalars);
         for scalar in scalars.into_iter().chain(std::iter::once(range.end..range.end)) {
             while let Some(hash) = text.get(at..scalar.start.min(range.end)).and_then(|gap| gap.find('#')) {
@@ -111,7 +117,8 @@ struct Reader<'a> {
 }
 
 fn quoted_end(text: &str, start: usize) -> Option<usize> {
-    let (bytes, mut at) = (text.as_bytes(), start + 1);
+    let bytes = text.as_bytes();
+    let mut at = start + 1;
     loop {
         match (bytes[start], *bytes.get(at)?) {
             (b'"', b'\\') => at += 2,
@@ -158,10 +165,9 @@ impl<'a> Reader<'a> {
             text[span.start..].starts_with(if shape == Shape::Map { '{' } else { '[' }) && !span.is_empty();
         let mut parts = Vec::<Part>::new();
         loop {
-            let (next, from) = (
-                self.next()?,
-                parts.last().map_or(if is_flow { span.start + 1 } else { from }, |part| part.node.span.end),
-            );
+            let next = self.next()?;
+            let from =
+                parts.last().map_or(if is_flow { span.start + 1 } else { from }, |part| part.node.span.end);
             parts.push(match (&next.0, shape) {
                 (Event::MappingEnd | Event::SequenceEnd, _) => {
                     let span = match is_flow {
@@ -175,7 +181,8 @@ impl<'a> Reader<'a> {
                 (key, Shape::Map) => {
                     let name =
                         if let Event::Scalar(name, ..) = key { name.to_string() } else { String::new() };
-                    let (key, value) = (self.node(next, from)?.span, self.next()?);
+                    let key = self.node(next, from)?.span;
+                    let value = self.next()?;
                     Part { name, node: self.node(value, key.end)?, key }
                 }
                 _ if is_flow => {
@@ -204,10 +211,8 @@ pub fn read(text: &str) -> Option<Node> {
     let masked =
         if text.trim_start().starts_with(['{', '[']) { text.replace("\\u", "_u") } else { text.into() };
     let options = granit_parser::options! { emit_comments: false };
-    let (mut reader, mut parts) = (
-        Reader { parser: Parser::new_from_str_with_options(&masked, options), text: &masked },
-        Vec::<Part>::new(),
-    );
+    let mut reader = Reader { parser: Parser::new_from_str_with_options(&masked, options), text: &masked };
+    let mut parts = Vec::<Part>::new();
     loop {
         match reader.next()? {
             (Event::StreamEnd, _) => {

@@ -79,13 +79,17 @@ impl Lines {
 
 /// Takes the edits that touch no part of the text that an earlier one does, and so can be made together.
 fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
-    let (mut scopes, mut around, mut round) = (HashSet::new(), HashSet::new(), Vec::new());
+    let mut scopes = HashSet::new();
+    let mut around = HashSet::new();
+    let mut round = Vec::new();
     waiting.retain(|edit| {
         let scope = edit.scope.as_str();
         let waits = around.contains(scope) || prefixes(scope).any(|prefix| scopes.contains(prefix));
         scopes.insert(scope);
         around.extend(prefixes(scope));
-        round.extend((!waits).then(|| (*edit).clone()));
+        if !waits {
+            round.push((*edit).clone());
+        }
         waits
     });
     round
@@ -108,7 +112,8 @@ impl Unit<'_> {
 
     /// The text that says what `draft` does. There is none if, say, an alias shares a part that only one side changes.
     pub fn revised(&self, draft: &Draft) -> Option<String> {
-        let (mut text, mut waiting) = (self.text.to_owned(), Vec::from_iter(&draft.edits));
+        let mut text = self.text.to_owned();
+        let mut waiting = Vec::from_iter(&draft.edits);
         while !waiting.is_empty() {
             text = splice::apply(&text, &take_round(&mut waiting))?;
         }

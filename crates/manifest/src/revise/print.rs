@@ -54,8 +54,12 @@ pub fn indented(by: &str, lines: Text) -> Text {
 
 /// `lines`, with `head` before the first and `tail` after the last.
 fn wrapped(head: &str, mut lines: Text, tail: &str) -> Text {
-    lines.first_mut().into_iter().for_each(|line| line.insert_str(0, head));
-    lines.last_mut().into_iter().for_each(|line| line.push_str(tail));
+    if let Some(first) = lines.first_mut() {
+        first.insert_str(0, head);
+    }
+    if let Some(last) = lines.last_mut() {
+        last.push_str(tail);
+    }
     lines
 }
 
@@ -128,7 +132,9 @@ impl Style {
         // Comments go above the dash.
         let mut body =
             indented("  ", lines.split_off(lines.iter().take_while(|line| line.starts_with('#')).count()));
-        body.first_mut().into_iter().for_each(|line| line.replace_range(..1, "-"));
+        if let Some(first) = body.first_mut() {
+            first.replace_range(..1, "-");
+        }
         indented(&self.list_indent, [lines, body].concat())
     }
 
@@ -142,9 +148,8 @@ impl Style {
 
     /// The same for a map in block style.
     pub fn block(&self, path: &[String], content: &Content) -> Text {
-        let (key, is_filled_map) = (scalar(&json!(path[0]), false), |value: &Value| {
-            value.as_object().is_some_and(|map| !map.is_empty())
-        });
+        let key = scalar(&json!(path[0]), false);
+        let is_filled_map = |value: &Value| value.as_object().is_some_and(|map| !map.is_empty());
         let below = match (&path[1..], content) {
             ([], Content::Taken { above, rest }) => {
                 return [above.clone(), wrapped(&key, rest.clone(), "")].concat();

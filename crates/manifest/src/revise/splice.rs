@@ -96,7 +96,8 @@ impl<'a> Splicer<'a> {
 
     /// The end of a part's last line, or of the comments that are indented below it.
     fn bottom(&self, spot: Spot) -> usize {
-        let (text, part) = (self.text, spot.part());
+        let text = self.text;
+        let part = spot.part();
         let mut end =
             if spot.holder.is_flow { return part.node.span.end } else { line_end(text, part.node.span.end) };
         loop {
@@ -149,9 +150,11 @@ impl<'a> Splicer<'a> {
     }
 
     fn insert_before(&mut self, spot: Spot, lines: Text) {
-        let (key, comma, end) =
-            (spot.part().key.start, if spot.holder.is_flow { "," } else { "" }, self.style.line_end);
-        let (margin, lines) = (self.margin(key), self.placed(key, lines));
+        let key = spot.part().key.start;
+        let comma = if spot.holder.is_flow { "," } else { "" };
+        let end = self.style.line_end;
+        let margin = self.margin(key);
+        let lines = self.placed(key, lines);
         self.splices.push(match starts_line(self.text, key) {
             true => (self.top(spot)..self.top(spot), format!("{margin}{lines}{comma}{end}")),
             false if spot.holder.is_flow => (key..key, format!("{lines}, ")),
@@ -160,7 +163,9 @@ impl<'a> Splicer<'a> {
     }
 
     fn append(&mut self, holder: Spot, lines: Text) {
-        let (text, map, end) = (self.text, &holder.part().node, self.style.line_end);
+        let text = self.text;
+        let map = &holder.part().node;
+        let end = self.style.line_end;
         let Some(last) = map.parts.len().checked_sub(1).map(|at| holder.within(at)) else {
             let margin = self.margin(holder.part().key.start);
             let inner = match lines.len() > 1
@@ -178,14 +183,17 @@ impl<'a> Splicer<'a> {
         if map.ends_in_block_text() {
             return self.insert_before(last, lines);
         }
-        let (key, bottom) = (last.part().key.start, self.bottom(last));
+        let key = last.part().key.start;
+        let bottom = self.bottom(last);
         let own_line = format!("{end}{}{}", self.margin(key), self.placed(key, lines.clone()));
         match (map.is_flow, starts_line(text, key) && line_end(text, bottom) < map.span.end) {
             (false, _) => self.splices.push((bottom..bottom, own_line)),
             (true, false) => self.splices.push((bottom..bottom, format!(", {}", self.placed(key, lines)))),
             (true, true) => {
                 let has_comma = text[bottom..].trim_start().starts_with(',');
-                self.splices.extend((!has_comma).then(|| (bottom..bottom, ",".into())));
+                if !has_comma {
+                    self.splices.push((bottom..bottom, ",".into()));
+                }
                 self.splices.push((
                     line_end(text, bottom)..line_end(text, bottom),
                     own_line + if has_comma { "," } else { "" },
@@ -196,7 +204,10 @@ impl<'a> Splicer<'a> {
 
     /// With `takes_comments` they are left out, as they go elsewhere.
     fn remove(&mut self, spot: Spot, takes_comments: bool) {
-        let (text, part, holder, end) = (self.text, spot.part(), spot.holder, self.style.line_end);
+        let text = self.text;
+        let part = spot.part();
+        let holder = spot.holder;
+        let end = self.style.line_end;
         let mut range = part.key.start..self.bottom(spot);
         let mut left = if takes_comments { Vec::new() } else { self.comments(part, range.clone()) };
         let margin = self.margin(range.start);
@@ -258,7 +269,8 @@ impl<'a> Splicer<'a> {
 
     /// Keeps the old one's quotes, or its block.
     fn set_scalar(&mut self, spots: &[Spot], value: &Value) {
-        let (text, spot) = (self.text, spots[spots.len() - 1]);
+        let text = self.text;
+        let spot = spots[spots.len() - 1];
         let Node { span, shape, .. } = &spot.part().node;
         let (span, new) = match (value.as_str(), shape) {
             (Some(new), Shape::Block) => {
@@ -325,7 +337,9 @@ impl<'a> Splicer<'a> {
 
     /// A field's own text, if it can stand where it goes. Otherwise it is written anew.
     fn taken(&self, spot: Spot, to_flow: bool, with_comments: bool) -> Option<Text> {
-        let (text, part, end) = (self.text, spot.part(), self.bottom(spot));
+        let text = self.text;
+        let part = spot.part();
+        let end = self.bottom(spot);
         let by = if spot.holder.is_flow && !text[part.node.span.clone()].contains('\n') {
             0
         } else if spot.holder.is_flow {
@@ -335,7 +349,8 @@ impl<'a> Splicer<'a> {
             column(text, part.key.start)
         };
         if to_flow || spot.holder.is_flow {
-            let (node, own) = (&part.node, &text[part.node.span.clone()]);
+            let node = &part.node;
+            let own = &text[part.node.span.clone()];
             let fits = node.is_flow
                 || matches!(node.shape, Shape::Quoted | Shape::Alias)
                 || (node.shape == Shape::Plain && !own.contains([',', '[', ']', '{', '}', '\n']));
@@ -362,7 +377,8 @@ impl<'a> Splicer<'a> {
 
     fn transfer(&mut self, [from, to]: [Vec<String>; 2], value: &Value, keeps: bool) -> Option<()> {
         let spots = Some(self.walk(&from)).filter(|spots| spots.len() == from.len())?;
-        let (spot, shared) = (*spots.last()?, from.iter().zip(&to).take_while(|(a, b)| a == b).count());
+        let spot = *spots.last()?;
+        let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
         let is_in_place = !keeps && shared + 1 == from.len() && self.walk(&to).len() == shared;
         if is_in_place && to.len() == from.len() {
             let is_quoted = self.text[spot.part().key.clone()].starts_with('"');
@@ -403,11 +419,9 @@ pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
             Action::Set { to, value, before } => splicer.put(&segments(to), &Content::New(value), before),
             Action::Remove { at } => {
                 let path = segments(at);
-                splicer
-                    .walk(&path)
-                    .get(path.len() - 1)
-                    .into_iter()
-                    .for_each(|spot| splicer.remove(*spot, false));
+                if let Some(&spot) = splicer.walk(&path).get(path.len() - 1) {
+                    splicer.remove(spot, false);
+                }
             }
             Action::Move { from, to, value, keeps } => {
                 _ = splicer.transfer([from, to].map(|pointer| segments(pointer)), value, *keeps)
@@ -415,7 +429,8 @@ pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
         }
     }
     splicer.splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut edited, mut at) = (String::with_capacity(text.len() + 256), 0);
+    let mut edited = String::with_capacity(text.len() + 256);
+    let mut at = 0;
     for (range, new) in &splicer.splices {
         edited.extend([text.get(at..range.start)?, new]);
         at = range.end;

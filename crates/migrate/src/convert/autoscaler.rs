@@ -25,7 +25,9 @@ fn source(source: &mut Place) {
     }
     source.shift("/target", "/describedObject");
     source.shift("/metricName", "/metric/name");
-    ["/selector", "/metricSelector"].into_iter().for_each(|old| source.shift(old, "/metric/selector"));
+    for old in ["/selector", "/metricSelector"] {
+        source.shift(old, "/metric/selector");
+    }
     let mut first = "";
     for [old, new, _] in TARGETS {
         first = if first.is_empty() && source.has(&format!("/{old}")) { new } else { first };

@@ -52,18 +52,16 @@ fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
             .flatten()
             .any(|(key, _)| key != "name" && key != "generateName")
     };
-    match () {
-        () if text(&node["type"]).is_empty() && !is_loose && !(is_root && node[PRESERVES] == true) => {
-            Some("has no type; give it one")
-        }
-        () if node["type"] == "array" && !node["items"].is_object() => {
-            Some("is an array with no single schema of its items; give it one")
-        }
-        () if is_root && has_more_than_names(&node["properties"]["metadata"]) => {
-            Some("restricts more of metadata than its name; drop that")
-        }
-        () if node["x-kubernetes-int-or-string"] == true => None,
-        () => choices(node).find_map(|choice| flaw_in_choice(choice, node)),
+    if text(&node["type"]).is_empty() && !is_loose && !(is_root && node[PRESERVES] == true) {
+        Some("has no type; give it one")
+    } else if node["type"] == "array" && !node["items"].is_object() {
+        Some("is an array with no single schema of its items; give it one")
+    } else if is_root && has_more_than_names(&node["properties"]["metadata"]) {
+        Some("restricts more of metadata than its name; drop that")
+    } else if node["x-kubernetes-int-or-string"] == true {
+        None
+    } else {
+        choices(node).find_map(|choice| flaw_in_choice(choice, node))
     }
 }
 
@@ -86,17 +84,17 @@ fn schema(object: &mut Place, at: &str, is_root: bool, preserves: bool) -> Outco
     Ok(())
 }
 
-fn webhook(to: &Conversion, conversion: &mut Place) {
-    if conversion.has("/webhookClientConfig") {
-        conversion.shift("/webhookClientConfig", "/webhook/clientConfig");
-        conversion.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
-        if !conversion.has("/webhook/conversionReviewVersions") {
-            conversion.set("/webhook/conversionReviewVersions", json!(["v1beta1"]));
+fn webhook(to: &Conversion, settings: &mut Place) {
+    if settings.has("/webhookClientConfig") {
+        settings.shift("/webhookClientConfig", "/webhook/clientConfig");
+        settings.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
+        if !settings.has("/webhook/conversionReviewVersions") {
+            settings.set("/webhook/conversionReviewVersions", json!(["v1beta1"]));
         }
     } else if to.is_partial {
-        conversion.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
+        settings.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
     }
-    conversion.remove("/conversionReviewVersions");
+    settings.remove("/conversionReviewVersions");
 }
 
 pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
@@ -120,8 +118,8 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
             "v1 wants the annotation {APPROVAL} for this group; link to the approval, or write \"unapproved\""
         ));
     }
-    let (mut preserves, is_default) =
-        (object.get("/spec/preserveUnknownFields") != false, !object.has("/spec/preserveUnknownFields"));
+    let mut preserves = object.get("/spec/preserveUnknownFields") != false;
+    let is_default = !object.has("/spec/preserveUnknownFields");
     if preserves {
         object.remove("/spec/preserveUnknownFields");
     }
@@ -159,20 +157,23 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         }
         object.remove("/spec/versions");
         object.shift("/spec/version", "/spec/versions/0/name");
-        ["served", "storage"]
-            .into_iter()
-            .for_each(|key| object.set(&format!("/spec/versions/0/{key}"), true));
+        for key in ["served", "storage"] {
+            object.set(&format!("/spec/versions/0/{key}"), true);
+        }
     }
     object.remove("/spec/version");
     to.require(object, "/spec/scope", json!("Namespaced"), "names");
     for [top, own] in SHARED {
-        let (top, mut lacking) = (
-            format!("/spec/{top}"),
-            Vec::from_iter(object.each("/spec/versions").iter().map(|version| format!("{version}/{own}"))),
-        );
+        let top = format!("/spec/{top}");
+        let mut lacking =
+            Vec::from_iter(object.each("/spec/versions").iter().map(|version| format!("{version}/{own}")));
         lacking.retain(|pointer| !object.has(pointer));
-        lacking.iter().skip(1).for_each(|pointer| object.copy(&top, pointer));
-        lacking.iter().take(1).for_each(|pointer| object.shift(&top, pointer));
+        if let Some((first, others)) = lacking.split_first() {
+            for pointer in others {
+                object.copy(&top, pointer);
+            }
+            object.shift(&top, first);
+        }
         object.remove(&top);
     }
     for at in object.each("/spec/versions").iter().map(|version| format!("{version}/schema/openAPIV3Schema"))

@@ -18,7 +18,8 @@ pub fn convert(kind: &Kind, object: &mut Place) {
     object.shift("/spec/allowCascadingDelete", "/spec/allowCascadingDeletion");
     object.shift("/spec/types", "/spec/resources");
     for at in object.each("/spec/resources").into_iter().rev() {
-        let new = v1alpha1::new_fields(kind, &json!({"types": [object.get(&at)]}), &Catalog::default())["resources"][0].clone();
+        let old = json!({"types": [object.get(&at)]});
+        let new = v1alpha1::new_fields(kind, &old, &Catalog::default())["resources"][0].clone();
         let mut entry = object.at(&at);
         if new.is_null() {
             entry.remove("");
@@ -30,10 +31,9 @@ pub fn convert(kind: &Kind, object: &mut Place) {
         } else {
             entry.shift("/apiVersion", "/group")
         }
-        new.as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| entry.set(&format!("/{key}"), value.clone()));
+        for (key, value) in new.as_object().into_iter().flatten() {
+            entry.set(&format!("/{key}"), value.clone());
+        }
     }
 }
 
@@ -49,8 +49,8 @@ pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
     for (map, patch) in
         [("annotations", annotations), ("labels", v1alpha1::renamed_labels(resource, object.get("")))]
     {
-        let (at, patch) =
-            (|key: &str| format!("/metadata/{map}/{}", escaped(key)), patch.unwrap_or_default());
+        let at = |key: &str| format!("/metadata/{map}/{}", escaped(key));
+        let patch = patch.unwrap_or_default();
         let fields = || patch.as_object().into_iter().flatten();
         for (old, _) in fields().filter(|(_, value)| value.is_null()) {
             // Each new key is the old one in kebab case.
@@ -64,9 +64,9 @@ pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
             }
             renamed.push([old.clone(), at(old), new]);
         }
-        fields()
-            .filter(|(_, value)| **value != Value::Null)
-            .for_each(|(key, value)| object.set(&at(key), text(value)));
+        for (key, value) in fields().filter(|(_, value)| **value != Value::Null) {
+            object.set(&at(key), text(value));
+        }
     }
     renamed
 }

@@ -16,7 +16,8 @@ fn webhooks(to: &mut Conversion, object: &mut Place) -> Outcome {
     let mut names = BTreeSet::new();
     to.is_partial |= object.each("/webhooks").iter().all(|at| !object.has(&format!("{at}/clientConfig")));
     for at in object.each("/webhooks") {
-        let (webhook, field) = (object.get(&at), field_name(&at));
+        let webhook = object.get(&at);
+        let field = field_name(&at);
         if !names.insert(text(&webhook["name"]).to_owned()) {
             return Err(format!("{field} has the name of an earlier webhook, which v1 refuses; rename it"));
         }
@@ -24,7 +25,8 @@ fn webhooks(to: &mut Conversion, object: &mut Place) -> Outcome {
             || (to.is_partial && webhook["sideEffects"].is_null()))
         {
             return Err(format!(
-                "v1 wants {field}.sideEffects to be None or NoneOnDryRun; find out which is true of the webhook, and write that"
+                "v1 wants {field}.sideEffects to be None or NoneOnDryRun; \
+                 find out which is true of the webhook, and write that"
             ));
         }
         to.require(object, &format!("{at}/admissionReviewVersions"), json!(["v1beta1"]), "clientConfig");
@@ -72,8 +74,8 @@ fn endpoint(to: &mut Conversion, endpoint: &mut Place) {
 }
 
 fn priority_level(to: &Conversion, object: &mut Place) {
-    let (shares, annotation) =
-        ("/spec/limited/nominalConcurrencyShares", format!("/metadata/annotations/{}", escaped(KEEPS_ZERO)));
+    let shares = "/spec/limited/nominalConcurrencyShares";
+    let annotation = format!("/metadata/annotations/{}", escaped(KEEPS_ZERO));
     if !to.to.ends_with("v1beta2") {
         object.shift("/spec/limited/assuredConcurrencyShares", shares);
     }
@@ -99,7 +101,9 @@ fn subject(to: &Conversion, subject: &mut Place) {
 
 /// Brings the fields of the map at `inner` up into the one around it.
 fn flatten(object: &mut Place, inner: &str) {
-    object.each(inner).iter().for_each(|field| object.shift(field, &field[inner.len()..]));
+    for field in object.each(inner) {
+        object.shift(&field, &field[inner.len()..]);
+    }
     object.remove(inner);
 }
 
@@ -112,16 +116,18 @@ fn devices(object: &mut Place) {
             .each("")
             .into_iter()
             .filter(|field| !["/name", "/firstAvailable", "/exactly"].contains(&field.as_str()));
-        fields.for_each(|field| {
+        for field in fields {
             if request.has(&field) {
-                request.shift(&field, &format!("/exactly{field}"))
+                request.shift(&field, &format!("/exactly{field}"));
             } else {
-                request.remove(&field)
+                request.remove(&field);
             }
-        });
+        }
     }
     if object.get("/spec/devices").is_array() {
-        object.each("/spec/devices").iter().for_each(|at| flatten(&mut object.at(at), "/basic"));
+        for at in object.each("/spec/devices") {
+            flatten(&mut object.at(&at), "/basic");
+        }
     }
 }
 
@@ -129,7 +135,11 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     match to.kind {
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => return webhooks(to, object),
         "PodDisruptionBudget" => budget(to, object),
-        "EndpointSlice" => object.each("/endpoints").iter().for_each(|at| endpoint(to, &mut object.at(at))),
+        "EndpointSlice" => {
+            for at in object.each("/endpoints") {
+                endpoint(to, &mut object.at(&at));
+            }
+        }
         "PriorityLevelConfiguration" => priority_level(to, object),
         "CertificateSigningRequest" => {
             if ["", "kubernetes.io/legacy-unknown"].contains(&text(object.get("/spec/signerName")))
@@ -147,7 +157,9 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         }
         "SubjectAccessReview" | "LocalSubjectAccessReview" => object.shift("/spec/group", "/spec/groups"),
         _ if to.from.starts_with(RBAC) => {
-            object.each("/subjects").iter().for_each(|at| subject(to, &mut object.at(at)))
+            for at in object.each("/subjects") {
+                subject(to, &mut object.at(&at));
+            }
         }
         _ if to.from == "resource.k8s.io/v1beta1" => devices(object),
         _ => {}

@@ -32,7 +32,8 @@ const RESTRICTED_VOLUMES: [&str; 8] = [
 
 /// With the first thing that rules out the next stricter one.
 fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
-    let (spec, annotations) = (&policy["spec"], &policy["metadata"]["annotations"]);
+    let spec = &policy["spec"];
+    let annotations = &policy["metadata"]["annotations"];
     let words = |key: &str| items(&spec[key]).iter().map(text);
     let capabilities = || words("allowedCapabilities").chain(words("defaultAddCapabilities"));
     let user = &spec["runAsUser"];
@@ -61,7 +62,8 @@ fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
         (!requires_seccomp, "pods with no seccomp profile"),
         (words("volumes").any(|volume| !RESTRICTED_VOLUMES.contains(&volume)), "more kinds of volume"),
     ];
-    let first = |all: &[(bool, &'static str)]| all.iter().find(|check| check.0).map(|check| check.1);
+    let first =
+        |checks: &[(bool, &'static str)]| checks.iter().find(|(fails, _)| *fails).map(|(_, why)| *why);
     match (first(&beyond_baseline), first(&beyond_restricted)) {
         (Some(why), _) => ("privileged", Some(why)),
         (_, Some(why)) => ("baseline", Some(why)),
@@ -74,7 +76,9 @@ pub fn advice(policy: &Value) -> String {
     let why = why.map(|reason| format!(", as it allows {reason}")).unwrap_or_default();
     format!(
         "nothing converts it. The nearest Pod Security level is {level}{why}. Where it was granted, apply \
-         {{apiVersion: pleach.dev/v1alpha1, kind: TenancyPolicy, metadata: {{name: pod-security}}, spec: {{podSecurity: {{enforce: {level}}}}}}}, \
-         then delete it. A level only validates, so what it filled into pods is lost; the policy's spec.workloads fills in some"
+         {{apiVersion: pleach.dev/v1alpha1, kind: TenancyPolicy, metadata: {{name: pod-security}}, \
+         spec: {{podSecurity: {{enforce: {level}}}}}}}, \
+         then delete it. A level only validates, so what it filled into pods is lost; \
+         the policy's spec.workloads fills in some"
     )
 }

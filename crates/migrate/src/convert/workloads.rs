@@ -11,10 +11,8 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     if to.version() != "v1beta1" {
         return Ok(());
     }
-    let (labels, containers) = (
-        object.get("/spec/template/metadata/labels").clone(),
-        items(object.get("/spec/template/spec/containers")),
-    );
+    let labels = object.get("/spec/template/metadata/labels").clone();
+    let containers = items(object.get("/spec/template/spec/containers"));
     let has_labels = labels.as_object().is_some_and(|labels| !labels.is_empty());
     if !to.is_partial && containers.iter().all(|container| container["image"].is_null()) {
         to.notes.push("it has no image, so it is taken to be a patch, and gets no defaults".into());
@@ -27,7 +25,8 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     if object.has("/spec/rollbackTo") {
         to.notes.push("spec.rollbackTo is dropped; use `kubectl rollout undo`".into());
     }
-    ["/spec/rollbackTo", "/spec/templateGeneration"].into_iter().for_each(|pointer| object.remove(pointer));
+    object.remove("/spec/rollbackTo");
+    object.remove("/spec/templateGeneration");
     if has_labels {
         to.require(object, "/spec/selector", json!({"matchLabels": labels}), "template");
         if *object.get("/metadata/labels") == json!({}) && !to.is_partial {

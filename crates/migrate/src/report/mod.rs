@@ -43,7 +43,8 @@ impl Finding {
 
     /// The line, and what is said below it.
     fn sentences(&self, table: &Table) -> Vec<String> {
-        let (standing, api) = (&self.standing, &self.standing.api);
+        let standing = &self.standing;
+        let api = &self.standing.api;
         let of = if api.component == KUBERNETES { String::new() } else { format!("{} ", api.component) };
         let state = match (standing.removed, api.removed_in.is_empty()) {
             (true, true) => "is not read by the target".into(),
@@ -80,7 +81,7 @@ impl Report {
                 (3, standing.removed && !ignoring.removals),
                 (2, standing.deprecated && !ignoring.deprecations),
             ];
-            codes.into_iter().find(|code| code.1).map_or(0, |code| code.0)
+            codes.into_iter().find(|(_, applies)| *applies).map_or(0, |(code, _)| code)
         };
         self.findings
             .iter()
@@ -92,9 +93,9 @@ impl Report {
     pub fn to_text(&self, table: &Table) -> String {
         let mut text = String::new();
         for finding in &self.findings {
-            text.extend(
-                finding.origin.file.as_ref().map(|_| sanitize(&format!("{}: ", finding.origin)).into_owned()),
-            );
+            if finding.origin.file.is_some() {
+                text += &sanitize(&format!("{}: ", finding.origin));
+            }
             text += &(Vec::from_iter(finding.sentences(table).iter().map(|sentence| sanitize(sentence)))
                 .join("\n    ")
                 + "\n");
@@ -108,12 +109,10 @@ impl Report {
             (self.problems.len(), "not read or written"),
         ];
         let counts = Vec::from_iter(
-            counts.iter().filter(|entry| entry.0 > 0).map(|(count, what)| format!("{count} {what}")),
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
         );
-        let (target, plural) = (
-            table.targets.get(KUBERNETES).map(|release| release.short()).unwrap_or_default(),
-            if self.objects == 1 { "" } else { "s" },
-        );
+        let target = table.targets.get(KUBERNETES).map(|release| release.short()).unwrap_or_default();
+        let plural = if self.objects == 1 { "" } else { "s" };
         let outcome = if counts.is_empty() { "nothing to change".into() } else { counts.join(", ") };
         text + &format!("{} object{plural} for Kubernetes {target}: {outcome}.\n", self.objects)
     }

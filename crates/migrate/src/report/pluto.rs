@@ -31,6 +31,8 @@ pub const COLUMNS: [&str; 13] = [
 ];
 pub const LISTED: [&str; 7] =
     ["KIND", "NAME", "DEPRECATED IN", "REMOVED IN", "REPLACEMENT", "REPL AVAIL IN", "COMPONENT"];
+/// The placeholder that pluto prints in an empty cell.
+const UNKNOWN: &str = "<UNKNOWN>";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -102,7 +104,15 @@ impl Report {
                 deprecated: finding.standing.deprecated,
                 removed: finding.standing.removed,
                 replacement_available: finding.standing.is_replaceable,
-                pleach: details.then(|| json!({"line": finding.origin.line, "remedy": remedy, "advice": advice, "notes": finding.notes, "evidence": finding.strength})),
+                pleach: details.then(|| {
+                    json!({
+                        "line": finding.origin.line,
+                        "remedy": remedy,
+                        "advice": advice,
+                        "notes": finding.notes,
+                        "evidence": finding.strength,
+                    })
+                }),
             }
         };
         Data {
@@ -112,7 +122,7 @@ impl Report {
     }
 
     pub fn to_rows(&self, columns: &[&str]) -> Vec<Vec<String>> {
-        let or_unknown = |text: &str| if text.is_empty() { "<UNKNOWN>".into() } else { text.to_owned() };
+        let or_unknown = |text: &str| if text.is_empty() { UNKNOWN.into() } else { text.to_owned() };
         let cell = |finding: &Finding, column: &str| match column {
             "NAME" => or_unknown(&finding.name),
             "NAMESPACE" => or_unknown(&finding.namespace),
@@ -151,7 +161,7 @@ pub fn csv_lines(rows: &[Vec<String>]) -> String {
 
 pub fn markdown_lines(rows: &[Vec<String>], has_head: bool) -> String {
     let cell = |cell: &String| {
-        if cell == "<UNKNOWN>" { sanitize(cell).into_owned() } else { markdown(cell).into_owned() }
+        if cell == UNKNOWN { sanitize(cell).into_owned() } else { markdown(cell).into_owned() }
     };
     let line = |(at, row): (usize, &Vec<String>)| {
         let rule = if has_head && at == 0 { "|---".repeat(row.len()) + "|\n" } else { String::new() };

@@ -18,7 +18,8 @@ fn strengths(applied: Option<&str>, writes: &[[&str; 3]]) -> Vec<Strength> {
 
 #[test]
 fn the_version_of_a_fetch_is_none_and_an_entry_that_a_newer_one_follows_is_weak() {
-    let (old, new) = (["deploy", "extensions/v1beta1", "2020"], ["deploy", "networking.k8s.io/v1", "2021"]);
+    let old = ["deploy", "extensions/v1beta1", "2020"];
+    let new = ["deploy", "networking.k8s.io/v1", "2021"];
     assert_eq!(strengths(None, &[]), []);
     assert_eq!(strengths(None, &[new]), []);
     assert_eq!(strengths(Some(r#"{"apiVersion": "extensions/v1beta1"}"#), &[]), [Strength::Strong]);

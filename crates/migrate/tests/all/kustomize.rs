@@ -20,7 +20,8 @@ fn beside(versions: [&str; 2], file: &str, text: &str) -> Scan {
 }
 
 const NEW: [&str; 2] = ["networking.k8s.io/v1", "apps/v1"];
-const TARGET: &str = "patches:\n- target:\n    group: extensions # old\n    version: v1beta1\n    kind: Ingress\n    name: web\n  patch: |\n    - {op: remove, path: /spec/tls}\n";
+const TARGET: &str = "patches:\n- target:\n    group: extensions # old\n    version: v1beta1\n    kind: \
+    Ingress\n    name: web\n  patch: |\n    - {op: remove, path: /spec/tls}\n";
 
 #[test]
 fn a_target_follows_its_object_and_never_leads() {
@@ -39,7 +40,8 @@ fn a_target_follows_its_object_and_never_leads() {
 
 #[test]
 fn a_patch_gets_no_default_that_would_override_its_object() {
-    let patch = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    \
+    let patch = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\n\
+        spec:\n  template:\n    \
                  metadata: {labels: {a: b}}\n    spec: {containers: [{name: c, image: i}]}\n";
     let inline = format!("patchesStrategicMerge:\n- |\n  {}\n", patch.trim().replace('\n', "\n  "));
     for (file, text) in [("patch.yaml", patch), ("kustomization.yaml", &inline)] {

@@ -22,7 +22,8 @@ fn repaired(manifest: &str) -> (Repair, String) {
 
 #[test]
 fn a_repeated_key_stops_nothing() {
-    let manifest = "---\nkind: Service\napiVersion: v1\nspec: 1\nspec: 2\n---\napiVersion: batch/v1beta1\nkind: CronJob\nspec: 1\nspec: 2\n";
+    let manifest = "---\nkind: Service\napiVersion: v1\nspec: 1\nspec: 2\n---\napiVersion: batch/v1beta1\n\
+        kind: CronJob\nspec: 1\nspec: 2\n";
     assert_eq!(repaired(manifest).1, manifest.replace("v1beta1", "v1"));
 }
 
@@ -50,7 +51,9 @@ fn every_pod_security_policy_is_taken_out() {
 #[test]
 fn a_record_that_unpacks_past_the_limit_or_is_damaged_is_refused_unquoted() {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    (0..129).for_each(|_| packer.write_all(&vec![b' '; 1 << 20]).unwrap());
+    for _ in 0..129 {
+        packer.write_all(&vec![b' '; 1 << 20]).unwrap();
+    }
     let refusal = |bytes: &[u8]| Record::decode(&BASE64_STANDARD.encode(bytes), false).err().unwrap();
     assert!(refusal(&packer.finish().unwrap()).contains("over 128 MiB"));
     assert!(!refusal(br#""hunter2""#).contains("hunter2"));

@@ -52,7 +52,9 @@ impl Writer {
             Value::Array(_) => ["[", "]"],
             _ => return self.scalar(value),
         };
-        let (parts, is_spread, mut text) = (self.parts(value), self.rng.u8(..3) == 0, open.to_owned());
+        let parts = self.parts(value);
+        let is_spread = self.rng.u8(..3) == 0;
+        let mut text = open.to_owned();
         for (index, (key, part)) in parts.iter().enumerate() {
             let key = key.map(|key| self.key(key) + " ").unwrap_or_default();
             let comma = if index + 1 < parts.len() || self.rng.u8(..8) == 0 { "," } else { "" };
@@ -66,7 +68,8 @@ impl Writer {
     }
 
     fn block(&mut self, value: &Value, at: usize) -> String {
-        let (margin, mut text) = (" ".repeat(at), String::new());
+        let margin = " ".repeat(at);
+        let mut text = String::new();
         for (key, part) in self.parts(value) {
             text += &self.comment(&margin, "\n");
             text += if self.rng.u8(..12) == 0 { "\n" } else { "" };
@@ -125,13 +128,14 @@ fn the_samples_keep_every_comment() {
 
 #[test]
 fn restyled_samples_give_the_same_values() {
-    let (settings, seeds) =
-        (settings("1.34"), std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap()));
+    let settings = settings("1.34");
+    let seeds = std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap());
     for text in samples() {
         for (old, new) in values(&text).iter().zip(values(&fixed(&text, &settings))) {
             for seed in 0..seeds {
                 let mut rng = Rng::with_seed(seed);
-                let (step, flow_share) = (rng.usize(1..5), [0, 0, 1, 4][rng.usize(..4)]);
+                let step = rng.usize(1..5);
+                let flow_share = [0, 0, 1, 4][rng.usize(..4)];
                 let mut writer =
                     Writer { list_step: step * rng.usize(..2), step, flow_share, comments: 0, rng };
                 let mut styled = match seed % 10 {
@@ -160,7 +164,9 @@ fn restyled_samples_give_the_same_values() {
 
 #[test]
 fn a_comment_moves_with_its_field_and_new_lines_are_indented_as_the_rest() {
-    let old = "kind: Ingress\napiVersion: 'extensions/v1beta1'\nspec:\n    backend:\n        # Above.\n        servicePort: &p 80 # beside\n        serviceName: \"s\"\n";
+    let old = "kind: Ingress\napiVersion: 'extensions/v1beta1'\n\
+        spec:\n    backend:\n        # Above.\n        servicePort: &p 80 # beside\n        serviceName: \
+        \"s\"\n";
     let new = fixed(old, &settings("1.34"));
     let lines = Vec::from_iter(new.lines().map(str::trim));
     assert!(

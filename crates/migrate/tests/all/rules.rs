@@ -86,7 +86,8 @@ fn a_workload_whose_labels_come_from_kustomize_keeps_its_defaults() {
 #[test]
 fn new_defaults_are_listed_and_only_what_is_required_is_written() {
     let settings = Settings { defaults: Defaults::New, ..settings("1.34") };
-    let (typed, old) = ("extensions/v1beta1 DaemonSet", &format!("{OWN}, spec: {{POD}}"));
+    let typed = "extensions/v1beta1 DaemonSet";
+    let old = &format!("{OWN}, spec: {{POD}}");
     becomes_on(
         &settings,
         typed,
@@ -104,11 +105,15 @@ fn new_defaults_are_listed_and_only_what_is_required_is_written() {
 fn ingress_backends_paths_and_secret_names() {
     becomes(
         "extensions/v1beta1 Ingress",
-        "metadata: {annotations: {kubernetes.io/ingress.class: x}}, spec: {backend: {serviceName: s, servicePort: web}, \
-         rules: [{http: {paths: [{backend: {serviceName: s, servicePort: 80}}, {pathType: Exact, backend: {resource: {name: r}}}]}}]}",
+        "metadata: {annotations: {kubernetes.io/ingress.class: x}}, spec: {backend: {serviceName: s, \
+         servicePort: web}, \
+         rules: [{http: {paths: [{backend: {serviceName: s, servicePort: 80}}, {pathType: Exact, \
+         backend: {resource: {name: r}}}]}}]}",
         "networking.k8s.io/v1",
-        "metadata: {annotations: {kubernetes.io/ingress.class: x}}, spec: {defaultBackend: {service: {name: s, port: {name: web}}}, \
-         rules: [{http: {paths: [{pathType: ImplementationSpecific, backend: {service: {name: s, port: {number: 80}}}}, \
+        "metadata: {annotations: {kubernetes.io/ingress.class: x}}, spec: {defaultBackend: {service: {name: \
+         s, port: {name: web}}}, \
+         rules: [{http: {paths: [{pathType: ImplementationSpecific, backend: {service: {name: s, \
+         port: {number: 80}}}}, \
          {pathType: Exact, backend: {resource: {name: r}}}]}}]}",
     );
     needs_a_person(
@@ -121,14 +126,15 @@ fn ingress_backends_paths_and_secret_names() {
 
 #[test]
 fn webhooks_keep_failing_open_and_need_side_effects_and_distinct_names() {
-    let (typed, hook) =
-        ("admissionregistration.k8s.io/v1beta1 MutatingWebhookConfiguration", "name: a, clientConfig: {}");
+    let typed = "admissionregistration.k8s.io/v1beta1 MutatingWebhookConfiguration";
+    let hook = "name: a, clientConfig: {}";
     becomes(
         typed,
         &format!("webhooks: [{{{hook}, sideEffects: None}}]"),
         "admissionregistration.k8s.io/v1",
         &format!(
-            "webhooks: [{{{hook}, sideEffects: None, failurePolicy: Ignore, matchPolicy: Exact, timeoutSeconds: 30, admissionReviewVersions: [v1beta1]}}]"
+            "webhooks: [{{{hook}, sideEffects: None, failurePolicy: Ignore, matchPolicy: Exact, \
+             timeoutSeconds: 30, admissionReviewVersions: [v1beta1]}}]"
         ),
     );
     for effects in ["", "sideEffects: Unknown", "sideEffects: Some"] {
@@ -146,16 +152,20 @@ const KEEPS: &str = "x-kubernetes-preserve-unknown-fields: true";
 
 #[test]
 fn a_crds_shared_fields_go_into_every_version_and_its_webhook_moves() {
-    let each = "schema: {openAPIV3Schema: {type: object}}, subresources: {status: {}}, additionalPrinterColumns: [{jsonPath: .a}]";
+    let each = "schema: {openAPIV3Schema: {type: object}}, subresources: {status: {}}, \
+        additionalPrinterColumns: [{jsonPath: .a}]";
     becomes(
         CRD,
-        "spec: {group: g.io, preserveUnknownFields: false, version: a, versions: [{name: a}, {name: b}], subresources: {status: {}}, \
+        "spec: {group: g.io, preserveUnknownFields: false, version: a, versions: [{name: a}, {name: b}], \
+         subresources: {status: {}}, \
          validation: {openAPIV3Schema: {type: object}}, additionalPrinterColumns: [{JSONPath: .a}], \
          conversion: {strategy: Webhook, webhookClientConfig: {url: u}}}",
         "apiextensions.k8s.io/v1",
         &format!(
-            "spec: {{group: g.io, preserveUnknownFields: false, scope: Namespaced, versions: [{{name: a, {each}}}, {{name: b, {each}}}], \
-             conversion: {{strategy: Webhook, webhook: {{clientConfig: {{url: u}}, conversionReviewVersions: [v1beta1]}}}}}}"
+            "spec: {{group: g.io, preserveUnknownFields: false, scope: Namespaced, versions: [{{name: a, \
+             {each}}}, {{name: b, {each}}}], \
+             conversion: {{strategy: Webhook, webhook: {{clientConfig: {{url: u}}, \
+             conversionReviewVersions: [v1beta1]}}}}}}"
         ),
     );
 }
@@ -164,12 +174,14 @@ fn a_crds_shared_fields_go_into_every_version_and_its_webhook_moves() {
 fn a_crd_keeps_unknown_fields_at_every_depth_but_not_in_metadata() {
     let new = |schema: &str| {
         format!(
-            "spec: {{group: g.io, scope: Cluster, versions: [{{name: a, served: true, storage: true, schema: {{openAPIV3Schema: {schema}}}}}]}}"
+            "spec: {{group: g.io, scope: Cluster, versions: [{{name: a, served: true, storage: true, \
+             schema: {{openAPIV3Schema: {schema}}}}}]}}"
         )
     };
     let schema = |flag: &str| {
         format!(
-            "{{type: object, properties: {{metadata: {{type: object}}, l: {{type: array, items: {{type: object, {flag}}}}}}}, {flag}}}"
+            "{{type: object, properties: {{metadata: {{type: object}}, l: {{type: array, \
+             items: {{type: object, {flag}}}}}}}, {flag}}}"
         )
     };
     let old = |rest: &str| format!("spec: {{group: g.io, scope: Cluster, version: a, {rest}}}");
@@ -214,11 +226,13 @@ fn autoscaler_metrics_behavior_and_references() {
         ),
         (
             "object: {target: {name: o}, metricName: m, targetValue: 1k, averageValue: 2k}",
-            "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, value: 1k, averageValue: 2k}}",
+            "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, \
+             value: 1k, averageValue: 2k}}",
         ),
         (
             "object: {target: {name: o}, metricName: m, targetValue: '0', averageValue: 2k}",
-            "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, averageValue: 2k}}",
+            "object: {describedObject: {name: o}, metric: {name: m}, target: {type: AverageValue, \
+             averageValue: 2k}}",
         ),
     ] {
         let [old, new] = [old, new].map(|metric| format!("spec: {{metrics: [{{{metric}}}]}}"));
@@ -243,7 +257,8 @@ fn autoscaler_metrics_behavior_and_references() {
 
 #[test]
 fn an_empty_budget_selector_still_matches_no_pod() {
-    let none = "matchExpressions: [{key: pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match, operator: Exists}]";
+    let none = "matchExpressions: [{key: pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match, \
+        operator: Exists}]";
     for (old, new) in [
         ("selector: {}", &*format!("selector: {{{none}}}")),
         (
@@ -263,10 +278,9 @@ fn an_empty_budget_selector_still_matches_no_pod() {
 
 #[test]
 fn an_endpoints_topology_is_moved_or_its_loss_is_named() {
-    let (typed, old) = (
-        "discovery.k8s.io/v1beta1 EndpointSlice",
-        "endpoints: [{topology: {topology.kubernetes.io/zone: z, kubernetes.io/hostname: h, rack: r}}, {nodeName: h, topology: {kubernetes.io/hostname: h}}]",
-    );
+    let typed = "discovery.k8s.io/v1beta1 EndpointSlice";
+    let old = "endpoints: [{topology: {topology.kubernetes.io/zone: z, kubernetes.io/hostname: h, \
+        rack: r}}, {nodeName: h, topology: {kubernetes.io/hostname: h}}]";
     becomes(typed, old, "discovery.k8s.io/v1", "endpoints: [{zone: z, nodeName: h}, {nodeName: h}]");
     assert_eq!(
         scanned(&object(typed, old), &settings("1.34")).findings[0].notes,
@@ -337,9 +351,15 @@ fn access_reviews_and_devices() {
         "authorization.k8s.io/v1",
         "spec: {groups: [g]}",
     );
-    let [old, new] = ["deviceClassName: c, count: 2", "exactly: {deviceClassName: c, count: 2}"].map(|fields| {
+    let [old, new] = [
+        "deviceClassName: c, count: 2",
+        "exactly: {deviceClassName: c, \
+        count: 2}",
+    ]
+    .map(|fields| {
         format!(
-            "spec: {{devices: {{requests: [{{name: a, {fields}}}, {{name: b, firstAvailable: [{{name: c}}]}}]}}}}"
+            "spec: {{devices: {{requests: [{{name: a, {fields}}}, {{name: b, \
+             firstAvailable: [{{name: c}}]}}]}}}}"
         )
     });
     becomes("resource.k8s.io/v1beta1 ResourceClaim", &old, "resource.k8s.io/v1", &new);
@@ -356,7 +376,12 @@ fn access_reviews_and_devices() {
 
 #[test]
 fn a_pod_security_policy_gets_the_nearest_level() {
-    let strict = json!({"runAsUser": {"rule": "MustRunAsNonRoot"}, "allowPrivilegeEscalation": false, "requiredDropCapabilities": ["ALL"], "volumes": ["secret"]});
+    let strict = json!({
+        "runAsUser": {"rule": "MustRunAsNonRoot"},
+        "allowPrivilegeEscalation": false,
+        "requiredDropCapabilities": ["ALL"],
+        "volumes": ["secret"],
+    });
     for (change, level) in [
         (json!({}), "restricted"),
         (json!({"allowPrivilegeEscalation": null}), "baseline"),
@@ -373,7 +398,8 @@ fn a_pod_security_policy_gets_the_nearest_level() {
         let mut spec = strict.clone();
         pleach_core::model::merge(&mut spec, &change);
         let fields = format!(
-            "metadata: {{annotations: {{seccomp.security.alpha.kubernetes.io/allowedProfileNames: runtime/default}}}}, spec: {spec}"
+            "metadata: {{annotations: {{seccomp.security.alpha.kubernetes.io/allowedProfileNames: \
+             runtime/default}}}}, spec: {spec}"
         );
         needs_a_person(
             "policy/v1beta1 PodSecurityPolicy",
@@ -401,10 +427,12 @@ fn hncs_first_version_and_its_keys() {
     );
     becomes(
         "hnc.x-k8s.io/v1alpha1 HNCConfiguration",
-        "spec: {types: [{apiVersion: rbac.authorization.k8s.io/v1, kind: Role}, {apiVersion: v1, kind: Secret, mode: propagate}, \
+        "spec: {types: [{apiVersion: rbac.authorization.k8s.io/v1, kind: Role}, {apiVersion: v1, \
+         kind: Secret, mode: propagate}, \
          {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, mode: remove}]}",
         "hnc.x-k8s.io/v1alpha2",
-        "spec: {resources: [{resource: secrets, mode: Propagate}, {group: networking.k8s.io, resource: networkpolicies, mode: Remove}]}",
+        "spec: {resources: [{resource: secrets, mode: Propagate}, {group: networking.k8s.io, \
+         resource: networkpolicies, mode: Remove}]}",
     );
     let [old, new] = ["subnamespaceOf", "subnamespace-of"]
         .map(|key| format!("metadata: {{annotations: {{hnc.x-k8s.io/{key}: a}}}}"));
@@ -415,7 +443,8 @@ fn hncs_first_version_and_its_keys() {
 fn a_pod_security_configuration_gets_the_version_that_the_target_reads() {
     let with = |version| {
         format!(
-            "plugins: [{{configuration: {{apiVersion: pod-security.admission.config.k8s.io/{version}, kind: PodSecurityConfiguration}}}}]"
+            "plugins: [{{configuration: {{apiVersion: pod-security.admission.config.k8s.io/{version}, \
+             kind: PodSecurityConfiguration}}}}]"
         )
     };
     for (target, old, new) in [("1.24", "v1", "v1beta1"), ("1.34", "v1alpha1", "v1")] {

@@ -21,7 +21,8 @@ fn is_server(workload: &Workload) -> bool {
 impl Linter<'_> {
     /// A wide range that happens to hold the address says nothing of a cache on the node being there.
     fn names_node_local_cache(&self, from: &End) -> bool {
-        let (network, link_local) = (self.network, Addresses::of_cidrs(Cidr::parse("169.254.0.0/16")));
+        let network = self.network;
+        let link_local = Addresses::of_cidrs(Cidr::parse("169.254.0.0/16"));
         let cache = network.outside(Addresses::of_one(NODE_LOCAL));
         let verdict = network.verdict(Direction::Egress, from, &cache).only(&Protocol::Udp.port(53));
         let is_narrow = |cause: &Cause| {
@@ -39,8 +40,8 @@ impl Linter<'_> {
         let network = self.network;
         let usual = DNS_SERVERS.map(|(namespace, (key, value), port)| {
             let named = || Labels::from([(names::NAMESPACE_NAME.into(), namespace.into())]);
-            let (labels, ports) =
-                ([(key.into(), value.into())].into(), [("dns".into(), Protocol::Udp.port(port))].into());
+            let labels = [(key.into(), value.into())].into();
+            let ports = [("dns".into(), Protocol::Udp.port(port))].into();
             let server = Workload { namespace: namespace.into(), labels, ports, ..Workload::default() };
             (server, network.namespaces.get(namespace).cloned().unwrap_or_else(named))
         });

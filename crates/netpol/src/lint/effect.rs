@@ -136,7 +136,8 @@ impl<'a> Linter<'a> {
     }
 
     pub(super) fn effect(&mut self, written: &Written) {
-        let (policy, network) = (written.policy, self.network);
+        let policy = written.policy;
+        let network = self.network;
         for direction in Direction::BOTH {
             for (number, rule) in policy.rules(direction).iter().enumerate().rev() {
                 let at = || (&rule.origin, place(direction, number));
@@ -166,7 +167,9 @@ impl<'a> Linter<'a> {
     }
 
     fn metadata(&mut self, written: &Written) {
-        let (network, http, mut open) = (self.network, Protocol::Tcp.port(80), BTreeMap::new());
+        let network = self.network;
+        let http = Protocol::Tcp.port(80);
+        let mut open = BTreeMap::new();
         for (address, end) in METADATA.map(|address| (address, network.outside(Addresses::of_one(address)))) {
             for &instance in &written.instances {
                 let policy = &network.policies[instance];
@@ -195,7 +198,8 @@ impl<'a> Linter<'a> {
         }
         for (number, (address, origin)) in open {
             let message = format!(
-                "pods can reach {address}, where a cloud hands out the node's credentials; leave it out, as with an ipBlock's `except`"
+                "pods can reach {address}, where a cloud hands out the node's credentials; leave it out, \
+                 as with an ipBlock's `except`"
             );
             self.report(
                 written.policy,

@@ -82,7 +82,9 @@ impl Policy {
 
 impl Linter<'_> {
     fn report(&mut self, policy: &Policy, check: Check, (origin, field): (&Origin, String), message: String) {
-        let (origin, object, silenced) = (origin.clone(), policy.to_string(), policy.silences(check));
+        let origin = origin.clone();
+        let object = policy.to_string();
+        let silenced = policy.silences(check);
         self.findings.push(Finding { origin, object, field, check, message, silenced });
     }
 }

@@ -62,7 +62,8 @@ impl Linter<'_> {
         let missing = |(name, possible): (&String, _)| {
             if destinations.is_empty() {
                 return Some(format!(
-                    "an outside address has no port named {name:?}, and plugins differ on pods' addresses; give its number"
+                    "an outside address has no port named {name:?}, and plugins differ on pods' addresses; \
+                     give its number"
                 ));
             }
             let is_absent = tables().next().is_some()
@@ -81,7 +82,8 @@ impl Linter<'_> {
     }
 
     pub(super) fn wording(&mut self, written: &Written) {
-        let (policy, spec) = (written.policy, &written.policy.spec);
+        let policy = written.policy;
+        let spec = &written.policy.spec;
         let at = |field: &str| (&policy.origin, field.to_owned());
         for id in spec.silenced.iter().filter(|id| Check::ALL.iter().all(|check| check.id() != *id)) {
             let meant = near(id, Check::ALL.iter().map(|check| check.id())).pop();
@@ -99,7 +101,8 @@ impl Linter<'_> {
             self.report(policy, Check::EgressBlocksIngress, at("spec.policyTypes"), message.into());
         }
         for loose in &spec.loose_cidrs {
-            let (network, host) = (loose.cidr.network(), loose.cidr.host());
+            let network = loose.cidr.network();
+            let host = loose.cidr.host();
             let message =
                 format!("{} means all of {network}; write that, or {host} for the one address", loose.cidr);
             self.report(policy, Check::HostBits, (&loose.origin, loose.path.clone()), message);

@@ -97,10 +97,8 @@ fn rule(
     direction: Direction,
     loose: &mut Vec<LooseCidr>,
 ) -> Read<Rule> {
-    let (listed, entries) = (
-        field.get(direction.peers_field()),
-        field.get(if kind == Kind::Cluster { "protocols" } else { "ports" }),
-    );
+    let listed = field.get(direction.peers_field());
+    let entries = field.get(if kind == Kind::Cluster { "protocols" } else { "ports" });
     only(
         field,
         &[
@@ -118,7 +116,9 @@ fn rule(
         .collect::<Read<Vec<_>>>()?;
     let mut ports = if entries.is_set() { RulePorts::default() } else { RulePorts::all() };
     if entries.is_set() {
-        some_items(&entries)?.iter().try_for_each(|entry| add_port(entry, kind, &mut ports))?;
+        for entry in some_items(&entries)? {
+            add_port(&entry, kind, &mut ports)?;
+        }
     }
     if action != Action::Allow && peers.iter().any(|peer| matches!(peer, Peer::Domains(_))) {
         return Err(
@@ -132,7 +132,9 @@ fn rule(
 }
 
 pub fn spec(reader: &Reader, root: &Field, kind: Kind) -> Read<Spec> {
-    let (spec, mut loose_cidrs, mut rules) = (root.get("spec"), Vec::new(), <[Vec<Rule>; 2]>::default());
+    let spec = root.get("spec");
+    let mut loose_cidrs = Vec::new();
+    let mut rules = <[Vec<Rule>; 2]>::default();
     let keys = ["subject", "ingress", "egress", "priority", "tier"];
     only(&spec, &keys[..3 + usize::from(kind != Kind::BaselineAdmin) + usize::from(kind == Kind::Cluster)])?;
     let priority = || spec.get("priority").whole_number(0, LAST_PRIORITY);

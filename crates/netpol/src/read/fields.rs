@@ -102,11 +102,9 @@ pub fn cidr(field: &Field, loose: &mut Vec<LooseCidr>) -> Read<Cidr> {
         field.problem(format!("{:?} is not a range; write one such as 10.0.0.0/8 or 1.2.3.4/32", clip(text)))
     };
     let cidr = Cidr::parse(text).ok_or_else(refusal)?;
-    loose.extend((cidr != cidr.network()).then(|| LooseCidr {
-        cidr,
-        path: field.path(),
-        origin: field.origin(),
-    }));
+    if cidr != cidr.network() {
+        loose.push(LooseCidr { cidr, path: field.path(), origin: field.origin() });
+    }
     Ok(cidr)
 }
 
@@ -133,19 +131,20 @@ impl Reader<'_> {
     }
 
     fn label_key(&self, key: &str, field: &Field) -> Read<String> {
-        match !self.strict || names::is_qualified_name(key) {
-            true => Ok(key.into()),
-            false => Err(field.problem(format!(
+        if self.strict && !names::is_qualified_name(key) {
+            return Err(field.problem(format!(
                 "no label can have the key {:?}; write NAME or example.com/NAME",
                 clip(key)
-            ))),
+            )));
         }
+        Ok(key.into())
     }
 
     pub fn selector(&self, field: &Field) -> Read<Selector> {
         only(field, &["matchLabels", "matchExpressions"])?;
-        let (labels, expressions, mut terms) =
-            (field.get("matchLabels"), field.get("matchExpressions"), Vec::new());
+        let labels = field.get("matchLabels");
+        let expressions = field.get("matchExpressions");
+        let mut terms = Vec::new();
         for key in labels.keys()? {
             let value = labels.get(key);
             terms.push(Term::equals(&self.label_key(key, &value)?, &self.label_value(&value)?));
@@ -159,7 +158,8 @@ impl Reader<'_> {
                 ("DoesNotExist", (false, true)),
             ];
             let (takes_values, negated) = choice(&expression.get("operator"), &operators)?;
-            let (key, listed) = (expression.get("key"), expression.get("values"));
+            let key = expression.get("key");
+            let listed = expression.get("values");
             let values = listed
                 .items()?
                 .iter()
@@ -194,15 +194,21 @@ impl Reader<'_> {
         };
         let mut annotations = metadata.value["annotations"].as_object().cloned().unwrap_or_default();
         annotations.remove(namespaced::LAST_APPLIED);
-        let (labels, finalizers) = (self.labels(&metadata.get("labels"))?, &metadata.value["finalizers"]);
-        Ok(
-            json!({"name": name, "namespace": namespace, "labels": labels, "annotations": annotations, "finalizers": finalizers}),
-        )
+        let labels = self.labels(&metadata.get("labels"))?;
+        let finalizers = &metadata.value["finalizers"];
+        Ok(json!({
+            "name": name,
+            "namespace": namespace,
+            "labels": labels,
+            "annotations": annotations,
+            "finalizers": finalizers,
+        }))
     }
 
     fn check_names(&self, field: &Field, metadata: &Value) -> Read<()> {
         only(field, &METADATA)?;
-        let (name, namespace) = (text(&metadata["name"]), text(&metadata["namespace"]));
+        let name = text(&metadata["name"]);
+        let namespace = text(&metadata["namespace"]);
         if !names::is_dns_subdomain(name) {
             return Err(field
                 .get("name")
@@ -211,11 +217,15 @@ impl Reader<'_> {
         if !namespace.is_empty() && !names::is_dns_label(namespace) {
             return Err(field.get("namespace").problem(names::DNS_LABEL_RULE));
         }
-        let (labels, annotations) = (field.get("labels"), field.get("annotations"));
+        let labels = field.get("labels");
+        let annotations = field.get("annotations");
         for key in labels.keys()? {
             self.label_key(key, &labels).and(self.label_value(&labels.get(key)))?;
         }
-        annotations.keys()?.into_iter().try_for_each(|key| annotations.get(key).text().map(drop))
+        for key in annotations.keys()? {
+            annotations.get(key).text()?;
+        }
+        Ok(())
     }
 
     pub fn policy(&self, root: &Field, kind: Kind) -> Read<(Policy, Value)> {

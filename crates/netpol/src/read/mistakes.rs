@@ -24,7 +24,9 @@ pub fn is_foreign_policy(group: &str, kind: &str) -> bool {
 
 /// For anything but a policy of the right kind.
 pub fn refuse(object: &Object) -> Result<(), Problem> {
-    let (root, kind, spec) = (object.root(), object.kind(), &object.value["spec"]);
+    let root = object.root();
+    let kind = object.kind();
+    let spec = &object.value["spec"];
     let group = kind::group_version(object.api_version()).0;
     let is_built_in = !group.contains('.') || group.ends_with("k8s.io");
     let misspelt =

@@ -38,8 +38,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (simplified, pod_range, settings) = Default::default();
-        Self { default_namespace: "default".into(), simplified, pod_range, settings }
+        Self {
+            default_namespace: "default".into(),
+            simplified: false,
+            pod_range: Addresses::default(),
+            settings: Arc::default(),
+        }
     }
 }
 
@@ -78,7 +82,9 @@ fn content(
     object: &Object,
     warnings: &mut Vec<Problem>,
 ) -> Result<Option<Content>, Problem> {
-    let (root, kind, api_version) = (object.root(), object.kind(), object.api_version());
+    let root = object.root();
+    let kind = object.kind();
+    let api_version = object.api_version();
     let group = kind::group_version(api_version).0;
     if root.is_repeated("kind") {
         return Err(root
@@ -110,9 +116,11 @@ fn content(
             let namespaced = kind == kind::POLICIES.kind;
             Spec::parse(&object.value["spec"], !namespaced)
                 .map_err(|errors| root.problem(errors.to_string()))?;
-            Some(Content::Tree(
-                json!({"kind": kind, "metadata": reader.metadata(&root, namespaced)?, "spec": object.value["spec"]}),
-            ))
+            Some(Content::Tree(json!({
+                "kind": kind,
+                "metadata": reader.metadata(&root, namespaced)?,
+                "spec": object.value["spec"],
+            })))
         }
         "Node" if is_core => {
             let addresses = workloads::addresses_in(&object.value["status"]["addresses"], "address");
@@ -129,7 +137,8 @@ fn content(
 }
 
 pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
-    let (origin, mut warnings) = (object.root().origin(), Vec::new());
+    let origin = object.root().origin();
+    let mut warnings = Vec::new();
     // A cluster may hold what was valid when it was stored.
     let reader = Reader { options, strict: !options.simplified && origin.file.is_some() };
     let content = content(&reader, object, &mut warnings)?;
@@ -161,7 +170,8 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
 /// A later item takes the place of an earlier one of its name, as when they are applied in turn.
 pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>) -> Network {
     let homeless = items.iter().find(|item| item.is_homeless).map(|item| item.origin.clone());
-    let (has_files, mut latest) = (items.iter().any(|item| item.origin.file.is_some()), BTreeMap::new());
+    let has_files = items.iter().any(|item| item.origin.file.is_some());
+    let mut latest = BTreeMap::new();
     for Item { identity, origin, content, warnings: own, is_base, .. } in items {
         warnings.extend(own);
         let Some(content) = content else { continue };
@@ -175,7 +185,9 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
         }
     }
     let mut network = Network::default();
-    let (mut tree, mut found, mut policies) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tree = Vec::new();
+    let mut found = Vec::new();
+    let mut policies = Vec::new();
     for ((_, namespace, _), (_, content)) in latest {
         if !namespace.is_empty() {
             network.namespaces.entry(namespace).or_default();
@@ -210,7 +222,8 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
             format!("this policy names no namespace, and {home} has no workloads; give --default-namespace");
         warnings.push(Problem { origin, message });
     }
-    (network.simplified, network.assumes_pod_range) = (options.simplified, options.pod_range.is_empty());
+    network.simplified = options.simplified;
+    network.assumes_pod_range = options.pod_range.is_empty();
     let seen = network
         .workloads
         .iter()
@@ -257,11 +270,9 @@ impl Reader<'_> {
                 .and(fields::only(&root.get("metadata"), &fields::METADATA))?;
             name.map(|name| fields::choice(&root.get("metadata").get("name"), &[(name, ())])).transpose()?;
             fields::rendered(&root.get("spec").get("parent"))?;
-            root.get("spec")
-                .get("resources")
-                .items()?
-                .iter()
-                .try_for_each(|resource| fields::only(resource, &["group", "resource", "mode"]))?;
+            for resource in root.get("spec").get("resources").items()? {
+                fields::only(&resource, &["group", "resource", "mode"])?;
+            }
         }
         let mut metadata = self.metadata(root, namespaced)?;
         metadata["deletionTimestamp"] = root.value["metadata"]["deletionTimestamp"].clone();

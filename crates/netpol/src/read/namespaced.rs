@@ -12,11 +12,13 @@ use crate::ports::{RulePorts, is_port_name};
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 fn ports(field: &Field) -> Read<RulePorts> {
-    let (entries, mut ports) = (field.items()?, RulePorts::default());
+    let entries = field.items()?;
+    let mut ports = RulePorts::default();
     for entry in &entries {
         only(entry, &["protocol", "port", "endPort"])?;
-        let (protocol, port, end) =
-            (protocol(&entry.get("protocol"))?, entry.get("port"), entry.get("endPort"));
+        let protocol = protocol(&entry.get("protocol"))?;
+        let port = entry.get("port");
+        let end = entry.get("endPort");
         match port.value {
             Value::Null | Value::String(_) if end.is_set() => {
                 return Err(end.problem("a range needs a number in `port`; give one, or drop endPort"));
@@ -27,7 +29,8 @@ fn ports(field: &Field) -> Read<RulePorts> {
                     *ports.names.entry(name.into()).or_default() |= &protocol.every_port()
                 }
                 _ => {
-                    let rule = "or a name of at most 15 lower-case letters, digits and single '-', with a letter in it";
+                    let rule = "or a name of at most 15 lower-case letters, digits and single '-', \
+                        with a letter in it";
                     return Err(port.problem(format!("give a number without quotes, {rule}")));
                 }
             },
@@ -43,7 +46,8 @@ fn ports(field: &Field) -> Read<RulePorts> {
 
 fn block(field: &Field, loose: &mut Vec<LooseCidr>) -> Read<Peer> {
     only(field, &["cidr", "except"])?;
-    let (whole, mut exceptions) = (cidr(&field.get("cidr"), loose)?, Vec::new());
+    let whole = cidr(&field.get("cidr"), loose)?;
+    let mut exceptions = Vec::new();
     for exception in field.get("except").items()? {
         let part = cidr(&exception, loose)?;
         if !whole.strictly_contains(&part) {
@@ -78,7 +82,9 @@ fn rule(reader: &Reader, field: &Field, direction: Direction, loose: &mut Vec<Lo
     only(field, &[direction.peers_field(), "ports"])?;
     let listed = field.get(direction.peers_field());
     let mut peers = listed.items()?.iter().map(|item| peer(reader, item, loose)).collect::<Read<Vec<_>>>()?;
-    peers.extend(peers.is_empty().then_some(Peer::Any));
+    if peers.is_empty() {
+        peers.push(Peer::Any);
+    }
     Ok(Rule {
         name: String::new(),
         action: Action::Allow,
@@ -89,7 +95,9 @@ fn rule(reader: &Reader, field: &Field, direction: Direction, loose: &mut Vec<Lo
 }
 
 pub fn spec(reader: &Reader, root: &Field) -> Read<Spec> {
-    let (spec, mut loose_cidrs, mut rules) = (root.get("spec"), Vec::new(), <[Vec<Rule>; 2]>::default());
+    let spec = root.get("spec");
+    let mut loose_cidrs = Vec::new();
+    let mut rules = <[Vec<Rule>; 2]>::default();
     only(&spec, &["podSelector", "policyTypes", "ingress", "egress"])?;
     let subject = Pods { namespaces: None, pods: reader.selector(&spec.get("podSelector"))? };
     for direction in Direction::BOTH {
@@ -97,8 +105,8 @@ pub fn spec(reader: &Reader, root: &Field) -> Read<Spec> {
             rules[direction as usize].push(rule(reader, &field, direction, &mut loose_cidrs)?);
         }
     }
-    let (field, spellings) =
-        (spec.get("policyTypes"), Direction::BOTH.map(|direction| (direction.policy_type(), direction)));
+    let field = spec.get("policyTypes");
+    let spellings = Direction::BOTH.map(|direction| (direction.policy_type(), direction));
     let types = field.items()?.iter().map(|item| choice(item, &spellings)).collect::<Read<Vec<_>>>()?;
     let listed = match types.len() {
         0 => [true, !rules[Direction::Egress as usize].is_empty()],

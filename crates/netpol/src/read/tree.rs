@@ -48,7 +48,8 @@ fn holds_a_tree(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy,
 }
 
 fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings>) -> Forest {
-    let (mut forest, mut declared) = (Forest::new(settings.clone()), BTreeSet::new());
+    let mut forest = Forest::new(settings.clone());
+    let mut declared = BTreeSet::new();
     for (name, labels) in &*namespaces {
         forest.set_namespace(
             &name.as_str().into(),
@@ -79,25 +80,32 @@ fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings
         }
     }
     for object in objects {
-        let (holder, name) = (part(object, "namespace"), part(object, "name"));
+        let holder = part(object, "namespace");
+        let name = part(object, "name");
         if object["kind"] == kind::HIERARCHIES.kind && &*name == names::HIERARCHY {
             forest.set_hierarchy(&holder, Some(Hierarchy::of(object)));
         } else if object["kind"] == kind::ANCHORS.kind && settings.manages(&holder) && settings.manages(&name)
         {
             forest.set_anchor(&holder, &name, Some(Anchor::of(object)));
             if declared.insert(name.clone()) {
-                let metadata = json!({"labels": {names::NAMESPACE_NAME: &*name}, "annotations": {names::SUBNAMESPACE_OF: &*holder}});
+                let metadata = json!({
+                    "labels": {names::NAMESPACE_NAME: &*name},
+                    "annotations": {names::SUBNAMESPACE_OF: &*holder},
+                });
                 forest.set_namespace(&name, Some(Namespace::of(&json!({"metadata": metadata}))));
                 namespaces.insert(name.to_string(), Labels::new());
             }
         }
     }
-    namespaces.iter_mut().for_each(|(name, labels)| *labels = forest.wanted_metadata(name, Field::Label));
+    for (name, labels) in namespaces.iter_mut() {
+        *labels = forest.wanted_metadata(name, Field::Label);
+    }
     forest
 }
 
 fn mode(objects: &[Value]) -> Mode {
-    let (kind, singular) = (kind::NETWORK_POLICIES.clone(), "networkpolicy".into());
+    let kind = kind::NETWORK_POLICIES.clone();
+    let singular = "networkpolicy".into();
     let served = vec![Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true }];
     let config = objects
         .iter()
@@ -152,10 +160,12 @@ pub fn grow(
     if !holds_a_tree(namespaces, objects, &policies) {
         return policies.into_iter().map(|(policy, _)| policy).collect();
     }
-    let (forest, mode) = (plant(namespaces, objects, settings), mode(objects));
+    let forest = plant(namespaces, objects, settings);
+    let mode = mode(objects);
     let mut warn =
         |origin: &Origin, message: String| warnings.push(Problem { origin: origin.clone(), message });
-    let (mut all, mut shelf) = (Vec::new(), BTreeMap::<String, BTreeMap<String, (Policy, Entry)>>::new());
+    let mut all = Vec::new();
+    let mut shelf = BTreeMap::<String, BTreeMap<String, (Policy, Entry)>>::new();
     let policies = with_boundaries(&forest, objects, policies);
     let mut unheard = policies
         .iter()

@@ -31,7 +31,9 @@ pub fn addresses_in(list: &Value, key: &str) -> Addresses {
 }
 
 fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
-    let (main, init, mut names) = (spec.get("containers"), spec.get("initContainers"), PortNames::new());
+    let main = spec.get("containers");
+    let init = spec.get("initContainers");
+    let mut names = PortNames::new();
     let sidecars = init.items()?.into_iter().filter(|container| container.value["restartPolicy"] == "Always");
     for container in main.items()?.into_iter().chain(sidecars) {
         for port in
@@ -50,8 +52,10 @@ fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
 impl Reader<'_> {
     /// Any kind with a pod in `spec.template` counts, such as an Argo Rollout.
     pub(super) fn workload(&self, root: &Field, kind: &str, group: &str) -> Read<Option<Found>> {
-        let (spec, status) = (root.get("spec"), &root.value["status"]);
-        let (jobs, is_pod) = (spec.get("jobTemplate"), kind == POD && group.is_empty());
+        let spec = root.get("spec");
+        let status = &root.value["status"];
+        let jobs = spec.get("jobTemplate");
+        let is_pod = kind == POD && group.is_empty();
         let holder = if kind == "CronJob" { jobs.get("spec") } else { spec };
         let template = if is_pod { *root } else { holder.get("template") };
         let is_built_in = CONTROLLERS.contains(&kind) && ["", "apps", "batch", "extensions"].contains(&group);
@@ -61,7 +65,8 @@ impl Reader<'_> {
         {
             return Ok(None);
         }
-        let (metadata, pod) = (self.metadata(root, true)?, template.get("spec"));
+        let metadata = self.metadata(root, true)?;
+        let pod = template.get("spec");
         let name = text(&metadata["name"]).to_owned();
         let mut labels = self.labels(&template.get("metadata").get("labels"))?;
         if is_built_in && self.strict {
@@ -100,8 +105,9 @@ impl Reader<'_> {
         });
         let replicas = if kind == "StatefulSet" { spec.value["replicas"].as_u64().unwrap_or(1) } else { 0 };
         let first = spec.value["ordinals"]["start"].as_u64().unwrap_or(0);
-        let (namespace, kind, ports) =
-            (text(&metadata["namespace"]).into(), kind.into(), port_names(&pod, self.options.simplified)?);
+        let namespace = text(&metadata["namespace"]).into();
+        let kind = kind.into();
+        let ports = port_names(&pod, self.options.simplified)?;
         let workload =
             Workload { namespace, name, kind, labels, ports, host_network, addresses, owner: None };
         Ok(Some(Found {
@@ -161,7 +167,9 @@ pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
             if pod.is_over && !simplified && above.contains_key(owner) {
                 continue;
             }
-            let (kind, name, addresses) = (kind.clone(), name.clone(), Addresses::default());
+            let kind = kind.clone();
+            let name = name.clone();
+            let addresses = Addresses::default();
             all.entry(owner.clone())
                 .or_insert_with(|| (Workload { kind, name, addresses, ..pod.workload.clone() }, None));
         }

@@ -21,8 +21,12 @@ pub fn text(findings: &[Finding]) -> String {
 pub fn json(findings: &[Finding]) -> Value {
     let each = |finding: &Finding| {
         json!({
-            "check": finding.check.id(), "object": finding.object, "field": finding.field, "message": finding.message,
-            "file": finding.origin.file.as_deref(), "line": finding.origin.file.as_ref().map(|_| finding.origin.line),
+            "check": finding.check.id(),
+            "object": finding.object,
+            "field": finding.field,
+            "message": finding.message,
+            "file": finding.origin.file.as_deref(),
+            "line": finding.origin.file.as_ref().map(|_| finding.origin.line),
         })
     };
     let [found, silenced] = [false, true]

@@ -29,7 +29,8 @@ impl Runs {
 
 /// Its members are described by `Report` in the script.
 fn report(listing: &mut Listing) -> Value {
-    let (network, ends) = (listing.matrix.network, &listing.matrix.ends);
+    let network = listing.matrix.network;
+    let ends = &listing.matrix.ends;
     let path = |entry: &Entry| {
         ends[entry.end].pod.map_or_else(Vec::new, |(workload, _)| network.ancestry(&workload.namespace))
     };
@@ -54,12 +55,15 @@ fn report(listing: &mut Listing) -> Value {
         [&rows, &columns].map(|entries| Vec::from_iter(entries.iter().map(describe)));
 
     // Ingress is alike down a column, as egress is along a row.
-    let (mut access, mut egress, mut ingress) =
-        (Vec::new(), Vec::new(), vec![Runs::default(); columns.len()]);
-    let (itself, mut used) = (listing.matrix.itself(), Table::default());
+    let mut access = Vec::new();
+    let mut egress = Vec::new();
+    let mut ingress = vec![Runs::default(); columns.len()];
+    let itself = listing.matrix.itself();
+    let mut used = Table::default();
     for from in &rows {
         listing.matrix.load(from.class);
-        let (mut accesses, mut verdicts) = (Runs::default(), Runs::default());
+        let mut accesses = Runs::default();
+        let mut verdicts = Runs::default();
         for (to, column) in columns.iter().zip(&mut ingress) {
             let cell = if from.is_single && from.end == to.end {
                 itself
@@ -75,7 +79,8 @@ fn report(listing: &mut Listing) -> Value {
     }
     let mut texts = Table::default();
     let mut reasons = |(direction, verdict): &(Direction, u32)| {
-        let (mut left, mut all) = (Ports::all(), Vec::new());
+        let mut left = Ports::all();
+        let mut all = Vec::new();
         for Reason { cause, ports } in &listing.matrix.verdicts[*verdict as usize].reasons {
             let named = if *ports == left && left != Ports::all() {
                 "All other ports".into()
@@ -95,7 +100,8 @@ fn report(listing: &mut Listing) -> Value {
         .map(|access| json!({"text": access.to_string(), "shade": shade(access)}));
     json!({
         "sources": sources, "destinations": destinations, "access": access, "egress": egress,
-        "ingress": Vec::from_iter(ingress.into_iter().map(|runs| runs.0)), "verdicts": verdicts, "texts": Vec::from_iter(texts),
+        "ingress": Vec::from_iter(ingress.into_iter().map(|runs| runs.0)),
+        "verdicts": verdicts, "texts": Vec::from_iter(texts),
         "accesses": Vec::from_iter([json!({"text": "", "shade": "blank"})].into_iter().chain(accesses)),
     })
 }
@@ -103,6 +109,7 @@ fn report(listing: &mut Listing) -> Value {
 pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
     // Inside a script element, only '<' can begin anything.
     let data = report(listing).to_string().replace('<', "\\u003c");
-    let (style, script) = (include_str!("../../page/page.css"), include_str!("../../page/page.js"));
+    let style = include_str!("../../page/page.css");
+    let script = include_str!("../../page/page.js");
     write!(out, include_str!("../../page/page.html"), style = style, data = data, script = script)
 }

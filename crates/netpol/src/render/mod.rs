@@ -14,11 +14,14 @@ use crate::ports::{Access, Ports};
 
 /// The class of a cell in a picture.
 fn shade(access: &Access) -> &'static str {
-    match () {
-        () if access.possible.is_empty() => "none",
-        () if access.sure != access.possible => "doubt",
-        () if access.sure == Ports::all() => "all",
-        () => "some",
+    if access.possible.is_empty() {
+        "none"
+    } else if access.sure != access.possible {
+        "doubt"
+    } else if access.sure == Ports::all() {
+        "all"
+    } else {
+        "some"
     }
 }
 

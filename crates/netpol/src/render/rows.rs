@@ -72,7 +72,10 @@ impl<'a> Table<'a> {
             Format::Dot => ("  ", " -> ", [from, to].map(|end| dot(end).into())),
         };
         self.rows += 1;
-        [start, &from, between, &to, rest].iter().try_for_each(|part| self.out.write_all(part.as_bytes()))
+        for part in [start, &from, between, &to, rest] {
+            self.out.write_all(part.as_bytes())?;
+        }
+        Ok(())
     }
 
     /// Gives the number of rows.
@@ -87,7 +90,8 @@ impl<'a> Table<'a> {
 
     fn access(&self, access: &Access, mut more: Value) -> String {
         let fields = || {
-            (more["allowed"], more["dependsOnPlugin"]) = (json!(access.sure), json!(access.doubtful()));
+            more["allowed"] = json!(access.sure);
+            more["dependsOnPlugin"] = json!(access.doubtful());
             more
         };
         let style = if access.sure.is_empty() { ", style=dashed" } else { "" };
@@ -116,12 +120,17 @@ pub fn reasons(network: &Network, direction: Direction, verdict: &Verdict) -> Va
             let written = rule.map(|rule| &policy.rules(direction)[rule]);
             let origin = written.map_or(&policy.origin, |rule| &rule.origin);
             json!({
-                "kind": policy.kind.as_str(), "namespace": policy.namespace, "name": policy.name, "inheritedFrom": policy.inherited_from,
+                "kind": policy.kind.as_str(), "namespace": policy.namespace, "name": policy.name,
+                "inheritedFrom": policy.inherited_from,
                 "rule": rule, "action": written.map(|rule| policy.kind.spell(rule.action)),
                 "file": origin.file.as_deref(), "line": origin.file.as_ref().map(|_| origin.line),
             })
         };
-        json!({"type": kind, "policies": Vec::from_iter(policies.into_iter().map(policy)), "text": network.explain(direction, cause)})
+        json!({
+            "type": kind,
+            "policies": Vec::from_iter(policies.into_iter().map(policy)),
+            "text": network.explain(direction, cause),
+        })
     };
     let each = verdict.reasons.iter().map(|entry| {
         let mut fields = reason(&entry.cause);
@@ -137,17 +146,19 @@ pub fn connections(
     listing: &mut Listing,
     explain: bool,
 ) -> Result<usize> {
-    let (mut table, mut rests) =
-        (Table::begin(out, format, "connections", &["allowed", "dependsOnPlugin"])?, Vec::new());
+    let mut table = Table::begin(out, format, "connections", &["allowed", "dependsOnPlugin"])?;
+    let mut rests = Vec::new();
     listing.each(explain, |matrix, link| {
-        let (access, network) = (link.cell.access as usize, matrix.network);
+        let access = link.cell.access as usize;
+        let network = matrix.network;
         if !explain {
             rests.extend(
                 matrix.accesses.iter().skip(rests.len()).map(|access| table.access(access, json!({}))),
             );
             return table.row(link.from, link.to, &rests[access]);
         }
-        let (mut fields, mut lines) = (json!({}), String::new());
+        let mut fields = json!({});
+        let mut lines = String::new();
         for (direction, verdict) in
             [(Direction::Egress, link.cell.egress), (Direction::Ingress, link.cell.ingress)]
         {
@@ -168,18 +179,16 @@ pub fn connections(
 }
 
 pub fn exposures(out: &mut dyn Write, format: Format, listing: &Listing, explain: bool) -> Result<usize> {
-    let (network, mut table) =
-        (listing.matrix.network, Table::begin(out, format, "exposures", &["allowed", "dependsOnPlugin"])?);
+    let network = listing.matrix.network;
+    let mut table = Table::begin(out, format, "exposures", &["allowed", "dependsOnPlugin"])?;
     for entry in listing.workloads.iter().filter(|entry| entry.in_focus) {
         let mut seen = std::collections::HashSet::new();
         for exposure in Direction::BOTH
             .into_iter()
             .flat_map(|direction| network.exposure(&listing.matrix.ends[entry.end], direction))
         {
-            let (peers, why) = (
-                format!("({}{})", exposure.peers, if exposure.in_part { ", in part" } else { "" }),
-                network.explain(exposure.direction, &exposure.cause),
-            );
+            let peers = format!("({}{})", exposure.peers, if exposure.in_part { ", in part" } else { "" });
+            let why = network.explain(exposure.direction, &exposure.cause);
             let mut rest = table.access(
                 &exposure.access,
                 json!({"direction": exposure.direction.field(), "inPart": exposure.in_part, "reason": why}),

@@ -24,7 +24,13 @@ pub fn result(rule: (usize, &str), level: &str, text: &str, object: &str, origin
     }
     // In a message, brackets make links and braces make placeholders.
     let text = text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
-    json!({"ruleId": rule.1, "ruleIndex": rule.0, "level": level, "message": {"text": text}, "locations": [location]})
+    json!({
+        "ruleId": rule.1,
+        "ruleIndex": rule.0,
+        "level": level,
+        "message": {"text": text},
+        "locations": [location],
+    })
 }
 
 /// Each rule is an id and a summary.
@@ -34,6 +40,9 @@ pub fn log<'a>(rules: impl Iterator<Item = (&'a str, &'a str)>, results: Vec<Val
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": {"name": "pleach", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}, "results": results}],
+        "runs": [{
+            "tool": {"driver": {"name": "pleach", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "results": results,
+        }],
     })
 }

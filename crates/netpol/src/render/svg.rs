@@ -13,7 +13,8 @@ const CELL: usize = 18;
 const CHARACTER: f64 = 7.3;
 const LEGEND: [(&str, &str); 4] =
     [("all", "all ports"), ("some", "some ports"), ("doubt", "depends on the plugin"), ("none", "closed")];
-const STYLE: &str = "text{font:12px monospace;fill:#1f2328}.all{fill:#1a5fb4}.some{fill:#8fc1f2}.doubt{fill:#f5a623}.none{fill:#eef0f2}";
+const STYLE: &str = "text{font:12px monospace;fill:#1f2328}\
+    .all{fill:#1a5fb4}.some{fill:#8fc1f2}.doubt{fill:#f5a623}.none{fill:#eef0f2}";
 
 pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
     let [rows, columns] = [&listing.sources, &listing.destinations]
@@ -22,16 +23,14 @@ pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
         (entries.iter().map(|entry| entry.title.chars().count()).max().unwrap_or(0) as f64 * CHARACTER)
             as usize
     };
-    let (left, top) = (extent(&rows) + 16, extent(&columns) + 48);
-    let (width, height) = ((left + columns.len() * CELL + 8).max(640), top + rows.len() * CELL + 8);
-    writeln!(
-        out,
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">"#
-    )?;
-    writeln!(
-        out,
-        r#"<title>Who can reach what</title><style>{STYLE}</style><rect width="100%" height="100%" fill="white"/>"#
-    )?;
+    let left = extent(&rows) + 16;
+    let top = extent(&columns) + 48;
+    let width = (left + columns.len() * CELL + 8).max(640);
+    let height = top + rows.len() * CELL + 8;
+    let size = format!(r#"width="{width}" height="{height}" viewBox="0 0 {width} {height}""#);
+    writeln!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" {size}>"#)?;
+    write!(out, "<title>Who can reach what</title><style>{STYLE}</style>")?;
+    writeln!(out, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
     let square = |class: &str, x: usize, y: usize| {
         format!(r#"<rect class="{class}" x="{x}" y="{y}" width="{0}" height="{0}""#, CELL - 2)
     };
@@ -61,7 +60,8 @@ pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
         )?;
         listing.matrix.load(from.class);
         for (column, to) in columns.iter().enumerate().filter(|(_, to)| from.pairs_with(to)) {
-            let (x, number) = (left + column * CELL, listing.matrix.row()[to.class as usize].access);
+            let x = left + column * CELL;
+            let number = listing.matrix.row()[to.class as usize].access;
             let access = &listing.matrix.accesses[number as usize];
             let title = format!("{} => {} : {access}", from.title, to.title);
             writeln!(out, "{}><title>{}</title></rect>", square(shade(access), x, y), markup(&title))?;

@@ -27,25 +27,33 @@ fn is_open(
     other: Option<usize>,
     side: Side,
 ) -> bool {
-    let (network, depth) =
-        (&policy["spec"]["network"], chains[own].iter().position(|ancestor| *ancestor == top).unwrap());
+    let network = &policy["spec"]["network"];
+    let depth = chains[own].iter().position(|ancestor| *ancestor == top).unwrap();
     let is_inside = other.is_some_and(|other| match network["isolate"].as_str().unwrap() {
         "Subtree" => chains[other].contains(&top),
         "EachChild" if depth > 0 => chains[other].contains(&chains[own][depth - 1]),
         _ => other == own,
     });
     let is_public = ["8.8.8.8", "1.1.1.1", "2001:db8::1"].contains(&side.peer.address);
-    let spec = json!({"policyTypes": ["Ingress", "Egress"], "ingress": network["allowFrom"], "egress": network["allowTo"]});
+    let spec = json!({
+        "policyTypes": ["Ingress", "Egress"],
+        "ingress": network["allowFrom"],
+        "egress": network["allowTo"],
+    });
     let shared = json!({"kind": "NetworkPolicy", "metadata": {"namespace": NAMES[own]}, "spec": spec});
     is_inside || (!side.ingress && is_public && network["internet"] == "Allow") || side.is_granted_by(&shared)
 }
 
 #[test]
 fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
-    let (mut judged, mut seen) = ([0; 2], [0; 2]);
+    let mut judged = [0; 2];
+    let mut seen = [0; 2];
     for seed in 0..150 {
-        let (mut maker, mut forest) = (Maker(Rng::with_seed(seed)), Forest::default());
-        let (mut chains, mut objects, mut policies) = (Vec::<Vec<usize>>::new(), Vec::new(), Vec::new());
+        let mut maker = Maker(Rng::with_seed(seed));
+        let mut forest = Forest::default();
+        let mut chains = Vec::<Vec<usize>>::new();
+        let mut objects = Vec::new();
+        let mut policies = Vec::new();
         for (number, name) in NAMES.into_iter().enumerate() {
             let parent = (number > 0 && !maker.one_in(5)).then(|| maker.0.usize(..number));
             chains.push([&[number][..], parent.map_or(&[], |index| &chains[index])].concat());
@@ -55,26 +63,37 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
             forest.set_namespace(&name.into(), Some(Namespace::of(&namespace)));
             objects.extend([namespace, maker.pod(name, "p")]);
             if number == 0 || maker.one_in(3) {
-                let (rules, isolate) = (
-                    maker.policy(name, "x")["spec"].take(),
-                    maker.pick(&["Subtree", "EachChild", "EachNamespace"]),
-                );
-                let network = json!({"isolate": isolate, "internet": maker.pick(&["Allow", "Deny"]), "allowFrom": rules["ingress"], "allowTo": rules["egress"]});
+                let rules = maker.policy(name, "x")["spec"].take();
+                let isolate = maker.pick(&["Subtree", "EachChild", "EachNamespace"]);
+                let network = json!({
+                    "isolate": isolate,
+                    "internet": maker.pick(&["Allow", "Deny"]),
+                    "allowFrom": rules["ingress"],
+                    "allowTo": rules["egress"],
+                });
                 let metadata = json!({"name": "t", "namespace": name});
-                policies.push((number, json!({"apiVersion": "pleach.dev/v1alpha1", "kind": "TenancyPolicy", "metadata": metadata, "spec": {"network": network}})));
+                policies.push((
+                    number,
+                    json!({
+                        "apiVersion": "pleach.dev/v1alpha1",
+                        "kind": "TenancyPolicy",
+                        "metadata": metadata,
+                        "spec": {"network": network},
+                    }),
+                ));
             }
         }
         let tenancy =
             Tenancy::of(policies.iter().map(|(_, policy)| (Place::of(policy), Policy::of(policy))), 0);
         objects.extend(policies.iter().map(|(_, policy)| policy.clone()));
         for (number, name) in (0..30).map(|number| (number, NAMES[number % 5])) {
-            let (policy, limits) = (
-                maker.policy(name, &format!("np{number}")),
-                tenancy.binding(&forest, name).limits(Widening::Deny),
-            );
+            let policy = maker.policy(name, &format!("np{number}"));
+            let limits = tenancy.binding(&forest, name).limits(Widening::Deny);
             let is_admitted = limits.is_none_or(|limits| escape(name, &policy["spec"], &limits).is_none());
             judged[usize::from(is_admitted)] += 1;
-            objects.extend(is_admitted.then_some(policy));
+            if is_admitted {
+                objects.push(policy);
+            }
         }
         // Namespaces get other labels after the policies were admitted.
         for (number, name) in NAMES.into_iter().enumerate() {
@@ -85,13 +104,12 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
         }
         let network = network(&objects);
         for _ in 0..150 {
-            let (own, direction, other) = (
-                maker.0.usize(..5),
-                maker.pick(&Direction::BOTH),
-                (!maker.one_in(3)).then(|| maker.0.usize(..5)),
-            );
-            let (protocol, port, address) =
-                (maker.pick(&Protocol::ALL[1..]), maker.pick(&PORTS), maker.pick(&OUTSIDE));
+            let own = maker.0.usize(..5);
+            let direction = maker.pick(&Direction::BOTH);
+            let other = (!maker.one_in(3)).then(|| maker.0.usize(..5));
+            let protocol = maker.pick(&Protocol::ALL[1..]);
+            let port = maker.pick(&PORTS);
+            let address = maker.pick(&OUTSIDE);
             let party =
                 |at: usize| Party { pod: &objects[2 * at + 1], namespace: &objects[2 * at], address: "" };
             let peer = other.map_or(Party { pod: &Value::Null, namespace: &Value::Null, address }, party);

@@ -48,14 +48,16 @@ impl Maker {
     }
 
     fn selector(&mut self, of_namespaces: bool) -> Value {
-        let (mut selector, value) = (json!({}), self.pick(&["x", "y"]));
+        let mut selector = json!({});
+        let value = self.pick(&["x", "y"]);
         if of_namespaces && self.one_in(4) {
             selector["matchLabels"] = json!({"kubernetes.io/metadata.name": self.pick(&NAMESPACES)});
         } else if self.one_in(3) {
             selector["matchLabels"] = json!({self.pick(&["a", "b"]): value});
         }
         let expression = |maker: &mut Self, _| {
-            let (key, values) = (maker.pick(&["a", "b"]), maker.pick(&[&["x"][..], &["y"], &["x", "y"]]));
+            let key = maker.pick(&["a", "b"]);
+            let values = maker.pick(&[&["x"][..], &["y"], &["x", "y"]]);
             match maker.pick(&["In", "NotIn", "Exists", "DoesNotExist"]) {
                 operator @ ("In" | "NotIn") => json!({"key": key, "operator": operator, "values": values}),
                 operator => json!({"key": key, "operator": operator}),
@@ -74,7 +76,13 @@ impl Maker {
     }
 
     pub fn pod(&mut self, namespace: &str, name: &str) -> Value {
-        let port = |maker: &mut Self, number| json!({"name": (["http", "dns"][number]), "containerPort": maker.pick(&PORTS), "protocol": maker.pick(&["TCP", "UDP"])});
+        let port = |maker: &mut Self, number| {
+            json!({
+                "name": (["http", "dns"][number]),
+                "containerPort": maker.pick(&PORTS),
+                "protocol": maker.pick(&["TCP", "UDP"]),
+            })
+        };
         let containers = [json!({"name": "c", "ports": self.some(0..3, port)})];
         let metadata = json!({"name": name, "namespace": namespace, "labels": self.labels()});
         json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": containers}})
@@ -87,7 +95,8 @@ impl Maker {
             2 => json!({"namespaceSelector": maker.selector(true), "podSelector": maker.selector(false)}),
             _ => {
                 let (cidr, inside) = maker.pick(&BLOCKS);
-                json!({"ipBlock": {"cidr": cidr, "except": Vec::from_iter(inside.iter().filter(|_| maker.0.bool()))}})
+                let except = Vec::from_iter(inside.iter().filter(|_| maker.0.bool()));
+                json!({"ipBlock": {"cidr": cidr, "except": except}})
             }
         };
         let port = |maker: &mut Self, _| {
@@ -96,7 +105,11 @@ impl Maker {
                 0 => json!({"protocol": protocol}),
                 1 => json!({"protocol": protocol, "port": maker.pick(&["http", "dns"])}),
                 2 => {
-                    json!({"protocol": protocol, "port": maker.pick(&PORTS[..3]), "endPort": maker.pick(&PORTS[2..])})
+                    json!({
+                        "protocol": protocol,
+                        "port": maker.pick(&PORTS[..3]),
+                        "endPort": maker.pick(&PORTS[2..]),
+                    })
                 }
                 _ => json!({"protocol": protocol, "port": maker.pick(&PORTS)}),
             }
@@ -111,33 +124,44 @@ impl Maker {
                 )
                 .into();
         }
-        json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name, "namespace": namespace}, "spec": spec})
+        json!({
+            "apiVersion": "networking.k8s.io/v1",
+            "kind": "NetworkPolicy",
+            "metadata": {"name": name, "namespace": namespace},
+            "spec": spec,
+        })
     }
 
     fn group(&mut self) -> Value {
         match self.0.bool() {
             true => json!({"namespaces": self.selector(true)}),
             false => {
-                json!({"pods": {"namespaceSelector": self.selector(true), "podSelector": self.selector(false)}})
+                json!({
+                    "pods": {"namespaceSelector": self.selector(true), "podSelector": self.selector(false)},
+                })
             }
         }
     }
 
     fn cluster_rule(&mut self, kind: &str, peers: &str) -> Value {
-        let (is_new, named) = (kind == "ClusterNetworkPolicy", self.one_in(4));
+        let is_new = kind == "ClusterNetworkPolicy";
+        let named = self.one_in(4);
         let peer = |maker: &mut Self, _| match peers == "to" && !named && maker.one_in(3) {
             true => json!({"networks": [maker.pick(&BLOCKS).0]}),
             false => maker.group(),
         };
         let port = |maker: &mut Self, _| {
-            let (protocol, start, end) =
-                (maker.pick(&["TCP", "UDP"]), maker.pick(&PORTS[..2]), maker.pick(&PORTS[2..]));
+            let protocol = maker.pick(&["TCP", "UDP"]);
+            let start = maker.pick(&PORTS[..2]);
+            let end = maker.pick(&PORTS[2..]);
             match (is_new, named, maker.0.bool()) {
                 (true, true, _) => json!({"destinationNamedPort": "http"}),
                 (false, true, _) => json!({"namedPort": "http"}),
                 (true, _, true) => json!({protocol.to_lowercase(): {"destinationPort": {"number": end}}}),
                 (true, _, false) => {
-                    json!({protocol.to_lowercase(): {"destinationPort": {"range": {"start": start, "end": end}}}})
+                    json!({
+                        protocol.to_lowercase(): {"destinationPort": {"range": {"start": start, "end": end}}},
+                    })
                 }
                 (false, _, true) => json!({"portNumber": {"protocol": protocol, "port": end}}),
                 (false, _, false) => json!({"portRange": {"protocol": protocol, "start": start, "end": end}}),
@@ -183,7 +207,9 @@ impl Maker {
         let kind = self.pick(&["AdminNetworkPolicy", "ClusterNetworkPolicy"]);
         objects.extend(self.some(0..5, |maker, number| maker.cluster_wide(kind, &format!("c{number}"))));
         let has_baseline = kind == "AdminNetworkPolicy" && self.0.bool();
-        objects.extend(has_baseline.then(|| self.cluster_wide("BaselineAdminNetworkPolicy", "default")));
+        if has_baseline {
+            objects.push(self.cluster_wide("BaselineAdminNetworkPolicy", "default"));
+        }
         objects
     }
 }

@@ -162,7 +162,8 @@ fn all_the_advice_can_be_taken_together() {
             ),
         ))
     };
-    let advised = "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}, podSelector: {matchLabels: {k8s-app: kube-dns}}}";
+    let advised = "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}, \
+        podSelector: {matchLabels: {k8s-app: kube-dns}}}";
     assert_eq!([to(advised), to("{ipBlock: {cidr: 169.254.20.10/32}}")], [[]; 2] as [[&str; 0]; 2]);
     assert_eq!(
         to("{ipBlock: {cidr: 128.0.0.0/1, except: [172.16.0.0/12, 192.168.0.0/16]}}"),
@@ -172,7 +173,8 @@ fn all_the_advice_can_be_taken_together() {
 
 #[test]
 fn a_copy_or_a_named_port_at_an_address_can_widen_too() {
-    let leaf = "---\n{apiVersion: hnc.x-k8s.io/v1alpha2, kind: SubnamespaceAnchor, metadata: {name: leaf, namespace: kid}}\n";
+    let leaf = "---\n{apiVersion: hnc.x-k8s.io/v1alpha2, kind: SubnamespaceAnchor, metadata: {name: leaf, \
+        namespace: kid}}\n";
     let from = |peer: &str| format!("ingress: [{{from: [{peer}]}}]");
     let limit =
         policy("top/limit", &from("{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kid}}}"));

@@ -54,7 +54,8 @@ fn has(cidr: &Value, address: &str) -> bool {
         IpAddr::V6(ip) => (6, ip.to_bits()),
     };
     let (base, length) = cidr.as_str().unwrap().split_once('/').unwrap();
-    let (base, address) = (bits(base), bits(address));
+    let base = bits(base);
+    let address = bits(address);
     base.0 == address.0 && (base.1 ^ address.1).leading_zeros() >= length.parse().unwrap()
 }
 
@@ -64,7 +65,8 @@ impl Party<'_> {
     }
 
     fn is_in(&self, group: &Value) -> bool {
-        let (namespaces, pods) = (&group["namespaces"], &group["pods"]);
+        let namespaces = &group["namespaces"];
+        let pods = &group["pods"];
         !self.pod.is_null()
             && !self.is_host()
             && ((namespaces.is_object() && selects(namespaces, self.namespace))
@@ -95,7 +97,8 @@ impl Side<'_> {
     }
 
     fn isolates(&self, policy: &Value) -> bool {
-        let (spec, [rules, _, name]) = (&policy["spec"], self.words());
+        let spec = &policy["spec"];
+        let [rules, _, name] = self.words();
         let lists = match items(&spec["policyTypes"]) {
             [] => self.ingress || !items(&spec[rules]).is_empty(),
             types => types.iter().any(|listed| listed == name),
@@ -109,7 +112,8 @@ impl Side<'_> {
 
     /// Whether a rule of this NetworkPolicy allows it.
     pub fn is_granted_by(&self, policy: &Value) -> bool {
-        let (peer, [rules, peers, _]) = (self.peer, self.words());
+        let peer = self.peer;
+        let [rules, peers, _] = self.words();
         let is_peer = |entry: &Value| match (&entry["ipBlock"], &entry["namespaceSelector"]) {
             (Value::Null, _) if peer.pod.is_null() || (peer.is_host() && !self.plugin.selects_hosts) => false,
             (Value::Null, Value::Null) => {
@@ -145,11 +149,9 @@ impl Side<'_> {
     fn tier<'a>(&self, objects: &'a [Value], tier: &str, old_kind: &str) -> Vec<&'a str> {
         let [rules, peers, _] = self.words();
         let is_port = |entry: &Value| {
-            let (new, number, range) = (
-                &entry[self.protocol.to_lowercase()]["destinationPort"],
-                &entry["portNumber"],
-                &entry["portRange"],
-            );
+            let new = &entry[self.protocol.to_lowercase()]["destinationPort"];
+            let number = &entry["portNumber"];
+            let range = &entry["portRange"];
             self.is_named(&entry["namedPort"])
                 || self.is_named(&entry["destinationNamedPort"])
                 || new["number"] == self.port

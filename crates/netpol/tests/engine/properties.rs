@@ -1,3 +1,5 @@
+//! Properties of the engine, checked on generated clusters.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
@@ -41,8 +43,8 @@ fn parties<'a>(objects: &'a [Value], end: &End) -> Vec<Party<'a>> {
             .find(|object| object["metadata"]["name"] == name && object["metadata"]["namespace"] == namespace)
             .unwrap()
     };
-    let (pod, namespace) =
-        (find(&workload.name, json!(workload.namespace)), find(&workload.namespace, Value::Null));
+    let pod = find(&workload.name, json!(workload.namespace));
+    let namespace = find(&workload.namespace, Value::Null);
     let addresses = pod["status"]["podIP"].as_str().map_or(PRIVATE.to_vec(), |ip| vec![ip]);
     addresses.into_iter().map(|address| Party { pod, namespace, address }).collect()
 }
@@ -56,8 +58,9 @@ fn an_answer_is_sure_just_when_every_plugin_gives_it() {
         let ends = ends(&network);
         for _ in 0..25 {
             let [from, to] = [(); 2].map(|()| &ends[maker.0.usize(..ends.len())]);
-            let (protocol, port, mut answers) =
-                (maker.pick(&Protocol::ALL[1..]), maker.pick(&PORTS), BTreeSet::new());
+            let protocol = maker.pick(&Protocol::ALL[1..]);
+            let port = maker.pick(&PORTS);
+            let mut answers = BTreeSet::new();
             for choices in 0..if from.is_node || to.is_node { 16 } else { 2 } {
                 let plugin = Plugin {
                     blocks_match_pods: choices & 1 > 0,
@@ -97,7 +100,8 @@ fn an_answer_is_sure_just_when_every_plugin_gives_it() {
 fn the_matrix_gives_each_pair_its_own_verdicts_and_every_port_a_reason() {
     for (seed, mut maker) in seeds(300) {
         let network = network(&maker.cluster());
-        let (ends, mut matrix) = (ends(&network), Matrix::new(&network, ends(&network)));
+        let mut matrix = Matrix::new(&network, ends(&network));
+        let ends = ends(&network);
         for (source, from) in ends.iter().enumerate() {
             matrix.load(matrix.class_of[source]);
             for (to, class) in ends.iter().zip(&matrix.class_of) {
@@ -135,7 +139,9 @@ fn a_list_and_a_diff_have_each_pair_once() {
         let mut objects = maker.cluster();
         let before = network(&objects);
         objects.push(maker.policy("n0", "np0"));
-        let (after, mut listed, mut changed) = (network(&objects), Vec::new(), Vec::new());
+        let after = network(&objects);
+        let mut listed = Vec::new();
+        let mut changed = Vec::new();
         let mut listing = Listing::new(&before, &Focus::default()).unwrap();
         let list = |matrix: &Matrix, link: pleach_netpol::listing::Link| {
             listed.push((
@@ -235,15 +241,13 @@ fn nothing_is_open_to_a_new_pod_that_its_exposure_does_not_show() {
 fn an_escape_is_real_and_what_is_contained_has_none() {
     let mut seen = [0; 2];
     for (seed, mut maker) in seeds(1500) {
-        let (limits, candidate) = (
-            maker.some(1..9, |maker, number| maker.policy("n0", &format!("limit{number}"))),
-            maker.policy("n0", "a"),
-        );
+        let limits = maker.some(1..9, |maker, number| maker.policy("n0", &format!("limit{number}")));
+        let candidate = maker.policy("n0", "a");
         let network = network(&[&limits[..], std::slice::from_ref(&candidate)].concat());
-        let (direction, (own, others)) =
-            (maker.pick(&Direction::BOTH), network.policies.split_first().unwrap());
-        let (known, grants) =
-            (maker.pick(&NAMESPACES), others.iter().flat_map(|policy| policy.grants(direction)).collect());
+        let direction = maker.pick(&Direction::BOTH);
+        let (own, others) = network.policies.split_first().unwrap();
+        let known = maker.pick(&NAMESPACES);
+        let grants = others.iter().flat_map(|policy| policy.grants(direction)).collect();
         let bounds = Bounds {
             namespace: "n0",
             direction,
@@ -270,10 +274,19 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
         match bounds.contain(own.grants(direction)) {
             Containment::Undecided => panic!("seed {seed} is undecided"),
             Containment::Escapes(example) => {
-                let ports = Vec::from_iter(example.port_name.iter().map(
-                    |name| json!({"name": name, "protocol": example.protocol.as_str(), "containerPort": example.port}),
-                ));
-                let pod = |namespace: &str, labels| json!({"metadata": {"namespace": namespace, "labels": labels}, "spec": {"containers": [{"ports": ports}]}});
+                let ports = Vec::from_iter(example.port_name.iter().map(|name| {
+                    json!({
+                        "name": name,
+                        "protocol": example.protocol.as_str(),
+                        "containerPort": example.port,
+                    })
+                }));
+                let pod = |namespace: &str, labels| {
+                    json!({
+                        "metadata": {"namespace": namespace, "labels": labels},
+                        "spec": {"containers": [{"ports": ports}]},
+                    })
+                };
                 let (peer, namespace, address) = match &example.other {
                     // No selector matches this, and it can still name a port.
                     Other::Address(address) => {
@@ -321,14 +334,27 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
 /// Nine pigeons do not fit eight holes, which takes any such search an age to show.
 #[test]
 fn containment_gives_up_and_does_not_guess() {
-    let term = |pigeon: usize, operator: &str, holes: Vec<String>| json!({"key": format!("p{pigeon}"), "operator": operator, "values": holes});
+    let term = |pigeon: usize, operator: &str, holes: Vec<String>| {
+        json!({
+            "key": format!("p{pigeon}"),
+            "operator": operator,
+            "values": holes,
+        })
+    };
     let peer = |terms: Vec<Value>| json!({"podSelector": {"matchExpressions": terms}});
     let holes = || (0..8).map(|hole| hole.to_string());
     let pairs = (0..9).flat_map(|a| (0..a).map(move |b| [a, b]));
     let clashes = pairs.flat_map(|pair| {
         holes().map(move |hole| peer(pair.map(|pigeon| term(pigeon, "In", vec![hole.clone()])).into()))
     });
-    let policy = |name: &str, from: Vec<Value>| json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": {"ingress": [{"from": from}]}});
+    let policy = |name: &str, from: Vec<Value>| {
+        json!({
+            "apiVersion": "networking.k8s.io/v1",
+            "kind": "NetworkPolicy",
+            "metadata": {"name": name},
+            "spec": {"ingress": [{"from": from}]},
+        })
+    };
     let seated = peer((0..9).map(|pigeon| term(pigeon, "In", holes().collect())).collect());
     let network = network(&[policy("a", vec![seated]), policy("b", clashes.collect())]);
     let grants = network.policies[1].grants(Ingress).collect();

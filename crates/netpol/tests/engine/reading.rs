@@ -22,7 +22,8 @@ pub fn workload(kind: &str, place: &str, labels: &str, pod: &str) -> String {
 pub fn policy(place: &str, spec: &str) -> String {
     let (namespace, name) = place.split_once('/').unwrap();
     format!(
-        "---\napiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{name: {name}, namespace: {namespace}}}\nspec: {{{spec}}}\n"
+        "---\napiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\n\
+         metadata: {{name: {name}, namespace: {namespace}}}\nspec: {{{spec}}}\n"
     )
 }
 
@@ -33,7 +34,8 @@ pub fn cluster_policy(spec: &str) -> String {
 }
 
 pub const TREE: &str = "---
-{apiVersion: hnc.x-k8s.io/v1alpha2, kind: HNCConfiguration, metadata: {name: config}, spec: {resources: [{resource: networkpolicies}]}}
+{apiVersion: hnc.x-k8s.io/v1alpha2, kind: HNCConfiguration, metadata: {name: config}, \
+spec: {resources: [{resource: networkpolicies}]}}
 ---
 {apiVersion: hnc.x-k8s.io/v1alpha2, kind: SubnamespaceAnchor, metadata: {name: kid, namespace: top}}
 ";
@@ -194,7 +196,8 @@ fn nodes_and_domain_names_are_in_doubt_until_they_are_known() {
     let text = pod.clone()
         + &cluster_policy("egress: [{action: Deny, to: [{nodes: {matchLabels: {role: control}}}]}]");
     assert_eq!(["10.0.0.1", "8.8.8.8", "b/host"].map(|to| outcome(&text, "a/p", to)), [Depends; 3]);
-    let node = "---\n{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {role: control}}, status: {addresses: [{address: 10.0.0.1}]}}\n";
+    let node = "---\n{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {role: control}}, \
+        status: {addresses: [{address: 10.0.0.1}]}}\n";
     assert_eq!(
         ["10.0.0.1", "10.0.0.2"].map(|to| outcome(&(text.clone() + node), "a/p", to)),
         [Blocked, Allowed]
@@ -204,7 +207,8 @@ fn nodes_and_domain_names_are_in_doubt_until_they_are_known() {
         [Depends, Blocked]
     );
     let named = cluster_policy(
-        "egress: [{action: Accept, to: [{domainNames: [example.com]}]}, {action: Deny, to: [{networks: [0.0.0.0/0]}]}]",
+        "egress: [{action: Accept, to: [{domainNames: [example.com]}]}, {action: Deny, \
+         to: [{networks: [0.0.0.0/0]}]}]",
     );
     assert_eq!(outcome(&(pod + &named), "a/p", "8.8.8.8"), Depends);
 }
@@ -239,7 +243,8 @@ fn nothing_in_the_input_is_lost() {
         ),
         Blocked
     );
-    let listed = "---\n{kind: List, metadata: {name: all}, items: [{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: kid}}]}";
+    let listed = "---\n{kind: List, metadata: {name: all}, items: [{apiVersion: networking.k8s.io/v1, \
+        kind: NetworkPolicy, metadata: {name: p, namespace: kid}}]}";
     assert_eq!(outcome(&(pods.clone() + listed), "top/a", "kid/b"), Blocked);
 
     // A namespace from a cluster keeps its place though its hierarchy is not among the files.
@@ -256,11 +261,13 @@ fn a_workload_has_the_labels_that_its_pods_get() {
         policy(
             "a/p",
             &format!(
-                "ingress: [{{from: [{{podSelector: {{matchExpressions: [{{key: {key}, operator: Exists}}]}}}}]}}]"
+                "ingress: [{{from: [{{podSelector: {{matchExpressions: [{{key: {key}, \
+                 operator: Exists}}]}}}}]}}]"
             ),
         )
     };
-    let cron = "---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: cron, namespace: a}, spec: {jobTemplate: {spec: {template: {}}}}}\n";
+    let cron = "---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: cron, namespace: a}, \
+        spec: {jobTemplate: {spec: {template: {}}}}}\n";
     let both = workload("StatefulSet", "a/db", "", "") + cron;
     assert_eq!(
         ["a/db", "a/cron"].map(|from| outcome(
