@@ -1,4 +1,4 @@
-//! Finding and reading kubeconfig files. An error never quotes one, for it holds credentials.
+//! Finds and reads kubeconfig files. Errors never quote their contents, which include credentials.
 
 use std::path::{Path, PathBuf};
 
@@ -9,14 +9,14 @@ use crate::ConnectError;
 
 const MAX_BYTES: u64 = 16 << 20;
 
-/// The merged files, and their names. `None` if there is none and none was asked for.
+/// Returns the merged kubeconfig and its file names, or `None` if no file exists and none was requested.
 pub fn load(given: Option<&Path>) -> Result<Option<(Kubeconfig, String)>, ConnectError> {
     let listed: Vec<PathBuf> = std::env::var_os("KUBECONFIG")
         .map(|list| std::env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect())
         .unwrap_or_default();
     let paths = match given {
         Some(path) => vec![path.to_owned()],
-        // Like kubectl, skip the absent ones, unless that is all of them.
+        // Like kubectl, skip missing files, unless all of them are missing.
         None if listed.iter().any(|path| path.exists()) => {
             listed.into_iter().filter(|path| path.exists()).collect()
         }

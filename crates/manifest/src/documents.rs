@@ -1,4 +1,4 @@
-//! From the text of a file to its objects.
+//! Splits the text of a file into documents, and parses each document into objects.
 
 use std::sync::Arc;
 
@@ -43,7 +43,7 @@ impl Fault {
     }
 }
 
-/// The text between the lines that are `---`, each with the number of lines before it.
+/// Splits `text` at its `---` lines. Each piece comes with the number of lines before it.
 pub fn pieces(text: &str) -> Vec<(&str, u32)> {
     let mut pieces = Vec::new();
     let mut start = 0;
@@ -66,7 +66,7 @@ pub fn pieces(text: &str) -> Vec<(&str, u32)> {
     pieces
 }
 
-/// The line of the first action that Helm or Jinja would have replaced.
+/// Returns the zero-based line of the first Helm or Jinja template action.
 fn template_line(piece: &str) -> Option<usize> {
     piece
         .lines()
@@ -94,7 +94,8 @@ pub fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
     })
 }
 
-/// The items of a list may leave out their type, as an API server's do.
+/// Calls `each` for every object in `value`, flattening lists. Items without a type get `implied`, because an
+/// API server omits the type from the items of a list.
 fn unpack(
     mut value: Value,
     marks: &[Mark],
@@ -105,7 +106,7 @@ fn unpack(
         fields.entry("apiVersion").or_insert_with(|| api_version.clone());
         fields.entry("kind").or_insert_with(|| kind.as_str().into());
     }
-    // A custom kind may end in the same word, but then it has a name, and its items have none.
+    // A custom kind may also end in "List", but such an object has a name and its items have no metadata.
     let is_list = value["metadata"]["name"].is_null()
         || value["kind"] == "List"
         || value["items"][0]["metadata"].is_object();
@@ -132,7 +133,8 @@ fn unpack(
     }
 }
 
-/// What `reduce` makes of each object in `text`, in order. Objects are dropped as they are reduced.
+/// Parses `text` and maps each object through `reduce`, in order. Each object is reduced as soon as it is
+/// parsed, which limits memory use.
 pub fn parse<T: Send>(
     file: &str,
     text: &str,

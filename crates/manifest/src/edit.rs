@@ -1,4 +1,4 @@
-//! Changing documents in place. Only the lines of what differs are written anew.
+//! Edits documents in place, rewriting only the lines of the values that differ.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use crate::{Origin, Problem};
 
 struct Editor<'a> {
     lines: Vec<&'a str>,
-    /// Lines, counted from 0, and what takes their place.
+    /// Each edit is a range of zero-based lines and the text that replaces them.
     edits: Vec<(Range<usize>, String)>,
 }
 
@@ -18,7 +18,7 @@ fn is_filler(line: &str) -> bool {
     line.trim().is_empty() || line.trim_start().starts_with('#')
 }
 
-/// `value` as block YAML, whose first line begins with `prefix` and the others with as many spaces.
+/// Renders `value` as block YAML. The first line starts with `prefix`, and the others are aligned with it.
 fn block(value: &Value, prefix: &str) -> String {
     let yaml = serde_saphyr::to_string(value).unwrap_or_default();
     let indent = " ".repeat(prefix.len());
@@ -29,7 +29,8 @@ fn block(value: &Value, prefix: &str) -> String {
 }
 
 impl Editor<'_> {
-    /// Makes the lines up to `end` say `new`, unless they are not a block map or list that can be changed in part.
+    /// Edits only the changed entries of a block map or list whose text ends at line `end`. Returns `None` if
+    /// the value cannot be edited entry by entry.
     fn within(&mut self, old: &Value, new: &Value, own: &[Mark], end: usize) -> Option<()> {
         let starts: Vec<_> = marks::parts(own).map(|part| part[0].line as usize - 1).collect();
         let span = |line: usize| {
@@ -95,7 +96,8 @@ impl Editor<'_> {
         Some(())
     }
 
-    /// `whole` is what replaces the lines if nothing less will do. Their comments then go before it.
+    /// Edits one value. If it cannot be edited entry by entry, `whole` replaces its lines and keeps their
+    /// comments.
     fn part(&mut self, old: &Value, new: &Value, own: &[Mark], span: Range<usize>, mut whole: String) {
         let before = self.edits.len();
         if self.within(old, new, own, span.end).is_some() {
@@ -122,7 +124,7 @@ impl Editor<'_> {
     }
 }
 
-/// Every document that is not empty, with the line that its text ends at.
+/// Returns every non-empty document, with its marks and the line where its text ends.
 fn all_documents(file: &str, text: &str) -> Result<Vec<(Value, Vec<Mark>, usize)>, Problem> {
     let mut all = Vec::new();
     for (piece, before) in pieces(text) {
@@ -135,21 +137,21 @@ fn all_documents(file: &str, text: &str) -> Result<Vec<(Value, Vec<Mark>, usize)
     Ok(all)
 }
 
-/// The documents as they are, with no list unpacked.
+/// Returns the documents of `text` as written, without flattening lists.
 pub fn values(file: &str, text: &str) -> Result<Vec<Value>, Problem> {
     all_documents(file, text).map(|all| all.into_iter().map(|(value, ..)| value).collect())
 }
 
-/// `text`, changed to say `wanted`: its own [`values`] in order, and then any new ones. Comments, key order
-/// and line ends stay, but JSON, and a map or list in flow style that changes, are written anew.
-/// The result is read again, and is refused unless it says just that.
+/// Edits `text` so that it parses to `wanted`, which lists its existing [`values`] in order and then any new
+/// documents. Comments, key order and line endings are kept, but JSON and changed flow-style collections are
+/// reformatted. The result is parsed again, and rejected unless it equals `wanted`.
 pub fn rewrite(file: &str, text: &str, wanted: &[Value]) -> Result<String, Problem> {
     let body = text.trim_start_matches('\u{feff}');
     let old = all_documents(file, text)?;
     if old.iter().map(|document| &document.0).eq(wanted) {
         return Ok(text.into());
     }
-    // The parser ends a line there too, so its lines would not be ours.
+    // The parser treats a lone CR as a line break, so its line numbers would differ from the editor's.
     if let Some(line) = body.lines().position(|line| line.contains('\r')) {
         let origin = Origin { file: Some(file.into()), line: line as u32 + 1 };
         return Err(Problem {

@@ -1,11 +1,11 @@
-//! A place in an object, which can name itself and its line in a message.
+//! A field of an object, which knows its path and line for use in error messages.
 
 use serde_json::Value;
 
 use crate::marks::{self, Mark, Step};
 use crate::{Object, Origin, Problem};
 
-/// An absent field is null, as it is to the API server.
+/// A field of an object. An absent field is null, as it is to the API server.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     pub value: &'a Value,
@@ -35,7 +35,7 @@ impl<'a> Field<'a> {
         !self.value.is_null()
     }
 
-    /// `spec.ingress[0].from`.
+    /// Returns the path of the field, such as `spec.ingress[0].from`.
     pub fn path(&self) -> String {
         match self.within {
             None => String::new(),
@@ -45,7 +45,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Its own line, or else that of the nearest part around it that has one.
+    /// Returns the field's line, or that of the nearest enclosing field if it has none.
     pub fn origin(&self) -> Origin {
         match (self.marks.first(), self.within) {
             (None, Some((parent, _))) => parent.origin(),
@@ -53,7 +53,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// `message` says what is wrong and what to do.
+    /// Creates a problem located at this field. `message` should say what is wrong and how to fix it.
     pub fn problem(&self, message: impl AsRef<str>) -> Problem {
         let path = if self.within.is_some() { self.path() + ": " } else { String::new() };
         Problem {
@@ -80,7 +80,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Null is the empty text.
+    /// Returns the field as a string. Null is read as the empty string.
     pub fn text(&self) -> Result<&'a str, Problem> {
         match self.value {
             Value::Null => Ok(""),

@@ -93,7 +93,8 @@ fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
             (entry.file_type().is_file() && is_manifest(entry.path())).then(|| Ok(entry.into_path()))
         }
         Err(error) => {
-            // A link back up leads to nothing new, and a broken one matters only if it is named as a manifest.
+            // A symlink loop has no I/O error and is skipped, as it leads to no new files. A broken symlink
+            // is an error only if it is named like a manifest.
             let path = error.path().unwrap_or(folder);
             let cause = error.io_error()?;
             let matters = cause.kind() != std::io::ErrorKind::NotFound || is_manifest(path);
@@ -108,13 +109,14 @@ fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
     found
 }
 
-/// These files and those below these folders, each once. `takes_all` is for hidden ones and templates too.
+/// Lists the given files and the manifests under the given folders, without duplicates. With `takes_all`,
+/// hidden files and templates are included.
 pub fn files(paths: &[PathBuf], takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
     let expand =
         |path: &PathBuf| if path.is_dir() { files_in(path, takes_all) } else { vec![Ok(path.clone())] };
     let mut files = Vec::from_iter(paths.iter().flat_map(expand));
     let mut seen = HashSet::new();
-    // One that is named twice is read at its last place, so that it still outranks what is before that.
+    // A file that is named twice keeps its last position, so that it still overrides the files before that.
     files.reverse();
     files.retain(|file| {
         file.iter().all(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
@@ -123,7 +125,7 @@ pub fn files(paths: &[PathBuf], takes_all: bool) -> Vec<Result<PathBuf, Problem>
     files
 }
 
-/// What `reduce` makes of each object in these files and below these folders, in order.
+/// Reads the given files and folders, and maps each object through `reduce`, in order.
 pub fn read<T: Send>(paths: &[PathBuf], reduce: impl Fn(Object) -> T + Sync) -> Vec<Result<T, Problem>> {
     let objects = |file: Result<PathBuf, Problem>| {
         let parsed = file.and_then(|path| match parse(&name_of(&path), &read_text(&path)?, &reduce) {

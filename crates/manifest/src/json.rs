@@ -1,11 +1,11 @@
-//! One JSON value, or several in a row.
+//! Parses one JSON value, or several concatenated values.
 
 use serde_json::{Deserializer, Value};
 
 use crate::documents::{Document, Fault, FaultKind};
 use crate::marks::{self, Mark, Step};
 
-/// Goes over text that is known to be JSON, for the lines alone.
+/// Scans text that is known to be valid JSON, to record the line of each field.
 struct Scanner<'a> {
     text: &'a str,
     at: usize,
@@ -14,7 +14,7 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    /// The first byte of the next value or closing bracket.
+    /// Skips separators, and returns the first byte of the next value or closing bracket.
     fn peek(&mut self) -> u8 {
         loop {
             match self.text.as_bytes().get(self.at) {

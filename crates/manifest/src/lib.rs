@@ -1,7 +1,9 @@
-//! The reader of users' files: folders and standard input, YAML and JSON, several documents and lists.
+//! Reads users' manifests from files, folders and standard input, as YAML or JSON, with multiple documents
+//! and lists.
 //!
-//! It reads scalars as kubectl does, and knows the line of every field. A document that cannot be
-//! read becomes a [`Problem`] and stops no other. No problem quotes a value, which may be a Secret's.
+//! Scalars are read as kubectl reads them, and every field keeps its line number. An unreadable document
+//! becomes a [`Problem`] and does not affect the others. Problems never quote a value, because it may belong
+//! to a Secret.
 
 mod documents;
 pub mod edit;
@@ -28,11 +30,11 @@ use self::marks::Mark;
 pub const MAX_BYTES: usize = 128 << 20;
 pub const MAX_DEPTH: usize = 127;
 
-/// A place in a file. What came from a cluster has none.
+/// A location in a file. An object that was read from a cluster has no file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Origin {
     pub file: Option<Arc<str>>,
-    /// From 1, or 0 for the file as a whole.
+    /// The one-based line number, or 0 for the whole file.
     pub line: u32,
 }
 
@@ -49,7 +51,7 @@ impl fmt::Display for Origin {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub origin: Origin,
-    /// What is wrong, and the remedy.
+    /// What is wrong, and how to fix it.
     pub message: String,
 }
 
@@ -72,7 +74,7 @@ pub struct Object {
     marks: Vec<Mark>,
 }
 
-/// An object that no file holds.
+/// Wraps a value that did not come from a file.
 impl From<Value> for Object {
     fn from(value: Value) -> Self {
         Self { value, file: None, marks: Vec::new() }
@@ -92,14 +94,14 @@ impl Object {
         self.value["apiVersion"].as_str().unwrap_or_default()
     }
 
-    /// `Role shop/reader`.
+    /// Returns the kind and name, such as `Role shop/reader`.
     pub fn title(&self) -> String {
         let part = |key| self.value["metadata"][key].as_str().filter(|text| !text.is_empty());
         let namespace = part("namespace").map(|namespace| format!("{namespace}/")).unwrap_or_default();
         format!("{} {namespace}{}", self.kind(), part("name").unwrap_or("(unnamed)")).trim_start().into()
     }
 
-    /// The places where a key is given again. As in kubectl, the last one holds.
+    /// Returns the location of each duplicate key. As in kubectl, the last occurrence wins.
     pub fn repeated_keys(&self) -> Vec<Origin> {
         marks::repeated(&self.marks)
             .into_iter()

@@ -1,27 +1,27 @@
-//! The lines of a value's parts, kept beside it in the order of the text.
+//! Line numbers for the fields of a value, stored as a flat list in document order.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-/// From a map or a list to one of its parts.
+/// One step of a path, from a map or list to one of its children.
 #[derive(Debug, Clone, Copy, Hash)]
 pub enum Step<'a> {
     Key(&'a str),
     Index(usize),
 }
 
-/// One part, followed by the marks of all that is in it.
+/// The position of one value. The marks of its descendants follow it in the list.
 #[derive(Debug, Clone, Copy)]
 pub struct Mark {
-    /// A hash, which spares a copy of every key. A collision could only misplace a message.
+    /// A hash of the step, which avoids copying every key. A collision could only misplace a message.
     step: u64,
     pub line: u32,
-    /// How many marks it spans, itself included.
+    /// The number of marks in this subtree, including this one.
     size: u32,
 }
 
-/// Begins a part, and gives what [`close`] takes.
+/// Starts the mark of a value, and returns the index to pass to [`close`].
 pub fn open(marks: &mut Vec<Mark>, step: Step, line: u32) -> usize {
     marks.push(Mark { step: FxBuildHasher.hash_one(step), line, size: 1 });
     marks.len() - 1
@@ -36,13 +36,13 @@ pub fn parts(marks: &[Mark]) -> impl Iterator<Item = &[Mark]> {
     std::iter::from_fn(move || rest.split_off(..rest.first()?.size as usize))
 }
 
-/// Several if a key is repeated.
+/// Returns the marks of each child at `step`. There are several if a key is duplicated.
 pub fn all_at<'a>(marks: &'a [Mark], step: Step) -> impl Iterator<Item = &'a [Mark]> + use<'a> {
     let step = FxBuildHasher.hash_one(step);
     parts(marks).filter(move |part| part[0].step == step)
 }
 
-/// Empty for what is absent, or came through an alias.
+/// Returns the marks of the child at `step`, which are empty if it is absent or came from an alias.
 pub fn part<'a>(marks: &'a [Mark], step: Step) -> &'a [Mark] {
     all_at(marks, step).last().unwrap_or_default()
 }

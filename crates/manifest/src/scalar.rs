@@ -1,8 +1,8 @@
-//! What an unquoted word means to kubectl, which follows YAML 1.1 but for dates and base 60.
+//! Resolves unquoted scalars as kubectl does, which follows YAML 1.1 except for dates and base 60.
 
 use serde_json::Value;
 
-/// `None` for infinity and NaN, which JSON lacks.
+/// Returns the value of an unquoted scalar, or `None` for infinity and NaN, which JSON cannot represent.
 pub fn resolve(text: &str) -> Option<Value> {
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
@@ -42,7 +42,7 @@ fn integer(text: &str) -> Option<Value> {
     }
 }
 
-/// A whole number reaches the server as an integer, however it was written.
+/// Parses a float. A whole number becomes an integer, because kubectl sends it to the server as one.
 fn float(text: &str) -> Option<Value> {
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
     Some(if number.fract() == 0.0 && number.abs() < 9e18 { (number as i64).into() } else { number.into() })

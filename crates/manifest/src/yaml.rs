@@ -1,4 +1,4 @@
-//! From the parser's events to values, within limits on nesting and on what aliases add.
+//! Builds values from the YAML parser's events, with limits on nesting and on alias expansion.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
@@ -9,7 +9,7 @@ use crate::documents::{Document, Fault, FaultKind};
 use crate::marks::{self, Mark, Step};
 use crate::{MAX_DEPTH, scalar};
 
-/// Anchors and aliases may copy this many times a document's own size, and no more than the most.
+/// Anchors and aliases may expand to this multiple of the document's size, up to `MOST_EXPANDED`.
 const EXPANSION: usize = 1000;
 const MOST_EXPANDED: usize = 64 << 20;
 
@@ -22,7 +22,7 @@ struct Builder<'a> {
     allowance: usize,
 }
 
-/// Roughly the bytes that it takes, and its depth.
+/// Returns the approximate memory size of `value` in bytes, and its depth.
 fn measure(value: &Value) -> (usize, usize) {
     let add = |(size, depth): (usize, usize), (key, part)| {
         let (inner_size, inner_depth) = measure(part);
@@ -50,7 +50,7 @@ impl<'a> Builder<'a> {
             Some(Err(error)) => {
                 self.line = self.lines_before + error.marker().line() as u32;
                 let why = error.info();
-                // Some messages end with the character that they stumbled on.
+                // Some messages end with the offending character, which may be part of a secret.
                 let why = why.split(": ").next().unwrap_or_default();
                 Err(self.fault(format!("this is not valid YAML ({why})"), "check the indentation and quotes"))
             }
@@ -146,7 +146,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// To kubectl, what is merged in outranks the keys before it, and the first of several maps the rest.
+    /// Handles a `<<` key. As in kubectl, merged keys override the keys before them, and the first of several
+    /// merged maps wins.
     fn merge(&mut self, map: &mut Map<String, Value>, depth: usize) -> Result<(), Fault> {
         let marked = self.marks.len();
         let event = self.next()?;

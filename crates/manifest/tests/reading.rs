@@ -1,4 +1,4 @@
-//! Files as people save them, and as they should not. `net.rs` of the cluster tests compares with kubectl.
+//! Tests of reading valid and invalid files. `net.rs` in the cluster tests compares the results with kubectl.
 
 #![allow(clippy::unwrap_used)]
 

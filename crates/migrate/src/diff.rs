@@ -1,4 +1,4 @@
-//! The edit to a file, as a unified diff that shows no Secret.
+//! Renders the edit to a file as a unified diff that never shows a Secret.
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! What a cluster shows of who uses an old version. The `apiVersion` of a fetched object shows nothing.
+//! Finds evidence in a cluster that clients use an old API version. The `apiVersion` of a fetched object is
+//! not evidence, because the server converts objects on read.
 
 use std::collections::BTreeMap;
 
@@ -20,9 +21,9 @@ pub const CAVEAT: &str = "The apiVersion that `kubectl get` shows is the one tha
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strength {
-    /// It was so once, and something newer says otherwise. It fails no run.
+    /// The version was used once, but newer evidence contradicts that. It does not affect the exit code.
     Weak,
-    /// The last write that is known, or a request by someone unknown.
+    /// The last known write used the version, or an unidentified client requested it.
     Likely,
     Strong,
 }
@@ -47,7 +48,7 @@ fn finding(standing: Standing, [namespace, name]: [&str; 2], strength: Strength,
     }
 }
 
-/// Kubernetes' own programs, which are upgraded with it.
+/// Returns whether a field manager is a Kubernetes component, which is upgraded with the cluster.
 fn is_built_in(manager: &str) -> bool {
     ["kube-controller-manager", "kube-apiserver", "kubelet", "api-priority-and-fairness-config-"]
         .iter()
@@ -57,12 +58,13 @@ fn is_built_in(manager: &str) -> bool {
 #[derive(Default)]
 pub struct Witness {
     pub findings: Vec<Finding>,
-    /// Whether it tells which version anyone has used.
+    /// Whether the object records the API version of any write.
     pub is_telling: bool,
     pub is_garbled: bool,
 }
 
-/// `listed_as` is the version that it was fetched in, which counts only if nothing else serves its kind.
+/// Collects the evidence in one object's metadata. `listed_as` is the version that it was fetched in, which
+/// counts as evidence only if the kind has no successor.
 pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Settings) -> Witness {
     let applied = metadata["annotations"][LAST_APPLIED].as_str().map(serde_json::from_str::<Value>);
     let writes = items(&metadata["managedFields"]);
@@ -126,7 +128,7 @@ fn standing_of([group, version, resource]: [&str; 3], settings: &Settings) -> Op
     settings.standing(&row.version, kind)
 }
 
-/// From an API server's `/metrics`.
+/// Collects the evidence in an API server's `/metrics` output.
 pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
     let each = |line: &str| {
         let labels = format!(",{}", line.strip_prefix("apiserver_requested_deprecated_apis{")?);
@@ -140,7 +142,8 @@ pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
             a scanner's or Kubernetes' own included";
         let standing = standing_of(["group", "version", "resource"].map(label), settings)
             .filter(|_| label("subresource").is_empty())?;
-        // Kubernetes itself watches a kind that has no other version.
+        // The evidence is weak if the kind has no other version, because Kubernetes itself then watches this
+        // one.
         let strength =
             if standing.api.replacement_api.is_empty() { Strength::Weak } else { Strength::Likely };
         Some(finding(standing, ["", ""], strength, note.into()))
@@ -148,7 +151,7 @@ pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
     metrics.lines().filter_map(each).collect()
 }
 
-/// The requests in audit logs, by version and client.
+/// Counts the requests in audit logs, by API version, resource and client.
 #[derive(Default)]
 pub struct Audit(BTreeMap<[String; 5], (usize, String)>);
 

@@ -1,4 +1,4 @@
-//! The record that Helm 3 stores for one revision of a release. It holds secrets, so no message quotes it.
+//! The record that Helm 3 stores for one revision of a release. It holds secrets, so messages never quote it.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 use crate::kustomize::Surroundings;
 use crate::{Defaults, Finding, Remedy, Settings, scan};
 
-/// What the name of a record starts with, where that of a file would be.
+/// The prefix of a record's name, which findings show in place of a file name.
 pub const TITLE: &str = "Helm release ";
 
-/// Each field as it was written, so that no number or order in the user's values changes.
+/// A release record. Fields are kept as raw JSON, so the numbers and key order of user values do not change.
 #[derive(Clone)]
 pub struct Record(BTreeMap<String, Box<RawValue>>);
 
@@ -32,7 +32,7 @@ pub struct Repair {
 }
 
 impl Repair {
-    /// The manifest, corrected. What nothing replaces is taken out, as Helm cannot look it up.
+    /// Returns the converted manifest. Objects with no replacement are removed, as Helm cannot look them up.
     fn manifest(&mut self, title: &str, manifest: &str, settings: &Settings) -> String {
         let mut corrected = String::new();
         let mut at = 0;
@@ -75,7 +75,7 @@ impl Repair {
 }
 
 impl Record {
-    /// `stored` is `data.release`, which a Secret encodes once more.
+    /// Decodes `data.release`, which has a second layer of base64 if it is stored in a Secret.
     pub fn decode(stored: &str, in_secret: bool) -> Result<Self, String> {
         let damaged = |_| "it is not a record of Helm 3, or is damaged; restore it from a backup".to_owned();
         let once = BASE64_STANDARD.decode(stored).map_err(|_| damaged(()))?;
@@ -117,7 +117,7 @@ impl Record {
         self.set("info", &info);
     }
 
-    /// Corrects its manifest and its hooks. As in pluto, a finding is called `RELEASE/NAME`.
+    /// Converts the record's manifest and hooks. As in pluto, each finding is named `RELEASE/NAME`.
     pub fn repair(&mut self, title: &str, settings: &Settings) -> Repair {
         let settings = &Settings { defaults: Defaults::Stored, ..settings.clone() };
         let mut repair = Repair::default();

@@ -1,6 +1,6 @@
-//! Kustomizations and their patches. Kustomize silently passes over a target that matches nothing, so an object
-//! and its patches are converted together or not at all. The patches are read twice: first for their [`Claim`]s,
-//! and then, once the objects are done, to follow them.
+//! Converts kustomizations and their patches. Kustomize silently ignores a target that matches nothing, so an
+//! object and its patches are converted together or not at all. Patches are scanned twice: first to collect
+//! their [`Claim`]s, and again to convert them after their objects.
 
 use std::collections::BTreeSet;
 
@@ -23,16 +23,16 @@ pub struct Identity {
     pub name: String,
 }
 
-/// A patch that depends on the form of some objects.
+/// Records that a patch depends on the API version or field layout of some objects.
 #[derive(Debug, Clone)]
 pub struct Claim {
     pub file: String,
     pub kind: String,
-    /// Empty for any.
+    /// The targeted API version, or empty for any version.
     pub version: String,
-    /// It may be a pattern, have a prefix or a suffix, or be empty for all.
+    /// The targeted name. It may be a pattern, have a prefix or suffix, or be empty to match all names.
     pub name: String,
-    /// Why it cannot follow their conversion.
+    /// The reason that the patch cannot be converted along with its objects, if there is one.
     pub obstacle: Option<String>,
 }
 
@@ -43,7 +43,8 @@ fn may_name(given: &str, name: &str) -> bool {
             && Regex::new(&format!("^(?:{given})$")).is_ok_and(|pattern| pattern.is_match(name)))
 }
 
-/// A Deployment of `extensions` gets a `rollingUpdate`, which no server takes beside `Recreate`.
+/// Returns an obstacle if a patch sets the `Recreate` strategy. A converted `extensions` Deployment gets a
+/// `rollingUpdate` field, and the server rejects the two together.
 pub(crate) fn recreation(kind: &str, patch: &str) -> Option<String> {
     (kind == "Deployment" && patch.contains("Recreate") && !patch.contains("rollingUpdate")).then(|| {
         "sets the strategy Recreate; have it remove rollingUpdate too, as with `rollingUpdate: null`".into()
@@ -52,19 +53,19 @@ pub(crate) fn recreation(kind: &str, patch: &str) -> Option<String> {
 
 pub type Reader<'a> = dyn Fn(&str) -> Option<String> + Sync + 'a;
 
-/// What other files say about one.
+/// What the kustomizations and other files say about the file being scanned.
 #[derive(Clone, Copy, Default)]
 pub struct Surroundings<'a> {
-    /// Whether its objects are to be noted for the kustomizations.
+    /// Whether to collect the identities of the file's objects, for the kustomizations scanned later.
     pub gathers: bool,
-    /// Whether a kustomization lists it as a patch.
+    /// Whether a kustomization lists the file as a patch.
     pub is_patch: bool,
-    /// The name in that patch's target, which outranks its own.
+    /// The name in that patch's `target`, which overrides the name in the patch itself.
     pub aimed_at: Option<&'a str>,
     pub claims: &'a [Claim],
-    /// Without it, every object is taken to be converted.
+    /// The objects in the other files. If this is `None`, every object is assumed to be converted.
     pub known: Option<&'a BTreeSet<Identity>>,
-    /// Reads a file that it names.
+    /// Reads a file that a kustomization refers to.
     pub read: Option<&'a Reader<'a>>,
 }
 
@@ -91,7 +92,7 @@ impl Surroundings<'_> {
         self.aimed_at.unwrap_or(text(&object["metadata"]["name"]))
     }
 
-    /// Of a patch's object, or of an object's patches.
+    /// Checks that a patch's object has been converted, or that an object's patches can be.
     pub(crate) fn require_consent(&self, object: &Value, standing: &Standing) -> Result<(), String> {
         let name = self.base_name(object);
         let api = &standing.api;
@@ -123,7 +124,7 @@ fn aim(entry: &Value) -> Option<&str> {
     entry.get("target").map(|target| text(&target["name"]))
 }
 
-/// The files that a kustomization applies as patches, each with the name in its target.
+/// Returns the files that a kustomization applies as patches, each with the name in its target.
 pub fn patch_files(kustomization: &Value) -> Vec<(&str, Option<&str>)> {
     let listed =
         items(&kustomization["patchesStrategicMerge"]).iter().chain(items(&kustomization["patches"]));
@@ -131,7 +132,7 @@ pub fn patch_files(kustomization: &Value) -> Vec<(&str, Option<&str>)> {
     listed.filter_map(each).filter(|(path, _)| !path.contains(['\n', '{'])).collect()
 }
 
-/// `patch` is the text of what is applied to it.
+/// Converts a target selector. `patch` is the text of the patch that is applied to the target.
 fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     let [group, version, kind, name, whole] =
         ["group", "version", "kind", "name", "apiVersion"].map(|key| text(&target.get("")[key]).to_owned());
@@ -145,7 +146,7 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
             obstacle,
         })
     };
-    // One that has a type of its own is converted as an object.
+    // A patch with its own `apiVersion` is converted as an object, so its paths need no check.
     let paths = if patch.contains("apiVersion") { String::new() } else { patch.replace('.', "/") };
     let moved = moved_fields(&kind)
         .iter()
@@ -197,7 +198,7 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     );
 }
 
-/// A patch that is written in the kustomization itself.
+/// Converts a patch that is written inline in the kustomization.
 fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str, aimed_at: Option<&str>) {
     let Some(patch) = kustomization.get(at).as_str().filter(|patch| patch.contains("apiVersion")) else {
         return;
@@ -233,7 +234,7 @@ pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Place) {
     for at in kustomization.each("/patchesStrategicMerge") {
         inline(visitor, kustomization, &at, None);
     }
-    // Each selects objects, and has paths into them beside or in that.
+    // Vars and replacements also select objects, and refer to their fields by path.
     let mut others = Vec::from_iter(kustomization.each("/vars").into_iter().map(|var| (var, "/objref")));
     for at in kustomization.each("/replacements") {
         others.extend(

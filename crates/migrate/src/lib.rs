@@ -1,4 +1,4 @@
-//! Finding removed API versions in manifests, and converting them with their meaning kept. It does no I/O.
+//! Finds removed API versions in manifests and converts them, preserving their meaning. It does no I/O.
 
 mod convert;
 pub mod diff;
@@ -14,15 +14,15 @@ use pleach_manifest::Origin;
 pub use self::scan::{Scan, Settings, scan};
 use self::table::Standing;
 
-/// What becomes of a default that the new version does not share.
+/// How to handle a field whose default differs in the new version.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Defaults {
-    /// The old one is written out.
+    /// Write the old default explicitly.
     #[default]
     Old,
-    /// The new one is taken, and listed.
+    /// Accept the new default, and mention the change in a note.
     New,
-    /// The object exists, and has the old one stored.
+    /// Do nothing, because the object exists and already has the old default stored.
     Stored,
 }
 
@@ -30,7 +30,7 @@ pub enum Defaults {
 pub enum Remedy {
     Fixable,
     Fixed,
-    /// With what a person must do.
+    /// The finding needs a manual change, which the text describes.
     Manual(String),
 }
 
@@ -43,6 +43,6 @@ pub struct Finding {
     pub remedy: Remedy,
     /// What the conversion changes or loses, or who uses the version.
     pub notes: Vec<String>,
-    /// Only for what a cluster shows.
+    /// The strength of the evidence, for a finding that comes from a cluster.
     pub strength: Option<evidence::Strength>,
 }

@@ -1,4 +1,4 @@
-//! One text: what is old in it, and the text with that converted.
+//! Scans one text for old API versions, and produces the converted text.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -25,15 +25,16 @@ const UNSAFE: &str = "the file's layout cannot be edited safely; write out the a
 pub struct Settings {
     pub table: Table,
     pub defaults: Defaults,
-    /// Whether what is only deprecated is passed over.
+    /// Whether to skip versions that are deprecated but not yet removed.
     pub only_removed: bool,
-    /// Empty for all.
+    /// The components to check, or empty for all.
     pub components: BTreeSet<String>,
 }
 
 impl Settings {
     pub fn heeds(&self, standing: &Standing) -> bool {
-        // With no target for its component, it may well be removed.
+        // Without a target release for its component, a deprecated version may already be removed, so keep
+        // it.
         (standing.removed || !self.only_removed || !self.table.targets.contains_key(&standing.api.component))
             && (self.components.is_empty() || self.components.contains(&standing.api.component))
     }
@@ -47,14 +48,14 @@ impl Settings {
 pub struct Scan {
     pub findings: Vec<Finding>,
     pub problems: Vec<Problem>,
-    /// The new text, if there is something to fix and all of it could be read and edited.
+    /// The converted text, if there is something to fix and every document could be read and edited.
     pub revised: Option<String>,
-    /// The objects that a kustomization could name, as they will be.
+    /// The objects that a kustomization could target, with their versions after conversion.
     pub identities: Vec<Identity>,
     pub objects: usize,
-    /// What its patches ask of the objects that they are for.
+    /// The constraints that the patches in this text place on their objects.
     pub claims: Vec<Claim>,
-    /// The lines, from 0, of each document that holds a Secret.
+    /// The zero-based line range of each document that holds a Secret.
     pub secrets: Vec<Range<usize>>,
     /// Whether a fix was abandoned because the layout of its document cannot be edited safely.
     pub is_uneditable: bool,
@@ -77,7 +78,7 @@ impl Visitor<'_> {
         }
     }
 
-    /// `pointer` is that of the field that names the version.
+    /// Records a finding. `pointer` locates the field that names the version.
     pub fn report(
         &mut self,
         object: &Place,
@@ -131,7 +132,8 @@ impl Visitor<'_> {
             notes: Vec::new(),
         };
         match object.attempt(|object| conversion.run(object)) {
-            // Helm only compares with what it has stored, and validates none of it.
+            // Helm only diffs against a stored manifest and does not validate it, so a new apiVersion is
+            // enough.
             Err(why) if is_stored => {
                 conversion.notes = vec![format!(
                     "only its apiVersion changes, so a rollback to this revision may be refused: {why}"
@@ -145,7 +147,7 @@ impl Visitor<'_> {
         Ok(conversion.notes)
     }
 
-    /// The objects that an autoscaler names, which no server checks.
+    /// Converts an autoscaler's references to other objects, which the API server does not validate.
     fn references(&mut self, object: &mut Place, is_reported: bool) {
         let described =
             object.each("/spec/metrics").into_iter().map(|metric| metric + "/object/describedObject");
@@ -164,7 +166,8 @@ impl Visitor<'_> {
         }
     }
 
-    /// A PodSecurityConfiguration is a part of some other file, and must also not be newer than the target.
+    /// Converts each PodSecurityConfiguration under `part`. One may be nested in another document, and its
+    /// version must also not be newer than the target supports.
     fn pod_security(&mut self, part: &mut Place) {
         let Some(target) = self.settings.table.targets.get(KUBERNETES) else { return };
         let version = text(part.get("/apiVersion")).to_owned();
@@ -204,7 +207,7 @@ impl Visitor<'_> {
         }
     }
 
-    /// The items of a list of one kind may leave their type to it, and are then converted all or not at all.
+    /// Converts a list. Items may inherit the list's type, in which case all are converted or none.
     fn list(&mut self, list: &mut Place, version: &str, of: &str) {
         let first = self.scan.findings.len();
         let standing = self.settings.standing(version, of);
@@ -325,7 +328,7 @@ impl Visitor<'_> {
     }
 }
 
-/// With the unit's own new text.
+/// Scans one unit. The result's `revised` holds the new text of this unit only.
 fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &Surroundings) -> Scan {
     let (mut draft, lines) = match unit.read(file) {
         Ok(read) => read,

@@ -1,4 +1,4 @@
-//! The table of removals, and where one of its versions stands on a target.
+//! The table of API removals, and the status of each API version in a target release.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -11,7 +11,7 @@ pub const KUBERNETES: &str = "k8s";
 /// The component of HNC's old kinds and keys, which pleach has never served.
 pub const HNC: &str = "hnc";
 
-/// A release. What a distribution puts after the numbers does not count.
+/// A release number. Parsing ignores a distribution's suffix, such as `-eks-1`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Release(pub [u32; 3]);
@@ -60,7 +60,7 @@ pub struct Row {
     pub successors: Vec<(String, Release)>,
     #[serde(default = "kubernetes")]
     pub component: String,
-    /// Why it is only reported.
+    /// The reason that this version is reported but not converted, if there is one.
     pub manual: Option<String>,
 }
 
@@ -68,7 +68,7 @@ fn kubernetes() -> String {
     KUBERNETES.into()
 }
 
-/// As pluto writes one, in its output and in a file of additional versions. What is empty is not known.
+/// An API version in pluto's format, for output and for additional-versions files. Unknown fields are empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Api {
@@ -92,7 +92,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    /// For what is wrong whatever the target.
+    /// Returns the status of a version that must be replaced regardless of the target release.
     pub(crate) fn obsolete(component: &str, version: &str, kind: &str, replacement: &str) -> Self {
         let api = Api {
             version: version.into(),
@@ -108,12 +108,12 @@ impl Standing {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
-    /// Their date.
+    /// The date of the sources that the table was compiled from.
     pub sources: String,
-    /// The last release of Kubernetes whose removals were settled by then.
+    /// The last Kubernetes release whose removals were final on that date.
     pub knows: Release,
     pub apis: Vec<Row>,
-    /// By component.
+    /// The target release of each component.
     #[serde(skip)]
     pub targets: BTreeMap<String, Release>,
     #[serde(skip)]
@@ -146,7 +146,7 @@ impl Table {
         self.apis.push(row);
     }
 
-    /// Takes in a file of pluto's. What the table has already stays as it is.
+    /// Adds the entries of a pluto additional-versions file. Existing rows take precedence.
     pub fn add(&mut self, file: &Object) -> Result<(), Problem> {
         let refusal = |why: String| Problem {
             origin: file.root().origin(),
@@ -194,7 +194,7 @@ impl Table {
         self.rows_of(version).find(|row| row.kinds.iter().any(|listed| listed == kind))
     }
 
-    /// Whether it is one of the versions that replace another.
+    /// Returns whether `version` is the successor of some older version of `kind`.
     pub fn is_successor(&self, version: &str, kind: &str) -> bool {
         self.apis.iter().any(|row| {
             row.kinds.iter().any(|listed| listed == kind)
@@ -202,8 +202,8 @@ impl Table {
         })
     }
 
-    /// With the newest successor that the target serves, or else the first to come. With no target for its
-    /// component, a version counts as deprecated, and not as removed.
+    /// Returns the status of a row. The replacement is the newest successor that the target serves, or else
+    /// the earliest future one. Without a target for its component, a version is deprecated but not removed.
     pub fn standing_of(&self, row: &Row, kind: &str) -> Standing {
         let target = self.targets.get(&row.component).copied();
         let has_come =
@@ -232,7 +232,7 @@ impl Table {
         Standing { api, deprecated, removed, is_replaceable: served.is_some(), manual: row.manual.clone() }
     }
 
-    /// If it is deprecated or removed.
+    /// Returns the status of a version, if it is deprecated or removed in the target.
     pub fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
         Some(self.standing_of(self.row(version, kind)?, kind))
             .filter(|standing| standing.deprecated || standing.removed)

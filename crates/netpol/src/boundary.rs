@@ -1,4 +1,4 @@
-//! Whether a NetworkPolicy stays within a tenancy boundary.
+//! Checks whether a NetworkPolicy stays within a tenancy boundary.
 
 use pleach_manifest::Object;
 use serde_json::{Value, json};
@@ -7,8 +7,9 @@ use crate::containment::{Bounds, Containment};
 use crate::policy::{Direction, Kind};
 use crate::read::stored_policy;
 
-/// A connection that `spec` could allow and `limits` does not, as the end of "such as a connection …". Both are
-/// specs of NetworkPolicies in `namespace`. What cannot be judged counts as one.
+/// Describes a connection that `spec` could allow and `limits` does not, in words that complete "such as a
+/// connection …". Both are specs of NetworkPolicies in `namespace`. A spec that cannot be evaluated counts as
+/// a violation.
 pub fn escape(namespace: &str, spec: &Value, limits: &Value) -> Option<String> {
     let read = |spec: &Value| {
         let metadata = json!({"name": "policy", "namespace": namespace});

@@ -1,9 +1,9 @@
-//! Whether rules allow anything that other rules do not, for all the pods and namespaces that could
-//! ever exist.
+//! Checks whether one set of rules allows anything that another does not, over all the pods and namespaces
+//! that could ever exist.
 //!
-//! Pods and addresses are kept apart: an `ipBlock` is within another, or within a rule for any peer, but
-//! never within a selector. A named port may be any port of its protocol. So what is contained is so
-//! under every plugin.
+//! Pods and addresses are treated separately: an `ipBlock` can be contained in another `ipBlock` or in a rule
+//! for any peer, but never in a selector. A named port may be any port of its protocol. A result of
+//! "contained" therefore holds under every network plugin.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,7 +20,7 @@ use crate::selector::{Selector, Term};
 /// The problem is NP-hard, so the search gives up after comparing this many regions.
 const MOST_STEPS: usize = 2_000_000;
 
-/// A rule of a policy in one namespace, with the pods that it is for.
+/// A rule of a namespaced policy, with the selector of the pods that it applies to.
 #[derive(Clone, Copy)]
 pub struct Grant<'a> {
     pub subject: &'a Selector,
@@ -39,7 +39,7 @@ pub enum Other {
     Address(IpAddr),
 }
 
-/// A connection that is allowed, and outside the bounds.
+/// A connection that the rules allow and the bounds do not.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Example {
     pub direction: Direction,
@@ -47,7 +47,7 @@ pub struct Example {
     pub other: Other,
     pub protocol: Protocol,
     pub port: u16,
-    /// The name that the destination gives that port, if it needs one.
+    /// The name that the destination must give the port, if the rule uses a named port.
     pub port_name: Option<String>,
 }
 
@@ -79,16 +79,16 @@ impl fmt::Display for Example {
 pub enum Containment {
     Contained,
     Escapes(Box<Example>),
-    /// The search gave up. A guard must take this for an escape.
+    /// The search gave up. Admission must treat this as an escape.
     Undecided,
 }
 
-/// The set that rules are held against: all that `grants` allow, in one direction of one namespace.
+/// The connections that rules must stay within: all that `grants` allow, in one direction of one namespace.
 pub struct Bounds<'a> {
     pub namespace: &'a str,
     pub direction: Direction,
     pub grants: Vec<Grant<'a>>,
-    /// Labels that namespaces of these names are sure to have. Any other label may come or go.
+    /// The labels that each named namespace is guaranteed to have. Any other label may be added or removed.
     pub facts: BTreeMap<String, Labels>,
 }
 
@@ -96,7 +96,7 @@ pub struct Bounds<'a> {
 #[derive(Clone)]
 struct Block {
     region: Region,
-    /// `None` for pods.
+    /// The peers' addresses, or `None` if the peers are pods.
     addresses: Option<Addresses>,
     ports: Ports,
 }
@@ -110,7 +110,7 @@ impl Block {
         places && self.ports.overlaps(&other.ports) && self.region.overlaps(&other.region)
     }
 
-    /// How many ways there are to leave an overlapping block, roughly.
+    /// Estimates the number of pieces that remain after subtracting an overlapping block.
     fn exits(&self, other: &Self) -> usize {
         let by_address =
             self.addresses.iter().zip(&other.addresses).any(|(ours, theirs)| !theirs.covers(ours));
@@ -137,7 +137,8 @@ impl Block {
 }
 
 impl Bounds<'_> {
-    /// Nodes and domain names give none, as nothing is known of them.
+    /// Returns the blocks that a grant allows. Node and domain peers yield none, as their addresses are
+    /// unknown.
     fn blocks(&self, Grant { subject, rule }: Grant, ports: &Ports, any_is_pods: bool) -> Vec<Block> {
         let Some(subject) = Region::of(Space::Subject, subject) else { return Vec::new() };
         let of_pods = |pods: &Pods| {
@@ -159,7 +160,8 @@ impl Bounds<'_> {
         rule.peers.iter().flat_map(each).flatten().filter(|_| !ports.is_empty()).collect()
     }
 
-    /// What cannot exist: a namespace that lacks what is known of it.
+    /// Returns the blocks that cannot exist, because their namespace lacks a label that it is guaranteed to
+    /// have.
     fn impossible(&self) -> Vec<Block> {
         let mut blocks = Vec::new();
         for (name, labels) in &self.facts {
@@ -179,7 +181,8 @@ impl Bounds<'_> {
         blocks
     }
 
-    /// A part of `start` that none of `covers` touches. It always leaves the hardest to leave first.
+    /// Finds a part of `start` that none of `covers` overlaps, or returns `None` if `steps` runs out. It
+    /// first subtracts the cover that leaves the fewest pieces, to keep the search small.
     fn escape(start: Block, covers: &[Block], steps: &mut usize) -> Option<Option<Block>> {
         let mut waiting = vec![start];
         while let Some(block) = waiting.pop() {
@@ -206,7 +209,7 @@ impl Bounds<'_> {
         spans.sort_by_key(|(protocol, ..)| *protocol != Protocol::Tcp);
         let &(protocol, first, last) = spans.first()?;
         let other = match &block.addresses {
-            // One that reads as an ordinary host, if there is one.
+            // Prefer an address that looks like an ordinary host, to make the example easy to read.
             Some(all) => {
                 Other::Address(address_at((all & &Addresses::of_one("203.0.113.1")).first().or(all.first())?))
             }
@@ -227,7 +230,7 @@ impl Bounds<'_> {
         })
     }
 
-    /// Whether all that `grants` allow is within the bounds.
+    /// Checks whether everything that `grants` allow is within the bounds.
     pub fn contain<'g>(&self, grants: impl IntoIterator<Item = Grant<'g>>) -> Containment {
         let numbered =
             self.grants.iter().flat_map(|grant| self.blocks(*grant, &grant.rule.ports.numbers, false));

@@ -1,4 +1,4 @@
-//! The connections that one network opens and closes, against another.
+//! Finds the connections that are opened and closed between two versions of a network.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -19,8 +19,8 @@ pub struct Change<'a> {
 }
 
 impl Change<'_> {
-    /// It is sure only of ports that were surely closed and are surely open. For the rest of those
-    /// that are more open than they were, the plugin decides whether anything changes.
+    /// Returns the ports that `after` opens. A port is sure only if it went from surely closed to surely
+    /// open. For the other ports that became more open, the network plugin decides whether anything changes.
     fn gained(before: &Access, after: &Access) -> Access {
         let possible = &(&after.possible - &before.possible) | &(&after.sure - &before.sure);
         Access { sure: &after.sure - &before.possible, possible }
@@ -37,7 +37,7 @@ impl Change<'_> {
 
 #[derive(Default)]
 struct Side {
-    /// Before and after. A workload may be in only one.
+    /// The class before and after the change. A workload may exist in only one of the networks.
     classes: [Option<u32>; 2],
     shown: bool,
     in_focus: bool,
@@ -46,7 +46,8 @@ struct Side {
 
 struct Pair<'a> {
     matrices: [Matrix<'a>; 2],
-    /// By the number of an access after, its number before, if it has one. It is filled as they come.
+    /// Maps each access number in the new matrix to that of the equal access in the old one, if any. It is
+    /// filled in as rows are loaded.
     same: Vec<Option<u32>>,
     known: usize,
 }
@@ -89,7 +90,7 @@ impl Pair<'_> {
     }
 }
 
-/// Each pair whose access differs: those from outside, and then each workload's.
+/// Visits each pair whose access differs, first with external sources and then by source workload.
 pub fn each(
     networks: [&Network; 2],
     focus: &Focus,

@@ -1,4 +1,4 @@
-//! What a workload's policies leave open to pods that do not exist yet.
+//! Finds what a workload's policies leave open to pods that do not exist yet.
 
 use pleach_core::{Labels, names};
 
@@ -10,24 +10,25 @@ use crate::region::{Region, Space};
 use crate::selector::Selector;
 use crate::verdict::{Cause, Doubt};
 
-/// Past this many kinds of pod that cluster-wide rules tell apart, none is taken to be denied.
+/// If cluster-wide rules distinguish more kinds of pod than this, the analysis assumes that none is denied.
 const MOST_KINDS: usize = 1024;
 
 pub struct Exposure {
     pub direction: Direction,
-    /// Such as `pods with app=web in any namespace`.
+    /// A description of the peers, such as `pods with app=web in any namespace`.
     pub peers: String,
-    /// What is open to at least one such pod, as far as the workload's own side goes.
+    /// The ports open to at least one such pod, considering only the workload's own policies.
     pub access: Access,
-    /// Cluster-wide rules close some of that to some of them.
+    /// Whether cluster-wide rules close some of those ports to some of those pods.
     pub in_part: bool,
     pub cause: Cause,
 }
 
 impl Network {
-    /// A pod, with its namespace's labels, of each kind in `region` that `cutters` tell apart.
+    /// Returns an example pod, with its namespace's labels, for each part of `region` that `cutters`
+    /// distinguish.
     fn kinds_of_pod(&self, region: Region, cutters: &[Region]) -> Option<Vec<(Workload, Labels)>> {
-        // A namespace that exists keeps its labels. Any other may get any.
+        // An existing namespace keeps its labels, while a new one could have any labels.
         let existing =
             region.namespace_names().into_iter().flatten().filter(|name| self.namespaces.contains_key(*name));
         let named: Vec<_> =
@@ -108,7 +109,7 @@ impl Network {
             match self.kinds_of_pod(region, &cutters) {
                 None => access = Access { sure: most.clone(), possible: most },
                 Some(kinds) => {
-                    // A cluster-wide rule may deny a name, so it is tried with each alone and with none.
+                    // A cluster-wide rule may deny a named port, so try each name alone, and then no name.
                     let namings =
                         names.iter().map(|(name, ports)| PortNames::from([(name.clone(), ports.clone())]));
                     for (ports, (pod, namespace)) in namings

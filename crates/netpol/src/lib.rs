@@ -1,8 +1,8 @@
 //! Who can reach what under Kubernetes' network policies, and why. It does no I/O.
 //!
 //! [`read`] turns objects into a [`Network`]. [`Network::verdict`] decides one direction between two
-//! ends, and everything else is built on it: [`matrix`] calls it once for each group of ends that no
-//! rule tells apart. [`containment`] reasons about all the pods and namespaces that could ever exist.
+//! endpoints, and everything else is built on it: [`matrix`] calls it once for each group of endpoints that
+//! no rule distinguishes. [`containment`] reasons about all the pods and namespaces that could ever exist.
 
 pub mod boundary;
 pub mod containment;
@@ -23,7 +23,7 @@ pub use pleach_core::net::{addresses, ports, selector};
 
 pub use self::network::Network;
 
-/// Up to three of `known` that `wanted` may be a slip for, the nearest first.
+/// Returns up to three names from `known` that `wanted` may be a typo for, the closest first.
 pub fn near<T: AsRef<str>>(wanted: &str, known: impl IntoIterator<Item = T>) -> Vec<String> {
     let wanted: String = wanted.to_lowercase().chars().take(300).collect();
     let score = |name: T| {

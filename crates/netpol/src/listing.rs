@@ -1,4 +1,4 @@
-//! The ends that a listing shows, and the connections between them in order.
+//! Selects the endpoints that a listing shows, and iterates over the connections between them in order.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -11,7 +11,7 @@ use crate::network::{End, POD, Workload};
 use crate::policy::Direction;
 use crate::{Network, near};
 
-/// Keeps the connections that have an end among these. With none, it keeps all.
+/// A filter that keeps the connections with an endpoint among these. An empty filter keeps all.
 #[derive(Debug, Clone, Default)]
 pub struct Focus {
     pub namespaces: Vec<String>,
@@ -46,7 +46,8 @@ impl Focus {
                 .any(|name| workload.is_called(name) || owner.is_some_and(|owner| owner.is_called(name)))
     }
 
-    /// A name that none of `networks` knows would give an empty answer, which reads as all closed.
+    /// Rejects a name that is in none of `networks`, because the empty result would suggest that all is
+    /// blocked.
     pub fn check(&self, networks: &[&Network]) -> Result<(), String> {
         let known = || networks.iter().flat_map(|network| network.namespaces.keys());
         if let Some(name) = self
@@ -85,7 +86,7 @@ pub(crate) fn unknown_workload<'a>(wanted: &str, all: impl Iterator<Item = &'a W
 }
 
 impl Workload {
-    /// `NS/NAME`, `NS/KIND/NAME`, or `NS/NAME[KIND]` as it prints.
+    /// Returns whether `text` names this workload, as `NS/NAME`, `NS/KIND/NAME` or `NS/NAME[KIND]`.
     pub fn is_called(&self, text: &str) -> bool {
         let Some(rest) = text.strip_prefix(&self.namespace).and_then(|rest| rest.strip_prefix('/')) else {
             return false;
@@ -108,7 +109,7 @@ impl Workload {
 }
 
 impl Network {
-    /// What the rules of these directions cut outside addresses by.
+    /// Returns the address sets by which the rules of these directions distinguish external addresses.
     pub(crate) fn address_sets(&self, directions: &[Direction]) -> BTreeSet<Addresses> {
         let rules = self
             .policies
@@ -118,14 +119,14 @@ impl Network {
     }
 }
 
-/// Addresses or a workload, as a row and a column.
+/// One row or column of a listing: a workload or a range of addresses.
 pub struct Entry {
     pub title: String,
-    /// Its place among the matrix's ends.
+    /// The index in [`Matrix::ends`].
     pub end: usize,
     pub class: u32,
     pub is_workload: bool,
-    /// It is one pod, so a connection to itself is no question.
+    /// Whether this is a single pod, whose connection to itself is not listed.
     pub is_single: bool,
     pub in_focus: bool,
 }
@@ -138,13 +139,13 @@ pub struct Link<'a> {
 
 pub struct Listing<'a> {
     pub matrix: Matrix<'a>,
-    /// Workloads by title. A pod that no rule tells from its owner is left out.
+    /// The workloads, sorted by title. A pod is omitted if no rule distinguishes it from its owner.
     pub workloads: Vec<Entry>,
     pub sources: Vec<Entry>,
     pub destinations: Vec<Entry>,
 }
 
-/// Joins neighbouring runs of addresses whose `T` is the same.
+/// Appends a run of addresses, merging it with the previous run if they are adjacent and have equal values.
 pub(crate) fn join<T: PartialEq>(runs: &mut Vec<((u128, u128), T)>, (first, last): (u128, u128), value: T) {
     match runs.last_mut() {
         Some(((_, end), same))
@@ -215,8 +216,8 @@ impl<'a> Listing<'a> {
         self.matrix.ends[entry.end].cells[0].runs()[0]
     }
 
-    /// Each pair with any connection: those from outside, and then each workload's. Neighbouring addresses
-    /// are joined where their access is the same, and with `by_reason` their verdicts too.
+    /// Visits each pair that has any connection, first with external sources and then by source workload.
+    /// Adjacent address ranges are merged if their access is equal, and with `by_reason` their verdicts too.
     pub fn each(
         &mut self,
         by_reason: bool,
@@ -281,7 +282,7 @@ impl<'a> Listing<'a> {
         Ok(())
     }
 
-    /// Leaves out the ends that are neither in focus nor connected to one that is.
+    /// Removes the endpoints that are neither in focus nor connected to one that is.
     pub fn drop_strangers(&mut self) {
         if self.workloads.iter().all(|entry| entry.in_focus) {
             return;

@@ -1,8 +1,8 @@
-//! Every pair of ends, a row at a time.
+//! Computes the access between every pair of endpoints, one row at a time.
 //!
-//! Ends that no rule tells apart form a class. A verdict depends only on the subject's class and on
-//! which of its peers match the other end, so those matches are followed down a trie, and the verdict is
-//! worked out once for each node that is reached.
+//! Endpoints that no rule distinguishes form a class. A verdict depends only on the subject's class and on
+//! which of its peers match the other endpoint. Those matches form a path in a trie, and the verdict is
+//! computed once for each node that is reached.
 
 use std::hash::Hash;
 
@@ -22,11 +22,11 @@ pub(crate) fn number<T: Hash + Eq>(table: &mut Table<T>, value: T) -> u32 {
 }
 
 const UNKNOWN: u32 = u32::MAX;
-/// The numbers of two accesses.
+/// `CLOSED` and `OPEN` are the indices of no access and full access in [`Matrix::accesses`].
 pub const CLOSED: u32 = 0;
 const OPEN: u32 = 1;
 
-/// The numbers of the two verdicts on a pair, and of the access that they leave.
+/// The indices of the two verdicts for a pair, and of the resulting access.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Cell {
     pub egress: u32,
@@ -34,22 +34,23 @@ pub struct Cell {
     pub access: u32,
 }
 
-/// A question that some rule asks of the other end.
+/// A test that some rule applies to the other endpoint.
 #[derive(PartialEq, Eq, Hash)]
 enum Question<'a> {
     IsNode,
-    /// With the policy's namespace if that matters, and the ports if the other end's names do.
+    /// A peer, with the policy's namespace if the peer is relative to it, and the rule's ports if they depend
+    /// on the other endpoint's port names.
     Peer(&'a Peer, &'a str, Option<&'a RulePorts>),
 }
 
-/// A question's number, and an end's answer: its match in each cell, and the ports that its names give.
+/// A question's index and an endpoint's answer: its match in each address cell, and its resolved named ports.
 type Answer = (u32, Vec<Match>, Ports);
 
 #[derive(PartialEq, Eq, Hash)]
 struct Class<'a> {
-    /// `None` outside the cluster.
+    /// The policies that select the class, or `None` outside the cluster.
     policies: Option<Vec<usize>>,
-    /// Only if its ingress rules ask for them.
+    /// The class's port names, if its ingress rules use named ports.
     port_names: Option<&'a PortNames>,
     answers: Vec<u32>,
 }
@@ -58,7 +59,7 @@ struct Class<'a> {
 struct TrieNode {
     verdict: u32,
     access: u32,
-    /// The last step taken from here, which the next mostly repeats.
+    /// Caches the last step taken from this node, because the next step is usually the same.
     last: (u32, u32),
 }
 
@@ -90,15 +91,16 @@ pub struct Matrix<'a> {
     pub network: &'a Network,
     pub ends: Vec<End<'a>>,
     pub class_of: Vec<u32>,
-    /// Each with its first end.
+    /// Each class, with the index of its first endpoint.
     classes: IndexMap<Class<'a>, usize, FxBuildHasher>,
-    /// By class, the questions of its egress rules.
+    /// For each class, the questions that its egress rules ask.
     asks: Vec<Vec<u32>>,
-    /// By question, the classes whose ingress rules ask it, and those that answer it, with the answer.
+    /// For each question, `askers` lists the classes whose ingress rules ask it, and `answerers` lists the
+    /// classes that answer it, with their answers.
     askers: Vec<Vec<u32>>,
     answerers: Vec<Vec<(u32, u32)>>,
     question_of: Vec<u32>,
-    /// It begins with a root for the ingress of each class, and then one for each one's egress.
+    /// The first nodes are the ingress root of each class, followed by the egress root of each class.
     trie: Trie,
     pub verdicts: Table<Verdict>,
     pub accesses: Table<Access>,
@@ -131,7 +133,7 @@ fn questions<'a>(
     rules(network, policies, direction).flat_map(of_rule).chain([Question::IsNode])
 }
 
-/// By end, the numbers of its answers, where they are not a plain no.
+/// Returns the indices of each endpoint's answers, omitting those that match nothing.
 fn answer_all(
     network: &Network,
     ends: &[End],
@@ -276,7 +278,7 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// Makes [`Matrix::row`] that of the class `from`.
+    /// Computes the row of the class `from`, which [`Matrix::row`] then returns.
     pub fn load(&mut self, from: u32) {
         if self.row.0 == from {
             return;
@@ -309,12 +311,13 @@ impl<'a> Matrix<'a> {
         self.row = (from, cells);
     }
 
-    /// By the destination's class. A class and itself are two of its pods.
+    /// Returns the loaded row, indexed by destination class. A class paired with itself means two distinct
+    /// pods.
     pub fn row(&self) -> &[Cell] {
         &self.row.1
     }
 
-    /// The cell of a pod and that very pod.
+    /// Returns the cell for a pod's connection to itself.
     pub fn itself(&mut self) -> Cell {
         let verdict = number(&mut self.verdicts, Verdict::open(Cause::Itself));
         Cell { egress: verdict, ingress: verdict, access: OPEN }

@@ -1,4 +1,4 @@
-//! Namespaces, workloads and policies, and which of them a peer matches.
+//! The model of a cluster's namespaces, workloads and policies, and the matching of peers against it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,7 +13,7 @@ use crate::verdict::Doubt;
 
 pub const POD: &str = "Pod";
 
-/// A pod, or the pods that a controller makes.
+/// A pod, or all the pods that one controller creates.
 #[derive(Debug, Clone, Default)]
 pub struct Workload {
     pub namespace: String,
@@ -22,9 +22,9 @@ pub struct Workload {
     pub labels: Labels,
     pub ports: PortNames,
     pub host_network: bool,
-    /// Empty unless it is a pod that runs.
+    /// The addresses of a running pod, and otherwise empty.
     pub addresses: Addresses,
-    /// The workload that a pod is one of.
+    /// For a pod, the index of the workload that owns it.
     pub owner: Option<usize>,
 }
 
@@ -43,28 +43,29 @@ pub struct Node {
 #[derive(Debug, Clone, Default)]
 pub struct Network {
     pub namespaces: BTreeMap<String, Labels>,
-    /// In order of namespace.
+    /// The workloads, sorted by namespace.
     pub workloads: Vec<Workload>,
-    /// In order of tier, namespace and priority.
+    /// The policies, sorted by tier, namespace and priority.
     pub policies: Vec<Policy>,
-    /// Empty if they are not known.
+    /// The nodes, or empty if they are unknown.
     pub nodes: Vec<Node>,
-    /// netpol-analyzer's simplifications.
+    /// Whether to apply netpol-analyzer's simplifications.
     pub simplified: bool,
-    /// Whether the pods' range is a default, and not the user's word.
+    /// Whether the pod address range is a default, because the user gave none.
     pub assumes_pod_range: bool,
-    /// Where a pod of unknown address may be, and then one on the host's network, as [`End::cells`].
+    /// The possible addresses of an ordinary pod and of a host-network pod, split as in [`End::cells`].
     ranges: [Vec<Addresses>; 2],
 }
 
-/// One end of a connection.
+/// One endpoint of a connection.
 #[derive(Debug, Clone)]
 pub struct End<'a> {
-    /// With its namespace's labels. `None` outside the cluster.
+    /// The workload and its namespace's labels, or `None` outside the cluster.
     pub pod: Option<(&'a Workload, &'a Labels)>,
-    /// Its address is in one of these, each of which is wholly in or out of any `networks`.
+    /// The endpoint's possible addresses, split so that each cell is wholly inside or outside every
+    /// `networks` peer.
     pub cells: std::borrow::Cow<'a, [Addresses]>,
-    /// It has a node's address.
+    /// Whether the endpoint has a node's address.
     pub is_node: bool,
 }
 
@@ -102,7 +103,7 @@ impl From<bool> for Match {
 }
 
 impl Pods {
-    /// `own` is the policy's namespace.
+    /// Returns whether this selects a workload, for a policy in the namespace `own`.
     pub fn matches(&self, own: &str, (workload, namespace): (&Workload, &Labels)) -> bool {
         self.namespaces.as_ref().map_or(workload.namespace == own, |selector| selector.matches(namespace))
             && self.pods.matches(&workload.labels)
@@ -130,18 +131,19 @@ impl Network {
         })
     }
 
-    /// The same pod, were its address anywhere.
+    /// Returns the same endpoint, but allowing it to have any address.
     pub fn anywhere<'a>(&self, end: &End<'a>) -> End<'a> {
         End { cells: self.cells(Addresses::every()).into(), ..end.clone() }
     }
 
-    /// A workload, which need not be one of this network's, in a namespace with these labels.
+    /// Returns the endpoint of a workload, which may be hypothetical, in a namespace with the given labels.
     pub fn end_in<'a>(&'a self, workload: &'a Workload, namespace: &'a Labels) -> End<'a> {
         let is_node = workload.host_network && !self.simplified;
         End { pod: Some((workload, namespace)), cells: self.ranges[usize::from(is_node)][..].into(), is_node }
     }
 
-    /// A pod with an owner stands for its successors too, so its own address is passed over.
+    /// Returns the endpoint of a workload. An owned pod also represents its replacements, so its current
+    /// address is ignored.
     pub fn end(&self, workload: usize) -> End<'_> {
         match &self.workloads[workload] {
             owned if owned.owner.is_some() => self.end_in(owned, &self.namespaces[&owned.namespace]),
@@ -159,7 +161,7 @@ impl Network {
         }
     }
 
-    /// No rule may tell one of `addresses` from another.
+    /// Returns an external endpoint. The caller must ensure that no rule distinguishes between `addresses`.
     pub fn outside(&self, addresses: Addresses) -> End<'_> {
         End { pod: None, cells: vec![addresses].into(), is_node: false }
     }
@@ -174,7 +176,7 @@ impl Network {
         self.policies_of(Tier::Admin, "").chain(self.policies_of(Tier::Baseline, ""))
     }
 
-    /// The policies that have it for a subject, in order.
+    /// Returns the policies that select `end` as their subject, in evaluation order.
     pub fn selecting(&self, end: &End) -> Vec<usize> {
         let Some(pod) = end.pod else { return Vec::new() };
         let candidates = self.cluster_wide().filter(|_| !end.is_node);
@@ -193,7 +195,7 @@ impl Network {
             ..self.workloads.partition_point(|workload| order(workload).is_le())
     }
 
-    /// `own` is the policy's namespace.
+    /// Returns the workloads that `pods` selects, for a policy in the namespace `own`.
     pub fn workloads_matching<'a>(&'a self, pods: &'a Pods, own: &'a str) -> impl Iterator<Item = usize> {
         let selected = pods.namespaces.iter().flat_map(|selector| {
             self.namespaces
@@ -207,7 +209,8 @@ impl Network {
             .filter(|index| pods.pods.matches(&self.workloads[*index].labels))
     }
 
-    /// The addresses that it matches, or may. They are all that sets outside addresses apart.
+    /// Returns the addresses that a peer may match. Nothing else distinguishes one external address from
+    /// another.
     pub fn addresses_of(&self, peer: &Peer) -> Addresses {
         match peer {
             Peer::Block(addresses) | Peer::Networks(addresses) => addresses.clone(),
@@ -221,7 +224,7 @@ impl Network {
         }
     }
 
-    /// Whether a peer of a policy in `own` matches `end`, if its address is in `cell`.
+    /// Returns whether a peer of a policy in `own` matches `end`, assuming that its address is in `cell`.
     pub fn matches(&self, peer: &Peer, own: &str, end: &End, cell: &Addresses) -> Match {
         let maybe = |doubt, may: bool| if may { Match::Maybe(doubt) } else { Match::No };
         match (peer, end.pod) {
@@ -244,13 +247,13 @@ impl Network {
         self.namespaces.get(namespace).map_or_else(|| vec![namespace], |labels| ancestry(namespace, labels))
     }
 
-    /// Whether the user has said that it is a pod's.
+    /// Returns whether `address` is in a pod range that the user gave explicitly.
     pub fn is_in_pod_range(&self, address: &Addresses) -> bool {
         !self.assumes_pod_range && self.ranges[0].iter().any(|cell| cell.overlaps(address))
     }
 }
 
-/// From the root down to the namespace itself, by its tree labels.
+/// Returns the path from the root down to `namespace`, according to its tree labels.
 pub fn ancestry<'a>(namespace: &'a str, labels: &'a Labels) -> Vec<&'a str> {
     let depth = |(key, depth): (&'a String, &String)| {
         Some((depth.parse::<u32>().ok()?, names::tree_label_owner(key)?))

@@ -1,4 +1,4 @@
-//! The four kinds of policy in one form, with their defaults applied.
+//! A common representation of the four kinds of policy, with their defaults applied.
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,17 +22,17 @@ impl Direction {
         if self == Self::Ingress { ingress } else { egress }
     }
 
-    /// The field that holds its rules.
+    /// Returns the name of the field that holds this direction's rules.
     pub fn field(self) -> &'static str {
         self.pick("ingress", "egress")
     }
 
-    /// The field that holds a rule's peers.
+    /// Returns the name of the field that holds a rule's peers.
     pub fn peers_field(self) -> &'static str {
         self.pick("from", "to")
     }
 
-    /// Its entry in `policyTypes`.
+    /// Returns this direction's entry in `policyTypes`.
     pub fn policy_type(self) -> &'static str {
         self.pick("Ingress", "Egress")
     }
@@ -72,7 +72,7 @@ impl Kind {
     }
 }
 
-/// In the order that they are asked.
+/// The tiers of policy, in evaluation order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
     Admin,
@@ -89,7 +89,7 @@ pub enum Action {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Pods {
-    /// `None` is the policy's own namespace, and for a copy that of the copy.
+    /// `None` means the policy's own namespace, which for a copy is the namespace of the copy.
     pub namespaces: Option<Selector>,
     pub pods: Selector,
 }
@@ -111,10 +111,10 @@ impl Pods {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Peer {
-    /// What a NetworkPolicy's rule without peers has.
+    /// Any peer, which is what a NetworkPolicy rule without peers allows.
     Any,
     Pods(Pods),
-    /// An `ipBlock`, less its exceptions.
+    /// An `ipBlock`, minus its exceptions.
     Block(Addresses),
     Networks(Addresses),
     Nodes(Selector),
@@ -136,7 +136,7 @@ pub struct Rule {
     pub origin: Origin,
 }
 
-/// A range that has host bits set, where it was written.
+/// A CIDR that has host bits set, and where it was written.
 #[derive(Debug, Clone)]
 pub struct LooseCidr {
     pub cidr: Cidr,
@@ -144,30 +144,30 @@ pub struct LooseCidr {
     pub origin: Origin,
 }
 
-/// What a source and its copies share.
+/// The part of a policy that a source and its copies share.
 #[derive(Debug, Clone)]
 pub struct Spec {
     pub tier: Tier,
     pub priority: u32,
     pub subject: Pods,
-    /// By direction. The rules of one that is not listed are inert.
+    /// Whether the policy applies to each direction. The rules of an unlisted direction have no effect.
     pub listed: [bool; 2],
     pub rules: [Vec<Rule>; 2],
-    /// It says nothing of ingress, and the default of `policyTypes` isolates that all the same.
+    /// Whether the policy has only egress rules, but isolates ingress too through the default `policyTypes`.
     pub isolates_ingress_by_default: bool,
     pub loose_cidrs: Vec<LooseCidr>,
-    /// The lint checks that its annotation turns off.
+    /// The lint checks that the policy's annotation turns off.
     pub silenced: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub kind: Kind,
-    /// Empty if it is cluster-wide.
+    /// The namespace, or empty for a cluster-wide policy.
     pub namespace: String,
     pub name: String,
     pub inherited_from: Option<String>,
-    /// It is generated from tenancy policies, and nobody can edit it.
+    /// Whether pleach generates the policy from tenancy policies, so that users cannot edit it.
     pub is_boundary: bool,
     pub origin: Origin,
     pub spec: Arc<Spec>,
@@ -178,7 +178,7 @@ impl Policy {
         self.spec.listed[direction as usize]
     }
 
-    /// The rules that count.
+    /// Returns the rules in effect, which are none if the direction is not listed.
     pub fn rules(&self, direction: Direction) -> &[Rule] {
         if self.lists(direction) { self.written_rules(direction) } else { &[] }
     }
@@ -187,7 +187,7 @@ impl Policy {
         &self.spec.rules[direction as usize]
     }
 
-    /// With where it is inherited from.
+    /// Returns the policy's name, with the namespace that it is inherited from, if any.
     pub fn in_full(&self) -> String {
         self.inherited_from
             .as_ref()

@@ -1,4 +1,4 @@
-//! One connection: whether it is allowed, why, and what would allow it.
+//! Evaluates one connection: whether it is allowed, why, and which policies would allow it.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -15,7 +15,7 @@ use crate::policy::{Action, Direction, Kind, Policy, Tier};
 use crate::ports::{Access, Ports, Protocol};
 use crate::verdict::{Cause, Verdict};
 
-/// What controllers put on pods, and change when they replace them.
+/// Labels that controllers put on pods, and change when they replace the pods.
 const PASSING_LABELS: [&str; 6] = [
     "pod-template-hash",
     "pod-template-generation",
@@ -34,7 +34,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// For an access that is narrowed to one port.
+    /// Returns the outcome of an access that has been narrowed to one port.
     pub fn of(access: &Access) -> Self {
         match (access.sure.is_empty(), access.possible.is_empty()) {
             (false, _) => Self::Allowed,
@@ -48,7 +48,7 @@ pub struct Reach {
     pub outcome: Outcome,
     pub egress: Verdict,
     pub ingress: Verdict,
-    /// The policies that would allow it.
+    /// The policies that would allow the connection.
     pub remedies: Vec<Value>,
     pub notes: Vec<String>,
 }
@@ -78,7 +78,7 @@ fn cidr_of(end: &End) -> String {
 }
 
 impl Network {
-    /// The two ends of a connection that a policy could decide.
+    /// Looks up the two endpoints of a connection, at least one of which must be in the cluster.
     pub fn ends(&self, from: &str, to: &str) -> Result<[End<'_>; 2], String> {
         let ends = [self.find(from)?, self.find(to)?];
         if ends.iter().all(|end| end.pod.is_none()) {
@@ -87,7 +87,7 @@ impl Network {
         Ok(ends)
     }
 
-    /// A pod or workload by name, or an address, which may be a pod's.
+    /// Looks up a pod or workload by name, or an endpoint by address, which may belong to a pod.
     pub fn find(&self, text: &str) -> Result<End<'_>, String> {
         if text.parse::<IpAddr>().is_ok() {
             let address = Addresses::of_one(text);
@@ -146,7 +146,8 @@ impl Network {
         Outcome::of(&egress.access.and(&ingress.access))
     }
 
-    /// A workload's pods, and two at most of those that are alike. Without any, the end itself.
+    /// Returns a workload's pods, keeping at most two of each identical group, or `end` itself if it has
+    /// none.
     fn members<'a>(&'a self, end: &End<'a>) -> Vec<End<'a>> {
         let owner = end.pod.map(|(workload, _)| std::ptr::from_ref(workload));
         let mut seen = BTreeMap::new();
@@ -163,7 +164,8 @@ impl Network {
         if pods.is_empty() { vec![end.clone()] } else { pods }
     }
 
-    /// Pods that are known outrank their template. If they differ, there is no one answer.
+    /// Evaluates a connection. Known pods take precedence over their template, and it is an error if they
+    /// disagree.
     pub fn reach(&self, from: &End, to: &End, protocol: Protocol, number: u16) -> Result<Reach, String> {
         let port = protocol.port(number);
         let senders = self.members(from);
@@ -238,7 +240,7 @@ impl End<'_> {
     }
 }
 
-/// One direction that is not sure to be open.
+/// Builds a policy that opens one direction of a connection, where that is not surely open.
 struct Remedy<'a> {
     network: &'a Network,
     direction: Direction,
@@ -260,7 +262,7 @@ impl Remedy<'_> {
             .take(200)
             .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' });
         let stem = format!("{}-{}", String::from_iter(plain), self.number);
-        // Applying it must not replace a policy.
+        // Pick an unused name, so that applying the remedy does not replace an existing policy.
         let numbered = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
         numbered
             .into_iter()
@@ -387,7 +389,7 @@ impl Remedy<'_> {
 }
 
 impl End<'_> {
-    /// One of its ports, by number or by name.
+    /// Resolves a port of this endpoint, given by number or by name.
     pub fn port(&self, given: &str, protocol: Option<Protocol>) -> Result<(Protocol, u16), String> {
         if let Ok(number @ 1..) = given.parse() {
             return Ok((protocol.unwrap_or(Protocol::Tcp), number));

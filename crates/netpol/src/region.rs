@@ -1,4 +1,4 @@
-//! Sets of all the label sets that could exist, for reasoning about pods and namespaces not made yet.
+//! Symbolic sets of label combinations, for reasoning about pods and namespaces that do not exist yet.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use pleach_core::{Labels, names};
 use crate::policy::Pods;
 use crate::selector::{Selector, Term};
 
-/// Whose labels.
+/// The object that a label belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Space {
     Subject,
@@ -15,11 +15,11 @@ pub enum Space {
     Peer,
 }
 
-/// What one key may be.
+/// The values that one label key may have.
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Choice {
     absent: bool,
-    /// Whether it is any value but those listed, and not one of them.
+    /// If true, every value except those in `listed` is allowed. If false, only those in `listed` are.
     others: bool,
     listed: BTreeSet<String>,
 }
@@ -60,7 +60,7 @@ impl Choice {
     }
 }
 
-/// A choice for each of some keys. It is never empty.
+/// A non-empty set of label combinations, given by a constraint on each of some keys.
 #[derive(Debug, Clone, Default)]
 pub struct Region(BTreeMap<(Space, String), Choice>);
 
@@ -70,13 +70,13 @@ impl Region {
         selector.0.iter().try_fold(Self::default(), term)
     }
 
-    /// The peers that `pods` selects in a policy of the namespace `own`.
+    /// Returns the peers that `pods` selects, for a policy in the namespace `own`.
     pub fn of_peers(pods: &Pods, own: &str) -> Option<Self> {
         let namespaces = pods.namespaces.clone().unwrap_or_else(|| Selector::of_namespace(own));
         Self::of(Space::Namespace, &namespaces)?.and(&Self::of(Space::Peer, &pods.pods)?)
     }
 
-    /// Every namespace has a name.
+    /// Returns the region in which the namespace has a name label, as every real namespace does.
     pub fn named() -> Self {
         let any = Choice { absent: false, ..Choice::FREE };
         Self([((Space::Namespace, names::NAMESPACE_NAME.into()), any)].into())
@@ -105,7 +105,7 @@ impl Region {
             .all(|(key, choice)| self.0.get(key).unwrap_or(&Choice::FREE).and(&choice.not()).is_empty())
     }
 
-    /// What is not in `other`, in parts that do not overlap.
+    /// Subtracts `other`, and returns the remainder as disjoint regions.
     pub fn without(&self, other: &Self) -> Vec<Self> {
         if !self.overlaps(other) {
             return vec![self.clone()];
@@ -119,13 +119,13 @@ impl Region {
         parts
     }
 
-    /// The names that the namespace can have, unless there is no end to them.
+    /// Returns the names that the namespace can have, or `None` if there are infinitely many.
     pub fn namespace_names(&self) -> Option<&BTreeSet<String>> {
         let choice = self.0.get(&(Space::Namespace, names::NAMESPACE_NAME.into()))?;
         (!choice.others).then_some(&choice.listed)
     }
 
-    /// One of its members, with as few labels as can be.
+    /// Returns one member of the region, with as few labels as possible.
     pub fn example(&self, of: Space) -> Labels {
         let choices = self.0.iter().filter(|((space, _), _)| *space == of);
         choices.filter_map(|((_, key), choice)| Some((key.clone(), choice.example()?))).collect()

@@ -1,7 +1,8 @@
-//! Deciding one direction of a connection, on every port at once.
+//! Decides one direction of a connection, on every port at once.
 //!
-//! The admin tier is asked, then NetworkPolicies, then the baseline tier, and what is left is allowed.
-//! Where the specification leaves a choice, each way is followed, and only what all allow is sure.
+//! The admin tier is evaluated first, then NetworkPolicies, then the baseline tier, and the remaining ports
+//! are allowed. Where the specification leaves a choice to the plugin, every option is evaluated, and a port
+//! is sure only if all of them allow it.
 
 use crate::Network;
 use crate::addresses::Addresses;
@@ -39,7 +40,7 @@ impl Doubt {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Cause {
-    /// With a doubt, the rule may not match at all.
+    /// A rule matched. If `doubt` is set, the match is uncertain.
     Rule {
         policy: usize,
         rule: usize,
@@ -62,7 +63,7 @@ pub struct Reason {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Verdict {
     pub access: Access,
-    /// In the order that they applied.
+    /// The reasons, in the order that they applied.
     pub reasons: Vec<Reason>,
 }
 
@@ -71,7 +72,7 @@ impl Verdict {
         Self { access: Access::all(), reasons: vec![Reason { cause, ports: Ports::all() }] }
     }
 
-    /// What bears on `ports`.
+    /// Restricts the verdict to `ports`.
     pub fn only(&self, ports: &Ports) -> Self {
         let narrow = |reason: &Reason| Reason { cause: reason.cause.clone(), ports: &reason.ports & ports };
         Self {
@@ -87,7 +88,7 @@ struct Trial<'a> {
     subject: &'a End<'a>,
     peer: &'a End<'a>,
     policies: &'a [usize],
-    /// The ports that some choice allows, and those that some choice denies.
+    /// `allowed` and `denied` are the ports that at least one plugin behaviour allows or denies.
     allowed: Ports,
     denied: Ports,
     reasons: Vec<Reason>,
@@ -110,7 +111,7 @@ impl Trial<'_> {
         self.policies.iter().copied().filter(counts).collect()
     }
 
-    /// Those of `open` that the rule matches or may, and whether it is sure to.
+    /// Returns the ports in `open` that the rule may match, and whether the match is certain.
     fn apply(
         &mut self,
         policy: usize,
@@ -130,7 +131,7 @@ impl Trial<'_> {
         (ports, doubt.is_none())
     }
 
-    /// Gives the ports that may go on to the next tier.
+    /// Evaluates a tier that is ordered by priority, and returns the ports that may reach the next tier.
     fn ordered_tier(&mut self, tier: Tier, cell: &Addresses, mut open: Ports) -> Ports {
         let all = &self.network.policies;
         let mut passed = Ports::default();
@@ -190,12 +191,12 @@ impl Trial<'_> {
 }
 
 impl Network {
-    /// What the policies of `subject` allow, from or to `peer`.
+    /// Returns what the policies of `subject` allow, from or to `peer`.
     pub fn verdict(&self, direction: Direction, subject: &End, peer: &End) -> Verdict {
         self.verdict_under(&self.selecting(subject), direction, subject, peer)
     }
 
-    /// `policies` are those that select the subject.
+    /// Like [`Network::verdict`], given the `policies` that select the subject.
     pub(crate) fn verdict_under(
         &self,
         policies: &[usize],
@@ -232,7 +233,7 @@ impl Network {
         }
         let access = Access { sure: &possible - &refused, possible };
         trial.note(Cause::Doubt(Doubt::PodAddress), &(&access.doubtful() - &split));
-        // A doubt that changes nothing is no reason.
+        // Drop the uncertain reasons for ports whose outcome they do not affect.
         let doubtful = access.doubtful();
         for reason in &mut trial.reasons {
             let is_doubted_rule = matches!(reason.cause, Cause::Rule { doubt: Some(Doubt::BlockOnPod), .. });
@@ -244,7 +245,7 @@ impl Network {
         Verdict { access, reasons: trial.reasons }
     }
 
-    /// One sentence, which leaves out the ports.
+    /// Describes a cause in one sentence, without its ports.
     pub fn explain(&self, direction: Direction, cause: &Cause) -> String {
         let place = |origin: &pleach_manifest::Origin| {
             origin.file.as_ref().map_or_else(String::new, |_| format!(" at {origin}"))

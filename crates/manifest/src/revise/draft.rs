@@ -1,10 +1,10 @@
-//! Values under change, with a record of each step.
+//! A mutable copy of parsed documents that records each edit made to it.
 
 use serde_json::{Value, json};
 
 #[derive(Clone)]
 pub(super) enum Action {
-    /// A new field goes ahead of the one called `before`, if that is there.
+    /// Sets a field. A new field is inserted above the field named `before`, if that exists.
     Set {
         to: String,
         value: Value,
@@ -13,7 +13,7 @@ pub(super) enum Action {
     Remove {
         at: String,
     },
-    /// With its comments. If it `keeps` the field, that is a copy, without them.
+    /// Moves a field with its comments. With `keeps`, it copies the field instead, without its comments.
     Move {
         from: String,
         to: String,
@@ -25,17 +25,17 @@ pub(super) enum Action {
 #[derive(Clone)]
 pub(super) struct Edit {
     pub action: Action,
-    /// The part whose text it changes.
+    /// The pointer to the subtree whose text this edit changes.
     pub scope: String,
 }
 
-/// It may hold a Secret, so it has no `Debug`. Places in it are JSON pointers.
+/// Documents being edited, addressed by JSON pointers. They may hold a Secret, so this has no `Debug`.
 pub struct Draft {
     value: Value,
     pub(super) edits: Vec<Edit>,
 }
 
-/// A key as one step of a pointer.
+/// Escapes a key for use as one segment of a JSON pointer.
 pub fn escaped(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
 }
@@ -44,7 +44,7 @@ pub(super) fn segments(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~")).collect()
 }
 
-/// From the shortest, which is empty, to the pointer itself.
+/// Returns the prefixes of a pointer, from the empty one up to the pointer itself.
 pub(super) fn prefixes(pointer: &str) -> impl DoubleEndedIterator<Item = &str> {
     pointer.match_indices('/').map(|(at, _)| &pointer[..at]).chain([pointer])
 }
@@ -74,7 +74,7 @@ impl Draft {
         prefixes(pointer).rfind(|prefix| self.value.pointer(prefix).is_some()).unwrap_or_default()
     }
 
-    /// What is missing on the way is made: a list for the step `0`, and else a map.
+    /// Stores `value`, creating any missing parent: a list if the next segment is `0`, and otherwise a map.
     fn put(&mut self, pointer: &str, value: Value) {
         let mut slot = &mut self.value;
         for step in segments(pointer) {
@@ -104,7 +104,7 @@ impl Draft {
     }
 }
 
-/// One part of a draft. Its methods take pointers from there.
+/// A position in a draft. Its methods take pointers relative to that position.
 pub struct Place<'a> {
     draft: &'a mut Draft,
     base: String,
@@ -119,7 +119,7 @@ impl Place<'_> {
         Place { base: format!("{}{pointer}", self.base), draft: self.draft }
     }
 
-    /// Null if it is absent.
+    /// Returns the value at `pointer`, or null if it is absent.
     pub fn get(&self, pointer: &str) -> &Value {
         self.draft.value.pointer(&format!("{}{pointer}", self.base)).unwrap_or(&Value::Null)
     }
@@ -128,7 +128,7 @@ impl Place<'_> {
         !self.get(pointer).is_null()
     }
 
-    /// The pointers of the items of a list, or of the fields of a map.
+    /// Returns a pointer to each item of a list, or to each field of a map.
     pub fn each(&self, pointer: &str) -> Vec<String> {
         match self.get(pointer) {
             Value::Array(items) => (0..items.len()).map(|at| format!("{pointer}/{at}")).collect(),
@@ -150,7 +150,7 @@ impl Place<'_> {
         }
     }
 
-    /// Its comments stay.
+    /// Removes a field, leaving its comments in the text.
     pub fn remove(&mut self, pointer: &str) {
         let at = format!("{}{pointer}", self.base);
         if self.draft.take(&at).is_some() {
@@ -175,7 +175,7 @@ impl Place<'_> {
         self.draft.edits.push(Edit { action: Action::Move { from, to, value, keeps }, scope });
     }
 
-    /// Does nothing if there is no such field.
+    /// Moves a field, or does nothing if it is absent.
     pub fn shift(&mut self, from: &str, to: &str) {
         self.transfer(from, to, false);
     }
@@ -184,7 +184,7 @@ impl Place<'_> {
         self.transfer(from, to, true);
     }
 
-    /// Takes back all that `change` has done here if it fails.
+    /// Runs `change`, and rolls back its edits under this position if it fails.
     pub fn attempt<T, E>(&mut self, change: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
         let value = self.get("").clone();
         let edits = self.draft.edits.len();

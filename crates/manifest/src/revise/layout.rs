@@ -1,4 +1,4 @@
-//! Where each part of a document is in its text.
+//! Finds the byte range of each node of a document.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 pub enum Shape {
     Plain,
     Quoted,
-    /// After `|` or `>`.
+    /// A block scalar, introduced by `|` or `>`.
     Block,
     Alias,
     Map,
@@ -16,18 +16,18 @@ pub enum Shape {
 }
 
 pub struct Node {
-    /// Empty for a null that is not written.
+    /// The node's byte range, which is empty for an implicit null.
     pub span: Range<usize>,
     pub shape: Shape,
-    /// In brackets.
+    /// Whether the node is a flow-style collection, written in brackets.
     pub is_flow: bool,
     pub parts: Vec<Part>,
 }
 
 pub struct Part {
-    /// Its key, or its position.
+    /// The key of a map entry, or the index of a list item.
     pub name: String,
-    /// Its key, its dash, or in brackets nothing.
+    /// The byte range of the key or dash. It is empty for an item of a flow-style list.
     pub key: Range<usize>,
     pub node: Node,
 }
@@ -42,7 +42,7 @@ impl Node {
             || (!self.is_flow && self.parts.last().is_some_and(|part| part.node.ends_in_block_text()))
     }
 
-    /// The stretches in which `#` begins no comment.
+    /// Collects the ranges of scalars, inside which `#` does not start a comment.
     fn scalars(&self, text: &str, found: &mut Vec<Range<usize>>) {
         match self.shape {
             Shape::Block => found.push(line_end(text, self.span.start).min(self.span.end)..self.span.end),
@@ -62,7 +62,7 @@ impl Part {
         self.node.scalars(text, found);
     }
 
-    /// The comments in `range`, which has no other part's text.
+    /// Returns the comments in `range`, which must not overlap the text of another part.
     pub fn comments(&self, text: &str, range: Range<usize>) -> Vec<Range<usize>> {
         let mut scalars = Vec::new();
         let mut found = Vec::new();
@@ -83,7 +83,7 @@ pub fn line_start(text: &str, at: usize) -> usize {
     text[..at].rfind('\n').map_or(0, |at| at + 1)
 }
 
-/// Before its line end, of either kind.
+/// Returns the end of the line that contains `at`, before its LF or CRLF.
 pub fn line_end(text: &str, at: usize) -> usize {
     at + text[at..].split('\n').next().unwrap_or_default().trim_end_matches('\r').len()
 }
@@ -100,7 +100,7 @@ pub fn starts_line(text: &str, at: usize) -> bool {
     text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|byte| byte == b'\n')
 }
 
-/// The first character from `at` on that `is_meant` and is in no comment.
+/// Finds the first byte from `at` onwards that satisfies `is_meant`, skipping comments.
 pub fn find_mark(text: &str, mut at: usize, is_meant: impl Fn(usize, u8) -> bool) -> Option<usize> {
     loop {
         match *text.as_bytes().get(at)? {
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
         Some((event, span.byte_range()?))
     }
 
-    /// `from` is where the text before it ends.
+    /// Reads the node that starts with `event`. `from` is the end of the preceding token.
     fn node(&mut self, (event, span): (Event, Range<usize>), from: usize) -> Option<Node> {
         let text = self.text;
         let leaf = |shape, span| Some(Node { span, shape, is_flow: false, parts: Vec::new() });
@@ -205,9 +205,9 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// A list whose items are the documents.
+/// Returns the layout of `text`, as a list whose items are its documents.
 pub fn read(text: &str) -> Option<Node> {
-    // JSON writes some characters as two escapes, which YAML does not take.
+    // JSON escapes some characters as surrogate pairs, which the YAML parser rejects, so mask the escapes.
     let masked =
         if text.trim_start().starts_with(['{', '[']) { text.replace("\\u", "_u") } else { text.into() };
     let options = granit_parser::options! { emit_comments: false };

@@ -1,7 +1,7 @@
-//! Setting, removing and moving fields in a text, which otherwise stays byte for byte.
+//! Sets, removes and moves fields in a text, leaving every other byte unchanged.
 //!
-//! Changes are made to a [`Draft`]'s values, and then replayed on the text. The result is read again, and is
-//! refused unless it says just what the draft does.
+//! Edits are made to the values of a [`Draft`], and then replayed on the text. The result is parsed again,
+//! and rejected unless it equals the draft.
 
 mod draft;
 mod layout;
@@ -19,7 +19,7 @@ use crate::Problem;
 use crate::documents::{documents, pieces};
 use crate::marks::{self, Mark, Step};
 
-/// A stretch of a text that can be read alone: what is between two `---`, or one of several JSON values.
+/// A range of text that can be parsed alone: the text between two `---` lines, or one JSON value of several.
 pub struct Unit<'a> {
     pub range: Range<usize>,
     pub text: &'a str,
@@ -47,16 +47,16 @@ pub fn units(text: &str) -> Vec<Unit<'_>> {
     all
 }
 
-/// The lines of a unit's fields.
+/// The line numbers of a unit's fields.
 pub struct Lines(Vec<Vec<Mark>>);
 
 impl Lines {
-    /// Where a document gives this field for the second time.
+    /// Returns the line where a document sets the top-level field `key` for the second time.
     pub fn repeat_of(&self, key: &str) -> Option<u32> {
         self.0.iter().find_map(|document| Some(marks::all_at(document, Step::Key(key)).nth(1)?[0].line))
     }
 
-    /// Of the field at a draft's pointer, or else of the nearest part around it that has one.
+    /// Returns the line of the field at a draft's pointer, or that of the nearest enclosing field.
     pub fn at(&self, pointer: &str) -> u32 {
         let mut steps = draft::segments(pointer).into_iter();
         let mut own = steps
@@ -77,7 +77,7 @@ impl Lines {
     }
 }
 
-/// Takes the edits that touch no part of the text that an earlier one does, and so can be made together.
+/// Removes and returns the edits whose scope overlaps no earlier edit's, which can be applied in one pass.
 fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
     let mut scopes = HashSet::new();
     let mut around = HashSet::new();
@@ -96,13 +96,13 @@ fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
 }
 
 impl Unit<'_> {
-    /// Those that it has text on, from 0.
+    /// Returns the zero-based lines on which the unit has text.
     pub fn lines(&self) -> Range<usize> {
         let line = |at: usize| self.lines_before as usize + self.text[..at].matches('\n').count();
         line(self.text.len() - self.text.trim_start().len())..line(self.text.trim_end().len()) + 1
     }
 
-    /// The draft's value is the list of its documents.
+    /// Parses the unit into a draft, whose value is the list of its documents.
     pub fn read(&self, file: &str) -> Result<(Draft, Lines), Problem> {
         let read =
             documents(self.text, self.lines_before).map_err(|fault| fault.into_problem(Some(file.into())))?;
@@ -110,7 +110,8 @@ impl Unit<'_> {
         Ok((Draft::new(values.into()), Lines(marks)))
     }
 
-    /// The text that says what `draft` does. There is none if, say, an alias shares a part that only one side changes.
+    /// Returns the unit's text with the draft's edits applied. Returns `None` if the text cannot express
+    /// them, for example if only one side of an alias changes.
     pub fn revised(&self, draft: &Draft) -> Option<String> {
         let mut text = self.text.to_owned();
         let mut waiting = Vec::from_iter(&draft.edits);

@@ -1,16 +1,16 @@
-//! New text, in the style of what is around it.
+//! Prints new fields in the style of the surrounding text.
 
 use serde_json::{Value, json};
 
 use super::layout::{Node, Shape, column, line_start, starts_line};
 
-/// Lines with no indentation in common.
+/// Lines of text, with their common indentation removed.
 pub type Text = Vec<String>;
 
-/// What a new field holds.
+/// The content of a new field.
 pub enum Content<'a> {
     New(&'a Value),
-    /// The comments above a field, and all that follows its key.
+    /// Text reused from an existing field: the comments above it, and everything after its key.
     Taken {
         above: Text,
         rest: Text,
@@ -18,18 +18,18 @@ pub enum Content<'a> {
 }
 
 pub struct Style {
-    /// One level.
+    /// One level of indentation.
     pub indent: String,
-    /// What a list's dashes are indented by, from its key.
+    /// The indentation of a list's dashes, relative to its key.
     pub list_indent: String,
     pub line_end: &'static str,
 }
 
-/// For what goes in brackets.
+/// How to print a flow-style collection.
 #[derive(Clone, Copy)]
 pub struct Brackets {
     pub is_json: bool,
-    /// Each field has a line.
+    /// Whether each entry is on its own line.
     pub is_spread: bool,
 }
 
@@ -52,7 +52,7 @@ pub fn indented(by: &str, lines: Text) -> Text {
     lines.into_iter().map(|line| if line.is_empty() { line } else { format!("{by}{line}") }).collect()
 }
 
-/// `lines`, with `head` before the first and `tail` after the last.
+/// Adds `head` before the first line and `tail` after the last.
 fn wrapped(head: &str, mut lines: Text, tail: &str) -> Text {
     if let Some(first) = lines.first_mut() {
         first.insert_str(0, head);
@@ -113,7 +113,7 @@ impl Style {
         }
     }
 
-    /// The field `path[0]` of a map in brackets, with `content` at the end of `path`.
+    /// Prints the field `path[0]` of a flow-style map, with `content` nested at the end of `path`.
     pub fn flow(&self, path: &[String], content: &Content, brackets: Brackets) -> Text {
         let key = scalar(&json!(path[0]), brackets.is_json);
         let map = |path| self.bracketed(["{", "}"], vec![self.flow(path, content, brackets)], brackets);
@@ -146,7 +146,7 @@ impl Style {
             .collect()
     }
 
-    /// The same for a map in block style.
+    /// Prints the field `path[0]` of a block-style map, with `content` nested at the end of `path`.
     pub fn block(&self, path: &[String], content: &Content) -> Text {
         let key = scalar(&json!(path[0]), false);
         let is_filled_map = |value: &Value| value.as_object().is_some_and(|map| !map.is_empty());

@@ -1,4 +1,4 @@
-//! From an edit to the stretches of text that it replaces.
+//! Turns edits into replacements of byte ranges in the text.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use super::layout::{
 };
 use super::print::{Brackets, Content, Style, Text, indented, scalar};
 
-/// A part, and what holds it.
+/// A part, identified by its parent node and its index there.
 #[derive(Clone, Copy)]
 struct Spot<'a> {
     holder: &'a Node,
     at: usize,
-    /// Where the text before the holder ends.
+    /// The end of the token that precedes the parent node.
     floor: usize,
 }
 
@@ -33,13 +33,13 @@ struct Splicer<'a> {
     text: &'a str,
     root: &'a Node,
     style: Style,
-    /// The value in brackets that was last moved, and with it the comments inside.
+    /// The range of the last moved value. Comments inside it move with it, so they must not be left behind.
     moved: Range<usize>,
     splices: Vec<(Range<usize>, String)>,
 }
 
 impl<'a> Splicer<'a> {
-    /// As far along `path` as there is text.
+    /// Follows `path` as far as it exists in the text.
     fn walk(&self, path: &[String]) -> Vec<Spot<'a>> {
         let mut spots = Vec::<Spot>::new();
         for step in path {
@@ -55,9 +55,10 @@ impl<'a> Splicer<'a> {
         spots
     }
 
-    /// The spaces or tabs that bring a line to the column of `at`.
+    /// Returns the whitespace that indents a line to the column of `at`.
     fn margin(&self, at: usize) -> String {
-        // Only in brackets is a column this far out, where any will do.
+        // Limit the search for the line start. Only flow style has such long lines, and there any indentation
+        // is valid.
         let from = self.text.floor_char_boundary(at.saturating_sub(1000));
         self.text[from + line_start(&self.text[from..], at - from)..at]
             .chars()
@@ -65,7 +66,7 @@ impl<'a> Splicer<'a> {
             .collect()
     }
 
-    /// `lines` for the place of `at`, so with no margin before the first.
+    /// Joins `lines` for insertion at `at`, indenting all but the first to that column.
     fn placed(&self, at: usize, lines: Text) -> String {
         indented(&self.margin(at), lines).join(self.style.line_end).trim_start().into()
     }
@@ -80,7 +81,8 @@ impl<'a> Splicer<'a> {
             .collect()
     }
 
-    /// The start of the comment lines right above a part that begins its line, or else of that line.
+    /// Returns the start of the comments directly above a part, or the start of its line if there are none.
+    /// The part must be the first thing on its line.
     fn top(&self, spot: Spot) -> usize {
         let floor = spot.at.checked_sub(1).map_or(spot.floor, |at| self.bottom(Spot { at, ..spot }));
         let mut top = line_start(self.text, spot.part().key.start);
@@ -94,7 +96,7 @@ impl<'a> Splicer<'a> {
         top
     }
 
-    /// The end of a part's last line, or of the comments that are indented below it.
+    /// Returns the end of a part's last line, including any comments indented below it.
     fn bottom(&self, spot: Spot) -> usize {
         let text = self.text;
         let part = spot.part();
@@ -129,7 +131,7 @@ impl<'a> Splicer<'a> {
         Brackets { is_json, is_spread: sample.is_some_and(|at| starts_line(self.text, at)) }
     }
 
-    /// The new field `path[0]` for a map, which `spots` lead to.
+    /// Prints the new field `path[0]` for `map`, which `spots` lead to.
     fn field(&self, spots: &[Spot], map: &Node, path: &[String], content: &Content) -> Text {
         if map.is_flow {
             self.style.flow(path, content, self.brackets(spots, map))
@@ -138,7 +140,8 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    /// Puts `lines` in the place of a part. With `keeps_comments`, those that it has go on the first of them.
+    /// Replaces a part with `lines`. With `keeps_comments`, the part's comments go on or above the first
+    /// line.
     fn replace(&mut self, spot: Spot, mut lines: Text, keeps_comments: bool) {
         let range = spot.part().key.start..self.bottom(spot);
         let mut comments =
@@ -179,7 +182,7 @@ impl<'a> Splicer<'a> {
             };
             return self.splices.push((map.span.start + 1..map.span.start + 1, inner));
         };
-        // A line after a block of text could change how that ends.
+        // A line after a block scalar could change its trailing newline, so insert before the last field.
         if map.ends_in_block_text() {
             return self.insert_before(last, lines);
         }
@@ -202,7 +205,7 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    /// With `takes_comments` they are left out, as they go elsewhere.
+    /// Removes a part. Its comments stay, unless `takes_comments` says that they move with it.
     fn remove(&mut self, spot: Spot, takes_comments: bool) {
         let text = self.text;
         let part = spot.part();
@@ -233,7 +236,7 @@ impl<'a> Splicer<'a> {
         let is_whole_line =
             starts_line(text, range.start) && text[range.end..line_end(text, range.end)].trim().is_empty();
         if !is_whole_line {
-            // After a dash, what follows moves up.
+            // The part shares its line with a dash, so the next field moves up to take its place.
             range.end = if holder.is_flow || holder.parts.len() == 1 {
                 range.end
             } else {
@@ -253,7 +256,7 @@ impl<'a> Splicer<'a> {
         }
         let start =
             if takes_comments && !holder.is_flow { self.top(spot) } else { line_start(text, range.start) };
-        // The line end before it goes, so that a text that has none at its end still has none.
+        // Remove the preceding line break, so that a text without a final newline does not gain one.
         let before = text[..start].strip_suffix('\n').map(|head| head.trim_end_matches('\r').len());
         self.splices.push(match before {
             Some(before) => (
@@ -267,7 +270,7 @@ impl<'a> Splicer<'a> {
         });
     }
 
-    /// Keeps the old one's quotes, or its block.
+    /// Replaces a scalar, keeping its quoting or block style.
     fn set_scalar(&mut self, spots: &[Spot], value: &Value) {
         let text = self.text;
         let spot = spots[spots.len() - 1];
@@ -292,7 +295,8 @@ impl<'a> Splicer<'a> {
         self.splices.push((span, new));
     }
 
-    /// Whether what goes to `path` will be in brackets. There is no answer if an alias is in the way.
+    /// Returns whether a value written at `path` will be in flow style, or `None` if the path crosses an
+    /// alias.
     fn is_flow_at(&self, path: &[String]) -> Option<bool> {
         let spot = *self.walk(path).last()?;
         let node = &spot.part().node;
@@ -335,7 +339,8 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    /// A field's own text, if it can stand where it goes. Otherwise it is written anew.
+    /// Returns a field's existing text if it is valid at the destination. `None` means it must be printed
+    /// afresh.
     fn taken(&self, spot: Spot, to_flow: bool, with_comments: bool) -> Option<Text> {
         let text = self.text;
         let part = spot.part();
@@ -404,13 +409,14 @@ impl<'a> Splicer<'a> {
             self.replace(spot, lines, !carries);
             return Some(());
         }
-        // What comes up out of a map goes ahead of it.
+        // A field that moves up out of a map is placed before that map.
         self.put(&to, &content, if self.walk(&to).len() == shared { &from[shared] } else { "" });
         (!keeps).then(|| self.remove(spot, carries))
     }
 }
 
-/// An edit behind an alias is passed over: the same one is usually made at the anchor.
+/// Applies `edits` to `text`. An edit behind an alias is skipped, because the same edit is usually made at
+/// the anchor.
 pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
     let root = &layout::read(text)?;
     let mut splicer = Splicer { text, root, style: Style::of(text, root), moved: 0..0, splices: Vec::new() };

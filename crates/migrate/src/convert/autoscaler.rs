@@ -1,4 +1,4 @@
-//! HorizontalPodAutoscalers of `v2beta1`.
+//! Converts HorizontalPodAutoscalers from `v2beta1`.
 
 use pleach_manifest::revise::{Place, escaped};
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Conversion, Outcome};
 
 const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
-/// The old field, the new one and the type. Of two, the first gives the type.
+/// Each entry is an old field, its new field and the target type. If two are set, the first decides the type.
 const TARGETS: [[&str; 3]; 4] = [
     ["averageValue", "averageValue", "AverageValue"],
     ["targetAverageUtilization", "averageUtilization", "Utilization"],
@@ -15,11 +15,11 @@ const TARGETS: [[&str; 3]; 4] = [
 ];
 
 fn source(source: &mut Place) {
-    // A source with a target and no old field is in the new form already.
+    // A metric source that has none of the old fields is already in the new form.
     let Some([.., kind]) = TARGETS.into_iter().find(|[old, ..]| source.has(&format!("/{old}"))) else {
         return;
     };
-    // An export gives zero for a value that is not set, and no server takes that back.
+    // An exported object has zero for an unset value, which the server would reject.
     if source.has("/averageValue") && [json!(0), json!("0")].contains(source.get("/targetValue")) {
         source.remove("/targetValue");
     }
@@ -36,7 +36,7 @@ fn source(source: &mut Place) {
     source.set_before("/target/type", json!(kind), first);
 }
 
-/// The annotation has Go's names for the fields, and null for those that are not set.
+/// Converts the annotation's JSON, which has Go field names and null for unset fields, to API fields.
 fn as_fields(value: Value) -> Value {
     let lowered = |key: String| {
         String::from_iter(

@@ -1,4 +1,4 @@
-//! CustomResourceDefinitions.
+//! Converts CustomResourceDefinitions to `v1`.
 
 use pleach_core::model::text;
 use pleach_manifest::revise::Place;
@@ -9,7 +9,7 @@ use crate::Defaults;
 
 const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
 const APPROVAL: &str = "api-approved.kubernetes.io";
-/// At the top, and in a version.
+/// The fields that move into each version, by their name under `spec` and their name in a version.
 const SHARED: [[&str; 2]; 3] =
     [["validation", "schema"], ["subresources"; 2], ["additionalPrinterColumns"; 2]];
 
@@ -19,7 +19,8 @@ fn choices(node: &Value) -> impl Iterator<Item = &Value> {
     listed.chain(node.get("not"))
 }
 
-/// A choice may only restrict what `outside` declares.
+/// Checks a branch of `anyOf`, `oneOf`, `allOf` or `not`, which may only constrain fields that `outside`
+/// declares.
 fn flaw_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
     if ["type", "description", "default", "nullable", "additionalProperties"]
         .iter()
@@ -42,7 +43,7 @@ fn flaw_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
         .find_map(|(choice, outside)| flaw_in_choice(choice, outside))
 }
 
-/// What keeps one node from being structural, which v1 requires.
+/// Returns the reason that a schema node is not structural, as v1 requires it to be.
 fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
     let is_loose = node["x-kubernetes-int-or-string"] == true || (node[PRESERVES] == true && !is_root);
     let has_more_than_names = |metadata: &Value| {
@@ -65,7 +66,7 @@ fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
     }
 }
 
-/// Checks a schema, and with `preserves` lets every object in it keep unknown fields.
+/// Checks that a schema is structural. With `preserves`, marks each object in it to keep unknown fields.
 fn schema(object: &mut Place, at: &str, is_root: bool, preserves: bool) -> Outcome {
     if let Some(flaw) = flaw(object.get(at), is_root) {
         return Err(format!("v1 takes only a structural schema, and {} {flaw}", field_name(at)));

@@ -1,4 +1,4 @@
-//! HNC v0.5's manifests and keys, by the rules that `pleach adopt` follows.
+//! Converts the manifests, labels and annotations of HNC v0.5, by the same rules as `pleach adopt`.
 
 use pleach_core::catalog::Catalog;
 use pleach_core::kind::{self, Kind};
@@ -37,7 +37,7 @@ pub fn convert(kind: &Kind, object: &mut Place) {
     }
 }
 
-/// Renames the old keys, and returns each with the pointer that it had and its new name.
+/// Renames old label and annotation keys. Returns the old key, old pointer and new key of each.
 pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
     let resource = match name {
         "Secret" => &kind::SECRETS,

@@ -1,4 +1,4 @@
-//! Ingresses.
+//! Converts Ingresses to `v1`.
 
 use pleach_core::names::is_dns_subdomain;
 use pleach_core::net::ports::is_port_name;
@@ -39,7 +39,7 @@ pub fn convert(object: &mut Place) -> Outcome {
     for path in Vec::from_iter(
         object.each("/spec/rules").iter().flat_map(|rule| object.each(&format!("{rule}/http/paths"))),
     ) {
-        // Also in a patch, which replaces the whole list.
+        // Set this even in a patch, because a patch replaces the whole list of rules.
         if !object.has(&format!("{path}/pathType")) {
             object.set_before(&format!("{path}/pathType"), json!("ImplementationSpecific"), "backend");
         }

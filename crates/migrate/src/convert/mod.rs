@@ -1,4 +1,4 @@
-//! What must change beside `apiVersion` for an object to mean what it did.
+//! The changes, besides `apiVersion`, that preserve an object's meaning in the new version.
 
 mod autoscaler;
 mod crd;
@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::Defaults;
 
-/// The error says what a person must do.
+/// The result of a conversion. An error describes the manual change that is needed.
 pub type Outcome = Result<(), String>;
 
 pub struct Conversion<'a> {
@@ -22,12 +22,12 @@ pub struct Conversion<'a> {
     pub to: &'a str,
     pub kind: &'a str,
     pub defaults: Defaults,
-    /// It is a patch to another object, so a default written into it would override that object's own value.
+    /// Whether the object is a patch. A patch gets no defaults, as they would override its target's values.
     pub is_partial: bool,
     pub notes: Vec<String>,
 }
 
-/// `spec.strategy`.
+/// Turns a JSON pointer into a dotted name, such as `spec.strategy`.
 fn field_name(pointer: &str) -> String {
     pointer.trim_start_matches('/').replace('/', ".")
 }
@@ -37,14 +37,14 @@ impl Conversion<'_> {
         group_version(self.from).1
     }
 
-    /// For a field that the new version requires.
+    /// Writes the old default of a field that the new version requires, if the field is unset.
     fn require(&self, object: &mut Place, pointer: &str, old: Value, before: &'static str) {
         if !object.has(pointer) && !self.is_partial {
             object.set_before(pointer, old, before);
         }
     }
 
-    /// For a field whose default is now `new`.
+    /// Handles an unset field whose default changed from `old` to `new`, as [`Defaults`] directs.
     fn keep(&mut self, object: &mut Place, pointer: &str, [old, new]: [Value; 2], before: &'static str) {
         match self.defaults {
             _ if object.has(pointer) || self.is_partial => {}
@@ -67,7 +67,7 @@ impl Conversion<'_> {
     }
 }
 
-/// The fields that a conversion moves, which a JSON patch may name.
+/// Returns the fields that a conversion moves. A JSON patch that names one of them would break.
 pub fn moved_fields(kind: &str) -> &'static [&'static str] {
     match kind {
         "Ingress" => &["serviceName", "servicePort", "spec/backend"],

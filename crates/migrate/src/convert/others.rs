@@ -1,4 +1,4 @@
-//! The kinds that need a step or two.
+//! Converts the kinds that need only small changes.
 
 use std::collections::BTreeSet;
 
@@ -99,7 +99,7 @@ fn subject(to: &Conversion, subject: &mut Place) {
     }
 }
 
-/// Brings the fields of the map at `inner` up into the one around it.
+/// Moves the fields of the map at `inner` up into `object`.
 fn flatten(object: &mut Place, inner: &str) {
     for field in object.each(inner) {
         object.shift(&field, &field[inner.len()..]);

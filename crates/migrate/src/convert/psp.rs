@@ -1,9 +1,9 @@
-//! The Pod Security level that comes nearest to a PodSecurityPolicy.
+//! Finds the Pod Security level that is closest to a PodSecurityPolicy.
 
 use pleach_core::model::{items, text};
 use serde_json::Value;
 
-/// Those that the level `baseline` lets a container add.
+/// The capabilities that the `baseline` level lets a container add.
 const USUAL_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
@@ -30,7 +30,7 @@ const RESTRICTED_VOLUMES: [&str; 8] = [
     "secret",
 ];
 
-/// With the first thing that rules out the next stricter one.
+/// Returns the closest level, and the first permission that rules out the next stricter level.
 fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
     let spec = &policy["spec"];
     let annotations = &policy["metadata"]["annotations"];

@@ -1,4 +1,4 @@
-//! Deployments, DaemonSets, ReplicaSets and StatefulSets.
+//! Converts Deployments, DaemonSets, ReplicaSets and StatefulSets to `apps/v1`.
 
 use pleach_core::model::items;
 use pleach_manifest::revise::Place;

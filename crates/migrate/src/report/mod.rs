@@ -14,12 +14,12 @@ use crate::{Finding, Remedy};
 #[derive(Default)]
 pub struct Report {
     pub findings: Vec<Finding>,
-    /// What could not be read or written.
+    /// The files and records that could not be read or written.
     pub problems: Vec<Problem>,
     pub objects: usize,
 }
 
-/// The exit codes that are not given.
+/// The kinds of finding that do not affect the exit code.
 #[derive(Clone, Copy, Default)]
 pub struct Ignoring {
     pub deprecations: bool,
@@ -41,7 +41,7 @@ impl Finding {
         format!("{} {}{slash}{}", self.standing.api.kind, self.namespace, self.name).trim_end().into()
     }
 
-    /// The line, and what is said below it.
+    /// Returns the finding's headline, followed by its advice and notes.
     fn sentences(&self, table: &Table) -> Vec<String> {
         let standing = &self.standing;
         let api = &self.standing.api;
@@ -72,7 +72,7 @@ impl Finding {
 }
 
 impl Report {
-    /// As in pluto, the highest that is not ignored.
+    /// Returns the highest exit code that is not ignored, as pluto does.
     pub fn exit_code(&self, ignoring: Ignoring) -> u8 {
         let code = |finding: &Finding| {
             let standing = &finding.standing;
@@ -117,7 +117,7 @@ impl Report {
         text + &format!("{} object{plural} for Kubernetes {target}: {outcome}.\n", self.objects)
     }
 
-    /// What could not be read is a result too, so that it cannot pass as clean.
+    /// Renders the report as SARIF. Unreadable input is a result too, so that it does not look clean.
     pub fn to_sarif(&self, table: &Table) -> Value {
         let rules = [
             ("removed-api", "The target does not serve this API version"),

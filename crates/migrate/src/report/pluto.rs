@@ -1,4 +1,4 @@
-//! pluto's output formats.
+//! Renders reports in pluto's output formats.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::{Finding, Remedy};
 
 pub const NORMAL: [&str; 7] =
     ["NAME", "KIND", "VERSION", "REPLACEMENT", "REMOVED", "DEPRECATED", "REPL AVAIL"];
-/// The wide format has all but the last two.
+/// All columns. The wide format omits the last two.
 pub const COLUMNS: [&str; 13] = [
     "NAME",
     "NAMESPACE",
@@ -89,7 +89,8 @@ fn api_cell<'a>(api: &'a Api, column: &str) -> &'a str {
 }
 
 impl Report {
-    /// With `details`, each item gets one more field, and those that are fixed or only hinted at are there too.
+    /// Returns pluto's structured output. With `details`, each item gets a `pleach` field, and fixed or weak
+    /// findings are included.
     pub fn to_data<'a>(&'a self, table: &'a Table, details: bool) -> Data<'a> {
         let item = |finding: &'a Finding| {
             let (remedy, advice) = match &finding.remedy {
@@ -140,7 +141,7 @@ impl Report {
     }
 }
 
-/// The whole table, as data and as the rows of [`LISTED`].
+/// Returns the whole table of versions, as structured data and as rows with the columns of [`LISTED`].
 pub fn versions(table: &Table) -> (Data<'_>, Vec<Vec<String>>) {
     let all = Vec::from_iter(
         table.apis.iter().flat_map(|row| row.kinds.iter().map(|kind| table.standing_of(row, kind).api)),

@@ -1,4 +1,4 @@
-//! What counts as evidence, and how strongly.
+//! Tests of what counts as evidence, and of its strength.
 
 use pleach_migrate::evidence::{Strength, of_object};
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Targets and patches, which are converted only with their objects.
+//! Tests that Kustomize targets and patches are converted only together with their objects.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use pleach_migrate::kustomize::Identity;
 
 use super::*;
 
-/// Beside an Ingress and a Deployment called `web`, in these versions.
+/// Scans `text` alongside an Ingress and a Deployment named `web`, which have the given versions.
 fn beside(versions: [&str; 2], file: &str, text: &str) -> Scan {
     let each = versions.into_iter().zip(["Ingress", "Deployment"]);
     let known = BTreeSet::from_iter(each.map(|(version, kind)| Identity {

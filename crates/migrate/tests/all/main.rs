@@ -1,4 +1,4 @@
-//! The rules, with no I/O. What servers make of the results is in `crates/pleach/tests/cluster/migrate.rs`.
+//! Tests that need no server. `crates/pleach/tests/cluster/migrate.rs` checks the results on real servers.
 
 #![allow(clippy::unwrap_used)]
 
@@ -32,7 +32,7 @@ fn values(text: &str) -> Vec<Value> {
     pleach_manifest::revise::units(text).into_iter().flat_map(each).filter(|value| !value.is_null()).collect()
 }
 
-/// The new text, in which a second look finds nothing to fix.
+/// Returns the converted text, after checking that a second scan finds nothing to fix.
 #[track_caller]
 fn fixed(text: &str, settings: &Settings) -> String {
     let found = scanned(text, settings);
@@ -46,7 +46,7 @@ fn fixed(text: &str, settings: &Settings) -> String {
     new
 }
 
-/// What a person is told of a text, which stays as it is.
+/// Returns the advice for a manual change, after checking that the text was left unchanged.
 #[track_caller]
 fn advice(found: &Scan) -> &str {
     assert_eq!(found.revised, None);

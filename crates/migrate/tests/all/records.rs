@@ -1,4 +1,4 @@
-//! Helm's records, with the inputs that other tools failed on.
+//! Tests of Helm release records, including inputs that other tools failed on.
 
 use std::io::Write;
 

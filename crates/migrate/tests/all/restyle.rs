@@ -1,4 +1,4 @@
-//! However an object is written, it is converted to the same values, and keeps its comments and line ends.
+//! Tests that an object converts to the same values in any style, and keeps its comments and line endings.
 
 use fastrand::Rng;
 
@@ -8,7 +8,7 @@ struct Writer {
     rng: Rng,
     step: usize,
     list_step: usize,
-    /// Of 8.
+    /// The chance, out of 8, that a collection is written in flow style.
     flow_share: u8,
     comments: usize,
 }

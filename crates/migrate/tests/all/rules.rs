@@ -1,4 +1,4 @@
-//! Each rule of conversion.
+//! Tests of each conversion rule.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use super::*;
 
 const POD: &str = "template: {metadata: {labels: {a: b, c: d}}, spec: {containers: [{image: i}]}}";
 
-/// `typed` is the version and the kind, and `fields` the rest, in brackets.
+/// Builds a flow-style object. `typed` is its version and kind, and `fields` is the rest.
 fn object(typed: &str, fields: &str) -> String {
     let (version, kind) = typed.split_once(' ').unwrap();
     format!("{{apiVersion: {version}, kind: {kind}, {}}}", fields.replace("POD", POD))

@@ -1,4 +1,4 @@
-//! The table, and the exit codes that follow from it.
+//! Tests of the table of removals, and of the exit codes that follow from it.
 
 use pleach_migrate::report::{Ignoring, Report};
 

@@ -1,4 +1,4 @@
-//! The check that pods whose egress is isolated can still look names up.
+//! Checks that pods with isolated egress can still reach DNS.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,8 @@ fn is_server(workload: &Workload) -> bool {
 }
 
 impl Linter<'_> {
-    /// A wide range that happens to hold the address says nothing of a cache on the node being there.
+    /// Returns whether a rule explicitly allows the node-local DNS cache. A wide range that merely contains
+    /// its address does not count, because it is no evidence that the cache exists.
     fn names_node_local_cache(&self, from: &End) -> bool {
         let network = self.network;
         let link_local = Addresses::of_cidrs(Cidr::parse("169.254.0.0/16"));
@@ -53,7 +54,7 @@ impl Linter<'_> {
             servers.extend(usual.iter().map(|(server, namespace)| network.end_in(server, namespace)));
         }
 
-        // Each pod is put down to one policy: one that silences the check, or else the broadest.
+        // Each pod is attributed to one policy: one that silences the check, or else the broadest.
         let mut order: Vec<_> = all
             .iter()
             .filter(|written| written.policy.kind == Kind::Network && written.policy.lists(Direction::Egress))

@@ -1,4 +1,4 @@
-//! The checks of what a policy does, beside the others.
+//! Checks the effect of a policy in combination with the other policies.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ fn place(direction: Direction, number: usize) -> String {
 }
 
 impl<'a> Linter<'a> {
-    /// Its subjects. If it has none yet, one that it would select.
+    /// Returns the workloads that a policy selects. If there are none yet, returns a hypothetical one.
     pub(super) fn subjects(&self, policy: &Policy) -> Vec<Cow<'a, Workload>> {
         let network = self.network;
         let real = network
@@ -42,7 +42,7 @@ impl<'a> Linter<'a> {
         subjects
     }
 
-    /// A namespace keeps its name and its place in the tree. Its other labels may change.
+    /// Builds the bounds for a check. Only a namespace's name and tree labels are assumed to be stable.
     fn bounds<'b>(
         &self,
         policy: &'b Policy,
@@ -72,7 +72,8 @@ impl<'a> Linter<'a> {
         }
     }
 
-    /// Rules that have been reported are as good as gone, so all the advice can be taken together.
+    /// Returns whether other rules cover this one. Rules already reported as redundant are ignored, so that
+    /// all the reported rules can be removed together.
     fn is_redundant(&self, instance: usize, direction: Direction, number: usize) -> bool {
         let policy = &self.network.policies[instance];
         let Some(grant) = policy.grants(direction).nth(number) else { return false };
@@ -93,12 +94,13 @@ impl<'a> Linter<'a> {
             ),
             _ => policy.grants(direction).take(number).collect(),
         };
-        // One that matches nothing at all is for the checks of selectors and ports.
+        // A rule that matches nothing is left to the selector and port checks.
         is_within(others) && !is_within(Vec::new())
     }
 
-    /// Against what comes from above where it was written, and only for the pods which that isolates: to
-    /// any other, it can only close things. In a copy, a peer without a namespace means the copy's.
+    /// Describes how a rule widens the policies inherited from above the namespace where it was written. Only
+    /// the pods that those policies isolate are considered, as the rule can only restrict other pods. In a
+    /// copy, a peer without a namespace selector refers to the copy's namespace.
     fn widening(&self, policy: &Policy, direction: Direction, grant: Grant) -> Option<String> {
         let own_line = policy.inherited_from.as_ref().map(|home| (home, self.network.ancestry(home)));
         let is_above = |from: &String| {

@@ -1,4 +1,4 @@
-//! Mistakes that valid policies can hold.
+//! Finds likely mistakes in valid policies.
 
 mod dns;
 mod effect;
@@ -12,7 +12,7 @@ use crate::Network;
 use crate::listing::Focus;
 use crate::policy::{Direction, Policy};
 
-/// The annotation that lists the checks which a policy is to be spared.
+/// The annotation that lists the checks to skip for a policy.
 pub const SILENCE: &str = "pleach.dev/lint-ignore";
 
 macro_rules! checks {
@@ -53,7 +53,7 @@ checks! {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {
     pub origin: Origin,
-    /// Such as `NetworkPolicy shop/web`.
+    /// The policy's kind and name, such as `NetworkPolicy shop/web`.
     pub object: String,
     pub field: String,
     pub check: Check,
@@ -61,7 +61,7 @@ pub struct Finding {
     pub silenced: bool,
 }
 
-/// A policy as it was written, and wherever it applies: itself, and its copies.
+/// A source policy, with the indices of all its instances: the policy itself and its propagated copies.
 struct Written<'a> {
     policy: &'a Policy,
     instances: Vec<usize>,
@@ -70,7 +70,7 @@ struct Written<'a> {
 struct Linter<'a> {
     network: &'a Network,
     findings: Vec<Finding>,
-    /// The policy, direction and number of each rule that has been reported as such.
+    /// The policy, direction and index of each rule that has been reported as redundant.
     redundant: BTreeSet<(usize, Direction, usize)>,
 }
 
@@ -89,7 +89,7 @@ impl Linter<'_> {
     }
 }
 
-/// By file and line. A copy is judged with its source, and reported there.
+/// Returns the findings, sorted by file and line. A copy is checked with its source and reported there.
 pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
     let mut families = BTreeMap::<_, Vec<usize>>::new();
     for (number, policy) in network.policies.iter().enumerate().filter(|(_, policy)| !policy.is_boundary) {
@@ -109,7 +109,7 @@ pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
     let all: Vec<_> =
         families.into_values().filter(|family| family.iter().any(is_in_focus)).map(written).collect();
     let mut linter = Linter { network, findings: Vec::new(), redundant: BTreeSet::new() };
-    // Of two rules that cover each other, the later is the one to go.
+    // Go in reverse, so that the later of two equivalent rules is the one reported as redundant.
     for written in all.iter().rev() {
         linter.wording(written);
         linter.effect(written);

@@ -1,4 +1,4 @@
-//! The checks of what a policy says, and of what its names refer to.
+//! Checks how a policy is written, and whether its selectors and port names match anything.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use crate::near;
 use crate::policy::{Direction, Kind, Peer, Pods, Rule};
 
 impl Linter<'_> {
-    /// The workloads that `pods` selects, wherever the policy applies.
+    /// Returns the workloads that `pods` selects in any instance of the policy.
     fn selected<'a>(&'a self, written: &'a Written, pods: &'a Pods) -> impl Iterator<Item = usize> {
         let instances =
             &written.instances[..if pods.namespaces.is_some() { 1 } else { written.instances.len() }];
@@ -16,9 +16,10 @@ impl Linter<'_> {
             .flat_map(|index| self.network.workloads_matching(pods, &self.network.policies[*index].namespace))
     }
 
-    /// One that asks for no label is for whatever comes, and a namespace that is there may be empty.
+    /// Describes a selector that matches nothing. An empty pod selector is not reported, because it is meant
+    /// for future pods too and an existing namespace may be empty.
     fn unmatched(&self, written: &Written, pods: &Pods) -> Option<String> {
-        // Files seldom hold the namespaces that come with a cluster.
+        // Manifests rarely include the cluster's system namespaces, so their absence is not a mistake.
         let is_absent_system = |name: &&str| {
             let labels = [(pleach_core::names::NAMESPACE_NAME.into(), name.to_string())].into();
             self.network.workloads_in(name).is_empty()
@@ -137,7 +138,8 @@ impl Linter<'_> {
                             && b.namespaces.is_none()
                             && !b.pods.is_empty()
                     };
-                    // If the pods are here and not there, two peers were meant.
+                    // Two peers are intended if the pod selector matches locally but not in the selected
+                    // namespaces.
                     let is_slip = |a: &Pods, b: &Pods| {
                         let both = Pods { namespaces: a.namespaces.clone(), pods: b.pods.clone() };
                         is_split(a, b)

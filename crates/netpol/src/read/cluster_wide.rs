@@ -1,4 +1,4 @@
-//! AdminNetworkPolicy, BaselineAdminNetworkPolicy and ClusterNetworkPolicy.
+//! Reads AdminNetworkPolicy, BaselineAdminNetworkPolicy and ClusterNetworkPolicy.
 
 use pleach_manifest::Field;
 

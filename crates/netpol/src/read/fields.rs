@@ -1,4 +1,4 @@
-//! The parts that every kind has: names, labels, selectors and ranges.
+//! Reads the fields that all kinds share: names, labels, selectors and CIDRs.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ pub const METADATA: [&str; 15] = [
 
 pub struct Reader<'a> {
     pub options: &'a Options,
-    /// Whether names and labels are held to today's rules.
+    /// Whether to validate names and labels as a current API server would.
     pub strict: bool,
 }
 
@@ -47,7 +47,7 @@ fn clip(text: &str) -> String {
     text.chars().take(80).collect()
 }
 
-/// A field that the server dropped could turn a narrow rule into one for everybody.
+/// Rejects unknown fields. The server could drop a misspelled field, and so widen a narrow rule to everyone.
 pub fn only(field: &Field, known: &[&str]) -> Read<()> {
     let Some(key) = field.keys()?.into_iter().find(|key| !known.contains(key)) else { return Ok(()) };
     let remedy = match crate::near(key, known).first() {
@@ -57,7 +57,7 @@ pub fn only(field: &Field, known: &[&str]) -> Read<()> {
     Err(field.get(key).problem(format!("there is no such field; {remedy}")))
 }
 
-/// The key of the one field that is set.
+/// Requires exactly one of the `known` fields to be set, and returns its key.
 pub fn one_of<'a>(field: &Field, known: &[&'a str]) -> Read<&'a str> {
     only(field, known)?;
     match Vec::from_iter(known.iter().filter(|key| !field.value[key].is_null()))[..] {
@@ -66,7 +66,7 @@ pub fn one_of<'a>(field: &Field, known: &[&'a str]) -> Read<&'a str> {
     }
 }
 
-/// Text that has no placeholder left in it.
+/// Returns a field's text, rejecting any that still contains a template placeholder.
 pub fn rendered<'a>(field: &Field<'a>) -> Read<&'a str> {
     match field.text()? {
         text if text.contains("{{") || text.contains("${") || text.contains("$(") => {
@@ -177,13 +177,14 @@ impl Reader<'_> {
         Ok(Selector(terms))
     }
 
-    /// The name, the namespace with its default, the labels, and what else bears on inheritance.
+    /// Reads the name, the namespace with its default, the labels, and the other metadata that affects
+    /// propagation.
     pub fn metadata(&self, root: &Field, namespaced: bool) -> Read<Value> {
         let metadata = root.get("metadata");
         metadata.keys()?;
         let name = match [rendered(&metadata.get("name"))?, rendered(&metadata.get("generateName"))?] {
             ["", ""] => return Err(metadata.get("name").problem("it needs a name; give one")),
-            // Each makes an object of its own.
+            // Each use of generateName creates a distinct object, so derive a suffix from its location.
             ["", stem] => format!("{stem}{:05x}", FxBuildHasher.hash_one(root.origin().to_string()) >> 44),
             [name, _] => name.into(),
         };

@@ -1,4 +1,4 @@
-//! Objects of kinds that mean nothing here, and that must not be passed over all the same.
+//! Detects objects that the analysis does not use, but that would make it wrong if silently ignored.
 
 use pleach_core::{kind, names};
 use pleach_manifest::{Object, Problem};
@@ -6,7 +6,7 @@ use pleach_manifest::{Object, Problem};
 use super::workloads::CONTROLLERS;
 use crate::policy::Kind;
 
-/// Whether it is a plugin's own kind of policy, which is not modelled.
+/// Returns whether a kind is a network plugin's own policy, which is not modelled.
 pub fn is_foreign_policy(group: &str, kind: &str) -> bool {
     let plugins = [
         "projectcalico.org",
@@ -22,7 +22,7 @@ pub fn is_foreign_policy(group: &str, kind: &str) -> bool {
         && (kind.ends_with("NetworkPolicy") || kind == "EgressFirewall")
 }
 
-/// For anything but a policy of the right kind.
+/// Rejects an object that looks like a mistyped or unrendered input. The caller handles valid policy kinds.
 pub fn refuse(object: &Object) -> Result<(), Problem> {
     let root = object.root();
     let kind = object.kind();

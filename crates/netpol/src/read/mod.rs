@@ -1,4 +1,4 @@
-//! From objects to a [`Network`]. A policy that an API server would refuse is an error, never a guess.
+//! Builds a [`Network`] from objects. A policy that an API server would reject is an error, never a guess.
 
 mod cluster_wide;
 mod fields;
@@ -26,13 +26,13 @@ use crate::policy::{Kind, Policy};
 
 #[derive(Clone)]
 pub struct Options {
-    /// For objects that name none.
+    /// The namespace of objects that do not specify one.
     pub default_namespace: String,
-    /// netpol-analyzer's simplifications, and its tolerance of what a server would refuse.
+    /// Whether to apply netpol-analyzer's simplifications, and like it tolerate what a server would reject.
     pub simplified: bool,
-    /// Where pods' addresses are. If it is empty, they are taken to be private.
+    /// The range of pod addresses. If it is empty, pods are assumed to have private addresses.
     pub pod_range: Addresses,
-    /// The manager's, for files that hold a tree.
+    /// The manager's settings, used when the files define a hierarchy.
     pub settings: Arc<Settings>,
 }
 
@@ -53,25 +53,25 @@ enum Content {
     Tree(Value),
     Node(Node),
     Workload(Found),
-    /// With the metadata that says how it is inherited.
+    /// A policy, with the metadata that controls its propagation.
     Policy(Policy, Value),
 }
 
-/// What one object adds.
+/// What one object contributes to a network.
 #[derive(Clone)]
 pub struct Item {
-    /// Its kind, namespace and name.
+    /// The object's kind, namespace and name.
     identity: (String, String, String),
     origin: Origin,
     content: Option<Content>,
     warnings: Vec<Problem>,
     is_base: bool,
-    /// A policy that names no namespace.
+    /// Whether the object is a policy that specifies no namespace.
     is_homeless: bool,
 }
 
 impl Item {
-    /// Another of its name is then no slip, and gets no warning.
+    /// Marks this item as expected to be overridden, so that a later item of the same name causes no warning.
     pub fn may_be_replaced(&mut self) {
         self.is_base = true;
     }
@@ -139,7 +139,7 @@ fn content(
 pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
     let origin = object.root().origin();
     let mut warnings = Vec::new();
-    // A cluster may hold what was valid when it was stored.
+    // Objects from a cluster are read leniently, because they may have been stored under older rules.
     let reader = Reader { options, strict: !options.simplified && origin.file.is_some() };
     let content = content(&reader, object, &mut warnings)?;
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -167,7 +167,8 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
     })
 }
 
-/// A later item takes the place of an earlier one of its name, as when they are applied in turn.
+/// Builds the network. A later item replaces an earlier one of the same name, as if they were applied in
+/// order.
 pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>) -> Network {
     let homeless = items.iter().find(|item| item.is_homeless).map(|item| item.origin.clone());
     let has_files = items.iter().any(|item| item.origin.file.is_some());
@@ -234,19 +235,19 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
     network
 }
 
-/// For an object of another kind whose `spec` is a NetworkPolicy's.
+/// Validates an object of another kind whose `spec` has the schema of a NetworkPolicy's.
 pub fn check_spec(root: &pleach_manifest::Field) -> Result<(), Problem> {
     namespaced::spec(&Reader { options: &Options::default(), strict: true }, root).map(drop)
 }
 
-/// A NetworkPolicy that a server has taken.
+/// Reads a NetworkPolicy that an API server has already accepted.
 pub(crate) fn stored_policy(object: &Object) -> Result<Policy, Problem> {
     Reader { options: &Options::default(), strict: false }
         .policy(&object.root(), Kind::Network)
         .map(|(policy, _)| policy)
 }
 
-/// The network of some manifests, with the default options and no word of warnings.
+/// Builds the network of some manifests, using the default options and discarding warnings.
 pub fn from_text(text: &str) -> Result<Network, Problem> {
     let options = Options::default();
     let items = pleach_manifest::parse("(text)", text, |object| reduce(&object, &options));

@@ -1,4 +1,4 @@
-//! A NetworkPolicy, with the API server's defaults and validation.
+//! Reads a NetworkPolicy, with the API server's defaults and validation.
 
 use pleach_core::model::text;
 use pleach_manifest::Field;
@@ -113,7 +113,7 @@ pub fn spec(reader: &Reader, root: &Field) -> Read<Spec> {
         1 | 2 => Direction::BOTH.map(|direction| types.contains(&direction)),
         _ => return Err(field.problem("it takes at most two entries; list each direction once")),
     };
-    // The server stores the default, so only this shows what was written.
+    // The server stores the defaulted `policyTypes`, so only this annotation shows what the user wrote.
     let applied =
         serde_json::from_str::<Value>(text(&root.value["metadata"]["annotations"][LAST_APPLIED])).ok();
     let written = applied

@@ -1,4 +1,4 @@
-//! What the manager would make of files that hold a tree: subnamespaces, labels and copies of policies.
+//! Simulates the manager on files that define a hierarchy, producing subnamespaces, labels and policy copies.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -21,8 +21,8 @@ use crate::policy::{Direction, Kind, Peer, Policy};
 
 type Namespaces = BTreeMap<String, Labels>;
 
-/// Namespaces that were read from a cluster have their tree labels, and are left as they are unless
-/// what made their tree is there too.
+/// Returns whether the manager must be simulated. Namespaces read from a cluster already have tree labels, so
+/// they are left alone unless the input also has objects that define the hierarchy.
 fn holds_a_tree(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy, Value)]) -> bool {
     let is_labelled = |name: &str| namespaces[name].contains_key(&names::tree_label(name));
     let makes_one = |object: &Value| match text(&object["kind"]) {
@@ -65,7 +65,7 @@ fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings
         );
         declared.insert(name);
     }
-    // Namespaces that were read from a cluster keep their place, unless an object below gives another.
+    // Namespaces read from a cluster keep their parents, unless an object in the next loop sets another.
     for (name, labels) in namespaces.clone() {
         for pair in ancestry(&name, &labels).windows(2) {
             let labels = Labels::from([(names::NAMESPACE_NAME.into(), pair[0].into())]);
@@ -121,7 +121,7 @@ fn mode(objects: &[Value]) -> Mode {
         .map_or(Mode::Ignore, |resolved| resolved.mode)
 }
 
-/// With the NetworkPolicies that tenancy policies generate. Without any of those, stored ones stay.
+/// Adds the boundaries that tenancy policies generate. Without tenancy policies, stored boundaries are kept.
 fn with_boundaries(
     forest: &Forest,
     objects: &[Value],
@@ -149,7 +149,7 @@ fn with_boundaries(
     policies
 }
 
-/// Gives the namespaces their labels, and returns every policy that there would be.
+/// Sets the labels of the namespaces, and returns every policy that would exist after propagation.
 pub fn grow(
     namespaces: &mut Namespaces,
     objects: &[Value],

@@ -1,4 +1,4 @@
-//! Pods and their controllers.
+//! Reads pods and their controllers.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,15 +13,15 @@ use crate::ports::PortNames;
 
 pub const CONTROLLERS: [&str; 7] =
     ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"];
-/// The pods of a StatefulSet that are taken to exist without being listed.
+/// The most pods that are synthesized for one StatefulSet.
 const MOST_REPLICAS: u64 = 100;
 
 #[derive(Clone)]
 pub struct Found {
     pub workload: Workload,
-    /// The kind and name of its controller.
+    /// The kind and name of the workload's controller.
     owner: Option<(String, String)>,
-    /// A pod that has ended, or a controller that wants none.
+    /// Whether this is a finished pod, or a controller scaled to zero.
     is_over: bool,
     ordinals: std::ops::Range<u64>,
 }
@@ -50,7 +50,7 @@ fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
 }
 
 impl Reader<'_> {
-    /// Any kind with a pod in `spec.template` counts, such as an Argo Rollout.
+    /// Reads a workload. Any kind with a pod in `spec.template` counts, such as an Argo Rollout.
     pub(super) fn workload(&self, root: &Field, kind: &str, group: &str) -> Read<Option<Found>> {
         let spec = root.get("spec");
         let status = &root.value["status"];
@@ -119,14 +119,14 @@ impl Reader<'_> {
     }
 }
 
-/// Namespace, kind and name.
+/// A workload's namespace, kind and name.
 type Identity = (String, String, String);
 
 fn identity(workload: &Workload) -> Identity {
     (workload.namespace.clone(), workload.kind.clone(), workload.name.clone())
 }
 
-/// Puts each pod under the highest controller that is known, or if `simplified` under its own.
+/// Groups each pod under its topmost known controller, or under its direct controller if `simplified`.
 pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
     let owner_of = |found: &Found| {
         let (kind, name) = found.owner.clone().filter(|(kind, _)| simplified || kind != POD)?;
@@ -140,7 +140,7 @@ pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
         let up =
             |at: &Identity| above.get(at)?.clone().filter(|owner| !simplified && above.contains_key(owner));
         let chain: Vec<_> = std::iter::successors(Some(start.clone()), up).take(8).collect();
-        // Owners may go round in a circle.
+        // Owner references may form a cycle, in which case the starting object is kept.
         chain.last().filter(|last| up(last).is_none()).cloned().unwrap_or(start)
     };
     let mut all = BTreeMap::<Identity, (Workload, Option<Identity>)>::new();

@@ -1,4 +1,4 @@
-//! Lint's findings as text, JSON and SARIF 2.1.0.
+//! Renders lint findings as text, JSON and SARIF 2.1.0.
 
 use pleach_core::sanitize::sanitize;
 use serde_json::{Value, json};

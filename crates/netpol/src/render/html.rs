@@ -1,4 +1,4 @@
-//! One page that needs nothing else. It holds every answer, and its script only shows them.
+//! Renders a self-contained HTML page. Every result is precomputed, and the script only displays it.
 
 use std::io::{Result, Write};
 
@@ -11,10 +11,10 @@ use crate::policy::Direction;
 use crate::ports::Ports;
 use crate::verdict::Reason;
 
-/// Of rows or of columns. The page keeps a byte for each pair.
+/// The most rows or columns in a page, which keeps one byte for each pair.
 pub const MOST: usize = 5000;
 
-/// A value and how often it comes, and so on.
+/// A run-length encoding, in which values alternate with their counts.
 #[derive(Clone, Default)]
 struct Runs(Vec<u32>);
 
@@ -27,7 +27,7 @@ impl Runs {
     }
 }
 
-/// Its members are described by `Report` in the script.
+/// Builds the page's data. `Report` in `page/page.js` documents its fields.
 fn report(listing: &mut Listing) -> Value {
     let network = listing.matrix.network;
     let ends = &listing.matrix.ends;
@@ -54,7 +54,7 @@ fn report(listing: &mut Listing) -> Value {
     let [sources, destinations] =
         [&rows, &columns].map(|entries| Vec::from_iter(entries.iter().map(describe)));
 
-    // Ingress is alike down a column, as egress is along a row.
+    // Ingress verdicts repeat down a column and egress verdicts along a row, so each is encoded that way.
     let mut access = Vec::new();
     let mut egress = Vec::new();
     let mut ingress = vec![Runs::default(); columns.len()];
@@ -107,7 +107,7 @@ fn report(listing: &mut Listing) -> Value {
 }
 
 pub fn write(out: &mut dyn Write, listing: &mut Listing) -> Result<()> {
-    // Inside a script element, only '<' can begin anything.
+    // Inside a script element, only '<' can start markup, so escaping it is enough.
     let data = report(listing).to_string().replace('<', "\\u003c");
     let style = include_str!("../../page/page.css");
     let script = include_str!("../../page/page.js");

@@ -1,4 +1,4 @@
-//! Output formats. Whatever users have named stays text in each.
+//! Output formats. Each escapes the names that users chose, so that they cannot be read as markup.
 
 pub mod findings;
 pub mod html;
@@ -12,7 +12,7 @@ use pleach_core::sanitize::{is_unsafe, sanitize};
 
 use crate::ports::{Access, Ports};
 
-/// The class of a cell in a picture.
+/// Returns the CSS class of a matrix cell.
 fn shade(access: &Access) -> &'static str {
     if access.possible.is_empty() {
         "none"
@@ -42,7 +42,7 @@ fn replacing(text: &str, needs: impl Fn(char) -> bool, by: impl Fn(char) -> Stri
         .collect()
 }
 
-/// For XML, which has no place for the two last characters of the first plane.
+/// Escapes text for XML. U+FFFE and U+FFFF are not valid in XML, so they become spaces.
 fn markup(text: &str) -> Cow<'_, str> {
     let entity = |c: char| if c.is_ascii() { format!("&#{};", u32::from(c)) } else { " ".into() };
     replacing(text, |c| "<>&\"'\u{fffe}\u{ffff}".contains(c), entity)
@@ -63,7 +63,7 @@ fn dot(text: &str) -> String {
     )
 }
 
-/// A spreadsheet would take some first characters for a formula.
+/// Escapes a CSV cell, and prefixes one that a spreadsheet would run as a formula.
 pub fn csv(text: &str) -> Cow<'_, str> {
     let text = sanitize(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };

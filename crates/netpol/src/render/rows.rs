@@ -1,4 +1,4 @@
-//! The formats that give a row to each connection, change or exposure, written as they come.
+//! Streams the formats that have one row for each connection, change or exposure.
 
 use std::io::{Result, Write};
 
@@ -22,7 +22,7 @@ pub enum Format {
     Dot,
 }
 
-/// Each row is two ends, and a rest that many rows share.
+/// Writes rows. Each has two endpoints and a suffix, which is rendered separately as many rows share it.
 struct Table<'a> {
     out: &'a mut dyn Write,
     format: Format,
@@ -30,7 +30,7 @@ struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// `name` is the JSON document's one key, and `columns` come after the two ends.
+    /// Writes the header. `name` is the JSON document's only key, and `columns` follow the two endpoints.
     fn begin(out: &'a mut dyn Write, format: Format, name: &str, columns: &[&str]) -> Result<Self> {
         match format {
             Format::Text => Ok(()),
@@ -47,7 +47,8 @@ impl<'a> Table<'a> {
         Ok(Self { out, format, rows: 0 })
     }
 
-    /// The end of a row, from a line of text, the columns' cells, a JSON object and an edge's style.
+    /// Renders a row's suffix from the input that suits the format: text, cells, JSON fields or an edge
+    /// style.
     fn rest(&self, text: &str, cells: &[String], fields: impl FnOnce() -> Value, style: &str) -> String {
         match self.format {
             Format::Text => format!(" : {}\n", sanitize(text)),
@@ -78,7 +79,7 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Gives the number of rows.
+    /// Writes the footer, and returns the number of rows.
     fn end(self) -> Result<usize> {
         match self.format {
             Format::Json => writeln!(self.out, "\n]}}"),
@@ -104,7 +105,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// The reasons of a verdict, for programs.
+/// Renders the reasons of a verdict as JSON.
 pub fn reasons(network: &Network, direction: Direction, verdict: &Verdict) -> Value {
     let reason = |cause: &Cause| {
         let (kind, policies, rule) = match cause {

@@ -15,14 +15,14 @@ fn uri(path: &str) -> String {
     scheme.to_owned() + &String::from_iter(path.trim_start_matches("./").bytes().map(byte))
 }
 
-/// `rule` is its position among the log's rules, and its id.
+/// Builds one result. `rule` is the rule's index in the log and its id.
 pub fn result(rule: (usize, &str), level: &str, text: &str, object: &str, origin: &Origin) -> Value {
     let mut location = json!({"logicalLocations": [{"fullyQualifiedName": object, "kind": "resource"}]});
     if let Some(file) = origin.file.as_deref().filter(|file| *file != pleach_manifest::STDIN_NAME) {
         location["physicalLocation"] =
             json!({"artifactLocation": {"uri": uri(file)}, "region": {"startLine": origin.line.max(1)}});
     }
-    // In a message, brackets make links and braces make placeholders.
+    // SARIF reads brackets in a message as links and braces as placeholders, so escape both.
     let text = text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
     json!({
         "ruleId": rule.1,
@@ -33,7 +33,7 @@ pub fn result(rule: (usize, &str), level: &str, text: &str, object: &str, origin
     })
 }
 
-/// Each rule is an id and a summary.
+/// Builds a log. Each rule is an id and a summary.
 pub fn log<'a>(rules: impl Iterator<Item = (&'a str, &'a str)>, results: Vec<Value>) -> Value {
     let rules =
         Vec::from_iter(rules.map(|(id, summary)| json!({"id": id, "shortDescription": {"text": summary}})));

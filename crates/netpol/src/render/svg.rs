@@ -1,11 +1,11 @@
-//! The matrix as a picture: sources down the side, destinations along the top.
+//! Renders the matrix as SVG, with sources as rows and destinations as columns.
 
 use std::io::{Result, Write};
 
 use super::{markup, shade};
 use crate::listing::{Entry, Listing};
 
-/// Of rows or of columns. A larger picture cannot be read.
+/// The most rows or columns in an image. A larger one would be unreadable.
 pub const MOST: usize = 300;
 
 const CELL: usize = 18;

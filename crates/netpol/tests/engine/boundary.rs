@@ -1,4 +1,4 @@
-//! Tenancy boundaries, with every NetworkPolicy that their guard admits.
+//! Tests that tenancy boundaries hold under any set of NetworkPolicies that admission accepts.
 
 use fastrand::Rng;
 use pleach_core::forest::Forest;
@@ -19,7 +19,8 @@ use crate::network;
 
 const NAMES: [&str; 5] = ["n0", "n1", "n2", "n3", "n4"];
 
-/// Whether one policy, in the namespace `top`, lets a pod in `own` have this connection. It shares nothing with `core`.
+/// Returns whether one tenancy policy, in the namespace `top`, lets a pod in `own` have this connection. It
+/// shares no code with `core`, so that it is an independent check.
 fn is_open(
     policy: &Value,
     chains: &[Vec<usize>],
@@ -95,7 +96,7 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
                 objects.push(policy);
             }
         }
-        // Namespaces get other labels after the policies were admitted.
+        // Relabel the namespaces, because labels can change after the policies are admitted.
         for (number, name) in NAMES.into_iter().enumerate() {
             let mut labels = forest.wanted_metadata(name, Field::Label);
             labels.retain(|key, _| key.len() > 1);
@@ -131,7 +132,8 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
                     &other.map_or_else(|| network.outside(Addresses::of_one(address)), end),
                 );
                 let found = verdict.access.sure.overlaps(&protocol.port(port));
-                // A name and a number have no port in common that is sure.
+                // A named port never surely overlaps a numbered one, so a boundary with names may be
+                // stricter.
                 let has_names = policies
                     .iter()
                     .any(|(_, policy)| ["http", "dns"].iter().any(|name| policy.to_string().contains(name)));

@@ -1,10 +1,10 @@
-//! Small manifests from a seed, over few enough labels, ports and ranges that they often meet.
+//! Generates small manifests from a seed. It uses few labels, ports and ranges, so that they often overlap.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 pub const NAMESPACES: [&str; 3] = ["n0", "n1", "n2"];
-/// One in each part of the private ranges that the CIDRs below tell apart.
+/// One address in each part of the private ranges that the CIDRs below distinguish.
 pub const PRIVATE: [&str; 4] = ["10.0.0.1", "10.0.0.2", "10.1.0.1", "192.168.0.1"];
 pub const OUTSIDE: [&str; 7] =
     ["10.0.0.3", "10.0.0.2", "10.9.9.9", "8.8.8.8", "1.1.1.1", "fd00::1", "2001:db8::1"];

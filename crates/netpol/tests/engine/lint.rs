@@ -1,4 +1,4 @@
-//! Each check, with a case that it finds and the nearest that it must not.
+//! Tests each lint check with a case that it must report and a similar case that it must not.
 
 use pleach_netpol::lint::lint;
 use pleach_netpol::listing::Focus;
@@ -121,7 +121,7 @@ fn a_child_widens_only_by_what_could_ever_pass_the_inherited_rules() {
         with("{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: top}}}"),
         ["redundant-rule"]
     );
-    // Today only the branch has that label.
+    // Only the subtree has this label now, but other namespaces could get it later.
     assert_eq!(
         with("{namespaceSelector: {matchLabels: {hnc.x-k8s.io/included-namespace: 'true'}}}"),
         ["widens-inherited"]

@@ -1,4 +1,4 @@
-//! The engine against a naive evaluator of single connections, and against tables.
+//! Tests the engine against a naive evaluator of single connections, and against tables.
 
 #![allow(clippy::unwrap_used)]
 

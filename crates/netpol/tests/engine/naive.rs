@@ -1,10 +1,10 @@
-//! One connection under one plugin, judged from the manifests themselves. It shares no code with the engine.
+//! Evaluates one connection under one plugin, directly from the manifests. It shares no code with the engine.
 
 use std::net::IpAddr;
 
 use serde_json::Value;
 
-/// A pod with its namespace, or neither, at one address.
+/// An endpoint at one address. `pod` and `namespace` are null outside the cluster.
 #[derive(Clone, Copy)]
 pub struct Party<'a> {
     pub pod: &'a Value,
@@ -110,7 +110,7 @@ impl Side<'_> {
             && (!self.subject.is_host() || self.plugin.isolates_hosts)
     }
 
-    /// Whether a rule of this NetworkPolicy allows it.
+    /// Returns whether a rule of this NetworkPolicy allows the connection.
     pub fn is_granted_by(&self, policy: &Value) -> bool {
         let peer = self.peer;
         let [rules, peers, _] = self.words();
@@ -145,7 +145,7 @@ impl Side<'_> {
                 .any(|rule| any(&rule[peers], &is_peer) && any(&rule["ports"], &is_port))
     }
 
-    /// What each policy of the lowest priority that matches says, or else `Pass`.
+    /// Returns the action of each matching policy with the lowest priority value, or `Pass` if none matches.
     fn tier<'a>(&self, objects: &'a [Value], tier: &str, old_kind: &str) -> Vec<&'a str> {
         let [rules, peers, _] = self.words();
         let is_port = |entry: &Value| {
@@ -188,7 +188,7 @@ impl Side<'_> {
         }
     }
 
-    /// One answer for each way to break a tie.
+    /// Returns one answer for each way to break a tie.
     pub fn answers(&self, objects: &[Value]) -> Vec<bool> {
         if self.subject.pod.is_null() {
             return vec![true];

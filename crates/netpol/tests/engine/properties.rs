@@ -31,7 +31,7 @@ fn access(network: &Network, from: &End, to: &End) -> Access {
     network.verdict(Egress, from, to).access.and(&network.verdict(Ingress, to, from).access)
 }
 
-/// An end, at each address that it may have.
+/// Returns a party for each address that the endpoint may have.
 fn parties<'a>(objects: &'a [Value], end: &End) -> Vec<Party<'a>> {
     let Some((workload, _)) = end.pod else {
         let address = OUTSIDE.iter().find(|address| Addresses::of_one(address) == end.addresses()).unwrap();
@@ -68,7 +68,7 @@ fn an_answer_is_sure_just_when_every_plugin_gives_it() {
                     selects_hosts: choices & 8 > 0,
                     same_node: choices & 4 > 0,
                 };
-                // Each direction looks at the other end's address alone.
+                // Each direction depends only on the other endpoint's address.
                 let [out, into] = [(false, from, to), (true, to, from)].map(|(ingress, subject, peer)| {
                     let subject = parties(&objects, subject)[0];
                     let side = |peer| {
@@ -123,7 +123,7 @@ fn the_matrix_gives_each_pair_its_own_verdicts_and_every_port_a_reason() {
     }
 }
 
-/// Whether a row's end, which may be a run of addresses, stands for `end`.
+/// Returns whether a row's title, which may be a range of addresses, covers `end`.
 fn is_titled(end: &End, title: &str) -> bool {
     let Some(run) = title.strip_suffix("[External]") else { return end.to_string() == title };
     let point = |text: &str| Addresses::of_one(if text == "::" { "::1:0:0" } else { text }).first().unwrap();
@@ -288,7 +288,7 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
                     })
                 };
                 let (peer, namespace, address) = match &example.other {
-                    // No selector matches this, and it can still name a port.
+                    // A host-network pod matches no selector, but can still name a port.
                     Other::Address(address) => {
                         let spec = json!({"hostNetwork": true, "containers": [{"ports": ports}]});
                         (json!({"spec": spec}), Value::Null, address.to_string())
@@ -331,7 +331,7 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
     assert!(seen.iter().all(|count| *count > 100), "{seen:?}");
 }
 
-/// Nine pigeons do not fit eight holes, which takes any such search an age to show.
+/// The policies encode the pigeonhole problem for nine pigeons and eight holes, which takes exponential time.
 #[test]
 fn containment_gives_up_and_does_not_guess() {
     let term = |pigeon: usize, operator: &str, holes: Vec<String>| {

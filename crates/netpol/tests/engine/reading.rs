@@ -1,4 +1,4 @@
-//! What manifests are taken to mean, and which are refused.
+//! Tests of how manifests are interpreted, and of which are rejected.
 
 use pleach_netpol::listing::{Focus, Listing};
 use pleach_netpol::ports::Protocol;
@@ -247,7 +247,7 @@ fn nothing_in_the_input_is_lost() {
         kind: NetworkPolicy, metadata: {name: p, namespace: kid}}]}";
     assert_eq!(outcome(&(pods.clone() + listed), "top/a", "kid/b"), Blocked);
 
-    // A namespace from a cluster keeps its place though its hierarchy is not among the files.
+    // A namespace from a cluster keeps its parent, even if the files lack its HierarchyConfiguration.
     let labels = "{top.tree.hnc.x-k8s.io/depth: '1', kid.tree.hnc.x-k8s.io/depth: '0'}";
     let dumped =
         format!("---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: kid, labels: {labels}}}}}\n");
