@@ -11,12 +11,12 @@ use crate::{MAX_DEPTH, Object, Origin, Problem, json, yaml};
 
 pub type Document = (Value, Vec<Mark>);
 
-pub struct Fault {
+pub struct ParseError {
     pub line: u32,
-    pub kind: FaultKind,
+    pub kind: ParseErrorKind,
 }
 
-pub enum FaultKind {
+pub enum ParseErrorKind {
     /// The document is nested deeper than [`MAX_DEPTH`].
     TooDeep,
     /// The document is not valid YAML or JSON, or kubectl would reject it.
@@ -25,16 +25,16 @@ pub enum FaultKind {
     Template { failed_line: u32, cause: String },
 }
 
-impl Fault {
+impl ParseError {
     pub fn invalid(line: u32, cause: impl Into<String>, remedy: &'static str) -> Self {
-        Self { line, kind: FaultKind::Invalid { cause: cause.into(), remedy } }
+        Self { line, kind: ParseErrorKind::Invalid { cause: cause.into(), remedy } }
     }
 
     pub fn into_problem(self, file: Option<Arc<str>>) -> Problem {
         let message = match self.kind {
-            FaultKind::TooDeep => format!("this is nested over {MAX_DEPTH} levels deep; flatten it"),
-            FaultKind::Invalid { cause, remedy } => format!("{cause}; {remedy}"),
-            FaultKind::Template { failed_line, cause } => format!(
+            ParseErrorKind::TooDeep => format!("this is nested over {MAX_DEPTH} levels deep; flatten it"),
+            ParseErrorKind::Invalid { cause, remedy } => format!("{cause}; {remedy}"),
+            ParseErrorKind::Template { failed_line, cause } => format!(
                 "this looks like an unrendered template; render it first, as with `helm template`. \
                  Read as it is, line {failed_line} fails: {cause}"
             ),
@@ -73,7 +73,7 @@ fn template_line(piece: &str) -> Option<usize> {
         .position(|line| !line.trim_start().starts_with('#') && (line.contains("{{") || line.contains("{% ")))
 }
 
-pub fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
+pub fn documents(piece: &str, before: u32) -> Result<Vec<Document>, ParseError> {
     let piece = piece.trim_start_matches(BOM);
     let inside = piece.trim_start_matches(|c: char| c.is_whitespace() || c == '{' || c == '[');
     let read = match piece.trim_start().starts_with(['{', '[']) {
@@ -83,13 +83,13 @@ pub fn documents(piece: &str, before: u32) -> Result<Vec<Document>, Fault> {
         }),
         false => yaml::documents(piece, before),
     };
-    read.map_err(|fault| {
+    read.map_err(|error| {
         let action_line = template_line(piece).map(|line| before + 1 + line as u32);
-        match (action_line, fault.kind) {
-            (Some(line), FaultKind::Invalid { cause, .. }) if line <= fault.line => {
-                Fault { line, kind: FaultKind::Template { failed_line: fault.line, cause } }
+        match (action_line, error.kind) {
+            (Some(line), ParseErrorKind::Invalid { cause, .. }) if line <= error.line => {
+                ParseError { line, kind: ParseErrorKind::Template { failed_line: error.line, cause } }
             }
-            (_, kind) => Fault { line: fault.line, kind },
+            (_, kind) => ParseError { line: error.line, kind },
         }
     })
 }
@@ -142,7 +142,7 @@ pub fn parse<T: Send>(
 ) -> Vec<Result<T, Problem>> {
     let file = Some(Arc::<str>::from(file));
     let read = |(piece, before)| match documents(piece, before) {
-        Err(fault) => vec![Err(fault.into_problem(file.clone()))],
+        Err(error) => vec![Err(error.into_problem(file.clone()))],
         Ok(documents) => {
             let mut reduced = Vec::new();
             let mut each =

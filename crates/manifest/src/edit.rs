@@ -14,7 +14,7 @@ struct Editor<'a> {
     edits: Vec<(Range<usize>, String)>,
 }
 
-fn is_filler(line: &str) -> bool {
+fn is_blank_or_comment(line: &str) -> bool {
     line.trim().is_empty() || line.trim_start().starts_with('#')
 }
 
@@ -37,7 +37,7 @@ impl Editor<'_> {
             let next = starts.iter().copied().find(|start| *start > line).unwrap_or(end);
             line..(line + 1..next)
                 .rev()
-                .find(|at| !is_filler(self.lines[*at]))
+                .find(|at| !is_blank_or_comment(self.lines[*at]))
                 .map_or(line + 1, |last| last + 1)
         };
         let spans: Vec<_> = starts.iter().map(|start| span(*start)).collect();
@@ -128,7 +128,7 @@ impl Editor<'_> {
 fn all_documents(file: &str, text: &str) -> Result<Vec<(Value, Vec<Mark>, usize)>, Problem> {
     let mut all = Vec::new();
     for (piece, before) in pieces(text) {
-        let read = documents(piece, before).map_err(|fault| fault.into_problem(Some(file.into())))?;
+        let read = documents(piece, before).map_err(|error| error.into_problem(Some(file.into())))?;
         let end = before as usize + piece.lines().take_while(|line| line.trim_end() != "...").count();
         all.extend(
             read.into_iter().filter(|(value, _)| !value.is_null()).map(|(value, marks)| (value, marks, end)),

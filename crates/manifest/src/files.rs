@@ -25,7 +25,7 @@ fn problem(path: &Path, line: usize, message: impl Into<String>) -> Problem {
     }
 }
 
-fn undecodable(path: &Path, bytes: &[u8], error: DecodeError) -> Problem {
+fn decode_problem(path: &Path, bytes: &[u8], error: DecodeError) -> Problem {
     match error {
         DecodeError::Utf8 => {
             let valid = &bytes[..encoding_rs::Encoding::utf8_valid_up_to(bytes)];
@@ -54,7 +54,7 @@ pub fn read_encoded(path: &Path) -> Result<(String, Encoding), Problem> {
     if bytes.len() > MAX_BYTES {
         return Err(problem(path, 0, "it is larger than 128 MiB, the most that is read; give a smaller one"));
     }
-    let (mut text, encoding) = decode(&bytes).map_err(|error| undecodable(path, &bytes, error))?;
+    let (mut text, encoding) = decode(&bytes).map_err(|error| decode_problem(path, &bytes, error))?;
     // The YAML parser would treat a NUL as the end of the input, and silently drop the rest.
     if let Some(at) = text.find('\0') {
         return Err(problem(
@@ -81,13 +81,13 @@ fn is_template(path: &Path) -> bool {
     }) && is_manifest(&path.with_extension(""))
 }
 
-fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
+fn files_in(folder: &Path, include_all: bool) -> Vec<Result<PathBuf, Problem>> {
     let is_shown = |entry: &DirEntry| match entry.file_name().as_encoded_bytes() {
         _ if entry.depth() == 0 => true,
         b".git" | b".hg" | b".svn" => false,
-        name => takes_all || !name.starts_with(b"."),
+        name => include_all || !name.starts_with(b"."),
     };
-    let is_manifest = |path: &Path| is_manifest(path) || (takes_all && is_template(path));
+    let is_manifest = |path: &Path| is_manifest(path) || (include_all && is_template(path));
     let each = |entry: walkdir::Result<DirEntry>| match entry {
         Ok(entry) => {
             (entry.file_type().is_file() && is_manifest(entry.path())).then(|| Ok(entry.into_path()))
@@ -109,11 +109,11 @@ fn files_in(folder: &Path, takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
     found
 }
 
-/// Lists the given files and the manifests under the given folders, without duplicates. With `takes_all`,
+/// Lists the given files and the manifests under the given folders, without duplicates. With `include_all`,
 /// hidden files and templates are included.
-pub fn files(paths: &[PathBuf], takes_all: bool) -> Vec<Result<PathBuf, Problem>> {
+pub fn files(paths: &[PathBuf], include_all: bool) -> Vec<Result<PathBuf, Problem>> {
     let expand =
-        |path: &PathBuf| if path.is_dir() { files_in(path, takes_all) } else { vec![Ok(path.clone())] };
+        |path: &PathBuf| if path.is_dir() { files_in(path, include_all) } else { vec![Ok(path.clone())] };
     let mut files = Vec::from_iter(paths.iter().flat_map(expand));
     let mut seen = HashSet::new();
     // A file that is named twice keeps its last position, so that it still overrides the files before that.

@@ -2,7 +2,7 @@
 
 use serde_json::{Deserializer, Value};
 
-use crate::documents::{Document, Fault, FaultKind};
+use crate::documents::{Document, ParseError, ParseErrorKind};
 use crate::marks::{self, Mark, Step};
 
 /// Scans text that is known to be valid JSON, to record the line of each field.
@@ -63,15 +63,15 @@ impl<'a> Scanner<'a> {
     }
 }
 
-pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, Fault> {
+pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, ParseError> {
     let values: Result<Vec<Value>, _> = Deserializer::from_str(text).into_iter().collect();
     let values = values.map_err(|error| {
         let why = error.to_string();
         let line = lines_before + error.line() as u32;
         // serde_json has no public error code for its depth limit, so its message is the only signal.
         match why.split(" at line ").next().unwrap_or_default() {
-            "recursion limit exceeded" => Fault { line, kind: FaultKind::TooDeep },
-            why => Fault::invalid(
+            "recursion limit exceeded" => ParseError { line, kind: ParseErrorKind::TooDeep },
+            why => ParseError::invalid(
                 line,
                 format!("this is not valid JSON ({why})"),
                 "check its commas, quotes and brackets",

@@ -5,13 +5,13 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use crate::documents::{Document, Fault, FaultKind};
+use crate::documents::{Document, ParseError, ParseErrorKind};
 use crate::marks::{self, Mark, Step};
 use crate::{MAX_DEPTH, scalar};
 
-/// Anchors and aliases may expand to this multiple of the document's size, up to `MOST_EXPANDED`.
-const EXPANSION: usize = 1000;
-const MOST_EXPANDED: usize = 64 << 20;
+/// Anchors and aliases may expand to this multiple of the document's size, up to `MAX_EXPANDED_BYTES`.
+const MAX_EXPANSION_FACTOR: usize = 1000;
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
@@ -36,11 +36,11 @@ fn measure(value: &Value) -> (usize, usize) {
 }
 
 impl<'a> Builder<'a> {
-    fn fault(&self, cause: impl Into<String>, remedy: &'static str) -> Fault {
-        Fault::invalid(self.line, cause, remedy)
+    fn error(&self, cause: impl Into<String>, remedy: &'static str) -> ParseError {
+        ParseError::invalid(self.line, cause, remedy)
     }
 
-    fn next(&mut self) -> Result<Event<'a>, Fault> {
+    fn next(&mut self) -> Result<Event<'a>, ParseError> {
         match self.parser.next_event() {
             None => Ok(Event::StreamEnd),
             Some(Ok((event, span))) => {
@@ -52,49 +52,49 @@ impl<'a> Builder<'a> {
                 let why = error.info();
                 // Some messages end with the offending character, which may be part of a secret.
                 let why = why.split(": ").next().unwrap_or_default();
-                Err(self.fault(format!("this is not valid YAML ({why})"), "check the indentation and quotes"))
+                Err(self.error(format!("this is not valid YAML ({why})"), "check the indentation and quotes"))
             }
         }
     }
 
-    fn require_depth(&self, depth: usize) -> Result<(), Fault> {
+    fn require_depth(&self, depth: usize) -> Result<(), ParseError> {
         if depth > MAX_DEPTH {
-            return Err(Fault { line: self.line, kind: FaultKind::TooDeep });
+            return Err(ParseError { line: self.line, kind: ParseErrorKind::TooDeep });
         }
         Ok(())
     }
 
-    fn charge(&mut self, (size, height): (usize, usize), depth: usize) -> Result<(), Fault> {
+    fn charge(&mut self, (size, height): (usize, usize), depth: usize) -> Result<(), ParseError> {
         self.require_depth(depth + height)?;
         let left = self.allowance.checked_sub(size);
-        self.allowance = left.ok_or_else(|| self.fault("its aliases expand to too much", "write it out"))?;
+        self.allowance = left.ok_or_else(|| self.error("its aliases expand to too much", "write it out"))?;
         Ok(())
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Fault> {
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, ParseError> {
         let resolved =
-            || scalar::resolve(text).ok_or_else(|| self.fault("JSON has no such number", "quote it"));
+            || scalar::resolve(text).ok_or_else(|| self.error("JSON has no such number", "quote it"));
         match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
             None if style == ScalarStyle::Plain => resolved(),
             Some("int" | "float" | "bool" | "null") => Some(resolved()?)
                 .filter(|value| !value.is_string())
-                .ok_or_else(|| self.fault("the value is not what its tag says", "drop the tag")),
+                .ok_or_else(|| self.error("the value is not what its tag says", "drop the tag")),
             Some("binary") => BASE64_STANDARD
                 .decode(text.replace(['\r', '\n'], ""))
                 .map(|bytes| String::from_utf8_lossy(&bytes).into())
-                .map_err(|_| self.fault("a !!binary value must be base64", "drop the tag")),
+                .map_err(|_| self.error("a !!binary value must be base64", "drop the tag")),
             _ => Ok(text.into()),
         }
     }
 
-    fn part(&mut self, event: Event, step: Step, line: u32, depth: usize) -> Result<Value, Fault> {
+    fn part(&mut self, event: Event, step: Step, line: u32, depth: usize) -> Result<Value, ParseError> {
         let opened = marks::open(&mut self.marks, step, line);
         let value = self.node(event, depth)?;
         marks::close(&mut self.marks, opened);
         Ok(value)
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Result<Value, Fault> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Value, ParseError> {
         let (anchor, value) = match event {
             Event::Scalar(text, style, anchor, tag) => (anchor, self.scalar(&text, style, tag.as_deref())?),
             Event::SequenceStart(_, anchor, _) => (anchor, self.list(depth + 1)?.into()),
@@ -103,7 +103,7 @@ impl<'a> Builder<'a> {
                 self.charge(measure(&self.anchors[&anchor]), depth)?;
                 return Ok(self.anchors[&anchor].clone());
             }
-            _ => return Err(self.fault("an alias is inside its own anchor", "write it out")),
+            _ => return Err(self.error("an alias is inside its own anchor", "write it out")),
         };
         if anchor > 0 {
             self.charge(measure(&value), depth)?;
@@ -112,7 +112,7 @@ impl<'a> Builder<'a> {
         Ok(value)
     }
 
-    fn list(&mut self, depth: usize) -> Result<Vec<Value>, Fault> {
+    fn list(&mut self, depth: usize) -> Result<Vec<Value>, ParseError> {
         self.require_depth(depth)?;
         let mut items = Vec::new();
         loop {
@@ -123,7 +123,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn map(&mut self, depth: usize) -> Result<Map<String, Value>, Fault> {
+    fn map(&mut self, depth: usize) -> Result<Map<String, Value>, ParseError> {
         self.require_depth(depth)?;
         let mut map = Map::new();
         loop {
@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
                 event => match self.node(event, depth)? {
                     Value::String(key) => key,
                     key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
-                    _ => return Err(self.fault("a key must be text, not null, a list or a map", "quote it")),
+                    _ => return Err(self.error("a key must be text, not null, a list or a map", "quote it")),
                 },
             };
             let line = self.line;
@@ -148,7 +148,7 @@ impl<'a> Builder<'a> {
 
     /// Handles a `<<` key. As in kubectl, merged keys override the keys before them, and the first of several
     /// merged maps wins.
-    fn merge(&mut self, map: &mut Map<String, Value>, depth: usize) -> Result<(), Fault> {
+    fn merge(&mut self, map: &mut Map<String, Value>, depth: usize) -> Result<(), ParseError> {
         let marked = self.marks.len();
         let event = self.next()?;
         let sources = match self.node(event, depth)? {
@@ -158,7 +158,7 @@ impl<'a> Builder<'a> {
         self.marks.truncate(marked);
         for source in sources.into_iter().rev() {
             let Value::Object(source) = source else {
-                return Err(self.fault("<< takes a map or a list of maps", "give it one"));
+                return Err(self.error("<< takes a map or a list of maps", "give it one"));
             };
             map.extend(source);
         }
@@ -166,7 +166,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, Fault> {
+pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, ParseError> {
     let options = granit_parser::options! { emit_comments: false };
     let mut builder = Builder {
         parser: Parser::new_from_str_with_options(text, options),
@@ -174,7 +174,7 @@ pub fn documents(text: &str, lines_before: u32) -> Result<Vec<Document>, Fault> 
         line: lines_before + 1,
         marks: Vec::new(),
         anchors: FxHashMap::default(),
-        allowance: text.len().saturating_mul(EXPANSION).min(MOST_EXPANDED),
+        allowance: text.len().saturating_mul(MAX_EXPANSION_FACTOR).min(MAX_EXPANDED_BYTES),
     };
     let mut documents = Vec::new();
     loop {

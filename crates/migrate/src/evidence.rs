@@ -11,7 +11,7 @@ use pleach_manifest::Origin;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::table::Standing;
+use crate::table::ApiStatus;
 use crate::{Finding, Remedy, Settings};
 
 pub const CAVEAT: &str = "The apiVersion that `kubectl get` shows is the one that kubectl asked for. \
@@ -28,8 +28,8 @@ pub enum Strength {
     Strong,
 }
 
-fn finding(standing: Standing, [namespace, name]: [&str; 2], strength: Strength, note: String) -> Finding {
-    let remedy = if standing.api.replacement_api.is_empty() {
+fn finding(status: ApiStatus, [namespace, name]: [&str; 2], strength: Strength, note: String) -> Finding {
+    let remedy = if status.api.replacement_api.is_empty() {
         "nothing replaces it, so stop using it"
     } else {
         "change the manifest or the program that sends it"
@@ -41,7 +41,7 @@ fn finding(standing: Standing, [namespace, name]: [&str; 2], strength: Strength,
         origin,
         name: name.into(),
         namespace: namespace.into(),
-        standing,
+        status,
         remedy,
         notes,
         strength: Some(strength),
@@ -56,7 +56,7 @@ fn is_built_in(manager: &str) -> bool {
 }
 
 #[derive(Default)]
-pub struct Witness {
+pub struct ObjectEvidence {
     pub findings: Vec<Finding>,
     /// Whether the object records the API version of any write.
     pub is_telling: bool,
@@ -65,7 +65,7 @@ pub struct Witness {
 
 /// Collects the evidence in one object's metadata. `listed_as` is the version that it was fetched in, which
 /// counts as evidence only if the kind has no successor.
-pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Settings) -> Witness {
+pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Settings) -> ObjectEvidence {
     let applied = metadata["annotations"][LAST_APPLIED].as_str().map(serde_json::from_str::<Value>);
     let writes = items(&metadata["managedFields"]);
     let mut seen = BTreeMap::<String, Vec<(Strength, String)>>::new();
@@ -76,8 +76,8 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
     };
     let applied_as = applied.as_ref().and_then(|parsed| parsed.as_ref().ok()?["apiVersion"].as_str());
     if let Some(version) = applied_as {
-        let is_passed = writes.iter().filter(is_current).any(|entry| entry["operation"] == "Apply");
-        let strength = if is_passed { Strength::Weak } else { Strength::Strong };
+        let is_superseded = writes.iter().filter(is_current).any(|entry| entry["operation"] == "Apply");
+        let strength = if is_superseded { Strength::Weak } else { Strength::Strong };
         seen.entry(version.into())
             .or_default()
             .push((strength, "the last client-side `kubectl apply` used it".into()));
@@ -85,13 +85,13 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
     for write in writes.iter().filter(|entry| !is_built_in(text(&entry["manager"]))) {
         let manager = text(&write["manager"]);
         let time = text(&write["time"]);
-        let is_passed = writes
+        let is_superseded = writes
             .iter()
             .filter(is_current)
             .any(|entry| entry["manager"] == manager && text(&entry["time"]) >= time)
             || (manager.starts_with("kubectl")
                 && applied_as.is_some_and(|version| settings.table.standing(version, kind).is_none()));
-        let (strength, since) = if is_passed {
+        let (strength, since) = if is_superseded {
             (Strength::Weak, ", and has used a newer one since")
         } else {
             (Strength::Likely, "")
@@ -117,10 +117,10 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
     };
     let is_telling = applied_as.is_some() || !writes.is_empty();
     let is_garbled = applied.as_ref().is_some_and(Result::is_err);
-    Witness { findings: seen.into_iter().filter_map(each).collect(), is_telling, is_garbled }
+    ObjectEvidence { findings: seen.into_iter().filter_map(each).collect(), is_telling, is_garbled }
 }
 
-fn standing_of([group, version, resource]: [&str; 3], settings: &Settings) -> Option<Standing> {
+fn status_of([group, version, resource]: [&str; 3], settings: &Settings) -> Option<ApiStatus> {
     let row = settings.table.apis.iter().filter(|row| group_version(&row.version) == (group, version));
     let (row, kind) = row
         .flat_map(|row| row.kinds.iter().map(move |kind| (row, kind)))
@@ -140,13 +140,12 @@ pub fn of_metrics(metrics: &str, settings: &Settings) -> Vec<Finding> {
         };
         let note = "someone has asked this API server for it since that started; reads count too, \
             a scanner's or Kubernetes' own included";
-        let standing = standing_of(["group", "version", "resource"].map(label), settings)
+        let status = status_of(["group", "version", "resource"].map(label), settings)
             .filter(|_| label("subresource").is_empty())?;
         // The evidence is weak if the kind has no other version, because Kubernetes itself then watches this
         // one.
-        let strength =
-            if standing.api.replacement_api.is_empty() { Strength::Weak } else { Strength::Likely };
-        Some(finding(standing, ["", ""], strength, note.into()))
+        let strength = if status.api.replacement_api.is_empty() { Strength::Weak } else { Strength::Likely };
+        Some(finding(status, ["", ""], strength, note.into()))
     };
     metrics.lines().filter_map(each).collect()
 }
@@ -185,7 +184,7 @@ impl Audit {
                     "the audit log has {count} of its requests by {user} with {agent}, the last at {last}"
                 );
                 Some(finding(
-                    standing_of([group, version, resource], settings)?,
+                    status_of([group, version, resource], settings)?,
                     ["", ""],
                     Strength::Strong,
                     note,

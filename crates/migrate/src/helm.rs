@@ -40,9 +40,8 @@ impl Repair {
         let mut counted = 0;
         for unit in units(manifest) {
             let mut found = scan(title, unit.text, settings, &Surroundings::default());
-            let is_gone = |finding: &Finding| {
-                finding.standing.removed && finding.standing.api.replacement_api.is_empty()
-            };
+            let is_gone =
+                |finding: &Finding| finding.status.removed && finding.status.api.replacement_api.is_empty();
             if !found.findings.is_empty()
                 && found.findings.iter().filter(|finding| is_gone(finding)).count() == found.objects
             {

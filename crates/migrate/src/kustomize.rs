@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 
 use pleach_core::kind::group_version;
 use pleach_core::model::{items, text};
-use pleach_manifest::revise::Place;
+use pleach_manifest::revise::Cursor;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::convert::moved_fields;
 use crate::scan::{Visitor, scan};
-use crate::table::Standing;
+use crate::table::ApiStatus;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -36,7 +36,7 @@ pub struct Claim {
     pub obstacle: Option<String>,
 }
 
-fn may_name(given: &str, name: &str) -> bool {
+fn may_match(given: &str, name: &str) -> bool {
     given.is_empty()
         || given.contains(name)
         || (given.contains(['*', '|', '[', '+', '?'])
@@ -45,7 +45,7 @@ fn may_name(given: &str, name: &str) -> bool {
 
 /// Returns an obstacle if a patch sets the `Recreate` strategy. A converted `extensions` Deployment gets a
 /// `rollingUpdate` field, and the server rejects the two together.
-pub(crate) fn recreation(kind: &str, patch: &str) -> Option<String> {
+pub(crate) fn recreate_obstacle(kind: &str, patch: &str) -> Option<String> {
     (kind == "Deployment" && patch.contains("Recreate") && !patch.contains("rollingUpdate")).then(|| {
         "sets the strategy Recreate; have it remove rollingUpdate too, as with `rollingUpdate: null`".into()
     })
@@ -70,14 +70,14 @@ pub struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
-    fn require_converted(&self, name: &str, standing: &Standing) -> Result<(), String> {
+    fn require_converted(&self, name: &str, status: &ApiStatus) -> Result<(), String> {
         let Some(known) = self.known else { return Ok(()) };
-        let api = &standing.api;
+        let api = &status.api;
         let known = || known.iter().filter(|identity| identity.kind == api.kind);
         let is_exact = known().any(|identity| identity.name == name);
-        let is_meant =
-            |identity: &&Identity| identity.name == name || (!is_exact && may_name(name, &identity.name));
-        let versions = BTreeSet::from_iter(known().filter(is_meant).map(|identity| &identity.version));
+        let is_match =
+            |identity: &&Identity| identity.name == name || (!is_exact && may_match(name, &identity.name));
+        let versions = BTreeSet::from_iter(known().filter(is_match).map(|identity| &identity.version));
         match (versions.contains(&api.version), versions.contains(&api.replacement_api)) {
             (false, true) => Ok(()),
             (true, _) => Err("the object that it patches is not converted; do that first".into()),
@@ -93,21 +93,21 @@ impl Surroundings<'_> {
     }
 
     /// Checks that a patch's object has been converted, or that an object's patches can be.
-    pub(crate) fn require_consent(&self, object: &Value, standing: &Standing) -> Result<(), String> {
+    pub(crate) fn require_patches_agree(&self, object: &Value, status: &ApiStatus) -> Result<(), String> {
         let name = self.base_name(object);
-        let api = &standing.api;
+        let api = &status.api;
         if self.is_patch {
-            return self.require_converted(name, standing);
+            return self.require_converted(name, status);
         }
-        let is_meant = |claim: &&Claim| {
+        let is_match = |claim: &&Claim| {
             claim.kind == api.kind
                 && ["", &api.version].contains(&&*claim.version)
-                && may_name(&claim.name, name)
+                && may_match(&claim.name, name)
         };
         let obstacle = self
             .claims
             .iter()
-            .filter(is_meant)
+            .filter(is_match)
             .find_map(|claim| Some((&claim.file, claim.obstacle.as_ref()?)));
         obstacle.map_or(Ok(()), |(file, why)| Err(format!("its patch in {file} {why}")))
     }
@@ -120,7 +120,7 @@ pub(crate) fn is_kustomization(file: &str, version: &str, kind: &str) -> bool {
             && FILE_NAMES.iter().any(|name| file.ends_with(name)))
 }
 
-fn aim(entry: &Value) -> Option<&str> {
+fn target_name(entry: &Value) -> Option<&str> {
     entry.get("target").map(|target| text(&target["name"]))
 }
 
@@ -128,12 +128,12 @@ fn aim(entry: &Value) -> Option<&str> {
 pub fn patch_files(kustomization: &Value) -> Vec<(&str, Option<&str>)> {
     let listed =
         items(&kustomization["patchesStrategicMerge"]).iter().chain(items(&kustomization["patches"]));
-    let each = |entry| Some((Value::as_str(entry).or(entry["path"].as_str())?, aim(entry)));
+    let each = |entry| Some((Value::as_str(entry).or(entry["path"].as_str())?, target_name(entry)));
     listed.filter_map(each).filter(|(path, _)| !path.contains(['\n', '{'])).collect()
 }
 
 /// Converts a target selector. `patch` is the text of the patch that is applied to the target.
-fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
+fn target(visitor: &mut Visitor, target: &mut Cursor, patch: &str) {
     let [group, version, kind, name, whole] =
         ["group", "version", "kind", "name", "apiVersion"].map(|key| text(&target.get("")[key]).to_owned());
     let (group, version) = if whole.is_empty() { (&*group, &*version) } else { group_version(&whole) };
@@ -155,7 +155,7 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     if let Some(why) = &moved {
         claim("", Some(why.clone()));
     }
-    if let Some(why) = recreation(&kind, patch) {
+    if let Some(why) = recreate_obstacle(&kind, patch) {
         claim("extensions/v1beta1", Some(why));
     }
     let is_named = |old: &str| {
@@ -169,22 +169,21 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     });
     let standings =
         Vec::from_iter(each.filter_map(|(row, kind)| visitor.settings.standing(&row.version, kind)));
-    let Some(standing) = standings.into_iter().next().filter(|_| !kind.is_empty() || !group.is_empty())
-    else {
+    let Some(status) = standings.into_iter().next().filter(|_| !kind.is_empty() || !group.is_empty()) else {
         return;
     };
-    claim(&standing.api.version, None);
+    claim(&status.api.version, None);
     let outcome = match moved {
-        _ if kind.is_empty() || !standing.is_replaceable => {
+        _ if kind.is_empty() || !status.is_replaceable => {
             Err("it is a Kustomize target with no one replacement; change it by hand".into())
         }
         Some(why) => Err(format!("its patch {why}")),
-        None => visitor.surroundings.require_converted(&name, &standing),
+        None => visitor.surroundings.require_converted(&name, &status),
     };
-    let new = group_version(&standing.api.replacement_api);
+    let new = group_version(&status.api.replacement_api);
     let pointer = ["/apiVersion", "/version", "/group"].into_iter().find(|pointer| target.has(pointer));
     for (key, value) in
-        [("/apiVersion", &*standing.api.replacement_api), ("/group", new.0), ("/version", new.1)]
+        [("/apiVersion", &*status.api.replacement_api), ("/group", new.0), ("/version", new.1)]
     {
         if outcome.is_ok() && !text(target.get(key)).is_empty() {
             target.set(key, value);
@@ -193,13 +192,13 @@ fn target(visitor: &mut Visitor, target: &mut Place, patch: &str) {
     visitor.report(
         target,
         pointer.unwrap_or_default(),
-        standing,
+        status,
         outcome.map(|()| vec!["it is a Kustomize target".into()]),
     );
 }
 
 /// Converts a patch that is written inline in the kustomization.
-fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str, aimed_at: Option<&str>) {
+fn inline(visitor: &mut Visitor, kustomization: &mut Cursor, at: &str, aimed_at: Option<&str>) {
     let Some(patch) = kustomization.get(at).as_str().filter(|patch| patch.contains("apiVersion")) else {
         return;
     };
@@ -222,14 +221,14 @@ fn inline(visitor: &mut Visitor, kustomization: &mut Place, at: &str, aimed_at: 
     );
 }
 
-pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Place) {
+pub(crate) fn visit(visitor: &mut Visitor, kustomization: &mut Cursor) {
     visitor.has_secret |= kustomization.has("/secretGenerator");
     for at in ["/patches", "/patchesJson6902"].map(|pointer| kustomization.each(pointer)).concat() {
         let entry = &kustomization.get(&at).clone();
         let in_file = || visitor.surroundings.read?(entry["path"].as_str()?);
         let patch = entry["patch"].as_str().map(String::from).or_else(in_file).unwrap_or_default();
         target(visitor, &mut kustomization.at(&format!("{at}/target")), &patch);
-        inline(visitor, kustomization, &format!("{at}/patch"), aim(entry));
+        inline(visitor, kustomization, &format!("{at}/patch"), target_name(entry));
     }
     for at in kustomization.each("/patchesStrategicMerge") {
         inline(visitor, kustomization, &at, None);

@@ -12,7 +12,7 @@ pub mod table;
 use pleach_manifest::Origin;
 
 pub use self::scan::{Scan, Settings, scan};
-use self::table::Standing;
+use self::table::ApiStatus;
 
 /// How to handle a field whose default differs in the new version.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct Finding {
     pub origin: Origin,
     pub name: String,
     pub namespace: String,
-    pub standing: Standing,
+    pub status: ApiStatus,
     pub remedy: Remedy,
     /// What the conversion changes or loses, or who uses the version.
     pub notes: Vec<String>,

@@ -6,20 +6,21 @@ use std::sync::Arc;
 
 use pleach_core::model::text;
 use pleach_core::{names, psa};
-use pleach_manifest::revise::{Lines, Place, Unit, units};
+use pleach_manifest::revise::{Cursor, Lines, Unit, units};
 use pleach_manifest::{Origin, Problem};
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::convert::{Conversion, hnc, psp};
 use crate::kustomize::{self, Claim, Identity, Surroundings};
-use crate::table::{HNC, KUBERNETES, Standing, Table};
+use crate::table::{ApiStatus, HNC, KUBERNETES, Table};
 use crate::{Defaults, Finding, Remedy};
 
-const FETCHED: &str = "it looks fetched from a cluster, so its apiVersion is only the one that kubectl \
+const FETCHED_NOTE: &str = "it looks fetched from a cluster, so its apiVersion is only the one that kubectl \
     asked for, not the one that it was made with";
-const UNSAFE: &str = "the file's layout cannot be edited safely; write out the aliases and repeated keys in \
-    this document, end its lines with LF or CRLF, and run this again";
+const UNEDITABLE_ADVICE: &str = "the file's layout cannot be edited safely; \
+    write out the aliases and repeated keys in this document, end its lines with LF or CRLF, \
+    and run this again";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -32,15 +33,15 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn heeds(&self, standing: &Standing) -> bool {
+    pub fn heeds(&self, status: &ApiStatus) -> bool {
         // Without a target release for its component, a deprecated version may already be removed, so keep
         // it.
-        (standing.removed || !self.only_removed || !self.table.targets.contains_key(&standing.api.component))
-            && (self.components.is_empty() || self.components.contains(&standing.api.component))
+        (status.removed || !self.only_removed || !self.table.targets.contains_key(&status.api.component))
+            && (self.components.is_empty() || self.components.contains(&status.api.component))
     }
 
-    pub(crate) fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
-        self.table.standing(version, kind).filter(|standing| self.heeds(standing))
+    pub(crate) fn standing(&self, version: &str, kind: &str) -> Option<ApiStatus> {
+        self.table.standing(version, kind).filter(|status| self.heeds(status))
     }
 }
 
@@ -71,7 +72,7 @@ pub(crate) struct Visitor<'a> {
 }
 
 impl Visitor<'_> {
-    pub fn origin(&self, place: &Place, pointer: &str) -> Origin {
+    pub fn origin(&self, place: &Cursor, pointer: &str) -> Origin {
         Origin {
             file: Some(self.file.clone()),
             line: self.lines.at(&format!("{}{pointer}", place.pointer())),
@@ -81,9 +82,9 @@ impl Visitor<'_> {
     /// Records a finding. `pointer` locates the field that names the version.
     pub fn report(
         &mut self,
-        object: &Place,
+        object: &Cursor,
         pointer: &str,
-        standing: Standing,
+        status: ApiStatus,
         outcome: Result<Vec<String>, String>,
     ) {
         let [name, namespace] = ["name", "namespace"].map(|key| {
@@ -95,17 +96,17 @@ impl Visitor<'_> {
             origin: self.origin(object, pointer),
             name,
             namespace,
-            standing,
+            status,
             remedy,
             notes,
             strength: None,
         });
     }
 
-    fn converted(&self, object: &mut Place, standing: &Standing) -> Result<Vec<String>, String> {
-        let api = &standing.api;
+    fn converted(&self, object: &mut Cursor, status: &ApiStatus) -> Result<Vec<String>, String> {
+        let api = &status.api;
         let is_stored = self.settings.defaults == Defaults::Stored;
-        match (&standing.manual, standing.is_replaceable) {
+        match (&status.manual, status.is_replaceable) {
             (_, false) if api.kind == "PodSecurityPolicy" => return Err(psp::advice(object.get(""))),
             (_, false) if api.replacement_api.is_empty() => {
                 return Err("nothing replaces it; delete it".into());
@@ -117,7 +118,7 @@ impl Visitor<'_> {
                 ));
             }
             (Some(why), _) if !is_stored => return Err(why.clone()),
-            _ => self.surroundings.require_consent(object.get(""), standing)?,
+            _ => self.surroundings.require_patches_agree(object.get(""), status)?,
         }
         let from = &*api.version;
         let to = &*api.replacement_api;
@@ -148,27 +149,27 @@ impl Visitor<'_> {
     }
 
     /// Converts an autoscaler's references to other objects, which the API server does not validate.
-    fn references(&mut self, object: &mut Place, is_reported: bool) {
+    fn references(&mut self, object: &mut Cursor, is_reported: bool) {
         let described =
             object.each("/spec/metrics").into_iter().map(|metric| metric + "/object/describedObject");
         for at in ["/spec/scaleTargetRef".to_owned()].into_iter().chain(described) {
             let reference = object.get(&at);
-            let standing = self.settings.standing(text(&reference["apiVersion"]), text(&reference["kind"]));
-            let Some(standing) = standing.filter(|standing| standing.is_replaceable) else { continue };
-            object.set(&format!("{at}/apiVersion"), &*standing.api.replacement_api);
+            let status = self.settings.standing(text(&reference["apiVersion"]), text(&reference["kind"]));
+            let Some(status) = status.filter(|status| status.is_replaceable) else { continue };
+            object.set(&format!("{at}/apiVersion"), &*status.api.replacement_api);
             if !is_reported {
                 let note = format!(
                     "it is named in the HorizontalPodAutoscaler {}",
                     text(object.get("/metadata/name"))
                 );
-                self.report(&object.at(&at), "/apiVersion", standing, Ok(vec![note]));
+                self.report(&object.at(&at), "/apiVersion", status, Ok(vec![note]));
             }
         }
     }
 
     /// Converts each PodSecurityConfiguration under `part`. One may be nested in another document, and its
     /// version must also not be newer than the target supports.
-    fn pod_security(&mut self, part: &mut Place) {
+    fn pod_security(&mut self, part: &mut Cursor) {
         let Some(target) = self.settings.table.targets.get(KUBERNETES) else { return };
         let version = text(part.get("/apiVersion")).to_owned();
         if part.get("/kind") != psa::KIND || !version.starts_with(psa::GROUP) {
@@ -178,17 +179,17 @@ impl Visitor<'_> {
             return;
         }
         let wanted = psa::oldest([target.to_string().as_str()]).map(psa::api_version);
-        let mut standing =
-            Standing::obsolete(KUBERNETES, &version, psa::KIND, wanted.as_deref().unwrap_or_default());
-        standing.removed = wanted.is_err() || version.ends_with("/v1");
-        standing.is_replaceable = wanted.is_ok();
-        if wanted.as_ref() != Ok(&version) && self.settings.heeds(&standing) {
+        let mut status =
+            ApiStatus::obsolete(KUBERNETES, &version, psa::KIND, wanted.as_deref().unwrap_or_default());
+        status.removed = wanted.is_err() || version.ends_with("/v1");
+        status.is_replaceable = wanted.is_ok();
+        if wanted.as_ref() != Ok(&version) && self.settings.heeds(&status) {
             let outcome = wanted.map(|wanted| part.set("/apiVersion", wanted)).map(|()| Vec::new());
-            self.report(part, "/apiVersion", standing, outcome);
+            self.report(part, "/apiVersion", status, outcome);
         }
     }
 
-    fn tree_keys(&mut self, object: &mut Place, version: &str, kind: &str) {
+    fn tree_keys(&mut self, object: &mut Cursor, version: &str, kind: &str) {
         if !self.settings.components.is_empty() && !self.settings.components.contains(HNC) {
             return;
         }
@@ -198,19 +199,19 @@ impl Visitor<'_> {
             self.report(
                 object,
                 "/apiVersion",
-                Standing::obsolete(HNC, version, kind, names::API_VERSION),
+                ApiStatus::obsolete(HNC, version, kind, names::API_VERSION),
                 Ok(Vec::new()),
             );
         }
         for [old, pointer, new] in hnc::rename_keys(object, kind) {
-            self.report(object, &pointer, Standing::obsolete(HNC, &old, kind, &new), Ok(Vec::new()));
+            self.report(object, &pointer, ApiStatus::obsolete(HNC, &old, kind, &new), Ok(Vec::new()));
         }
     }
 
     /// Converts a list. Items may inherit the list's type, in which case all are converted or none.
-    fn list(&mut self, list: &mut Place, version: &str, of: &str) {
+    fn list(&mut self, list: &mut Cursor, version: &str, of: &str) {
         let first = self.scan.findings.len();
-        let standing = self.settings.standing(version, of);
+        let status = self.settings.standing(version, of);
         let has_implied = list.each("/items").iter().any(|at| !list.has(&format!("{at}/apiVersion")));
         let outcome = list.attempt(|list| {
             for at in list.each("/items") {
@@ -224,7 +225,7 @@ impl Visitor<'_> {
                 Ok(())
             }
         });
-        match (outcome, standing) {
+        match (outcome, status) {
             (Err(remedy), _) => {
                 for finding in &mut self.scan.findings[first..] {
                     if finding.remedy == Remedy::Fixable {
@@ -232,20 +233,20 @@ impl Visitor<'_> {
                     }
                 }
             }
-            (_, Some(standing)) if standing.is_replaceable => {
-                list.set("/apiVersion", &*standing.api.replacement_api);
+            (_, Some(status)) if status.is_replaceable => {
+                list.set("/apiVersion", &*status.api.replacement_api);
                 if self.scan.findings.len() == first {
-                    self.report(list, "/apiVersion", standing, Ok(Vec::new()));
+                    self.report(list, "/apiVersion", status, Ok(Vec::new()));
                 }
             }
-            (_, Some(standing)) if self.scan.findings.len() == first => {
-                self.report(list, "/apiVersion", standing, Err("nothing replaces it yet".into()));
+            (_, Some(status)) if self.scan.findings.len() == first => {
+                self.report(list, "/apiVersion", status, Err("nothing replaces it yet".into()));
             }
             _ => {}
         }
     }
 
-    fn visit(&mut self, object: &mut Place, implied: (&str, &str)) {
+    fn visit(&mut self, object: &mut Cursor, implied: (&str, &str)) {
         let given = |key, otherwise| object.get(key).as_str().unwrap_or(otherwise).to_owned();
         let version = given("/apiVersion", implied.0);
         let kind = given("/kind", implied.1);
@@ -263,12 +264,12 @@ impl Visitor<'_> {
                     .into();
             return self.scan.problems.push(Problem { origin: self.origin(object, "/apiVersion"), message });
         }
-        let is_half = match (version.is_empty(), kind.is_empty()) {
+        let has_partial_type = match (version.is_empty(), kind.is_empty()) {
             (true, false) => object.get("").get("apiVersion").is_some(),
             (false, true) => self.settings.table.rows_of(&version).next().is_some(),
             _ => false,
         };
-        if is_half {
+        if has_partial_type {
             let message = "it has only half of its type; give apiVersion and kind, or render it first".into();
             return self.scan.problems.push(Problem { origin: self.origin(object, "/apiVersion"), message });
         }
@@ -285,15 +286,15 @@ impl Visitor<'_> {
         }
         self.has_secret |= kind == "Secret";
         let mut now = version.clone();
-        let standing = self.settings.standing(&version, &kind);
-        let asks_to_recreate = kustomize::recreation(&kind, &object.get("/spec/strategy").to_string());
-        let outcome = standing.as_ref().map(|standing| self.converted(object, standing));
-        if let Some((standing, outcome)) =
-            standing.as_ref().zip(outcome.as_ref()).filter(|_| self.surroundings.is_patch)
+        let status = self.settings.standing(&version, &kind);
+        let asks_to_recreate = kustomize::recreate_obstacle(&kind, &object.get("/spec/strategy").to_string());
+        let outcome = status.as_ref().map(|status| self.converted(object, status));
+        if let Some((status, outcome)) =
+            status.as_ref().zip(outcome.as_ref()).filter(|_| self.surroundings.is_patch)
         {
             let obstacle = outcome.as_ref().err().map(|why| format!("needs a person: {why}"));
             let name = self.surroundings.base_name(object.get("")).into();
-            let api = &standing.api;
+            let api = &status.api;
             let obstacle = obstacle.or(asks_to_recreate.filter(|_| api.version.starts_with("extensions/")));
             self.scan.claims.push(Claim {
                 file: String::new(),
@@ -304,14 +305,14 @@ impl Visitor<'_> {
             });
         }
         if kind == "HorizontalPodAutoscaler" && outcome.as_ref().is_none_or(Result::is_ok) {
-            self.references(object, standing.is_some());
+            self.references(object, status.is_some());
         }
-        if let Some((standing, outcome)) = standing.zip(outcome) {
-            now = if outcome.is_ok() { standing.api.replacement_api.clone() } else { now };
-            self.report(object, "/apiVersion", standing, outcome);
+        if let Some((status, outcome)) = status.zip(outcome) {
+            now = if outcome.is_ok() { status.api.replacement_api.clone() } else { now };
+            self.report(object, "/apiVersion", status, outcome);
             let is_fetched = object.has("/metadata/uid") && object.has("/metadata/resourceVersion");
             if is_fetched && let Some(finding) = self.scan.findings.last_mut() {
-                finding.notes.push(FETCHED.into());
+                finding.notes.push(FETCHED_NOTE.into());
             }
         }
         if self.surroundings.gathers
@@ -362,7 +363,7 @@ fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &S
         scan.revised = unit.revised(&draft);
         if scan.revised.is_none() {
             for finding in scan.findings.iter_mut().filter(|finding| finding.remedy == Remedy::Fixable) {
-                finding.remedy = Remedy::Manual(UNSAFE.into());
+                finding.remedy = Remedy::Manual(UNEDITABLE_ADVICE.into());
                 scan.is_uneditable = true;
             }
         }

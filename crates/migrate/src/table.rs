@@ -82,7 +82,7 @@ pub struct Api {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Standing {
+pub struct ApiStatus {
     pub api: Api,
     pub deprecated: bool,
     pub removed: bool,
@@ -91,7 +91,7 @@ pub struct Standing {
     pub manual: Option<String>,
 }
 
-impl Standing {
+impl ApiStatus {
     /// Returns the status of a version that must be replaced regardless of the target release.
     pub(crate) fn obsolete(component: &str, version: &str, kind: &str, replacement: &str) -> Self {
         let api = Api {
@@ -204,17 +204,17 @@ impl Table {
 
     /// Returns the status of a row. The replacement is the newest successor that the target serves, or else
     /// the earliest future one. Without a target for its component, a version is deprecated but not removed.
-    pub fn standing_of(&self, row: &Row, kind: &str) -> Standing {
+    pub fn status_of(&self, row: &Row, kind: &str) -> ApiStatus {
         let target = self.targets.get(&row.component).copied();
-        let has_come =
+        let is_reached =
             |release: Option<Release>| release.zip(target).is_some_and(|(release, target)| release <= target);
-        let living = || {
+        let unremoved = || {
             row.successors
                 .iter()
-                .filter(|(version, _)| !has_come(self.row(version, kind).and_then(|row| row.removed)))
+                .filter(|(version, _)| !is_reached(self.row(version, kind).and_then(|row| row.removed)))
         };
-        let served = living().find(|(_, since)| target.is_none() || has_come(Some(*since)));
-        let successor = served.or(living().next_back());
+        let served = unremoved().find(|(_, since)| target.is_none() || is_reached(Some(*since)));
+        let successor = served.or(unremoved().next_back());
         let shown = |release: Option<Release>| release.map(|release| release.to_string()).unwrap_or_default();
         let api = Api {
             version: row.version.clone(),
@@ -227,14 +227,14 @@ impl Table {
             ),
             component: row.component.clone(),
         };
-        let deprecated = target.is_none() || has_come(row.deprecated);
-        let removed = has_come(row.removed);
-        Standing { api, deprecated, removed, is_replaceable: served.is_some(), manual: row.manual.clone() }
+        let deprecated = target.is_none() || is_reached(row.deprecated);
+        let removed = is_reached(row.removed);
+        ApiStatus { api, deprecated, removed, is_replaceable: served.is_some(), manual: row.manual.clone() }
     }
 
     /// Returns the status of a version, if it is deprecated or removed in the target.
-    pub fn standing(&self, version: &str, kind: &str) -> Option<Standing> {
-        Some(self.standing_of(self.row(version, kind)?, kind))
-            .filter(|standing| standing.deprecated || standing.removed)
+    pub fn standing(&self, version: &str, kind: &str) -> Option<ApiStatus> {
+        Some(self.status_of(self.row(version, kind)?, kind))
+            .filter(|status| status.deprecated || status.removed)
     }
 }

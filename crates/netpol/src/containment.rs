@@ -18,7 +18,7 @@ use crate::region::{Region, Space};
 use crate::selector::{Selector, Term};
 
 /// The problem is NP-hard, so the search gives up after comparing this many regions.
-const MOST_STEPS: usize = 2_000_000;
+const MAX_STEPS: usize = 2_000_000;
 
 /// A rule of a namespaced policy, with the selector of the pods that it applies to.
 #[derive(Clone, Copy)]
@@ -235,7 +235,7 @@ impl Bounds<'_> {
         let numbered =
             self.grants.iter().flat_map(|grant| self.blocks(*grant, &grant.rule.ports.numbers, false));
         let mut covers = Vec::from_iter(numbered.chain(self.impossible()));
-        let mut steps = MOST_STEPS;
+        let mut steps = MAX_STEPS;
         let always = covers.len();
         for grant in grants {
             if grant.rule.peers.iter().any(|peer| matches!(peer, Peer::Nodes(_) | Peer::Domains(_))) {

@@ -11,7 +11,7 @@ use crate::selector::Selector;
 use crate::verdict::{Cause, Doubt};
 
 /// If cluster-wide rules distinguish more kinds of pod than this, the analysis assumes that none is denied.
-const MOST_KINDS: usize = 1024;
+const MAX_POD_KINDS: usize = 1024;
 
 pub struct Exposure {
     pub direction: Direction,
@@ -25,21 +25,21 @@ pub struct Exposure {
 }
 
 impl Network {
-    /// Returns an example pod, with its namespace's labels, for each part of `region` that `cutters`
+    /// Returns an example pod, with its namespace's labels, for each part of `region` that `dividers`
     /// distinguish.
-    fn kinds_of_pod(&self, region: Region, cutters: &[Region]) -> Option<Vec<(Workload, Labels)>> {
+    fn kinds_of_pod(&self, region: Region, dividers: &[Region]) -> Option<Vec<(Workload, Labels)>> {
         // An existing namespace keeps its labels, while a new one could have any labels.
         let existing =
             region.namespace_names().into_iter().flatten().filter(|name| self.namespaces.contains_key(*name));
         let named: Vec<_> =
             existing.filter_map(|name| Region::of(Space::Namespace, &Selector::of_namespace(name))).collect();
         let mut parts = vec![region];
-        for cutter in named.iter().chain(cutters) {
+        for divider in named.iter().chain(dividers) {
             parts = parts
                 .iter()
-                .flat_map(|part| part.without(cutter).into_iter().chain(part.and(cutter)))
+                .flat_map(|part| part.without(divider).into_iter().chain(part.and(divider)))
                 .collect();
-            if parts.len() > MOST_KINDS {
+            if parts.len() > MAX_POD_KINDS {
                 return None;
             }
         }
@@ -60,7 +60,7 @@ impl Network {
         let policies = self.selecting(subject);
         let pod_range = self.end_in(&Workload::default(), &Labels::new()).addresses();
         let mut openings = Vec::new();
-        let mut cutters = Vec::new();
+        let mut dividers = Vec::new();
         for (number, policy) in policies.iter().map(|index| (*index, &self.policies[*index])) {
             for (position, rule) in policy.rules(direction).iter().enumerate() {
                 for peer in &rule.peers {
@@ -75,7 +75,7 @@ impl Network {
                         _ => continue,
                     };
                     let cuts = policy.spec.tier != Tier::Namespace && matches!(peer, Peer::Pods(_));
-                    cutters.extend(Region::of_peers(&pods, "").filter(|_| cuts));
+                    dividers.extend(Region::of_peers(&pods, "").filter(|_| cuts));
                     let doubt = matches!(peer, Peer::Block(_)).then_some(Doubt::BlockOnPod);
                     let cause = Cause::Rule { policy: number, rule: position, doubt };
                     if rule.action == Action::Allow {
@@ -87,12 +87,14 @@ impl Network {
         let isolates = |index: &usize| {
             self.policies[*index].spec.tier == Tier::Namespace && self.policies[*index].lists(direction)
         };
-        let unruled = if policies.iter().any(isolates) {
+        let default_cause = if policies.iter().any(isolates) {
             subject.is_node.then_some(Cause::Doubt(Doubt::HostSubject))
         } else {
             Some(Cause::NotIsolated)
         };
-        openings.extend(unruled.map(|cause| (Pods::anywhere(), Pods::anywhere().describe(own), cause, None)));
+        openings.extend(
+            default_cause.map(|cause| (Pods::anywhere(), Pods::anywhere().describe(own), cause, None)),
+        );
 
         let mut found = Vec::new();
         for (pods, peers, cause, listed) in openings {
@@ -106,7 +108,7 @@ impl Network {
                 .map_or_else(Ports::all, |ports| ports.at(direction.pick(subject.port_names(), &names)));
             let mut access = Access::default();
             let mut always = Ports::all();
-            match self.kinds_of_pod(region, &cutters) {
+            match self.kinds_of_pod(region, &dividers) {
                 None => access = Access { sure: most.clone(), possible: most },
                 Some(kinds) => {
                     // A cluster-wide rule may deny a named port, so try each name alone, and then no name.

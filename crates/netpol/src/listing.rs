@@ -101,10 +101,10 @@ impl Workload {
             ("rs", "ReplicaSet"),
             ("cj", "CronJob"),
         ];
-        let is_its = |kind: &str| {
+        let is_own_kind = |kind: &str| {
             kind.trim_end_matches('s').eq_ignore_ascii_case(&self.kind) || short.contains(&(kind, &self.kind))
         };
-        rest == self.name || kind.is_some_and(is_its)
+        rest == self.name || kind.is_some_and(is_own_kind)
     }
 }
 
@@ -224,7 +224,7 @@ impl<'a> Listing<'a> {
         mut visit: impl FnMut(&Matrix, Link) -> io::Result<()>,
     ) -> io::Result<()> {
         if self.matrix.network.simplified {
-            return self.each_bytewise(visit);
+            return self.each_by_title(visit);
         }
         let key = |cell: Cell| if by_reason { cell } else { Cell { access: cell.access, ..Cell::default() } };
         let mut inbound = vec![Vec::new(); self.matrix.classes()];
@@ -264,7 +264,7 @@ impl<'a> Listing<'a> {
         Ok(())
     }
 
-    fn each_bytewise(&mut self, mut visit: impl FnMut(&Matrix, Link) -> io::Result<()>) -> io::Result<()> {
+    fn each_by_title(&mut self, mut visit: impl FnMut(&Matrix, Link) -> io::Result<()>) -> io::Result<()> {
         let [rows, columns] = [&self.sources, &self.destinations].map(|addresses| {
             let mut all: Vec<_> = addresses.iter().chain(&self.workloads).collect();
             all.sort_by_key(|entry| &entry.title);

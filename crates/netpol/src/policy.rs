@@ -188,7 +188,7 @@ impl Policy {
     }
 
     /// Returns the policy's name, with the namespace that it is inherited from, if any.
-    pub fn in_full(&self) -> String {
+    pub fn with_source(&self) -> String {
         self.inherited_from
             .as_ref()
             .map_or_else(|| self.to_string(), |from| format!("{self} (inherited from {from})"))

@@ -16,7 +16,7 @@ use crate::ports::{Access, Ports, Protocol};
 use crate::verdict::{Cause, Verdict};
 
 /// Labels that controllers put on pods, and change when they replace the pods.
-const PASSING_LABELS: [&str; 6] = [
+const TRANSIENT_LABELS: [&str; 6] = [
     "pod-template-hash",
     "pod-template-generation",
     "controller-revision-hash",
@@ -53,16 +53,16 @@ pub struct Reach {
     pub notes: Vec<String>,
 }
 
-fn lasting_labels(workload: &Workload) -> Labels {
+fn stable_labels(workload: &Workload) -> Labels {
     let mut labels = workload.labels.clone();
     labels.retain(|key, _| {
-        !PASSING_LABELS.contains(&key.as_str()) && (key != "job-name" || workload.kind != "CronJob")
+        !TRANSIENT_LABELS.contains(&key.as_str()) && (key != "job-name" || workload.kind != "CronJob")
     });
     labels
 }
 
 fn selector_of(workload: &Workload) -> Value {
-    let labels = lasting_labels(workload);
+    let labels = stable_labels(workload);
     if labels.is_empty() { json!({}) } else { json!({"matchLabels": labels}) }
 }
 
@@ -315,7 +315,7 @@ impl Remedy<'_> {
             }
         };
         for (workload, _) in [self.subject.pod, self.peer.pod].into_iter().flatten() {
-            let labels = lasting_labels(workload);
+            let labels = stable_labels(workload);
             let all = &self.network.workloads;
             let is_caught = |other: &&Workload| {
                 let is_same = std::ptr::eq(*other, workload)

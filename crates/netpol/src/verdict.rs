@@ -82,7 +82,7 @@ impl Verdict {
     }
 }
 
-struct Trial<'a> {
+struct Evaluation<'a> {
     network: &'a Network,
     direction: Direction,
     subject: &'a End<'a>,
@@ -94,7 +94,7 @@ struct Trial<'a> {
     reasons: Vec<Reason>,
 }
 
-impl Trial<'_> {
+impl Evaluation<'_> {
     fn note(&mut self, cause: Cause, ports: &Ports) {
         match self.reasons.iter_mut().find(|reason| reason.cause == cause) {
             Some(reason) => reason.ports |= ports,
@@ -207,7 +207,7 @@ impl Network {
         if subject.pod.is_none() {
             return Verdict::open(Cause::Outside);
         }
-        let mut trial = Trial {
+        let mut evaluation = Evaluation {
             network: self,
             direction,
             subject,
@@ -221,28 +221,28 @@ impl Network {
         let mut refused = Ports::default();
         let mut split = Ports::default();
         for cell in &*peer.cells {
-            let open = trial.ordered_tier(Tier::Admin, cell, Ports::all());
-            let open = trial.namespace_tier(cell, open);
-            let open = trial.ordered_tier(Tier::Baseline, cell, open);
-            trial.note(Cause::NotIsolated, &open);
-            let allowed = &std::mem::take(&mut trial.allowed) | &open;
-            let denied = std::mem::take(&mut trial.denied);
+            let open = evaluation.ordered_tier(Tier::Admin, cell, Ports::all());
+            let open = evaluation.namespace_tier(cell, open);
+            let open = evaluation.ordered_tier(Tier::Baseline, cell, open);
+            evaluation.note(Cause::NotIsolated, &open);
+            let allowed = &std::mem::take(&mut evaluation.allowed) | &open;
+            let denied = std::mem::take(&mut evaluation.denied);
             possible |= &allowed;
             refused |= &denied;
             split |= &(&allowed & &denied);
         }
         let access = Access { sure: &possible - &refused, possible };
-        trial.note(Cause::Doubt(Doubt::PodAddress), &(&access.doubtful() - &split));
+        evaluation.note(Cause::Doubt(Doubt::PodAddress), &(&access.doubtful() - &split));
         // Drop the uncertain reasons for ports whose outcome they do not affect.
         let doubtful = access.doubtful();
-        for reason in &mut trial.reasons {
+        for reason in &mut evaluation.reasons {
             let is_doubted_rule = matches!(reason.cause, Cause::Rule { doubt: Some(Doubt::BlockOnPod), .. });
             if is_doubted_rule || matches!(reason.cause, Cause::Doubt(_)) {
                 reason.ports = &reason.ports & &doubtful;
             }
         }
-        trial.reasons.retain(|reason| !reason.ports.is_empty());
-        Verdict { access, reasons: trial.reasons }
+        evaluation.reasons.retain(|reason| !reason.ports.is_empty());
+        Verdict { access, reasons: evaluation.reasons }
     }
 
     /// Describes a cause in one sentence, without its ports.
@@ -258,15 +258,16 @@ impl Network {
                 let name = if rule.name.is_empty() { String::new() } else { format!(" {:?}", rule.name) };
                 let by = format!(
                     "{verb} by {}, {}[{number}]{name}{}",
-                    policy.in_full(),
+                    policy.with_source(),
                     direction.field(),
                     place(&rule.origin)
                 );
                 doubt.map_or_else(|| by.clone(), |doubt| format!("perhaps {by}: {}", doubt.as_str()))
             }
             Cause::Isolated(policies) => {
-                let each =
-                    |index: &usize| self.policies[*index].in_full() + &place(&self.policies[*index].origin);
+                let each = |index: &usize| {
+                    self.policies[*index].with_source() + &place(&self.policies[*index].origin)
+                };
                 format!(
                     "isolated by {}, and no rule allows it",
                     Vec::from_iter(policies.iter().map(each)).join(", ")

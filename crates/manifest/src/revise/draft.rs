@@ -13,12 +13,12 @@ pub(super) enum Action {
     Remove {
         at: String,
     },
-    /// Moves a field with its comments. With `keeps`, it copies the field instead, without its comments.
+    /// Moves a field with its comments. With `is_copy`, it copies the field instead, without its comments.
     Move {
         from: String,
         to: String,
         value: Value,
-        keeps: bool,
+        is_copy: bool,
     },
 }
 
@@ -66,8 +66,8 @@ impl Draft {
         !self.edits.is_empty()
     }
 
-    pub fn at(&mut self, pointer: &str) -> Place<'_> {
-        Place { draft: self, base: pointer.into() }
+    pub fn at(&mut self, pointer: &str) -> Cursor<'_> {
+        Cursor { draft: self, base: pointer.into() }
     }
 
     fn deepest<'a>(&self, pointer: &'a str) -> &'a str {
@@ -105,18 +105,18 @@ impl Draft {
 }
 
 /// A position in a draft. Its methods take pointers relative to that position.
-pub struct Place<'a> {
+pub struct Cursor<'a> {
     draft: &'a mut Draft,
     base: String,
 }
 
-impl Place<'_> {
+impl Cursor<'_> {
     pub fn pointer(&self) -> &str {
         &self.base
     }
 
-    pub fn at(&mut self, pointer: &str) -> Place<'_> {
-        Place { base: format!("{}{pointer}", self.base), draft: self.draft }
+    pub fn at(&mut self, pointer: &str) -> Cursor<'_> {
+        Cursor { base: format!("{}{pointer}", self.base), draft: self.draft }
     }
 
     /// Returns the value at `pointer`, or null if it is absent.
@@ -158,7 +158,7 @@ impl Place<'_> {
         }
     }
 
-    fn transfer(&mut self, from: &str, to: &str, keeps: bool) {
+    fn transfer(&mut self, from: &str, to: &str, is_copy: bool) {
         if !self.has(from) {
             return;
         }
@@ -168,15 +168,15 @@ impl Place<'_> {
         let near = prefixes(self.draft.deepest(&to))
             .rfind(|prefix| prefixes(parent(&from)).any(|other| other == *prefix));
         let scope = near.unwrap_or_default().into();
-        if !keeps {
+        if !is_copy {
             self.draft.take(&from);
         }
         self.draft.put(&to, value.clone());
-        self.draft.edits.push(Edit { action: Action::Move { from, to, value, keeps }, scope });
+        self.draft.edits.push(Edit { action: Action::Move { from, to, value, is_copy }, scope });
     }
 
     /// Moves a field, or does nothing if it is absent.
-    pub fn shift(&mut self, from: &str, to: &str) {
+    pub fn move_field(&mut self, from: &str, to: &str) {
         self.transfer(from, to, false);
     }
 

@@ -100,12 +100,12 @@ pub fn starts_line(text: &str, at: usize) -> bool {
     text[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|byte| byte == b'\n')
 }
 
-/// Finds the first byte from `at` onwards that satisfies `is_meant`, skipping comments.
-pub fn find_mark(text: &str, mut at: usize, is_meant: impl Fn(usize, u8) -> bool) -> Option<usize> {
+/// Finds the first byte from `at` onwards that satisfies `is_match`, skipping comments.
+pub fn find_mark(text: &str, mut at: usize, is_match: impl Fn(usize, u8) -> bool) -> Option<usize> {
     loop {
         match *text.as_bytes().get(at)? {
             b'#' => at = next_line(text, at),
-            byte if is_meant(at, byte) => return Some(at),
+            byte if is_match(at, byte) => return Some(at),
             _ => at += 1,
         }
     }

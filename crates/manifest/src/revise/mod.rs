@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-pub use self::draft::{Draft, Place, escaped};
+pub use self::draft::{Cursor, Draft, escaped};
 use self::draft::{Edit, prefixes};
 use crate::Problem;
 use crate::documents::{documents, pieces};
@@ -78,7 +78,7 @@ impl Lines {
 }
 
 /// Removes and returns the edits whose scope overlaps no earlier edit's, which can be applied in one pass.
-fn take_round(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
+fn take_independent(waiting: &mut Vec<&Edit>) -> Vec<Edit> {
     let mut scopes = HashSet::new();
     let mut around = HashSet::new();
     let mut round = Vec::new();
@@ -105,7 +105,7 @@ impl Unit<'_> {
     /// Parses the unit into a draft, whose value is the list of its documents.
     pub fn read(&self, file: &str) -> Result<(Draft, Lines), Problem> {
         let read =
-            documents(self.text, self.lines_before).map_err(|fault| fault.into_problem(Some(file.into())))?;
+            documents(self.text, self.lines_before).map_err(|error| error.into_problem(Some(file.into())))?;
         let (values, marks): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         Ok((Draft::new(values.into()), Lines(marks)))
     }
@@ -116,9 +116,9 @@ impl Unit<'_> {
         let mut text = self.text.to_owned();
         let mut waiting = Vec::from_iter(&draft.edits);
         while !waiting.is_empty() {
-            text = splice::apply(&text, &take_round(&mut waiting))?;
+            text = splice::apply(&text, &take_independent(&mut waiting))?;
         }
-        let said = Value::from_iter(documents(&text, 0).ok()?.into_iter().map(|(value, _)| value));
-        (said == *draft.value()).then_some(text)
+        let parsed = Value::from_iter(documents(&text, 0).ok()?.into_iter().map(|(value, _)| value));
+        (parsed == *draft.value()).then_some(text)
     }
 }

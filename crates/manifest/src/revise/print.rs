@@ -11,7 +11,7 @@ pub type Text = Vec<String>;
 pub enum Content<'a> {
     New(&'a Value),
     /// Text reused from an existing field: the comments above it, and everything after its key.
-    Taken {
+    Reused {
         above: Text,
         rest: Text,
     },
@@ -27,10 +27,10 @@ pub struct Style {
 
 /// How to print a flow-style collection.
 #[derive(Clone, Copy)]
-pub struct Brackets {
+pub struct FlowStyle {
     pub is_json: bool,
     /// Whether each entry is on its own line.
-    pub is_spread: bool,
+    pub is_multiline: bool,
 }
 
 fn first_indent(text: &str, node: &Node, shape: Shape) -> Option<String> {
@@ -83,9 +83,9 @@ impl Style {
         Self { indent, list_indent: first_indent(text, root, Shape::List).unwrap_or_default(), line_end }
     }
 
-    fn bracketed(&self, [open, close]: [&str; 2], parts: Vec<Text>, brackets: Brackets) -> Text {
+    fn bracketed(&self, [open, close]: [&str; 2], parts: Vec<Text>, brackets: FlowStyle) -> Text {
         let last = parts.len().saturating_sub(1);
-        if brackets.is_spread && !parts.is_empty() {
+        if brackets.is_multiline && !parts.is_empty() {
             let each = parts
                 .into_iter()
                 .enumerate()
@@ -96,7 +96,7 @@ impl Style {
         format!("{open}{joined}{close}").lines().map(String::from).collect()
     }
 
-    pub fn flow_value(&self, value: &Value, brackets: Brackets) -> Text {
+    pub fn flow_value(&self, value: &Value, brackets: FlowStyle) -> Text {
         match value {
             Value::Array(items) => self.bracketed(
                 ["[", "]"],
@@ -114,11 +114,11 @@ impl Style {
     }
 
     /// Prints the field `path[0]` of a flow-style map, with `content` nested at the end of `path`.
-    pub fn flow(&self, path: &[String], content: &Content, brackets: Brackets) -> Text {
+    pub fn flow(&self, path: &[String], content: &Content, brackets: FlowStyle) -> Text {
         let key = scalar(&json!(path[0]), brackets.is_json);
         let map = |path| self.bracketed(["{", "}"], vec![self.flow(path, content, brackets)], brackets);
         let value = match (&path[1..], content) {
-            ([], Content::Taken { rest, .. }) => return wrapped(&key, rest.clone(), ""),
+            ([], Content::Reused { rest, .. }) => return wrapped(&key, rest.clone(), ""),
             ([], Content::New(value)) => self.flow_value(value, brackets),
             ([first, rest @ ..], _) if first == "0" && !rest.is_empty() => {
                 self.bracketed(["[", "]"], vec![map(rest)], brackets)
@@ -151,7 +151,7 @@ impl Style {
         let key = scalar(&json!(path[0]), false);
         let is_filled_map = |value: &Value| value.as_object().is_some_and(|map| !map.is_empty());
         let below = match (&path[1..], content) {
-            ([], Content::Taken { above, rest }) => {
+            ([], Content::Reused { above, rest }) => {
                 return [above.clone(), wrapped(&key, rest.clone(), "")].concat();
             }
             ([], Content::New(map)) if is_filled_map(map) => indented(&self.indent, self.fields(map)),
@@ -160,7 +160,7 @@ impl Style {
             {
                 items.iter().flat_map(|item| self.item(self.fields(item))).collect()
             }
-            ([], _) => return self.flow(path, content, Brackets { is_json: false, is_spread: false }),
+            ([], _) => return self.flow(path, content, FlowStyle { is_json: false, is_multiline: false }),
             ([first, rest @ ..], _) if first == "0" && !rest.is_empty() => {
                 self.item(self.block(rest, content))
             }

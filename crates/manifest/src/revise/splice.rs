@@ -8,24 +8,24 @@ use super::draft::{Action, Edit, segments};
 use super::layout::{
     self, Node, Part, Shape, column, find_mark, line_end, line_start, next_line, starts_line,
 };
-use super::print::{Brackets, Content, Style, Text, indented, scalar};
+use super::print::{Content, FlowStyle, Style, Text, indented, scalar};
 
 /// A part, identified by its parent node and its index there.
 #[derive(Clone, Copy)]
-struct Spot<'a> {
-    holder: &'a Node,
+struct Slot<'a> {
+    parent: &'a Node,
     at: usize,
     /// The end of the token that precedes the parent node.
     floor: usize,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> Slot<'a> {
     fn part(&self) -> &'a Part {
-        &self.holder.parts[self.at]
+        &self.parent.parts[self.at]
     }
 
     fn within(&self, at: usize) -> Self {
-        Self { holder: &self.part().node, at, floor: self.part().key.end }
+        Self { parent: &self.part().node, at, floor: self.part().key.end }
     }
 }
 
@@ -40,19 +40,19 @@ struct Splicer<'a> {
 
 impl<'a> Splicer<'a> {
     /// Follows `path` as far as it exists in the text.
-    fn walk(&self, path: &[String]) -> Vec<Spot<'a>> {
-        let mut spots = Vec::<Spot>::new();
+    fn walk(&self, path: &[String]) -> Vec<Slot<'a>> {
+        let mut slots = Vec::<Slot>::new();
         for step in path {
-            let (holder, floor) =
-                spots.last().map_or((self.root, 0), |spot| (&spot.part().node, spot.part().key.end));
-            let at = match holder.shape {
-                Shape::List => step.parse().ok().filter(|at| *at < holder.parts.len()),
-                _ => holder.parts.iter().rposition(|part| part.name == *step),
+            let (parent, floor) =
+                slots.last().map_or((self.root, 0), |slot| (&slot.part().node, slot.part().key.end));
+            let at = match parent.shape {
+                Shape::List => step.parse().ok().filter(|at| *at < parent.parts.len()),
+                _ => parent.parts.iter().rposition(|part| part.name == *step),
             };
             let Some(at) = at else { break };
-            spots.push(Spot { holder, at, floor });
+            slots.push(Slot { parent, at, floor });
         }
-        spots
+        slots
     }
 
     /// Returns the whitespace that indents a line to the column of `at`.
@@ -83,9 +83,9 @@ impl<'a> Splicer<'a> {
 
     /// Returns the start of the comments directly above a part, or the start of its line if there are none.
     /// The part must be the first thing on its line.
-    fn top(&self, spot: Spot) -> usize {
-        let floor = spot.at.checked_sub(1).map_or(spot.floor, |at| self.bottom(Spot { at, ..spot }));
-        let mut top = line_start(self.text, spot.part().key.start);
+    fn top(&self, slot: Slot) -> usize {
+        let floor = slot.at.checked_sub(1).map_or(slot.floor, |at| self.bottom(Slot { at, ..slot }));
+        let mut top = line_start(self.text, slot.part().key.start);
         while let Some(above) = top
             .checked_sub(1)
             .map(|at| line_start(self.text, at))
@@ -97,11 +97,11 @@ impl<'a> Splicer<'a> {
     }
 
     /// Returns the end of a part's last line, including any comments indented below it.
-    fn bottom(&self, spot: Spot) -> usize {
+    fn bottom(&self, slot: Slot) -> usize {
         let text = self.text;
-        let part = spot.part();
+        let part = slot.part();
         let mut end =
-            if spot.holder.is_flow { return part.node.span.end } else { line_end(text, part.node.span.end) };
+            if slot.parent.is_flow { return part.node.span.end } else { line_end(text, part.node.span.end) };
         loop {
             let line = &text[next_line(text, end)..line_end(text, next_line(text, end))];
             if !line.trim_start().starts_with('#')
@@ -121,20 +121,20 @@ impl<'a> Splicer<'a> {
         staying.map(|comment| self.text[comment].to_owned()).collect()
     }
 
-    fn brackets(&self, spots: &[Spot], map: &Node) -> Brackets {
+    fn brackets(&self, slots: &[Slot], map: &Node) -> FlowStyle {
         let sample = map
             .parts
             .last()
-            .or(spots.iter().rfind(|spot| spot.holder.shape == Shape::Map).map(Spot::part))
+            .or(slots.iter().rfind(|slot| slot.parent.shape == Shape::Map).map(Slot::part))
             .map(|part| part.key.start);
         let is_json = sample.is_some_and(|at| self.text[at..].starts_with('"'));
-        Brackets { is_json, is_spread: sample.is_some_and(|at| starts_line(self.text, at)) }
+        FlowStyle { is_json, is_multiline: sample.is_some_and(|at| starts_line(self.text, at)) }
     }
 
-    /// Prints the new field `path[0]` for `map`, which `spots` lead to.
-    fn field(&self, spots: &[Spot], map: &Node, path: &[String], content: &Content) -> Text {
+    /// Prints the new field `path[0]` for `map`, which `slots` lead to.
+    fn field(&self, slots: &[Slot], map: &Node, path: &[String], content: &Content) -> Text {
         if map.is_flow {
-            self.style.flow(path, content, self.brackets(spots, map))
+            self.style.flow(path, content, self.brackets(slots, map))
         } else {
             self.style.block(path, content)
         }
@@ -142,37 +142,37 @@ impl<'a> Splicer<'a> {
 
     /// Replaces a part with `lines`. With `keeps_comments`, the part's comments go on or above the first
     /// line.
-    fn replace(&mut self, spot: Spot, mut lines: Text, keeps_comments: bool) {
-        let range = spot.part().key.start..self.bottom(spot);
+    fn replace(&mut self, slot: Slot, mut lines: Text, keeps_comments: bool) {
+        let range = slot.part().key.start..self.bottom(slot);
         let mut comments =
-            if keeps_comments { self.comments(spot.part(), range.clone()) } else { Vec::new() };
-        if !comments.is_empty() && !spot.holder.is_flow {
+            if keeps_comments { self.comments(slot.part(), range.clone()) } else { Vec::new() };
+        if !comments.is_empty() && !slot.parent.is_flow {
             lines[0] += &format!(" {}", comments.remove(0));
         }
         self.splices.push((range.clone(), self.placed(range.start, [comments, lines].concat())));
     }
 
-    fn insert_before(&mut self, spot: Spot, lines: Text) {
-        let key = spot.part().key.start;
-        let comma = if spot.holder.is_flow { "," } else { "" };
+    fn insert_before(&mut self, slot: Slot, lines: Text) {
+        let key = slot.part().key.start;
+        let comma = if slot.parent.is_flow { "," } else { "" };
         let end = self.style.line_end;
         let margin = self.margin(key);
         let lines = self.placed(key, lines);
         self.splices.push(match starts_line(self.text, key) {
-            true => (self.top(spot)..self.top(spot), format!("{margin}{lines}{comma}{end}")),
-            false if spot.holder.is_flow => (key..key, format!("{lines}, ")),
+            true => (self.top(slot)..self.top(slot), format!("{margin}{lines}{comma}{end}")),
+            false if slot.parent.is_flow => (key..key, format!("{lines}, ")),
             false => (key..key, format!("{lines}{end}{margin}")),
         });
     }
 
-    fn append(&mut self, holder: Spot, lines: Text) {
+    fn append(&mut self, parent: Slot, lines: Text) {
         let text = self.text;
-        let map = &holder.part().node;
+        let map = &parent.part().node;
         let end = self.style.line_end;
-        let Some(last) = map.parts.len().checked_sub(1).map(|at| holder.within(at)) else {
-            let margin = self.margin(holder.part().key.start);
+        let Some(last) = map.parts.len().checked_sub(1).map(|at| parent.within(at)) else {
+            let margin = self.margin(parent.part().key.start);
             let inner = match lines.len() > 1
-                || (holder.holder.is_flow && starts_line(text, holder.part().key.start))
+                || (parent.parent.is_flow && starts_line(text, parent.part().key.start))
             {
                 true => format!(
                     "{end}{}{end}{margin}",
@@ -206,21 +206,21 @@ impl<'a> Splicer<'a> {
     }
 
     /// Removes a part. Its comments stay, unless `takes_comments` says that they move with it.
-    fn remove(&mut self, spot: Spot, takes_comments: bool) {
+    fn remove(&mut self, slot: Slot, takes_comments: bool) {
         let text = self.text;
-        let part = spot.part();
-        let holder = spot.holder;
+        let part = slot.part();
+        let parent = slot.parent;
         let end = self.style.line_end;
-        let mut range = part.key.start..self.bottom(spot);
+        let mut range = part.key.start..self.bottom(slot);
         let mut left = if takes_comments { Vec::new() } else { self.comments(part, range.clone()) };
         let margin = self.margin(range.start);
-        if holder.is_flow {
+        if parent.is_flow {
             let comma_after = |at| {
                 find_mark(text, at, |_, byte| !byte.is_ascii_whitespace())
                     .filter(|comma| text.as_bytes()[*comma] == b',')
             };
             let comma = comma_after(range.end)
-                .or_else(|| comma_after(holder.parts[spot.at.checked_sub(1)?].node.span.end));
+                .or_else(|| comma_after(parent.parts[slot.at.checked_sub(1)?].node.span.end));
             match comma {
                 Some(at) if at >= range.end && text[range.end..at].trim().is_empty() => {
                     range.end = text.len() - text[at + 1..].trim_start_matches(' ').len()
@@ -230,19 +230,19 @@ impl<'a> Splicer<'a> {
                 }
                 other => self.splices.extend(other.map(|at| (at..at + 1, String::new()))),
             }
-        } else if holder.parts.len() == 1 {
-            left.push(if holder.shape == Shape::Map { "{}" } else { "  []" }.into());
+        } else if parent.parts.len() == 1 {
+            left.push(if parent.shape == Shape::Map { "{}" } else { "  []" }.into());
         }
         let is_whole_line =
             starts_line(text, range.start) && text[range.end..line_end(text, range.end)].trim().is_empty();
         if !is_whole_line {
             // The part shares its line with a dash, so the next field moves up to take its place.
-            range.end = if holder.is_flow || holder.parts.len() == 1 {
+            range.end = if parent.is_flow || parent.parts.len() == 1 {
                 range.end
             } else {
                 text.len() - text[range.end..].trim_start().len()
             };
-            let follows = if holder.is_flow || holder.parts.len() > 1 {
+            let follows = if parent.is_flow || parent.parts.len() > 1 {
                 format!("{end}{margin}")
             } else {
                 String::new()
@@ -255,7 +255,7 @@ impl<'a> Splicer<'a> {
             return self.splices.push((range, format!("{gap}{left}")));
         }
         let start =
-            if takes_comments && !holder.is_flow { self.top(spot) } else { line_start(text, range.start) };
+            if takes_comments && !parent.is_flow { self.top(slot) } else { line_start(text, range.start) };
         // Remove the preceding line break, so that a text without a final newline does not gain one.
         let before = text[..start].strip_suffix('\n').map(|head| head.trim_end_matches('\r').len());
         self.splices.push(match before {
@@ -271,10 +271,10 @@ impl<'a> Splicer<'a> {
     }
 
     /// Replaces a scalar, keeping its quoting or block style.
-    fn set_scalar(&mut self, spots: &[Spot], value: &Value) {
+    fn set_scalar(&mut self, slots: &[Slot], value: &Value) {
         let text = self.text;
-        let spot = spots[spots.len() - 1];
-        let Node { span, shape, .. } = &spot.part().node;
+        let slot = slots[slots.len() - 1];
+        let Node { span, shape, .. } = &slot.part().node;
         let (span, new) = match (value.as_str(), shape) {
             (Some(new), Shape::Block) => {
                 let first = text.len() - text[next_line(text, span.start)..].trim_start().len();
@@ -288,7 +288,7 @@ impl<'a> Splicer<'a> {
                 scalar(
                     value,
                     *shape == Shape::Quoted
-                        || (spot.holder.is_flow && self.brackets(spots, spot.holder).is_json),
+                        || (slot.parent.is_flow && self.brackets(slots, slot.parent).is_json),
                 ),
             ),
         };
@@ -298,28 +298,28 @@ impl<'a> Splicer<'a> {
     /// Returns whether a value written at `path` will be in flow style, or `None` if the path crosses an
     /// alias.
     fn is_flow_at(&self, path: &[String]) -> Option<bool> {
-        let spot = *self.walk(path).last()?;
-        let node = &spot.part().node;
+        let slot = *self.walk(path).last()?;
+        let node = &slot.part().node;
         (node.shape != Shape::Alias).then_some(if node.shape == Shape::Map && !node.parts.is_empty() {
             node.is_flow
         } else {
-            spot.holder.is_flow
+            slot.parent.is_flow
         })
     }
 
     fn put(&mut self, path: &[String], content: &Content, before: &str) {
-        let spots = self.walk(path);
-        let (Some(&spot), rest) = (spots.last(), &path[spots.len()..]) else { return };
-        let node = &spot.part().node;
+        let slots = self.walk(path);
+        let (Some(&slot), rest) = (slots.last(), &path[slots.len()..]) else { return };
+        let node = &slot.part().node;
         let is_open = node.shape == Shape::Map
-            && (!node.parts.is_empty() || spot.holder.is_flow || spot.holder.shape == Shape::List);
+            && (!node.parts.is_empty() || slot.parent.is_flow || slot.parent.shape == Shape::List);
         match (rest, content) {
             ([_, ..], _) if node.shape == Shape::Alias => {}
             ([_, ..], _) if is_open => {
-                let lines = self.field(&spots, node, rest, content);
+                let lines = self.field(&slots, node, rest, content);
                 match node.parts.iter().position(|part| part.name == before) {
-                    Some(at) => self.insert_before(spot.within(at), lines),
-                    None => self.append(spot, lines),
+                    Some(at) => self.insert_before(slot.within(at), lines),
+                    None => self.append(slot, lines),
                 }
             }
             ([], Content::New(value))
@@ -328,12 +328,12 @@ impl<'a> Splicer<'a> {
                     && !value.is_array()
                     && !value.is_object() =>
             {
-                self.set_scalar(&spots, value)
+                self.set_scalar(&slots, value)
             }
-            _ if spot.holder.shape == Shape::Map => {
+            _ if slot.parent.shape == Shape::Map => {
                 let lines =
-                    self.field(&spots[..spots.len() - 1], spot.holder, &path[spots.len() - 1..], content);
-                self.replace(spot, lines, true);
+                    self.field(&slots[..slots.len() - 1], slot.parent, &path[slots.len() - 1..], content);
+                self.replace(slot, lines, true);
             }
             _ => {}
         }
@@ -341,19 +341,19 @@ impl<'a> Splicer<'a> {
 
     /// Returns a field's existing text if it is valid at the destination. `None` means it must be printed
     /// afresh.
-    fn taken(&self, spot: Spot, to_flow: bool, with_comments: bool) -> Option<Text> {
+    fn reusable_text(&self, slot: Slot, to_flow: bool, with_comments: bool) -> Option<Text> {
         let text = self.text;
-        let part = spot.part();
-        let end = self.bottom(spot);
-        let by = if spot.holder.is_flow && !text[part.node.span.clone()].contains('\n') {
+        let part = slot.part();
+        let end = self.bottom(slot);
+        let by = if slot.parent.is_flow && !text[part.node.span.clone()].contains('\n') {
             0
-        } else if spot.holder.is_flow {
+        } else if slot.parent.is_flow {
             text[line_start(text, part.key.start)..].len()
                 - text[line_start(text, part.key.start)..].trim_start().len()
         } else {
             column(text, part.key.start)
         };
-        if to_flow || spot.holder.is_flow {
+        if to_flow || slot.parent.is_flow {
             let node = &part.node;
             let own = &text[part.node.span.clone()];
             let fits = node.is_flow
@@ -380,38 +380,38 @@ impl<'a> Splicer<'a> {
         Some(lines)
     }
 
-    fn transfer(&mut self, [from, to]: [Vec<String>; 2], value: &Value, keeps: bool) -> Option<()> {
-        let spots = Some(self.walk(&from)).filter(|spots| spots.len() == from.len())?;
-        let spot = *spots.last()?;
+    fn transfer(&mut self, [from, to]: [Vec<String>; 2], value: &Value, is_copy: bool) -> Option<()> {
+        let slots = Some(self.walk(&from)).filter(|slots| slots.len() == from.len())?;
+        let slot = *slots.last()?;
         let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-        let is_in_place = !keeps && shared + 1 == from.len() && self.walk(&to).len() == shared;
+        let is_in_place = !is_copy && shared + 1 == from.len() && self.walk(&to).len() == shared;
         if is_in_place && to.len() == from.len() {
-            let is_quoted = self.text[spot.part().key.clone()].starts_with('"');
-            self.splices.push((spot.part().key.clone(), scalar(&to[shared].as_str().into(), is_quoted)));
+            let is_quoted = self.text[slot.part().key.clone()].starts_with('"');
+            self.splices.push((slot.part().key.clone(), scalar(&to[shared].as_str().into(), is_quoted)));
             return Some(());
         }
         let to_flow = self.is_flow_at(&to)?;
-        let rest = self.taken(spot, to_flow, !keeps);
-        let carries = !to_flow && !spot.holder.is_flow && !keeps && rest.is_some();
-        if !keeps && rest.is_some() {
-            self.moved = spot.part().node.span.clone();
+        let rest = self.reusable_text(slot, to_flow, !is_copy);
+        let carries = !to_flow && !slot.parent.is_flow && !is_copy && rest.is_some();
+        if !is_copy && rest.is_some() {
+            self.moved = slot.part().node.span.clone();
         }
-        let key = spot.part().key.start;
+        let key = slot.part().key.start;
         let above = if carries && !is_in_place && starts_line(self.text, key) {
-            self.top(spot)..line_start(self.text, key)
+            self.top(slot)..line_start(self.text, key)
         } else {
             0..0
         };
         let above = self.text[above].lines().map(|line| line.trim_start().to_owned()).collect();
-        let content = rest.map_or(Content::New(value), |rest| Content::Taken { above, rest });
+        let content = rest.map_or(Content::New(value), |rest| Content::Reused { above, rest });
         if is_in_place {
-            let lines = self.field(&spots[..shared], spot.holder, &to[shared..], &content);
-            self.replace(spot, lines, !carries);
+            let lines = self.field(&slots[..shared], slot.parent, &to[shared..], &content);
+            self.replace(slot, lines, !carries);
             return Some(());
         }
         // A field that moves up out of a map is placed before that map.
         self.put(&to, &content, if self.walk(&to).len() == shared { &from[shared] } else { "" });
-        (!keeps).then(|| self.remove(spot, carries))
+        (!is_copy).then(|| self.remove(slot, carries))
     }
 }
 
@@ -425,12 +425,12 @@ pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
             Action::Set { to, value, before } => splicer.put(&segments(to), &Content::New(value), before),
             Action::Remove { at } => {
                 let path = segments(at);
-                if let Some(&spot) = splicer.walk(&path).get(path.len() - 1) {
-                    splicer.remove(spot, false);
+                if let Some(&slot) = splicer.walk(&path).get(path.len() - 1) {
+                    splicer.remove(slot, false);
                 }
             }
-            Action::Move { from, to, value, keeps } => {
-                _ = splicer.transfer([from, to].map(|pointer| segments(pointer)), value, *keeps)
+            Action::Move { from, to, value, is_copy } => {
+                _ = splicer.transfer([from, to].map(|pointer| segments(pointer)), value, *is_copy)
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Converts HorizontalPodAutoscalers from `v2beta1`.
 
-use pleach_manifest::revise::{Place, escaped};
+use pleach_manifest::revise::{Cursor, escaped};
 use serde_json::{Value, json};
 
 use super::{Conversion, Outcome};
@@ -14,7 +14,7 @@ const TARGETS: [[&str; 3]; 4] = [
     ["targetAverageValue", "averageValue", "AverageValue"],
 ];
 
-fn source(source: &mut Place) {
+fn source(source: &mut Cursor) {
     // A metric source that has none of the old fields is already in the new form.
     let Some([.., kind]) = TARGETS.into_iter().find(|[old, ..]| source.has(&format!("/{old}"))) else {
         return;
@@ -23,15 +23,15 @@ fn source(source: &mut Place) {
     if source.has("/averageValue") && [json!(0), json!("0")].contains(source.get("/targetValue")) {
         source.remove("/targetValue");
     }
-    source.shift("/target", "/describedObject");
-    source.shift("/metricName", "/metric/name");
+    source.move_field("/target", "/describedObject");
+    source.move_field("/metricName", "/metric/name");
     for old in ["/selector", "/metricSelector"] {
-        source.shift(old, "/metric/selector");
+        source.move_field(old, "/metric/selector");
     }
     let mut first = "";
     for [old, new, _] in TARGETS {
         first = if first.is_empty() && source.has(&format!("/{old}")) { new } else { first };
-        source.shift(&format!("/{old}"), &format!("/target/{new}"));
+        source.move_field(&format!("/{old}"), &format!("/target/{new}"));
     }
     source.set_before("/target/type", json!(kind), first);
 }
@@ -54,7 +54,7 @@ fn as_fields(value: Value) -> Value {
     }
 }
 
-pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
+pub fn convert(conversion: &mut Conversion, object: &mut Cursor) -> Outcome {
     for at in Vec::from_iter(object.each("/spec/metrics").iter().flat_map(|metric| object.each(metric))) {
         source(&mut object.at(&at));
     }
@@ -75,7 +75,7 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
         });
     }
     if object.has("/status/currentMetrics") {
-        to.notes.push("its status is dropped, which the server writes anew".into());
+        conversion.notes.push("its status is dropped, which the server writes anew".into());
         object.remove("/status");
     }
     Ok(())

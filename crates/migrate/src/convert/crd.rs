@@ -1,7 +1,7 @@
 //! Converts CustomResourceDefinitions to `v1`.
 
 use pleach_core::model::text;
-use pleach_manifest::revise::Place;
+use pleach_manifest::revise::Cursor;
 use serde_json::{Value, json};
 
 use super::{Conversion, Outcome, field_name};
@@ -21,7 +21,7 @@ fn choices(node: &Value) -> impl Iterator<Item = &Value> {
 
 /// Checks a branch of `anyOf`, `oneOf`, `allOf` or `not`, which may only constrain fields that `outside`
 /// declares.
-fn flaw_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
+fn error_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
     if ["type", "description", "default", "nullable", "additionalProperties"]
         .iter()
         .any(|key| !choice[key].is_null())
@@ -40,11 +40,11 @@ fn flaw_in_choice(choice: &Value, outside: &Value) -> Option<&'static str> {
     let below = fields.chain(choice.get("items").map(|items| (items, &outside["items"])));
     below
         .chain(choices(choice).map(|nested| (nested, outside)))
-        .find_map(|(choice, outside)| flaw_in_choice(choice, outside))
+        .find_map(|(choice, outside)| error_in_choice(choice, outside))
 }
 
 /// Returns the reason that a schema node is not structural, as v1 requires it to be.
-fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
+fn structural_error(node: &Value, is_root: bool) -> Option<&'static str> {
     let is_loose = node["x-kubernetes-int-or-string"] == true || (node[PRESERVES] == true && !is_root);
     let has_more_than_names = |metadata: &Value| {
         metadata["properties"]
@@ -62,14 +62,14 @@ fn flaw(node: &Value, is_root: bool) -> Option<&'static str> {
     } else if node["x-kubernetes-int-or-string"] == true {
         None
     } else {
-        choices(node).find_map(|choice| flaw_in_choice(choice, node))
+        choices(node).find_map(|choice| error_in_choice(choice, node))
     }
 }
 
 /// Checks that a schema is structural. With `preserves`, marks each object in it to keep unknown fields.
-fn schema(object: &mut Place, at: &str, is_root: bool, preserves: bool) -> Outcome {
-    if let Some(flaw) = flaw(object.get(at), is_root) {
-        return Err(format!("v1 takes only a structural schema, and {} {flaw}", field_name(at)));
+fn schema(object: &mut Cursor, at: &str, is_root: bool, preserves: bool) -> Outcome {
+    if let Some(structural_error) = structural_error(object.get(at), is_root) {
+        return Err(format!("v1 takes only a structural schema, and {} {structural_error}", field_name(at)));
     }
     if preserves && object.get(at)["type"] == "object" {
         object.set_before(&format!("{at}/{PRESERVES}"), json!(true), "properties");
@@ -85,23 +85,23 @@ fn schema(object: &mut Place, at: &str, is_root: bool, preserves: bool) -> Outco
     Ok(())
 }
 
-fn webhook(to: &Conversion, settings: &mut Place) {
+fn webhook(conversion: &Conversion, settings: &mut Cursor) {
     if settings.has("/webhookClientConfig") {
-        settings.shift("/webhookClientConfig", "/webhook/clientConfig");
-        settings.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
+        settings.move_field("/webhookClientConfig", "/webhook/clientConfig");
+        settings.move_field("/conversionReviewVersions", "/webhook/conversionReviewVersions");
         if !settings.has("/webhook/conversionReviewVersions") {
             settings.set("/webhook/conversionReviewVersions", json!(["v1beta1"]));
         }
-    } else if to.is_partial {
-        settings.shift("/conversionReviewVersions", "/webhook/conversionReviewVersions");
+    } else if conversion.is_partial {
+        settings.move_field("/conversionReviewVersions", "/webhook/conversionReviewVersions");
     }
     settings.remove("/conversionReviewVersions");
 }
 
-pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
-    webhook(to, &mut object.at("/spec/conversion"));
-    to.is_partial |= !object.has("/spec/group");
-    if to.is_partial {
+pub fn convert(conversion: &mut Conversion, object: &mut Cursor) -> Outcome {
+    webhook(conversion, &mut object.at("/spec/conversion"));
+    conversion.is_partial |= !object.has("/spec/group");
+    if conversion.is_partial {
         let moved = SHARED
             .iter()
             .map(|keys| keys[0])
@@ -124,14 +124,14 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     if preserves {
         object.remove("/spec/preserveUnknownFields");
     }
-    if is_default && to.defaults == Defaults::New {
-        to.notes.push(
+    if is_default && conversion.defaults == Defaults::New {
+        conversion.notes.push(
             "fields that its schema does not name were kept by default, and are now pruned from every object"
                 .into(),
         );
         preserves = false;
     }
-    let holders = |object: &Place, key: &str| {
+    let holders = |object: &Cursor, key: &str| {
         ["/spec".to_owned()]
             .into_iter()
             .chain(object.each("/spec/versions"))
@@ -150,20 +150,20 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
     for column in Vec::from_iter(
         holders(object, "additionalPrinterColumns").iter().flat_map(|pointer| object.each(pointer)),
     ) {
-        object.at(&column).shift("/JSONPath", "/jsonPath");
+        object.at(&column).move_field("/JSONPath", "/jsonPath");
     }
     if object.each("/spec/versions").is_empty() {
         if !object.has("/spec/version") {
             return Err("it has neither spec.version nor spec.versions; add one".into());
         }
         object.remove("/spec/versions");
-        object.shift("/spec/version", "/spec/versions/0/name");
+        object.move_field("/spec/version", "/spec/versions/0/name");
         for key in ["served", "storage"] {
             object.set(&format!("/spec/versions/0/{key}"), true);
         }
     }
     object.remove("/spec/version");
-    to.require(object, "/spec/scope", json!("Namespaced"), "names");
+    conversion.set_required(object, "/spec/scope", json!("Namespaced"), "names");
     for [top, own] in SHARED {
         let top = format!("/spec/{top}");
         let mut lacking =
@@ -173,13 +173,13 @@ pub fn convert(to: &mut Conversion, object: &mut Place) -> Outcome {
             for pointer in others {
                 object.copy(&top, pointer);
             }
-            object.shift(&top, first);
+            object.move_field(&top, first);
         }
         object.remove(&top);
     }
     for at in object.each("/spec/versions").iter().map(|version| format!("{version}/schema/openAPIV3Schema"))
     {
-        to.require(object, &at, json!({"type": "object", PRESERVES: true}), "");
+        conversion.set_required(object, &at, json!({"type": "object", PRESERVES: true}), "");
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use pleach_core::catalog::Catalog;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::text;
 use pleach_core::{names, v1alpha1};
-use pleach_manifest::revise::{Place, escaped};
+use pleach_manifest::revise::{Cursor, escaped};
 use serde_json::{Value, json};
 
 pub fn old_kind(version: &str, name: &str) -> Option<&'static Kind> {
@@ -13,10 +13,10 @@ pub fn old_kind(version: &str, name: &str) -> Option<&'static Kind> {
         .find(|kind| kind.kind == name && version.split_once('/') == Some((names::GROUP, v1alpha1::VERSION)))
 }
 
-pub fn convert(kind: &Kind, object: &mut Place) {
+pub fn convert(kind: &Kind, object: &mut Cursor) {
     object.remove("/status");
-    object.shift("/spec/allowCascadingDelete", "/spec/allowCascadingDeletion");
-    object.shift("/spec/types", "/spec/resources");
+    object.move_field("/spec/allowCascadingDelete", "/spec/allowCascadingDeletion");
+    object.move_field("/spec/types", "/spec/resources");
     for at in object.each("/spec/resources").into_iter().rev() {
         let old = json!({"types": [object.get(&at)]});
         let new = v1alpha1::new_fields(kind, &old, &Catalog::default())["resources"][0].clone();
@@ -25,11 +25,11 @@ pub fn convert(kind: &Kind, object: &mut Place) {
             entry.remove("");
             continue;
         }
-        entry.shift("/kind", "/resource");
+        entry.move_field("/kind", "/resource");
         if new["group"].is_null() {
             entry.remove("/apiVersion")
         } else {
-            entry.shift("/apiVersion", "/group")
+            entry.move_field("/apiVersion", "/group")
         }
         for (key, value) in new.as_object().into_iter().flatten() {
             entry.set(&format!("/{key}"), value.clone());
@@ -38,7 +38,7 @@ pub fn convert(kind: &Kind, object: &mut Place) {
 }
 
 /// Renames old label and annotation keys. Returns the old key, old pointer and new key of each.
-pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
+pub fn rename_keys(object: &mut Cursor, name: &str) -> Vec<[String; 3]> {
     let resource = match name {
         "Secret" => &kind::SECRETS,
         "ConfigMap" => &kind::CONFIG_MAPS,
@@ -60,7 +60,7 @@ pub fn rename_keys(object: &mut Place, name: &str) -> Vec<[String; 3]> {
             if patch[&new].is_null() {
                 object.remove(&at(old))
             } else {
-                object.shift(&at(old), &at(&new))
+                object.move_field(&at(old), &at(&new))
             }
             renamed.push([old.clone(), at(old), new]);
         }

@@ -2,12 +2,12 @@
 
 use pleach_core::names::is_dns_subdomain;
 use pleach_core::net::ports::is_port_name;
-use pleach_manifest::revise::Place;
+use pleach_manifest::revise::Cursor;
 use serde_json::{Value, json};
 
 use super::{Outcome, field_name};
 
-fn backend(object: &mut Place, at: &str) -> Outcome {
+fn backend(object: &mut Cursor, at: &str) -> Outcome {
     let mut backend = object.at(at);
     let field = match backend.get("/servicePort") {
         Value::String(name) if is_port_name(name) => "name",
@@ -19,12 +19,12 @@ fn backend(object: &mut Place, at: &str) -> Outcome {
             ));
         }
     };
-    backend.shift("/serviceName", "/service/name");
-    backend.shift("/servicePort", &format!("/service/port/{field}"));
+    backend.move_field("/serviceName", "/service/name");
+    backend.move_field("/servicePort", &format!("/service/port/{field}"));
     Ok(())
 }
 
-pub fn convert(object: &mut Place) -> Outcome {
+pub fn convert(object: &mut Cursor) -> Outcome {
     let is_refused = |at: &String| {
         object.get(at)["secretName"].as_str().is_some_and(|name| !name.is_empty() && !is_dns_subdomain(name))
     };
@@ -34,7 +34,7 @@ pub fn convert(object: &mut Place) -> Outcome {
             field_name(&at)
         ));
     }
-    object.shift("/spec/backend", "/spec/defaultBackend");
+    object.move_field("/spec/backend", "/spec/defaultBackend");
     backend(object, "/spec/defaultBackend")?;
     for path in Vec::from_iter(
         object.each("/spec/rules").iter().flat_map(|rule| object.each(&format!("{rule}/http/paths"))),

@@ -9,7 +9,7 @@ pub mod psp;
 mod workloads;
 
 use pleach_core::kind::group_version;
-use pleach_manifest::revise::Place;
+use pleach_manifest::revise::Cursor;
 use serde_json::Value;
 
 use crate::Defaults;
@@ -38,14 +38,20 @@ impl Conversion<'_> {
     }
 
     /// Writes the old default of a field that the new version requires, if the field is unset.
-    fn require(&self, object: &mut Place, pointer: &str, old: Value, before: &'static str) {
+    fn set_required(&self, object: &mut Cursor, pointer: &str, old: Value, before: &'static str) {
         if !object.has(pointer) && !self.is_partial {
             object.set_before(pointer, old, before);
         }
     }
 
     /// Handles an unset field whose default changed from `old` to `new`, as [`Defaults`] directs.
-    fn keep(&mut self, object: &mut Place, pointer: &str, [old, new]: [Value; 2], before: &'static str) {
+    fn keep_default(
+        &mut self,
+        object: &mut Cursor,
+        pointer: &str,
+        [old, new]: [Value; 2],
+        before: &'static str,
+    ) {
         match self.defaults {
             _ if object.has(pointer) || self.is_partial => {}
             Defaults::Old => object.set_before(pointer, old, before),
@@ -56,7 +62,7 @@ impl Conversion<'_> {
         }
     }
 
-    pub fn run(&mut self, object: &mut Place) -> Outcome {
+    pub fn run(&mut self, object: &mut Cursor) -> Outcome {
         match self.kind {
             "Deployment" | "DaemonSet" | "ReplicaSet" | "StatefulSet" => workloads::convert(self, object),
             "Ingress" if self.to.ends_with("/v1") => ingress::convert(object),

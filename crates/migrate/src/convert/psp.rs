@@ -4,7 +4,7 @@ use pleach_core::model::{items, text};
 use serde_json::Value;
 
 /// The capabilities that the `baseline` level lets a container add.
-const USUAL_CAPABILITIES: [&str; 13] = [
+const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",
@@ -37,7 +37,7 @@ fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
     let words = |key: &str| items(&spec[key]).iter().map(text);
     let capabilities = || words("allowedCapabilities").chain(words("defaultAddCapabilities"));
     let user = &spec["runAsUser"];
-    let bars_root = user["rule"] == "MustRunAsNonRoot"
+    let forbids_root = user["rule"] == "MustRunAsNonRoot"
         || (user["rule"] == "MustRunAs"
             && items(&user["ranges"]).iter().all(|range| range["min"].as_u64() > Some(0)));
     let profiles = text(&annotations["seccomp.security.alpha.kubernetes.io/allowedProfileNames"]);
@@ -49,10 +49,13 @@ fn level(policy: &Value) -> (&'static str, Option<&'static str>) {
         (items(&spec["hostPorts"]).iter().any(|range| range["max"] != 0), "the host's ports"),
         (words("volumes").any(|volume| volume == "*" || volume == "hostPath"), "the host's paths"),
         (words("allowedUnsafeSysctls").next().is_some(), "unsafe sysctls"),
-        (capabilities().any(|capability| !USUAL_CAPABILITIES.contains(&capability)), "unusual capabilities"),
+        (
+            capabilities().any(|capability| !BASELINE_CAPABILITIES.contains(&capability)),
+            "unusual capabilities",
+        ),
     ];
     let beyond_restricted = [
-        (!bars_root, "root"),
+        (!forbids_root, "root"),
         (spec["allowPrivilegeEscalation"] != false, "privilege escalation"),
         (
             words("requiredDropCapabilities").all(|capability| capability != "ALL")

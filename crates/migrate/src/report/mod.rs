@@ -38,15 +38,15 @@ impl Finding {
 
     fn title(&self) -> String {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        format!("{} {}{slash}{}", self.standing.api.kind, self.namespace, self.name).trim_end().into()
+        format!("{} {}{slash}{}", self.status.api.kind, self.namespace, self.name).trim_end().into()
     }
 
     /// Returns the finding's headline, followed by its advice and notes.
     fn sentences(&self, table: &Table) -> Vec<String> {
-        let standing = &self.standing;
-        let api = &self.standing.api;
+        let status = &self.status;
+        let api = &self.status.api;
         let of = if api.component == KUBERNETES { String::new() } else { format!("{} ", api.component) };
-        let state = match (standing.removed, api.removed_in.is_empty()) {
+        let state = match (status.removed, api.removed_in.is_empty()) {
             (true, true) => "is not read by the target".into(),
             (true, false) => format!("is removed in {of}{}", release(&api.removed_in)),
             (false, true) => "is deprecated".into(),
@@ -75,11 +75,11 @@ impl Report {
     /// Returns the highest exit code that is not ignored, as pluto does.
     pub fn exit_code(&self, ignoring: Ignoring) -> u8 {
         let code = |finding: &Finding| {
-            let standing = &finding.standing;
+            let status = &finding.status;
             let codes = [
-                (4, !standing.is_replaceable && !ignoring.unavailable_replacements),
-                (3, standing.removed && !ignoring.removals),
-                (2, standing.deprecated && !ignoring.deprecations),
+                (4, !status.is_replaceable && !ignoring.unavailable_replacements),
+                (3, status.removed && !ignoring.removals),
+                (2, status.deprecated && !ignoring.deprecations),
             ];
             codes.into_iter().find(|(_, applies)| *applies).map_or(0, |(code, _)| code)
         };
@@ -101,7 +101,7 @@ impl Report {
                 + "\n");
         }
         let count =
-            |is_meant: fn(&Finding) -> bool| self.findings.iter().filter(|finding| is_meant(finding)).count();
+            |is_match: fn(&Finding) -> bool| self.findings.iter().filter(|finding| is_match(finding)).count();
         let counts = [
             (count(|finding| finding.remedy == Remedy::Fixed), "fixed"),
             (count(|finding| finding.remedy == Remedy::Fixable), "that --fix converts"),
@@ -125,7 +125,7 @@ impl Report {
             ("unreadable", "This could not be read, so it was not checked"),
         ];
         let found = self.findings.iter().filter(|finding| finding.is_open()).map(|finding| {
-            let (at, level) = if finding.standing.removed { (0, "error") } else { (1, "warning") };
+            let (at, level) = if finding.status.removed { (0, "error") } else { (1, "warning") };
             sarif::result(
                 (at, rules[at].0),
                 level,

@@ -101,10 +101,10 @@ impl Report {
                 name: &finding.name,
                 file_path: file_path(finding),
                 namespace: &finding.namespace,
-                api: &finding.standing.api,
-                deprecated: finding.standing.deprecated,
-                removed: finding.standing.removed,
-                replacement_available: finding.standing.is_replaceable,
+                api: &finding.status.api,
+                deprecated: finding.status.deprecated,
+                removed: finding.status.removed,
+                replacement_available: finding.status.is_replaceable,
                 pleach: details.then(|| {
                     json!({
                         "line": finding.origin.line,
@@ -128,10 +128,10 @@ impl Report {
             "NAME" => or_unknown(&finding.name),
             "NAMESPACE" => or_unknown(&finding.namespace),
             "FILEPATH" => or_unknown(file_path(finding).unwrap_or_default()),
-            "DEPRECATED" => finding.standing.deprecated.to_string(),
-            "REMOVED" => finding.standing.removed.to_string(),
-            "REPL AVAIL" => finding.standing.is_replaceable.to_string(),
-            _ => api_cell(&finding.standing.api, column).into(),
+            "DEPRECATED" => finding.status.deprecated.to_string(),
+            "REMOVED" => finding.status.removed.to_string(),
+            "REPL AVAIL" => finding.status.is_replaceable.to_string(),
+            _ => api_cell(&finding.status.api, column).into(),
         };
         self.findings
             .iter()
@@ -144,7 +144,7 @@ impl Report {
 /// Returns the whole table of versions, as structured data and as rows with the columns of [`LISTED`].
 pub fn versions(table: &Table) -> (Data<'_>, Vec<Vec<String>>) {
     let all = Vec::from_iter(
-        table.apis.iter().flat_map(|row| row.kinds.iter().map(|kind| table.standing_of(row, kind).api)),
+        table.apis.iter().flat_map(|row| row.kinds.iter().map(|kind| table.status_of(row, kind).api)),
     );
     let row = |api: &Api| {
         LISTED

@@ -12,8 +12,8 @@ fn strengths(applied: Option<&str>, writes: &[[&str; 3]]) -> Vec<Strength> {
         ));
     let metadata =
         json!({"annotations": {pleach_core::names::LAST_APPLIED: applied}, "managedFields": writes});
-    let witness = of_object(&metadata, "Ingress", "extensions/v1beta1", &settings("1.34"));
-    witness.findings.iter().filter_map(|finding| finding.strength).collect()
+    let evidence = of_object(&metadata, "Ingress", "extensions/v1beta1", &settings("1.34"));
+    evidence.findings.iter().filter_map(|finding| finding.strength).collect()
 }
 
 #[test]

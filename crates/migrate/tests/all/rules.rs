@@ -25,7 +25,7 @@ fn becomes(typed: &str, old: &str, version: &str, new: &str) {
 }
 
 #[track_caller]
-fn needs_a_person(typed: &str, fields: &str, fragment: &str) {
+fn assert_manual(typed: &str, fields: &str, fragment: &str) {
     let found = scanned(&object(typed, fields), &settings("1.37"));
     assert!(advice(&found).contains(fragment), "{}", advice(&found));
 }
@@ -116,12 +116,12 @@ fn ingress_backends_paths_and_secret_names() {
          port: {number: 80}}}}, \
          {pathType: Exact, backend: {resource: {name: r}}}]}}]}",
     );
-    needs_a_person(
+    assert_manual(
         "extensions/v1beta1 Ingress",
         "spec: {tls: [{secretName: other/tls}]}",
         "spec.tls.0.secretName",
     );
-    needs_a_person("extensions/v1beta1 Ingress", "spec: {backend: {servicePort: '80'}}", "without quotes");
+    assert_manual("extensions/v1beta1 Ingress", "spec: {backend: {servicePort: '80'}}", "without quotes");
 }
 
 #[test]
@@ -138,9 +138,9 @@ fn webhooks_keep_failing_open_and_need_side_effects_and_distinct_names() {
         ),
     );
     for effects in ["", "sideEffects: Unknown", "sideEffects: Some"] {
-        needs_a_person(typed, &format!("webhooks: [{{{hook}, {effects}}}]"), "sideEffects");
+        assert_manual(typed, &format!("webhooks: [{{{hook}, {effects}}}]"), "sideEffects");
     }
-    needs_a_person(
+    assert_manual(
         typed,
         &format!("webhooks: [{{{hook}, sideEffects: None}}, {{{hook}, sideEffects: None}}]"),
         "rename it",
@@ -190,22 +190,23 @@ fn a_crd_keeps_unknown_fields_at_every_depth_but_not_in_metadata() {
         becomes(CRD, &old(&rest), "apiextensions.k8s.io/v1", &new(&schema(KEEPS)));
     }
     becomes(CRD, &old(""), "apiextensions.k8s.io/v1", &new(&format!("{{type: object, {KEEPS}}}")));
-    needs_a_person(
+    assert_manual(
         CRD,
         &old("validation: {openAPIV3Schema: {type: object, properties: {a: {}}}}"),
         "properties.a has no type",
     );
-    for (choice, flaw) in [("{type: string}", "inside a choice"), ("{minLength: 1}", "only inside a choice")]
+    for (choice, structural_error) in
+        [("{type: string}", "inside a choice"), ("{minLength: 1}", "only inside a choice")]
     {
-        needs_a_person(
+        assert_manual(
             CRD,
             &old(&format!(
                 "validation: {{openAPIV3Schema: {{type: object, oneOf: [{{properties: {{a: {choice}}}}}]}}}}"
             )),
-            flaw,
+            structural_error,
         );
     }
-    needs_a_person(CRD, "spec: {group: x.k8s.io, version: a}", "api-approved.kubernetes.io");
+    assert_manual(CRD, "spec: {group: x.k8s.io, version: a}", "api-approved.kubernetes.io");
 }
 
 #[test]
@@ -248,7 +249,7 @@ fn autoscaler_metrics_behavior_and_references() {
         "autoscaling/v2",
         "metadata: {}, spec: {behavior: {scaleUp: {selectPolicy: Max, policies: [{periodSeconds: 15}]}}}",
     );
-    needs_a_person(typed, &annotated("{"), "not a JSON object");
+    assert_manual(typed, &annotated("{"), "not a JSON object");
     let [old, new] = ["extensions/v1beta1", "apps/v1"]
         .map(|version| format!("spec: {{scaleTargetRef: {{apiVersion: {version}, kind: Deployment}}}}"));
     becomes(typed, &old, "autoscaling/v2", &new);
@@ -317,8 +318,8 @@ fn a_signing_request_keeps_its_usages_and_needs_a_signer() {
         "certificates.k8s.io/v1",
         "spec: {signerName: a/b, usages: [digital signature, key encipherment]}",
     );
-    needs_a_person(typed, "spec: {}", "name the signer");
-    needs_a_person(typed, "spec: {signerName: kubernetes.io/legacy-unknown}", "name the signer");
+    assert_manual(typed, "spec: {}", "name the signer");
+    assert_manual(typed, "spec: {signerName: kubernetes.io/legacy-unknown}", "name the signer");
 }
 
 #[test]
@@ -338,9 +339,9 @@ fn three_alphas_are_converted_and_the_others_and_events_only_reported() {
         "handler: h, overhead: {a: b}",
     );
     becomes("scheduling.k8s.io/v1alpha1 PriorityClass", "value: 1", "scheduling.k8s.io/v1", "value: 1");
-    needs_a_person("batch/v2alpha1 CronJob", "", "alpha");
-    needs_a_person("settings.k8s.io/v1alpha1 PodPreset", "", "nothing replaces it");
-    needs_a_person("events.k8s.io/v1beta1 Event", "", "more fields");
+    assert_manual("batch/v2alpha1 CronJob", "", "alpha");
+    assert_manual("settings.k8s.io/v1alpha1 PodPreset", "", "nothing replaces it");
+    assert_manual("events.k8s.io/v1beta1 Event", "", "more fields");
 }
 
 #[test]
@@ -401,13 +402,13 @@ fn a_pod_security_policy_gets_the_nearest_level() {
             "metadata: {{annotations: {{seccomp.security.alpha.kubernetes.io/allowedProfileNames: \
              runtime/default}}}}, spec: {spec}"
         );
-        needs_a_person(
+        assert_manual(
             "policy/v1beta1 PodSecurityPolicy",
             &fields,
             &format!("spec: {{podSecurity: {{enforce: {level}}}}}"),
         );
     }
-    needs_a_person("extensions/v1beta1 PodSecurityPolicy", &format!("spec: {strict}"), "no seccomp profile");
+    assert_manual("extensions/v1beta1 PodSecurityPolicy", &format!("spec: {strict}"), "no seccomp profile");
     becomes_on(
         &settings("1.21"),
         "extensions/v1beta1 PodSecurityPolicy",
@@ -467,7 +468,7 @@ fn a_list_follows_its_kind() {
         "batch/v1",
         "items: [{metadata: {name: a}}]",
     );
-    needs_a_person("policy/v1beta1 PodSecurityPolicyList", "items: []", "nothing replaces it");
+    assert_manual("policy/v1beta1 PodSecurityPolicyList", "items: []", "nothing replaces it");
     let [old, new] =
         ["v1beta1", "v1"].map(|version| format!("items: [{{apiVersion: batch/{version}, kind: CronJob}}]"));
     becomes("v1 List", &old, "v1", &new);

@@ -29,7 +29,7 @@ fn the_newest_version_that_the_target_serves_is_picked_and_gives_the_exit_code()
         let Scan { findings, .. } =
             scanned(&format!("apiVersion: {version}\nkind: {kind}"), &settings(target));
         assert_eq!(
-            findings.first().map(|finding| &*finding.standing.api.replacement_api),
+            findings.first().map(|finding| &*finding.status.api.replacement_api),
             replacement,
             "{kind} {target}"
         );

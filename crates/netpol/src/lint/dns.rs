@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use pleach_core::tenancy::DNS_SERVERS;
 use pleach_core::{Labels, names};
 
-use super::{Check, Linter, Written};
+use super::{Check, Linter, PolicyFamily};
 use crate::addresses::{Addresses, Cidr};
 use crate::network::{End, Workload};
 use crate::policy::{Direction, Kind};
@@ -37,7 +37,7 @@ impl Linter<'_> {
         !verdict.access.sure.is_empty() && verdict.reasons.iter().any(|reason| is_narrow(&reason.cause))
     }
 
-    pub(super) fn dns(&mut self, all: &[Written]) {
+    pub(super) fn dns(&mut self, all: &[PolicyFamily]) {
         let network = self.network;
         let usual = DNS_SERVERS.map(|(namespace, (key, value), port)| {
             let named = || Labels::from([(names::NAMESPACE_NAME.into(), namespace.into())]);
@@ -57,15 +57,15 @@ impl Linter<'_> {
         // Each pod is attributed to one policy: one that silences the check, or else the broadest.
         let mut order: Vec<_> = all
             .iter()
-            .filter(|written| written.policy.kind == Kind::Network && written.policy.lists(Direction::Egress))
+            .filter(|family| family.policy.kind == Kind::Network && family.policy.lists(Direction::Egress))
             .collect();
-        order.sort_by_key(|written| {
-            (!written.policy.silences(Check::DnsBlocked), written.policy.spec.subject.pods.0.len())
+        order.sort_by_key(|family| {
+            (!family.policy.silences(Check::DnsBlocked), family.policy.spec.subject.pods.0.len())
         });
         let mut seen = BTreeSet::new();
-        for written in order {
+        for family in order {
             let mut cut_off = Vec::new();
-            for subject in written.instances.iter().flat_map(|index| self.subjects(&network.policies[*index]))
+            for subject in family.instances.iter().flat_map(|index| self.subjects(&network.policies[*index]))
             {
                 let from = network.end_in(&subject, &network.namespaces[&subject.namespace]);
                 let reaches = |to: &End| {
@@ -85,9 +85,9 @@ impl Linter<'_> {
                 let remedy = "allow UDP and TCP 53 to k8s-app=kube-dns in kube-system";
                 let message = format!("{} cannot reach DNS; {remedy}", names::abridge(&cut_off, 3));
                 self.report(
-                    written.policy,
+                    family.policy,
                     Check::DnsBlocked,
-                    (&written.policy.origin, "spec.egress".into()),
+                    (&family.policy.origin, "spec.egress".into()),
                     message,
                 );
             }

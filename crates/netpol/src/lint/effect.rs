@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use pleach_core::names;
 
-use super::{Check, Linter, Written};
+use super::{Check, Linter, PolicyFamily};
 use crate::addresses::Addresses;
 use crate::containment::{Bounds, Containment, Grant};
 use crate::network::Workload;
@@ -102,9 +102,9 @@ impl<'a> Linter<'a> {
     /// the pods that those policies isolate are considered, as the rule can only restrict other pods. In a
     /// copy, a peer without a namespace selector refers to the copy's namespace.
     fn widening(&self, policy: &Policy, direction: Direction, grant: Grant) -> Option<String> {
-        let own_line = policy.inherited_from.as_ref().map(|home| (home, self.network.ancestry(home)));
+        let lineage = policy.inherited_from.as_ref().map(|home| (home, self.network.ancestry(home)));
         let is_above = |from: &String| {
-            own_line.as_ref().is_none_or(|(home, line)| from != *home && line.contains(&from.as_str()))
+            lineage.as_ref().is_none_or(|(home, line)| from != *home && line.contains(&from.as_str()))
         };
         let neighbours = &self.network.policies[self.network.policies_of(Tier::Namespace, &policy.namespace)];
         let limits = Vec::from_iter(neighbours.iter().filter(|neighbour| {
@@ -117,7 +117,7 @@ impl<'a> Linter<'a> {
             grant,
         );
         let offender =
-            if own_line.is_some() { format!("its copy in {}", policy.namespace) } else { "it".into() };
+            if lineage.is_some() { format!("its copy in {}", policy.namespace) } else { "it".into() };
         limits.iter().find_map(|limit| {
             let subject = Selector([&grant.subject.0[..], &limit.spec.subject.pods.0].concat());
             let source = format!(
@@ -137,13 +137,13 @@ impl<'a> Linter<'a> {
         })
     }
 
-    pub(super) fn effect(&mut self, written: &Written) {
-        let policy = written.policy;
+    pub(super) fn effect(&mut self, family: &PolicyFamily) {
+        let policy = family.policy;
         let network = self.network;
         for direction in Direction::BOTH {
             for (number, rule) in policy.rules(direction).iter().enumerate().rev() {
                 let at = || (&rule.origin, place(direction, number));
-                if written.instances.iter().all(|index| self.is_redundant(*index, direction, number)) {
+                if family.instances.iter().all(|index| self.is_redundant(*index, direction, number)) {
                     let why = match policy.kind {
                         Kind::Network => "other rules allow all that it does",
                         _ => "earlier rules decide all that it matches",
@@ -154,10 +154,10 @@ impl<'a> Linter<'a> {
                         at(),
                         format!("{why}, whatever pods there are; remove it"),
                     );
-                    let gone = written.instances.iter().filter(|_| !policy.silences(Check::RedundantRule));
+                    let gone = family.instances.iter().filter(|_| !policy.silences(Check::RedundantRule));
                     self.redundant.extend(gone.map(|index| (*index, direction, number)));
                 }
-                let mut instances = written.instances.iter().map(|index| &network.policies[*index]);
+                let mut instances = family.instances.iter().map(|index| &network.policies[*index]);
                 if let Some(message) = instances.find_map(|instance| {
                     self.widening(instance, direction, instance.grants(direction).nth(number)?)
                 }) {
@@ -165,15 +165,15 @@ impl<'a> Linter<'a> {
                 }
             }
         }
-        self.metadata(written);
+        self.metadata(family);
     }
 
-    fn metadata(&mut self, written: &Written) {
+    fn metadata(&mut self, family: &PolicyFamily) {
         let network = self.network;
         let http = Protocol::Tcp.port(80);
         let mut open = BTreeMap::new();
         for (address, end) in METADATA.map(|address| (address, network.outside(Addresses::of_one(address)))) {
-            for &instance in &written.instances {
+            for &instance in &family.instances {
                 let policy = &network.policies[instance];
                 let may_open = |rule: &crate::policy::Rule| {
                     let matches = |peer| network.matches(peer, "", &end, &end.cells[0]) == true.into();
@@ -204,7 +204,7 @@ impl<'a> Linter<'a> {
                  as with an ipBlock's `except`"
             );
             self.report(
-                written.policy,
+                family.policy,
                 Check::OpenMetadata,
                 (origin, place(Direction::Egress, number)),
                 message,

@@ -62,7 +62,7 @@ pub struct Finding {
 }
 
 /// A source policy, with the indices of all its instances: the policy itself and its propagated copies.
-struct Written<'a> {
+struct PolicyFamily<'a> {
     policy: &'a Policy,
     instances: Vec<usize>,
 }
@@ -102,17 +102,17 @@ pub fn lint(network: &Network, focus: &Focus) -> Vec<Finding> {
         focus.has_namespace(network, &policy.namespace)
             || subjects.any(|index| focus.has(network, &network.workloads[index]))
     };
-    let written = |mut instances: Vec<usize>| {
+    let family = |mut instances: Vec<usize>| {
         instances.sort_by_key(|index| network.policies[*index].inherited_from.is_some());
-        Written { policy: &network.policies[instances[0]], instances }
+        PolicyFamily { policy: &network.policies[instances[0]], instances }
     };
     let all: Vec<_> =
-        families.into_values().filter(|family| family.iter().any(is_in_focus)).map(written).collect();
+        families.into_values().filter(|family| family.iter().any(is_in_focus)).map(family).collect();
     let mut linter = Linter { network, findings: Vec::new(), redundant: BTreeSet::new() };
     // Go in reverse, so that the later of two equivalent rules is the one reported as redundant.
-    for written in all.iter().rev() {
-        linter.wording(written);
-        linter.effect(written);
+    for family in all.iter().rev() {
+        linter.wording(family);
+        linter.effect(family);
     }
     linter.dns(&all);
     linter.findings.sort();

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Linter, SILENCE, Written};
+use super::{Check, Linter, PolicyFamily, SILENCE};
 use crate::near;
 use crate::policy::{Direction, Kind, Peer, Pods, Rule};
 
 impl Linter<'_> {
     /// Returns the workloads that `pods` selects in any instance of the policy.
-    fn selected<'a>(&'a self, written: &'a Written, pods: &'a Pods) -> impl Iterator<Item = usize> {
+    fn selected<'a>(&'a self, family: &'a PolicyFamily, pods: &'a Pods) -> impl Iterator<Item = usize> {
         let instances =
-            &written.instances[..if pods.namespaces.is_some() { 1 } else { written.instances.len() }];
+            &family.instances[..if pods.namespaces.is_some() { 1 } else { family.instances.len() }];
         instances
             .iter()
             .flat_map(|index| self.network.workloads_matching(pods, &self.network.policies[*index].namespace))
@@ -18,7 +18,7 @@ impl Linter<'_> {
 
     /// Describes a selector that matches nothing. An empty pod selector is not reported, because it is meant
     /// for future pods too and an existing namespace may be empty.
-    fn unmatched(&self, written: &Written, pods: &Pods) -> Option<String> {
+    fn unmatched(&self, family: &PolicyFamily, pods: &Pods) -> Option<String> {
         // Manifests rarely include the cluster's system namespaces, so their absence is not a mistake.
         let is_absent_system = |name: &&str| {
             let labels = [(pleach_core::names::NAMESPACE_NAME.into(), name.to_string())].into();
@@ -39,15 +39,14 @@ impl Linter<'_> {
                 "no namespace has {namespaces}; check the labels, or add the Namespace to the input"
             ));
         }
-        let is_idle = !pods.pods.is_empty() && self.selected(written, pods).next().is_none();
-        is_idle
-            .then(|| format!("there are no {}; check the labels", pods.describe(&written.policy.namespace)))
+        let is_idle = !pods.pods.is_empty() && self.selected(family, pods).next().is_none();
+        is_idle.then(|| format!("there are no {}; check the labels", pods.describe(&family.policy.namespace)))
     }
 
-    fn unmatched_ports(&self, written: &Written, direction: Direction, rule: &Rule) -> Vec<String> {
+    fn unmatched_ports(&self, family: &PolicyFamily, direction: Direction, rule: &Rule) -> Vec<String> {
         let anywhere = Pods::anywhere();
         let destinations: Vec<_> = match direction {
-            Direction::Ingress => vec![&written.policy.spec.subject],
+            Direction::Ingress => vec![&family.policy.spec.subject],
             Direction::Egress => Vec::from_iter(rule.peers.iter().filter_map(|peer| match peer {
                 Peer::Any => Some(&anywhere),
                 Peer::Pods(pods) => Some(pods),
@@ -57,7 +56,7 @@ impl Linter<'_> {
         let tables = || {
             destinations
                 .iter()
-                .flat_map(|pods| self.selected(written, pods))
+                .flat_map(|pods| self.selected(family, pods))
                 .map(|index| &self.network.workloads[index].ports)
         };
         let missing = |(name, possible): (&String, _)| {
@@ -82,9 +81,9 @@ impl Linter<'_> {
         rule.ports.names.iter().filter_map(missing).collect()
     }
 
-    pub(super) fn wording(&mut self, written: &Written) {
-        let policy = written.policy;
-        let spec = &written.policy.spec;
+    pub(super) fn wording(&mut self, family: &PolicyFamily) {
+        let policy = family.policy;
+        let spec = &family.policy.spec;
         let at = |field: &str| (&policy.origin, field.to_owned());
         for id in spec.silenced.iter().filter(|id| Check::ALL.iter().all(|check| check.id() != *id)) {
             let meant = near(id, Check::ALL.iter().map(|check| check.id())).pop();
@@ -108,7 +107,7 @@ impl Linter<'_> {
                 format!("{} means all of {network}; write that, or {host} for the one address", loose.cidr);
             self.report(policy, Check::HostBits, (&loose.origin, loose.path.clone()), message);
         }
-        if let Some(message) = self.unmatched(written, &spec.subject) {
+        if let Some(message) = self.unmatched(family, &spec.subject) {
             let field = if policy.kind == Kind::Network { "spec.podSelector" } else { "spec.subject" };
             self.report(policy, Check::UnmatchedSelector, at(field), message);
         }
@@ -128,7 +127,7 @@ impl Linter<'_> {
                 };
                 for (position, peer) in rule.peers.iter().enumerate() {
                     let Peer::Pods(pods) = peer else { continue };
-                    if let Some(message) = self.unmatched(written, pods) {
+                    if let Some(message) = self.unmatched(family, pods) {
                         self.report(policy, Check::UnmatchedSelector, at_peer(position), message);
                     }
                     let Some(Peer::Pods(next)) = rule.peers.get(position + 1) else { continue };
@@ -140,13 +139,13 @@ impl Linter<'_> {
                     };
                     // Two peers are intended if the pod selector matches locally but not in the selected
                     // namespaces.
-                    let is_slip = |a: &Pods, b: &Pods| {
+                    let is_mistake = |a: &Pods, b: &Pods| {
                         let both = Pods { namespaces: a.namespaces.clone(), pods: b.pods.clone() };
                         is_split(a, b)
-                            && (self.selected(written, b).next().is_none()
-                                || self.selected(written, &both).next().is_some())
+                            && (self.selected(family, b).next().is_none()
+                                || self.selected(family, &both).next().is_some())
                     };
-                    if is_slip(pods, next) || is_slip(next, pods) {
+                    if is_mistake(pods, next) || is_mistake(next, pods) {
                         let [one, other] = [pods, next].map(|pods| pods.describe(&policy.namespace));
                         let message = format!(
                             "this allows {one}, and also {other}; to require both, drop the '-' between them"
@@ -154,7 +153,7 @@ impl Linter<'_> {
                         self.report(policy, Check::SplitPeer, at_peer(position), message);
                     }
                 }
-                for message in self.unmatched_ports(written, direction, rule) {
+                for message in self.unmatched_ports(family, direction, rule) {
                     self.report(
                         policy,
                         Check::UnmatchedPort,

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use self::fields::Reader;
 pub use self::mistakes::is_foreign_policy;
-use self::workloads::Found;
+use self::workloads::ParsedWorkload;
 use crate::Network;
 use crate::addresses::Addresses;
 use crate::network::Node;
@@ -52,7 +52,7 @@ enum Content {
     /// A Namespace or one of HNC's kinds.
     Tree(Value),
     Node(Node),
-    Workload(Found),
+    Workload(ParsedWorkload),
     /// A policy, with the metadata that controls its propagation.
     Policy(Policy, Value),
 }
@@ -67,7 +67,7 @@ pub struct Item {
     warnings: Vec<Problem>,
     is_base: bool,
     /// Whether the object is a policy that specifies no namespace.
-    is_homeless: bool,
+    lacks_namespace: bool,
 }
 
 impl Item {
@@ -149,7 +149,7 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
         Some(Content::Policy(policy, _)) => (policy.namespace.clone(), policy.name.clone()),
         Some(Content::Node(_)) | None => (String::new(), text(&object.value["metadata"]["name"])),
     };
-    let is_homeless =
+    let lacks_namespace =
         object.kind() == Kind::Network.as_str() && object.value["metadata"]["namespace"].is_null();
     if content.is_some() {
         let message =
@@ -163,14 +163,14 @@ pub fn reduce(object: &Object, options: &Options) -> Result<Item, Problem> {
         content,
         warnings,
         is_base: false,
-        is_homeless,
+        lacks_namespace,
     })
 }
 
 /// Builds the network. A later item replaces an earlier one of the same name, as if they were applied in
 /// order.
 pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>) -> Network {
-    let homeless = items.iter().find(|item| item.is_homeless).map(|item| item.origin.clone());
+    let without_namespace = items.iter().find(|item| item.lacks_namespace).map(|item| item.origin.clone());
     let has_files = items.iter().any(|item| item.origin.file.is_some());
     let mut latest = BTreeMap::new();
     for Item { identity, origin, content, warnings: own, is_base, .. } in items {
@@ -208,7 +208,7 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
         labels.insert(names::NAMESPACE_NAME.into(), name.clone());
     }
     network.policies = match has_files && !options.simplified {
-        true => tree::grow(&mut network.namespaces, &tree, policies, &options.settings, warnings),
+        true => tree::propagate(&mut network.namespaces, &tree, policies, &options.settings, warnings),
         false => policies.into_iter().map(|(policy, _)| policy).collect(),
     };
     network.policies.sort_by_cached_key(|policy| {
@@ -217,7 +217,7 @@ pub fn assemble(items: Vec<Item>, options: &Options, warnings: &mut Vec<Problem>
     network.workloads = workloads::gather(found, options.simplified);
     let is_idle =
         !network.workloads.is_empty() && network.workloads_in(&options.default_namespace).is_empty();
-    if let Some(origin) = homeless.filter(|_| is_idle) {
+    if let Some(origin) = without_namespace.filter(|_| is_idle) {
         let home = &options.default_namespace;
         let message =
             format!("this policy names no namespace, and {home} has no workloads; give --default-namespace");

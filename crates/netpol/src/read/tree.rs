@@ -23,7 +23,7 @@ type Namespaces = BTreeMap<String, Labels>;
 
 /// Returns whether the manager must be simulated. Namespaces read from a cluster already have tree labels, so
 /// they are left alone unless the input also has objects that define the hierarchy.
-fn holds_a_tree(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy, Value)]) -> bool {
+fn defines_hierarchy(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy, Value)]) -> bool {
     let is_labelled = |name: &str| namespaces[name].contains_key(&names::tree_label(name));
     let makes_one = |object: &Value| match text(&object["kind"]) {
         "Namespace" => {
@@ -47,7 +47,7 @@ fn holds_a_tree(namespaces: &Namespaces, objects: &[Value], policies: &[(Policy,
     objects.iter().any(makes_one) || (asks_for_one && !namespaces.keys().any(|name| is_labelled(name)))
 }
 
-fn plant(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings>) -> Forest {
+fn build_forest(namespaces: &mut Namespaces, objects: &[Value], settings: &Arc<Settings>) -> Forest {
     let mut forest = Forest::new(settings.clone());
     let mut declared = BTreeSet::new();
     for (name, labels) in &*namespaces {
@@ -150,28 +150,28 @@ fn with_boundaries(
 }
 
 /// Sets the labels of the namespaces, and returns every policy that would exist after propagation.
-pub fn grow(
+pub fn propagate(
     namespaces: &mut Namespaces,
     objects: &[Value],
     policies: Vec<(Policy, Value)>,
     settings: &Arc<Settings>,
     warnings: &mut Vec<Problem>,
 ) -> Vec<Policy> {
-    if !holds_a_tree(namespaces, objects, &policies) {
+    if !defines_hierarchy(namespaces, objects, &policies) {
         return policies.into_iter().map(|(policy, _)| policy).collect();
     }
-    let forest = plant(namespaces, objects, settings);
+    let forest = build_forest(namespaces, objects, settings);
     let mode = mode(objects);
     let mut warn =
         |origin: &Origin, message: String| warnings.push(Problem { origin: origin.clone(), message });
     let mut all = Vec::new();
-    let mut shelf = BTreeMap::<String, BTreeMap<String, (Policy, Entry)>>::new();
+    let mut by_namespace = BTreeMap::<String, BTreeMap<String, (Policy, Entry)>>::new();
     let policies = with_boundaries(&forest, objects, policies);
-    let mut unheard = policies
+    let mut in_parents = policies
         .iter()
         .map(|(policy, _)| policy)
         .filter(|policy| policy.origin.file.is_some() && forest.is_parent(&policy.namespace));
-    if let Some(policy) = unheard.next().filter(|_| mode == Mode::Ignore) {
+    if let Some(policy) = in_parents.next().filter(|_| mode == Mode::Ignore) {
         let remedy = "add the HNCConfiguration that has networkpolicies in mode Propagate";
         warn(
             &policy.origin,
@@ -187,7 +187,10 @@ pub fn grow(
         if let Some(Err(Barred::BadSelector(error))) = entry.source().map(|source| &source.reach) {
             warn(&policy.origin, format!("{policy} is not inherited: {error}"));
         }
-        shelf.entry(policy.namespace.clone()).or_default().insert(policy.name.clone(), (policy, entry));
+        by_namespace
+            .entry(policy.namespace.clone())
+            .or_default()
+            .insert(policy.name.clone(), (policy, entry));
     }
     let mut unmanaged = BTreeSet::new();
     for namespace in namespaces.keys() {
@@ -200,11 +203,11 @@ pub fn grow(
         unmanaged.extend(
             pairs.filter(|pair| !settings.manages_key(Field::Label, &pair.key)).map(|pair| pair.key.clone()),
         );
-        let at = |namespace: &str, name: &str| shelf.get(namespace)?.get(name);
+        let at = |namespace: &str, name: &str| by_namespace.get(namespace)?.get(name);
         let offered: BTreeSet<_> = lineage
             .names
             .iter()
-            .filter_map(|ancestor| shelf.get(&**ancestor))
+            .filter_map(|ancestor| by_namespace.get(&**ancestor))
             .flat_map(BTreeMap::keys)
             .collect();
         for name in offered {
@@ -230,7 +233,7 @@ pub fn grow(
                     Some(copy) if copy.inherited_from.is_some() && copy.origin.file.is_some() => {
                         warn(
                             &copy.origin,
-                            format!("{} has no source, and is left out; add the source", copy.in_full()),
+                            format!("{} has no source, and is left out; add the source", copy.with_source()),
                         );
                     }
                     _ => all.extend(local.filter(|policy| policy.inherited_from.is_none()).cloned()),

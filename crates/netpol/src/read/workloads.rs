@@ -14,15 +14,15 @@ use crate::ports::PortNames;
 pub const CONTROLLERS: [&str; 7] =
     ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"];
 /// The most pods that are synthesized for one StatefulSet.
-const MOST_REPLICAS: u64 = 100;
+const MAX_REPLICAS: u64 = 100;
 
 #[derive(Clone)]
-pub struct Found {
+pub struct ParsedWorkload {
     pub workload: Workload,
     /// The kind and name of the workload's controller.
     owner: Option<(String, String)>,
     /// Whether this is a finished pod, or a controller scaled to zero.
-    is_over: bool,
+    is_inactive: bool,
     ordinals: std::ops::Range<u64>,
 }
 
@@ -51,7 +51,7 @@ fn port_names(spec: &Field, any_case: bool) -> Read<PortNames> {
 
 impl Reader<'_> {
     /// Reads a workload. Any kind with a pod in `spec.template` counts, such as an Argo Rollout.
-    pub(super) fn workload(&self, root: &Field, kind: &str, group: &str) -> Read<Option<Found>> {
+    pub(super) fn workload(&self, root: &Field, kind: &str, group: &str) -> Read<Option<ParsedWorkload>> {
         let spec = root.get("spec");
         let status = &root.value["status"];
         let jobs = spec.get("jobTemplate");
@@ -91,9 +91,9 @@ impl Reader<'_> {
             }
             _ => false,
         };
-        let is_over =
+        let is_inactive =
             spec.value["replicas"] == 0 || ["Succeeded", "Failed"].contains(&text(&status["phase"]));
-        let addresses = match is_pod && !is_over {
+        let addresses = match is_pod && !is_inactive {
             true => &addresses_in(&status["podIPs"], "ip") | &Addresses::of_one(text(&status["podIP"])),
             false => Addresses::default(),
         };
@@ -110,11 +110,11 @@ impl Reader<'_> {
         let ports = port_names(&pod, self.options.simplified)?;
         let workload =
             Workload { namespace, name, kind, labels, ports, host_network, addresses, owner: None };
-        Ok(Some(Found {
+        Ok(Some(ParsedWorkload {
             workload,
             owner,
-            is_over,
-            ordinals: first..first.saturating_add(replicas.min(MOST_REPLICAS)),
+            is_inactive,
+            ordinals: first..first.saturating_add(replicas.min(MAX_REPLICAS)),
         }))
     }
 }
@@ -127,8 +127,8 @@ fn identity(workload: &Workload) -> Identity {
 }
 
 /// Groups each pod under its topmost known controller, or under its direct controller if `simplified`.
-pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
-    let owner_of = |found: &Found| {
+pub fn gather(found: Vec<ParsedWorkload>, simplified: bool) -> Vec<Workload> {
+    let owner_of = |found: &ParsedWorkload| {
         let (kind, name) = found.owner.clone().filter(|(kind, _)| simplified || kind != POD)?;
         Some((found.workload.namespace.clone(), kind, name))
     };
@@ -146,7 +146,7 @@ pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
     let mut all = BTreeMap::<Identity, (Workload, Option<Identity>)>::new();
     for controller in &controllers {
         let own = identity(&controller.workload);
-        if top(own.clone()) != own || (controller.is_over && controller.owner.is_some() && !simplified) {
+        if top(own.clone()) != own || (controller.is_inactive && controller.owner.is_some() && !simplified) {
             continue;
         }
         for ordinal in controller.ordinals.clone().filter(|_| !simplified) {
@@ -164,7 +164,7 @@ pub fn gather(found: Vec<Found>, simplified: bool) -> Vec<Workload> {
     for pod in pods {
         let owner = owner_of(&pod).map(top).filter(|owner| *owner != identity(&pod.workload));
         if let Some(owner @ (_, kind, name)) = &owner {
-            if pod.is_over && !simplified && above.contains_key(owner) {
+            if pod.is_inactive && !simplified && above.contains_key(owner) {
                 continue;
             }
             let kind = kind.clone();

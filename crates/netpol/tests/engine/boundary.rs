@@ -13,7 +13,7 @@ use pleach_netpol::policy::Direction;
 use pleach_netpol::ports::Protocol;
 use serde_json::{Value, json};
 
-use crate::generate::{Maker, OUTSIDE, PORTS};
+use crate::generate::{Generator, OUTSIDE, PORTS};
 use crate::naive::{Party, Plugin, Side};
 use crate::network;
 
@@ -50,25 +50,25 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
     let mut judged = [0; 2];
     let mut seen = [0; 2];
     for seed in 0..150 {
-        let mut maker = Maker(Rng::with_seed(seed));
+        let mut generator = Generator(Rng::with_seed(seed));
         let mut forest = Forest::default();
         let mut chains = Vec::<Vec<usize>>::new();
         let mut objects = Vec::new();
         let mut policies = Vec::new();
         for (number, name) in NAMES.into_iter().enumerate() {
-            let parent = (number > 0 && !maker.one_in(5)).then(|| maker.0.usize(..number));
+            let parent = (number > 0 && !generator.one_in(5)).then(|| generator.0.usize(..number));
             chains.push([&[number][..], parent.map_or(&[], |index| &chains[index])].concat());
-            let mut namespace = maker.namespace(name);
+            let mut namespace = generator.namespace(name);
             namespace["metadata"]["annotations"] =
                 json!({"pleach.dev/parent": parent.map_or("", |index| NAMES[index])});
             forest.set_namespace(&name.into(), Some(Namespace::of(&namespace)));
-            objects.extend([namespace, maker.pod(name, "p")]);
-            if number == 0 || maker.one_in(3) {
-                let rules = maker.policy(name, "x")["spec"].take();
-                let isolate = maker.pick(&["Subtree", "EachChild", "EachNamespace"]);
+            objects.extend([namespace, generator.pod(name, "p")]);
+            if number == 0 || generator.one_in(3) {
+                let rules = generator.policy(name, "x")["spec"].take();
+                let isolate = generator.pick(&["Subtree", "EachChild", "EachNamespace"]);
                 let network = json!({
                     "isolate": isolate,
-                    "internet": maker.pick(&["Allow", "Deny"]),
+                    "internet": generator.pick(&["Allow", "Deny"]),
                     "allowFrom": rules["ingress"],
                     "allowTo": rules["egress"],
                 });
@@ -88,7 +88,7 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
             Tenancy::of(policies.iter().map(|(_, policy)| (Place::of(policy), Policy::of(policy))), 0);
         objects.extend(policies.iter().map(|(_, policy)| policy.clone()));
         for (number, name) in (0..30).map(|number| (number, NAMES[number % 5])) {
-            let policy = maker.policy(name, &format!("np{number}"));
+            let policy = generator.policy(name, &format!("np{number}"));
             let limits = tenancy.binding(&forest, name).limits(Widening::Deny);
             let is_admitted = limits.is_none_or(|limits| escape(name, &policy["spec"], &limits).is_none());
             judged[usize::from(is_admitted)] += 1;
@@ -100,17 +100,17 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
         for (number, name) in NAMES.into_iter().enumerate() {
             let mut labels = forest.wanted_metadata(name, Field::Label);
             labels.retain(|key, _| key.len() > 1);
-            labels.extend(pleach_core::model::string_map(&maker.labels()));
+            labels.extend(pleach_core::model::string_map(&generator.labels()));
             objects[2 * number]["metadata"]["labels"] = json!(labels);
         }
         let network = network(&objects);
         for _ in 0..150 {
-            let own = maker.0.usize(..5);
-            let direction = maker.pick(&Direction::BOTH);
-            let other = (!maker.one_in(3)).then(|| maker.0.usize(..5));
-            let protocol = maker.pick(&Protocol::ALL[1..]);
-            let port = maker.pick(&PORTS);
-            let address = maker.pick(&OUTSIDE);
+            let own = generator.0.usize(..5);
+            let direction = generator.pick(&Direction::BOTH);
+            let other = (!generator.one_in(3)).then(|| generator.0.usize(..5));
+            let protocol = generator.pick(&Protocol::ALL[1..]);
+            let port = generator.pick(&PORTS);
+            let address = generator.pick(&OUTSIDE);
             let party =
                 |at: usize| Party { pod: &objects[2 * at + 1], namespace: &objects[2 * at], address: "" };
             let peer = other.map_or(Party { pod: &Value::Null, namespace: &Value::Null, address }, party);

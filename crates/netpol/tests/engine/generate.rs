@@ -18,9 +18,9 @@ const BLOCKS: [(&str, &[&str]); 6] = [
     ("::/0", &["fd00::/8"]),
 ];
 
-pub struct Maker(pub Rng);
+pub struct Generator(pub Rng);
 
-impl Maker {
+impl Generator {
     pub fn pick<T: Copy>(&mut self, all: &[T]) -> T {
         all[self.0.usize(..all.len())]
     }
@@ -55,10 +55,10 @@ impl Maker {
         } else if self.one_in(3) {
             selector["matchLabels"] = json!({self.pick(&["a", "b"]): value});
         }
-        let expression = |maker: &mut Self, _| {
-            let key = maker.pick(&["a", "b"]);
-            let values = maker.pick(&[&["x"][..], &["y"], &["x", "y"]]);
-            match maker.pick(&["In", "NotIn", "Exists", "DoesNotExist"]) {
+        let expression = |generator: &mut Self, _| {
+            let key = generator.pick(&["a", "b"]);
+            let values = generator.pick(&[&["x"][..], &["y"], &["x", "y"]]);
+            match generator.pick(&["In", "NotIn", "Exists", "DoesNotExist"]) {
                 operator @ ("In" | "NotIn") => json!({"key": key, "operator": operator, "values": values}),
                 operator => json!({"key": key, "operator": operator}),
             }
@@ -76,11 +76,11 @@ impl Maker {
     }
 
     pub fn pod(&mut self, namespace: &str, name: &str) -> Value {
-        let port = |maker: &mut Self, number| {
+        let port = |generator: &mut Self, number| {
             json!({
                 "name": (["http", "dns"][number]),
-                "containerPort": maker.pick(&PORTS),
-                "protocol": maker.pick(&["TCP", "UDP"]),
+                "containerPort": generator.pick(&PORTS),
+                "protocol": generator.pick(&["TCP", "UDP"]),
             })
         };
         let containers = [json!({"name": "c", "ports": self.some(0..3, port)})];
@@ -89,39 +89,46 @@ impl Maker {
     }
 
     pub fn policy(&mut self, namespace: &str, name: &str) -> Value {
-        let peer = |maker: &mut Self, _| match maker.0.u8(..4) {
-            0 => json!({"podSelector": maker.selector(false)}),
-            1 => json!({"namespaceSelector": maker.selector(true)}),
-            2 => json!({"namespaceSelector": maker.selector(true), "podSelector": maker.selector(false)}),
+        let peer = |generator: &mut Self, _| match generator.0.u8(..4) {
+            0 => json!({"podSelector": generator.selector(false)}),
+            1 => json!({"namespaceSelector": generator.selector(true)}),
+            2 => {
+                json!({
+                    "namespaceSelector": generator.selector(true),
+                    "podSelector": generator.selector(false),
+                })
+            }
             _ => {
-                let (cidr, inside) = maker.pick(&BLOCKS);
-                let except = Vec::from_iter(inside.iter().filter(|_| maker.0.bool()));
+                let (cidr, inside) = generator.pick(&BLOCKS);
+                let except = Vec::from_iter(inside.iter().filter(|_| generator.0.bool()));
                 json!({"ipBlock": {"cidr": cidr, "except": except}})
             }
         };
-        let port = |maker: &mut Self, _| {
-            let protocol = maker.pick(&[None, Some("TCP"), Some("UDP")]);
-            match maker.0.u8(..4) {
+        let port = |generator: &mut Self, _| {
+            let protocol = generator.pick(&[None, Some("TCP"), Some("UDP")]);
+            match generator.0.u8(..4) {
                 0 => json!({"protocol": protocol}),
-                1 => json!({"protocol": protocol, "port": maker.pick(&["http", "dns"])}),
+                1 => json!({"protocol": protocol, "port": generator.pick(&["http", "dns"])}),
                 2 => {
                     json!({
                         "protocol": protocol,
-                        "port": maker.pick(&PORTS[..3]),
-                        "endPort": maker.pick(&PORTS[2..]),
+                        "port": generator.pick(&PORTS[..3]),
+                        "endPort": generator.pick(&PORTS[2..]),
                     })
                 }
-                _ => json!({"protocol": protocol, "port": maker.pick(&PORTS)}),
+                _ => json!({"protocol": protocol, "port": generator.pick(&PORTS)}),
             }
         };
         let types = self.pick(&[&[][..], &["Ingress"], &["Egress"], &["Ingress", "Egress"]]);
         let mut spec = json!({"podSelector": self.selector(false), "policyTypes": types});
         for (rules, peers) in [("ingress", "from"), ("egress", "to")] {
             spec[rules] = self
-                .some(
-                    0..3,
-                    |maker, _| json!({peers: maker.some(0..3, peer), "ports": maker.some(0..3, port)}),
-                )
+                .some(0..3, |generator, _| {
+                    json!({
+                        peers: generator.some(0..3, peer),
+                        "ports": generator.some(0..3, port),
+                    })
+                })
                 .into();
         }
         json!({
@@ -146,15 +153,15 @@ impl Maker {
     fn cluster_rule(&mut self, kind: &str, peers: &str) -> Value {
         let is_new = kind == "ClusterNetworkPolicy";
         let named = self.one_in(4);
-        let peer = |maker: &mut Self, _| match peers == "to" && !named && maker.one_in(3) {
-            true => json!({"networks": [maker.pick(&BLOCKS).0]}),
-            false => maker.group(),
+        let peer = |generator: &mut Self, _| match peers == "to" && !named && generator.one_in(3) {
+            true => json!({"networks": [generator.pick(&BLOCKS).0]}),
+            false => generator.group(),
         };
-        let port = |maker: &mut Self, _| {
-            let protocol = maker.pick(&["TCP", "UDP"]);
-            let start = maker.pick(&PORTS[..2]);
-            let end = maker.pick(&PORTS[2..]);
-            match (is_new, named, maker.0.bool()) {
+        let port = |generator: &mut Self, _| {
+            let protocol = generator.pick(&["TCP", "UDP"]);
+            let start = generator.pick(&PORTS[..2]);
+            let end = generator.pick(&PORTS[2..]);
+            match (is_new, named, generator.0.bool()) {
                 (true, true, _) => json!({"destinationNamedPort": "http"}),
                 (false, true, _) => json!({"namedPort": "http"}),
                 (true, _, true) => json!({protocol.to_lowercase(): {"destinationPort": {"number": end}}}),
@@ -179,7 +186,7 @@ impl Maker {
     fn cluster_wide(&mut self, kind: &str, name: &str) -> Value {
         let mut spec = json!({"subject": self.group()});
         for (rules, peers) in [("ingress", "from"), ("egress", "to")] {
-            spec[rules] = self.some(0..4, |maker, _| maker.cluster_rule(kind, peers)).into();
+            spec[rules] = self.some(0..4, |generator, _| generator.cluster_rule(kind, peers)).into();
         }
         if name != "default" {
             spec["priority"] = json!(self.0.u8(1..4));
@@ -196,16 +203,19 @@ impl Maker {
         let mut objects = Vec::new();
         for namespace in NAMESPACES {
             objects.push(self.namespace(namespace));
-            objects.extend(self.some(1..4, |maker, number| {
-                let mut pod = maker.pod(namespace, &format!("p{number}"));
-                pod["spec"]["hostNetwork"] = json!(maker.one_in(10));
-                pod["status"]["podIP"] = json!(maker.one_in(3).then(|| maker.pick(&PRIVATE)));
+            objects.extend(self.some(1..4, |generator, number| {
+                let mut pod = generator.pod(namespace, &format!("p{number}"));
+                pod["spec"]["hostNetwork"] = json!(generator.one_in(10));
+                pod["status"]["podIP"] = json!(generator.one_in(3).then(|| generator.pick(&PRIVATE)));
                 pod
             }));
-            objects.extend(self.some(0..4, |maker, number| maker.policy(namespace, &format!("np{number}"))));
+            objects.extend(
+                self.some(0..4, |generator, number| generator.policy(namespace, &format!("np{number}"))),
+            );
         }
         let kind = self.pick(&["AdminNetworkPolicy", "ClusterNetworkPolicy"]);
-        objects.extend(self.some(0..5, |maker, number| maker.cluster_wide(kind, &format!("c{number}"))));
+        objects
+            .extend(self.some(0..5, |generator, number| generator.cluster_wide(kind, &format!("c{number}"))));
         let has_baseline = kind == "AdminNetworkPolicy" && self.0.bool();
         if has_baseline {
             objects.push(self.cluster_wide("BaselineAdminNetworkPolicy", "default"));

@@ -14,12 +14,12 @@ use pleach_netpol::reach::Outcome;
 use pleach_netpol::{Network, diff};
 use serde_json::{Value, json};
 
-use crate::generate::{Maker, NAMESPACES, OUTSIDE, PORTS, PRIVATE};
+use crate::generate::{Generator, NAMESPACES, OUTSIDE, PORTS, PRIVATE};
 use crate::naive::{Party, Plugin, Side};
 use crate::network;
 
-fn seeds(count: u64) -> impl Iterator<Item = (u64, Maker)> {
-    (0..count).map(|seed| (seed, Maker(Rng::with_seed(seed))))
+fn seeds(count: u64) -> impl Iterator<Item = (u64, Generator)> {
+    (0..count).map(|seed| (seed, Generator(Rng::with_seed(seed))))
 }
 
 fn ends(network: &Network) -> Vec<End<'_>> {
@@ -52,14 +52,14 @@ fn parties<'a>(objects: &'a [Value], end: &End) -> Vec<Party<'a>> {
 #[test]
 fn an_answer_is_sure_just_when_every_plugin_gives_it() {
     let mut seen = BTreeMap::<Outcome, usize>::new();
-    for (seed, mut maker) in seeds(400) {
-        let objects = maker.cluster();
+    for (seed, mut generator) in seeds(400) {
+        let objects = generator.cluster();
         let network = network(&objects);
         let ends = ends(&network);
         for _ in 0..25 {
-            let [from, to] = [(); 2].map(|()| &ends[maker.0.usize(..ends.len())]);
-            let protocol = maker.pick(&Protocol::ALL[1..]);
-            let port = maker.pick(&PORTS);
+            let [from, to] = [(); 2].map(|()| &ends[generator.0.usize(..ends.len())]);
+            let protocol = generator.pick(&Protocol::ALL[1..]);
+            let port = generator.pick(&PORTS);
             let mut answers = BTreeSet::new();
             for choices in 0..if from.is_node || to.is_node { 16 } else { 2 } {
                 let plugin = Plugin {
@@ -98,8 +98,8 @@ fn an_answer_is_sure_just_when_every_plugin_gives_it() {
 
 #[test]
 fn the_matrix_gives_each_pair_its_own_verdicts_and_every_port_a_reason() {
-    for (seed, mut maker) in seeds(300) {
-        let network = network(&maker.cluster());
+    for (seed, mut generator) in seeds(300) {
+        let network = network(&generator.cluster());
         let mut matrix = Matrix::new(&network, ends(&network));
         let ends = ends(&network);
         for (source, from) in ends.iter().enumerate() {
@@ -135,10 +135,10 @@ fn is_titled(end: &End, title: &str) -> bool {
 
 #[test]
 fn a_list_and_a_diff_have_each_pair_once() {
-    for (seed, mut maker) in seeds(60) {
-        let mut objects = maker.cluster();
+    for (seed, mut generator) in seeds(60) {
+        let mut objects = generator.cluster();
         let before = network(&objects);
-        objects.push(maker.policy("n0", "np0"));
+        objects.push(generator.policy("n0", "np0"));
         let after = network(&objects);
         let mut listed = Vec::new();
         let mut changed = Vec::new();
@@ -188,12 +188,12 @@ fn a_list_and_a_diff_have_each_pair_once() {
 
 #[test]
 fn a_remedy_allows_the_connection() {
-    let mut mended = 0;
-    for (seed, mut maker) in seeds(600) {
-        let mut objects = maker.cluster();
+    let mut remedied = 0;
+    for (seed, mut generator) in seeds(600) {
+        let mut objects = generator.cluster();
         let before = network(&objects);
         let all = ends(&before);
-        let [from, to] = [(); 2].map(|()| maker.0.usize(..all.len()));
+        let [from, to] = [(); 2].map(|()| generator.0.usize(..all.len()));
         let reach = before.reach(&all[from], &all[to], Protocol::Tcp, 80).unwrap();
         if reach.outcome != Outcome::Allowed && !all[from].is_node && !all[to].is_node {
             objects.extend(reach.remedies);
@@ -204,20 +204,20 @@ fn a_remedy_allows_the_connection() {
                 Outcome::Allowed,
                 "seed {seed}"
             );
-            mended += 1;
+            remedied += 1;
         }
     }
-    assert!(mended > 100, "{mended}");
+    assert!(remedied > 100, "{remedied}");
 }
 
 #[test]
 fn nothing_is_open_to_a_new_pod_that_its_exposure_does_not_show() {
-    for (seed, mut maker) in seeds(300) {
-        let mut objects = maker.cluster();
+    for (seed, mut generator) in seeds(300) {
+        let mut objects = generator.cluster();
         let before = network(&objects);
-        let home = maker.pick(&["n0", "n1", "zz"]);
-        objects.extend([maker.namespace("zz"), maker.pod(home, "new")]);
-        objects.last_mut().unwrap()["status"]["podIP"] = json!(maker.pick(&PRIVATE));
+        let home = generator.pick(&["n0", "n1", "zz"]);
+        objects.extend([generator.namespace("zz"), generator.pod(home, "new")]);
+        objects.last_mut().unwrap()["status"]["podIP"] = json!(generator.pick(&PRIVATE));
         let after = network(&objects);
         for (workload, direction) in before
             .workloads
@@ -240,13 +240,14 @@ fn nothing_is_open_to_a_new_pod_that_its_exposure_does_not_show() {
 #[test]
 fn an_escape_is_real_and_what_is_contained_has_none() {
     let mut seen = [0; 2];
-    for (seed, mut maker) in seeds(1500) {
-        let limits = maker.some(1..9, |maker, number| maker.policy("n0", &format!("limit{number}")));
-        let candidate = maker.policy("n0", "a");
+    for (seed, mut generator) in seeds(1500) {
+        let limits =
+            generator.some(1..9, |generator, number| generator.policy("n0", &format!("limit{number}")));
+        let candidate = generator.policy("n0", "a");
         let network = network(&[&limits[..], std::slice::from_ref(&candidate)].concat());
-        let direction = maker.pick(&Direction::BOTH);
+        let direction = generator.pick(&Direction::BOTH);
         let (own, others) = network.policies.split_first().unwrap();
-        let known = maker.pick(&NAMESPACES);
+        let known = generator.pick(&NAMESPACES);
         let grants = others.iter().flat_map(|policy| policy.grants(direction)).collect();
         let bounds = Bounds {
             namespace: "n0",
@@ -312,15 +313,20 @@ fn an_escape_is_real_and_what_is_contained_has_none() {
             Containment::Contained if own.rules(direction).is_empty() => {}
             Containment::Contained => {
                 for _ in 0..400 {
-                    let home = maker.pick(&["n0", "n0", "n1", "n2", "zz"]);
-                    let [pod, namespace] = if maker.one_in(4) {
+                    let home = generator.pick(&["n0", "n0", "n1", "n2", "zz"]);
+                    let [pod, namespace] = if generator.one_in(4) {
                         Default::default()
                     } else {
-                        [maker.pod(home, "p"), maker.namespace(home)]
+                        [generator.pod(home, "p"), generator.namespace(home)]
                     };
-                    let peer = Party { pod: &pod, namespace: &namespace, address: maker.pick(&OUTSIDE) };
+                    let peer = Party { pod: &pod, namespace: &namespace, address: generator.pick(&OUTSIDE) };
                     assert!(
-                        !escapes(&maker.pod("n0", "s"), peer, maker.pick(&Protocol::ALL), maker.pick(&PORTS)),
+                        !escapes(
+                            &generator.pod("n0", "s"),
+                            peer,
+                            generator.pick(&Protocol::ALL),
+                            generator.pick(&PORTS)
+                        ),
                         "seed {seed}"
                     );
                 }
