@@ -1,66 +1,7 @@
-//! What holds for the output of every command.
+//! What holds for the output of every command that works on a cluster.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
-
+use crate::common::output::{assert_codes_unread, assert_sanitized, disguised_name, is_sanitized};
 use crate::support::*;
-
-/// A pipe whose reader has left.
-fn closed_pipe() -> Stdio {
-    std::io::pipe().unwrap().1.into()
-}
-
-/// Returns a command whose stdout and stderr nobody reads.
-fn unread(program: &str, kubeconfig: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(program);
-    command.args(arguments.split_whitespace()).env_clear().env("KUBECONFIG", kubeconfig);
-    command.stdin(Stdio::null()).stdout(closed_pipe()).stderr(closed_pipe());
-    command
-}
-
-/// Runs each command with no reader, and lists all that end with another code than the expected one.
-#[track_caller]
-fn assert_codes_unread(kubeconfig: &Path, cases: &[(&str, &str, i32)]) {
-    let mut wrong = Vec::new();
-    for (program, arguments, expected) in cases {
-        let code = unread(program, kubeconfig, arguments).status().unwrap().code();
-        if code != Some(*expected) {
-            wrong.push(format!("`{arguments}` ends with {code:?}, not {expected}"));
-        }
-    }
-    assert!(wrong.is_empty(), "{wrong:#?}");
-}
-
-fn old_role(name: &str) -> Value {
-    object("rbac.authorization.k8s.io/v1beta1", "Role", "a", name, json!({}))
-}
-
-#[test]
-fn a_closed_pipe_changes_no_exit_code_on_files() {
-    let workloads = manifests(&[deployment("a", "web", 1)]);
-    let workloads = workloads.path().display();
-    let old = manifests(&[old_role("old")]);
-    let old = old.path().display();
-    let absent = Path::new("/nonexistent");
-    assert_codes_unread(
-        absent,
-        &[
-            (PLEACH, "--help", 0),
-            (PLEACH, "--no-such-flag", 2),
-            (PLEACH, "completion bash", 0),
-            (PLEACH, "doctor", 1),
-            (PLEACH, "psa check --level restricted", 2),
-            (PLEACH, &format!("net diff --base {workloads} -f {workloads} -o json"), 0),
-            (PLEACH, &format!("migrate --to 1.34 {old}"), 3),
-            (PLEACH, &format!("migrate --to 1.34 --diff {old}"), 3),
-            (HNS, "version", 0),
-            (HNS, "tree a", 1),
-        ],
-    );
-    let mut filter = unread(PLEACH, absent, "migrate --to 1.34 --fix -");
-    let input = manifests(&[old_role("old")]);
-    assert_eq!(filter.stdin(input.reopen().unwrap()).status().unwrap().code(), Some(0));
-}
 
 #[test]
 fn a_closed_pipe_hides_no_failure_and_cuts_no_work_short() {
@@ -87,63 +28,6 @@ fn a_closed_pipe_hides_no_failure_and_cuts_no_work_short() {
             (PLEACH, "uninstall --yes", 0),
         ],
     );
-}
-
-const DIRECTIONAL: &str = "\u{61c}\u{200e}\u{200f}\u{202a}\u{202b}\u{202c}\u{202d}\u{202e}\
-    \u{2066}\u{2067}\u{2068}\u{2069}\u{2028}\u{2029}";
-
-fn disguised_name() -> String {
-    format!("left{DIRECTIONAL}right")
-}
-
-/// Whether the disguised name is shown, and none of its controls is.
-fn is_sanitized(text: &str) -> bool {
-    text.contains("right") && !text.contains(|character| DIRECTIONAL.contains(character))
-}
-
-/// Runs each command, and lists all that do not print the disguised name in its sanitized form.
-#[track_caller]
-fn assert_sanitized(kubeconfig: &Path, cases: &[(&str, &str)]) {
-    let mut wrong = Vec::new();
-    for (program, arguments) in cases {
-        let ran = run(program, kubeconfig, arguments.split(' '));
-        if !is_sanitized(&format!("{}{}", ran.stdout, ran.stderr)) {
-            wrong.push(format!("{arguments:?}: {ran:?}"));
-        }
-    }
-    assert!(wrong.is_empty(), "{wrong:#?}");
-}
-
-#[test]
-fn directional_controls_in_files_and_arguments_reach_only_data() {
-    let name = disguised_name();
-    let old = manifests(&[old_role(&name)]);
-    let old = old.path().display();
-    let folder = tempfile::tempdir().unwrap();
-    let configuration = folder.path().join(&name);
-    std::fs::write(&configuration, "token: x\n").unwrap();
-    let inject = format!(
-        "psa inject -f rancher-restricted --kubernetes 1.34 --distribution rke2 {}",
-        configuration.display()
-    );
-    let absent = Path::new("/nonexistent");
-    assert_sanitized(
-        absent,
-        &[
-            (PLEACH, &name),
-            (HNS, &name),
-            (PLEACH, &format!("plan -f {name}")),
-            (PLEACH, &format!("net list -f {name}")),
-            (PLEACH, &format!("psa render -f {name}")),
-            (PLEACH, &format!("{inject} --dry-run")),
-            (PLEACH, &inject),
-            (PLEACH, &format!("migrate --to 1.34 {old} -o markdown")),
-            (PLEACH, &format!("migrate --to 1.34 {old} -o wide")),
-        ],
-    );
-    for flag in ["--output=json", "--diff"] {
-        run(PLEACH, absent, ["migrate", "--to=1.34", flag, &old.to_string()]).ends(3, &[&name]);
-    }
 }
 
 #[test]

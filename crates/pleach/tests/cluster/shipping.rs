@@ -11,8 +11,6 @@ use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
-const NOWHERE: &str = "/nonexistent/kubeconfig";
-
 fn chart() -> PathBuf {
     xtask::root().join(xtask::chart::FOLDER)
 }
@@ -35,12 +33,6 @@ fn comparable(yaml: &str) -> BTreeMap<String, Value> {
 
 #[test]
 fn the_chart_holds_what_install_applies() {
-    for (path, content) in xtask::chart::files().unwrap() {
-        assert!(
-            std::fs::read_to_string(chart().join(path)).unwrap() == content,
-            "{path} is stale: run `cargo xtask chart`"
-        );
-    }
     let table = [
         ("1.34", "", ""),
         (

@@ -107,16 +107,6 @@ fn only_a_404_for_the_object_removes_it_and_the_next_apply_repairs_a_failed_one(
 }
 
 #[test]
-fn the_reference_pages_are_fresh_and_each_has_an_example() {
-    let pages = xtask::provider::pages().unwrap();
-    assert_eq!(pages.len(), 9);
-    for (path, page) in pages {
-        assert!(page.contains("## Example Usage"), "{}", path.display());
-        assert_eq!(fs::read_to_string(path).unwrap(), page, "run `cargo xtask pages`");
-    }
-}
-
-#[test]
 fn both_programs_install_the_release_archive_from_a_mirror() {
     let mirror = tempfile::tempdir().unwrap();
     let release =

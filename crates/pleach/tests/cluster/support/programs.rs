@@ -1,86 +1,11 @@
-//! Running the real binaries.
+//! Programs that a test talks to while they run, and Helm.
 
-use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-use tempfile::NamedTempFile;
-
-use super::{assert_has, eventually};
-
-pub const PLEACH: &str = env!("CARGO_BIN_EXE_pleach");
-pub const HNS: &str = env!("CARGO_BIN_EXE_kubectl-hns");
-
-#[derive(Debug)]
-pub struct Ran {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-/// With `kubeconfig` as its only way to a cluster.
-pub fn run(
-    program: impl AsRef<OsStr>,
-    kubeconfig: &Path,
-    arguments: impl IntoIterator<Item: AsRef<OsStr>>,
-) -> Ran {
-    Ran::of(Command::new(program).args(arguments).env_clear().env("KUBECONFIG", kubeconfig))
-}
-
-pub fn saved(suffix: &str, content: impl AsRef<[u8]>) -> NamedTempFile {
-    let file = NamedTempFile::with_suffix(suffix).unwrap();
-    std::fs::write(&file, content).unwrap();
-    file
-}
-
-/// One on each line.
-pub fn manifests<'a>(objects: impl IntoIterator<Item = &'a Value>) -> NamedTempFile {
-    saved(".json", String::from_iter(objects.into_iter().map(|it| format!("{it}\n"))))
-}
-
-impl Ran {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.stdin(Stdio::null()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { code: output.status.code(), stdout, stderr }
-    }
-
-    #[track_caller]
-    pub fn ok(self) -> String {
-        assert_eq!(self.code, Some(0), "{self:?}");
-        self.stdout
-    }
-
-    #[track_caller]
-    pub fn json(self) -> Value {
-        serde_json::from_str(&self.ok()).unwrap()
-    }
-
-    /// What it has printed, having ended with `code`.
-    #[track_caller]
-    pub fn ends(self, code: i32, fragments: &[&str]) -> String {
-        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
-        assert_has(&format!("{}{}", self.stdout, self.stderr), fragments);
-        self.stdout
-    }
-
-    /// The plugin's way to fail.
-    #[track_caller]
-    pub fn fails_with(self, fragments: &[&str]) {
-        assert_eq!(self.code, Some(1), "{self:?}");
-        assert_has(&self.stdout, fragments);
-    }
-
-    /// `pleach`'s way to fail.
-    #[track_caller]
-    pub fn fails_in_one_line(self, fragments: &[&str]) {
-        assert_eq!((self.code, self.stderr.lines().count()), (Some(1), 1), "{self:?}");
-        assert_has(&self.stderr, fragments);
-    }
-}
+use super::{PLEACH, Ran, eventually};
 
 /// A program that goes on, and what it has printed so far.
 pub struct Streaming {

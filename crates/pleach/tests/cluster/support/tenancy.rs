@@ -3,20 +3,9 @@
 use pleach_core::kind::{CLUSTER_POLICIES, POLICIES};
 
 use super::*;
+pub use crate::common::policies::{network_policy, tenancy};
 
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
-
-/// It is called `p`, or if `namespace` begins with `*`, is cluster-wide and called by the rest.
-pub fn tenancy(namespace: &str, spec: Value) -> Value {
-    match namespace.strip_prefix('*') {
-        Some(name) => object("pleach.dev/v1alpha1", "ClusterTenancyPolicy", "", name, json!({"spec": spec})),
-        None => object("pleach.dev/v1alpha1", "TenancyPolicy", namespace, "p", json!({"spec": spec})),
-    }
-}
-
-pub fn network_policy(namespace: &str, name: &str, spec: Value) -> Value {
-    object("networking.k8s.io/v1", "NetworkPolicy", namespace, name, json!({"spec": spec}))
-}
 
 impl Api {
     pub fn policy_status(&self, namespace: &str) -> Value {

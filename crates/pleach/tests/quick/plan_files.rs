@@ -1,11 +1,20 @@
 //! `pleach plan` with no cluster.
 
-use crate::support::tenancy::{network_policy, tenancy};
-use crate::support::*;
+use pleach_core::names::PARENT;
+
+use crate::common::policies::{network_policy, tenancy};
+use crate::common::*;
 
 fn offline(arguments: &str) -> Ran {
     let mut command = std::process::Command::new(PLEACH);
-    Ran::of(command.arg("plan").args(arguments.split_whitespace()).env_clear().current_dir(xtask::root()))
+    Ran::of(
+        command
+            .arg("plan")
+            .args(arguments.split_whitespace())
+            .env_clear()
+            .env("KUBECONFIG", NOWHERE)
+            .current_dir(xtask::root()),
+    )
 }
 
 fn over_acme(objects: &[Value], flags: &str) -> Ran {

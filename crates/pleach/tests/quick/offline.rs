@@ -4,9 +4,8 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::*;
+use crate::common::*;
 
-const NOWHERE: &str = "/nonexistent/kubeconfig";
 const QUIET: [&str; 4] = ["manager", "--no-webhooks", "--metrics-addr=0", "--health-probe-bind-address=0"];
 
 fn pleach(arguments: &[&str]) -> Ran {

@@ -2,40 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::process::Command;
 
-use tempfile::TempDir;
-
-use crate::support::*;
+use crate::common::folder::Folder;
+use crate::common::*;
 
 const JOB: &str = "apiVersion: batch/v1beta1 # é\nkind: CronJob\nmetadata:\n  name: job\n  namespace: shop\n";
 const POLICY: &str = "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: psp}\n";
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, text) in files {
-            let path = folder.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
-        }
-        Self(folder)
-    }
-
-    /// A line for the shell, in which `migrate` is the command.
-    fn run(&self, line: &str) -> Ran {
-        let script = format!(r#"migrate() {{ "$0" migrate "$@"; }}; {line}"#);
-        let mut shell = Command::new("/bin/sh");
-        Ran::of(
-            shell.args(["-c", &script, PLEACH]).current_dir(&self.0).env_clear().env("KUBECONFIG", "absent"),
-        )
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-}
 
 #[test]
 fn a_fix_keeps_links_modes_and_encodings_and_touches_nothing_else() {
@@ -163,26 +135,6 @@ fn plutos_flags_variables_formats_and_exit_codes() {
     ] {
         folder.run(&format!("migrate -d . --to 1.34 {flags}")).ends(code, &[shown]);
     }
-}
-
-#[test]
-fn kustomize_builds_the_same_overlay_after_the_fix() {
-    let base = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  revisionHistoryLimit: 3\n  template:\n    \
-                metadata: {labels: {a: b}}\n    spec: {containers: [{name: c, image: old}]}\n";
-    let overlay = "resources: [../base]\npatches:\n- path: image.yaml\n- target: {group: extensions, version: v1beta1, kind: Deployment, name: web}\n  \
-                   patch: '- {op: add, path: /spec/replicas, value: 7}'\n";
-    let patch = base.replace("  revisionHistoryLimit: 3\n", "").replace("old", "new");
-    let folder = Folder::with(&[
-        ("base/web.yaml", base),
-        ("base/kustomization.yaml", "resources: [web.yaml]"),
-        ("a/kustomization.yaml", overlay),
-        ("a/image.yaml", &patch),
-    ]);
-    folder.run("migrate a --to 1.34 --fix").ends(3, &["none of the files"]);
-    folder.run("migrate . --to 1.34 --fix").ends(0, &["3 fixed"]);
-    let kubectl = programs(pleach_sandbox::DEFAULT_VERSION).kubectl.unwrap();
-    let built = folder.run(&format!("'{}' kustomize a", kubectl.display()));
-    built.ends(0, &["apiVersion: apps/v1", "replicas: 7", "image: new", "revisionHistoryLimit: 3"]);
 }
 
 #[test]

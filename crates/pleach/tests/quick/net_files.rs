@@ -1,33 +1,7 @@
-//! `pleach net` on files, and its page in Chromium.
+//! `pleach net` on files.
 
-use std::path::{Path, PathBuf};
-
-use crate::support::browser::Browser;
-use crate::support::*;
-
-fn shop() -> PathBuf {
-    "examples/shop".into()
-}
-
-fn net(arguments: &str, files: &[&Path]) -> Ran {
-    let files = files.iter().flat_map(|file| ["-f", file.to_str().unwrap()]);
-    let mut command = std::process::Command::new(PLEACH);
-    Ran::of(
-        command
-            .arg("net")
-            .args(arguments.split_whitespace())
-            .args(files)
-            .env_clear()
-            .current_dir(xtask::root()),
-    )
-}
-
-#[track_caller]
-fn says(ran: Ran, code: i32, fragments: &[&str]) -> String {
-    assert_eq!(ran.code, Some(code), "{ran:?}");
-    assert_has(if code == 2 { &ran.stderr } else { &ran.stdout }, fragments);
-    ran.stdout
-}
+use crate::common::net::{MARKUP, list_pod_named_with_markup, net, says, shop};
+use crate::common::*;
 
 #[test]
 fn can_reach_gives_its_rules_its_remedy_and_its_exit_code() {
@@ -161,11 +135,8 @@ fn bad_input_is_an_error_and_never_an_answer() {
 }
 
 #[test]
-fn names_stay_text_in_every_format() {
-    let name = "</script><img src=x onerror=alert(1)>\"|\\\n&amp;[a](b)";
-    let file =
-        saved(".json", object("v1", "Pod", "=1+1", name, json!({})).labelled("<b>", "<!--").to_string());
-    let list = |format: &str| net(&format!("list -o {format}"), &[file.path()]).ok();
+fn names_stay_text_in_every_text_format() {
+    let list = list_pod_named_with_markup;
     assert_has(
         &list("csv"),
         &["\n\"'=1+1/</script><img src=x onerror=alert(1)>\"\"|\\ &amp;[a](b)[Pod]\",0.0.0.0/0[External],"],
@@ -180,66 +151,8 @@ fn names_stay_text_in_every_format() {
     );
     assert_eq!(
         serde_json::from_str::<Value>(&list("json")).unwrap()["connections"][0]["to"],
-        format!("=1+1/{name}[Pod]")
+        format!("=1+1/{MARKUP}[Pod]")
     );
-    for format in ["svg", "html"] {
-        let page = saved(&format!(".{format}"), list(format));
-        let mut browser = Browser::open(page.path());
-        if format == "html" {
-            browser.click("td button");
-        }
-        let shown =
-            browser.evaluate("(document.querySelector('main') ?? document.documentElement).textContent");
-        assert_has(text(&shown), &["</script><img src=x onerror=alert(1)>\"|"]);
-        assert_eq!((browser.count("img, parsererror"), &browser.complaints[..]), (0, &[][..]));
-    }
-}
-
-#[test]
-fn the_page_folds_filters_and_shows_the_rules_of_a_cell() {
-    let page = saved(".html", net("list -o html", &[&shop()]).ok());
-    let mut browser = Browser::open(page.path());
-    browser.click("td [title^='store/cart[Deployment] → payments/checkout']");
-    assert_has(
-        &browser.text("#detail"),
-        &["TCP 8443: allowed by NetworkPolicy payments/from-cart", "(inherited from shop)"],
-    );
-    browser.screenshot("net.png");
-    browser.click("th[scope=row] [title=store]");
-    assert_eq!(browser.count("[title^='store/cart']"), 0);
-    browser.click("td [title='store → payments/checkout[Deployment]']");
-    assert_has(&browser.text("#detail"), &["3 of 3 pairs are open"]);
-    browser.click("#detail li button");
-    assert_has(&browser.text("#detail"), &["Egress from store/cache[StatefulSet]"]);
-    browser.type_into("#to", "app=ledger");
-    assert_has(&browser.text("#count"), &["9 of 9 sources, 1 of 9 destinations"]);
-    browser.click("#fold");
-    assert_eq!((browser.count("th[scope=row]"), &browser.complaints[..]), (3, &[][..]));
-}
-
-#[test]
-fn the_page_of_2000_workloads_holds_only_what_is_in_view_and_agrees_with_the_list() {
-    let file = saved(".yaml", xtask::bench::net::manifests(200));
-    says(net("list -o svg", &[file.path()]), 2, &["--subtree", "-o html"]);
-    let page = saved(".html", net("list -o html", &[file.path()]).ok());
-    let mut browser = Browser::open(page.path());
-    assert_eq!(browser.count("th[scope=row]"), 11);
-    browser.screenshot("net-2000.png");
-    browser.click("#unfold");
-    browser.evaluate("document.querySelector('#scroller').scrollTo(1e6, 1e6)");
-    eventually(|| browser.count("th[scope=row] [title='::/0[External]']") == 1);
-    assert!(browser.count("#matrix *") < 3000);
-
-    browser.type_into("#from", "team-16/app");
-    browser.type_into("#to", "team-9/app");
-    let titles = browser.evaluate(
-        "[...document.querySelectorAll('td button:not(.none)')].map(it => it.title.replace('→', '=>'))",
-    );
-    let listed = net("list -n team-16", &[file.path()]).ok();
-    let expected = Vec::from_iter(
-        listed.lines().filter(|line| line.starts_with("team-16/") && line.contains("=> team-9/")),
-    );
-    assert_eq!((expected.len(), titles, &browser.complaints[..]), (30, json!(expected), &[][..]));
 }
 
 #[test]

@@ -1,0 +1,14 @@
+//! Tests of the real programs that need no server and no download.
+
+#![allow(clippy::unwrap_used)]
+
+#[allow(dead_code, reason = "the cluster tests use the rest")]
+#[path = "../common/mod.rs"]
+mod common;
+mod generated;
+mod launcher;
+mod migrate_files;
+mod net_files;
+mod offline;
+mod output;
+mod plan_files;

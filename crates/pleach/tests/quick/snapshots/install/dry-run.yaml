@@ -1,0 +1,3022 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hierarchyconfigurations.hnc.x-k8s.io
+spec:
+  group: hnc.x-k8s.io
+  names:
+    kind: HierarchyConfiguration
+    listKind: HierarchyConfigurationList
+    plural: hierarchyconfigurations
+    singular: hierarchyconfiguration
+  scope: Namespaced
+  versions:
+  - name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: A namespace's place in its tree.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                enum:
+                - hierarchy
+                type: string
+            type: object
+          spec:
+            description: The namespace's place in its tree, and what it sets on the branch below.
+            properties:
+              allowCascadingDeletion:
+                description: >-
+                  Lets the deletion of this namespace, or of one below it, delete the
+                  subnamespaces below that.
+                type: boolean
+              annotations:
+                description: >-
+                  Annotations for this namespace and all below it. The highest ancestor wins a
+                  clash.
+                items:
+                  description: A label or an annotation.
+                  properties:
+                    key:
+                      description: The key, which must match one of the manager's --managed-namespace-* flags.
+                      type: string
+                    value:
+                      description: The value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+              labels:
+                description: Labels for this namespace and all below it. The highest ancestor wins a clash.
+                items:
+                  description: A label or an annotation.
+                  properties:
+                    key:
+                      description: The key, which must match one of the manager's --managed-namespace-* flags.
+                      type: string
+                    value:
+                      description: The value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+              parent:
+                description: The parent namespace. A namespace without one is a root.
+                type: string
+            type: object
+          status:
+            description: Written by the manager.
+            properties:
+              children:
+                description: The direct children, sorted.
+                items:
+                  type: string
+                type: array
+              conditions:
+                description: What is wrong here. Each is present only while it holds.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: subnamespaceanchors.hnc.x-k8s.io
+spec:
+  group: hnc.x-k8s.io
+  names:
+    kind: SubnamespaceAnchor
+    listKind: SubnamespaceAnchorList
+    plural: subnamespaceanchors
+    shortNames:
+    - subns
+    singular: subnamespaceanchor
+  scope: Namespaced
+  versions:
+  - name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: Holds a subnamespace of the same name below the namespace that it is in.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: >-
+              What the subnamespace sets on its branch. It replaces the lists in its
+              HierarchyConfiguration.
+            properties:
+              annotations:
+                description: Annotations for the subnamespace and all below it.
+                items:
+                  description: A label or an annotation.
+                  properties:
+                    key:
+                      description: The key, which must match one of the manager's --managed-namespace-* flags.
+                      type: string
+                    value:
+                      description: The value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+              labels:
+                description: Labels for the subnamespace and all below it.
+                items:
+                  description: A label or an annotation.
+                  properties:
+                    key:
+                      description: The key, which must match one of the manager's --managed-namespace-* flags.
+                      type: string
+                    value:
+                      description: The value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+            type: object
+          status:
+            description: Written by the manager.
+            properties:
+              conditions:
+                description: Ready is true once the subnamespace exists and holds all that it inherits.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              observedGeneration:
+                description: >-
+                  The generation that the status is for. It equals metadata.generation unless the
+                  status is out of date.
+                format: int64
+                type: integer
+              status:
+                description: >-
+                  Missing (not made yet), Ok, Conflict (the name is or was another's) or
+                  Forbidden (not managed).
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hncconfigurations.hnc.x-k8s.io
+spec:
+  group: hnc.x-k8s.io
+  names:
+    kind: HNCConfiguration
+    listKind: HNCConfigurationList
+    plural: hncconfigurations
+    singular: hncconfiguration
+  scope: Cluster
+  versions:
+  - name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: The cluster's settings for namespace trees.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                enum:
+                - config
+                type: string
+            type: object
+          spec:
+            description: Which kinds of object are inherited.
+            properties:
+              resources:
+                description: >-
+                  The kinds besides Roles and RoleBindings, which always propagate and may not be
+                  listed.
+                items:
+                  description: How one kind of object is treated.
+                  properties:
+                    group:
+                      description: >-
+                        The API group. If empty, the first group that has the resource, starting with
+                        the core group.
+                      type: string
+                    mode:
+                      description: >-
+                        Propagate (the default) copies every source, AllowPropagate those that opt in.
+                        Remove deletes the copies, and Ignore leaves them.
+                      enum:
+                      - Propagate
+                      - Ignore
+                      - Remove
+                      - AllowPropagate
+                      type: string
+                    resource:
+                      description: The resource, plural or singular, such as secrets.
+                      type: string
+                  required:
+                  - resource
+                  type: object
+                type: array
+            type: object
+          status:
+            description: Written by the manager.
+            properties:
+              conditions:
+                description: What is wrong with the spec, or in any namespace.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              resources:
+                description: The kinds in force.
+                items:
+                  description: One kind in force.
+                  properties:
+                    group:
+                      description: The API group.
+                      type: string
+                    mode:
+                      description: The mode in force.
+                      type: string
+                    numPropagatedObjects:
+                      description: The number of copies.
+                      minimum: 0
+                      type: integer
+                    numSourceObjects:
+                      description: The number of sources in managed namespaces, eligible or not.
+                      minimum: 0
+                      type: integer
+                    resource:
+                      description: The resource, as the spec spells it.
+                      type: string
+                    version:
+                      description: The version that is watched.
+                      type: string
+                  required:
+                  - group
+                  - version
+                  - resource
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hierarchicalresourcequotas.hnc.x-k8s.io
+spec:
+  group: hnc.x-k8s.io
+  names:
+    kind: HierarchicalResourceQuota
+    listKind: HierarchicalResourceQuotaList
+    plural: hierarchicalresourcequotas
+    shortNames:
+    - hrq
+    singular: hierarchicalresourcequota
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.requestsSummary
+      name: Request
+      type: string
+    - jsonPath: .status.limitsSummary
+      name: Limit
+      type: string
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        description: Limits on the total use of a namespace and all below it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              hard:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: The limit on each resource.
+                type: object
+              scopeSelector:
+                description: Counts only the objects that match all of these, as in a ResourceQuota.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        operator:
+                          type: string
+                        scopeName:
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - scopeName
+                      - operator
+                      type: object
+                    type: array
+                type: object
+            type: object
+          status:
+            properties:
+              hard:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: The limits in force.
+                type: object
+              limitsSummary:
+                description: Used and hard, for limits.*.
+                type: string
+              requestsSummary:
+                description: Used and hard, for all but limits.*.
+                type: string
+              used:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: What the subtree uses.
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: quotaledgers.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: QuotaLedger
+    listKind: QuotaLedgerList
+    plural: quotaledgers
+    singular: quotaledger
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          The latest charges under the topmost quota of a tree. Only the manager writes
+          it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              reservations:
+                items:
+                  properties:
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: The namespace of the ResourceQuota that was charged.
+                      type: string
+                    scope:
+                      description: What it counts; empty for everything.
+                      type: string
+                    uid:
+                      description: Its uid.
+                      type: string
+                    used:
+                      additionalProperties:
+                        description: Its use once the charge is stored.
+                        type: string
+                      type: object
+                    version:
+                      description: The resourceVersion that the charge updates.
+                      type: string
+                  type: object
+                type: array
+              settledThrough:
+                description: >-
+                  The resourceVersion by which ResourceQuotas show every charge that is not
+                  listed.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: displacedobjects.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: DisplacedObject
+    listKind: DisplacedObjectList
+    plural: displacedobjects
+    singular: displacedobject
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A user's object that an inherited copy took the place of. See `kubectl hns
+          displaced`.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              object:
+                description: The object as it was.
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+              resource:
+                description: The plural name of the object's kind.
+                type: string
+              sourceNamespace:
+                description: Where the copy that took its place is from.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: tenancypolicies.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: TenancyPolicy
+    listKind: TenancyPolicyList
+    plural: tenancypolicies
+    shortNames:
+    - tpol
+    singular: tenancypolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.conditions[0].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Secure defaults for its namespace and all below it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What holds for a branch. A lower policy can only tighten it.
+            properties:
+              network:
+                description: A boundary, kept by a generated NetworkPolicy in each namespace.
+                properties:
+                  allowFrom:
+                    description: Ingress rules, as in a NetworkPolicy, for what may come in all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  allowTo:
+                    description: Egress rules, as in a NetworkPolicy, for what may be reached all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  internet:
+                    description: Egress to public addresses. The default is Allow.
+                    enum:
+                    - Allow
+                    - Deny
+                    type: string
+                  isolate:
+                    description: >-
+                      Subtree closes the branch as one, EachChild each child's subtree and the top
+                      namespace apart, and EachNamespace each alone.
+                    enum:
+                    - Subtree
+                    - EachChild
+                    - EachNamespace
+                    type: string
+                  widening:
+                    description: >-
+                      What becomes of a NetworkPolicy that could allow more than the boundary. The
+                      default is Deny.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              podSecurity:
+                description: A floor for the Pod Security labels of each namespace.
+                properties:
+                  audit:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  enforce:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  exceptions:
+                    items:
+                      description: Lowers this policy's floor in one namespace, and not below it.
+                      properties:
+                        audit:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        enforce:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          description: Why it is needed. It is required.
+                          type: string
+                        until:
+                          description: When it lapses, such as 2027-06-01T00:00:00Z.
+                          type: string
+                        warn:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  version:
+                    description: "Of the standards: latest, which is the default, or v1.N."
+                    type: string
+                  warn:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              subnamespaces:
+                description: Limits on the subnamespaces of the branch.
+                properties:
+                  max:
+                    description: How many there may be in the branch.
+                    format: int32
+                    type: integer
+                  maxDepth:
+                    description: How many levels below the top of the branch one may be.
+                    format: int32
+                    type: integer
+                  namePattern:
+                    description: A regular expression for the whole name, in which {parent} is the parent's.
+                    type: string
+                  ttl:
+                    description: How long a new one lives, such as 72h.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              workloads:
+                description: Defaults for new pods, each set only where the pod says nothing.
+                properties:
+                  allowPrivilegeEscalation:
+                    description: It can only be false.
+                    type: boolean
+                  require:
+                    description: The settings that a pod may not depart from.
+                    items:
+                      enum:
+                      - withholdTokens
+                      - seccompProfile
+                      - runAsUser
+                      - runAsGroup
+                      - allowPrivilegeEscalation
+                      type: string
+                    type: array
+                  runAsGroup:
+                    format: int32
+                    type: integer
+                  runAsUser:
+                    format: int32
+                    type: integer
+                  seccompProfile:
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        enum:
+                        - RuntimeDefault
+                        - Localhost
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  withholdTokens:
+                    description: Whose tokens are not mounted unless the pod or its service account asks.
+                    enum:
+                    - DefaultAccount
+                    - AllAccounts
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by the manager.
+            properties:
+              conditions:
+                description: >-
+                  Ready is true once it holds in every namespace that it binds, and nothing falls
+                  short.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              inForce:
+                description: >-
+                  What this policy and those above it come to in its own namespace. Each
+                  namespace that it binds has the same for itself in the annotation pleach.dev/in-force.
+                properties:
+                  excepted:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: The floors that an exception has lowered here, which hold below.
+                    type: object
+                  podSecurity:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: For enforce, audit and warn.
+                    type: object
+                  policies:
+                    description: "From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy."
+                    items:
+                      type: string
+                    type: array
+                  widening:
+                    description: It is set if there is a network boundary.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                  workloads:
+                    description: Defaults for new pods, each set only where the pod says nothing.
+                    properties:
+                      allowPrivilegeEscalation:
+                        description: It can only be false.
+                        type: boolean
+                      require:
+                        description: The settings that a pod may not depart from.
+                        items:
+                          enum:
+                          - withholdTokens
+                          - seccompProfile
+                          - runAsUser
+                          - runAsGroup
+                          - allowPrivilegeEscalation
+                          type: string
+                        type: array
+                      runAsGroup:
+                        format: int32
+                        type: integer
+                      runAsUser:
+                        format: int32
+                        type: integer
+                      seccompProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            enum:
+                            - RuntimeDefault
+                            - Localhost
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      withholdTokens:
+                        description: Whose tokens are not mounted unless the pod or its service account asks.
+                        enum:
+                        - DefaultAccount
+                        - AllAccounts
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              namespaces:
+                description: How many namespaces it binds.
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: >-
+                  The generation that the status is for. It equals metadata.generation unless the
+                  status is out of date.
+                format: int64
+                type: integer
+              shortfalls:
+                description: What falls short, up to 20 items.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: clustertenancypolicies.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: ClusterTenancyPolicy
+    listKind: ClusterTenancyPolicyList
+    plural: clustertenancypolicies
+    shortNames:
+    - ctpol
+    singular: clustertenancypolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.conditions[0].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Secure defaults for the namespaces that it selects, and all below them.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What holds for a branch. A lower policy can only tighten it.
+            properties:
+              namespaceSelector:
+                description: >-
+                  The namespaces that it binds, with their descendants. Empty is every managed
+                  namespace.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              network:
+                description: A boundary, kept by a generated NetworkPolicy in each namespace.
+                properties:
+                  allowFrom:
+                    description: Ingress rules, as in a NetworkPolicy, for what may come in all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  allowTo:
+                    description: Egress rules, as in a NetworkPolicy, for what may be reached all the same.
+                    items:
+                      properties:
+                        from:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  internet:
+                    description: Egress to public addresses. The default is Allow.
+                    enum:
+                    - Allow
+                    - Deny
+                    type: string
+                  isolate:
+                    description: >-
+                      Subtree closes the branch as one, EachChild each child's subtree and the top
+                      namespace apart, and EachNamespace each alone.
+                    enum:
+                    - Subtree
+                    - EachChild
+                    - EachNamespace
+                    type: string
+                  widening:
+                    description: >-
+                      What becomes of a NetworkPolicy that could allow more than the boundary. The
+                      default is Deny.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              podSecurity:
+                description: A floor for the Pod Security labels of each namespace.
+                properties:
+                  audit:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  enforce:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                  exceptions:
+                    items:
+                      description: Lowers this policy's floor in one namespace, and not below it.
+                      properties:
+                        audit:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        enforce:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          description: Why it is needed. It is required.
+                          type: string
+                        until:
+                          description: When it lapses, such as 2027-06-01T00:00:00Z.
+                          type: string
+                        warn:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  version:
+                    description: "Of the standards: latest, which is the default, or v1.N."
+                    type: string
+                  warn:
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              subnamespaces:
+                description: Limits on the subnamespaces of the branch.
+                properties:
+                  max:
+                    description: How many there may be in the branch.
+                    format: int32
+                    type: integer
+                  maxDepth:
+                    description: How many levels below the top of the branch one may be.
+                    format: int32
+                    type: integer
+                  namePattern:
+                    description: A regular expression for the whole name, in which {parent} is the parent's.
+                    type: string
+                  ttl:
+                    description: How long a new one lives, such as 72h.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              workloads:
+                description: Defaults for new pods, each set only where the pod says nothing.
+                properties:
+                  allowPrivilegeEscalation:
+                    description: It can only be false.
+                    type: boolean
+                  require:
+                    description: The settings that a pod may not depart from.
+                    items:
+                      enum:
+                      - withholdTokens
+                      - seccompProfile
+                      - runAsUser
+                      - runAsGroup
+                      - allowPrivilegeEscalation
+                      type: string
+                    type: array
+                  runAsGroup:
+                    format: int32
+                    type: integer
+                  runAsUser:
+                    format: int32
+                    type: integer
+                  seccompProfile:
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        enum:
+                        - RuntimeDefault
+                        - Localhost
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  withholdTokens:
+                    description: Whose tokens are not mounted unless the pod or its service account asks.
+                    enum:
+                    - DefaultAccount
+                    - AllAccounts
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by the manager.
+            properties:
+              conditions:
+                description: >-
+                  Ready is true once it holds in every namespace that it binds, and nothing falls
+                  short.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last began to hold.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that the condition was set for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              inForce:
+                description: >-
+                  What this policy and those above it come to in its own namespace. Each
+                  namespace that it binds has the same for itself in the annotation pleach.dev/in-force.
+                properties:
+                  excepted:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: The floors that an exception has lowered here, which hold below.
+                    type: object
+                  podSecurity:
+                    additionalProperties:
+                      properties:
+                        level:
+                          enum:
+                          - privileged
+                          - baseline
+                          - restricted
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - level
+                      - version
+                      type: object
+                    description: For enforce, audit and warn.
+                    type: object
+                  policies:
+                    description: "From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy."
+                    items:
+                      type: string
+                    type: array
+                  widening:
+                    description: It is set if there is a network boundary.
+                    enum:
+                    - Allow
+                    - Warn
+                    - Deny
+                    type: string
+                  workloads:
+                    description: Defaults for new pods, each set only where the pod says nothing.
+                    properties:
+                      allowPrivilegeEscalation:
+                        description: It can only be false.
+                        type: boolean
+                      require:
+                        description: The settings that a pod may not depart from.
+                        items:
+                          enum:
+                          - withholdTokens
+                          - seccompProfile
+                          - runAsUser
+                          - runAsGroup
+                          - allowPrivilegeEscalation
+                          type: string
+                        type: array
+                      runAsGroup:
+                        format: int32
+                        type: integer
+                      runAsUser:
+                        format: int32
+                        type: integer
+                      seccompProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            enum:
+                            - RuntimeDefault
+                            - Localhost
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      withholdTokens:
+                        description: Whose tokens are not mounted unless the pod or its service account asks.
+                        enum:
+                        - DefaultAccount
+                        - AllAccounts
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              namespaces:
+                description: How many namespaces it binds.
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: >-
+                  The generation that the status is for. It equals metadata.generation unless the
+                  status is out of date.
+                format: int64
+                type: integer
+              shortfalls:
+                description: What falls short, up to 20 items.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: treereviews.pleach.dev
+spec:
+  group: pleach.dev
+  names:
+    kind: TreeReview
+    listKind: TreeReviewList
+    plural: treereviews
+    singular: treereview
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A question about the tree. Create one as a dry run, and it comes back with the
+          answer.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                enum:
+                - review
+                type: string
+            type: object
+          spec:
+            properties:
+              group:
+                description: The API group of the object.
+                type: string
+              name:
+                description: Its name.
+                type: string
+              namespace:
+                description: The namespace that it is about.
+                type: string
+              question:
+                description: Namespaces, Quota, Namespace, Object or Settings.
+                type: string
+              resource:
+                description: Its resource, in the plural.
+                type: string
+            required:
+            - question
+            type: object
+          status:
+            properties:
+              answer:
+                description: What the caller may know.
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach
+  namespace: hnc-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-manager-role
+rules:
+- apiGroups:
+  - "*"
+  resources:
+  - "*"
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - clusterroles
+  verbs:
+  - bind
+  - escalate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-manager-rolebinding
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: hnc-manager-role
+subjects:
+- kind: ServiceAccount
+  name: pleach
+  namespace: hnc-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+  name: hnc-admin
+rules:
+- apiGroups:
+  - hnc.x-k8s.io
+  resources:
+  - hierarchyconfigurations
+  - subnamespaceanchors
+  - hierarchicalresourcequotas
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - pleach.dev
+  resources:
+  - displacedobjects
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+  name: hnc-edit
+rules:
+- apiGroups:
+  - hnc.x-k8s.io
+  resources:
+  - subnamespaceanchors
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - hnc.x-k8s.io
+  resources:
+  - hierarchicalresourcequotas
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: hnc-view
+rules:
+- apiGroups:
+  - hnc.x-k8s.io
+  resources:
+  - "*"
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - pleach.dev
+  resources:
+  - tenancypolicies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach-policy-author
+rules:
+- apiGroups:
+  - pleach.dev
+  resources:
+  - tenancypolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach-reviewer
+rules:
+- apiGroups:
+  - pleach.dev
+  resources:
+  - treereviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach-reviewers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: pleach-reviewer
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:authenticated
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-mutating-webhook-configuration
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-namespace
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: restored.namespacelabel.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/included-namespace
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - namespaces
+    scope: Cluster
+  sideEffects: None
+  timeoutSeconds: 3
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-namespace
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: namespacelabel.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/included-namespace
+      operator: DoesNotExist
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - namespaces
+    scope: Cluster
+  sideEffects: None
+  timeoutSeconds: 3
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/workloads
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: expiry.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/tenancy
+      operator: Exists
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    resources:
+    - subnamespaceanchors
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-rancher-clusters
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: rancher.pleach.dev
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/pod-security
+      operator: Exists
+  rules:
+  - apiGroups:
+    - management.cattle.io
+    apiVersions:
+    - v3
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
+    scope: "*"
+  - apiGroups:
+    - provisioning.cattle.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
+    scope: "*"
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-treereviews
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: treereviews.pleach.dev
+  rules:
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    resources:
+    - treereviews
+    scope: Cluster
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: "request.operation == 'CREATE' ? has(object.spec) && has(object.spec.labels) : !has(object.metadata.finalizers) || !('hnc.x-k8s.io' in object.metadata.finalizers)"
+    name: has-labels-or-lacks-the-finalizer
+  name: metadata.subnamespaceanchors.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - subnamespaceanchors
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: borrowed.hrq.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - hierarchicalresourcequotas
+    scope: Namespaced
+  sideEffects: None
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-validating-webhook-configuration
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: hierarchyconfigurations.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - hierarchyconfigurations
+    scope: "*"
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: subnamespaceanchors.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - subnamespaceanchors
+    scope: "*"
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-hnc-x-k8s-io-v1alpha2-hncconfigurations
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: hncconfigurations.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - hncconfigurations
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-hnc-x-k8s-io-v1alpha2-hrq
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: hrq.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - hnc.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - hierarchicalresourcequotas
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-v1-namespace
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: "request.userInfo.username != 'system:serviceaccount:hnc-system:pleach' && (request.operation == 'DELETE' ? (!has(oldObject.metadata.deletionTimestamp) && ((has(oldObject.metadata.labels) && 'pleach.dev/has-children' in oldObject.metadata.labels) || (has(oldObject.metadata.labels) && 'pleach.dev/tenancy' in oldObject.metadata.labels) || (has(oldObject.metadata.annotations) && 'hnc.x-k8s.io/subnamespace-of' in oldObject.metadata.annotations))) : ((oldObject != null && (has(oldObject.metadata.labels) && 'pleach.dev/tenancy' in oldObject.metadata.labels) && (!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels)) || (object != null && has(object.metadata.labels) && object.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.labels) || !(k in oldObject.metadata.labels) || oldObject.metadata.labels[k] != object.metadata.labels[k]))) || (oldObject != null && has(oldObject.metadata.labels) && oldObject.metadata.labels.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.labels) || !(k in object.metadata.labels) || object.metadata.labels[k] != oldObject.metadata.labels[k]))) || (object != null && has(object.metadata.annotations) && object.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (oldObject == null || !has(oldObject.metadata.annotations) || !(k in oldObject.metadata.annotations) || oldObject.metadata.annotations[k] != object.metadata.annotations[k]))) || (oldObject != null && has(oldObject.metadata.annotations) && oldObject.metadata.annotations.exists(k, (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && (object == null || !has(object.metadata.annotations) || !(k in object.metadata.annotations) || object.metadata.annotations[k] != oldObject.metadata.annotations[k])))))"
+    name: concerns-the-tree
+  name: namespaces.hnc.x-k8s.io
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - namespaces
+    scope: Cluster
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces/status
+    - namespaces/finalize
+    scope: "*"
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-v1-namespace
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: orphans.namespaces.hnc.x-k8s.io
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-v1-namespace
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: "!has(object.metadata.labels) || !has(oldObject.metadata.labels) || object.metadata.labels != oldObject.metadata.labels"
+    name: changes-labels
+  name: ancestors.namespaces.hnc.x-k8s.io
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/has-children
+      operator: Exists
+    - key: pleach.dev/tenancy
+      operator: DoesNotExist
+  sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-objects
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: objects.hnc.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/included-namespace
+      operator: In
+      values:
+      - "true"
+  objectSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/inherited-from
+      operator: Exists
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - "*"
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-objects
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: sources.objects.hnc.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/included-namespace
+      operator: In
+      values:
+      - "true"
+    - key: pleach.dev/has-children
+      operator: Exists
+  objectSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/inherited-from
+      operator: DoesNotExist
+  rules:
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rolebindings
+    scope: Namespaced
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - roles
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-objects
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      has(object.metadata.annotations) && object.metadata.annotations.exists(k,
+      k.contains('.hnc.x-k8s.io/'))
+    name: has-a-selector
+  name: selectors.objects.hnc.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/included-namespace
+      operator: In
+      values:
+      - "true"
+    - key: pleach.dev/has-children
+      operator: DoesNotExist
+  objectSelector:
+    matchExpressions:
+    - key: hnc.x-k8s.io/inherited-from
+      operator: DoesNotExist
+  rules:
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rolebindings
+    scope: Namespaced
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - roles
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username == 'system:apiserver'
+    name: is-a-charge
+  name: resourcesquotasstatus.hnc.x-k8s.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  objectSelector:
+    matchLabels:
+      hnc.x-k8s.io/hrq: "true"
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - resourcequotas/status
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-tenancypolicies
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: tenancypolicies.pleach.dev
+  rules:
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - tenancypolicies
+    scope: "*"
+  - apiGroups:
+    - pleach.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clustertenancypolicies
+    scope: "*"
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-networkpolicies
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  - expression: >-
+      request.operation != 'DELETE' || request.userInfo.username !=
+      'system:serviceaccount:kube-system:namespace-controller'
+    name: not-emptying-a-namespace
+  name: boundaries.pleach.dev
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/boundary
+      operator: Exists
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - networkpolicies
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-networkpolicies
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: networkpolicies.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/isolated
+      operator: Exists
+  objectSelector:
+    matchExpressions:
+    - key: pleach.dev/boundary
+      operator: DoesNotExist
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - networkpolicies
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-pods
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: pods.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+    matchLabels:
+      pleach.dev/workloads: required
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-webhook-service
+  namespace: hnc-system
+spec:
+  ports:
+  - name: webhooks
+    port: 443
+    targetPort: webhooks
+  selector:
+    app.kubernetes.io/name: pleach
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: hnc-controller-manager-metrics-service
+  namespace: hnc-system
+spec:
+  ports:
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+  selector:
+    app.kubernetes.io/name: pleach
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach
+  namespace: hnc-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: pleach
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/name: pleach
+  name: pleach
+  namespace: hnc-system
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: pleach
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: pleach
+    spec:
+      containers:
+      - args:
+        - manager
+        - --enable-leader-election
+        - --webhook-server-port=9443
+        - --shutdown-delay=5s
+        image: example.com/pleach:1
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: probes
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: manager
+        ports:
+        - containerPort: 9443
+          name: webhooks
+        - containerPort: 8080
+          name: metrics
+        - containerPort: 8081
+          name: probes
+        readinessProbe:
+          failureThreshold: 3
+          httpGet:
+            path: /readyz
+            port: probes
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 100m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: pleach
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: pleach
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: pleach
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
