@@ -12,3 +12,6 @@ mod net_files;
 mod offline;
 mod output;
 mod plan_files;
+#[path = "../common/snapshot.rs"]
+mod snapshot;
+mod snapshots;
