@@ -39,7 +39,7 @@ fn random_rules(rng: &mut Rng, with_urls: bool) -> Value {
 fn who_can_agrees_with_the_servers_access_reviews() {
     let (api, [root, child, id]) = (shared(), names());
     api.chain(&[&root, &child]);
-    let (rng, named) = (&mut Rng::with_seed(3), |it: usize| format!("{id}-{it}"));
+    let (rng, named) = (&mut Rng::with_seed(3), |number: usize| format!("{id}-{number}"));
     for at in 0..8 {
         let mut global = cluster_role(&named(at), "", "")
             .with("rules", random_rules(rng, true))
@@ -78,7 +78,7 @@ fn who_can_agrees_with_the_servers_access_reviews() {
             .with("subjects", json!([subject]))]);
     }
     eventually(|| {
-        [6, 7].iter().all(|it| !items(&api.get(&CLUSTER_ROLES, "", &named(*it))["rules"]).is_empty())
+        [6, 7].iter().all(|number| !items(&api.get(&CLUSTER_ROLES, "", &named(*number))["rules"]).is_empty())
     });
     api.grant(&root, "view", &format!("{id}-last"));
     api.barrier();
@@ -116,7 +116,7 @@ fn who_can_agrees_with_the_servers_access_reviews() {
             }
             let is_listed = items(&answer["subjects"])
                 .iter()
-                .any(|it| it["subject"] == *subject && it["onlyNames"] == json!([]));
+                .any(|grant| grant["subject"] == *subject && grant["onlyNames"] == json!([]));
             assert_eq!(is_listed, api.allows(spec), "{asked}: {subject}");
             verdicts[usize::from(is_listed)] += 1;
         }
@@ -134,10 +134,10 @@ fn both_say_where_a_right_is_from_and_suggest_near_names() {
     );
     let narrow = binding(&child, "narrow", "", &dana).with("roleRef", json!({"kind": "Role", "name": "tls"}));
     api.make([binding(&root, "team", "edit", &dana), role(&child, "tls").with("rules", only), narrow]);
-    ["team", "narrow"].iter().for_each(|it| _ = api.await_object(&ROLE_BINDINGS, &leaf, it));
+    ["team", "narrow"].iter().for_each(|name| _ = api.await_object(&ROLE_BINDINGS, &leaf, name));
     api.await_object(&ROLES, &leaf, "tls");
     let words = |ran: Ran| {
-        String::from_iter(ran.ok().split(' ').filter(|it| !it.is_empty()).map(|it| format!("{it} ")))
+        String::from_iter(ran.ok().split(' ').filter(|word| !word.is_empty()).map(|word| format!("{word} ")))
     };
     let lines = [
         format!("User {dana} RoleBinding team ClusterRole edit {root}"),

@@ -91,7 +91,7 @@ fn versions(api: &Api) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
     for (kind, namespace) in [&ROLES, &ROLE_BINDINGS, &SECRETS, &RESOURCE_QUOTAS]
         .iter()
-        .flat_map(|kind| ["org", "team", "app"].map(|it| (kind, it)))
+        .flat_map(|kind| ["org", "team", "app"].map(|namespace| (kind, namespace)))
     {
         for metadata in api.list(kind, namespace).iter().map(|object| &object["metadata"]) {
             all.insert(

@@ -47,12 +47,12 @@ fn state(api: &Api) -> BTreeMap<String, Value> {
             &CONFIG_MAPS,
         ];
         let held =
-            kinds.iter().flat_map(|kind| api.list(kind, namespace).into_iter().map(|it| (&*kind.kind, it)));
+            kinds.iter().flat_map(|kind| api.list(kind, namespace).into_iter().map(|object| (&*kind.kind, object)));
         for (kind, mut object) in held.chain([("Namespace", api.get(&NAMESPACES, "", namespace))]) {
             let metadata = object["metadata"].take();
             object["metadata"] = json!([metadata["labels"], metadata["annotations"], metadata["finalizers"]]);
             object["status"]["conditions"] = json!(
-                items(&object["status"]["conditions"]).iter().map(|it| &it["reason"]).collect::<Vec<_>>()
+                items(&object["status"]["conditions"]).iter().map(|condition| &condition["reason"]).collect::<Vec<_>>()
             );
             object["status"]["observedGeneration"] = Value::Null;
             state.insert(format!("{kind} {namespace}/{}", text(&metadata["name"])), object);
@@ -94,7 +94,7 @@ fn a_backup_gives_a_new_cluster_the_same_trees_and_copies() {
         (whole.replacen("kind: Role\n", "kind: [Role\n", 1), "line "),
         (whole.replacen("kind: Role\n", "", 1), "lacks an apiVersion, a kind or a name"),
         (
-            whole.split_inclusive("---\n").filter(|it| !it.contains("kind: Role\n")).collect(),
+            whole.split_inclusive("---\n").filter(|document| !document.contains("kind: Role\n")).collect(),
             "was saved with",
         ),
     ];
@@ -166,7 +166,7 @@ fn uninstall_keeps_every_namespace_and_copy_with_the_manager_dead_or_alive() {
     let is_released = || {
         [&ANCHORS, &HIERARCHIES]
             .iter()
-            .all(|kind| api.list(kind, "").iter().all(|it| it["metadata"]["finalizers"].is_null()))
+            .all(|kind| api.list(kind, "").iter().all(|object| object["metadata"]["finalizers"].is_null()))
     };
     let saved = cluster.sandbox.folder().join("backup.yaml").display().to_string();
     api.make([secret("team", "for-tools", "")]);

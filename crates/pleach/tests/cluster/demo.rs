@@ -88,7 +88,7 @@ fn the_demo_installs_its_programs_shows_acme_and_cleans_up() {
     let plan = readme.split_once("examples/reorg.yaml\n").unwrap().1.split_once("```").unwrap().0;
     assert_has(
         &shown,
-        &[&String::from_iter(plan.lines().map(|it| format!("  {it}").trim_end().to_owned() + "\n"))],
+        &[&String::from_iter(plan.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n"))],
     );
     assert_has(
         &shown,

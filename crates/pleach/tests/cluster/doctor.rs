@@ -15,7 +15,7 @@ fn examine(api: &Api) -> (Vec<String>, String) {
     let healthy = found.iter().all(|finding| finding["level"] != "fault");
     assert_eq!((ran.code, &report["healthy"]), (Some(i32::from(!healthy)), &json!(healthy)));
     let mut names: Vec<_> =
-        found.iter().map(|it| format!("{} {}", text(&it["check"]), text(&it["level"]))).collect();
+        found.iter().map(|finding| format!("{} {}", text(&finding["check"]), text(&finding["level"]))).collect();
     names.dedup();
     (names, ran.stdout)
 }

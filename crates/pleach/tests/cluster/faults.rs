@@ -179,7 +179,7 @@ fn changes_while_the_manager_and_its_webhooks_are_off() {
     assert_eq!(rig.api.get(&SECRETS, "sub", "old")["data"]["key"], "");
     let records = rig.api.list(&pleach_core::kind::DISPLACED, "");
     assert_eq!(
-        Vec::from_iter(records.iter().map(|it| text(&it["spec"]["object"]["metadata"]["uid"]))),
+        Vec::from_iter(records.iter().map(|record| text(&record["spec"]["object"]["metadata"]["uid"]))),
         [&before["Secret leaf/own-leaf"]]
     );
 }

@@ -20,7 +20,7 @@ fn kind_for(object: &Value) -> Kind {
 }
 
 fn objects(path: &Path) -> Vec<Value> {
-    pleach_manifest::read(&[path.into()], |it| it.value).into_iter().map(Result::unwrap).collect()
+    pleach_manifest::read(&[path.into()], |document| document.value).into_iter().map(Result::unwrap).collect()
 }
 
 /// For the release of the shared cluster.
@@ -34,7 +34,7 @@ fn converted(path: &Path) -> Vec<Value> {
 
 fn includes(reply: &Value, body: &Value) -> bool {
     match (reply, body) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, it)| includes(&reply[key], it)),
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, field)| includes(&reply[key], field)),
         (Value::Array(all), Value::Array(items)) => {
             all.len() == items.len() && all.iter().zip(items).all(|(a, b)| includes(a, b))
         }
@@ -46,7 +46,7 @@ fn includes(reply: &Value, body: &Value) -> bool {
 fn each_case_means_on_a_new_server_what_it_did_on_an_old_one() {
     let folder = fs::read_dir(xtask::root().join("crates/migrate/tests/cases")).unwrap();
     let cases = Vec::from_iter(
-        folder.map(|it| it.unwrap().path()).filter(|it| it.extension().is_some_and(|it| it == "yaml")),
+        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|extension| extension == "yaml")),
     );
     assert_eq!(cases.len(), 24);
     for case in cases {
@@ -87,7 +87,7 @@ fn awkward_objects_mean_the_same(old: &Api) {
                     "a",
                     json!({"spec": spec}),
                 );
-                eventually_eq(|| old.try_out(&one).ok().map(|it| it["spec"].clone()), Some(spec.clone()));
+                eventually_eq(|| old.try_out(&one).ok().map(|stored| stored["spec"].clone()), Some(spec.clone()));
             }
             continue;
         }
@@ -103,10 +103,10 @@ fn awkward_objects_mean_the_same(old: &Api) {
 /// A server warns of each deprecated version that it serves, with both releases.
 fn the_table_agrees_with(cluster: &Cluster, minor: u32) -> usize {
     let (served, mut warnings) = (cluster.kubectl("api-versions").ok(), 0);
-    for row in Table::built_in().apis.iter().filter(|row| served.lines().any(|it| it == row.version)) {
+    for row in Table::built_in().apis.iter().filter(|row| served.lines().any(|line| line == row.version)) {
         let listed = cluster.kubectl(&format!("get --raw /apis/{}", row.version)).json();
         for kind in
-            row.kinds.iter().filter(|kind| items(&listed["resources"]).iter().any(|it| it["kind"] == **kind))
+            row.kinds.iter().filter(|kind| items(&listed["resources"]).iter().any(|resource| resource["kind"] == **kind))
         {
             let [deprecated, removed] = [row.deprecated, row.removed].map(Option::unwrap);
             assert!(removed.0[1] > minor, "{row:?}");
@@ -159,8 +159,8 @@ fn an_old_server_agrees_on_meanings_and_dates_and_shows_who_uses_what() {
     api.patch(&ROLES, "default", "created", annotation(pleach_core::names::LAST_APPLIED, "{")).unwrap();
     let report = api.ask("migrate --cluster --to 1.22 -o json --details").ends(3, &["is not JSON"]);
     let report: Value = serde_json::from_str(&report).unwrap();
-    let roles = items(&report["items"]).iter().filter(|it| it["api"]["kind"] == "Role");
-    let seen = Vec::from_iter(roles.map(|it| [&it["name"], &it["pleach"]["evidence"]].map(text)));
+    let roles = items(&report["items"]).iter().filter(|item| item["api"]["kind"] == "Role");
+    let seen = Vec::from_iter(roles.map(|role| [&role["name"], &role["pleach"]["evidence"]].map(text)));
     assert_eq!(seen, [["", "likely"], ["applied", "strong"], ["created", "likely"], ["mended", "weak"]]);
     api.ask(&format!(
         "migrate --to 1.22 --audit-log {}",

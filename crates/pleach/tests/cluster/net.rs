@@ -76,20 +76,20 @@ fn a_real_server_agrees_with_our_validation_and_defaults() {
         "name: a, annotations: {b: 1}",
         "name: a, b: c",
     ];
-    let rests = specs.map(|spec| ("name: p", spec)).chain(metadata.map(|it| (it, "{}".into())));
+    let rests = specs.map(|spec| ("name: p", spec)).chain(metadata.map(|fields| (fields, "{}".into())));
     let (mut counts, mut differing) = ([0; 2], Vec::new());
     for (metadata, spec) in rests {
         let text = format!(
             "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{{metadata}, namespace: {home}}}\nspec: {spec}"
         );
-        let sent = pleach_manifest::parse("", &text, |it| it.value).remove(0).unwrap();
+        let sent = pleach_manifest::parse("", &text, |document| document.value).remove(0).unwrap();
         let stored =
             api.try_strictly(&NETWORK_POLICIES, &sent).map(|stored| from_text(&stored.to_string()).unwrap());
         let meaning = |network: pleach_netpol::Network| {
             let policy = &network.policies[0];
             let rules = |direction| {
                 Vec::from_iter(
-                    policy.written_rules(direction).iter().map(|it| (it.peers.clone(), it.ports.clone())),
+                    policy.written_rules(direction).iter().map(|rule| (rule.peers.clone(), rule.ports.clone())),
                 )
             };
             (policy.spec.subject.clone(), policy.spec.listed, Direction::BOTH.map(rules))
@@ -121,7 +121,7 @@ fn yaml_means_what_it_does_to_kubectl() {
     std::fs::write(&file, &text).unwrap();
     let theirs =
         shared_cluster().kubectl(&format!("label --local -o json a=b -f {}", file.path().display())).json();
-    let ours = pleach_manifest::parse("", &text, |it| it.value).remove(0).unwrap();
+    let ours = pleach_manifest::parse("", &text, |document| document.value).remove(0).unwrap();
     let differing =
         theirs["spec"].as_object().unwrap().iter().filter(|(key, value)| ours["spec"][key] != **value);
     assert_eq!(Vec::from_iter(differing.map(|(key, value)| (key, value, &ours["spec"][key]))), []);

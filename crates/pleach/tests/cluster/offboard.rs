@@ -82,7 +82,7 @@ fn it_shows_what_is_destroyed_exports_it_and_deletes_from_the_leaves_up() {
         0,
         &["has changed since", &format!("{leaf}/late"), &format!("Deleted {leaf}.\nDeleted {top}.")],
     );
-    assert!([&top, &leaf].iter().all(|it| !api.has(&NAMESPACES, "", it)) && api.is_active(&sibling));
+    assert!([&top, &leaf].iter().all(|name| !api.has(&NAMESPACES, "", name)) && api.is_active(&sibling));
     assert_eq!(api.get(&SECRETS, &full, "own"), orphans_copy);
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 

@@ -43,7 +43,7 @@ fn random_manifest(rng: &mut Rng) -> Value {
             );
         }
         7 => {
-            let resources = ["secrets", "networkpolicies"].map(|it| json!({"resource": it, "mode": pick(rng, &["Propagate", "Propagate", "AllowPropagate", "Remove"])}));
+            let resources = ["secrets", "networkpolicies"].map(|resource| json!({"resource": resource, "mode": pick(rng, &["Propagate", "Propagate", "AllowPropagate", "Remove"])}));
             return object(
                 "hnc.x-k8s.io/v1alpha2",
                 "HNCConfiguration",
@@ -79,7 +79,7 @@ fn random_manifest(rng: &mut Rng) -> Value {
 }
 
 fn title(object: &Value) -> String {
-    let namespace = object["metadata"]["namespace"].as_str().map(|it| format!("{it}/")).unwrap_or_default();
+    let namespace = object["metadata"]["namespace"].as_str().map(|name| format!("{name}/")).unwrap_or_default();
     format!("{} {namespace}{}", text(&object["kind"]), text(&object["metadata"]["name"]))
 }
 
@@ -93,11 +93,11 @@ type Facts = BTreeMap<String, String>;
 fn observe(api: &Api) -> Facts {
     let mut facts = Facts::new();
     for kind in [&*SECRETS, &ROLES, &ROLE_BINDINGS, &NETWORK_POLICIES, &RESOURCE_QUOTAS] as [&Kind; 5] {
-        for it in api.list(kind, "").into_iter().filter(|it| is_ours(text(&it["metadata"]["namespace"]))) {
+        for stored in api.list(kind, "").into_iter().filter(|stored| is_ours(text(&stored["metadata"]["namespace"]))) {
             let (metadata, content) =
-                (&it["metadata"], ["data", "rules", "subjects", "spec"].map(|key| &it[key]));
+                (&stored["metadata"], ["data", "rules", "subjects", "spec"].map(|key| &stored[key]));
             if metadata["labels"][INHERITED_FROM].is_string()
-                || ["hrq", "pleach"].iter().any(|it| text(&metadata["name"]).starts_with(it))
+                || ["hrq", "pleach"].iter().any(|prefix| text(&metadata["name"]).starts_with(prefix))
             {
                 let key = format!(
                     "object {} {} {}",
@@ -109,23 +109,23 @@ fn observe(api: &Api) -> Facts {
             }
         }
     }
-    for it in api.list(&NAMESPACES, "").iter().filter(|it| is_ours(text(&it["metadata"]["name"]))) {
-        let name = text(&it["metadata"]["name"]);
+    for stored in api.list(&NAMESPACES, "").iter().filter(|stored| is_ours(text(&stored["metadata"]["name"]))) {
+        let name = text(&stored["metadata"]["name"]);
         facts.insert(format!("parent {name}"), api.ancestry(name).get(1).cloned().unwrap_or_default());
         facts.extend(
             it["metadata"]["labels"][ENFORCE].as_str().map(|level| (format!("enforce {name}"), level.into())),
         );
-        for (user, (verb, resource)) in USERS.iter().flat_map(|user| RIGHTS.map(|it| (user, it))) {
+        for (user, (verb, resource)) in USERS.iter().flat_map(|user| RIGHTS.map(|right| (user, right))) {
             facts.extend(
                 api.may(user, verb, "", resource, name)
                     .then(|| (format!("right {name} {user} {verb} {resource}"), String::new())),
             );
         }
     }
-    for it in api.list(&QUOTAS, "") {
+    for stored in api.list(&QUOTAS, "") {
         let left =
-            format!("{} {}", text(&it["status"]["used"]["secrets"]), text(&it["spec"]["hard"]["secrets"]));
-        facts.insert(format!("quota {}", text(&it["metadata"]["namespace"])), left);
+            format!("{} {}", text(&stored["status"]["used"]["secrets"]), text(&stored["spec"]["hard"]["secrets"]));
+        facts.insert(format!("quota {}", text(&stored["metadata"]["namespace"])), left);
     }
     facts
 }
@@ -134,13 +134,13 @@ fn observe(api: &Api) -> Facts {
 fn foretold(before: &Facts, plan: &Value) -> Facts {
     let mut facts = before.clone();
     let mut changes = items(&plan["changes"]).to_vec();
-    changes.sort_by_key(|it| it["kind"] != "rights-lost" && it["kind"] != "namespace-deleted");
+    changes.sort_by_key(|change| change["kind"] != "rights-lost" && change["kind"] != "namespace-deleted");
     for (change, at) in
-        changes.iter().flat_map(|it| items(&it["namespaces"]).iter().map(move |at| (it, text(at))))
+        changes.iter().flat_map(|change| items(&change["namespaces"]).iter().map(move |at| (change, text(at))))
     {
         let object = format!("object {at} {} {}", text(&change["objectKind"]), text(&change["name"]));
         let mut set = |key: String, value: Option<&str>| {
-            _ = value.map(|it| facts.insert(key.clone(), it.into())).or_else(|| Some(facts.remove(&key)))
+            _ = value.map(|value| facts.insert(key.clone(), value.into())).or_else(|| Some(facts.remove(&key)))
         };
         match text(&change["kind"]) {
             "namespace-deleted" => facts.retain(|key, _| key.split(' ').nth(1) != Some(at)),
@@ -164,18 +164,18 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
             }
             kind @ ("rights-gained" | "rights-lost") => {
                 let has = |rule: &Value, key: &str, one: &str| {
-                    items(&rule[key]).iter().any(|it| it == one || it == "*")
+                    items(&rule[key]).iter().any(|listed| listed == one || listed == "*")
                 };
                 let rules = items(&change["rules"]);
                 let gives = |(verb, resource): &&(&str, &str)| {
-                    rules.iter().any(|it| {
-                        has(it, "verbs", verb) && has(it, "resources", resource) && has(it, "apiGroups", "")
+                    rules.iter().any(|rule| {
+                        has(rule, "verbs", verb) && has(rule, "resources", resource) && has(rule, "apiGroups", "")
                     })
                 };
                 for (verb, resource) in RIGHTS.iter().filter(gives) {
                     // Who loses `*` may keep one verb through another role.
-                    let is_named = rules.iter().any(|it| {
-                        items(&it["verbs"]).contains(&json!(verb)) && has(it, "resources", resource)
+                    let is_named = rules.iter().any(|rule| {
+                        items(&rule["verbs"]).contains(&json!(verb)) && has(rule, "resources", resource)
                     });
                     set(
                         format!("right {at} {} {verb} {resource}", text(&change["subject"]["name"])),
@@ -192,14 +192,14 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
 /// Who can read each Secret or a copy of it, and what each pair of namespaces can connect on.
 fn exposure(api: &Api, facts: &Facts) -> (BTreeSet<String>, BTreeMap<String, String>) {
     let mut readers = BTreeSet::new();
-    for metadata in api.list(&SECRETS, "").iter().map(|it| &it["metadata"]) {
+    for metadata in api.list(&SECRETS, "").iter().map(|secret| &secret["metadata"]) {
         let (at, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
         let source = metadata["labels"][INHERITED_FROM].as_str().unwrap_or(at);
         readers.extend(
             USERS
                 .iter()
-                .filter(|it| facts.contains_key(&format!("right {at} {it} get secrets")))
-                .map(|it| format!("{it} {source}/{name}")),
+                .filter(|user| facts.contains_key(&format!("right {at} {user} get secrets")))
+                .map(|user| format!("{user} {source}/{name}")),
         );
     }
     let listed = api.ask("net list").ok();
@@ -217,7 +217,7 @@ fn the_plan_is_what_the_manager_then_does() {
     let cluster = Cluster::running(&[r"--managed-namespace-label=team\.example/.*"]);
     let (api, rng) = (cluster.admin(), &mut Rng::with_seed(7));
     api.configure(&[("secrets", "Propagate"), ("networkpolicies", "Propagate")]);
-    api.make(FULL.map(namespace).into_iter().chain(FULL.map(|it| deployment(it, "app", 0))));
+    api.make(FULL.map(namespace).into_iter().chain(FULL.map(|name| deployment(name, "app", 0))));
     api.chain(&["sentry", "sentinel"]);
     let (mut files, mut seen, mut turn) = (Vec::from([config_map("sentry", "first")]), BTreeSet::new(), 0);
     let mut settle = || {
@@ -233,21 +233,21 @@ fn the_plan_is_what_the_manager_then_does() {
     for round in 0..40 {
         let (mut next, mut steps) = (files.clone(), Vec::new());
         for manifest in (0..rng.usize(1..4)).map(|_| random_manifest(rng)) {
-            next.retain(|it| title(it) != title(&manifest));
+            next.retain(|file| title(file) != title(&manifest));
             next.push(manifest);
         }
-        steps.extend(next.iter().filter(|it| !files.contains(it)).map(|it| ("apply", it.clone())));
+        steps.extend(next.iter().filter(|file| !files.contains(file)).map(|file| ("apply", file.clone())));
         let doomed = Some(files[rng.usize(..files.len())].clone())
-            .filter(|it| round % 2 == 1 && next.contains(it) && *it != files[0]);
-        next.retain(|it| Some(it) != doomed.as_ref());
+            .filter(|file| round % 2 == 1 && next.contains(file) && *file != files[0]);
+        next.retain(|file| Some(file) != doomed.as_ref());
         let old = manifests(&files);
         let ran = match &doomed {
             Some(_) => api.plan(&next, &format!("-o json --against {}", old.path().display())),
             None if steps.is_empty() => continue,
-            None => api.plan(&Vec::from_iter(steps.iter().map(|(_, it)| it.clone())), "-o json"),
+            None => api.plan(&Vec::from_iter(steps.iter().map(|(_, file)| file.clone())), "-o json"),
         };
         let plan: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
-        steps.extend(doomed.map(|it| ("delete", it)));
+        steps.extend(doomed.map(|file| ("delete", file)));
         println!("round {round}: {}\n{plan}", json!(steps));
 
         let mut waiting = usize::MAX;
@@ -264,21 +264,21 @@ fn the_plan_is_what_the_manager_then_does() {
                 {
                     return true;
                 }
-                files.retain(|it| title(it) != title(manifest));
+                files.retain(|file| title(file) != title(manifest));
                 files.extend((*verb == "apply").then(|| manifest.clone()));
                 settle();
                 false
             });
         }
         let refused =
-            BTreeSet::from_iter(items(&plan["refusals"]).iter().map(|it| text(&it["object"]).to_owned()));
-        assert_eq!(refused, steps.iter().map(|(_, it)| title(it)).collect());
+            BTreeSet::from_iter(items(&plan["refusals"]).iter().map(|refusal| text(&refusal["object"]).to_owned()));
+        assert_eq!(refused, steps.iter().map(|(_, file)| title(file)).collect());
         let (expected, mut after) = (foretold(&before, &plan), Facts::new());
         let differences = || {
             after = observe(&api);
             let found = |key: &String| {
-                after.get(key).map(|it| {
-                    if key.starts_with("object") && before.get(key) != Some(it) { "written" } else { it }
+                after.get(key).map(|value| {
+                    if key.starts_with("object") && before.get(key) != Some(value) { "written" } else { value }
                 })
             };
             let keys = BTreeSet::from_iter(expected.keys().chain(after.keys()));
@@ -293,34 +293,34 @@ fn the_plan_is_what_the_manager_then_does() {
 
         let (now_readers, now_connections) = exposure(&api, &after);
         let each = |kind: &'static str| {
-            items(&plan["changes"]).iter().filter(move |it| text(&it["kind"]).starts_with(kind))
+            items(&plan["changes"]).iter().filter(move |change| text(&change["kind"]).starts_with(kind))
         };
-        let planned = each("secret").flat_map(|it| {
-            items(&it["subjects"]).iter().map(|who| format!("{} {}", text(&who["name"]), text(&it["secret"])))
+        let planned = each("secret").flat_map(|change| {
+            items(&change["subjects"]).iter().map(|who| format!("{} {}", text(&who["name"]), text(&change["secret"])))
         });
         let was_at_home =
-            |it: &String| before.contains_key(&format!("right {} {} get secrets", &it[3..5], &it[..2]));
+            |reader: &String| before.contains_key(&format!("right {} {} get secrets", &reader[3..5], &reader[..2]));
         assert_eq!(
             BTreeSet::from_iter(planned),
-            now_readers.difference(&readers).filter(|it| !was_at_home(it)).cloned().collect()
+            now_readers.difference(&readers).filter(|reader| !was_at_home(reader)).cloned().collect()
         );
-        let pairs = each("connection").flat_map(|it| {
-            items(&it["from"])
+        let pairs = each("connection").flat_map(|change| {
+            items(&change["from"])
                 .iter()
-                .flat_map(|from| items(&it["to"]).iter().map(move |to| [from, to].map(text)))
+                .flat_map(|from| items(&change["to"]).iter().map(move |to| [from, to].map(text)))
         });
         let planned = BTreeSet::from_iter(
-            pairs.filter(|it| it.iter().all(|it| FULL.contains(it))).map(|it| it.join(" ")),
+            pairs.filter(|pair| pair.iter().all(|end| FULL.contains(end))).map(|pair| pair.join(" ")),
         );
         let differing = connections
             .keys()
             .chain(now_connections.keys())
-            .filter(|it| connections.get(*it) != now_connections.get(*it));
+            .filter(|pair| connections.get(*pair) != now_connections.get(*pair));
         assert_eq!(planned, differing.cloned().collect());
         assert_eq!(ran.code, Some(if refused.is_empty() { 2 * i32::from(each("").count() > 0) } else { 3 }));
         seen.extend(
             each("")
-                .map(|it| text(&it["kind"]).to_owned())
+                .map(|change| text(&change["kind"]).to_owned())
                 .chain((!refused.is_empty()).then(|| "refused".into())),
         );
         (before, readers, connections) = (after, now_readers, now_connections);
@@ -328,7 +328,7 @@ fn the_plan_is_what_the_manager_then_does() {
     let wanted = "refused namespace-made namespace-moved copy-added copy-changed copy-removed rights-gained rights-lost \
                   secret-readable connection-opened connection-closed quota-changed pod-security-raised object-deleted";
     assert_eq!(
-        Vec::from_iter(wanted.split(' ').filter(|it| !seen.contains(*it))),
+        Vec::from_iter(wanted.split(' ').filter(|kind| !seen.contains(*kind))),
         [""; 0],
         "the seed never comes to these"
     );

@@ -17,7 +17,7 @@ fn offline(folder: &Path, arguments: &str) -> Ran {
 }
 
 fn read(text: &str) -> Vec<Value> {
-    pleach_manifest::parse("", text, |it| it.value).into_iter().map(Result::unwrap).collect()
+    pleach_manifest::parse("", text, |document| document.value).into_iter().map(Result::unwrap).collect()
 }
 
 fn on_the_host(namespace: &str, name: &str) -> Value {
@@ -115,7 +115,7 @@ fn inject_keeps_comments_and_other_plugins_and_changes_nothing_twice() {
         };
         let [after, beside] = inject();
         assert!(
-            read(&after).iter().any(|it| it.pointer(pointer).is_some_and(|it| it == expected)),
+            read(&after).iter().any(|document| document.pointer(pointer).is_some_and(|found| found == expected)),
             "{after}"
         );
         assert_has(&format!("{after}{beside}"), &["# ours", "# keep", "EventRateLimit # mine"]);
@@ -200,7 +200,7 @@ fn a_rancher_cluster_that_opts_in_is_configured_and_follows_its_upgrade() {
     let [new, old] = groups.map(|(group, version, _)| kind(group, version, "clusters", "Cluster"));
     let spec = json!({"spec": {"kubernetesVersion": "v1.24.8+rke2r1", "rkeConfig": {"machineGlobalConfig": {"kube-apiserver-arg": ["v=2"]}}}});
     let cluster = object("provisioning.cattle.io/v1", "Cluster", &home, "c", spec.clone());
-    eventually(|| api.try_out(&cluster).is_ok_and(|it| it["spec"] == spec["spec"]));
+    eventually(|| api.try_out(&cluster).is_ok_and(|stored| stored["spec"] == spec["spec"]));
     refused(
         api.create(&cluster.clone().labelled("pleach.dev/pod-security", "absent")),
         400,
@@ -233,7 +233,7 @@ fn a_rancher_cluster_that_opts_in_is_configured_and_follows_its_upgrade() {
         .labelled("pleach.dev/pod-security", "rancher-privileged");
     eventually(|| {
         api.create(&rke1)
-            .is_ok_and(|it| it["spec"].to_string().contains("\"pod-security.admission.config.k8s.io/v1\""))
+            .is_ok_and(|stored| stored["spec"].to_string().contains("\"pod-security.admission.config.k8s.io/v1\""))
     });
     refused(api.patch(&old, "", &home, engine("v1.22.17-rancher1-2")), 400, &["1.23 or later"]);
 }
@@ -281,7 +281,7 @@ fn check_lists_what_a_level_would_refuse_and_writes_nothing() {
     api.make([namespace("judge").labelled("pod-security.kubernetes.io/warn", "baseline")]);
     eventually_eq(
         || rows(&check()),
-        ["idle", "one", "two"].map(|it| format!("below Deployment/{it} host namespaces")),
+        ["idle", "one", "two"].map(|name| format!("below Deployment/{name} host namespaces")),
     );
     assert_eq!((api.get(&NAMESPACES, "", "below"), api.labels("below")[ENFORCE].is_null()), (before, true));
     assert_eq!(api.pleach(&["psa", "check", "--level", "baseline", "judge"]).code, Some(0));
@@ -311,7 +311,7 @@ fn karydia_is_imported_from_files_and_from_a_cluster_alike() {
             .annotated(&format!("{group}/podSecurityContext"), "none")
             .annotated(&format!("{group}/networkPolicy"), "absent"),
     ];
-    objects.iter().for_each(|it| eventually(|| api.create(it).is_ok()));
+    objects.iter().for_each(|object| eventually(|| api.create(object).is_ok()));
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, json!(objects).to_string()).unwrap();
     let printed = api.pleach(&["import", "karydia"]).ok();
@@ -335,12 +335,12 @@ fn karydia_is_imported_from_files_and_from_a_cluster_alike() {
         ))
         .unwrap_or_default()
     };
-    let summary = |it: Value| {
+    let summary = |in_force: Value| {
         json!([
-            it["policies"],
-            it["widening"],
-            it["workloads"]["runAsUser"],
-            it["workloads"]["withholdTokens"]
+            in_force["policies"],
+            in_force["widening"],
+            in_force["workloads"]["runAsUser"],
+            in_force["workloads"]["withholdTokens"]
         ])
     };
     let expected = [

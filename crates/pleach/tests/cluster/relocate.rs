@@ -65,7 +65,7 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
         proxy.rule(move |asked| {
             let is_step = ["/namespaces/sub ", "/sub/hierarchy", "/subnamespaceanchors"]
                 .iter()
-                .any(|it| asked.line.contains(it));
+                .any(|fragment| asked.line.contains(fragment));
             match (asked.is_write() && is_step).then(|| counted.fetch_add(1, Ordering::Relaxed).cmp(&step)) {
                 Some(std::cmp::Ordering::Equal) => Fate::LoseReply,
                 Some(std::cmp::Ordering::Greater) => Fate::Cut,
@@ -118,12 +118,12 @@ fn it_takes_the_rights_of_a_move_and_no_others() {
     let only = json!([{"apiGroups": ["hnc.x-k8s.io"], "resources": ["hierarchyconfigurations"], "verbs": ["get", "update"]}]);
     api.make([cluster_role(&mover, "", "").with("rules", only)]);
     api.grant(&top, &mover, &mover);
-    [&left, &right].into_iter().for_each(|it| api.grant(it, "admin", &lower));
+    [&left, &right].into_iter().for_each(|namespace| api.grant(namespace, "admin", &lower));
     for name in [&sub, &annotated, &plain] {
         eventually(|| {
             [&mover, &lower]
                 .iter()
-                .all(|it| api.may(it, "update", "hnc.x-k8s.io", "hierarchyconfigurations", name))
+                .all(|user| api.may(user, "update", "hnc.x-k8s.io", "hierarchyconfigurations", name))
         });
         eventually_eq(|| api.hierarchy(name)["spec"]["parent"].take(), json!(left));
         api.user(&lower)
@@ -155,7 +155,7 @@ fn it_takes_the_rights_of_a_move_and_no_others() {
 #[test]
 fn a_subnamespace_keeps_to_the_limits_of_where_it_goes() {
     let (api, [top, first, second, below, apart, stranger]) = (shared(), names());
-    [&top, &apart].into_iter().for_each(|it| api.chain(&[it]));
+    [&top, &apart].into_iter().for_each(|name| api.chain(&[name]));
     [(&top, &first), (&top, &second), (&second, &below), (&apart, &stranger)]
         .into_iter()
         .for_each(|(parent, name)| api.subnamespace(parent, name));

@@ -125,7 +125,7 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     cluster.stop();
     let mut expected = api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"].clone();
     let mut webhooks = expected.as_array_mut().unwrap().iter_mut();
-    webhooks.find(|it| it["name"] == "resourcesquotasstatus.hnc.x-k8s.io").unwrap()["failurePolicy"] =
+    webhooks.find(|webhook| webhook["name"] == "resourcesquotasstatus.hnc.x-k8s.io").unwrap()["failurePolicy"] =
         json!("Fail");
     helm(&api.kubeconfig, &format!("upgrade {release},strictQuotas=true,replicas=3,image=pleach:next")).ok();
     assert_eq!(api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"], expected);
@@ -162,15 +162,15 @@ fn alerts_and_the_dashboard_use_only_what_the_manager_serves() {
     let dashboard: Value = serde_json::from_str(&read("dashboard.json")).unwrap();
     let targets = items(&dashboard["panels"]).iter().flat_map(|panel| items(&panel["targets"]));
     let queries: Vec<_> =
-        items(&alerts["groups"][0]["rules"]).iter().chain(targets).map(|it| text(&it["expr"])).collect();
+        items(&alerts["groups"][0]["rules"]).iter().chain(targets).map(|query| text(&query["expr"])).collect();
     assert!(queries.len() > 20);
 
     let word = regex::Regex::new(r#"(\$?[A-Za-z_]\w*)(\s*\(|="[^"]*")?"#).unwrap();
     let language = ["sum", "max", "and", "or", "job", "instance", "m", "$__rate_interval"];
     for query in queries {
         let words =
-            word.captures_iter(query).filter(|it| !it[0].ends_with('(') && !language.contains(&&it[1]));
-        let words: BTreeSet<_> = words.map(|it| it[0].to_owned()).collect();
+            word.captures_iter(query).filter(|found| !found[0].ends_with('(') && !language.contains(&&found[1]));
+        let words: BTreeSet<_> = words.map(|found| found[0].to_owned()).collect();
         let name_of = |line: &str| line.split(['{', ' ']).next().unwrap().to_owned();
         let used: Vec<_> = series.iter().filter(|line| words.contains(&name_of(line))).collect();
         for word in &words {

@@ -12,7 +12,7 @@ use crate::support::*;
 fn a_server_enforces_a_stacks_pod_security_and_its_job_installs_pleach() {
     let case = fs::read_to_string(xtask::root().join("crates/stacks/tests/cases/minimal.yaml")).unwrap();
     let loaded = pleach_stacks::load("", &(case + "pleach: {image: example.com/pleach:1}\n")).ok().unwrap();
-    let files = &loaded.rendered.boots.iter().find(|it| it.name == "controller").unwrap().files;
+    let files = &loaded.rendered.boots.iter().find(|boot| boot.name == "controller").unwrap().files;
     let mut cluster = Cluster::bare(pleach_sandbox::DEFAULT_VERSION);
     fs::write(cluster.sandbox.folder().join("admission.json"), &files["admission.json"]).unwrap();
     cluster.sandbox.add_api_server_flag("--admission-control-config-file=admission.json");
@@ -27,7 +27,7 @@ fn a_server_enforces_a_stacks_pod_security_and_its_job_installs_pleach() {
 
     let own = api.kubeconfig.display().to_string();
     let arguments = Vec::from_iter(
-        items(&spec["containers"][0]["args"]).iter().map(|it| text(it).replace("/admin.conf", &own)),
+        items(&spec["containers"][0]["args"]).iter().map(|argument| text(argument).replace("/admin.conf", &own)),
     );
     for _controller in 0..2 {
         Ran::of(Command::new(PLEACH).args(&arguments).env_clear()).ends(0, &["Installed."]);

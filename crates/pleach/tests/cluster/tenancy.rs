@@ -23,7 +23,7 @@ fn a_floor_holds_against_a_tenant_and_lifts_with_its_policy() {
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline"}}), 3);
     api.impose(&strict, json!({"podSecurity": {"enforce": "restricted"}}), 1);
     assert_eq!(
-        [&root, &child, &strict].map(|it| api.labels(it)[ENFORCE].clone()),
+        [&root, &child, &strict].map(|name| api.labels(name)[ENFORCE].clone()),
         ["baseline", "baseline", "restricted"]
     );
     assert_eq!(
@@ -53,7 +53,7 @@ fn a_floor_holds_against_a_tenant_and_lifts_with_its_policy() {
 
     api.delete(&POLICIES, &root, "p").unwrap();
     eventually_eq(
-        || [&root, &child].map(|it| json!([api.labels(it)[ENFORCE], api.labels(it)[BOUND]])),
+        || [&root, &child].map(|name| json!([api.labels(name)[ENFORCE], api.labels(name)[BOUND]])),
         [json!([null, null]), json!(["privileged", null])],
     );
 }
@@ -69,7 +69,7 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
     api.impose("*all", json!({"podSecurity": {"enforce": "restricted", "exceptions": [exception]}}), 4);
     // It loosens only its own policy, and only there.
     assert_eq!(
-        ["root", "legacy", "below"].map(|it| api.labels(it)[ENFORCE].clone()),
+        ["root", "legacy", "below"].map(|name| api.labels(name)[ENFORCE].clone()),
         ["restricted", "baseline", "restricted"]
     );
     assert_has(text(&api.await_event("default", "all", "ExceptionLapses")["message"]), &["legacy lapses at"]);
@@ -92,10 +92,10 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
     api.delete(&CRDS, "", "tenancypolicies.pleach.dev").unwrap();
     api.await_gone(&CRDS, "", "tenancypolicies.pleach.dev");
     api.subnamespace("below", "later");
-    assert_eq!(["below", "later"].map(|it| api.labels(it)[ENFORCE].clone()), ["baseline"; 2]);
+    assert_eq!(["below", "later"].map(|name| api.labels(name)[ENFORCE].clone()), ["baseline"; 2]);
     cluster.reinstall(&[]).ok();
     eventually_eq(
-        || ["root", "below"].map(|it| api.labels(it)[ENFORCE].clone()),
+        || ["root", "below"].map(|name| api.labels(name)[ENFORCE].clone()),
         [Value::Null, json!("privileged")],
     );
 }
@@ -147,7 +147,7 @@ fn a_tenant_cannot_leave_a_cluster_policy_by_a_label() {
 #[test]
 fn subnamespaces_are_limited_and_only_new_ones_expire() {
     let (api, [root]) = (shared(), names());
-    let [old, a, deep, b] = ["old", "a", "a-x", "b"].map(|it| format!("{root}-{it}"));
+    let [old, a, deep, b] = ["old", "a", "a-x", "b"].map(|suffix| format!("{root}-{suffix}"));
     api.chain(&[&root]);
     api.subnamespace(&root, &old);
     let tenant = api.tenant_of(&root);
@@ -183,7 +183,7 @@ fn subnamespaces_are_limited_and_only_new_ones_expire() {
     }
     api.await_event(&root, &a, "ExpiryHeldUp");
     eventually(|| !api.is_active(&b));
-    assert!([&old, &a, &deep].iter().all(|it| api.is_active(it)));
+    assert!([&old, &a, &deep].iter().all(|name| api.is_active(name)));
     api.set_spec(&a, json!({"allowCascadingDeletion": true})).unwrap();
     eventually(|| !api.is_active(&a));
 }
@@ -197,12 +197,12 @@ fn what_a_tenant_stores_cannot_keep_a_floor_from_rising() {
     api.set_spec(&strict, json!({"labels": pairs(&[(ENFORCE, "restricted")])})).unwrap();
     eventually_eq(|| api.labels(&strict)[ENFORCE].clone(), "restricted");
     api.make([tenancy(&root, json!({"podSecurity": {"enforce": "baseline", "version": "v1.25"}}))]);
-    eventually_eq(|| [&odd, &full].map(|it| api.labels(it)[ENFORCE].clone()), ["baseline"; 2]);
+    eventually_eq(|| [&odd, &full].map(|name| api.labels(name)[ENFORCE].clone()), ["baseline"; 2]);
     refused(api.edit_namespace(&full, label(ENFORCE, "privileged")), 403, &["or stricter"]);
     // The pin is for the floor, and would loosen a level that is at the latest.
     eventually(|| !api.labels(&strict)[BOUND].is_null());
     assert_eq!(
-        [&odd, &strict].map(|it| api.labels(it)[format!("{ENFORCE}-version")].clone()),
+        [&odd, &strict].map(|name| api.labels(name)[format!("{ENFORCE}-version")].clone()),
         [json!("v1.25"), Value::Null]
     );
 }

@@ -75,7 +75,7 @@ fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
     tenant.subnamespace(&left, &new);
     let writes = shared_cluster().writes_with(&format!("{new}/"));
     let at = |resource: &str| {
-        writes.iter().position(|it| it.contains(resource)).unwrap_or_else(|| panic!("{writes:?}"))
+        writes.iter().position(|write| write.contains(resource)).unwrap_or_else(|| panic!("{writes:?}"))
     };
     assert!(at("networkpolicies") < at("rolebindings"), "{writes:?}");
 
@@ -103,7 +103,7 @@ fn what_is_generated_means_what_the_policies_say() {
     api.make([namespace("proxy")]);
     let dns = |namespace| pod(namespace, "dns").labelled("k8s-app", "kube-dns");
     for pod in ["top", "left", "leaf", "right", "proxy"]
-        .map(|it| pod(it, "p"))
+        .map(|name| pod(name, "p"))
         .into_iter()
         .chain(["kube-system", "right"].map(dns))
     {
@@ -140,7 +140,7 @@ fn what_is_generated_means_what_the_policies_say() {
         "right/dns leaf/p 53",
         "leaf/p right/dns 53",
     ];
-    for question in addresses.map(|it| format!("leaf/p {it} 80")).chain(between.map(String::from)) {
+    for question in addresses.map(|address| format!("leaf/p {address} 80")).chain(between.map(String::from)) {
         assert_eq!(answer(&question), 1, "{question}");
     }
     // 1: two levels give what both allow.

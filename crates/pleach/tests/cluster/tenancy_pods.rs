@@ -8,7 +8,7 @@ use crate::support::*;
 
 fn karydia() -> Value {
     let level = xtask::root().join("examples/karydia/level-3.yaml");
-    json!({"workloads": pleach_manifest::read(&[level], |it| it.value).remove(0).unwrap()["spec"]["workloads"]})
+    json!({"workloads": pleach_manifest::read(&[level], |document| document.value).remove(0).unwrap()["spec"]["workloads"]})
 }
 
 fn changed(mut pod: Value, pointer: &str, key: &str, value: Value) -> Value {
@@ -23,7 +23,7 @@ fn has_token(pod: &Value) -> bool {
 #[test]
 fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
     let (api, [root, free]) = (shared(), names());
-    [&root, &free].iter().for_each(|it| api.chain(&[it]));
+    [&root, &free].iter().for_each(|name| api.chain(&[name]));
     let tenant = api.tenant_of(&root);
     eventually(|| api.create(&pod(&root, "older")).is_ok());
     api.impose(&root, karydia(), 1);
@@ -40,12 +40,12 @@ fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
     assert_eq!((&made["spec"]["securityContext"], has_token(&made)), (&context, false));
     assert_eq!(
         ["initContainers", "containers"]
-            .map(|it| made["spec"][it][0]["securityContext"]["allowPrivilegeEscalation"].clone()),
+            .map(|list| made["spec"][list][0]["securityContext"]["allowPrivilegeEscalation"].clone()),
         [false; 2]
     );
     eventually(|| {
         api.try_out(&pod(&free, "other"))
-            .is_ok_and(|it| has_token(&it) && it["spec"]["securityContext"] == json!({}))
+            .is_ok_and(|stored| has_token(&stored) && stored["spec"]["securityContext"] == json!({}))
     });
 
     // 8, and 2 again: what the server would refuse with a default is left without.
@@ -103,7 +103,7 @@ fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
 fn with_no_manager_only_pods_under_such_a_policy_wait() {
     let mut cluster = Cluster::running(&[]);
     let api = cluster.admin();
-    ["hardened", "floored"].iter().for_each(|it| api.chain(&[it]));
+    ["hardened", "floored"].iter().for_each(|name| api.chain(&[name]));
     api.impose("hardened", karydia(), 1);
     api.impose("floored", json!({"podSecurity": {"warn": "baseline"}}), 1);
     for level in 1..=3 {
@@ -117,7 +117,7 @@ fn with_no_manager_only_pods_under_such_a_policy_wait() {
     cluster.stop();
     eventually(|| api.try_out(&pod("floored", "p")).is_ok());
     eventually(|| {
-        api.try_out(&pod("hardened", "p")).is_err_and(|it| it.to_string().contains("defaults.pleach.dev"))
+        api.try_out(&pod("hardened", "p")).is_err_and(|error| error.to_string().contains("defaults.pleach.dev"))
     });
     refused(
         api.edit_namespace("floored", label("pod-security.kubernetes.io/warn", "privileged")),

@@ -32,7 +32,7 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
     let exception = json!({"namespace": rival, "enforce": "privileged", "reason": "the rivals' agent"});
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline", "exceptions": [exception]}, "network": {"isolate": "EachChild"}}), 3);
     api.grant(&team, "admin", &user);
-    [&dev, &prod].into_iter().for_each(|it| api.subnamespace(&team, it));
+    [&dev, &prod].into_iter().for_each(|name| api.subnamespace(&team, name));
     api.await_used(&root, "company", "configmaps", "5");
     let tenant = api.user(&user);
 
@@ -44,7 +44,7 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
     assert_has(&api.hns("list").ok(), &[&rival]);
     let limits = tenant.hns(&format!("quota -n {dev} -o json")).json();
     let limits = Vec::from_iter(
-        items(&limits["limits"]).iter().map(|it| ["resource", "left", "name"].map(|key| text(&it[key]))),
+        items(&limits["limits"]).iter().map(|limit| ["resource", "left", "name"].map(|key| text(&limit[key]))),
     );
     assert_eq!(limits, [["configmaps", "4", "company"], ["pods", "2", "own"]]);
     // Whether an ancestor has one that is kept from them is not theirs to know.
@@ -67,7 +67,7 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
         (0, format!("offboard {dev} --dry-run")),
         (2, format!("plan -f {}", file.path().display())),
     ];
-    for ((code, asked), format) in questions.iter().flat_map(|it| [(it, ""), (it, "-o json")]) {
+    for ((code, asked), format) in questions.iter().flat_map(|question| [(question, ""), (question, "-o json")]) {
         let ran = tenant.ask(&format!("{asked} {format}"));
         assert!(ran.code == Some(*code) && !format!("{ran:?}").contains("rival"), "{asked}: {ran:?}");
         assert!(

@@ -76,17 +76,17 @@ fn specs(api: &Api, space: &Space, prefix: &str) -> Vec<Value> {
     fn sorted(key: &str, value: &mut Value) {
         match value {
             Value::Array(items) if key == "values" => items.sort_by_key(Value::to_string),
-            Value::Array(items) => items.iter_mut().for_each(|it| sorted("", it)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, it)| sorted(key, it)),
+            Value::Array(items) => items.iter_mut().for_each(|item| sorted("", item)),
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| sorted(key, field)),
             _ => {}
         }
     }
     let all = api
         .list(&NETWORK_POLICIES, &space.home)
         .into_iter()
-        .filter(|it| text(&it["metadata"]["name"]).starts_with(prefix));
-    let mut all = Vec::from_iter(all.map(|mut it| it["spec"].take()));
-    all.iter_mut().for_each(|it| sorted("", it));
+        .filter(|policy| text(&policy["metadata"]["name"]).starts_with(prefix));
+    let mut all = Vec::from_iter(all.map(|mut policy| policy["spec"].take()));
+    all.iter_mut().for_each(|spec| sorted("", spec));
     all
 }
 
@@ -118,7 +118,7 @@ fn both_store_the_same_specs_and_fault_14_theirs_move_to_ours_untouched() {
             moved += &format!("{same} moved {{ from = {old}.{name}; to = pleach_network_policy.{name} }};");
         }
         space.with(&format!("{ours}{theirs}")).try_apply().ok();
-        let [ours_stored, theirs_stored] = ["ours", "theirs"].map(|it| specs(&api, &space, it));
+        let [ours_stored, theirs_stored] = ["ours", "theirs"].map(|prefix| specs(&api, &space, prefix));
         assert_eq!((ours_stored.len(), &ours_stored), (COUNT, &theirs_stored));
 
         // The other provider's refresh takes a controller's label into its state.

@@ -25,7 +25,7 @@ fn edit(space: &Space, patch: Value) {
 fn stores(space: &Space, cases: &[(&str, &str, Value)]) -> String {
     let printed = space
         .with(&String::from_iter(
-            cases.iter().enumerate().map(|(at, it)| hcl_policy(&format!("p{at}"), "", it.0)),
+            cases.iter().enumerate().map(|(at, case)| hcl_policy(&format!("p{at}"), "", case.0)),
         ))
         .apply(&[]);
     for (at, (spec, pointer, expected)) in cases.iter().enumerate() {
@@ -43,7 +43,7 @@ fn stores(space: &Space, cases: &[(&str, &str, Value)]) -> String {
 fn refuses(cases: &[(&str, &str)]) {
     let space = space();
     space.with(&String::from_iter(
-        cases.iter().enumerate().map(|(at, it)| hcl_policy(&format!("p{at}"), "", it.0)),
+        cases.iter().enumerate().map(|(at, case)| hcl_policy(&format!("p{at}"), "", case.0)),
     ));
     let ran = space.plan();
     for (at, (spec, path)) in cases.iter().enumerate() {
@@ -141,8 +141,8 @@ fn an_edit_outside_is_undone_and_a_deletion_too() {
     edit(&space, json!({"metadata": {"labels": {"a": null}}, "spec": {"ingress": [{}]}}));
     space.apply(&["0 added, 1 changed"]);
     assert_eq!(
-        ["/spec", "/metadata/labels"].map(|it| stored(&space, "p").pointer(it).cloned()),
-        ["/spec", "/metadata/labels"].map(|it| before.pointer(it).cloned())
+        ["/spec", "/metadata/labels"].map(|pointer| stored(&space, "p").pointer(pointer).cloned()),
+        ["/spec", "/metadata/labels"].map(|pointer| before.pointer(pointer).cloned())
     );
     shared().delete(&NETWORK_POLICIES, &space.home, "p").unwrap();
     space.apply(&["1 added"]);
@@ -244,8 +244,8 @@ fn fault_6_host_bits_are_warned_of_and_no_number_wraps() {
     let hcl = hcl_policy("p", "", r#"ingress { from { ip_block { cidr = "10.1.2.3/8" } } }"#);
     space().with(&hcl).apply(&["10.1.2.3/8 means all of 10.0.0.0/8", "The API server warns"]);
     let each = ["4294967386", "1e30", "90.5", "-1", "79"]
-        .map(|it| format!("ingress {{ ports {{ port = 80; end_port = {it} }} }}"));
-    refuses(&each.each_ref().map(|it| (it.as_str(), "ingress[0].ports[0].end_port")));
+        .map(|end_port| format!("ingress {{ ports {{ port = 80; end_port = {end_port} }} }}"));
+    refuses(&each.each_ref().map(|rule| (rule.as_str(), "ingress[0].ports[0].end_port")));
 }
 
 #[test]
@@ -278,7 +278,7 @@ fn fault_9_others_keys_are_no_drift_and_stay() {
     space.with(&hcl_policy("p", "", "")).apply(&[]);
     edit(&space, json!({"metadata": {"labels": {"theirs": "a"}, "annotations": {"example.com/note": "b"}}}));
     space.plan().ends(0, &[]);
-    let keys = || ["labels", "annotations"].map(|it| stored(&space, "p")["metadata"][it].clone());
+    let keys = || ["labels", "annotations"].map(|field| stored(&space, "p")["metadata"][field].clone());
     space
         .with(&hcl_policy("p", r#"labels = { ours = "c", unset = null }; annotations = { ours = "d" }"#, ""))
         .apply(&[]);

@@ -72,7 +72,7 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
         .apply(&["The object was not read", "2 added"]);
     let schema = Ran::of(&mut space.command("providers schema -json")).json();
     let arguments = &schema["provider_schemas"][pleach_terraform::SOURCE]["provider"]["block"]["attributes"];
-    assert!(["token", "password", "client_key"].iter().all(|it| arguments[it]["sensitive"] == true));
+    assert!(["token", "password", "client_key"].iter().all(|name| arguments[name]["sensitive"] == true));
 }
 
 #[test]

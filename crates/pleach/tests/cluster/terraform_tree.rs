@@ -68,7 +68,7 @@ fn life_of_each_resource(program: &str) {
     let holds = |[mode, parent, tier, pods, level]: [&str; 5]| {
         assert_eq!(api.type_status("secrets")["mode"], mode);
         assert_eq!(
-            ["team", "full"].map(|it| (api.ancestry(it)[1].clone(), api.labels(it)["tier"].clone())),
+            ["team", "full"].map(|name| (api.ancestry(name)[1].clone(), api.labels(name)["tier"].clone())),
             [0, 1].map(|_| (parent.to_owned(), json!(tier)))
         );
         assert!(
@@ -109,20 +109,20 @@ fn life_of_each_resource(program: &str) {
 
     // OpenTofu 1.11 has no import by identity.
     for by in [1, 2].into_iter().take(if program == "tofu" { 1 } else { 2 }) {
-        let how = |it: [&str; 3]| {
-            if by == 1 { format!("id = {:?}", it[1]) } else { format!("identity = {{ {} }}", it[2]) }
+        let how = |import: [&str; 3]| {
+            if by == 1 { format!("id = {:?}", import[1]) } else { format!("identity = {{ {} }}", import[2]) }
         };
         space.forget();
         space.with(
             &(hcl.clone()
-                + &IMPORTS.map(|it| format!("import {{ to = pleach_{}; {} }};", it[0], how(it))).concat()),
+                + &IMPORTS.map(|import| format!("import {{ to = pleach_{}; {} }};", import[0], how(import))).concat()),
         );
         space.apply(&["8 imported, 0 added, 0 changed, 0 destroyed"]);
     }
     let moves = IMPORTS
         .iter()
-        .filter_map(|it| it[0].strip_suffix(".a"))
-        .map(|it| format!("moved {{ from = pleach_{it}.a; to = pleach_{it}.z }};"));
+        .filter_map(|import| import[0].strip_suffix(".a"))
+        .map(|resource| format!("moved {{ from = pleach_{resource}.a; to = pleach_{resource}.z }};"));
     let hcl = hcl.replace("\"a\" {", "\"z\" {").replace(".a.name", ".z.name") + &String::from_iter(moves);
     space.with(&hcl).apply(&["has moved to", "0 added, 0 changed, 0 destroyed"]);
 

@@ -12,7 +12,7 @@ fn why(api: &Api, object: &str, namespace: &str, codes: &[&str]) -> String {
             Vec::from_iter(
                 items(&api.ask(&format!("{asked} -o json")).json()["reasons"])
                     .iter()
-                    .map(|it| text(&it["code"]).to_owned()),
+                    .map(|reason| text(&reason["code"]).to_owned()),
             )
         },
         codes,
@@ -69,7 +69,7 @@ fn for_a_namespace_it_gives_the_origin_of_each_label_quota_and_policy() {
     api.await_quotas(&[&child], 1);
     let answer = api.ask(&format!("why ns/{child} -o json")).json();
     let origin =
-        |key: &str| text(&items(&answer["labels"]).iter().find(|it| it["key"] == key).unwrap()["origin"]);
+        |key: &str| text(&items(&answer["labels"]).iter().find(|label| label["key"] == key).unwrap()["origin"]);
     let expected = [
         format!("set on the branch by the hierarchy of {root}"),
         format!("the floor of the tenancy policy {root}/p"),

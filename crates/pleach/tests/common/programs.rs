@@ -38,7 +38,7 @@ pub fn saved(suffix: &str, content: impl AsRef<[u8]>) -> NamedTempFile {
 
 /// One on each line.
 pub fn manifests<'a>(objects: impl IntoIterator<Item = &'a Value>) -> NamedTempFile {
-    saved(".json", String::from_iter(objects.into_iter().map(|it| format!("{it}\n"))))
+    saved(".json", String::from_iter(objects.into_iter().map(|object| format!("{object}\n"))))
 }
 
 impl Ran {

@@ -22,7 +22,7 @@ fn a_fix_keeps_links_modes_and_encodings_and_touches_nothing_else() {
     fs::write(path("in/wide.yaml"), wide(JOB)).unwrap();
     symlink("../real/job.yaml", path("in/link.yaml")).unwrap();
     fs::set_permissions(path("real/job.yaml"), PermissionsExt::from_mode(0o640)).unwrap();
-    let inodes = || ["in/clean.yaml", "real/job.yaml"].map(|it| path(it).metadata().unwrap().ino());
+    let inodes = || ["in/clean.yaml", "real/job.yaml"].map(|name| path(name).metadata().unwrap().ino());
     let before = inodes();
 
     folder.run("migrate in --to 1.34").ends(
@@ -58,7 +58,7 @@ fn a_stream_comes_out_whole_with_its_service_and_its_namespace() {
 fn what_cannot_be_read_never_passes_as_clean_and_stops_no_other_file() {
     let chosen = "{{- if .Values.old }}\napiVersion: extensions/v1beta1\n{{- else }}\napiVersion: apps/v1\n{{- end }}\nkind: Deployment\n";
     let laughs =
-        String::from_iter((1..40).map(|it| format!("a{it}: &a{it} [*a{0}, *a{0}, *a{0}]\n", it - 1)));
+        String::from_iter((1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)));
     let bad = [
         ("chosen.yaml", chosen),
         ("quoted.yaml", "apiVersion: '{{ .Values.version }}'\nkind: Ingress\n"),

@@ -83,7 +83,7 @@ fn lint_reports_as_text_json_and_sarif() {
         ],
     );
     let [json, sarif] = ["json", "sarif"].map(|format| serde_json::from_str::<Value>(&lint(format)).unwrap());
-    let checks = Vec::from_iter(items(&json["findings"]).iter().map(|it| text(&it["check"])));
+    let checks = Vec::from_iter(items(&json["findings"]).iter().map(|finding| text(&finding["check"])));
     assert_eq!(checks, ["widens-inherited", "split-peer", "unmatched-selector", "dns-blocked"]);
     let (run, first) = (&sarif["runs"][0], &sarif["runs"][0]["results"][0]);
     assert_eq!(

@@ -213,11 +213,11 @@ fn users_text_stays_text_and_malformed_objects_are_named() {
         json!([{"ports": 1, "kind": []}]),
         json!({"egress": "x", "ingress": [7], "hard": [], "template": 1}),
     ] {
-        let bent = all.iter().map(|it| {
+        let bent = all.iter().map(|manifest| {
             ["spec", "data", "subjects", "roleRef"]
                 .iter()
-                .filter(|key| !it[**key].is_null())
-                .fold(it.clone(), |it, key| it.with(key, value.clone()))
+                .filter(|key| !manifest[**key].is_null())
+                .fold(manifest.clone(), |bent, key| bent.with(key, value.clone()))
         });
         over_acme(&Vec::from_iter(bent), "-o json").ends(3, &["\"refusals\""]);
     }
@@ -226,7 +226,7 @@ fn users_text_stays_text_and_malformed_objects_are_named() {
 #[test]
 fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
     let risk = |old: &[Value], new: &[Value]| {
-        let [old, new] = [old, new].map(|it| manifests(&[&[namespace("a"), namespace("b")], it].concat()));
+        let [old, new] = [old, new].map(|objects| manifests(&[&[namespace("a"), namespace("b")], objects].concat()));
         offline(&format!(
             "--offline --fail-on risky --against {} -f {}",
             old.path().display(),

@@ -36,7 +36,7 @@ impl Api {
         eventually(|| self.may(&user, "patch", "", "namespaces", top));
         let depth = format!("{top}.tree.hnc.x-k8s.io/depth");
         for below in
-            self.list(&NAMESPACES, "").iter().filter(|it| it["metadata"]["labels"][&depth].is_string())
+            self.list(&NAMESPACES, "").iter().filter(|namespace| namespace["metadata"]["labels"][&depth].is_string())
         {
             let name = text(&below["metadata"]["name"]);
             eventually(|| self.may(&user, "create", "hnc.x-k8s.io", "hierarchyconfigurations", name));

@@ -22,7 +22,7 @@ pub struct Space {
 /// With no boxes, and no breaks in its sentences.
 pub fn unwrapped(command: &mut Command) -> Ran {
     let Ran { code, stdout, stderr } = Ran::of(command);
-    let [stdout, stderr] = [stdout, stderr].map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
+    let [stdout, stderr] = [stdout, stderr].map(|output| Vec::from_iter(output.split_whitespace()).join(" "));
     Ran { code, stdout, stderr }
 }
 
