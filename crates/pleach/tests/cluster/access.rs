@@ -50,7 +50,7 @@ fn who_can_agrees_with_the_servers_access_reviews() {
         }
         api.make([global, role([&root, &child][at % 2], &named(at)).with("rules", random_rules(rng, false))]);
     }
-    // Each subject, with the user and the group that it is.
+    // Each entry is a subject, with the user and the group that an access review asks about.
     let mut everyone = Vec::new();
     for at in 0..5 {
         everyone.push((json!({"kind": "User", "name": named(at)}), named(at), String::new()));

@@ -155,7 +155,7 @@ fn annotations_move_a_namespace_only_with_the_rights_of_a_move() {
         denied(api.edit_namespace(&own, annotation(key, OUTSIDE)), 403, &["is not managed by HNC"]);
         denied(api.edit_namespace(&root, annotation(key, &*sub)), 409, &["cycle"]);
     }
-    // It is outranked now, and would take effect later.
+    // The annotation is outranked by subnamespace-of for now, but would take effect once that is removed.
     denied(tenant.edit_namespace(&sub, annotation(PARENT, &*rich)), 401, &[&format!("subtree of {rich}")]);
     let status = pleach_client::Path::object(&NAMESPACES, None, &own).join("status");
     denied(api.patch_at(&status, annotation(PARENT, &*own)), 409, &["its own parent"]);

@@ -100,7 +100,7 @@ fn in_a_terminating_namespace_every_delete_is_admitted() {
     api.grant("", "admin", &user);
     api.unchecked().delete(&NAMESPACES, "", &going).unwrap();
     for (kind, name) in [(&*SECRETS, "s"), (&ANCHORS, &sub), (&HIERARCHIES, "hierarchy")] {
-        // The namespace controller may have been quicker.
+        // The namespace controller may have deleted the object already.
         let reply = api.user(&user).delete(kind, &going, name);
         assert!(reply.as_ref().map_or_else(|error| error.is_not_found(), |_| true), "{reply:?}");
     }

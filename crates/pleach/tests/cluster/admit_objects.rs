@@ -1,4 +1,4 @@
-//! Admission of sources and copies, and of what is no admission request at all.
+//! Admission of sources and copies, and the handling of malformed admission requests.
 
 use crate::support::*;
 
@@ -124,7 +124,8 @@ fn malformed_and_oversized_reviews_are_refused() {
                 &[r#""allowed":false"#, r#""uid":"1""#],
             );
         }
-        // Odd, but whole: any verdict will do.
+        // The object has fields of the wrong types, but the request is complete, so any verdict is
+        // acceptable.
         let odd =
             r#"{"metadata":{"name":7,"labels":[],"annotations":3,"finalizers":{}},"spec":"x","status":[]}"#;
         assert_eq!(post(path, review(odd).as_bytes()).unwrap().0, 200, "{path}");

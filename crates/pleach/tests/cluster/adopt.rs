@@ -32,7 +32,7 @@ const ARGUMENTS: [&str; 18] = [
     "--enable-hrq",
 ];
 
-/// org ← team (a subnamespace) ← app (a full child), with all that HNC would have made of them.
+/// Builds org ← team (a subnamespace) ← app (a full child), with the labels and copies that HNC would add.
 fn build_tree(api: &Api) {
     let managed = |lineage: &[&str]| in_tree(lineage).labelled(INCLUDED, "true").labelled("cost-centre", "7");
     api.make([
@@ -86,7 +86,7 @@ fn built_by_hnc(image: &str) -> (Cluster, Vec<Value>) {
     (cluster, installation)
 }
 
-/// The version of each copy, source and generated quota.
+/// Returns the resourceVersion of each copy, source and generated quota.
 fn versions(api: &Api) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
     for (kind, namespace) in [&ROLES, &ROLE_BINDINGS, &SECRETS, &RESOURCE_QUOTAS]
@@ -169,7 +169,7 @@ fn nothing_is_rewritten_wherever_it_is_interrupted_and_hnc_can_come_back() {
         &["from an earlier run", "change no copy"],
     );
 
-    // The way back, by the saved manifests and then by HNC's own.
+    // Roll back to HNC, first with the saved manifests and then with HNC's own.
     let before = versions(&api);
     cluster.stop();
     api.pleach(&["uninstall", "--yes"]).ok();
@@ -209,7 +209,7 @@ fn an_unknown_release_is_refused_and_a_missing_deployment_is_inferred() {
     }
     crd(json!([current]));
 
-    // What HNC has missed is shown beforehand.
+    // The preview shows the changes that HNC had not made yet.
     api.make([secret("team", "stale", "").labelled(INHERITED_FROM, "org")]);
     assert_has(
         &api.pleach(&["adopt", "--dry-run"]).ok(),

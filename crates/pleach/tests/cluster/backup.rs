@@ -32,7 +32,7 @@ fn populate(api: &Api) {
     api.await_quotas(&["app", "tools"], 1);
 }
 
-/// All that the trees are and hold, without what differs between any two clusters.
+/// Returns the trees and their objects, without the fields that differ between any two clusters.
 fn state(api: &Api) -> BTreeMap<String, Value> {
     let mut state = BTreeMap::from([("config".to_owned(), api.config()["spec"].clone())]);
     for namespace in TREE {
@@ -46,13 +46,17 @@ fn state(api: &Api) -> BTreeMap<String, Value> {
             &SECRETS,
             &CONFIG_MAPS,
         ];
-        let held =
-            kinds.iter().flat_map(|kind| api.list(kind, namespace).into_iter().map(|object| (&*kind.kind, object)));
+        let held = kinds
+            .iter()
+            .flat_map(|kind| api.list(kind, namespace).into_iter().map(|object| (&*kind.kind, object)));
         for (kind, mut object) in held.chain([("Namespace", api.get(&NAMESPACES, "", namespace))]) {
             let metadata = object["metadata"].take();
             object["metadata"] = json!([metadata["labels"], metadata["annotations"], metadata["finalizers"]]);
             object["status"]["conditions"] = json!(
-                items(&object["status"]["conditions"]).iter().map(|condition| &condition["reason"]).collect::<Vec<_>>()
+                items(&object["status"]["conditions"])
+                    .iter()
+                    .map(|condition| &condition["reason"])
+                    .collect::<Vec<_>>()
             );
             object["status"]["observedGeneration"] = Value::Null;
             state.insert(format!("{kind} {namespace}/{}", text(&metadata["name"])), object);
@@ -111,7 +115,7 @@ fn a_backup_gives_a_new_cluster_the_same_trees_and_copies() {
     assert!(cuts > 10, "{cuts}");
     eventually_eq(|| state(&api), expected);
 
-    // The cluster has moved on. It wins aloud, unless told otherwise.
+    // The cluster has changed since the backup. By default, restore keeps those changes and reports them.
     api.set_parent("tools", "org").unwrap();
     api.patch(&QUOTAS, "org", "limits", json!({"spec": {"hard": {"pods": 9}}})).unwrap();
     api.patch(&SECRETS, "org", "token", json!({"data": {"key": "bmV3ZXI="}})).unwrap();
@@ -186,7 +190,7 @@ fn uninstall_keeps_every_namespace_and_copy_with_the_manager_dead_or_alive() {
     eventually(|| !is_released());
     api.barrier();
     cluster.stop();
-    // A deletion that has begun, and that no manager is there to carry out.
+    // Start a deletion that cannot finish, because no manager is running.
     api.unchecked().delete(&ANCHORS, "team", "app").unwrap();
     let (cuts, _) = Proxy::cut_at_each_write(&cluster, &["uninstall", "--yes", "--delete-crds"], || {});
     assert!(cuts > 10, "{cuts}");
@@ -195,7 +199,7 @@ fn uninstall_keeps_every_namespace_and_copy_with_the_manager_dead_or_alive() {
     assert!(api.has(&RESOURCE_QUOTAS, "app", GENERATED) && api.labels("org")[HAS_CHILDREN].is_null());
     assert_has(&api.pleach(&["uninstall"]).ok(), &["nothing of pleach's"]);
 
-    // Coming back costs no copy of a configured kind.
+    // Reinstalling must not delete any copy of a configured kind.
     cluster.install();
     cluster.start(&FLAGS);
     api.pleach(&["restore", "--yes", &saved]).ok();

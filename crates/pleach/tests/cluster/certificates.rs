@@ -17,7 +17,7 @@ fn set_bundles(api: &Api, kind: &KindInfo, name: &str, pem: &str) {
     api.patch(kind, "", name, json!({"webhooks": webhooks})).unwrap();
 }
 
-/// A refusal shows that the API server reached the manager.
+/// Returns whether a webhook refuses a request, which shows that the API server reached the manager.
 fn reaches_manager(api: &Api) -> bool {
     api.set_parent("default", "default").unwrap_err().code() == Some(409)
 }
@@ -46,7 +46,7 @@ fn the_certificate_rotates_and_heals_with_no_restart() {
     });
     eventually(|| cluster.manager().is_ready() && reaches_manager(&api));
 
-    // It follows the webhooks to another name, and to their Service.
+    // The certificate follows the webhooks to another host name, and then to their Service.
     let url = format!("--webhook-url=https://localhost:{}", cluster.pleach().webhook_port);
     run(PLEACH, &api.kubeconfig, ["install", &url]).ok();
     let covers = |host: &str| {

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-/// A machine with nothing on it, whose mirrors are a server that has nothing either.
+/// A machine with no programs installed, whose download mirrors hang up on every request.
 struct Machine {
     root: TempDir,
     mirror: String,
@@ -53,7 +53,7 @@ impl Machine {
         std::fs::read_dir(self.path("tmp")).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
-    /// The ids of the processes that the sandbox has started.
+    /// Returns the ids of the processes that the sandbox has started.
     fn processes(&self) -> Vec<String> {
         let files = self
             .scratch()
@@ -112,7 +112,7 @@ fn a_demo_that_stays_up_can_be_used_and_leaves_nothing_after_ctrl_c() {
     let mut demo = Streaming::of(machine.demo("programs").arg("--stay"));
     demo.await_printed("kubectl get rolebindings");
     let printed = demo.printed();
-    // The last of them asks.
+    // The last suggested command asks for confirmation.
     let suggested = &format!("{} --yes", printed[printed.find("export KUBECONFIG").unwrap()..].trim_end());
     let tried = Ran::of(
         Command::new("/bin/sh").args(["-ec", suggested]).env_clear().env("HOME", machine.root.path()),

@@ -1,4 +1,4 @@
-//! Users' objects that a copy takes the place of.
+//! Users' objects that a copy replaces.
 
 use pleach_core::kind::DISPLACED;
 
@@ -12,7 +12,7 @@ fn a_displaced_object_is_kept_for_the_admins_and_can_be_restored() {
     api.chain(&[&root, &child]);
     api.grant(&child, "admin", &admin);
     api.grant(&child, "edit", &editor);
-    // Its type cannot be changed, so it has to be deleted for the copy.
+    // A Secret's type is immutable, so the manager has to delete this one to make the copy.
     let mine = secret(&child, "token", MINE).labelled("own", "yes").with("type", json!("example.com/mine"));
     api.make([mine.clone()]);
     api.unchecked().make([secret(&root, "token", "")]);
@@ -87,7 +87,7 @@ fn a_refused_replacement_leaves_no_record_and_a_deleted_record_is_made_again() {
     api.await_event(&child, "token", "CannotUpdateObject");
     assert_eq!(api.list(&DISPLACED, &child), [] as [Value; 0]);
 
-    // Now it can be put aside, and still not be deleted for the copy, which no dry run shows.
+    // Now the object can be saved but not deleted, and a dry run does not reveal that.
     let mut no_deletes = refuse("DELETE", "request.dryRun");
     for part in &mut no_deletes {
         part["metadata"]["name"] = json!(format!("{child}-deletes"));

@@ -5,7 +5,7 @@ use pleach_sandbox::DEFAULT_VERSION;
 
 use crate::support::*;
 
-/// The checks that are not ok, as `check level`, and all that was printed.
+/// Returns the checks that are not ok, as `check level`, and doctor's whole output.
 fn examine(api: &Api) -> (Vec<String>, String) {
     let ran = api.pleach(&["doctor", "-o", "json", "--stuck-after=0s"]);
     let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
@@ -14,8 +14,10 @@ fn examine(api: &Api) -> (Vec<String>, String) {
     assert!(found.iter().all(|finding| !text(&finding["remedy"]).is_empty()), "{report}");
     let healthy = found.iter().all(|finding| finding["level"] != "fault");
     assert_eq!((ran.code, &report["healthy"]), (Some(i32::from(!healthy)), &json!(healthy)));
-    let mut names: Vec<_> =
-        found.iter().map(|finding| format!("{} {}", text(&finding["check"]), text(&finding["level"]))).collect();
+    let mut names: Vec<_> = found
+        .iter()
+        .map(|finding| format!("{} {}", text(&finding["check"]), text(&finding["level"])))
+        .collect();
     names.dedup();
     (names, ran.stdout)
 }

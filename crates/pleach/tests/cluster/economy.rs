@@ -1,4 +1,4 @@
-//! What the manager asks of the API server, and the API server of it, by count.
+//! Counts of the requests between the manager and the API server.
 
 use crate::support::*;
 
@@ -7,7 +7,7 @@ fn each_copy_takes_one_write_and_other_objects_no_webhook_call() {
     let cluster = Cluster::running(&[]);
     let (api, [root, lone]) = (cluster.admin(), names());
     api.make([namespace(&root), namespace(&lone)]);
-    // Enough for the batch to be confirmed by lists.
+    // With this many children, the manager confirms the batch with lists instead of single reads.
     let children: Vec<_> = (0..40).map(|number| format!("{root}-{number}")).collect();
     children.iter().for_each(|child| api.make([namespace(child), hierarchy(child, json!({"parent": root}))]));
     api.barrier();

@@ -1,5 +1,5 @@
-//! Real faults, between the manager and the API server and in the cluster itself. After each,
-//! every object that was to stay must be the very one that it was, by its UID.
+//! Real faults, between the manager and the API server and in the cluster itself. After each fault, every
+//! object that should survive must still have its original UID.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,7 +12,7 @@ use pleach_core::kind::KindInfo;
 
 use crate::support::*;
 
-/// By `Kind namespace/name`.
+/// UIDs, keyed by `Kind namespace/name`.
 type Uids = BTreeMap<String, String>;
 
 const MEMBERS: [&str; 6] = ["team", "sub", "leaf", "full", "under", "bystander"];
@@ -76,7 +76,8 @@ impl Rig {
         all.filter(|(key, _)| !key.contains("hnc-system/")).collect()
     }
 
-    /// Of `before`, exactly those that `goes` picks are gone, and no other has been made again.
+    /// Asserts that exactly the objects of `before` that `goes` selects are gone, and that no other was
+    /// recreated.
     #[track_caller]
     fn await_kept(&self, before: &Uids, goes: impl Fn(&str) -> bool) {
         let expected: Vec<_> = before.keys().filter(|key| goes(key)).map(|key| (key.clone(), None)).collect();
@@ -90,7 +91,7 @@ impl Rig {
         assert_eq!(changed(), expected);
     }
 
-    /// Kills the manager after every second write, whose reply it never gets, until `done`.
+    /// Kills the manager at every second write, before it gets the reply, until `done` holds.
     fn kill_until(&mut self, begin: impl FnOnce(&Api), done: impl Fn(&Api) -> bool) {
         let writes = Arc::<AtomicUsize>::default();
         let counted = writes.clone();
@@ -121,7 +122,7 @@ impl Rig {
     }
 }
 
-/// Whether `key` is what `namespaces` have inherited from `source`.
+/// Returns whether `key` names a copy that one of `namespaces` has inherited from `source`.
 fn is_copy(key: &str, namespaces: &[&str], source: &str) -> bool {
     namespaces.iter().any(|namespace| key.ends_with(&format!(" {namespace}/{source}")))
 }
@@ -134,7 +135,7 @@ fn nothing(_: &str) -> bool {
 fn kills_during_copying_a_move_and_a_cascade() {
     let mut rig = Rig::new();
     let before = rig.uids();
-    // As the manager, since admission is not there for long.
+    // Write as the manager, which skips admission, because the webhooks keep going down.
     let add = |api: &Api| api.unchecked().make([secret("old", "a", ""), secret("old", "b", "")]);
     rig.kill_until(add, |api| ["a", "b"].iter().all(|name| Rig::has_everywhere(api, &SECRETS, name)));
     rig.await_kept(&before, nothing);
@@ -206,7 +207,7 @@ fn an_api_server_restart_and_an_expired_certificate() {
 #[test]
 fn a_watch_that_expires_and_a_relist_that_is_cut_short() {
     let rig = Rig::new();
-    // More than one page of them.
+    // Add enough Secrets for the list to have more than one page.
     rig.api.make((0..40).map(|number| secret("bystander", &format!("filler-{number}"), "")));
     let (before, cuts) = (rig.uids(), Arc::<AtomicUsize>::default());
     rig.proxy.stall("secrets");
@@ -237,7 +238,7 @@ fn a_watch_that_silently_stalls_leaks_nothing_and_is_replaced() {
     api.await_object(&SECRETS, "leaf", "after-they-left");
     assert_eq!(api.ancestry("full"), ["full", "team", "old"], "the manager has not seen the move");
 
-    // The manager gives a watch 75 s.
+    // The manager restarts a silent watch after 75 s.
     let started = Instant::now();
     while !api.has(&SECRETS, "under", "new") && started.elapsed() < Duration::from_secs(150) {
         std::thread::sleep(Duration::from_millis(500));
@@ -270,7 +271,8 @@ fn throttling_server_errors_and_slow_replies() {
     rig.proxy.heal();
     rig.await_kept(&before, |key| is_copy(key, &MEMBERS[..5], "old"));
 
-    // Asked to wait a second, it waits. Only a lower bound is checked, which no slow machine can break.
+    // The manager honours a Retry-After of one second. Only a lower bound is checked, so a slow machine
+    // passes.
     let times = Arc::<Mutex<Vec<Instant>>>::default();
     let noted = times.clone();
     rig.proxy.rule(move |asked| {
@@ -283,14 +285,15 @@ fn throttling_server_errors_and_slow_replies() {
     let times = times.lock().unwrap().clone();
     assert!(times.len() == 2 && times[1] - times[0] >= Duration::from_secs(1));
 
-    // An event that is turned away does not stand between a record and its replacement.
+    // A rejected event must not stop the manager from replacing an object that it has saved.
     rig.proxy.rule(move |asked| if asked.line.contains("/events") { failure(429) } else { Fate::Pass });
     api.make([secret("bystander", "mine", "bWluZQ=="), secret("old", "mine", "")]);
     eventually_eq(|| api.get(&SECRETS, "bystander", "mine")["data"]["key"].clone(), "");
     rig.proxy.heal();
     api.await_event("bystander", "mine", "ObjectDisplaced");
 
-    // A write that was turned away is decided again, and so does not follow a namespace out of its tree.
+    // A rejected write is decided again before it is retried, so it never reaches a namespace that has left
+    // the tree.
     let turned_away = Arc::<Mutex<usize>>::default();
     let noted = turned_away.clone();
     rig.proxy.rule(move |asked| match asked.line.starts_with("POST /api/v1/namespaces/bystander/secrets") {
@@ -313,7 +316,7 @@ fn throttling_server_errors_and_slow_replies() {
 fn a_crd_that_arrives_late_goes_and_returns_beside_a_broken_api() {
     let mut rig = Rig::new();
     let before = rig.uids();
-    // Its Service has no endpoints, so nothing is dialled.
+    // The APIService's Service has no endpoints, so the API server connects to nothing.
     let broken = json!({"spec": {
         "group": "broken.example.com", "version": "v1", "groupPriorityMinimum": 10, "versionPriority": 10,
         "insecureSkipTLSVerify": true, "service": {"name": "absent", "namespace": "default"},

@@ -1,4 +1,4 @@
-//! No other right of a tenant's reaches a guard: not finalizers, quotas, labels, deletions or names.
+//! A tenant cannot get round a guard through finalizers, quotas, labels, deletions or names.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,7 +29,7 @@ fn held_binding() -> (Team, String) {
     let (team, [leaver]) = (Team::new(shared(), "admin"), names());
     team.api.make([binding(&team.platform, "access", "edit", &leaver)]);
     eventually(|| team.api.may(&leaver, "create", "", "pods", &team.name));
-    // On a PersistentVolumeClaim, the manager would leave the second in place.
+    // The manager would keep the second finalizer only on a PersistentVolumeClaim.
     let finalizers = ["example.com/hold", "kubernetes.io/pvc-protection"];
     team.tenant
         .patch(&ROLE_BINDINGS, &team.name, "access", json!({"metadata": {"finalizers": finalizers}}))
@@ -260,7 +260,7 @@ fn replacing_an_anchor_keeps_its_expiry() {
 fn a_tenant_cannot_take_the_name_of_a_dns_namespace() {
     let Team { api, tenant, platform, name, .. } = Team::new(shared(), "edit");
     api.impose(&platform, isolation(), 2);
-    // A dry run, because the name is not this test's own.
+    // This is a dry run, because other tests share the name.
     lacks_right(tenant.try_out(&anchor(&name, "openshift-dns")));
 }
 
@@ -334,7 +334,7 @@ fn no_policy_binds_the_managers_own_namespace() {
     let api = cluster.admin();
     api.make([tenancy("*all", json!({"workloads": {"runAsUser": 65534}}))]);
     eventually_eq(|| api.policy_status("*all")["conditions"][0]["reason"].clone(), "Ok");
-    // The flag keeps its meaning: it takes the place of the default list.
+    // The flag replaces the default list of excluded namespaces, as it does in HNC.
     eventually(|| api.labels("kube-system")[BOUND].is_string());
     api.barrier();
     assert_eq!(api.labels("hnc-system")[BOUND], Value::Null);
@@ -495,7 +495,7 @@ fn a_move_raises_no_boundary() {
     refused(api.tenant_of(&root).set_parent(&mover, &selected), 403, &["ClusterTenancyPolicy", &name]);
 }
 
-/// `docs/guarantees.md` says of each of these what a tenant can do with it.
+/// `docs/guarantees.md` describes what a tenant can do with each of these.
 #[test]
 fn the_built_in_roles_have_only_the_writes_that_were_gone_through() {
     let api = shared();

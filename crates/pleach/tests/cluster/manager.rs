@@ -26,7 +26,7 @@ fn hncs_flags_work_in_gos_spellings() {
         [true, false, false, false]
     );
 
-    // A namespace that becomes unmanaged is let go, and keeps what it has.
+    // A namespace that becomes unmanaged loses the included label, and keeps its objects.
     cluster.start(&["--excluded-namespace=in-sub"]);
     eventually_eq(|| ["in-sub", "kube-system", "not-in-it"].map(included), [false, true, true]);
     api.await_conditions("in-leaf", &["IllegalParent"]);
@@ -62,7 +62,7 @@ fn one_manager_can_write_while_another_serves_admission() {
     api.hns(&format!("create {b}-x -n {a} --wait --timeout=1s")).fails_with(&["no manager has seen"]);
     assert_eq!(cluster.writes(), before);
 
-    // Given an admin's credentials, it takes the account that the webhooks exempt.
+    // Given an admin's credentials, the manager switches to the account that the webhooks exempt.
     let as_admin = format!("--kubeconfig={}", api.kubeconfig.display());
     let _writer = cluster.pleach().start(&["--no-webhooks", &as_admin], &Default::default()).unwrap();
     eventually_eq(|| api.anchor_state(&a, &b), ["Ok", "Ok"]);

@@ -23,7 +23,7 @@ fn objects(path: &Path) -> Vec<Value> {
     pleach_manifest::read(&[path.into()], |document| document.value).into_iter().map(Result::unwrap).collect()
 }
 
-/// For the release of the shared cluster.
+/// Returns the file's objects, converted for the Kubernetes version of the shared cluster.
 fn converted(path: &Path) -> Vec<Value> {
     let copy = saved(".yaml", fs::read(path).unwrap());
     shared()
@@ -34,7 +34,9 @@ fn converted(path: &Path) -> Vec<Value> {
 
 fn includes(reply: &Value, body: &Value) -> bool {
     match (reply, body) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, field)| includes(&reply[key], field)),
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(key, field)| includes(&reply[key], field))
+        }
         (Value::Array(all), Value::Array(items)) => {
             all.len() == items.len() && all.iter().zip(items).all(|(a, b)| includes(a, b))
         }
@@ -46,7 +48,9 @@ fn includes(reply: &Value, body: &Value) -> bool {
 fn each_case_means_on_a_new_server_what_it_did_on_an_old_one() {
     let folder = fs::read_dir(xtask::root().join("crates/migrate/tests/cases")).unwrap();
     let cases = Vec::from_iter(
-        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|extension| extension == "yaml")),
+        folder
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == "yaml")),
     );
     assert_eq!(cases.len(), 24);
     for case in cases {
@@ -74,7 +78,7 @@ fn awkward_objects_mean_the_same(old: &Api) {
         let ours = old.try_strictly(&kind_for(&after), &after).unwrap();
         old.create_as(&kind_for(&before), &before).unwrap();
         if before["kind"] == "CustomResourceDefinition" {
-            // The two versions say it differently, so it is judged by what it keeps.
+            // The two API versions express this CRD differently, so compare only what must be preserved.
             after["spec"]["group"] = json!("converted.example.com");
             after["metadata"]["name"] = json!(name.replace("awkward", "converted"));
             old.create(&after).unwrap();
@@ -87,7 +91,10 @@ fn awkward_objects_mean_the_same(old: &Api) {
                     "a",
                     json!({"spec": spec}),
                 );
-                eventually_eq(|| old.try_out(&one).ok().map(|stored| stored["spec"].clone()), Some(spec.clone()));
+                eventually_eq(
+                    || old.try_out(&one).ok().map(|stored| stored["spec"].clone()),
+                    Some(spec.clone()),
+                );
             }
             continue;
         }
@@ -100,13 +107,15 @@ fn awkward_objects_mean_the_same(old: &Api) {
     }
 }
 
-/// A server warns of each deprecated version that it serves, with both releases.
+/// Compares the table with the server's deprecation warnings, which name both releases.
 fn the_table_agrees_with(cluster: &Cluster, minor: u32) -> usize {
     let (served, mut warnings) = (cluster.kubectl("api-versions").ok(), 0);
     for row in Table::built_in().apis.iter().filter(|row| served.lines().any(|line| line == row.version)) {
         let listed = cluster.kubectl(&format!("get --raw /apis/{}", row.version)).json();
-        for kind in
-            row.kinds.iter().filter(|kind| items(&listed["resources"]).iter().any(|resource| resource["kind"] == **kind))
+        for kind in row
+            .kinds
+            .iter()
+            .filter(|kind| items(&listed["resources"]).iter().any(|resource| resource["kind"] == **kind))
         {
             let [deprecated, removed] = [row.deprecated, row.removed].map(Option::unwrap);
             assert!(removed.0[1] > minor, "{row:?}");
@@ -193,7 +202,7 @@ fn helm_cannot_upgrade_until_the_record_is_repaired() {
     api.make([namespace(&home)]);
     deploy("install", 1).ok();
 
-    // As it would be had it been installed before the cluster's upgrade.
+    // Rewrite the release record as if the chart had been installed before the cluster's upgrade.
     let (name, budgets) = ("sh.helm.release.v1.shop.v1", kind_of("policy/v1", "PodDisruptionBudget"));
     let mut record = Record::decode(text(&api.get(&SECRETS, &home, name)["data"]["release"]), true).unwrap();
     let policy = "---\napiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: psp}\n";

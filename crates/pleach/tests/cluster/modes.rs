@@ -53,7 +53,7 @@ fn each_mode_does_what_it_says_and_no_change_of_mode_replaces_a_copy() {
     assert_eq!(cluster.metric("hnc_reconcilers_object_writes_total{GroupKind=\"Secret\"}"), Some(37));
     assert_eq!(cluster.metric("hnc_reconcilers_object_overwrites_total{GroupKind=\"Secret\"}"), Some(0));
 
-    // A kind may not start to propagate over users' objects, from whichever mode it comes.
+    // A kind may not start to propagate over users' objects, whatever its previous mode was.
     api.make([secret(&a, "own", "")]);
     for before in [&[][..], &[("secret", "Ignore")], &[("secret", "Remove")], &[("secret", "AllowPropagate")]]
     {
@@ -119,7 +119,7 @@ fn the_configuration_and_the_metrics_report_every_fault() {
     api.unchecked().make([role(&a, "mine")]);
     eventually_eq(|| objects("overwrites_total"), Some(1));
 
-    // An entry without its group is guarded all the same.
+    // An entry that omits its group is still guarded by the webhook.
     let forged = object(
         "apps/v1",
         "Deployment",
@@ -131,7 +131,8 @@ fn the_configuration_and_the_metrics_report_every_fault() {
     );
     denied(api.create(&forged.labelled(INHERITED_FROM, &*a)), 403, &["cannot create objects with the label"]);
 
-    // A kind that comes late is taken up, and one that cannot be listed is reported and costs no other.
+    // A kind whose CRD arrives late starts to propagate. One that cannot be listed is reported, and blocks no
+    // other.
     api.make([widget_crd()]);
     eventually(|| api.create(&object("example.com/v1", "Widget", &a, "w", json!({}))).is_ok());
     api.await_object(&WIDGETS, &b, "w");

@@ -6,7 +6,7 @@ use pleach_netpol::read::from_text;
 
 use crate::support::*;
 
-/// Valid or not, as the server says.
+/// NetworkPolicy specs, both valid and invalid. The API server decides which are which.
 const SPECS: &str = r#"
 {}
 {podSelector: null, policyTypes: []}
@@ -52,7 +52,7 @@ const PORTS: &str = "null|{}|{protocol: UDP}|{protocol: tcp}|{protocol: ''}|{pro
     {port: 65536}|{port: -1}|{port: 1.5}|{port: 0x50}|{port: true}|{port: '80'}|{port: ''}|{port: http}|{port: HTTP}|{port: 8-a}|{port: 8-0}|\
     {port: a--b}|{port: a-}|{port: abcdefghijklmno}|{port: abcdefghijklmnop}|{port: 80, endPort: 80}|{port: 80, endPort: 79}|\
     {port: 80, endPort: 65536}|{port: 80, endPort: '90'}|{port: 80, endPort: null}|{endPort: 90}|{port: http, endPort: 90}|{targetPort: 80}";
-/// A range, and its exceptions.
+/// Address ranges for `ipBlock`, each with its exceptions.
 const BLOCKS: &str = "10.1.2.3/8|010.0.0.0/8|10.0.0.0/08|10.0.0.0|10.0.0.0/33|10.0.0/8|256.0.0.0/8|::/0|FD00::1/64|fd00::/129|\
     ::ffff:10.0.0.0/104|fe80::1%eth0/64|10.0.0.0/8 10.0.0.0/8|10.0.0.0/8 10.0.0.0/7|10.0.0.0/8 11.0.0.0/16|10.0.0.0/8 10.1.2.3/16|\
     10.0.0.0/8 10.1.0.0/16 10.1.0.0/16|10.0.0.0/8 10.1.0.0|0.0.0.0/0 ::/1|::/0 10.0.0.0/8|::/0 fd00::/8";
@@ -89,7 +89,10 @@ fn a_real_server_agrees_with_our_validation_and_defaults() {
             let policy = &network.policies[0];
             let rules = |direction| {
                 Vec::from_iter(
-                    policy.written_rules(direction).iter().map(|rule| (rule.peers.clone(), rule.ports.clone())),
+                    policy
+                        .written_rules(direction)
+                        .iter()
+                        .map(|rule| (rule.peers.clone(), rule.ports.clone())),
                 )
             };
             (policy.spec.subject.clone(), policy.spec.listed, Direction::BOTH.map(rules))

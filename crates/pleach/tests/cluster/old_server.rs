@@ -27,7 +27,7 @@ fn trees_work_on_1_23() {
     denied(api.set_parent(&root, &full), 409, &["cycle"]);
     denied(api.create(&secret(&lone, "s", "").annotated(NONE, "maybe")), 400, &["invalid"]);
 
-    // Here each account, a copied one too, is given a token of its own.
+    // On this version, every ServiceAccount gets its own token Secret, even if it is a copy.
     eventually_eq(|| items(&api.get(&SERVICE_ACCOUNTS, &sub, "robot")["secrets"]).len(), 1);
     api.barrier();
     assert_eq!(cluster.writes_with("update serviceaccounts"), [""; 0]);

@@ -33,7 +33,7 @@ fn restarts_and_idleness_write_nothing() {
         ["secrets", "rolebindings"].map(|resource| api.type_status(resource)["numPropagatedObjects"].clone())
     };
     eventually_eq(counts, [55, 50]);
-    // Two of ours, and a CA bundle in each of the 14 managed namespaces.
+    // The count is the test's two ConfigMaps, plus a CA bundle in each of the 14 managed namespaces.
     eventually_eq(|| api.type_status("configmaps")["numSourceObjects"].clone(), 16);
     cluster.await_idle();
 
@@ -43,7 +43,7 @@ fn restarts_and_idleness_write_nothing() {
         cluster.start(&[]);
         cluster.await_idle();
     }
-    // Long enough for several ticks of the status, and a pass over the certificate.
+    // Wait long enough for several status updates and one check of the certificate.
     std::thread::sleep(Duration::from_secs(4));
     assert_eq!(cluster.writes()[before.len()..], [""; 0]);
 

@@ -79,7 +79,8 @@ fn random_manifest(rng: &mut Rng) -> Value {
 }
 
 fn title(object: &Value) -> String {
-    let namespace = object["metadata"]["namespace"].as_str().map(|name| format!("{name}/")).unwrap_or_default();
+    let namespace =
+        object["metadata"]["namespace"].as_str().map(|name| format!("{name}/")).unwrap_or_default();
     format!("{} {namespace}{}", text(&object["kind"]), text(&object["metadata"]["name"]))
 }
 
@@ -87,13 +88,15 @@ fn is_ours(namespace: &str) -> bool {
     namespace.len() == 2
 }
 
-/// What the server says, as facts with their values.
+/// The state of the cluster, as named facts and their values.
 type Facts = BTreeMap<String, String>;
 
 fn observe(api: &Api) -> Facts {
     let mut facts = Facts::new();
     for kind in [&*SECRETS, &ROLES, &ROLE_BINDINGS, &NETWORK_POLICIES, &RESOURCE_QUOTAS] as [&Kind; 5] {
-        for stored in api.list(kind, "").into_iter().filter(|stored| is_ours(text(&stored["metadata"]["namespace"]))) {
+        for stored in
+            api.list(kind, "").into_iter().filter(|stored| is_ours(text(&stored["metadata"]["namespace"])))
+        {
             let (metadata, content) =
                 (&stored["metadata"], ["data", "rules", "subjects", "spec"].map(|key| &stored[key]));
             if metadata["labels"][INHERITED_FROM].is_string()
@@ -109,7 +112,8 @@ fn observe(api: &Api) -> Facts {
             }
         }
     }
-    for stored in api.list(&NAMESPACES, "").iter().filter(|stored| is_ours(text(&stored["metadata"]["name"]))) {
+    for stored in api.list(&NAMESPACES, "").iter().filter(|stored| is_ours(text(&stored["metadata"]["name"])))
+    {
         let name = text(&stored["metadata"]["name"]);
         facts.insert(format!("parent {name}"), api.ancestry(name).get(1).cloned().unwrap_or_default());
         facts.extend(
@@ -123,24 +127,30 @@ fn observe(api: &Api) -> Facts {
         }
     }
     for stored in api.list(&QUOTAS, "") {
-        let left =
-            format!("{} {}", text(&stored["status"]["used"]["secrets"]), text(&stored["spec"]["hard"]["secrets"]));
+        let left = format!(
+            "{} {}",
+            text(&stored["status"]["used"]["secrets"]),
+            text(&stored["spec"]["hard"]["secrets"])
+        );
         facts.insert(format!("quota {}", text(&stored["metadata"]["namespace"])), left);
     }
     facts
 }
 
-/// The facts that the plan says will hold. Of an object it only says whether it changes.
+/// Returns the facts that the plan predicts. For an object, a plan only says whether it changes.
 fn foretold(before: &Facts, plan: &Value) -> Facts {
     let mut facts = before.clone();
     let mut changes = items(&plan["changes"]).to_vec();
     changes.sort_by_key(|change| change["kind"] != "rights-lost" && change["kind"] != "namespace-deleted");
-    for (change, at) in
-        changes.iter().flat_map(|change| items(&change["namespaces"]).iter().map(move |at| (change, text(at))))
+    for (change, at) in changes
+        .iter()
+        .flat_map(|change| items(&change["namespaces"]).iter().map(move |at| (change, text(at))))
     {
         let object = format!("object {at} {} {}", text(&change["objectKind"]), text(&change["name"]));
         let mut set = |key: String, value: Option<&str>| {
-            _ = value.map(|value| facts.insert(key.clone(), value.into())).or_else(|| Some(facts.remove(&key)))
+            _ = value
+                .map(|value| facts.insert(key.clone(), value.into()))
+                .or_else(|| Some(facts.remove(&key)))
         };
         match text(&change["kind"]) {
             "namespace-deleted" => facts.retain(|key, _| key.split(' ').nth(1) != Some(at)),
@@ -169,11 +179,13 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
                 let rules = items(&change["rules"]);
                 let gives = |(verb, resource): &&(&str, &str)| {
                     rules.iter().any(|rule| {
-                        has(rule, "verbs", verb) && has(rule, "resources", resource) && has(rule, "apiGroups", "")
+                        has(rule, "verbs", verb)
+                            && has(rule, "resources", resource)
+                            && has(rule, "apiGroups", "")
                     })
                 };
                 for (verb, resource) in RIGHTS.iter().filter(gives) {
-                    // Who loses `*` may keep one verb through another role.
+                    // A user who loses `*` may keep one verb through another role.
                     let is_named = rules.iter().any(|rule| {
                         items(&rule["verbs"]).contains(&json!(verb)) && has(rule, "resources", resource)
                     });
@@ -189,7 +201,7 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
     facts
 }
 
-/// Who can read each Secret or a copy of it, and what each pair of namespaces can connect on.
+/// Returns who can read each Secret or a copy of it, and the open ports between each pair of namespaces.
 fn exposure(api: &Api, facts: &Facts) -> (BTreeSet<String>, BTreeMap<String, String>) {
     let mut readers = BTreeSet::new();
     for metadata in api.list(&SECRETS, "").iter().map(|secret| &secret["metadata"]) {
@@ -270,15 +282,20 @@ fn the_plan_is_what_the_manager_then_does() {
                 false
             });
         }
-        let refused =
-            BTreeSet::from_iter(items(&plan["refusals"]).iter().map(|refusal| text(&refusal["object"]).to_owned()));
+        let refused = BTreeSet::from_iter(
+            items(&plan["refusals"]).iter().map(|refusal| text(&refusal["object"]).to_owned()),
+        );
         assert_eq!(refused, steps.iter().map(|(_, file)| title(file)).collect());
         let (expected, mut after) = (foretold(&before, &plan), Facts::new());
         let differences = || {
             after = observe(&api);
             let found = |key: &String| {
                 after.get(key).map(|value| {
-                    if key.starts_with("object") && before.get(key) != Some(value) { "written" } else { value }
+                    if key.starts_with("object") && before.get(key) != Some(value) {
+                        "written"
+                    } else {
+                        value
+                    }
                 })
             };
             let keys = BTreeSet::from_iter(expected.keys().chain(after.keys()));
@@ -296,10 +313,13 @@ fn the_plan_is_what_the_manager_then_does() {
             items(&plan["changes"]).iter().filter(move |change| text(&change["kind"]).starts_with(kind))
         };
         let planned = each("secret").flat_map(|change| {
-            items(&change["subjects"]).iter().map(|who| format!("{} {}", text(&who["name"]), text(&change["secret"])))
+            items(&change["subjects"])
+                .iter()
+                .map(|who| format!("{} {}", text(&who["name"]), text(&change["secret"])))
         });
-        let was_at_home =
-            |reader: &String| before.contains_key(&format!("right {} {} get secrets", &reader[3..5], &reader[..2]));
+        let was_at_home = |reader: &String| {
+            before.contains_key(&format!("right {} {} get secrets", &reader[3..5], &reader[..2]))
+        };
         assert_eq!(
             BTreeSet::from_iter(planned),
             now_readers.difference(&readers).filter(|reader| !was_at_home(reader)).cloned().collect()

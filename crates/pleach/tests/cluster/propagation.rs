@@ -327,7 +327,7 @@ fn custom_objects_copy_whole_and_one_too_deep_to_read_costs_no_other() {
     };
     let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
     denied(api.create(&widget("deep", deep.clone())), 400, &["nested"]);
-    // The reply is as deep as the object, so only the event shows that it was stored.
+    // The reply is nested too deeply to parse, so only the event shows that the object was stored.
     let _ = api.unchecked().create(&widget("deep", deep));
     api.make([widget("plain", json!({"big": 9_007_199_254_740_993_i64}))]);
 

@@ -115,7 +115,9 @@ fn inject_keeps_comments_and_other_plugins_and_changes_nothing_twice() {
         };
         let [after, beside] = inject();
         assert!(
-            read(&after).iter().any(|document| document.pointer(pointer).is_some_and(|found| found == expected)),
+            read(&after)
+                .iter()
+                .any(|document| document.pointer(pointer).is_some_and(|found| found == expected)),
             "{after}"
         );
         assert_has(&format!("{after}{beside}"), &["# ours", "# keep", "EventRateLimit # mine"]);
@@ -232,8 +234,9 @@ fn a_rancher_cluster_that_opts_in_is_configured_and_follows_its_upgrade() {
     let rke1 = object("management.cattle.io/v3", "Cluster", "", &home, engine("v1.25.0-rancher1-1"))
         .labelled("pleach.dev/pod-security", "rancher-privileged");
     eventually(|| {
-        api.create(&rke1)
-            .is_ok_and(|stored| stored["spec"].to_string().contains("\"pod-security.admission.config.k8s.io/v1\""))
+        api.create(&rke1).is_ok_and(|stored| {
+            stored["spec"].to_string().contains("\"pod-security.admission.config.k8s.io/v1\"")
+        })
     });
     refused(api.patch(&old, "", &home, engine("v1.22.17-rancher1-2")), 400, &["1.23 or later"]);
 }

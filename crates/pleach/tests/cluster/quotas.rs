@@ -23,7 +23,7 @@ fn scoped(quota: Value, scope: &str) -> Value {
     quota
 }
 
-/// It is in the scope `Terminating`.
+/// Returns a pod in the quota scope `Terminating`.
 fn job_pod(namespace: &str, name: &str) -> Value {
     let mut pod = pod(namespace, name);
     pod["spec"]["activeDeadlineSeconds"] = json!(3600);
@@ -95,7 +95,7 @@ fn growth_is_refused_by_the_highest_quota_that_it_exceeds() {
     eventually_eq(|| ["requestsSummary", "limitsSummary"].map(|key| status()[key].clone()), summaries);
     assert_has(&api.hns(&format!("hrq -n {root}")).ok(), &summaries);
 
-    // Over a lowered limit, only that resource cannot grow. A forged status frees nothing.
+    // When usage is over a lowered limit, only that resource is blocked. A forged status frees nothing.
     let lowered = json!({"spec": {"hard": {"pods": 1, "secrets": 1}}, "status": {"used": {"pods": 0}}});
     api.patch(&QUOTAS, &root, "all", lowered).unwrap();
     api.await_used(&root, "all", "pods", "2");
@@ -244,7 +244,7 @@ fn a_reservation_that_is_never_used_is_given_back() {
     api.chain(&[&root, &a]);
     api.make([quota(&root, "q", json!({"pods": 2}))]);
     api.await_quotas(&[&root, &a], 1);
-    // As if a replica had died after booking. The second is as if restored from another cluster.
+    // These reservations imitate a replica that died after reserving, and a restore from another cluster.
     let metadata = &api.get(&RESOURCE_QUOTAS, &a, GENERATED)["metadata"];
     let reserved = |uid: &Value, version: &Value| {
         let used = json!({"pods": "2"});

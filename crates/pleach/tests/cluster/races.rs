@@ -32,7 +32,7 @@ fn without_finalizers() -> Value {
     json!({"metadata": {"finalizers": null}})
 }
 
-/// Moves a subnamespace below its empty sibling, and deletes that sibling's anchor while the manager is at it.
+/// Moves a subnamespace below its empty sibling, and deletes that sibling's anchor during the move.
 fn move_and_delete_the_target(is_deletion_slow: bool) {
     let (team, [shop, empty]) = (Team::new(shared(), "admin"), names());
     let Team { api, tenant, name: org, .. } = &team;
@@ -79,7 +79,7 @@ fn a_namespace_that_moves_does_not_arrive_below_a_deleted_parent() {
 #[test]
 fn a_cascade_ends_though_its_consent_is_withdrawn() {
     let mut doomed = Vec::new();
-    // The branches go side by side, because each level takes Kubernetes five seconds.
+    // The branches are deleted concurrently, because each level takes Kubernetes five seconds.
     for withdrawal in ["at-once", "once-begun", "by-editing", "by-deleting"] {
         let team = Team::new(shared(), "admin");
         let Team { api, tenant, name: top, .. } = &team;
@@ -152,7 +152,8 @@ fn only_a_cluster_admin_makes_an_unready_anchor_ready() {
     let Team { api, tenant, name: top, .. } = &team;
     let blocked = policy(&sub, "secrets", &["CREATE"], "false", "'no secrets today'");
     let probe = policy(top, "configmaps", &["CREATE"], "object.metadata.name != 'probe'", "'probe'");
-    // Policies take effect together, and only the second can be tried before the subnamespace exists.
+    // The two policies take effect together, and only the second can be probed before the subnamespace
+    // exists.
     api.make(blocked.clone().into_iter().chain(probe).chain([secret(top, "inherited", "")]));
     eventually(|| api.try_out(&config_map(top, "probe")).is_err());
     tenant.make([anchor(top, &sub)]);
@@ -234,7 +235,7 @@ fn two_simultaneous_moves_close_no_cycle() {
     team.api.await_ancestry(&[child, parent, &team.name, &team.platform]);
 }
 
-/// Has the tenant move a full child below a subnamespace and allow a cascade. Returns the two, the child last.
+/// Has the tenant move a full child below a subnamespace and allow a cascade. Returns both, the child last.
 fn full_child_below_a_subnamespace(team: &Team) -> [String; 2] {
     let [sub, full] = names();
     team.subnamespace(&team.name, &sub);
@@ -271,7 +272,7 @@ fn the_garbage_collector_orphans_no_full_child() {
     }
     tenant.remove(&owner).unwrap();
 
-    // The collector tries both anchors together, and nothing forbids it the leaf.
+    // The garbage collector tries both anchors together, and is allowed to delete the leaf.
     eventually(|| !api.is_active(&witness));
     api.barrier();
     assert!(api.is_active(&sub), "the garbage collector deleted the parent of a full child");

@@ -57,7 +57,8 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
         );
     };
 
-    // The manager dies at each of its writes to the namespace, its hierarchy and its anchors, never hearing the reply.
+    // The manager is killed at each write to the namespace, its hierarchy and its anchors, before it gets the
+    // reply.
     let (mut from, mut to) = ("left", "right");
     for step in 0.. {
         let writes = Arc::<AtomicUsize>::default();
@@ -142,7 +143,7 @@ fn it_takes_the_rights_of_a_move_and_no_others() {
     let by_hand = |value: String| api.patch(&HIERARCHIES, &sub, "hierarchy", annotation(MOVE, value));
     denied(by_hand(format!("{left}/{top}")), 409, &["no annotation"]);
     denied(by_hand(top.clone()), 422, &["OLD-PARENT/NEW-PARENT"]);
-    // One that admission has not seen is dropped.
+    // The manager drops a move request that admission has not seen.
     api.unchecked()
         .patch(&HIERARCHIES, &sub, "hierarchy", annotation(MOVE, format!("{right}/{apart}")))
         .unwrap();

@@ -10,7 +10,7 @@ use pleach_sandbox::Replicas;
 
 use crate::support::*;
 
-/// A root with a quota of 20 pods, and its six children.
+/// Makes a root with a quota of 20 pods, and returns its six children.
 fn siblings(api: &Api) -> [String; 6] {
     let [root, children @ ..] = names::<7>();
     api.make([namespace(&root), quota(&root, "twenty", json!({"pods": 20}))]);
@@ -79,7 +79,7 @@ fn racing_siblings_get_exactly_their_quota_from_three_replicas() {
     let writers = replicas.all().filter(|replica| replica.process.log().contains("this replica writes"));
     assert_eq!(writers.count(), 1);
 
-    // What is used outlasts every replica. With none, requests pass.
+    // Usage survives the loss of every replica. While no replica runs, requests are admitted.
     let full = siblings(&api);
     assert_eq!(race(&api, &full, &AtomicUsize::new(0)), 20);
     drop(replicas);
@@ -94,7 +94,7 @@ fn racing_siblings_get_exactly_their_quota_from_three_replicas() {
 fn strict_quotas_hold_while_the_leader_is_killed() {
     let cluster = Cluster::installed();
     cluster.reinstall(&["--strict-quotas"]).ok();
-    // A later install that does not mention it leaves it on.
+    // A later install that omits the flag leaves strict quotas on.
     assert!(cluster.reinstall(&[]).ok().lines().all(|line| line.ends_with(" unchanged")));
     let (api, mut replicas) = (cluster.admin(), Replicas::start(cluster.pleach(), 3, &[]).unwrap());
     let (rounds, made) = ([(); 2].map(|()| siblings(&api)), AtomicUsize::new(0));
@@ -110,7 +110,7 @@ fn strict_quotas_hold_while_the_leader_is_killed() {
     assert!(total <= 20, "{total}");
     assert_eq!(race(&api, &rounds[1], &AtomicUsize::new(0)), 20, "it takes no leader to be exact");
 
-    // Another takes over, and frees whatever the dead one had reserved.
+    // Another replica takes over, and frees whatever the dead one had reserved.
     api.barrier();
     let mut number = 0;
     eventually_eq(
@@ -163,7 +163,7 @@ fn a_leader_that_was_paused_gives_way() {
     eventually(|| paused.leads());
     let replicas = Replicas::start(cluster.pleach(), 1, &[]).unwrap();
     api.chain(&[&a, &b]);
-    // One whose flags call for other webhook rules than the leader's still becomes ready.
+    // A replica still becomes ready if its flags need other webhook rules than the leader's.
     api.make([namespace("orphan").annotated(PARENT, "gone")]);
     eventually(|| {
         api.get(&VALIDATING_WEBHOOKS, "", pleach_api::webhooks::VALIDATING).to_string().contains("gone")
@@ -194,7 +194,7 @@ fn a_move_is_guarded_at_once_although_no_replica_writes() {
     cluster.start(&[]);
     eventually(|| api.get(&CONFIG_MAPS, "hnc-system", pleach_core::names::MOVES)["data"].is_null());
 
-    // A policy that refuses the list refuses no move.
+    // An admission policy that blocks the list of moves must not block a cluster admin's move.
     api.make(policy("hnc-system", "configmaps", &["CREATE", "UPDATE"], "false", "'no'"));
     eventually(|| api.pleach(&["doctor"]).stdout.contains("may go unchecked"));
     api.set_parent(&child, "default").unwrap();

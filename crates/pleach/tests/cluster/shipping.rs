@@ -15,7 +15,7 @@ fn chart() -> PathBuf {
     xtask::root().join(xtask::chart::FOLDER)
 }
 
-/// By kind and name, and without what only one of the two ways to install has a use for.
+/// Returns the objects by kind and name, without the fields that only Helm or only `install` needs.
 fn comparable(yaml: &str) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
     for mut object in serde_saphyr::from_multiple::<Value>(yaml).unwrap().into_iter().filter(Value::is_object)
@@ -121,7 +121,7 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     assert!(api.get(&SECRETS, &b, "s")["metadata"]["labels"]["x"].is_null() && cluster.manager().leads());
     denied(api.delete(&SECRETS, &b, "s"), 403, &["cannot delete object"]);
 
-    // With no manager to mend anything, an upgrade must leave the rules and the CA as they are.
+    // No manager is running to repair anything, so the upgrade itself must preserve the rules and the CA.
     cluster.stop();
     let mut expected = api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"].clone();
     let mut webhooks = expected.as_array_mut().unwrap().iter_mut();
@@ -161,15 +161,19 @@ fn alerts_and_the_dashboard_use_only_what_the_manager_serves() {
     let alerts: Value = serde_saphyr::from_str(&read("alerts.yaml")).unwrap();
     let dashboard: Value = serde_json::from_str(&read("dashboard.json")).unwrap();
     let targets = items(&dashboard["panels"]).iter().flat_map(|panel| items(&panel["targets"]));
-    let queries: Vec<_> =
-        items(&alerts["groups"][0]["rules"]).iter().chain(targets).map(|query| text(&query["expr"])).collect();
+    let queries: Vec<_> = items(&alerts["groups"][0]["rules"])
+        .iter()
+        .chain(targets)
+        .map(|query| text(&query["expr"]))
+        .collect();
     assert!(queries.len() > 20);
 
     let word = regex::Regex::new(r#"(\$?[A-Za-z_]\w*)(\s*\(|="[^"]*")?"#).unwrap();
     let language = ["sum", "max", "and", "or", "job", "instance", "m", "$__rate_interval"];
     for query in queries {
-        let words =
-            word.captures_iter(query).filter(|found| !found[0].ends_with('(') && !language.contains(&&found[1]));
+        let words = word
+            .captures_iter(query)
+            .filter(|found| !found[0].ends_with('(') && !language.contains(&&found[1]));
         let words: BTreeSet<_> = words.map(|found| found[0].to_owned()).collect();
         let name_of = |line: &str| line.split(['{', ' ']).next().unwrap().to_owned();
         let used: Vec<_> = series.iter().filter(|line| words.contains(&name_of(line))).collect();

@@ -1,4 +1,4 @@
-//! Where `pleach` meets the cluster stacks.
+//! The cluster stacks' rendered files, tried on a real API server.
 
 use std::fs;
 use std::process::Command;
@@ -27,7 +27,9 @@ fn a_server_enforces_a_stacks_pod_security_and_its_job_installs_pleach() {
 
     let own = api.kubeconfig.display().to_string();
     let arguments = Vec::from_iter(
-        items(&spec["containers"][0]["args"]).iter().map(|argument| text(argument).replace("/admin.conf", &own)),
+        items(&spec["containers"][0]["args"])
+            .iter()
+            .map(|argument| text(argument).replace("/admin.conf", &own)),
     );
     for _controller in 0..2 {
         Ran::of(Command::new(PLEACH).args(&arguments).env_clear()).ends(0, &["Installed."]);

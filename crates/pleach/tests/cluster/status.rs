@@ -90,7 +90,7 @@ fn kubectl_wait_does_not_pass_on_an_old_status() {
     cluster.start(&[managed]);
     assert_eq!(wait(&cluster, "60s"), [true; 3]);
 
-    // Without the webhooks a policy is only an intention.
+    // Without the webhooks a policy is not enforced, and its status must say so.
     api.delete(&VALIDATING_WEBHOOKS, "", VALIDATING).unwrap();
     eventually(|| api.policy_status(&subjects[1].namespace)["shortfalls"].to_string().contains(VALIDATING));
     assert_eq!(wait(&cluster, "1s")[1..], [false; 2]);
@@ -126,14 +126,14 @@ fn a_revocation_that_fails_for_a_minute_is_a_fault() {
     api.chain(&[&root, &child]);
     api.make([binding(&root, "revoked", "edit", &leaver)]);
     api.await_object(&ROLE_BINDINGS, &child, "revoked");
-    // It refuses creation too, so that a dry run can show when it has taken effect.
+    // The policy refuses creation too, so that a dry run can show when it has taken effect.
     let blocked = policy(&child, "rolebindings", &["CREATE", "DELETE"], "false", "'no changes today'");
     api.make(blocked.clone());
     eventually(|| api.try_out(&binding(&child, "probe", "view", &leaver)).is_err());
     eventually_eq(|| api.pleach(&["doctor"]).code, Some(0));
 
     api.delete(&ROLE_BINDINGS, &root, "revoked").unwrap();
-    // The minute is what is being tested, so no condition can take its place.
+    // The one-minute threshold is under test, so this has to be a fixed wait.
     std::thread::sleep(Duration::from_secs(60));
     assert!(api.has(&ROLE_BINDINGS, &child, "revoked"));
     eventually(|| has_fault(&api, &["RoleBinding", &child, "revoked"]));

@@ -50,7 +50,8 @@ fn restrictions_arrive_before_grants_and_ready_waits_for_both() {
             json!({"spec": {"podSelector": {}}}),
         ),
     ]);
-    // Policies take effect together, and only the second can be tried before the subnamespace exists.
+    // The two policies take effect together, and only the second can be probed before the subnamespace
+    // exists.
     api.make(blocked.clone().into_iter().chain(probe));
     eventually(|| api.try_out(&config_map(&parent, "probe")).is_err());
 
@@ -130,7 +131,7 @@ fn editing_the_annotation_frees_or_moves_a_subnamespace() {
     api.subnamespace(&old, &moved);
     api.edit_namespace(&freed, annotation(SUBNAMESPACE_OF, Value::Null)).unwrap();
     api.edit_namespace(&moved, annotation(SUBNAMESPACE_OF, &*new)).unwrap();
-    // At once, before the manager can have marked it as in Conflict.
+    // Delete the anchor at once, before the manager can mark it as in Conflict.
     api.delete(&ANCHORS, &old, &moved).unwrap();
     eventually_eq(|| api.anchor_state(&old, &freed), ["Conflict", "Conflict"]);
     api.delete(&ANCHORS, &old, &freed).unwrap();

@@ -1,5 +1,5 @@
 //! Tenancy policies as a tenant's admin meets them: who may write them, Pod Security, and subnamespaces.
-//! The numbers are those of Karydia's faults.
+//! A number in a comment refers to one of Karydia's faults.
 
 use pleach_core::kind::{POLICIES, ROLE_BINDINGS};
 use pleach_core::names::{BOUND, EXPIRES, EXPIRY_WARNED, IN_FORCE};
@@ -19,7 +19,7 @@ fn a_floor_holds_against_a_tenant_and_lifts_with_its_policy() {
     let tenant = api.tenant_of(&root);
     tenant.set_spec(&child, json!({"labels": pairs(&[(ENFORCE, "privileged")])})).unwrap();
     eventually_eq(|| api.labels(&strict)[ENFORCE].clone(), "privileged");
-    // 3: it reaches what is there already, and outranks the managed label.
+    // 3: the floor applies to existing namespaces, and outranks the managed label.
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline"}}), 3);
     api.impose(&strict, json!({"podSecurity": {"enforce": "restricted"}}), 1);
     assert_eq!(
@@ -67,7 +67,7 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
     api.impose("root", json!({"podSecurity": {"enforce": "baseline"}}), 3);
     let exception = json!({"namespace": "legacy", "enforce": "privileged", "reason": "an agent", "until": in_seconds(12)});
     api.impose("*all", json!({"podSecurity": {"enforce": "restricted", "exceptions": [exception]}}), 4);
-    // It loosens only its own policy, and only there.
+    // An exception loosens only its own policy, and only in its own namespace.
     assert_eq!(
         ["root", "legacy", "below"].map(|name| api.labels(name)[ENFORCE].clone()),
         ["restricted", "baseline", "restricted"]
@@ -82,7 +82,8 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
         "{backup}"
     );
 
-    // 4: a slip is refused by field. One that gets in all the same lifts nothing, nor does the loss of a CRD.
+    // 4: an invalid policy is refused by field. Neither a stored invalid policy nor a deleted CRD lifts the
+    // floor.
     let slip = json!({"spec": {"subnamespaces": {"ttl": "3 dais"}, "podSecurity": null}});
     refused(api.patch(&POLICIES, "root", "p", slip.clone()), 422, &["spec.subnamespaces.ttl"]);
     api.delete(&pleach_core::kind::CLUSTER_POLICIES, "", "all").unwrap();
@@ -199,7 +200,8 @@ fn what_a_tenant_stores_cannot_keep_a_floor_from_rising() {
     api.make([tenancy(&root, json!({"podSecurity": {"enforce": "baseline", "version": "v1.25"}}))]);
     eventually_eq(|| [&odd, &full].map(|name| api.labels(name)[ENFORCE].clone()), ["baseline"; 2]);
     refused(api.edit_namespace(&full, label(ENFORCE, "privileged")), 403, &["or stricter"]);
-    // The pin is for the floor, and would loosen a level that is at the latest.
+    // The pinned version belongs to the floor, and would loosen a stricter level that is at the latest
+    // version.
     eventually(|| !api.labels(&strict)[BOUND].is_null());
     assert_eq!(
         [&odd, &strict].map(|name| api.labels(name)[format!("{ENFORCE}-version")].clone()),
@@ -230,7 +232,8 @@ fn a_tenant_cannot_merge_two_boundaries_or_shed_a_limit() {
         &["limits on subnamespaces"],
     );
 
-    // Nor by putting an anchor's empty list in the place of the labels that select it.
+    // Nor can a tenant escape by creating an anchor whose empty list replaces the labels that the policy
+    // selects.
     api.chain(&[&child]);
     api.set_spec(&child, json!({"parent": one, "labels": pairs(&[("team.example/tenancy", &child)])}))
         .unwrap();
@@ -242,7 +245,7 @@ fn a_tenant_cannot_merge_two_boundaries_or_shed_a_limit() {
     api.edit_namespace(&child, annotation(SUBNAMESPACE_OF, &*one)).unwrap();
     refused(tenant.create(&anchor(&one, &child)), 403, &["ClusterTenancyPolicy", &child]);
 
-    // With its ttl an expiry goes, so no later policy finds it.
+    // An expiry is removed along with its ttl, so that a later policy does not act on it.
     api.delete(&pleach_core::kind::CLUSTER_POLICIES, "", &name).unwrap();
     eventually(|| api.get(&ANCHORS, &one, &sub)["metadata"]["annotations"][EXPIRES].is_null());
 }

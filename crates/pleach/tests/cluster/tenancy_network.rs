@@ -1,4 +1,5 @@
-//! Network boundaries as a tenant's admin meets them. The numbers are those of Karydia's faults.
+//! Network boundaries as a tenant's admin meets them. A number in a comment refers to one of Karydia's
+//! faults.
 
 use pleach_core::kind::{NETWORK_POLICIES, POLICIES};
 use pleach_core::names::{FENCE, tree_label};
@@ -17,7 +18,7 @@ fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
     api.chain(&[&right]);
     api.set_parent(&right, &root).unwrap();
     let tenant = api.tenant_of(&root);
-    // 5: a name makes nothing ours.
+    // 5: a user's NetworkPolicy does not become a boundary by having its name.
     api.make([network_policy(&right, FENCE, json!({"ingress": [{}]}))]);
     let squatter = api.get(&NETWORK_POLICIES, &right, FENCE);
     api.make([tenancy(
@@ -49,7 +50,7 @@ fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
         403,
         &["it is the boundary"],
     );
-    // 1: no policy adds to it, nor one that would let in whoever gets a label later.
+    // 1: no NetworkPolicy may widen the boundary, not even for namespaces that could be labelled later.
     let branch = |top: &str| json!({"namespaceSelector": {"matchExpressions": [{"key": tree_label(top), "operator": "Exists"}]}});
     let metadata =
         json!({"policyTypes": ["Egress"], "egress": [{"to": [{"ipBlock": {"cidr": "0.0.0.0/0"}}]}]});
@@ -143,7 +144,7 @@ fn what_is_generated_means_what_the_policies_say() {
     for question in addresses.map(|address| format!("leaf/p {address} 80")).chain(between.map(String::from)) {
         assert_eq!(answer(&question), 1, "{question}");
     }
-    // 1: two levels give what both allow.
+    // 1: nested boundaries allow only what both allow.
     api.impose("left", json!({"network": {"isolate": "EachNamespace", "internet": "Deny", "allowFrom": proxy(json!({"port": 88, "endPort": 99}))}}), 2);
     assert_eq!(
         [
@@ -159,7 +160,7 @@ fn what_is_generated_means_what_the_policies_say() {
     cluster.await_idle();
     assert_eq!(cluster.writes_with(&format!("leaf/{FENCE}")).len(), 2);
 
-    // An orphan keeps its boundary, and gets a tight one if it loses that.
+    // An orphan keeps its boundary, and gets the tightest one if that is deleted.
     let kept = api.get(&NETWORK_POLICIES, "leaf", FENCE);
     api.delete(&NAMESPACES, "", "left").unwrap();
     api.await_gone(&NAMESPACES, "", "left");

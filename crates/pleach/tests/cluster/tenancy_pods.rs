@@ -1,4 +1,5 @@
-//! Defaults for pods. The numbers are those of Karydia's faults; 11 is that it cannot be installed at all.
+//! Defaults for pods. A number in a comment refers to one of Karydia's faults. Fault 11 is that Karydia
+//! cannot be installed at all.
 
 use pleach_client::Path;
 use pleach_core::kind::{PODS, POLICIES, SERVICE_ACCOUNTS};
@@ -27,14 +28,14 @@ fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
     let tenant = api.tenant_of(&root);
     eventually(|| api.create(&pod(&root, "older")).is_ok());
     api.impose(&root, karydia(), 1);
-    // 6: no label escapes. 9: nor does size. 8: init containers are covered.
+    // 6: no label exempts a pod. 9: neither does its size. 8: init containers are covered.
     let init = json!([{"name": "init", "image": "i"}]);
     let plain = changed(pod(&root, "new"), "/spec", "initContainers", init)
         .labelled("app", "karydia")
         .annotated("large", "x".repeat(100_000));
     eventually(|| !tenant.try_out(&plain).unwrap()["spec"]["securityContext"]["runAsUser"].is_null());
     let made = tenant.create(&plain).unwrap();
-    // 2: the field, not the annotation. 3: for an account that was there before.
+    // 2: seccomp is set in the field, not the annotation. 3: an account older than the policy is covered.
     let context =
         json!({"runAsUser": 65534, "runAsGroup": 65534, "seccompProfile": {"type": "RuntimeDefault"}});
     assert_eq!((&made["spec"]["securityContext"], has_token(&made)), (&context, false));
@@ -48,7 +49,7 @@ fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
             .is_ok_and(|stored| has_token(&stored) && stored["spec"]["securityContext"] == json!({}))
     });
 
-    // 8, and 2 again: what the server would refuse with a default is left without.
+    // 8 and 2: a default is left out wherever it would make the server refuse the pod.
     let with =
         |pointer, key, value| tenant.try_out(&changed(pod(&root, "odd"), pointer, key, value)).unwrap();
     let admin =
@@ -117,7 +118,8 @@ fn with_no_manager_only_pods_under_such_a_policy_wait() {
     cluster.stop();
     eventually(|| api.try_out(&pod("floored", "p")).is_ok());
     eventually(|| {
-        api.try_out(&pod("hardened", "p")).is_err_and(|error| error.to_string().contains("defaults.pleach.dev"))
+        api.try_out(&pod("hardened", "p"))
+            .is_err_and(|error| error.to_string().contains("defaults.pleach.dev"))
     });
     refused(
         api.edit_namespace("floored", label("pod-security.kubernetes.io/warn", "privileged")),

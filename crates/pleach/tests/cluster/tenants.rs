@@ -1,4 +1,4 @@
-//! What someone with no cluster-wide rights is told, and what not.
+//! What a user with no cluster-wide rights is told, and what is hidden from them.
 
 use pleach_api::webhooks::MUTATING;
 use pleach_core::kind::REVIEWS;
@@ -44,10 +44,12 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
     assert_has(&api.hns("list").ok(), &[&rival]);
     let limits = tenant.hns(&format!("quota -n {dev} -o json")).json();
     let limits = Vec::from_iter(
-        items(&limits["limits"]).iter().map(|limit| ["resource", "left", "name"].map(|key| text(&limit[key]))),
+        items(&limits["limits"])
+            .iter()
+            .map(|limit| ["resource", "left", "name"].map(|key| text(&limit[key]))),
     );
     assert_eq!(limits, [["configmaps", "4", "company"], ["pods", "2", "own"]]);
-    // Whether an ancestor has one that is kept from them is not theirs to know.
+    // A tenant must not learn whether an ancestor has a source that does not reach them.
     let why = |name: &str| {
         tenant
             .hns(&format!("why secret/{name} -n {dev}"))
@@ -67,7 +69,9 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
         (0, format!("offboard {dev} --dry-run")),
         (2, format!("plan -f {}", file.path().display())),
     ];
-    for ((code, asked), format) in questions.iter().flat_map(|question| [(question, ""), (question, "-o json")]) {
+    for ((code, asked), format) in
+        questions.iter().flat_map(|question| [(question, ""), (question, "-o json")])
+    {
         let ran = tenant.ask(&format!("{asked} {format}"));
         assert!(ran.code == Some(*code) && !format!("{ran:?}").contains("rival"), "{asked}: {ran:?}");
         assert!(
@@ -76,7 +80,7 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
         );
     }
     assert!(!tenant.try_out(&review(json!({"question": "Settings"}))).unwrap().to_string().contains(OUTSIDE));
-    // Nor does a refusal tell what exists, or suggest it.
+    // A refusal must not reveal or suggest which namespaces exist.
     for asked in ["quota -n NS", "why namespace/NS", "why secret/x -n NS"] {
         let refusal =
             |name: &str| tenant.hns(&asked.replace("NS", name)).ends(1, &["may not"]).replace(name, "NS");

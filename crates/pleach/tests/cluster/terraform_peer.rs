@@ -71,7 +71,7 @@ fn rule(rng: &mut Rng, name: &str, peers: &str) -> String {
     format!("{name} {{ {}{} }};", some(rng, |rng| format!("{peers} {{ {} }};", peer(rng))), some(rng, port))
 }
 
-/// By name, with each set in order.
+/// Returns the specs of the policies whose names start with `prefix`, ordered by name, with each set sorted.
 fn specs(api: &Api, space: &Space, prefix: &str) -> Vec<Value> {
     fn sorted(key: &str, value: &mut Value) {
         match value {

@@ -20,7 +20,7 @@ fn edit(space: &Space, patch: Value) {
     shared().patch(&NETWORK_POLICIES, &space.home, "p", patch).unwrap();
 }
 
-/// Each spec is a policy of its own, and gives what is at its pointer.
+/// Applies each spec as a separate policy, and asserts the stored value at its JSON pointer.
 #[track_caller]
 fn stores(space: &Space, cases: &[(&str, &str, Value)]) -> String {
     let printed = space
@@ -38,7 +38,7 @@ fn stores(space: &Space, cases: &[(&str, &str, Value)]) -> String {
     printed
 }
 
-/// Each is an error at plan, on its attribute.
+/// Asserts that each spec fails at plan, with an error on its attribute.
 #[track_caller]
 fn refuses(cases: &[(&str, &str)]) {
     let space = space();

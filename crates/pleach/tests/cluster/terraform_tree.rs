@@ -6,7 +6,7 @@ use crate::support::tenancy::{ENFORCE, network_policy};
 use crate::support::terraform::*;
 use crate::support::*;
 
-/// Each resource. What is in capitals changes.
+/// One of each resource. The words in capitals are placeholders.
 const ALL: &str = r#"
     resource "pleach_propagation" "a" { resource = "secrets"; mode = "MODE" }
     resource "pleach_propagation" "b" { resource = "networkpolicies"; group = "networking.k8s.io" }
@@ -24,7 +24,7 @@ const ALL: &str = r#"
     resource "pleach_network_policy" "a" { metadata { name = "n"; namespace = pleach_subnamespace.a.name }; spec { pod_selector { match_labels = { tier = "TIER" } } } }
 "#;
 
-/// The address, the ID and the identity.
+/// The address, the ID and the identity of each resource to import.
 const IMPORTS: [[&str; 3]; 8] = [
     ["propagation.a", "secrets", r#"resource = "secrets""#],
     [
@@ -64,7 +64,7 @@ fn life_of_each_resource(program: &str) {
     let (api, space) = (cluster.admin(), Space::alone(program, &cluster.admin()));
     api.make(["left", "right", "full"].map(namespace));
     api.make([role("left", "from-left"), role("right", "from-right")]);
-    // Nothing here waits: all is in force when the apply ends.
+    // These checks do not wait, because everything must be in force when the apply ends.
     let holds = |[mode, parent, tier, pods, level]: [&str; 5]| {
         assert_eq!(api.type_status("secrets")["mode"], mode);
         assert_eq!(
@@ -115,7 +115,9 @@ fn life_of_each_resource(program: &str) {
         space.forget();
         space.with(
             &(hcl.clone()
-                + &IMPORTS.map(|import| format!("import {{ to = pleach_{}; {} }};", import[0], how(import))).concat()),
+                + &IMPORTS
+                    .map(|import| format!("import {{ to = pleach_{}; {} }};", import[0], how(import)))
+                    .concat()),
         );
         space.apply(&["8 imported, 0 added, 0 changed, 0 destroyed"]);
     }
@@ -126,7 +128,7 @@ fn life_of_each_resource(program: &str) {
     let hcl = hcl.replace("\"a\" {", "\"z\" {").replace(".a.name", ".z.name") + &String::from_iter(moves);
     space.with(&hcl).apply(&["has moved to", "0 added, 0 changed, 0 destroyed"]);
 
-    // The state that the first release wrote for these same objects.
+    // The fixture is the state that the first release wrote for these same objects.
     let fixture = xtask::root().join("crates/terraform/fixtures/v0.tfstate");
     std::fs::copy(fixture, space.workspace.root.join("terraform.tfstate")).unwrap();
     space.plan().ends(0, &["No changes."]);
@@ -204,7 +206,7 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
         ],
     );
 
-    // A write that goes through with no manager to put it in force is no success.
+    // An apply must fail if its write is stored but no manager puts it in force.
     cluster.stop();
     api.delete(&VALIDATING_WEBHOOKS, "", pleach_api::webhooks::VALIDATING).unwrap();
     other.with(r#"provider "pleach" { wait_timeout = "1s" }; resource "pleach_subnamespace" "a" { name = "late"; parent = "HOME" }"#);
@@ -212,7 +214,7 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
     other.try_apply().ends(1, &["no manager has seen its anchor"]);
     other.plan().ends(2, &["is tainted"]);
 
-    // Nor is one that Ctrl-C cuts short, and the next apply makes it whole.
+    // An apply that Ctrl-C interrupts must fail too, and the next apply completes it.
     let cut = Space::alone(PROGRAMS[0], &api);
     cut.with(r#"resource "pleach_subnamespace" "a" { name = "cut"; parent = "HOME" }"#);
     let mut apply = Streaming::of(&mut cut.command("apply -auto-approve"));

@@ -18,7 +18,7 @@ use crate::support::*;
 
 const FLAGS: [&str; 2] =
     [r"--managed-namespace-label=team\.example/.*", r"--managed-namespace-annotation=note\.example/.*"];
-/// It stands for the manager's address in the recording.
+/// This URL stands for the manager's address in the recording.
 const PLACEHOLDER: &str = "https://manager.invalid";
 
 fn fixture(file: &str) -> PathBuf {
@@ -105,7 +105,7 @@ fn set_up(api: &Api) {
         secret("acme", "selected", "ZXhhbXBsZQ==").annotated(TREE_SELECT, "eng"),
         config_map("eng", "settings").annotated(ALL, "true"),
     ]);
-    // This one is older than the ttl, and so has no expiry.
+    // This subnamespace is older than the ttl, and so has no expiry.
     api.subnamespace("eng", "web");
     let managed = json!({"spec": {"labels": pairs(&[("team.example/app", "web")])}});
     api.patch(&ANCHORS, "eng", "web", managed).unwrap();
@@ -168,7 +168,7 @@ fn record() {
     cluster.start(&FLAGS);
     let api = cluster.admin();
     set_up(&api);
-    // This outlasts the list of moves, and the reservations in a ledger.
+    // The wait is long enough for the list of moves and a ledger's reservations to expire.
     await_rest(&cluster, Duration::from_secs(10));
 
     let url = format!("--webhook-url={PLACEHOLDER}");
@@ -190,7 +190,7 @@ fn record() {
     std::fs::write(fixture("objects.jsonl"), lines.replace(&address, PLACEHOLDER)).unwrap();
 }
 
-/// Makes a bare cluster hold the recording, with its webhooks at `port`.
+/// Loads the recording into a bare cluster, with its webhooks at `port`.
 fn load(api: &Api, port: u16) {
     let mut recorded = Vec::<Value>::new();
     for file in ["install.jsonl", "objects.jsonl"] {
@@ -221,7 +221,7 @@ fn load(api: &Api, port: u16) {
             None,
         );
     }
-    // Kubernetes counts the use of a ResourceQuota again. Every other status that pleach reads is as it was sent.
+    // Kubernetes recounts a ResourceQuota's usage. Every other status that pleach reads stays as it was sent.
     for object in recorded.iter().filter(|object| object["kind"] != "Pod" && object["status"].is_object()) {
         let [namespace, name] = ["namespace", "name"].map(|key| text(&object["metadata"][key]));
         let status = || api.get(&pleach_api::kind_of(object), namespace, name)["status"].take();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::support::*;
 
-/// The watch of each of these fails in a way of its own.
+/// The watch of each of these resources fails in a different way.
 const FAILING: [&str; 5] = ["secrets", "configmaps", "limitranges", "podtemplates", "services"];
 
 fn status(code: u16, message: &str) -> Value {

@@ -68,8 +68,9 @@ fn for_a_namespace_it_gives_the_origin_of_each_label_quota_and_policy() {
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline"}}), 2);
     api.await_quotas(&[&child], 1);
     let answer = api.ask(&format!("why ns/{child} -o json")).json();
-    let origin =
-        |key: &str| text(&items(&answer["labels"]).iter().find(|label| label["key"] == key).unwrap()["origin"]);
+    let origin = |key: &str| {
+        text(&items(&answer["labels"]).iter().find(|label| label["key"] == key).unwrap()["origin"])
+    };
     let expected = [
         format!("set on the branch by the hierarchy of {root}"),
         format!("the floor of the tenancy policy {root}/p"),

@@ -19,7 +19,7 @@ impl Folder {
         Self(folder)
     }
 
-    /// A line for the shell, in which `migrate` is the command.
+    /// Runs a shell command line in the folder, where `migrate` stands for `pleach migrate`.
     pub fn run(&self, line: &str) -> Ran {
         let script = format!(r#"migrate() {{ "$0" migrate "$@"; }}; {line}"#);
         let mut shell = Command::new("/bin/sh");

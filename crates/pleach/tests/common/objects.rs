@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub static JOBS: LazyLock<Kind> = LazyLock::new(|| kind("batch", "v1", "jobs", "Job"));
 pub static WIDGETS: LazyLock<Kind> = LazyLock::new(|| kind("example.com", "v1", "widgets", "Widget"));
 
-/// `rest` with a type and a name. An empty `namespace` is none.
+/// Returns `rest` with a type and a name. An empty `namespace` means the cluster scope.
 pub fn object(api_version: &str, kind: &str, namespace: &str, name: &str, mut rest: Value) -> Value {
     rest["apiVersion"] = json!(api_version);
     rest["kind"] = json!(kind);
@@ -20,7 +20,7 @@ pub fn object(api_version: &str, kind: &str, namespace: &str, name: &str, mut re
     rest
 }
 
-/// Also works on `json!({})`, to make a patch.
+/// Builder methods for a manifest. They also work on `json!({})`, to make a patch.
 pub trait Manifest {
     fn labelled(self, key: &str, value: impl Into<Value>) -> Value;
     fn annotated(self, key: &str, value: impl Into<Value>) -> Value;
@@ -90,7 +90,7 @@ pub fn deployment(namespace: &str, name: &str, replicas: u32) -> Value {
     object("apps/v1", "Deployment", namespace, name, json!({"spec": spec}))
 }
 
-/// Its value is `value`, which must be base64.
+/// Returns a Secret with one key. `value` must be base64.
 pub fn secret(namespace: &str, name: &str, value: &str) -> Value {
     object("v1", "Secret", namespace, name, json!({"data": {"key": value}}))
 }
@@ -104,7 +104,7 @@ pub fn role(namespace: &str, name: &str) -> Value {
     object(&format!("{RBAC}/v1"), "Role", namespace, name, rules)
 }
 
-/// A ClusterRoleBinding if `namespace` is empty.
+/// Returns a RoleBinding, or a ClusterRoleBinding if `namespace` is empty.
 pub fn binding(namespace: &str, name: &str, cluster_role: &str, user: &str) -> Value {
     let rest = json!({
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": cluster_role},
@@ -141,7 +141,8 @@ pub fn widget_crd() -> Value {
     )
 }
 
-/// A ValidatingAdmissionPolicy and its binding, which refuse writes to `resource` in or of `namespace` that fail `cel`.
+/// Returns a ValidatingAdmissionPolicy and its binding, which refuse writes to `resource` in or of
+/// `namespace` that fail `cel`.
 pub fn policy(
     namespace: &str,
     resource: &str,

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::run;
 
-/// A pipe whose reader has left.
+/// Returns a pipe whose read end is closed.
 fn closed_pipe() -> Stdio {
     std::io::pipe().unwrap().1.into()
 }
@@ -38,7 +38,7 @@ pub fn disguised_name() -> String {
     format!("left{DIRECTIONAL}right")
 }
 
-/// Whether the disguised name is shown, and none of its controls is.
+/// Returns whether `text` shows the disguised name without any of its control characters.
 pub fn is_sanitized(text: &str) -> bool {
     text.contains("right") && !text.contains(|character| DIRECTIONAL.contains(character))
 }

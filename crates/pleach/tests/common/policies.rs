@@ -1,8 +1,10 @@
 //! Manifests of tenancy policies and NetworkPolicies.
 
-use super::*;
+use serde_json::{Value, json};
 
-/// It is called `p`, or if `namespace` begins with `*`, is cluster-wide and called by the rest.
+use super::objects::object;
+
+/// Returns a TenancyPolicy called `p`. If `namespace` is `*NAME`, returns the ClusterTenancyPolicy `NAME`.
 pub fn tenancy(namespace: &str, spec: Value) -> Value {
     match namespace.strip_prefix('*') {
         Some(name) => object("pleach.dev/v1alpha1", "ClusterTenancyPolicy", "", name, json!({"spec": spec})),

@@ -21,7 +21,7 @@ pub struct Ran {
     pub stderr: String,
 }
 
-/// With `kubeconfig` as its only way to a cluster.
+/// Runs a program in an empty environment, so that `kubeconfig` is its only way to a cluster.
 pub fn run(
     program: impl AsRef<OsStr>,
     kubeconfig: &Path,
@@ -36,7 +36,7 @@ pub fn saved(suffix: &str, content: impl AsRef<[u8]>) -> NamedTempFile {
     file
 }
 
-/// One on each line.
+/// Returns a file with one object on each line.
 pub fn manifests<'a>(objects: impl IntoIterator<Item = &'a Value>) -> NamedTempFile {
     saved(".json", String::from_iter(objects.into_iter().map(|object| format!("{object}\n"))))
 }
@@ -59,7 +59,7 @@ impl Ran {
         serde_json::from_str(&self.ok()).unwrap()
     }
 
-    /// What it has printed, having ended with `code`.
+    /// Asserts the exit code and that the output has all of `fragments`, and returns stdout.
     #[track_caller]
     pub fn ends(self, code: i32, fragments: &[&str]) -> String {
         assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
@@ -67,14 +67,14 @@ impl Ran {
         self.stdout
     }
 
-    /// The plugin's way to fail.
+    /// Asserts a failure in the plugin's form: exit code 1, with the message on stdout.
     #[track_caller]
     pub fn fails_with(self, fragments: &[&str]) {
         assert_eq!(self.code, Some(1), "{self:?}");
         assert_has(&self.stdout, fragments);
     }
 
-    /// `pleach`'s way to fail.
+    /// Asserts a failure in `pleach`'s form: exit code 1, with one line on stderr.
     #[track_caller]
     pub fn fails_in_one_line(self, fragments: &[&str]) {
         assert_eq!((self.code, self.stderr.lines().count()), (Some(1), 1), "{self:?}");

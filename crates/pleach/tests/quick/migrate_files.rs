@@ -57,8 +57,9 @@ fn a_stream_comes_out_whole_with_its_service_and_its_namespace() {
 #[test]
 fn what_cannot_be_read_never_passes_as_clean_and_stops_no_other_file() {
     let chosen = "{{- if .Values.old }}\napiVersion: extensions/v1beta1\n{{- else }}\napiVersion: apps/v1\n{{- end }}\nkind: Deployment\n";
-    let laughs =
-        String::from_iter((1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)));
+    let laughs = String::from_iter(
+        (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)),
+    );
     let bad = [
         ("chosen.yaml", chosen),
         ("quoted.yaml", "apiVersion: '{{ .Values.version }}'\nkind: Ingress\n"),

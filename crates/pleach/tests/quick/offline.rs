@@ -70,7 +70,7 @@ fn a_bad_flag_is_named() {
 
 #[test]
 fn an_unreachable_server_gives_one_line() {
-    // It takes each connection and hangs up.
+    // The listener accepts each connection and closes it at once.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || listener.incoming().for_each(drop));

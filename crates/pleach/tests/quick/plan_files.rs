@@ -84,7 +84,7 @@ fn what_only_the_main_branch_has_is_deleted_with_all_that_follows() {
             "cascading deletion is allowed in top",
         ],
     );
-    // An anchor that moves in the files is no move.
+    // Moving an anchor in the files deletes the subnamespace and makes a new one.
     let moved = [&tree[..2], &[anchor("top", "leaf")], &tree[3..]].concat();
     against(&tree, &moved).ends(2, &["leaf: deleted with all", "leaf: made below top", "a second apply"]);
 }
@@ -188,7 +188,7 @@ fn users_text_stays_text_and_malformed_objects_are_named() {
         let file = saved(".yaml", content);
         offline(&format!("--offline -f {}", file.path().display())).ends(1, &[fragment]);
     }
-    // No shape of any field gets as far as a panic.
+    // A field of the wrong type must be refused, and never cause a panic.
     let all = [
         hierarchy("web", json!({})),
         quota("web", "q", json!({})),
@@ -226,7 +226,8 @@ fn users_text_stays_text_and_malformed_objects_are_named() {
 #[test]
 fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
     let risk = |old: &[Value], new: &[Value]| {
-        let [old, new] = [old, new].map(|objects| manifests(&[&[namespace("a"), namespace("b")], objects].concat()));
+        let [old, new] =
+            [old, new].map(|objects| manifests(&[&[namespace("a"), namespace("b")], objects].concat()));
         offline(&format!(
             "--offline --fail-on risky --against {} -f {}",
             old.path().display(),

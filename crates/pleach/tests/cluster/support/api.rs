@@ -1,4 +1,4 @@
-//! One user of a cluster, with blocking calls. An empty namespace is none.
+//! A blocking client for one user of a cluster. An empty namespace means the cluster scope.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -41,7 +41,7 @@ impl Api {
         Self::new(self.kubeconfig.clone(), Some(name))
     }
 
-    /// Writes past admission, as one can while the webhook configuration is deleted.
+    /// Returns a client whose writes skip admission, as all do while the webhook configuration is deleted.
     pub fn unchecked(&self) -> Self {
         self.user(MANAGER_USER)
     }
@@ -55,7 +55,7 @@ impl Api {
         run(PLEACH, &self.kubeconfig, arguments)
     }
 
-    /// `pleach`, as this user.
+    /// Runs `pleach` as this user.
     pub fn ask(&self, arguments: &str) -> Ran {
         let user = self.user.iter().map(|user| format!("--as={user}"));
         run(PLEACH, &self.kubeconfig, arguments.split_whitespace().map(String::from).chain(user))
@@ -79,7 +79,7 @@ impl Api {
         self.runtime.block_on(self.client.create(&collection_of(object).dry_run(), object))
     }
 
-    /// A dry run that refuses unknown fields, as kubectl's requests do.
+    /// Sends a dry run that refuses unknown fields, as kubectl's requests do.
     pub fn try_strictly(&self, kind: &KindInfo, object: &Value) -> Reply {
         let path = collection(kind, text(&object["metadata"]["namespace"]))
             .dry_run()
@@ -113,7 +113,7 @@ impl Api {
         self.runtime.block_on(self.client.delete(&path, None)).map(|()| Value::Null)
     }
 
-    /// Null if there is none.
+    /// Returns the object, or null if it does not exist.
     #[track_caller]
     pub fn get(&self, kind: &KindInfo, namespace: &str, name: &str) -> Value {
         self.runtime
@@ -161,7 +161,7 @@ impl Api {
         self.patch(&NAMESPACES, "", name, patch)
     }
 
-    /// The names in its tree labels, nearest first.
+    /// Returns the names in a namespace's tree labels, nearest first.
     pub fn ancestry(&self, name: &str) -> Vec<String> {
         let labels = pleach_core::model::string_map(&self.labels(name));
         let depths = labels.iter().filter_map(|(key, depth)| {
@@ -188,7 +188,7 @@ impl Api {
         }
     }
 
-    /// An empty `parent` makes a root.
+    /// Sets a namespace's parent. An empty `parent` makes it a root.
     pub fn set_parent(&self, name: &str, parent: &str) -> Reply {
         match self.has(&HIERARCHIES, name, "hierarchy") {
             true => self.patch(&HIERARCHIES, name, "hierarchy", json!({"spec": {"parent": parent}})),
@@ -216,7 +216,7 @@ impl Api {
         }
     }
 
-    /// Its state, and the reason of its Ready condition.
+    /// Returns an anchor's state, and the reason of its Ready condition.
     pub fn anchor_state(&self, parent: &str, name: &str) -> [String; 2] {
         let status = &self.get(&ANCHORS, parent, name)["status"];
         [&status["status"], &status["conditions"][0]["reason"]].map(|value| text(value).into())
@@ -328,7 +328,7 @@ impl Api {
         self.allows(json!({"user": user, "resourceAttributes": right}))
     }
 
-    /// For the spec of an access review.
+    /// Returns whether the server allows the access review that has this spec.
     pub fn allows(&self, spec: Value) -> bool {
         let review = json!({"spec": spec});
         self.runtime.block_on(self.client.create(&collection(&kind::ACCESS_REVIEWS, ""), &review)).unwrap()["status"]
@@ -336,7 +336,7 @@ impl Api {
             == true
     }
 
-    /// Waits until the manager has dealt with a new tree, and so has seen all that came before.
+    /// Waits until the manager has reconciled a new tree, which shows that it has seen every earlier change.
     #[track_caller]
     pub fn barrier(&self) {
         let [parent, child] = names();

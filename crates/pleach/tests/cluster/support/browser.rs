@@ -1,4 +1,4 @@
-//! Headless Chromium, driven over its own pipe. It can resolve no name, so it reaches nothing.
+//! Headless Chromium, driven through a pipe. Name resolution is off, so a page cannot reach the network.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ const FLAGS: [&str; 10] = [
     "--disable-sync",
 ];
 
-/// The program, and the environment that it needs.
+/// Returns the path of Chromium, and the environment that it needs.
 fn chromium() -> (PathBuf, Vec<(&'static str, String)>) {
     let on_path =
         || ["chromium", "google-chrome", "chromium-browser"].iter().find_map(|name| which::which(name).ok());
@@ -72,7 +72,7 @@ impl Browser {
         let ((program, environment), profile) = (chromium(), tempfile::tempdir().unwrap());
         let is_root = std::os::unix::fs::MetadataExt::uid(&profile.path().metadata().unwrap()) == 0;
         let mut command = Command::new("sh");
-        // It takes orders on descriptor 3, answers on 4, and ends when they close.
+        // Chromium reads commands on descriptor 3, answers on descriptor 4, and exits when they close.
         command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#]).arg(program).args(FLAGS);
         command
             .args(is_root.then_some("--no-sandbox"))
@@ -160,7 +160,7 @@ impl Browser {
         self.evaluate(&format!("document.querySelectorAll({}).length", json!(selector))).as_u64().unwrap()
     }
 
-    /// With the mouse, where it is on the screen.
+    /// Clicks an element with the mouse, at its position on the screen.
     pub fn click(&mut self, selector: &str) {
         let centre = "(it => [it.x + it.width / 2, it.y + it.height / 2])";
         let at = self.evaluate(&format!(
@@ -180,7 +180,7 @@ impl Browser {
         self.call("Input.insertText", json!({"text": text}));
     }
 
-    /// Into the folder where Cargo lets tests leave things.
+    /// Saves a screenshot in Cargo's temporary folder for tests.
     pub fn screenshot(&mut self, name: &str) {
         let picture =
             BASE64_STANDARD.decode(self.call("Page.captureScreenshot", json!({}))["data"].as_str().unwrap());

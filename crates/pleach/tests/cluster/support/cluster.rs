@@ -23,9 +23,9 @@ pub fn programs(version: &str) -> Programs {
 }
 
 impl Cluster {
-    /// Without pleach.
+    /// Starts a cluster without pleach.
     pub fn bare(version: &str) -> Self {
-        // Two at once would starve the webhooks of the tests that are running.
+        // Starting two clusters at once would starve the webhooks of the running tests of CPU.
         static STARTING: Mutex<()> = Mutex::new(());
         let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
         let writes =
@@ -46,7 +46,7 @@ impl Cluster {
         self.admin().pleach(&[&["install", &url], flags].concat())
     }
 
-    /// With pleach installed, and no manager.
+    /// Starts a cluster with pleach installed, and no manager.
     pub fn installed() -> Self {
         let mut cluster = Self::bare(DEFAULT_VERSION);
         cluster.install();
@@ -89,8 +89,8 @@ impl Cluster {
         run(kubectl, &self.sandbox.kubeconfig(), arguments.split_whitespace().chain([&*cache]))
     }
 
-    /// Each write that the manager has tried, from the audit log: `create roles a/b 201`. Those that
-    /// replicas coordinate by are left out, as they follow the clock.
+    /// Returns each write that the manager has tried, from the audit log, as in `create roles a/b 201`.
+    /// Writes that coordinate replicas are left out, because they depend on timing.
     pub fn writes(&self) -> Vec<String> {
         let log = std::fs::read_to_string(self.sandbox.folder().join("audit.log")).unwrap_or_default();
         let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
@@ -119,7 +119,7 @@ impl Cluster {
         self.writes().into_iter().filter(|write| write.contains(fragment)).collect()
     }
 
-    /// The value on the line of `/metrics` that starts with `series`.
+    /// Returns the value on the line of `/metrics` that starts with `series`.
     pub fn metric(&self, series: &str) -> Option<i64> {
         let text = self.manager().metrics().unwrap();
         text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
@@ -139,7 +139,7 @@ impl Drop for Cluster {
     }
 }
 
-/// It is never dropped: its processes end with the test binary.
+/// The shared cluster is never dropped: its processes end with the test binary.
 static SHARED: LazyLock<Cluster> = LazyLock::new(|| {
     let cluster = Cluster::running(&[
         "--excluded-namespace=kube-system",
@@ -172,7 +172,7 @@ pub fn shared_cluster() -> &'static Cluster {
     &SHARED
 }
 
-/// The admin of the shared cluster.
+/// Returns the admin of the shared cluster.
 pub fn shared() -> Api {
     SHARED.admin()
 }

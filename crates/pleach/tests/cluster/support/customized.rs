@@ -1,6 +1,6 @@
 //! A second shared cluster, whose API server has settings that hosted ones have.
 //!
-//! Its tests leave no fault behind, so `pleach doctor` is content with it whenever they are at rest.
+//! Its tests leave no fault behind, so `pleach doctor` passes on it whenever they are idle.
 
 use std::sync::LazyLock;
 
@@ -8,15 +8,15 @@ use pleach_sandbox::{DEFAULT_VERSION, Interrupt};
 
 use super::*;
 
-/// An issuer of the server's tokens, and so one of its audiences. Nothing dials it.
+/// An issuer of the server's tokens, and so one of its audiences. Nothing connects to it.
 pub const ISSUER: &str = "https://issuer.example";
 
-/// Returns the scope without whose quota the server refuses a pod of the priority `system-node-critical`.
+/// Returns the quota scope that the server requires for pods of the priority `system-node-critical`.
 pub fn limited_scope() -> Value {
     json!({"scopeName": "PriorityClass", "operator": "In", "values": ["system-node-critical"]})
 }
 
-/// It is never dropped: its processes end with the test binary.
+/// This cluster is never dropped: its processes end with the test binary.
 static CUSTOMIZED: LazyLock<Cluster> = LazyLock::new(|| {
     let mut cluster = Cluster::bare(DEFAULT_VERSION);
     let api_version = "apiserver.config.k8s.io/v1";

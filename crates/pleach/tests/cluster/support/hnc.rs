@@ -1,4 +1,4 @@
-//! What HNC installs, from the description of it. Its pods stay Pending, so its webhooks never answer.
+//! An imitation of what HNC installs. Its pods stay Pending, so its webhooks never answer.
 
 use pleach_api::webhooks::{MUTATING, SERVICE, VALIDATING};
 use pleach_core::kind::RBAC;
@@ -63,7 +63,7 @@ fn webhook(name: &str, group: &str, resource: &str, policy: &str) -> Value {
     })
 }
 
-/// All but the CRDs, with the webhooks last.
+/// Returns all of HNC's objects except the CRDs, with the webhooks last.
 pub fn installation(version: &str, manager: Value) -> Vec<Value> {
     let binding = json!({
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "hnc-manager-role"},
@@ -113,14 +113,14 @@ pub fn installation(version: &str, manager: Value) -> Vec<Value> {
     all
 }
 
-/// A namespace with the tree labels of `lineage`, which starts with its own name.
+/// Returns a namespace with the tree labels of `lineage`, which starts with its own name.
 pub fn in_tree(lineage: &[&str]) -> Value {
     let label =
         |object: Value, (depth, name): (usize, &&str)| object.labelled(&tree_label(name), depth.to_string());
     lineage.iter().enumerate().fold(namespace(lineage[0]), label)
 }
 
-/// `object` in another namespace.
+/// Returns a copy of `object` in another namespace.
 pub fn moved(object: &Value, namespace: &str) -> Value {
     let mut object = object.clone();
     object["metadata"]["namespace"] = json!(namespace);

@@ -30,14 +30,14 @@ pub use self::programs::{Dialogue, Streaming, helm};
 pub use self::proxy::{Fate, Proxy};
 pub use crate::common::*;
 
-/// Names that no other test has, in alphabetical order.
+/// Returns names that no other test has, in alphabetical order.
 pub fn names<const N: usize>() -> [String; N] {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     let test = NEXT.fetch_add(1, Ordering::Relaxed);
     std::array::from_fn(|n| format!("t{test}-{}", char::from(b'a' + n as u8)))
 }
 
-/// A refusal by one of our webhooks.
+/// Asserts that one of pleach's webhooks refused the request.
 #[track_caller]
 pub fn denied(reply: Reply, code: u16, fragments: &[&str]) {
     let error = reply.expect_err("the request was admitted");

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{PLEACH, Ran, eventually};
 
-/// A program that goes on, and what it has printed so far.
+/// A running program, and what it has printed so far.
 pub struct Streaming {
     pub child: Child,
     printed: Arc<Mutex<String>>,
@@ -42,7 +42,7 @@ impl Drop for Streaming {
     }
 }
 
-/// `pleach`, with someone who answers its questions.
+/// A running `pleach` whose prompts the test answers.
 pub struct Dialogue {
     child: Child,
     said: String,
@@ -82,7 +82,7 @@ impl Dialogue {
     }
 }
 
-/// The word `CHART` stands for pleach's own.
+/// Runs Helm. The argument `CHART` stands for the path of pleach's chart.
 pub fn helm(kubeconfig: impl AsRef<Path>, arguments: &str) -> Ran {
     let (home, chart) = (tempfile::tempdir().unwrap(), xtask::root().join(xtask::chart::FOLDER));
     let words = arguments

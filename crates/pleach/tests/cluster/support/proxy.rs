@@ -1,5 +1,5 @@
-//! A loopback proxy that does to each request what a test tells it. It stands before
-//! `kubectl proxy`, where requests are plain HTTP.
+//! A loopback proxy that passes, drops or answers each request as a test decides. It forwards to `kubectl
+//! proxy`, so the requests are plain HTTP.
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -15,7 +15,7 @@ use super::*;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Asked {
-    /// Such as `GET /api/v1/secrets?watch=true HTTP/1.1`.
+    /// The request line, such as `GET /api/v1/secrets?watch=true HTTP/1.1`.
     pub line: String,
     length: usize,
 }
@@ -25,7 +25,8 @@ impl Asked {
         !self.line.starts_with("GET ") && !self.line.contains("reviews")
     }
 
-    /// In all namespaces. The manager watches its certificate's Secret apart.
+    /// Returns whether this watches `resource` in all namespaces. The certificate's Secret has a separate
+    /// watch.
     pub fn watches(&self, resource: &str) -> bool {
         self.line.contains(&format!("/{resource}?"))
             && self.line.contains("watch=true")
@@ -35,19 +36,19 @@ impl Asked {
 
 pub enum Fate {
     Pass,
-    /// The connection ends, and the server hears nothing.
+    /// The proxy closes the connection without forwarding the request.
     Cut,
-    /// The server gets it, and the connection ends.
+    /// The proxy forwards the request, and closes the connection without the reply.
     LoseReply,
     Delay(Duration),
-    /// The proxy answers with this status and body. A 429 asks for a second's quiet.
+    /// The proxy answers with this status and body. A 429 has a Retry-After of one second.
     Answer(u16, String),
 }
 
 struct Link {
     client: TcpStream,
     latest: Mutex<Asked>,
-    /// Replies are dropped, and not even the end of the connection is passed on.
+    /// When this is set, replies are dropped, and not even the end of the connection is passed on.
     deaf: AtomicBool,
 }
 
@@ -59,7 +60,7 @@ struct State {
 }
 
 pub struct Proxy {
-    /// With no credentials: requests get those that the proxy was started with.
+    /// A kubeconfig for the proxy. It has no credentials, because requests use the proxy's own.
     pub kubeconfig: PathBuf,
     state: Arc<State>,
     _kubectl: Streaming,
@@ -183,7 +184,7 @@ impl Proxy {
         find().unwrap()
     }
 
-    /// The open watch of a kind shows nothing more, and never ends.
+    /// Makes the open watch of a kind deliver no more events, without closing it.
     pub fn stall(&self, resource: &str) {
         self.watch(resource).deaf.store(true, Ordering::Relaxed);
     }
@@ -192,8 +193,9 @@ impl Proxy {
         self.watch(resource).client.shutdown(Shutdown::Both).unwrap();
     }
 
-    /// Runs `pleach` as the cluster's admin again and again, one write further each time, until it
-    /// succeeds. Calls `between` after each run that was cut off, and returns their number with the last run.
+    /// Runs `pleach` as the cluster's admin repeatedly, cutting it off one write later each time, until it
+    /// succeeds. Calls `between` after each run that was cut off. Returns the number of those runs, and the
+    /// last run.
     pub fn cut_at_each_write(
         cluster: &Cluster,
         arguments: &[&str],

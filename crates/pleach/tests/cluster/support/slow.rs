@@ -8,7 +8,7 @@ use pleach_core::kind::KindInfo;
 
 use super::*;
 
-/// It accepts connections and never answers, so the API server waits for a second and then goes on.
+/// A webhook that accepts connections and never answers, so the API server waits a second and then continues.
 pub struct SlowWebhook {
     api: Api,
     configuration: Value,
@@ -23,7 +23,7 @@ impl SlowWebhook {
         Self::with_policy(api, operation, kind, namespaces, "Ignore")
     }
 
-    /// Does the same, but the API server then refuses the request.
+    /// Works like `start`, but the API server refuses the request after the wait.
     pub fn refusing(api: &Api, operation: &str, kind: &KindInfo, namespaces: &[&str]) -> Self {
         Self::with_policy(api, operation, kind, namespaces, "Fail")
     }
@@ -79,7 +79,7 @@ impl SlowWebhook {
         slow
     }
 
-    /// Returns how many requests it has held so far.
+    /// Returns how many requests the webhook has held so far.
     pub fn calls(&self) -> usize {
         self.calls.load(Ordering::SeqCst)
     }

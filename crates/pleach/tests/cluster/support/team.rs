@@ -48,7 +48,7 @@ impl Team {
     }
 }
 
-/// Asserts that a webhook refused the request for want of a right, with either code that says so.
+/// Asserts that a webhook refused the request because the user lacks a right, with status 401 or 403.
 #[track_caller]
 pub fn lacks_right(reply: Reply) {
     let error = reply.expect_err("the request was admitted");

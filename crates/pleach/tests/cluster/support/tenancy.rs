@@ -26,7 +26,7 @@ impl Api {
         );
     }
 
-    /// An admin of the branch, who may also edit namespaces.
+    /// Returns an admin of the branch, who may also edit namespaces.
     pub fn tenant_of(&self, top: &str) -> Self {
         let user = format!("{top}-admin");
         self.grant(top, "admin", &user);
@@ -35,8 +35,10 @@ impl Api {
         self.make([object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", &user, binding)]);
         eventually(|| self.may(&user, "patch", "", "namespaces", top));
         let depth = format!("{top}.tree.hnc.x-k8s.io/depth");
-        for below in
-            self.list(&NAMESPACES, "").iter().filter(|namespace| namespace["metadata"]["labels"][&depth].is_string())
+        for below in self
+            .list(&NAMESPACES, "")
+            .iter()
+            .filter(|namespace| namespace["metadata"]["labels"][&depth].is_string())
         {
             let name = text(&below["metadata"]["name"]);
             eventually(|| self.may(&user, "create", "hnc.x-k8s.io", "hierarchyconfigurations", name));
@@ -45,7 +47,7 @@ impl Api {
     }
 }
 
-/// Like [`denied`], by whatever part of the server.
+/// Like [`denied`], but any part of the API server may have refused the request.
 #[track_caller]
 pub fn refused(reply: Reply, code: u16, fragments: &[&str]) {
     let error = reply.expect_err("it was admitted");

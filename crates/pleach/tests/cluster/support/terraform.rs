@@ -14,19 +14,19 @@ pub const PROVIDER: &str = env!("CARGO_BIN_EXE_terraform-provider-pleach");
 pub struct Space {
     pub workspace: Workspace,
     pub kubeconfig: PathBuf,
-    /// What `HOME` stands for in its HCL.
+    /// The namespace that `HOME` stands for in the HCL.
     pub home: String,
     _folder: TempDir,
 }
 
-/// With no boxes, and no breaks in its sentences.
+/// Runs the command, and removes the box drawing and line wrapping from its output.
 pub fn unwrapped(command: &mut Command) -> Ran {
     let Ran { code, stdout, stderr } = Ran::of(command);
     let [stdout, stderr] = [stdout, stderr].map(|output| Vec::from_iter(output.split_whitespace()).join(" "));
     Ran { code, stdout, stderr }
 }
 
-/// `pleach_network_policy.NAME`, with more for its metadata, and its spec.
+/// Returns the HCL of `pleach_network_policy.NAME`, with extra metadata and a spec.
 pub fn hcl_policy(name: &str, metadata: &str, spec: &str) -> String {
     let selector = if spec.starts_with("pod_selector") { "" } else { "pod_selector {};" };
     format!(
@@ -35,7 +35,7 @@ pub fn hcl_policy(name: &str, metadata: &str, spec: &str) -> String {
 }
 
 impl Space {
-    /// With a namespace of its own.
+    /// Makes a workspace that has its own namespace.
     pub fn new(program: &str, api: &Api) -> Self {
         let (folder, [home]) = (tempfile::tempdir().unwrap(), names());
         api.make([namespace(&home)]);
@@ -50,7 +50,7 @@ impl Space {
         space
     }
 
-    /// Without hashicorp/kubernetes, which is slow to start.
+    /// Makes a workspace without hashicorp/kubernetes, which is slow to start.
     pub fn alone(program: &str, api: &Api) -> Self {
         let space = Self::new(program, api);
         space.save(
@@ -63,7 +63,7 @@ impl Space {
         space
     }
 
-    /// In `hcl`, a semicolon ends a line, and so does a space inside a brace.
+    /// Writes a file. In `hcl`, a semicolon ends a line, and so does a space next to a brace.
     pub fn save(&self, file: &str, hcl: &str) -> &Self {
         let text =
             hcl.replace("{ ", "{\n").replace(" }", "\n}").replace(';', "\n").replace("HOME", &self.home);
@@ -93,7 +93,7 @@ impl Space {
         self.run("apply -auto-approve")
     }
 
-    /// One apply, and then an empty plan.
+    /// Applies once, and asserts that the next plan is empty.
     #[track_caller]
     pub fn apply(&self, fragments: &[&str]) -> String {
         let printed = self.try_apply().ends(0, fragments);
