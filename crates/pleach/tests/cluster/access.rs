@@ -37,9 +37,11 @@ fn random_rules(rng: &mut Rng, with_urls: bool) -> Value {
 
 #[test]
 fn who_can_agrees_with_the_servers_access_reviews() {
-    let (api, [root, child, id]) = (shared(), names());
+    let api = shared();
+    let [root, child, id] = names();
     api.chain(&[&root, &child]);
-    let (rng, named) = (&mut Rng::with_seed(3), |number: usize| format!("{id}-{number}"));
+    let rng = &mut Rng::with_seed(3);
+    let named = |number: usize| format!("{id}-{number}");
     for at in 0..8 {
         let mut global = cluster_role(&named(at), "", "")
             .with("rules", random_rules(rng, true))
@@ -65,8 +67,8 @@ fn who_can_agrees_with_the_servers_access_reviews() {
         }
     }
     for at in 0..30 {
-        let (home, (mut subject, user, _)) =
-            (["", &root, &root, &child][rng.usize(..4)], everyone[rng.usize(..everyone.len())].clone());
+        let home = ["", &root, &root, &child][rng.usize(..4)];
+        let (mut subject, user, _) = everyone[rng.usize(..everyone.len())].clone();
         match rng.u8(..3) {
             0 if subject["kind"] == "ServiceAccount" => subject = json!({"kind": "User", "name": user}),
             1 if !home.is_empty() => subject["namespace"] = Value::Null,
@@ -94,12 +96,10 @@ fn who_can_agrees_with_the_servers_access_reviews() {
     ];
     let mut verdicts = [0, 0];
     for _ in 0..60 {
-        let ((group, resource, sub), verb) =
-            (targets[rng.usize(..targets.len())], some(rng, &["get", "list", "delete"])[0]);
-        let (namespace, name) = (
-            [&root, &child][rng.usize(..2)],
-            if resource.starts_with('/') { "" } else { some(rng, &["", "one", "two"])[0] },
-        );
+        let (group, resource, sub) = targets[rng.usize(..targets.len())];
+        let verb = some(rng, &["get", "list", "delete"])[0];
+        let namespace = [&root, &child][rng.usize(..2)];
+        let name = if resource.starts_with('/') { "" } else { some(rng, &["", "one", "two"])[0] };
         let asked = format!(
             "who-can {verb} {} {name} -n {namespace} -o json",
             format!("{resource}/{sub}").trim_end_matches('/')
@@ -126,15 +126,17 @@ fn who_can_agrees_with_the_servers_access_reviews() {
 
 #[test]
 fn both_say_where_a_right_is_from_and_suggest_near_names() {
-    let (api, [root, child, leaf]) = (shared(), names());
+    let api = shared();
+    let [root, child, leaf] = names();
     api.chain(&[&root, &child, &leaf]);
-    let (dana, only) = (
-        format!("dana@{root}.example"),
-        json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": ["tls"]}]),
-    );
+    let dana = format!("dana@{root}.example");
+    let only =
+        json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": ["tls"]}]);
     let narrow = binding(&child, "narrow", "", &dana).with("roleRef", json!({"kind": "Role", "name": "tls"}));
     api.make([binding(&root, "team", "edit", &dana), role(&child, "tls").with("rules", only), narrow]);
-    ["team", "narrow"].iter().for_each(|name| _ = api.await_object(&ROLE_BINDINGS, &leaf, name));
+    for name in ["team", "narrow"] {
+        api.await_object(&ROLE_BINDINGS, &leaf, name);
+    }
     api.await_object(&ROLES, &leaf, "tls");
     let words = |ran: Ran| {
         String::from_iter(ran.ok().split(' ').filter(|word| !word.is_empty()).map(|word| format!("{word} ")))

@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn an_anchor_needs_a_name_that_it_can_have() {
-    let (api, [parent, taken, theirs, other, free]) = (shared(), names());
+    let api = shared();
+    let [parent, taken, theirs, other, free] = names();
     api.make([namespace(&parent), namespace(&taken), namespace(&other)]);
     api.subnamespace(&other, &theirs);
     denied(
@@ -29,7 +30,8 @@ fn an_anchor_needs_a_name_that_it_can_have() {
 
 #[test]
 fn an_anchor_with_children_below_is_deleted_only_with_consent() {
-    let (api, [root, with_sub, sub, with_full, full]) = (shared(), names());
+    let api = shared();
+    let [root, with_sub, sub, with_full, full] = names();
     api.make([namespace(&root)]);
     api.subnamespace(&root, &with_sub);
     api.subnamespace(&root, &with_full);
@@ -45,7 +47,8 @@ fn an_anchor_with_children_below_is_deleted_only_with_consent() {
 
 #[test]
 fn an_anchor_whose_keys_are_no_longer_managed_can_still_be_deleted() {
-    let (api, [parent, child]) = (shared(), names());
+    let api = shared();
+    let [parent, child] = names();
     api.make([namespace(&parent)]);
     api.unchecked().make([anchor(&parent, &child).with("spec", json!({"labels": pairs(&[("gone", "x")])}))]);
     api.patch(&ANCHORS, &parent, &child, label("touched", "yes")).unwrap();
@@ -54,7 +57,8 @@ fn an_anchor_whose_keys_are_no_longer_managed_can_still_be_deleted() {
 
 #[test]
 fn editing_its_status_does_not_let_an_anchor_claim_an_orphan() {
-    let (api, [own, missing, orphan, user]) = (shared(), names());
+    let api = shared();
+    let [own, missing, orphan, user] = names();
     api.make([namespace(&own), namespace(&orphan).annotated(PARENT, &*missing)]);
     api.unchecked().make([anchor(&own, &missing).with("status", json!({"status": "Conflict"}))]);
     api.grant(&own, "edit", &user);

@@ -26,7 +26,8 @@ fn the_configuration_takes_only_kinds_that_can_propagate() {
 
 #[test]
 fn a_quota_takes_only_what_a_resource_quota_would() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.make([namespace(&a), quota(&a, "good", json!({"pods": 5, "limits.cpu": "500m"}))]);
     denied(
         api.create(&quota(&a, "bad", json!({"kittens": "1"}))),
@@ -47,7 +48,8 @@ fn a_quota_takes_only_what_a_resource_quota_would() {
 
 #[test]
 fn the_schemas_enforce_names_and_modes() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.make([namespace(&a)]);
     let group = "hnc.x-k8s.io/v1alpha2";
     let replies = [
@@ -68,7 +70,8 @@ fn the_schemas_enforce_names_and_modes() {
 
 #[test]
 fn the_built_in_roles_gain_what_their_names_say() {
-    let (api, [a, admin, editor, viewer]) = (shared(), names());
+    let api = shared();
+    let [a, admin, editor, viewer] = names();
     api.make([namespace(&a)]);
     let table = [
         (&admin, "admin", [true, true, true]),

@@ -15,7 +15,8 @@ fn a_parent_can_be_set_the_moment_both_exist() {
 
 #[test]
 fn a_hierarchy_is_refused_where_it_cannot_hold() {
-    let (api, [a, b, sub, external, absent]) = (shared(), names());
+    let api = shared();
+    let [a, b, sub, external, absent] = names();
     api.chain(&[&a, &b]);
     api.subnamespace(&a, &sub);
     api.make([namespace(&external).annotated(EXTERNAL_MANAGER, "other")]);
@@ -55,7 +56,8 @@ fn a_hierarchy_is_refused_where_it_cannot_hold() {
 
 #[test]
 fn nothing_changes_below_a_halt_but_the_halted_one_can_be_cured() {
-    let (api, [a, b, other, absent]) = (shared(), names());
+    let api = shared();
+    let [a, b, other, absent] = names();
     api.chain(&[&a, &b]);
     api.make([namespace(&other)]);
     api.unchecked().set_parent(&a, &absent).unwrap();
@@ -67,7 +69,8 @@ fn nothing_changes_below_a_halt_but_the_halted_one_can_be_cured() {
 
 #[test]
 fn a_move_that_would_overwrite_is_judged_for_each_destination() {
-    let (api, [new, top, leaf]) = (shared(), names());
+    let api = shared();
+    let [new, top, leaf] = names();
     api.chain(&[&top, &leaf]);
     api.make([
         namespace(&new),
@@ -89,7 +92,8 @@ fn a_move_that_would_overwrite_is_judged_for_each_destination() {
 
 #[test]
 fn conflicts_are_found_in_a_subtree_too_large_to_read_live() {
-    let (api, [new, top]) = (shared(), names());
+    let api = shared();
+    let [new, top] = names();
     api.make([namespace(&new), namespace(&top)]);
     api.make((0..55).map(|n| namespace(&format!("{top}-{n}")).annotated(PARENT, &*top)));
     let last = format!("{top}-54");
@@ -103,7 +107,8 @@ fn conflicts_are_found_in_a_subtree_too_large_to_read_live() {
 
 #[test]
 fn each_move_needs_the_admin_of_the_right_namespaces() {
-    let (api, [root, left, right, leaf, other, loose, user]) = (shared(), names());
+    let api = shared();
+    let [root, left, right, leaf, other, loose, user] = names();
     api.chain(&[&root, &left, &leaf]);
     api.chain(&[&root, &right]);
     api.make([namespace(&other), namespace(&loose)]);
@@ -132,7 +137,8 @@ fn each_move_needs_the_admin_of_the_right_namespaces() {
 
 #[test]
 fn annotations_move_a_namespace_only_with_the_rights_of_a_move() {
-    let (api, [root, sub, own, rich, absent, fresh, user]) = (shared(), names());
+    let api = shared();
+    let [root, sub, own, rich, absent, fresh, user] = names();
     api.make([namespace(&root), namespace(&own), namespace(&rich)]);
     api.subnamespace(&root, &sub);
     api.grant("", "namespace-editor", &user);
@@ -165,7 +171,8 @@ fn annotations_move_a_namespace_only_with_the_rights_of_a_move() {
 
 #[test]
 fn an_external_root_cannot_smuggle_in_a_parent() {
-    let (api, [rich, mine, user]) = (shared(), names());
+    let api = shared();
+    let [rich, mine, user] = names();
     api.make([namespace(&rich), namespace(&mine).annotated(EXTERNAL_MANAGER, "other")]);
     api.unchecked().set_parent(&mine, &rich).unwrap();
     api.grant("", "namespace-editor", &user);
@@ -179,7 +186,8 @@ fn an_external_root_cannot_smuggle_in_a_parent() {
 
 #[test]
 fn only_a_cluster_admin_cures_an_orphan() {
-    let (api, [orphan, own, absent, user, operator]) = (shared(), names());
+    let api = shared();
+    let [orphan, own, absent, user, operator] = names();
     api.make([namespace(&own), namespace(&orphan)]);
     api.grant(&orphan, "admin", &user);
     api.grant(&own, "admin", &user);
@@ -213,7 +221,8 @@ fn only_a_cluster_admin_cures_an_orphan() {
 
 #[test]
 fn the_child_of_an_unmanaged_parent_needs_only_the_new_parents_admin() {
-    let (api, [child, parent, user]) = (shared(), names());
+    let api = shared();
+    let [child, parent, user] = names();
     api.make([namespace(&child), namespace(&parent)]);
     api.grant(&child, "admin", &user);
     api.unchecked().set_parent(&child, OUTSIDE).unwrap();
@@ -224,7 +233,8 @@ fn the_child_of_an_unmanaged_parent_needs_only_the_new_parents_admin() {
 
 #[test]
 fn a_whole_tree_is_applied_in_any_order() {
-    let (api, [a, b, c, d, sub]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, d, sub] = names();
     api.make([namespace(&c).annotated(PARENT, &*b), namespace(&d).annotated(PARENT, &*c)]);
     assert_has(&api.await_conditions(&c, &["ParentMissing"]), &[&b]);
     api.make([namespace(&b).annotated(PARENT, &*a), role(&b, "r")]);
@@ -244,7 +254,8 @@ fn a_whole_tree_is_applied_in_any_order() {
 
 #[test]
 fn only_the_managers_own_account_passes_unchecked() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     let neighbour = "system:serviceaccount:hnc-system:default";
     api.make([namespace(&a)]);
     api.grant(&a, "admin", neighbour);
@@ -276,7 +287,9 @@ fn a_source_is_checked_the_moment_its_namespace_becomes_a_parent() {
 
 #[test]
 fn the_garbage_collector_takes_nobody_out_of_a_tree() {
-    let (cluster, api, [root, child]) = (shared_cluster(), shared(), names());
+    let cluster = shared_cluster();
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     let nobody = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "absent", "uid": "0"}]);
     api.patch(&HIERARCHIES, &child, "hierarchy", json!({"metadata": {"ownerReferences": nobody}})).unwrap();
@@ -287,7 +300,8 @@ fn the_garbage_collector_takes_nobody_out_of_a_tree() {
 
 #[test]
 fn a_hierarchy_and_an_annotation_cannot_each_stand_in_for_the_other() {
-    let (api, [root, sub, loose, user]) = (shared(), names());
+    let api = shared();
+    let [root, sub, loose, user] = names();
     api.make([namespace(&root), namespace(&loose), hierarchy(&loose, json!({})).finalized()]);
     api.subnamespace(&root, &sub);
     api.grant(&sub, "admin", &user);

@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn the_included_label_is_set_by_admission_and_by_nobody_else() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     assert_eq!(api.create(&namespace(&a)).unwrap()["metadata"]["labels"][INCLUDED], "true");
     assert_eq!(
         api.edit_namespace(&a, label(INCLUDED, Value::Null)).unwrap()["metadata"]["labels"][INCLUDED],
@@ -27,7 +28,8 @@ fn the_included_label_is_set_by_admission_and_by_nobody_else() {
 
 #[test]
 fn tree_labels_and_the_parent_label_cannot_be_edited() {
-    let (api, [a, b, c]) = (shared(), names());
+    let api = shared();
+    let [a, b, c] = names();
     api.chain(&[&a, &b]);
     for (name, value) in [(&c, json!("1")), (&a, json!("2")), (&a, Value::Null)] {
         denied(api.edit_namespace(&b, label(&tree_label(name), value)), 403, &["tree label"]);
@@ -42,7 +44,8 @@ fn tree_labels_and_the_parent_label_cannot_be_edited() {
 
 #[test]
 fn a_cluster_admin_gives_an_external_root_its_ancestors() {
-    let (api, [root, child, org, real, user]) = (shared(), names());
+    let api = shared();
+    let [root, child, org, real, user] = names();
     api.make([
         namespace(&real),
         namespace(&root).annotated(EXTERNAL_MANAGER, "other").labelled("team.example/cost", "7"),
@@ -77,7 +80,8 @@ fn a_cluster_admin_gives_an_external_root_its_ancestors() {
 
 #[test]
 fn subnamespaces_are_deleted_through_their_anchors() {
-    let (api, [root, sub, plain, full, stray]) = (shared(), names());
+    let api = shared();
+    let [root, sub, plain, full, stray] = names();
     api.make([namespace(&root)]);
     api.subnamespace(&root, &sub);
     denied(api.delete(&NAMESPACES, "", &sub), 403, &["is a subnamespace", "delete the anchor"]);
@@ -91,7 +95,8 @@ fn subnamespaces_are_deleted_through_their_anchors() {
 
 #[test]
 fn in_a_terminating_namespace_every_delete_is_admitted() {
-    let (api, [root, going, sub, below, user]) = (shared(), names());
+    let api = shared();
+    let [root, going, sub, below, user] = names();
     api.chain(&[&root, &going]);
     api.subnamespace(&going, &sub);
     api.chain(&[&sub, &below]);

@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn a_copy_can_be_neither_forged_changed_nor_deleted() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([secret(&a, "s", ""), secret(&b, "own", "")]);
     api.await_object(&SECRETS, &b, "s");
@@ -43,7 +44,8 @@ fn a_copy_can_be_neither_forged_changed_nor_deleted() {
 
 #[test]
 fn bad_selectors_are_refused_in_parents_and_in_leaves() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     for place in [&a, &b] {
         let source = |key: &str, value: &str| secret(place, "s", "").annotated(key, value);
@@ -68,7 +70,8 @@ fn bad_selectors_are_refused_in_parents_and_in_leaves() {
 
 #[test]
 fn a_source_may_not_replace_a_descendants_own() {
-    let (api, [a, b, c]) = (shared(), names());
+    let api = shared();
+    let [a, b, c] = names();
     api.chain(&[&a, &b, &c]);
     api.make([secret(&c, "s", "bWluZQ=="), config_map(&c, "m")]);
     denied(api.create(&secret(&a, "s", "")), 409, &["would overwrite", &c]);
@@ -83,7 +86,8 @@ fn a_source_may_not_replace_a_descendants_own() {
 
 #[test]
 fn kinds_that_do_not_propagate_are_not_judged() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.make([namespace(&a)]);
     let account = object("v1", "ServiceAccount", &a, "x", json!({}))
         .labelled(INHERITED_FROM, "y")

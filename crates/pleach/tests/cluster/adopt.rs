@@ -114,8 +114,11 @@ fn saved(folder: &Path, prefix: &str) -> Vec<String> {
 #[test]
 fn nothing_is_rewritten_wherever_it_is_interrupted_and_hnc_can_come_back() {
     let (mut cluster, installation) = built_by_hnc("registry.example/hnc-manager:v1.1.0");
-    let (api, folder, port) = (cluster.admin(), tempfile::tempdir().unwrap(), free_port().unwrap());
-    let (before, url) = (versions(&api), format!("--webhook-url=https://127.0.0.1:{port}"));
+    let api = cluster.admin();
+    let folder = tempfile::tempdir().unwrap();
+    let port = free_port().unwrap();
+    let before = versions(&api);
+    let url = format!("--webhook-url=https://127.0.0.1:{port}");
     let backups = format!("--backup-dir={}", folder.path().display());
 
     let shown = api.pleach(&["adopt", "--dry-run"]).ok();
@@ -193,7 +196,8 @@ fn nothing_is_rewritten_wherever_it_is_interrupted_and_hnc_can_come_back() {
 #[test]
 fn an_unknown_release_is_refused_and_a_missing_deployment_is_inferred() {
     let (mut cluster, _) = built_by_hnc("registry.example/hnc-manager:v2.3.1");
-    let (api, folder) = (cluster.admin(), tempfile::tempdir().unwrap());
+    let api = cluster.admin();
+    let folder = tempfile::tempdir().unwrap();
     let adopt = ["adopt", "--yes", "--image=pleach:1", &format!("--backup-dir={}", folder.path().display())];
     api.pleach(&adopt).fails_in_one_line(&["HNC v2.3.1", "not a version"]);
     for name in [MANAGER, "hnc-controller-manager-ha", "hnc-resourcelist-apiextension"] {
@@ -251,7 +255,8 @@ fn an_unknown_release_is_refused_and_a_missing_deployment_is_inferred() {
 #[test]
 fn the_flags_of_an_hnc_that_is_stopped_or_elsewhere_are_not_lost() {
     let cluster = Cluster::bare(DEFAULT_VERSION);
-    let (api, folder) = (cluster.admin(), tempfile::tempdir().unwrap());
+    let api = cluster.admin();
+    let folder = tempfile::tempdir().unwrap();
     let stopped = hnc::deployment(MANAGER, "hnc-manager:v1.1.0", 0, &ARGUMENTS);
     let elsewhere = json!(hnc::installation("v1alpha2", stopped)).to_string().replace("hnc-system", "hnc");
     api.make(

@@ -70,7 +70,9 @@ fn build(api: &Api) {
 #[test]
 fn v1alpha1_is_upgraded_whole_wherever_that_is_interrupted() {
     let mut cluster = Cluster::bare("1.21.2");
-    let (api, folder, port) = (cluster.admin(), tempfile::tempdir().unwrap(), free_port().unwrap());
+    let api = cluster.admin();
+    let folder = tempfile::tempdir().unwrap();
+    let port = free_port().unwrap();
     build(&api);
     let uids = || {
         [(&ROLES, "reader"), (&SECRETS, "token"), (&SECRETS, "release")]

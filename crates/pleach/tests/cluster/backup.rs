@@ -68,8 +68,10 @@ fn state(api: &Api) -> BTreeMap<String, Value> {
 
 #[test]
 fn a_backup_gives_a_new_cluster_the_same_trees_and_copies() {
-    let (folder, old) = (tempfile::tempdir().unwrap(), Cluster::running(&FLAGS));
-    let (api, path) = (old.admin(), folder.path().join("backup.yaml"));
+    let folder = tempfile::tempdir().unwrap();
+    let old = Cluster::running(&FLAGS);
+    let api = old.admin();
+    let path = folder.path().join("backup.yaml");
     let file = path.to_str().unwrap();
     populate(&api);
     old.await_idle();
@@ -84,7 +86,8 @@ fn a_backup_gives_a_new_cluster_the_same_trees_and_copies() {
     api.pleach(&["backup", file, "--sources=all"]).ok();
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
     assert_has(&api.pleach(&["restore", file]).ok(), &["0 of ", "0 conflicts"]);
-    let (expected, whole) = (state(&api), std::fs::read_to_string(&path).unwrap());
+    let expected = state(&api);
+    let whole = std::fs::read_to_string(&path).unwrap();
     drop(old);
 
     let mut new = Cluster::installed();
@@ -143,7 +146,8 @@ fn a_backup_gives_a_new_cluster_the_same_trees_and_copies() {
 
 #[test]
 fn a_namespace_that_another_tool_restores_gets_its_true_tree_labels() {
-    let (api, [root, plain, sub, stranger]) = (shared(), names());
+    let api = shared();
+    let [root, plain, sub, stranger] = names();
     api.chain(&[&root]);
     let restored = |name: &str| hnc::in_tree(&[name, &stranger]).labelled(INCLUDED, "true");
     let created = api.create(&restored(&plain)).unwrap();

@@ -9,11 +9,9 @@ use crate::support::*;
 
 fn set_bundles(api: &Api, kind: &KindInfo, name: &str, pem: &str) {
     let mut webhooks = api.get(kind, "", name)["webhooks"].clone();
-    webhooks
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .for_each(|webhook| webhook["clientConfig"]["caBundle"] = json!(BASE64_STANDARD.encode(pem)));
+    for webhook in webhooks.as_array_mut().unwrap().iter_mut() {
+        webhook["clientConfig"]["caBundle"] = json!(BASE64_STANDARD.encode(pem));
+    }
     api.patch(kind, "", name, json!({"webhooks": webhooks})).unwrap();
 }
 
@@ -63,7 +61,8 @@ fn the_certificate_rotates_and_heals_with_no_restart() {
 #[test]
 fn with_a_mounted_certificate_it_is_ready_only_once_trusted() {
     let mut cluster = Cluster::installed();
-    let (api, folder) = (cluster.admin(), tempfile::tempdir().unwrap());
+    let api = cluster.admin();
+    let folder = tempfile::tempdir().unwrap();
     let flags =
         ["--enable-internal-cert-management=false", &format!("--cert-dir={}", folder.path().display())];
     cluster.manager = Some(cluster.pleach().spawn(&flags).unwrap());

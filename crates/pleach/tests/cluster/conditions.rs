@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn a_hierarchy_appears_only_once_it_has_something_to_hold() {
-    let (api, [root, c, b, lone]) = (shared(), names());
+    let api = shared();
+    let [root, c, b, lone] = names();
     api.chain(&[&lone]);
     api.chain(&[&root, &b]);
     api.chain(&[&root, &c]);
@@ -24,7 +25,8 @@ fn a_hierarchy_appears_only_once_it_has_something_to_hold() {
 
 #[test]
 fn a_halt_freezes_copies_until_it_ends() {
-    let (api, [root, a, b, absent]) = (shared(), names());
+    let api = shared();
+    let [root, a, b, absent] = names();
     api.chain(&[&root, &a, &b]);
     api.make([role(&root, "from-root"), role(&a, "old")]);
     api.await_object(&ROLES, &b, "old");
@@ -56,7 +58,8 @@ fn a_halt_freezes_copies_until_it_ends() {
 
 #[test]
 fn a_cycle_halts_its_members_and_all_below() {
-    let (api, [a, b, c, below, user]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, below, user] = names();
     api.chain(&[&a, &b, &c, &below]);
     api.grant(&c, "admin", &user);
     api.unchecked().set_parent(&a, &c).unwrap();
@@ -77,7 +80,8 @@ fn a_cycle_halts_its_members_and_all_below() {
 
 #[test]
 fn any_stored_parent_gives_a_condition_and_stops_nothing_else() {
-    let (api, [a, b, c]) = (shared(), names());
+    let api = shared();
+    let [a, b, c] = names();
     api.make([namespace(&a), namespace(&b), namespace(&c)]);
     let table = [
         (&a, OUTSIDE, "IllegalParent", "unmanaged namespace"),
@@ -95,7 +99,8 @@ fn any_stored_parent_gives_a_condition_and_stops_nothing_else() {
 
 #[test]
 fn bad_configuration_is_reported_in_full_and_stops_nothing() {
-    let (api, [parent, stray, child]) = (shared(), names());
+    let api = shared();
+    let [parent, stray, child] = names();
     api.make([
         namespace(&parent),
         role(&parent, "r"),
@@ -120,7 +125,8 @@ fn bad_configuration_is_reported_in_full_and_stops_nothing() {
 
 #[test]
 fn a_status_that_a_user_overwrites_is_put_back() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.patch(&HIERARCHIES, &a, "hierarchy", json!({"status": {"children": ["nonsense"]}})).unwrap();
     eventually_eq(|| api.hierarchy(&a)["status"].clone(), json!({"children": [b]}));

@@ -18,9 +18,9 @@ struct Machine {
 impl Machine {
     fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
-        ["tmp", "bin", "programs"]
-            .iter()
-            .for_each(|folder| std::fs::create_dir(root.path().join(folder)).unwrap());
+        for folder in ["tmp", "bin", "programs"] {
+            std::fs::create_dir(root.path().join(folder)).unwrap();
+        }
         let found = programs(DEFAULT_VERSION);
         for program in [found.etcd, found.api_server, found.controller_manager, found.kubectl.unwrap()] {
             symlink(&program, root.path().join("programs").join(program.file_name().unwrap())).unwrap();
@@ -84,7 +84,8 @@ fn the_demo_installs_its_programs_shows_acme_and_cleans_up() {
     machine.script("conda", &install);
     let ran = Ran::of(&mut machine.demo("bin"));
     assert_has(&ran.stderr, &["micromamba could not install", "no such package", "with conda"]);
-    let (shown, readme) = (ran.ok(), std::fs::read_to_string(xtask::root().join("README.md")).unwrap());
+    let shown = ran.ok();
+    let readme = std::fs::read_to_string(xtask::root().join("README.md")).unwrap();
     let plan = readme.split_once("examples/reorg.yaml\n").unwrap().1.split_once("```").unwrap().0;
     assert_has(
         &shown,
@@ -150,9 +151,9 @@ fn programs_that_cannot_be_had_are_named_with_the_remedy() {
         std::fs::read_dir(machine.path(".cache/pleach")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(cached.collect::<Vec<_>>(), ["kubernetes-1.34.3.lock"]);
 
-    ["etcd", "kube-apiserver", "kube-controller-manager"]
-        .iter()
-        .for_each(|name| machine.script(name, "echo 'out of order'; exit 3"));
+    for name in ["etcd", "kube-apiserver", "kube-controller-manager"] {
+        machine.script(name, "echo 'out of order'; exit 3");
+    }
     let ran = Ran::of(&mut machine.demo("bin"));
     assert_has(&ran.stderr, &["etcd has stopped", "out of order"]);
     assert_eq!((ran.code, machine.scratch().len()), (Some(1), 0));

@@ -8,7 +8,8 @@ const MINE: &str = "bWluZSBhbG9uZQ==";
 
 #[test]
 fn a_displaced_object_is_kept_for_the_admins_and_can_be_restored() {
-    let (api, [root, child, admin, editor]) = (shared(), names());
+    let api = shared();
+    let [root, child, admin, editor] = names();
     api.chain(&[&root, &child]);
     api.grant(&child, "admin", &admin);
     api.grant(&child, "edit", &editor);
@@ -18,9 +19,11 @@ fn a_displaced_object_is_kept_for_the_admins_and_can_be_restored() {
     api.unchecked().make([secret(&root, "token", "")]);
     eventually(|| api.get(&SECRETS, &child, "token")["metadata"]["labels"][INHERITED_FROM] == root);
 
-    let (admin, list) = (api.user(&admin), format!("displaced -n {child}"));
+    let admin = api.user(&admin);
+    let list = format!("displaced -n {child}");
     api.user(&editor).hns(&list).fails_with(&["forbidden"]);
-    let (table, rows) = (admin.hns(&list).ok(), admin.hns(&format!("{list} -o json")).ok());
+    let table = admin.hns(&list).ok();
+    let rows = admin.hns(&format!("{list} -o json")).ok();
     let event = api.await_event(&child, "token", "ObjectDisplaced").to_string();
     let record = text(&serde_json::from_str::<Value>(&rows).unwrap()[0]["record"]).to_owned();
     assert_has(&table, &["Secret/token", &record, &root]);
@@ -49,7 +52,8 @@ fn a_displaced_object_is_kept_for_the_admins_and_can_be_restored() {
 
 #[test]
 fn an_object_that_cannot_be_kept_is_not_replaced() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     let refusal =
         policy(&child, "displacedobjects", &["CREATE"], "false", "'no: ' + string(object.spec.resource)");
@@ -71,7 +75,8 @@ fn an_object_that_cannot_be_kept_is_not_replaced() {
 
 #[test]
 fn a_refused_replacement_leaves_no_record_and_a_deleted_record_is_made_again() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     let mine = secret(&child, "token", MINE).with("type", json!("example.com/mine"));
     let refuse = |verb, test: &str| policy(&child, "secrets", &[verb], test, "'no'");
@@ -112,7 +117,8 @@ fn a_refused_replacement_leaves_no_record_and_a_deleted_record_is_made_again() {
 
 #[test]
 fn a_service_gets_back_its_node_port_though_the_copy_has_its_address() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     let service = |namespace: &str, kind: &str| {
         object("v1", "Service", namespace, "web", json!({"spec": {"type": kind, "ports": [{"port": 80}]}}))

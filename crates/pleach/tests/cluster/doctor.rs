@@ -31,7 +31,8 @@ fn finds(api: &Api, expected: &[&str], fragments: &[&str]) {
 #[test]
 fn each_fault_is_found_and_has_a_remedy() {
     let mut cluster = Cluster::bare(DEFAULT_VERSION);
-    let (api, [root, sub, orphan]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, sub, orphan] = names();
     finds(&api, &["crds fault"], &["pleach install"]);
     cluster.install();
     finds(&api, &["webhooks fault", "certificate fault"], &["admission does not answer"]);

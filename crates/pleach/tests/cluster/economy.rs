@@ -5,15 +5,20 @@ use crate::support::*;
 #[test]
 fn each_copy_takes_one_write_and_other_objects_no_webhook_call() {
     let cluster = Cluster::running(&[]);
-    let (api, [root, lone]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, lone] = names();
     api.make([namespace(&root), namespace(&lone)]);
     // With this many children, the manager confirms the batch with lists instead of single reads.
     let children: Vec<_> = (0..40).map(|number| format!("{root}-{number}")).collect();
-    children.iter().for_each(|child| api.make([namespace(child), hierarchy(child, json!({"parent": root}))]));
+    for child in &children {
+        api.make([namespace(child), hierarchy(child, json!({"parent": root}))]);
+    }
     api.barrier();
     cluster.await_idle();
     api.make((0..3).map(|number| role(&root, &format!("shared-{number}"))));
-    children.iter().for_each(|child| drop(api.await_object(&ROLES, child, "shared-2")));
+    for child in &children {
+        api.await_object(&ROLES, child, "shared-2");
+    }
     api.patch(&ROLES, &root, "shared-0", label("changed", "yes")).unwrap();
     eventually(|| {
         children

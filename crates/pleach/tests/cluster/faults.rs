@@ -33,7 +33,8 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let cluster = Cluster::installed();
-        let (proxy, api) = (Proxy::start(&cluster, &cluster.pleach().kubeconfig), cluster.admin());
+        let proxy = Proxy::start(&cluster, &cluster.pleach().kubeconfig);
+        let api = cluster.admin();
         let mut rig = Self { proxy, api, cluster };
         rig.start();
         let api = &rig.api;
@@ -103,7 +104,8 @@ impl Rig {
                 .unwrap_or(Fate::Cut),
         });
         begin(&self.api);
-        let (flag, mut kills) = (format!("--kubeconfig={}", self.proxy.kubeconfig.display()), 0);
+        let flag = format!("--kubeconfig={}", self.proxy.kubeconfig.display());
+        let mut kills = 0;
         while !done(&self.api) {
             eventually(|| writes.load(Ordering::Relaxed) >= 2 || done(&self.api));
             self.cluster.stop();
@@ -141,7 +143,8 @@ fn kills_during_copying_a_move_and_a_cascade() {
     rig.await_kept(&before, nothing);
     assert!(rig.cluster.writes_with("delete").is_empty());
 
-    let (before, moved) = (rig.uids(), &MEMBERS[..5]);
+    let before = rig.uids();
+    let moved = &MEMBERS[..5];
     let done = |api: &Api| {
         moved.iter().all(|at| api.has(&SECRETS, at, "new") && !api.has(&ROLE_BINDINGS, at, "old"))
     };
@@ -163,7 +166,8 @@ fn kills_during_copying_a_move_and_a_cascade() {
 fn changes_while_the_manager_and_its_webhooks_are_off() {
     let mut rig = Rig::new();
     rig.cluster.stop();
-    let (api, before) = (&rig.api, rig.uids());
+    let api = &rig.api;
+    let before = rig.uids();
     api.delete(&VALIDATING_WEBHOOKS, "", VALIDATING).unwrap();
     api.delete(&MUTATING_WEBHOOKS, "", MUTATING).unwrap();
     eventually(|| api.set_parent("full", "new").is_ok());
@@ -209,11 +213,13 @@ fn a_watch_that_expires_and_a_relist_that_is_cut_short() {
     let rig = Rig::new();
     // Add enough Secrets for the list to have more than one page.
     rig.api.make((0..40).map(|number| secret("bystander", &format!("filler-{number}"), "")));
-    let (before, cuts) = (rig.uids(), Arc::<AtomicUsize>::default());
+    let before = rig.uids();
+    let cuts = Arc::<AtomicUsize>::default();
     rig.proxy.stall("secrets");
     rig.api.delete(&SECRETS, "team", "team").unwrap();
     rig.api.make([secret("old", "missed", "")]);
-    let (mut expired, counted) = (false, cuts.clone());
+    let mut expired = false;
+    let counted = cuts.clone();
     rig.proxy.rule(move |asked| {
         if asked.watches("secrets") && !std::mem::replace(&mut expired, true) {
             let status = json!({"kind": "Status", "metadata": {}, "code": 410, "reason": "Expired"});
@@ -231,7 +237,9 @@ fn a_watch_that_expires_and_a_relist_that_is_cut_short() {
 #[test]
 fn a_watch_that_silently_stalls_leaks_nothing_and_is_replaced() {
     let rig = Rig::new();
-    let (api, before, left) = (&rig.api, rig.uids(), ["full", "under"]);
+    let api = &rig.api;
+    let before = rig.uids();
+    let left = ["full", "under"];
     rig.proxy.stall("hierarchyconfigurations");
     api.set_parent("full", "new").unwrap();
     api.make([secret("team", "after-they-left", "")]);
@@ -250,7 +258,9 @@ fn a_watch_that_silently_stalls_leaks_nothing_and_is_replaced() {
 #[test]
 fn throttling_server_errors_and_slow_replies() {
     let rig = Rig::new();
-    let (api, before, mut turn) = (rig.api.unchecked(), rig.uids(), 0);
+    let api = rig.api.unchecked();
+    let before = rig.uids();
+    let mut turn = 0;
     let failure = |code: u16| {
         Fate::Answer(code, json!({"kind": "Status", "code": code, "message": "injected"}).to_string())
     };
@@ -277,7 +287,9 @@ fn throttling_server_errors_and_slow_replies() {
     let noted = times.clone();
     rig.proxy.rule(move |asked| {
         let mut times = noted.lock().unwrap();
-        times.extend(asked.line.starts_with("POST /api/v1/namespaces/bystander/secrets").then(Instant::now));
+        if asked.line.starts_with("POST /api/v1/namespaces/bystander/secrets") {
+            times.push(Instant::now());
+        }
         if times.len() == 1 && asked.line.contains("bystander/secrets") { failure(429) } else { Fate::Pass }
     });
     api.make([secret("old", "patient", "")]);
@@ -352,11 +364,14 @@ fn a_crd_that_arrives_late_goes_and_returns_beside_a_broken_api() {
 #[test]
 fn a_cycle_that_is_stored_without_admission() {
     let rig = Rig::new();
-    let (api, before) = (&rig.api, rig.uids());
+    let api = &rig.api;
+    let before = rig.uids();
     for (child, parent) in [("old", "new"), ("new", "old")] {
         api.unchecked().set_parent(child, parent).unwrap();
     }
-    ["old", "new"].iter().for_each(|member| drop(api.await_conditions(member, &["InCycle"])));
+    for member in ["old", "new"] {
+        api.await_conditions(member, &["InCycle"]);
+    }
     rig.await_kept(&before, nothing);
     api.set_parent("old", "").unwrap();
     api.await_object(&SECRETS, "new", "old");
@@ -365,9 +380,11 @@ fn a_cycle_that_is_stored_without_admission() {
 
 #[test]
 fn the_longest_names_and_the_largest_object() {
-    let (api, [stem]) = (shared(), names());
+    let api = shared();
+    let [stem] = names();
     let [root, sub] = ['r', 's'].map(|end| format!("{stem:x<62}{end}"));
-    let (name, large) = ("n".repeat(253), "QUJD".repeat((1 << 20) / 3));
+    let name = "n".repeat(253);
+    let large = "QUJD".repeat((1 << 20) / 3);
     api.make([namespace(&root), quota(&root, &name, json!({"secrets": 9}))]);
     api.subnamespace(&root, &sub);
     api.await_used(&root, &name, "secrets", "0");
@@ -377,7 +394,8 @@ fn the_longest_names_and_the_largest_object() {
         role(&sub, "Mixed:Case:"),
     ]);
     let uids = || [api.uid(&SECRETS, &sub, &name), api.uid(&ROLES, &sub, "Mixed:Case:")];
-    let (before, inherited) = (uids(), large.replace("QUJD", "REVG"));
+    let before = uids();
+    let inherited = large.replace("QUJD", "REVG");
     api.unchecked().make([secret(&root, &name, &inherited)]);
     api.unchecked().patch(&ROLES, &root, "Mixed:Case:", annotation(NONE, Value::Null)).unwrap();
     eventually(|| api.get(&SECRETS, &sub, &name)["data"]["key"] == inherited);

@@ -26,7 +26,8 @@ fn isolation() -> Value {
 
 /// Gives a user `edit` from the platform's namespace, and has the tenant put a finalizer on the copy.
 fn held_binding() -> (Team, String) {
-    let (team, [leaver]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [leaver] = names();
     team.api.make([binding(&team.platform, "access", "edit", &leaver)]);
     eventually(|| team.api.may(&leaver, "create", "", "pods", &team.name));
     // The manager would keep the second finalizer only on a PersistentVolumeClaim.
@@ -124,7 +125,8 @@ const TIER: &str = "team.example/tier";
 /// Has a ClusterTenancyPolicy select a child by a managed label.
 /// Returns a tenant of the unbound root, that root, and the policy's name.
 fn selected_by_a_managed_label() -> (Api, String, String) {
-    let (api, [root, child, name]) = (shared(), names());
+    let api = shared();
+    let [root, child, name] = names();
     api.chain(&[&root, &child]);
     api.set_spec(&child, json!({"labels": pairs(&[(TIER, &name)])})).unwrap();
     api.impose(
@@ -152,7 +154,8 @@ fn an_external_root_takes_no_descendant_from_a_cluster_policy_in_two_requests() 
 
 #[test]
 fn a_label_on_an_unbound_ancestor_raises_no_boundary() {
-    let (api, [root, child, name]) = (shared(), names());
+    let api = shared();
+    let [root, child, name] = names();
     api.chain(&[&root, &child]);
     api.edit_namespace(&child, label("tier", &*name)).unwrap();
     let spec = isolation().with("namespaceSelector", json!({"matchLabels": {"tier": name}}));
@@ -169,7 +172,8 @@ fn make_author(team: &Team, namespace: &str) {
 
 #[test]
 fn deleting_a_subnamespace_with_a_policy_needs_its_author() {
-    let (team, [held]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [held] = names();
     team.subnamespace(&team.name, &held);
     team.api.impose(&held, floor(), 1);
     refused(team.tenant.delete(&ANCHORS, &team.name, &held), 403, &["TenancyPolicy", &format!("{held}/p")]);
@@ -181,7 +185,8 @@ fn deleting_a_subnamespace_with_a_policy_needs_its_author() {
 
 #[test]
 fn a_cascade_over_a_subnamespace_with_a_policy_needs_its_author() {
-    let (team, [mid, held]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [mid, held] = names();
     team.subnamespace(&team.name, &mid);
     team.subnamespace(&mid, &held);
     team.api.impose(&held, floor(), 1);
@@ -201,7 +206,8 @@ fn a_cascade_over_a_subnamespace_with_a_policy_needs_its_author() {
 
 #[test]
 fn an_early_expiry_deletes_no_subnamespace_with_a_policy() {
-    let (team, [held]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [held] = names();
     let Team { api, tenant, platform, name, .. } = &team;
     api.impose(platform, json!({"subnamespaces": {"ttl": "1h"}}), 2);
     team.subnamespace(name, &held);
@@ -246,7 +252,8 @@ fn a_tenants_quota_keeps_no_binding_of_the_platforms_out() {
 
 #[test]
 fn replacing_an_anchor_keeps_its_expiry() {
-    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [sub] = names();
     team.api.impose(&team.platform, json!({"subnamespaces": {"ttl": "1h"}}), 2);
     team.subnamespace(&team.name, &sub);
     let stored = team.api.get(&ANCHORS, &team.name, &sub);
@@ -266,7 +273,8 @@ fn a_tenant_cannot_take_the_name_of_a_dns_namespace() {
 
 #[test]
 fn a_tenant_cannot_take_the_free_name_of_an_exception() {
-    let (Team { api, tenant, platform, name, .. }, [free]) = (Team::new(shared(), "edit"), names());
+    let Team { api, tenant, platform, name, .. } = Team::new(shared(), "edit");
+    let [free] = names();
     let exception = json!({"namespace": free, "enforce": "privileged", "reason": "an agent"});
     api.make([tenancy(
         &platform,
@@ -279,7 +287,8 @@ fn a_tenant_cannot_take_the_free_name_of_an_exception() {
 
 #[test]
 fn a_tenant_cannot_take_a_free_name_that_a_boundary_is_open_to() {
-    let (Team { api, tenant, platform, name, .. }, [free]) = (Team::new(shared(), "edit"), names());
+    let Team { api, tenant, platform, name, .. } = Team::new(shared(), "edit");
+    let [free] = names();
     let peer = json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": free}}});
     api.make([tenancy(
         &platform,
@@ -310,7 +319,8 @@ fn a_token_for_the_servers_own_audience_is_withheld() {
 
 #[test]
 fn a_network_policy_whose_name_only_begins_like_a_boundarys_is_inherited() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     api.make([network_policy(&root, "pleach-boundary-db", json!({}))]);
     api.await_object(&NETWORK_POLICIES, &child, "pleach-boundary-db");
@@ -318,7 +328,8 @@ fn a_network_policy_whose_name_only_begins_like_a_boundarys_is_inherited() {
 
 #[test]
 fn a_network_policy_with_a_boundarys_name_says_that_it_is_not_inherited() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     for name in [BOUNDARY, "pleach-boundary-2"] {
         api.make([network_policy(&root, name, json!({}))]);
@@ -352,7 +363,8 @@ fn no_policy_binds_the_managers_own_namespace() {
 
 #[test]
 fn an_exception_to_privileged_sets_the_label() {
-    let (api, [root, legacy]) = (shared(), names());
+    let api = shared();
+    let [root, legacy] = names();
     api.chain(&[&root, &legacy]);
     let exception = json!({"namespace": legacy, "enforce": "privileged", "reason": "an agent"});
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline", "exceptions": [exception]}}), 2);
@@ -411,7 +423,8 @@ fn a_deleted_object_with_a_finalizer_keeps_no_copy_out() {
 
 #[test]
 fn a_finalizer_on_a_source_keeps_none_of_its_copies() {
-    let (team, [sub, leaver]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [sub, leaver] = names();
     team.subnamespace(&team.name, &sub);
     team.api.make([binding(&team.name, "access", "edit", &leaver)]);
     team.api.await_object(&ROLE_BINDINGS, &sub, "access");
@@ -426,7 +439,9 @@ fn a_stream_of_updates_keeps_no_revoked_binding() {
     let is_gone = AtomicBool::new(false);
     std::thread::scope(|scope| {
         for writer in 0..3 {
-            let (tenant, is_gone, name) = (&tenant, &is_gone, &name);
+            let tenant = &tenant;
+            let is_gone = &is_gone;
+            let name = &name;
             scope.spawn(move || {
                 for round in (0..3000).take_while(|_| !is_gone.load(Ordering::SeqCst)) {
                     let finalizers = [format!("example.com/hold-{writer}-{round}")];
@@ -448,7 +463,8 @@ fn a_stream_of_updates_keeps_no_revoked_binding() {
 
 #[test]
 fn deleting_a_subnamespace_sheds_only_a_label_that_the_tenant_chose() {
-    let (team, [chosen, imposed, tier]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [chosen, imposed, tier] = names();
     let Team { api, tenant, name: top, .. } = &team;
     let labelled = json!({"labels": pairs(&[(TIER, &tier)])});
     tenant.make([anchor(top, &chosen).with("spec", labelled.clone()), anchor(top, &imposed)]);
@@ -467,7 +483,8 @@ fn deleting_a_subnamespace_sheds_only_a_label_that_the_tenant_chose() {
 
 #[test]
 fn a_tenants_own_source_lifts_no_limit_of_the_platforms() {
-    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [sub] = names();
     let Team { api, tenant, platform, name, .. } = &team;
     team.subnamespace(name, &sub);
     let counted = "count/networkpolicies.networking.k8s.io";
@@ -484,7 +501,8 @@ fn a_tenants_own_source_lifts_no_limit_of_the_platforms() {
 
 #[test]
 fn a_move_raises_no_boundary() {
-    let (api, [root, selected, mover, child, name]) = (shared(), names());
+    let api = shared();
+    let [root, selected, mover, child, name] = names();
     api.chain(&[&root, &selected]);
     api.chain(&[&root, &mover, &child]);
     for labelled in [&selected, &child] {

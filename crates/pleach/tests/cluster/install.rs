@@ -10,7 +10,8 @@ const QUIET: [&str; 4] = ["manager", "--no-webhooks", "--metrics-addr=0", "--hea
 #[test]
 fn it_installs_once_and_says_what_is_in_the_way() {
     let mut cluster = Cluster::bare(DEFAULT_VERSION);
-    let (api, [a, b]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b] = names();
     let pleach = |arguments: &[&str]| run(PLEACH, &api.kubeconfig, arguments);
     pleach(&QUIET).fails_in_one_line(&["is not installed", "run `pleach install`"]);
     let powerless = cluster.sandbox.service_account_kubeconfig("default", "default").unwrap();

@@ -51,7 +51,8 @@ fn hncs_flags_work_in_gos_spellings() {
 #[test]
 fn one_manager_can_write_while_another_serves_admission() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [a, b]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b] = names();
     api.chain(&[&a]);
     eventually(|| api.config()["status"].is_object());
     cluster.await_idle();

@@ -6,7 +6,8 @@ const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 #[test]
 fn managed_keys_flow_down_and_the_highest_wins() {
-    let (api, [a, b, c]) = (shared(), names());
+    let api = shared();
+    let [a, b, c] = names();
     api.chain(&[&a, &b, &c]);
     api.set_spec(&b, json!({"labels": pairs(&[("team.example/x", "low"), ("team.example/y", "low")])}))
         .unwrap();
@@ -35,7 +36,8 @@ fn managed_keys_flow_down_and_the_highest_wins() {
 
 #[test]
 fn an_anchors_lists_replace_those_of_the_hierarchy() {
-    let (api, [parent, child]) = (shared(), names());
+    let api = shared();
+    let [parent, child] = names();
     let labels = pairs(&[("team.example/x", "anchor")]);
     api.make([namespace(&parent), anchor(&parent, &child).with("spec", json!({"labels": labels}))]);
     assert_eq!(api.await_object(&NAMESPACES, "", &child)["metadata"]["labels"]["team.example/x"], "anchor");
@@ -51,7 +53,8 @@ fn an_anchors_lists_replace_those_of_the_hierarchy() {
 
 #[test]
 fn a_label_that_the_server_rejects_costs_no_other() {
-    let (api, [a, full, sub]) = (shared(), names());
+    let api = shared();
+    let [a, full, sub] = names();
     api.chain(&[&a]);
     api.set_spec(&a, json!({"labels": pairs(&[(ENFORCE, "baseline")])})).unwrap();
     eventually_eq(|| api.labels(&a)[ENFORCE].clone(), "baseline");
@@ -72,7 +75,8 @@ fn a_label_that_the_server_rejects_costs_no_other() {
 
 #[test]
 fn what_an_orphan_keeps_cannot_be_edited_away() {
-    let (api, [top, orphan, below, absent, user]) = (shared(), names());
+    let api = shared();
+    let [top, orphan, below, absent, user] = names();
     api.chain(&[&top, &orphan, &below]);
     api.set_spec(&top, json!({"labels": pairs(&[(ENFORCE, "restricted")])})).unwrap();
     eventually_eq(|| [&orphan, &below].map(|name| api.labels(name)[ENFORCE].clone()), ["restricted"; 2]);
@@ -83,7 +87,8 @@ fn what_an_orphan_keeps_cannot_be_edited_away() {
     });
     api.barrier();
 
-    let (tenant, lowered) = (api.user(&user), label(ENFORCE, "privileged"));
+    let tenant = api.user(&user);
+    let lowered = label(ENFORCE, "privileged");
     denied(tenant.edit_namespace(&orphan, lowered.clone()), 401, &["in all namespaces"]);
     tenant.edit_namespace(&orphan, label("free", "yes")).unwrap();
     tenant.edit_namespace(&below, lowered).unwrap();
@@ -94,7 +99,8 @@ fn what_an_orphan_keeps_cannot_be_edited_away() {
 fn a_restart_does_not_count_a_rejected_label_as_present() {
     let flags = [r"--managed-namespace-label=pod-security\.kubernetes\.io/.*"];
     let mut cluster = Cluster::running(&flags);
-    let (api, [a, b]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([
         role(&a, "without").annotated(SELECT, format!("!{ENFORCE}")),
@@ -110,7 +116,8 @@ fn a_restart_does_not_count_a_rejected_label_as_present() {
 
 #[test]
 fn a_rejected_label_is_set_once_the_policy_is_lifted() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.chain(&[&a]);
     let against =
         policy(&a, "namespaces", &["UPDATE"], "!('team.example/x' in object.metadata.labels)", "'not yet'");

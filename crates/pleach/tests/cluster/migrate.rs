@@ -71,7 +71,8 @@ fn each_case_means_on_a_new_server_what_it_did_on_an_old_one() {
 fn awkward_objects_mean_the_same(old: &Api) {
     let path = xtask::root().join("crates/migrate/tests/awkward.yaml");
     for (before, mut after) in objects(&path).into_iter().zip(converted(&path)) {
-        let (home, name) = (text(&before["metadata"]["namespace"]), text(&before["metadata"]["name"]));
+        let home = text(&before["metadata"]["namespace"]);
+        let name = text(&before["metadata"]["name"]);
         shared().try_strictly(&kind_for(&after), &after).unwrap();
         after["apiVersion"] =
             json!(text(&after["apiVersion"]).replace("autoscaling/v2", "autoscaling/v2beta2"));
@@ -109,7 +110,8 @@ fn awkward_objects_mean_the_same(old: &Api) {
 
 /// Compares the table with the server's deprecation warnings, which name both releases.
 fn the_table_agrees_with(cluster: &Cluster, minor: u32) -> usize {
-    let (served, mut warnings) = (cluster.kubectl("api-versions").ok(), 0);
+    let served = cluster.kubectl("api-versions").ok();
+    let mut warnings = 0;
     for row in Table::built_in().apis.iter().filter(|row| served.lines().any(|line| line == row.version)) {
         let listed = cluster.kubectl(&format!("get --raw /apis/{}", row.version)).json();
         for kind in row
@@ -188,7 +190,9 @@ fn an_old_server_agrees_on_meanings_and_dates_and_shows_who_uses_what() {
 
 #[test]
 fn helm_cannot_upgrade_until_the_record_is_repaired() {
-    let (api, [home], chart) = (shared(), names(), tempfile::tempdir().unwrap());
+    let api = shared();
+    let [home] = names();
+    let chart = tempfile::tempdir().unwrap();
     let budget = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\nspec: {maxUnavailable: {{ .Values.most }}, selector: {matchLabels: {a: b}}}\n";
     fs::create_dir(chart.path().join("templates")).unwrap();
     fs::write(chart.path().join("templates/budget.yaml"), budget).unwrap();
@@ -203,7 +207,8 @@ fn helm_cannot_upgrade_until_the_record_is_repaired() {
     deploy("install", 1).ok();
 
     // Rewrite the release record as if the chart had been installed before the cluster's upgrade.
-    let (name, budgets) = ("sh.helm.release.v1.shop.v1", kind_of("policy/v1", "PodDisruptionBudget"));
+    let name = "sh.helm.release.v1.shop.v1";
+    let budgets = kind_of("policy/v1", "PodDisruptionBudget");
     let mut record = Record::decode(text(&api.get(&SECRETS, &home, name)["data"]["release"]), true).unwrap();
     let policy = "---\napiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: psp}\n";
     record.set(

@@ -10,7 +10,8 @@ fn config_conditions(api: &Api) -> Vec<String> {
 #[test]
 fn each_mode_does_what_it_says_and_no_change_of_mode_replaces_a_copy() {
     let cluster = Cluster::running(&["--suppress-object-tags=false"]);
-    let (api, [a, b, c]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b, c] = names();
     api.chain(&[&a, &b, &c]);
     api.make([secret(&a, "plain", ""), secret(&c, "own", "")]);
     api.make((0..8).map(|n| secret(&a, &format!("opted-{n}"), "").annotated(ALL, "true")));
@@ -71,7 +72,8 @@ fn each_mode_does_what_it_says_and_no_change_of_mode_replaces_a_copy() {
 #[test]
 fn the_configuration_and_the_metrics_report_every_fault() {
     let cluster = Cluster::running(&[]);
-    let (api, [a, b, orphans @ ..]) = (cluster.admin(), names::<6>());
+    let api = cluster.admin();
+    let [a, b, orphans @ ..] = names::<6>();
     api.chain(&[&a, &b]);
     api.make([secret(&a, "s", ""), role(&a, "r")]);
     let entries = ["widgets", "nodes", "secrets", "secret", "roles", "bindings", "deployments"];

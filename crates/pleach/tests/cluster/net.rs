@@ -59,7 +59,8 @@ const BLOCKS: &str = "10.1.2.3/8|010.0.0.0/8|10.0.0.0/08|10.0.0.0|10.0.0.0/33|10
 
 #[test]
 fn a_real_server_agrees_with_our_validation_and_defaults() {
-    let (api, [home]) = (shared(), names());
+    let api = shared();
+    let [home] = names();
     api.make([namespace(&home)]);
     let block = |block: &str| {
         let ranges: Vec<_> = block.split(' ').collect();
@@ -77,7 +78,8 @@ fn a_real_server_agrees_with_our_validation_and_defaults() {
         "name: a, b: c",
     ];
     let rests = specs.map(|spec| ("name: p", spec)).chain(metadata.map(|fields| (fields, "{}".into())));
-    let (mut counts, mut differing) = ([0; 2], Vec::new());
+    let mut counts = [0; 2];
+    let mut differing = Vec::new();
     for (metadata, spec) in rests {
         let text = format!(
             "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{{metadata}, namespace: {home}}}\nspec: {spec}"
@@ -133,7 +135,8 @@ fn yaml_means_what_it_does_to_kubectl() {
 #[test]
 fn a_cluster_gives_the_answers_of_the_files_applied_to_it() {
     let cluster = Cluster::running(&[]);
-    let (api, shop) = (cluster.admin(), xtask::root().join("examples/shop").display().to_string());
+    let api = cluster.admin();
+    let shop = xtask::root().join("examples/shop").display().to_string();
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let crd = json!({"spec": {
         "group": "policy.networking.k8s.io", "scope": "Cluster", "names": {"plural": "clusternetworkpolicies", "kind": "ClusterNetworkPolicy"},

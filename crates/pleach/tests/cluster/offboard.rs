@@ -8,17 +8,19 @@ use crate::support::*;
 
 #[test]
 fn it_shows_what_is_destroyed_exports_it_and_deletes_from_the_leaves_up() {
-    let (api, [root, top, leaf, full, sibling]) = (shared(), names());
+    let api = shared();
+    let [root, top, leaf, full, sibling] = names();
     api.chain(&[&root]);
-    [(&root, &top), (&top, &leaf), (&root, &sibling)]
-        .into_iter()
-        .for_each(|(parent, name)| api.subnamespace(parent, name));
+    for (parent, name) in [(&root, &top), (&top, &leaf), (&root, &sibling)] {
+        api.subnamespace(parent, name);
+    }
     api.chain(&[&leaf, &full]);
     api.unchecked().make([anchor(&leaf, &sibling), anchor(&leaf, UNMADE)]);
     let storage = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": ""});
     for (name, policy) in [("lost", "Delete"), ("kept", "Retain")] {
-        let (mut volume, mut claim, volume_name) =
-            (storage.clone(), storage.clone(), format!("{leaf}-{name}"));
+        let mut volume = storage.clone();
+        let mut claim = storage.clone();
+        let volume_name = format!("{leaf}-{name}");
         (volume["capacity"], volume["persistentVolumeReclaimPolicy"]) =
             (json!({"storage": "5Gi"}), json!(policy));
         volume["csi"] = json!({"driver": "none.example.com", "volumeHandle": volume_name});

@@ -9,7 +9,8 @@ fn trees_work_on_1_23() {
     let mut cluster = Cluster::bare("1.23.6");
     cluster.install();
     cluster.start(&[]);
-    let (api, [root, sub, full, lone]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, sub, full, lone] = names();
     assert_has(&cluster.kubectl("get --raw /version").ok(), &["v1.23."]);
     api.make([
         namespace(&root),

@@ -17,7 +17,8 @@ fn fails_closed(reply: Reply) {
 #[test]
 fn restarts_and_idleness_write_nothing() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [root, middle, orphan]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, middle, orphan] = names();
     api.configure(&[("secrets", "Propagate"), ("configmaps", "AllowPropagate")]);
     api.chain(&[&root, &middle]);
     api.make([
@@ -28,7 +29,9 @@ fn restarts_and_idleness_write_nothing() {
     api.make((0..5).flat_map(|n| {
         [secret(&root, &format!("s{n}"), ""), binding(&middle, &format!("b{n}"), "view", "x")]
     }));
-    (0..10).for_each(|n| api.subnamespace(&middle, &format!("{middle}-{n}")));
+    for n in 0..10 {
+        api.subnamespace(&middle, &format!("{middle}-{n}"));
+    }
     let counts = || {
         ["secrets", "rolebindings"].map(|resource| api.type_status(resource)["numPropagatedObjects"].clone())
     };
@@ -55,7 +58,8 @@ fn restarts_and_idleness_write_nothing() {
 #[test]
 fn while_the_manager_is_down_trees_are_guarded_and_the_rest_is_free() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [root, leaf, lone, orphan, absent, fresh]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, leaf, lone, orphan, absent, fresh] = names();
     api.make([
         namespace(&root),
         namespace(&lone),
@@ -107,7 +111,8 @@ fn while_the_manager_is_down_trees_are_guarded_and_the_rest_is_free() {
 #[test]
 fn without_a_whole_view_nothing_is_written_or_admitted() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [a, b, c]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b, c] = names();
     api.chain(&[&a, &b]);
     api.chain(&[&c]);
     cluster.stop();
@@ -141,7 +146,8 @@ fn without_a_whole_view_nothing_is_written_or_admitted() {
 #[test]
 fn deleted_webhook_configurations_stay_deleted_and_the_work_goes_on() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [a, b]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b] = names();
     api.delete(&VALIDATING_WEBHOOKS, "", VALIDATING).unwrap();
     api.delete(&MUTATING_WEBHOOKS, "", MUTATING).unwrap();
     eventually(|| api.delete(&CONFIGS, "", "config").is_ok());
@@ -159,7 +165,8 @@ fn deleted_webhook_configurations_stay_deleted_and_the_work_goes_on() {
 #[test]
 fn deleting_the_crds_finishes_and_destroys_nothing() {
     let cluster = Cluster::running(&[]);
-    let (api, [root, sub, leaf, full, later]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, sub, leaf, full, later] = names();
     api.make([namespace(&root), role(&root, "r")]);
     api.set_spec(&root, json!({"allowCascadingDeletion": true})).unwrap();
     api.subnamespace(&root, &sub);
@@ -197,9 +204,12 @@ fn deleting_the_crds_finishes_and_destroys_nothing() {
 #[test]
 fn deleting_only_the_anchor_crd_deletes_no_namespace() {
     let cluster = Cluster::running(&[]);
-    let (api, [root, subs @ ..]) = (cluster.admin(), names::<9>());
+    let api = cluster.admin();
+    let [root, subs @ ..] = names::<9>();
     api.make([namespace(&root)]);
-    subs.iter().for_each(|name| api.subnamespace(&root, name));
+    for name in &subs {
+        api.subnamespace(&root, name);
+    }
     api.delete(&CRDS, "", &ANCHORS.to_string()).unwrap();
     api.await_gone(&CRDS, "", &ANCHORS.to_string());
     cluster.await_idle();
@@ -209,15 +219,20 @@ fn deleting_only_the_anchor_crd_deletes_no_namespace() {
 #[test]
 fn an_uninstall_that_began_with_no_manager_finishes_once_one_starts() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [root, sub]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [root, sub] = names();
     api.make([namespace(&root), role(&root, "r")]);
     api.subnamespace(&root, &sub);
     cluster.stop();
     let crds = [&CONFIGS, &HIERARCHIES, &ANCHORS].map(|kind| kind.to_string());
-    crds.iter().for_each(|name| drop(api.delete(&CRDS, "", name).unwrap()));
+    for name in &crds {
+        api.delete(&CRDS, "", name).unwrap();
+    }
     api.await_gone(&CRDS, "", &crds[0]);
 
     cluster.manager = Some(cluster.pleach().spawn(&[]).unwrap());
-    crds.iter().for_each(|name| api.await_gone(&CRDS, "", name));
+    for name in &crds {
+        api.await_gone(&CRDS, "", name);
+    }
     assert!(api.is_active(&sub) && api.has(&ROLES, &sub, "r"));
 }

@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn the_server_has_its_say_and_nothing_is_written() {
-    let (api, [root, child, new]) = (shared(), names());
+    let api = shared();
+    let [root, child, new] = names();
     api.chain(&[&root, &child]);
     let applied =
         [deployment(&child, "app", 0), secret(&root, "s", "c2VjcmV0"), binding(&root, "b", "view", "vera")];
@@ -23,10 +24,8 @@ fn the_server_has_its_say_and_nothing_is_written() {
     assert!(!api.has(&ANCHORS, &root, &new) && api.get(&SECRETS, &root, "s")["data"]["key"] == "c2VjcmV0");
 
     let retyped = secret(&root, "s", "Y2hhbmdlZA==").with("type", json!("example.com/other"));
-    let (removed, misspelt) = (
-        deployment(&child, "old", 0).with("apiVersion", json!("apps/v1beta1")),
-        config_map(&root, "c").with("date", json!({})),
-    );
+    let removed = deployment(&child, "old", 0).with("apiVersion", json!("apps/v1beta1"));
+    let misspelt = config_map(&root, "c").with("date", json!({}));
     api.plan(&[retyped, removed, misspelt, role(&format!("{child}x"), "r")], "").ends(
         3,
         &["4 refused", "status 422", "does not serve apps/v1beta1", "unknown field \"date\"", "did you mean"],
@@ -41,11 +40,13 @@ fn the_server_has_its_say_and_nothing_is_written() {
 
 #[test]
 fn it_judges_the_callers_rights_and_says_when_it_is_partial() {
-    let (api, [root, left, right, other]) = (shared(), names());
+    let api = shared();
+    let [root, left, right, other] = names();
     api.chain(&[&root, &left]);
     api.chain(&[&root, &right]);
     api.chain(&[&other]);
-    let (reader, tenant) = (format!("{root}-reader"), format!("{root}-tenant"));
+    let reader = format!("{root}-reader");
+    let tenant = format!("{root}-tenant");
     let rules = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]);
     api.make([
         cluster_role(&reader, "", "").with("rules", rules),
@@ -70,13 +71,12 @@ fn it_judges_the_callers_rights_and_says_when_it_is_partial() {
 
 #[test]
 fn a_backup_stands_in_for_the_cluster() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     let backup = api.ask("backup --sources=none").ok();
-    let (whole, cut) = (
-        saved(".yaml", &backup),
-        saved(".yaml", backup.split_once("\n---\n").unwrap().1.split_once("\n---\n").unwrap().1),
-    );
+    let whole = saved(".yaml", &backup);
+    let cut = saved(".yaml", backup.split_once("\n---\n").unwrap().1.split_once("\n---\n").unwrap().1);
     let change = manifests(&[
         binding(&root, "b", "view", "vera"),
         hierarchy(&child, json!({"allowCascadingDeletion": true})),

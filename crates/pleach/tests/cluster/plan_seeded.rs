@@ -19,7 +19,8 @@ fn pick<'a>(rng: &mut Rng, all: &[&'a str]) -> &'a str {
 }
 
 fn random_manifest(rng: &mut Rng) -> Value {
-    let (at, name) = (FULL[rng.usize(..5).min(rng.usize(..5))], pick(rng, &["x", "y"]));
+    let at = FULL[rng.usize(..5).min(rng.usize(..5))];
+    let name = pick(rng, &["x", "y"]);
     let selected = |rng: &mut Rng, object: Value| match rng.u8(..6) {
         0 => object.annotated(TREE_SELECT, format!("!{}", pick(rng, &FULL))),
         1 => object.annotated(SELECT, "team.example/tier=gold"),
@@ -97,8 +98,8 @@ fn observe(api: &Api) -> Facts {
         for stored in
             api.list(kind, "").into_iter().filter(|stored| is_ours(text(&stored["metadata"]["namespace"])))
         {
-            let (metadata, content) =
-                (&stored["metadata"], ["data", "rules", "subjects", "spec"].map(|key| &stored[key]));
+            let metadata = &stored["metadata"];
+            let content = ["data", "rules", "subjects", "spec"].map(|key| &stored[key]);
             if metadata["labels"][INHERITED_FROM].is_string()
                 || ["hrq", "pleach"].iter().any(|prefix| text(&metadata["name"]).starts_with(prefix))
             {
@@ -117,7 +118,9 @@ fn observe(api: &Api) -> Facts {
         let name = text(&stored["metadata"]["name"]);
         facts.insert(format!("parent {name}"), api.ancestry(name).get(1).cloned().unwrap_or_default());
         facts.extend(
-            it["metadata"]["labels"][ENFORCE].as_str().map(|level| (format!("enforce {name}"), level.into())),
+            stored["metadata"]["labels"][ENFORCE]
+                .as_str()
+                .map(|level| (format!("enforce {name}"), level.into())),
         );
         for (user, (verb, resource)) in USERS.iter().flat_map(|user| RIGHTS.map(|right| (user, right))) {
             facts.extend(
@@ -205,7 +208,8 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
 fn exposure(api: &Api, facts: &Facts) -> (BTreeSet<String>, BTreeMap<String, String>) {
     let mut readers = BTreeSet::new();
     for metadata in api.list(&SECRETS, "").iter().map(|secret| &secret["metadata"]) {
-        let (at, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
+        let at = text(&metadata["namespace"]);
+        let name = text(&metadata["name"]);
         let source = metadata["labels"][INHERITED_FROM].as_str().unwrap_or(at);
         readers.extend(
             USERS
@@ -227,11 +231,14 @@ fn exposure(api: &Api, facts: &Facts) -> (BTreeSet<String>, BTreeMap<String, Str
 #[test]
 fn the_plan_is_what_the_manager_then_does() {
     let cluster = Cluster::running(&[r"--managed-namespace-label=team\.example/.*"]);
-    let (api, rng) = (cluster.admin(), &mut Rng::with_seed(7));
+    let api = cluster.admin();
+    let rng = &mut Rng::with_seed(7);
     api.configure(&[("secrets", "Propagate"), ("networkpolicies", "Propagate")]);
     api.make(FULL.map(namespace).into_iter().chain(FULL.map(|name| deployment(name, "app", 0))));
     api.chain(&["sentry", "sentinel"]);
-    let (mut files, mut seen, mut turn) = (Vec::from([config_map("sentry", "first")]), BTreeSet::new(), 0);
+    let mut files = Vec::from([config_map("sentry", "first")]);
+    let mut seen = BTreeSet::new();
+    let mut turn = 0;
     let mut settle = || {
         turn += 1;
         api.make([role("sentry", &format!("r{turn}"))]);
@@ -243,7 +250,8 @@ fn the_plan_is_what_the_manager_then_does() {
     let mut before = observe(&api);
     let (mut readers, mut connections) = exposure(&api, &before);
     for round in 0..40 {
-        let (mut next, mut steps) = (files.clone(), Vec::new());
+        let mut next = files.clone();
+        let mut steps = Vec::new();
         for manifest in (0..rng.usize(1..4)).map(|_| random_manifest(rng)) {
             next.retain(|file| title(file) != title(&manifest));
             next.push(manifest);
@@ -277,7 +285,9 @@ fn the_plan_is_what_the_manager_then_does() {
                     return true;
                 }
                 files.retain(|file| title(file) != title(manifest));
-                files.extend((*verb == "apply").then(|| manifest.clone()));
+                if *verb == "apply" {
+                    files.push(manifest.clone());
+                }
                 settle();
                 false
             });
@@ -286,7 +296,8 @@ fn the_plan_is_what_the_manager_then_does() {
             items(&plan["refusals"]).iter().map(|refusal| text(&refusal["object"]).to_owned()),
         );
         assert_eq!(refused, steps.iter().map(|(_, file)| title(file)).collect());
-        let (expected, mut after) = (foretold(&before, &plan), Facts::new());
+        let expected = foretold(&before, &plan);
+        let mut after = Facts::new();
         let differences = || {
             after = observe(&api);
             let found = |key: &String| {

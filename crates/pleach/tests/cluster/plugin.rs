@@ -6,7 +6,8 @@ use crate::support::*;
 
 #[test]
 fn create_and_delete() {
-    let (api, [root, sub, leaf, other, user]) = (shared(), names());
+    let api = shared();
+    let [root, sub, leaf, other, user] = names();
     api.make([namespace(&root), role(&root, "r"), namespace(&other)]);
     let created = format!("Successfully created \"{sub}\" subnamespace anchor in \"{root}\" namespace\n");
     assert_eq!(
@@ -37,7 +38,8 @@ fn create_and_delete() {
 
 #[test]
 fn set() {
-    let (api, [a, b, c, user]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, user] = names();
     api.make([namespace(&a), namespace(&b), namespace(&c)]);
     let table: [(String, &[&str]); 8] = [
         (format!("--parent {a}"), &["Setting the parent", "Succesfully updated 1 property"]),
@@ -72,7 +74,8 @@ fn set() {
 
 #[test]
 fn set_is_not_disturbed_by_the_managers_writes() {
-    let (api, [parent]) = (shared(), names());
+    let api = shared();
+    let [parent] = names();
     api.make([namespace(&parent)]);
     for n in 0..12 {
         api.make([anchor(&parent, &format!("{parent}-{n}"))]);
@@ -82,7 +85,8 @@ fn set_is_not_disturbed_by_the_managers_writes() {
 
 #[test]
 fn tree() {
-    let (api, [a, b, c, s, orphan, below, x, y, absent, user]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, s, orphan, below, x, y, absent, user] = names();
     api.chain(&[&a, &b, &c]);
     api.subnamespace(&a, &s);
     let drawn = format!("{a}\n├── {b}\n│   └── {c}\n└── [s] {s}\n\n[s] indicates subnamespaces\n");
@@ -135,7 +139,8 @@ fn tree() {
 
 #[test]
 fn describe() {
-    let (api, [a, b, c, s, w]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, s, w] = names();
     api.chain(&[&w]);
     let empty = "  No parent\n  No children\n  Allows Cascading Deletion: false\n  No conditions\n";
     let no_events = "\nNo recent HNC events for objects in this namespace\n";
@@ -186,7 +191,8 @@ fn describe() {
 
 #[test]
 fn hrq() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.make([namespace(&a)]);
     api.hns(&format!("hrq -n {a}")).fails_with(&["No resources found"]);
     let hard = json!({"pods": "5", "cpu": "2", "limits.cpu": "4"});
@@ -215,7 +221,8 @@ fn hrq() {
 
 #[test]
 fn get() {
-    let (api, [a, b, c, apart, user]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, apart, user] = names();
     api.chain(&[&a, &b, &c]);
     api.chain(&[&apart]);
     api.make([&a, &b, &c, &apart].map(|place| config_map(place, "m").labelled("mine", &*a)));
@@ -252,7 +259,8 @@ fn get() {
 
 #[test]
 fn get_watch_follows_the_subtree() {
-    let (api, [a, joins, apart]) = (shared(), names());
+    let api = shared();
+    let [a, joins, apart] = names();
     api.make([
         namespace(&a),
         namespace(&apart),
@@ -315,14 +323,16 @@ fn config() {
 
 #[test]
 fn it_connects_like_kubectl() {
-    let (api, [a, b, user]) = (shared(), names());
+    let api = shared();
+    let [a, b, user] = names();
     api.make([namespace(&a)]);
     let mut file: Value = serde_json::from_slice(&std::fs::read(&api.kubeconfig).unwrap()).unwrap();
     let context =
         json!({"name": "team", "context": {"cluster": "sandbox", "user": "sandbox", "namespace": a}});
     file["contexts"].as_array_mut().unwrap().push(context);
     let folder = tempfile::tempdir().unwrap();
-    let (path, nowhere) = (folder.path().join("config"), folder.path().join("absent"));
+    let path = folder.path().join("config");
+    let nowhere = folder.path().join("absent");
     let yaml = format!("\u{feff}{}", serde_saphyr::to_string(&file).unwrap().replace('\n', "\r\n"));
     std::fs::write(&path, yaml.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
 

@@ -10,7 +10,8 @@ fn pod_template(restart: &str) -> Value {
 
 #[test]
 fn a_copy_follows_its_source_and_its_ancestry() {
-    let (api, [a, b, c]) = (shared(), names());
+    let api = shared();
+    let [a, b, c] = names();
     api.chain(&[&a, &b, &c]);
     let owner =
         json!([{"apiVersion": "v1", "kind": "Namespace", "name": a, "uid": api.uid(&NAMESPACES, "", &a)}]);
@@ -51,7 +52,8 @@ fn a_copy_follows_its_source_and_its_ancestry() {
 
 #[test]
 fn drift_is_repaired_and_strays_are_removed() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([secret(&a, "s", "YQ==")]);
     api.await_object(&SECRETS, &b, "s");
@@ -67,7 +69,8 @@ fn drift_is_repaired_and_strays_are_removed() {
 
 #[test]
 fn a_users_object_is_never_taken_for_a_copy() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([
         config_map(&a, "same-name"),
@@ -91,7 +94,8 @@ fn a_users_object_is_never_taken_for_a_copy() {
 
 #[test]
 fn selectors_judge_each_descendant_alone() {
-    let (api, [root, a, deep, b]) = (shared(), names());
+    let api = shared();
+    let [root, a, deep, b] = names();
     api.chain(&[&root, &a, &deep]);
     api.chain(&[&root, &b]);
     api.edit_namespace(&deep, label("env", "prod")).unwrap();
@@ -131,7 +135,8 @@ fn selectors_judge_each_descendant_alone() {
 
 #[test]
 fn some_objects_are_never_eligible() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.await_object(&pleach_core::kind::SERVICE_ACCOUNTS, &a, "default");
     let token = secret(&a, "token", "").with("type", json!("kubernetes.io/service-account-token"));
@@ -164,7 +169,8 @@ fn some_objects_are_never_eligible() {
 
 #[test]
 fn a_stored_selector_that_does_not_parse_reaches_nowhere() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([secret(&a, "s", "")]);
     api.await_object(&SECRETS, &b, "s");
@@ -179,7 +185,8 @@ fn a_stored_selector_that_does_not_parse_reaches_nowhere() {
 
 #[test]
 fn the_highest_eligible_source_wins_a_name() {
-    let (api, [a, b, c, d]) = (shared(), names());
+    let api = shared();
+    let [a, b, c, d] = names();
     api.chain(&[&a, &b, &c]);
     api.chain(&[&b, &d]);
     api.make([secret(&b, "s", "Yg==")]);
@@ -197,7 +204,8 @@ fn the_highest_eligible_source_wins_a_name() {
 
 #[test]
 fn copies_follow_a_source_that_had_to_be_replaced() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     let immutable = |place: &str, value| secret(place, "s", value).with("immutable", json!(true));
     let stale = [immutable(&b, "b2xk"), binding(&b, "access", "admin", "someone")];
@@ -215,7 +223,9 @@ fn copies_follow_a_source_that_had_to_be_replaced() {
 
 #[test]
 fn kinds_with_assigned_fields_copy_once_and_stay() {
-    let (cluster, api, [a, b]) = (shared_cluster(), shared(), names());
+    let cluster = shared_cluster();
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     let service = |name, spec: Value| {
         object("v1", "Service", &a, name, json!({"spec": spec.with("ports", json!([{"port": 80}]))}))
@@ -257,7 +267,9 @@ fn kinds_with_assigned_fields_copy_once_and_stay() {
 
 #[test]
 fn another_controllers_notes_start_no_write_loop() {
-    let (cluster, api, [a, b]) = (shared_cluster(), shared(), names());
+    let cluster = shared_cluster();
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([secret(&a, "s", "")]);
     api.await_object(&SECRETS, &b, "s");
@@ -271,7 +283,9 @@ fn another_controllers_notes_start_no_write_loop() {
 
 #[test]
 fn a_failed_write_is_reported_without_the_secret_and_retried() {
-    let (cluster, api, [a, b]) = (shared_cluster(), shared(), names());
+    let cluster = shared_cluster();
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     let indiscreet = policy(&b, "secrets", &["CREATE"], "false", "'will not store ' + object.data['key']");
     api.make(indiscreet.clone());
@@ -294,7 +308,8 @@ fn a_failed_write_is_reported_without_the_secret_and_retried() {
 
 #[test]
 fn a_copy_that_cannot_be_removed_is_reported() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     api.make([role(&a, "r")].into_iter().chain(policy(
         &b,
@@ -314,7 +329,8 @@ fn a_copy_that_cannot_be_removed_is_reported() {
 
 #[test]
 fn custom_objects_copy_whole_and_one_too_deep_to_read_costs_no_other() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a, &b]);
     let widget = |name, spec| {
         object(
@@ -342,7 +358,8 @@ fn custom_objects_copy_whole_and_one_too_deep_to_read_costs_no_other() {
 
 #[test]
 fn deeply_nested_managed_fields_hide_nothing() {
-    let (api, [a, b]) = (shared(), names());
+    let api = shared();
+    let [a, b] = names();
     api.chain(&[&a]);
     api.make([secret(&a, "s", "")]);
     api.subnamespace(&a, &b);
@@ -362,9 +379,12 @@ fn deeply_nested_managed_fields_hide_nothing() {
 
 #[test]
 fn a_copy_is_deleted_for_replacement_only_if_it_must_and_can_be_made_again() {
-    let (api, [a, guarded, full, overdrawn]) = (shared(), names());
+    let api = shared();
+    let [a, guarded, full, overdrawn] = names();
     api.make([namespace(&a), secret(&a, "s", "b2xk").with("immutable", json!(true)), role(&a, "r")]);
-    [&guarded, &full, &overdrawn].iter().for_each(|name| api.subnamespace(&a, name));
+    for name in [&guarded, &full, &overdrawn] {
+        api.subnamespace(&a, name);
+    }
     api.make(policy(
         &guarded,
         "roles",

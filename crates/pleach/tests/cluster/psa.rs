@@ -191,7 +191,8 @@ fn open_crd(group: &str, version: &str, [plural, name]: [&str; 2], scope: &str) 
 
 #[test]
 fn a_rancher_cluster_that_opts_in_is_configured_and_follows_its_upgrade() {
-    let (api, [home]) = (shared(), names());
+    let api = shared();
+    let [home] = names();
     let groups = [("provisioning.cattle.io", "v1", "Namespaced"), ("management.cattle.io", "v3", "Cluster")];
     api.make(
         groups
@@ -265,8 +266,8 @@ fn check_lists_what_a_level_would_refuse_and_writes_nothing() {
         controller("idle", 0, other),
     ]);
     eventually(|| api.list(&PODS, "below").len() == 4);
-    let (before, check) =
-        (api.get(&NAMESPACES, "", "below"), || api.pleach(&["psa", "check", "--level", "baseline", "top"]));
+    let before = api.get(&NAMESPACES, "", "below");
+    let check = || api.pleach(&["psa", "check", "--level", "baseline", "top"]);
     let rows = |ran: &Ran| {
         Vec::from_iter(
             ran.stdout.lines().skip(1).map(|line| Vec::from_iter(line.split_whitespace()).join(" ")),
@@ -292,7 +293,8 @@ fn check_lists_what_a_level_would_refuse_and_writes_nothing() {
 
 #[test]
 fn karydia_is_imported_from_files_and_from_a_cluster_alike() {
-    let (cluster, group) = (Cluster::running(&[]), "karydia.gardener.cloud");
+    let cluster = Cluster::running(&[]);
+    let group = "karydia.gardener.cloud";
     let api = cluster.admin();
     let kinds = [["karydiaconfigs", "KarydiaConfig"], ["karydianetworkpolicies", "KarydiaNetworkPolicy"]];
     api.make(kinds.map(|names| open_crd(group, "v1alpha1", names, "Cluster")));
@@ -314,7 +316,9 @@ fn karydia_is_imported_from_files_and_from_a_cluster_alike() {
             .annotated(&format!("{group}/podSecurityContext"), "none")
             .annotated(&format!("{group}/networkPolicy"), "absent"),
     ];
-    objects.iter().for_each(|object| eventually(|| api.create(object).is_ok()));
+    for object in &objects {
+        eventually(|| api.create(object).is_ok());
+    }
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, json!(objects).to_string()).unwrap();
     let printed = api.pleach(&["import", "karydia"]).ok();

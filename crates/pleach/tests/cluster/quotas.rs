@@ -32,7 +32,8 @@ fn job_pod(namespace: &str, name: &str) -> Value {
 
 #[test]
 fn each_namespace_gets_the_least_of_the_limits_above_it() {
-    let (api, [root, mid, leaf]) = (shared(), names());
+    let api = shared();
+    let [root, mid, leaf] = names();
     api.chain(&[&root, &mid, &leaf]);
     api.make([
         quota(&root, "all", json!({"pods": 8, "limits.cpu": "2", "requests.memory": "1Gi"})),
@@ -55,7 +56,9 @@ fn each_namespace_gets_the_least_of_the_limits_above_it() {
     api.delete(&RESOURCE_QUOTAS, &leaf, GENERATED).unwrap();
     await_hard(&api, &leaf, least);
 
-    ["looser", "more"].iter().for_each(|name| drop(api.delete(&QUOTAS, &mid, name).unwrap()));
+    for name in ["looser", "more"] {
+        api.delete(&QUOTAS, &mid, name).unwrap();
+    }
     api.patch(
         &QUOTAS,
         &root,
@@ -72,7 +75,8 @@ fn each_namespace_gets_the_least_of_the_limits_above_it() {
 
 #[test]
 fn growth_is_refused_by_the_highest_quota_that_it_exceeds() {
-    let (api, [root, a, b]) = (shared(), names());
+    let api = shared();
+    let [root, a, b] = names();
     api.chain(&[&root, &a]);
     api.chain(&[&root, &b]);
     api.make([quota(&root, "all", json!({"pods": 9, "limits.cpu": 1, "limits.memory": "1Gi"}))]);
@@ -106,7 +110,8 @@ fn growth_is_refused_by_the_highest_quota_that_it_exceeds() {
 
 #[test]
 fn use_follows_a_subtree_and_is_freed_by_deletion() {
-    let (api, [old, new, team, below, stays]) = (shared(), names());
+    let api = shared();
+    let [old, new, team, below, stays] = names();
     api.chain(&[&old, &team, &below]);
     api.chain(&[&old, &stays]);
     api.chain(&[&new]);
@@ -133,7 +138,8 @@ fn use_follows_a_subtree_and_is_freed_by_deletion() {
 
 #[test]
 fn a_new_subnamespace_is_limited_before_anyone_has_access() {
-    let (api, [root, sub, blocked]) = (shared(), names());
+    let api = shared();
+    let [root, sub, blocked] = names();
     api.make([
         namespace(&root),
         binding(&root, "access", "edit", "someone"),
@@ -159,7 +165,8 @@ fn a_new_subnamespace_is_limited_before_anyone_has_access() {
 
 #[test]
 fn an_orphan_keeps_the_limits_that_it_had() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root, &child]);
     api.make([quota(&root, "q", json!({"pods": 2})), quota(&child, "own", json!({"pods": 5, "secrets": 5}))]);
     await_hard(&api, &child, json!({"pods": "2", "secrets": "5"}));
@@ -173,7 +180,8 @@ fn an_orphan_keeps_the_limits_that_it_had() {
 
 #[test]
 fn scoped_quotas_of_one_name_both_hold() {
-    let (api, [root, a, b]) = (shared(), names());
+    let api = shared();
+    let [root, a, b] = names();
     api.chain(&[&root, &a]);
     api.chain(&[&root, &b]);
     api.make([
@@ -181,7 +189,8 @@ fn scoped_quotas_of_one_name_both_hold() {
         scoped(quota(&a, "jobs", json!({"pods": 1})), "NotTerminating"),
         scoped(quota(&b, "jobs", json!({"pods": 50})), "Terminating"),
     ]);
-    let (usual, own) = (format!("{GENERATED}-jobs"), format!("{GENERATED}.{a}.jobs"));
+    let usual = format!("{GENERATED}-jobs");
+    let own = format!("{GENERATED}.{a}.jobs");
     eventually_eq(
         || generated(&api, &a),
         [(usual.clone(), json!({"pods": "2"})), (own, json!({"pods": "1"}))],
@@ -219,7 +228,8 @@ fn scoped_quotas_of_one_name_both_hold() {
 
 #[test]
 fn a_request_that_one_quota_refuses_takes_nothing_from_another() {
-    let (api, [root, a]) = (shared(), names());
+    let api = shared();
+    let [root, a] = names();
     api.chain(&[&root, &a]);
     api.make([
         quota(&root, "all", json!({"pods": 9})),
@@ -240,7 +250,8 @@ fn a_request_that_one_quota_refuses_takes_nothing_from_another() {
 
 #[test]
 fn a_reservation_that_is_never_used_is_given_back() {
-    let (api, [root, a]) = (shared(), names());
+    let api = shared();
+    let [root, a] = names();
     api.chain(&[&root, &a]);
     api.make([quota(&root, "q", json!({"pods": 2}))]);
     api.await_quotas(&[&root, &a], 1);
@@ -266,7 +277,8 @@ fn a_reservation_that_is_never_used_is_given_back() {
 
 #[test]
 fn quantities_read_and_print_as_on_the_server() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.make([namespace(&a)]);
     let numbers =
         ["0", "1", "+5", "1000", "1024", "1500", "0.5", "1.5", ".25", "3.", "0.0001", "1.0005", "12345678"];
@@ -291,7 +303,8 @@ fn quantities_read_and_print_as_on_the_server() {
 
 #[test]
 fn a_limit_on_resource_quotas_keeps_no_higher_quota_out() {
-    let (api, [root, a]) = (shared(), names());
+    let api = shared();
+    let [root, a] = names();
     api.chain(&[&root, &a]);
     let own = json!({"resourcequotas": "1", "count/resourcequotas": "1"});
     api.make([quota(&a, "own", own.clone())]);
@@ -303,7 +316,8 @@ fn a_limit_on_resource_quotas_keeps_no_higher_quota_out() {
 
 #[test]
 fn a_quota_holds_below_a_parent_that_is_terminating() {
-    let (api, [root, middle, leaf]) = (shared(), names());
+    let api = shared();
+    let [root, middle, leaf] = names();
     api.chain(&[&root, &middle, &leaf]);
     api.make([quota(&root, "q", json!({"pods": 2}))]);
     api.patch(&HIERARCHIES, &middle, "hierarchy", json!({}).finalized()).unwrap();

@@ -18,7 +18,8 @@ fn simultaneously<T: Sync>(team: &Team, inputs: &[T], send: impl Fn(&Api, &T) ->
         let mut threads = Vec::new();
         for input in inputs {
             let tenant = team.api.user(&team.user);
-            let (start, send) = (&start, &send);
+            let start = &start;
+            let send = &send;
             threads.push(scope.spawn(move || {
                 start.wait();
                 send(&tenant, input)
@@ -34,7 +35,8 @@ fn without_finalizers() -> Value {
 
 /// Moves a subnamespace below its empty sibling, and deletes that sibling's anchor during the move.
 fn move_and_delete_the_target(is_deletion_slow: bool) {
-    let (team, [shop, empty]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [shop, empty] = names();
     let Team { api, tenant, name: org, .. } = &team;
     team.subnamespace(org, &shop);
     team.subnamespace(org, &empty);
@@ -111,7 +113,8 @@ fn a_cascade_ends_though_its_consent_is_withdrawn() {
 
 #[test]
 fn an_anchor_keeps_its_finalizer_and_takes_its_namespace_with_it() {
-    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [sub] = names();
     team.subnamespace(&team.name, &sub);
     let patched = team.tenant.patch(&ANCHORS, &team.name, &sub, without_finalizers()).unwrap();
     team.tenant.delete(&ANCHORS, &team.name, &sub).unwrap();
@@ -121,7 +124,8 @@ fn an_anchor_keeps_its_finalizer_and_takes_its_namespace_with_it() {
 
 #[test]
 fn only_a_cluster_admin_releases_an_anchor_that_is_being_deleted() {
-    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [sub] = names();
     team.subnamespace(&team.name, &sub);
     team.tenant.make([config_map(&sub, "slow").finalized()]);
     team.tenant.delete(&ANCHORS, &team.name, &sub).unwrap();
@@ -139,7 +143,8 @@ fn only_a_cluster_admin_releases_an_anchor_that_is_being_deleted() {
 
 #[test]
 fn only_a_cluster_admin_puts_an_anchor_in_conflict() {
-    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [sub] = names();
     team.subnamespace(&team.name, &sub);
     let conflict = json!({"status": {"status": "Conflict"}});
     refused(team.tenant.patch(&ANCHORS, &team.name, &sub, conflict.clone()), 403, &["denied the request"]);
@@ -148,7 +153,8 @@ fn only_a_cluster_admin_puts_an_anchor_in_conflict() {
 
 #[test]
 fn only_a_cluster_admin_makes_an_unready_anchor_ready() {
-    let (team, [sub]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [sub] = names();
     let Team { api, tenant, name: top, .. } = &team;
     let blocked = policy(&sub, "secrets", &["CREATE"], "false", "'no secrets today'");
     let probe = policy(top, "configmaps", &["CREATE"], "object.metadata.name != 'probe'", "'probe'");
@@ -170,7 +176,8 @@ fn only_a_cluster_admin_makes_an_unready_anchor_ready() {
 
 #[test]
 fn simultaneous_anchors_fill_a_branch_exactly() {
-    let (team, [left, right]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [left, right] = names();
     let Team { api, tenant, .. } = &team;
     team.full_child(&left);
     team.full_child(&right);
@@ -191,7 +198,8 @@ fn simultaneous_anchors_fill_a_branch_exactly() {
     }
 
     let first = &admitted[0].as_ref().unwrap()["metadata"];
-    let (parent, name) = (text(&first["namespace"]), text(&first["name"]));
+    let parent = text(&first["namespace"]);
+    let name = text(&first["name"]);
     eventually_eq(|| api.anchor_state(parent, name), ["Ok", "Ok"]);
     tenant.delete(&ANCHORS, parent, name).unwrap();
     api.await_gone(&ANCHORS, parent, name);
@@ -201,7 +209,8 @@ fn simultaneous_anchors_fill_a_branch_exactly() {
 
 #[test]
 fn a_full_namespace_cannot_bring_subnamespaces_past_the_limit() {
-    let (team, [own, outsider, first, second]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [own, outsider, first, second] = names();
     let Team { api, tenant, .. } = &team;
     team.subnamespace(&team.name, &own);
     api.impose(&team.platform, json!({"subnamespaces": {"max": 2}}), 3);
@@ -218,7 +227,8 @@ fn a_full_namespace_cannot_bring_subnamespaces_past_the_limit() {
 
 #[test]
 fn two_simultaneous_moves_close_no_cycle() {
-    let (team, [a, b]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [a, b] = names();
     team.full_child(&a);
     team.full_child(&b);
     let slow = SlowWebhook::start(&team.api, "UPDATE", &HIERARCHIES, &[&a, &b]);
@@ -248,7 +258,8 @@ fn full_child_below_a_subnamespace(team: &Team) -> [String; 2] {
 
 #[test]
 fn only_an_admin_of_the_root_orphans_a_full_child() {
-    let (team, [owner]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [owner] = names();
     let [sub, full] = full_child_below_a_subnamespace(&team);
     lacks_right(team.tenant.delete(&ANCHORS, &team.name, &sub));
 
@@ -260,7 +271,8 @@ fn only_an_admin_of_the_root_orphans_a_full_child() {
 
 #[test]
 fn the_garbage_collector_orphans_no_full_child() {
-    let (team, [witness]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [witness] = names();
     let Team { api, tenant, name: top, .. } = &team;
     let [sub, full] = full_child_below_a_subnamespace(&team);
     team.subnamespace(top, &witness);
@@ -283,7 +295,8 @@ fn the_garbage_collector_orphans_no_full_child() {
 
 #[test]
 fn a_move_that_is_admitted_and_then_refused_holds_nothing_up_for_long() {
-    let (team, [mover, target]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [mover, target] = names();
     let Team { api, tenant, name: top, .. } = &team;
     team.full_child(&mover);
     team.subnamespace(top, &target);
@@ -300,7 +313,8 @@ fn a_move_that_is_admitted_and_then_refused_holds_nothing_up_for_long() {
 
 #[test]
 fn no_subnamespace_is_made_below_a_deletion_that_is_under_way() {
-    let (team, [leaf, late]) = (Team::new(shared(), "edit"), names());
+    let team = Team::new(shared(), "edit");
+    let [leaf, late] = names();
     let Team { api, tenant, name: top, .. } = &team;
     team.subnamespace(top, &leaf);
     let slow = SlowWebhook::start(api, "DELETE", &NAMESPACES, &[&leaf]);
@@ -315,7 +329,8 @@ fn no_subnamespace_is_made_below_a_deletion_that_is_under_way() {
 
 #[test]
 fn only_a_cluster_admin_names_a_terminating_parent() {
-    let (team, [going, full]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [going, full] = names();
     team.subnamespace(&team.name, &going);
     team.full_child(&full);
     team.tenant.make([config_map(&going, "slow").finalized()]);
@@ -328,7 +343,8 @@ fn only_a_cluster_admin_names_a_terminating_parent() {
 
 #[test]
 fn a_pod_that_is_held_stops_neither_a_cascade_nor_a_revocation() {
-    let (team, [mid, leaf, leaver]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [mid, leaf, leaver] = names();
     let Team { api, tenant, platform, name: top, .. } = &team;
     api.make([binding(platform, "access", "edit", &leaver)]);
     team.subnamespace(top, &mid);
@@ -350,7 +366,8 @@ fn a_pod_that_is_held_stops_neither_a_cascade_nor_a_revocation() {
 
 #[test]
 fn a_move_that_cannot_be_made_gives_way_to_the_platforms_change() {
-    let (team, [mover, target, elsewhere]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [mover, target, elsewhere] = names();
     let Team { api, tenant, platform, name: top, .. } = &team;
     api.chain(&[platform, &elsewhere]);
     team.subnamespace(top, &mover);
@@ -367,7 +384,8 @@ fn a_move_that_cannot_be_made_gives_way_to_the_platforms_change() {
 
 #[test]
 fn an_annotation_makes_no_subnamespace_past_the_limit() {
-    let (team, [own, full]) = (Team::new(shared(), "admin"), names());
+    let team = Team::new(shared(), "admin");
+    let [own, full] = names();
     team.subnamespace(&team.name, &own);
     team.full_child(&full);
     team.api.impose(&team.name, json!({"subnamespaces": {"max": 1}}), 3);

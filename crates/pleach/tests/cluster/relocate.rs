@@ -11,7 +11,8 @@ use crate::support::*;
 #[test]
 fn killed_at_each_step_and_run_again_it_loses_nothing() {
     let mut cluster = Cluster::installed();
-    let (proxy, api) = (Proxy::start(&cluster, &cluster.pleach().kubeconfig), cluster.admin());
+    let proxy = Proxy::start(&cluster, &cluster.pleach().kubeconfig);
+    let api = cluster.admin();
     let through_proxy = format!("--kubeconfig={}", proxy.kubeconfig.display());
     cluster.start(&[&through_proxy]);
     api.chain(&["top", "left"]);
@@ -42,9 +43,9 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
         api.await_ancestry(&["leaf", "sub", to, "top"]);
         eventually_eq(|| api.anchor_state(to, "sub"), ["Ok", "Ok"]);
         api.await_object(&ROLES, "leaf", to);
-        [(&ROLES, "leaf", from), (&ANCHORS, from, "sub")]
-            .into_iter()
-            .for_each(|(kind, namespace, name)| api.await_gone(kind, namespace, name));
+        for (kind, namespace, name) in [(&ROLES, "leaf", from), (&ANCHORS, from, "sub")] {
+            api.await_gone(kind, namespace, name);
+        }
         let metadata = api.get(&ANCHORS, to, "sub")["metadata"].take();
         assert_eq!(
             [&metadata["labels"], &metadata["annotations"]],
@@ -59,7 +60,8 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
 
     // The manager is killed at each write to the namespace, its hierarchy and its anchors, before it gets the
     // reply.
-    let (mut from, mut to) = ("left", "right");
+    let mut from = "left";
+    let mut to = "right";
     for step in 0.. {
         let writes = Arc::<AtomicUsize>::default();
         let counted = writes.clone();
@@ -109,17 +111,21 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
 
 #[test]
 fn it_takes_the_rights_of_a_move_and_no_others() {
-    let (api, [top, left, right, sub, annotated, plain, apart]) = (shared(), names());
+    let api = shared();
+    let [top, left, right, sub, annotated, plain, apart] = names();
     api.chain(&[&top, &left, &plain]);
     api.chain(&[&top, &right]);
     api.chain(&[&apart]);
     api.subnamespace(&left, &sub);
     api.make([namespace(&annotated).annotated(PARENT, &*left)]);
-    let (mover, lower) = (format!("{top}-mover"), format!("{top}-lower"));
+    let mover = format!("{top}-mover");
+    let lower = format!("{top}-lower");
     let only = json!([{"apiGroups": ["hnc.x-k8s.io"], "resources": ["hierarchyconfigurations"], "verbs": ["get", "update"]}]);
     api.make([cluster_role(&mover, "", "").with("rules", only)]);
     api.grant(&top, &mover, &mover);
-    [&left, &right].into_iter().for_each(|namespace| api.grant(namespace, "admin", &lower));
+    for namespace in [&left, &right] {
+        api.grant(namespace, "admin", &lower);
+    }
     for name in [&sub, &annotated, &plain] {
         eventually(|| {
             [&mover, &lower]
@@ -155,11 +161,14 @@ fn it_takes_the_rights_of_a_move_and_no_others() {
 
 #[test]
 fn a_subnamespace_keeps_to_the_limits_of_where_it_goes() {
-    let (api, [top, first, second, below, apart, stranger]) = (shared(), names());
-    [&top, &apart].into_iter().for_each(|name| api.chain(&[name]));
-    [(&top, &first), (&top, &second), (&second, &below), (&apart, &stranger)]
-        .into_iter()
-        .for_each(|(parent, name)| api.subnamespace(parent, name));
+    let api = shared();
+    let [top, first, second, below, apart, stranger] = names();
+    for name in [&top, &apart] {
+        api.chain(&[name]);
+    }
+    for (parent, name) in [(&top, &first), (&top, &second), (&second, &below), (&apart, &stranger)] {
+        api.subnamespace(parent, name);
+    }
     api.impose(&top, json!({"subnamespaces": {"max": 3, "maxDepth": 2}}), 4);
     api.ask(&format!("move {second} --to {first} --yes")).ends(3, &["at most 2 levels"]);
     api.ask(&format!("move {stranger} --to {top} --yes")).ends(3, &["at most 3 subnamespaces"]);

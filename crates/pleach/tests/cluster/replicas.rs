@@ -49,7 +49,9 @@ fn without_a_refusal(api: &Api, disturb: impl FnOnce()) {
     let over = AtomicBool::new(false);
     thread::scope(|scope| {
         for namespace in [&root, &a, &b] {
-            let (api, over, root) = (Api::new(api.kubeconfig.clone(), None), &over, &root);
+            let api = Api::new(api.kubeconfig.clone(), None);
+            let over = &over;
+            let root = &root;
             scope.spawn(move || {
                 for number in (0..).take_while(|_| !over.load(Ordering::Relaxed)) {
                     match namespace == root {
@@ -69,7 +71,8 @@ fn without_a_refusal(api: &Api, disturb: impl FnOnce()) {
 #[test]
 fn racing_siblings_get_exactly_their_quota_from_three_replicas() {
     let cluster = Cluster::installed();
-    let (api, mut replicas) = (cluster.admin(), Replicas::start(cluster.pleach(), 3, &[]).unwrap());
+    let api = cluster.admin();
+    let mut replicas = Replicas::start(cluster.pleach(), 3, &[]).unwrap();
     for round in 0..10 {
         assert_eq!(race(&api, &siblings(&api), &AtomicUsize::new(0)), 20, "round {round}");
     }
@@ -96,8 +99,10 @@ fn strict_quotas_hold_while_the_leader_is_killed() {
     cluster.reinstall(&["--strict-quotas"]).ok();
     // A later install that omits the flag leaves strict quotas on.
     assert!(cluster.reinstall(&[]).ok().lines().all(|line| line.ends_with(" unchanged")));
-    let (api, mut replicas) = (cluster.admin(), Replicas::start(cluster.pleach(), 3, &[]).unwrap());
-    let (rounds, made) = ([(); 2].map(|()| siblings(&api)), AtomicUsize::new(0));
+    let api = cluster.admin();
+    let mut replicas = Replicas::start(cluster.pleach(), 3, &[]).unwrap();
+    let rounds = [(); 2].map(|()| siblings(&api));
+    let made = AtomicUsize::new(0);
     let total = thread::scope(|scope| {
         scope.spawn(|| {
             while made.load(Ordering::Relaxed) < 6 {
@@ -122,7 +127,8 @@ fn strict_quotas_hold_while_the_leader_is_killed() {
         20,
     );
 
-    let (spare, [free]) = (siblings(&api), names());
+    let spare = siblings(&api);
+    let [free] = names();
     api.make([namespace(&free)]);
     api.await_object(&pleach_core::kind::SERVICE_ACCOUNTS, &free, "default");
     drop(replicas);
@@ -137,14 +143,16 @@ fn replicas_are_replaced_and_certificates_rotated_with_no_request_refused() {
     let cluster = Cluster::installed();
     cluster.reinstall(&["--strict-quotas"]).ok();
     let flags = ["--cert-validity=15s", "--shutdown-delay=1s"];
-    let (api, mut replicas) = (cluster.admin(), Replicas::start(cluster.pleach(), 2, &flags).unwrap());
+    let api = cluster.admin();
+    let mut replicas = Replicas::start(cluster.pleach(), 2, &flags).unwrap();
     let lease = || api.get(&LEASES, "hnc-system", LEASE)["spec"].clone();
     without_a_refusal(&api, || {
         for rotations in 2..4 {
             let rotated = |log: String| log.matches("serving a new certificate").count() >= rotations;
             eventually(|| replicas.all().any(|replica| rotated(replica.process.log())));
             replicas.add(cluster.pleach(), &flags).unwrap();
-            let (before, mut leader) = (lease(), replicas.take_leader().unwrap());
+            let before = lease();
+            let mut leader = replicas.take_leader().unwrap();
             leader.process.signal("TERM").unwrap();
             eventually(|| leader.process.exit_status().unwrap().is_some_and(|status| status.success()));
             assert_has(&leader.process.log(), &["handed the Lease over"]);
@@ -157,7 +165,8 @@ fn replicas_are_replaced_and_certificates_rotated_with_no_request_refused() {
 #[test]
 fn a_leader_that_was_paused_gives_way() {
     let cluster = Cluster::installed();
-    let (api, [a, b]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b] = names();
     let mut paused =
         cluster.pleach().start(&["--no-webhooks", "--enable-leader-election"], &Default::default()).unwrap();
     eventually(|| paused.leads());
@@ -184,7 +193,8 @@ fn a_leader_that_was_paused_gives_way() {
 #[test]
 fn a_move_is_guarded_at_once_although_no_replica_writes() {
     let mut cluster = Cluster::running(&[]);
-    let (api, [parent, child]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [parent, child] = names();
     api.make([namespace(&parent), namespace(&child), role(&child, "mine")]);
     cluster.start(&["--webhooks-only"]);
     api.set_parent(&child, &parent).unwrap();

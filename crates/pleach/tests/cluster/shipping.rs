@@ -55,7 +55,9 @@ fn the_chart_holds_what_install_applies() {
         let applied = comparable(&run(PLEACH, Path::new(NOWHERE), install.split_whitespace()).ok());
         let rendered = comparable(&helm(NOWHERE, &format!("template {common}")).ok());
         assert_eq!(Vec::from_iter(rendered.keys()), Vec::from_iter(applied.keys()));
-        applied.iter().for_each(|(key, object)| assert_eq!(rendered[key], *object, "{key}"));
+        for (key, object) in &applied {
+            assert_eq!(rendered[key], *object, "{key}");
+        }
     }
     let placed = helm(
         NOWHERE,
@@ -94,15 +96,18 @@ fn unpack(archive: &Path, into: &Path) -> Value {
 
 #[test]
 fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments() {
-    let (folder, port) = (tempfile::tempdir().unwrap(), free_port().unwrap());
-    let (archive, root) = (folder.path().join("image.tar"), folder.path().join("root"));
+    let folder = tempfile::tempdir().unwrap();
+    let port = free_port().unwrap();
+    let archive = folder.path().join("image.tar");
+    let root = folder.path().join("root");
     xtask::image::write(&[PLEACH.into()], "pleach:test", &archive).unwrap();
     let config = &unpack(&archive, &root)["config"];
     assert_eq!(config["User"], "65532:65532");
     let program = root.join(text(&config["Entrypoint"][0]).trim_start_matches('/'));
 
     let mut cluster = Cluster::bare(DEFAULT_VERSION);
-    let (api, [a, b]) = (cluster.admin(), names());
+    let api = cluster.admin();
+    let [a, b] = names();
     api.make([namespace("hnc-system").labelled("pod-security.kubernetes.io/enforce", "restricted")]);
     let release = format!(
         "pleach CHART -n hnc-system --set webhookUrl=https://127.0.0.1:{port},flags={{--unpropagated-label=x}}"
@@ -151,7 +156,8 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
 
 #[test]
 fn alerts_and_the_dashboard_use_only_what_the_manager_serves() {
-    let (api, [a]) = (shared(), names());
+    let api = shared();
+    let [a] = names();
     api.make([namespace(&a), quota(&a, "q", json!({"pods": 1}))]);
     api.await_used(&a, "q", "pods", "0");
     let served = shared_cluster().manager().metrics().unwrap();

@@ -18,7 +18,8 @@ fn a_server_enforces_a_stacks_pod_security_and_its_job_installs_pleach() {
     cluster.sandbox.add_api_server_flag("--admission-control-config-file=admission.json");
     cluster.sandbox.restart_api_server(&Default::default()).unwrap();
 
-    let (api, file) = (cluster.admin(), saved(".yaml", &files["pleach.yaml"]));
+    let api = cluster.admin();
+    let file = saved(".yaml", &files["pleach.yaml"]);
     let job = cluster.kubectl(&format!("create -o json -f {}", file.path().display())).json();
     let spec = &job["spec"]["template"]["spec"];
     let pod = |home: &str| object("v1", "Pod", home, "p", json!({"spec": spec}));

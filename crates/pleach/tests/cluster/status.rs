@@ -105,7 +105,8 @@ fn has_fault(api: &Api, fragments: &[&str]) -> bool {
 
 #[test]
 fn a_branch_over_its_limit_falls_short_and_is_a_fault() {
-    let (api, [root, first, second]) = (customized(), names());
+    let api = customized();
+    let [root, first, second] = names();
     api.chain(&[&root]);
     api.subnamespace(&root, &first);
     api.subnamespace(&root, &second);
@@ -122,7 +123,8 @@ fn a_branch_over_its_limit_falls_short_and_is_a_fault() {
 
 #[test]
 fn a_revocation_that_fails_for_a_minute_is_a_fault() {
-    let (api, [root, child, leaver]) = (customized(), names());
+    let api = customized();
+    let [root, child, leaver] = names();
     api.chain(&[&root, &child]);
     api.make([binding(&root, "revoked", "edit", &leaver)]);
     api.await_object(&ROLE_BINDINGS, &child, "revoked");

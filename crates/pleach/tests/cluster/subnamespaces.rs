@@ -6,7 +6,9 @@ use crate::support::*;
 
 #[test]
 fn an_anchor_makes_a_subnamespace_and_takes_it_away() {
-    let (cluster, api, [parent, child, user]) = (shared_cluster(), shared(), names());
+    let cluster = shared_cluster();
+    let api = shared();
+    let [parent, child, user] = names();
     api.make([namespace(&parent), secret(&parent, "s", "")]);
     api.grant(&parent, "edit", &user);
     api.user(&user).make([anchor(&parent, &child)]);
@@ -35,7 +37,9 @@ fn an_anchor_makes_a_subnamespace_and_takes_it_away() {
 
 #[test]
 fn restrictions_arrive_before_grants_and_ready_waits_for_both() {
-    let (cluster, api, [parent, child]) = (shared_cluster(), shared(), names());
+    let cluster = shared_cluster();
+    let api = shared();
+    let [parent, child] = names();
     let blocked = policy(&child, "resourcequotas", &["CREATE"], "false", "'no quotas today'");
     let probe = policy(&parent, "configmaps", &["CREATE"], "object.metadata.name != 'probe'", "'probe'");
     api.make([
@@ -78,7 +82,8 @@ fn restrictions_arrive_before_grants_and_ready_waits_for_both() {
 
 #[test]
 fn a_deleted_subnamespace_is_made_again() {
-    let (api, [parent, child]) = (shared(), names());
+    let api = shared();
+    let [parent, child] = names();
     api.make([namespace(&parent), role(&parent, "r")]);
     api.subnamespace(&parent, &child);
     let first = api.uid(&NAMESPACES, "", &child);
@@ -90,7 +95,8 @@ fn a_deleted_subnamespace_is_made_again() {
 
 #[test]
 fn an_anchor_in_conflict_never_touches_the_name() {
-    let (api, [parent, kept, freed]) = (shared(), names());
+    let api = shared();
+    let [parent, kept, freed] = names();
     api.make([namespace(&parent), namespace(&kept), namespace(&freed)]);
     api.unchecked().make([anchor(&parent, &kept), anchor(&parent, &freed)]);
     for name in [&kept, &freed] {
@@ -109,7 +115,8 @@ fn an_anchor_in_conflict_never_touches_the_name() {
 
 #[test]
 fn anchors_for_and_in_unmanaged_namespaces_do_nothing() {
-    let (api, [parent, child]) = (shared(), names());
+    let api = shared();
+    let [parent, child] = names();
     api.make([namespace(&parent)]);
     let mut inside = anchor(OUTSIDE, &child);
     inside["metadata"]["finalizers"] = json!(["hnc.x-k8s.io"]);
@@ -125,7 +132,8 @@ fn anchors_for_and_in_unmanaged_namespaces_do_nothing() {
 
 #[test]
 fn editing_the_annotation_frees_or_moves_a_subnamespace() {
-    let (api, [old, new, freed, moved]) = (shared(), names());
+    let api = shared();
+    let [old, new, freed, moved] = names();
     api.make([namespace(&old), namespace(&new)]);
     api.subnamespace(&old, &freed);
     api.subnamespace(&old, &moved);
@@ -147,7 +155,8 @@ fn editing_the_annotation_frees_or_moves_a_subnamespace() {
 
 #[test]
 fn without_consent_a_subnamespace_with_children_outlives_its_anchor() {
-    let (api, [root, middle, leaf]) = (shared(), names());
+    let api = shared();
+    let [root, middle, leaf] = names();
     api.make([namespace(&root)]);
     api.subnamespace(&root, &middle);
     api.subnamespace(&middle, &leaf);
@@ -159,7 +168,8 @@ fn without_consent_a_subnamespace_with_children_outlives_its_anchor() {
 
 #[test]
 fn a_hierarchy_that_is_deleted_alone_comes_back() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.make([namespace(&root)]);
     api.set_spec(&root, json!({"allowCascadingDeletion": true})).unwrap();
     api.subnamespace(&root, &child);
@@ -171,7 +181,8 @@ fn a_hierarchy_that_is_deleted_alone_comes_back() {
 
 #[test]
 fn a_cascade_deletes_subnamespaces_and_leaves_full_children_all_they_had() {
-    let (api, [top, middle, leaf, full, below]) = (shared(), names());
+    let api = shared();
+    let [top, middle, leaf, full, below] = names();
     api.make([namespace(&top), secret(&top, "from-top", "")]);
     api.set_spec(
         &top,
@@ -210,7 +221,8 @@ fn a_cascade_deletes_subnamespaces_and_leaves_full_children_all_they_had() {
 
 #[test]
 fn a_terminating_namespace_is_a_child_until_its_hierarchy_is_gone() {
-    let (api, [parent, child]) = (shared(), names());
+    let api = shared();
+    let [parent, child] = names();
     api.make([namespace(&parent)]);
     api.subnamespace(&parent, &child);
     api.make([config_map(&child, "slow").finalized()]);

@@ -14,7 +14,8 @@ fn in_seconds(seconds: i64) -> String {
 
 #[test]
 fn a_floor_holds_against_a_tenant_and_lifts_with_its_policy() {
-    let (api, [root, child, strict, new]) = (shared(), names());
+    let api = shared();
+    let [root, child, strict, new] = names();
     api.chain(&[&root, &child, &strict]);
     let tenant = api.tenant_of(&root);
     tenant.set_spec(&child, json!({"labels": pairs(&[(ENFORCE, "privileged")])})).unwrap();
@@ -103,7 +104,8 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
 
 #[test]
 fn a_bad_policy_is_refused_by_field() {
-    let (api, [root]) = (shared(), names());
+    let api = shared();
+    let [root] = names();
     api.make([namespace(&root)]);
     let opening = |rule: Value| json!({"network": {"isolate": "Subtree", "allowTo": [rule]}});
     let table = [
@@ -121,17 +123,21 @@ fn a_bad_policy_is_refused_by_field() {
         (json!({"subnamespaces": {"namePattern": "("}}), "spec.subnamespaces.namePattern"),
         (json!({"workloads": {"require": ["runAsUser"]}}), "has no value to require"),
     ];
-    table.into_iter().for_each(|(spec, field)| refused(api.create(&tenancy(&root, spec)), 422, &[field]));
+    for (spec, field) in table {
+        refused(api.create(&tenancy(&root, spec)), 422, &[field]);
+    }
     refused(api.create(&tenancy(OUTSIDE, json!({}))), 403, &["not managed"]);
 }
 
 #[test]
 fn a_tenant_cannot_leave_a_cluster_policy_by_a_label() {
-    let (api, [root, child, other, name]) = (shared(), names());
+    let api = shared();
+    let [root, child, other, name] = names();
     api.chain(&[&root, &child]);
     api.chain(&[&other]);
     api.edit_namespace(&root, label("tier", &*name)).unwrap();
-    let (tenant, neighbour) = (api.tenant_of(&root), api.tenant_of(&other));
+    let tenant = api.tenant_of(&root);
+    let neighbour = api.tenant_of(&other);
     let second = format!("{name}-managed");
     neighbour.set_spec(&other, json!({"labels": pairs(&[("team.example/tenancy", &second)])})).unwrap();
     let spec = |key: &str, value: &str| json!({"namespaceSelector": {"matchLabels": {key: value}}, "podSecurity": {"enforce": "baseline"}});
@@ -147,7 +153,8 @@ fn a_tenant_cannot_leave_a_cluster_policy_by_a_label() {
 
 #[test]
 fn subnamespaces_are_limited_and_only_new_ones_expire() {
-    let (api, [root]) = (shared(), names());
+    let api = shared();
+    let [root] = names();
     let [old, a, deep, b] = ["old", "a", "a-x", "b"].map(|suffix| format!("{root}-{suffix}"));
     api.chain(&[&root]);
     api.subnamespace(&root, &old);
@@ -191,7 +198,8 @@ fn subnamespaces_are_limited_and_only_new_ones_expire() {
 
 #[test]
 fn what_a_tenant_stores_cannot_keep_a_floor_from_rising() {
-    let (api, [root, odd, full, strict]) = (shared(), names());
+    let api = shared();
+    let [root, odd, full, strict] = names();
     api.chain(&[&root, &odd, &full, &strict]);
     api.set_spec(&odd, json!({"labels": pairs(&[("pod-security.kubernetes.io/audit", "bogus")])})).unwrap();
     api.edit_namespace(&full, annotation("padding", "x".repeat((256 << 10) - 100))).unwrap();
@@ -211,7 +219,8 @@ fn what_a_tenant_stores_cannot_keep_a_floor_from_rising() {
 
 #[test]
 fn a_tenant_cannot_merge_two_boundaries_or_shed_a_limit() {
-    let (api, [one, two, sub, child, name]) = (shared(), names());
+    let api = shared();
+    let [one, two, sub, child, name] = names();
     for root in [&one, &two] {
         api.make([namespace(root).labelled("tier", &*name)]);
         api.await_ancestry(&[root]);
@@ -252,7 +261,8 @@ fn a_tenant_cannot_merge_two_boundaries_or_shed_a_limit() {
 
 #[test]
 fn an_exception_does_not_pass_to_an_orphans_children() {
-    let (api, [root, legacy, new]) = (shared(), names());
+    let api = shared();
+    let [root, legacy, new] = names();
     api.chain(&[&root, &legacy]);
     let exception = json!({"namespace": legacy, "enforce": "privileged", "reason": "an agent"});
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline", "exceptions": [exception]}}), 2);

@@ -13,7 +13,8 @@ fn from(peer: Value) -> Value {
 
 #[test]
 fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
-    let (api, [root, left, leaf, right, new]) = (shared(), names());
+    let api = shared();
+    let [root, left, leaf, right, new] = names();
     api.chain(&[&root, &left, &leaf]);
     api.chain(&[&right]);
     api.set_parent(&right, &root).unwrap();

@@ -23,8 +23,11 @@ fn has_token(pod: &Value) -> bool {
 
 #[test]
 fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
-    let (api, [root, free]) = (shared(), names());
-    [&root, &free].iter().for_each(|name| api.chain(&[name]));
+    let api = shared();
+    let [root, free] = names();
+    for name in [&root, &free] {
+        api.chain(&[name]);
+    }
     let tenant = api.tenant_of(&root);
     eventually(|| api.create(&pod(&root, "older")).is_ok());
     api.impose(&root, karydia(), 1);
@@ -104,7 +107,9 @@ fn a_new_pod_gets_what_it_lacks_and_stays_valid() {
 fn with_no_manager_only_pods_under_such_a_policy_wait() {
     let mut cluster = Cluster::running(&[]);
     let api = cluster.admin();
-    ["hardened", "floored"].iter().for_each(|name| api.chain(&[name]));
+    for name in ["hardened", "floored"] {
+        api.chain(&[name]);
+    }
     api.impose("hardened", karydia(), 1);
     api.impose("floored", json!({"podSecurity": {"warn": "baseline"}}), 1);
     for level in 1..=3 {

@@ -11,8 +11,10 @@ fn review(spec: Value) -> Value {
 
 #[test]
 fn no_answer_names_another_tenants_namespace_or_objects() {
-    let (api, [root, team, dev, prod]) = (shared(), names());
-    let (rival, user) = (format!("{root}-rival"), format!("{team}-admin"));
+    let api = shared();
+    let [root, team, dev, prod] = names();
+    let rival = format!("{root}-rival");
+    let user = format!("{team}-admin");
     api.chain(&[&root, &team]);
     api.chain(&[&root, &rival]);
     api.make([
@@ -32,7 +34,9 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
     let exception = json!({"namespace": rival, "enforce": "privileged", "reason": "the rivals' agent"});
     api.impose(&root, json!({"podSecurity": {"enforce": "baseline", "exceptions": [exception]}, "network": {"isolate": "EachChild"}}), 3);
     api.grant(&team, "admin", &user);
-    [&dev, &prod].into_iter().for_each(|name| api.subnamespace(&team, name));
+    for name in [&dev, &prod] {
+        api.subnamespace(&team, name);
+    }
     api.await_used(&root, "company", "configmaps", "5");
     let tenant = api.user(&user);
 
@@ -91,7 +95,8 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
 #[test]
 fn a_review_is_never_stored_and_one_that_was_blocks_nothing() {
     let mut cluster = Cluster::running(&[]);
-    let (api, asked) = (cluster.admin(), review(json!({"question": "Namespaces"})));
+    let api = cluster.admin();
+    let asked = review(json!({"question": "Namespaces"}));
     let tenant = api.user("tenant");
     eventually(|| tenant.try_out(&asked).is_ok());
     tenancy::refused(tenant.create(&asked), 400, &["dry run"]);

@@ -76,8 +76,16 @@ fn specs(api: &Api, space: &Space, prefix: &str) -> Vec<Value> {
     fn sorted(key: &str, value: &mut Value) {
         match value {
             Value::Array(items) if key == "values" => items.sort_by_key(Value::to_string),
-            Value::Array(items) => items.iter_mut().for_each(|item| sorted("", item)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| sorted(key, field)),
+            Value::Array(items) => {
+                for item in items {
+                    sorted("", item);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    sorted(key, field);
+                }
+            }
             _ => {}
         }
     }
@@ -86,7 +94,9 @@ fn specs(api: &Api, space: &Space, prefix: &str) -> Vec<Value> {
         .into_iter()
         .filter(|policy| text(&policy["metadata"]["name"]).starts_with(prefix));
     let mut all = Vec::from_iter(all.map(|mut policy| policy["spec"].take()));
-    all.iter_mut().for_each(|spec| sorted("", spec));
+    for spec in all.iter_mut() {
+        sorted("", spec);
+    }
     all
 }
 
@@ -94,9 +104,10 @@ fn specs(api: &Api, space: &Space, prefix: &str) -> Vec<Value> {
 fn both_store_the_same_specs_and_fault_14_theirs_move_to_ours_untouched() {
     const COUNT: usize = 30;
     for (seed, program) in PROGRAMS.into_iter().enumerate() {
-        let (api, rng) = (shared(), &mut Rng::with_seed(seed as u64));
-        let (space, [mut ours, mut theirs, mut moved]) =
-            (Space::new(program, &api), <[String; 3]>::default());
+        let api = shared();
+        let rng = &mut Rng::with_seed(seed as u64);
+        let space = Space::new(program, &api);
+        let [mut ours, mut theirs, mut moved] = <[String; 3]>::default();
         for number in 0..COUNT {
             let types = pick(
                 rng,
@@ -105,14 +116,11 @@ fn both_store_the_same_specs_and_fault_14_theirs_move_to_ours_untouched() {
             let rules =
                 some(rng, |rng| rule(rng, "ingress", "from")) + &some(rng, |rng| rule(rng, "egress", "to"));
             let spec = format!("{} policy_types = [{types}]; {rules}", selector(rng, "pod_selector"));
-            let (metadata, name) = (
-                pick(rng, &["", "labels = {}", r#"labels = { a = "b" }; annotations = { c = "d" }"#]),
-                format!("theirs{number}"),
-            );
-            let (same, old) = (
-                hcl_policy(&name, metadata, &spec),
-                ["kubernetes_network_policy", "kubernetes_network_policy_v1"][number % 2],
-            );
+            let metadata =
+                pick(rng, &["", "labels = {}", r#"labels = { a = "b" }; annotations = { c = "d" }"#]);
+            let name = format!("theirs{number}");
+            let same = hcl_policy(&name, metadata, &spec);
+            let old = ["kubernetes_network_policy", "kubernetes_network_policy_v1"][number % 2];
             ours += &hcl_policy(&format!("ours{number}"), metadata, &spec);
             theirs += &same.replace("pleach_network_policy", old);
             moved += &format!("{same} moved {{ from = {old}.{name}; to = pleach_network_policy.{name} }};");

@@ -108,11 +108,10 @@ fn selectors_in_one_peer_are_anded_and_in_two_ored() {
 
 #[test]
 fn ports_ranges_and_exceptions_are_stored_as_written_and_changed_exactly() {
-    let (space, block) = (space(), r#"to { ip_block { cidr = "10.0.0.0/8"; except = ["10.1.0.0/16"] } }"#);
-    let (to, http) = (
-        json!([{"ipBlock": {"cidr": "10.0.0.0/8", "except": ["10.1.0.0/16"]}}]),
-        json!({"port": "http", "protocol": "TCP"}),
-    );
+    let space = space();
+    let block = r#"to { ip_block { cidr = "10.0.0.0/8"; except = ["10.1.0.0/16"] } }"#;
+    let to = json!([{"ipBlock": {"cidr": "10.0.0.0/8", "except": ["10.1.0.0/16"]}}]);
+    let http = json!({"port": "http", "protocol": "TCP"});
     let first = format!(
         r#"egress {{ {block}; ports {{ port = "http" }}; ports {{ port = 80; end_port = 90; protocol = "UDP" }} }}; egress {{ to {{ {PEER} }} }}"#
     );
@@ -151,10 +150,12 @@ fn an_edit_outside_is_undone_and_a_deletion_too() {
 #[test]
 fn a_name_that_is_taken_is_not_adopted_and_an_import_plans_no_change() {
     for program in PROGRAMS {
-        let (api, space) = (shared(), Space::alone(program, &shared()));
+        let api = shared();
+        let space = Space::alone(program, &shared());
         let spec = json!({"podSelector": {}, "policyTypes": ["Egress", "Ingress"], "egress": [{"ports": [{"port": 80}]}]});
         api.make([network_policy(&space.home, "p", spec).labelled("ours", "a").labelled("theirs", "b")]);
-        let (before, spec) = (stored(&space, "p"), "egress { ports { port = 80 } }");
+        let before = stored(&space, "p");
+        let spec = "egress { ports { port = 80 } }";
         let hcl = hcl_policy("p", r#"labels = { ours = "a" }"#, spec);
         space.with(&hcl).try_apply().ends(1, &["already exists; import it"]);
         space.run("import pleach_network_policy.p p").ends(1, &["NAMESPACE/NAME"]);

@@ -11,11 +11,13 @@ use crate::support::*;
 
 #[test]
 fn it_connects_only_as_it_is_told_and_shows_no_credential() {
-    let (api, space) = (shared(), Space::alone(PROGRAMS[0], &shared()));
+    let api = shared();
+    let space = Space::alone(PROGRAMS[0], &shared());
     let kubeconfig: Value = serde_json::from_slice(&fs::read(&api.kubeconfig).unwrap()).unwrap();
-    let (cluster, token) =
-        (&kubeconfig["clusters"][0]["cluster"], text(&kubeconfig["users"][0]["user"]["token"]));
-    let (root, host) = (&space.workspace.root, text(&cluster["server"]));
+    let cluster = &kubeconfig["clusters"][0]["cluster"];
+    let token = text(&kubeconfig["users"][0]["user"]["token"]);
+    let root = &space.workspace.root;
+    let host = text(&cluster["server"]);
     let authority =
         String::from_utf8(BASE64_STANDARD.decode(text(&cluster["certificate-authority-data"])).unwrap())
             .unwrap();
@@ -77,7 +79,8 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
 
 #[test]
 fn only_a_404_for_the_object_removes_it_and_the_next_apply_repairs_a_failed_one() {
-    let (api, mut space) = (shared(), Space::alone(PROGRAMS[0], &shared()));
+    let api = shared();
+    let mut space = Space::alone(PROGRAMS[0], &shared());
     let proxy = Proxy::start(shared_cluster(), &api.kubeconfig);
     space.kubeconfig = proxy.kubeconfig.clone();
     for spec in ["", "ingress {}"] {

@@ -61,7 +61,8 @@ fn all(values: [&str; 5]) -> String {
 
 fn life_of_each_resource(program: &str) {
     let cluster = Cluster::running(&["--managed-namespace-label=tier"]);
-    let (api, space) = (cluster.admin(), Space::alone(program, &cluster.admin()));
+    let api = cluster.admin();
+    let space = Space::alone(program, &cluster.admin());
     api.make(["left", "right", "full"].map(namespace));
     api.make([role("left", "from-left"), role("right", "from-right")]);
     // These checks do not wait, because everything must be in force when the apply ends.
@@ -83,17 +84,16 @@ fn life_of_each_resource(program: &str) {
             [pods, level]
         );
     };
-    let (first, second) = (
-        ["Propagate", "left", "gold", "2", "baseline"],
-        ["AllowPropagate", "right", "tin", "5", "restricted"],
-    );
+    let first = ["Propagate", "left", "gold", "2", "baseline"];
+    let second = ["AllowPropagate", "right", "tin", "5", "restricted"];
     space.with(&all(first)).try_apply().ends(0, &["8 added"]);
     holds(first);
     space.plan().ends(0, &[]);
 
     api.make([deployment("team", "app", 0)]);
     let uids = || [api.uid(&NAMESPACES, "", "team"), api.uid(&DEPLOYMENTS, "team", "app")];
-    let (before, hcl) = (uids(), all(second));
+    let before = uids();
+    let hcl = all(second);
     space.with(&hcl).try_apply().ends(0, &["0 added, 6 changed, 0 destroyed"]);
     holds(second);
     space.plan().ends(0, &[]);
@@ -164,7 +164,8 @@ fn opentofu_creates_changes_repairs_imports_moves_and_destroys_each_resource() {
 #[test]
 fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() {
     let mut cluster = Cluster::running(&[]);
-    let (api, space) = (cluster.admin(), Space::alone(PROGRAMS[0], &cluster.admin()));
+    let api = cluster.admin();
+    let space = Space::alone(PROGRAMS[0], &cluster.admin());
     let (root, example) = (&space.workspace.root, xtask::root().join("examples/terraform"));
     api.make([namespace("company")]);
     std::os::unix::fs::symlink(example.join("tenant"), root.join("tenant")).unwrap();
@@ -230,7 +231,9 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
 
 #[test]
 fn a_destroy_takes_neither_a_child_nor_a_namesake_of_anothers() {
-    let (api, space, [ours, child, theirs]) = (shared(), Space::alone(PROGRAMS[0], &shared()), names());
+    let api = shared();
+    let space = Space::alone(PROGRAMS[0], &shared());
+    let [ours, child, theirs] = names();
     let hcl = format!(
         r#"resource "pleach_subnamespace" "a" {{ name = "{ours}"; parent = "HOME"; force_destroy = true }}"#
     );

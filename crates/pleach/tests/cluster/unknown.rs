@@ -51,7 +51,8 @@ fn assert_admission_holds(api: &Api, name: &str) {
 
 #[test]
 fn an_orphan_whose_record_is_unreadable_keeps_its_guards() {
-    let (api, [root, newer, garbled]) = (shared(), names());
+    let api = shared();
+    let [root, newer, garbled] = names();
     api.chain(&[&root, &newer]);
     api.chain(&[&root, &garbled]);
     api.impose(&root, every_guard(), 3);

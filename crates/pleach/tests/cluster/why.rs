@@ -22,7 +22,8 @@ fn why(api: &Api, object: &str, namespace: &str, codes: &[&str]) -> String {
 
 #[test]
 fn it_gives_each_cause_of_a_copy_or_its_absence() {
-    let (api, [root, middle, leaf, orphan]) = (shared(), names());
+    let api = shared();
+    let [root, middle, leaf, orphan] = names();
     api.chain(&[&root, &middle, &leaf]);
     let skipping = format!("!{middle}");
     api.make([
@@ -59,7 +60,8 @@ fn it_gives_each_cause_of_a_copy_or_its_absence() {
 
 #[test]
 fn for_a_namespace_it_gives_the_origin_of_each_label_quota_and_policy() {
-    let (api, [root, child]) = (shared(), names());
+    let api = shared();
+    let [root, child] = names();
     api.chain(&[&root]);
     api.subnamespace(&root, &child);
     api.set_spec(&root, json!({"labels": pairs(&[("team.example/tier", "gold")])})).unwrap();

@@ -9,7 +9,8 @@ use crate::common::*;
 #[test]
 fn pleach_cluster_runs_the_program_beside_it_or_on_path_or_says_how_to_get_it() {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let (own, path) = (folder.path().join("pleach"), folder.path().join("path"));
+    let own = folder.path().join("pleach");
+    let path = folder.path().join("path");
     fs::hard_link(PLEACH, &own).and(fs::create_dir(&path)).unwrap();
     let run = || {
         Ran::of(

@@ -32,7 +32,8 @@ fn a_fix_keeps_links_modes_and_encodings_and_touches_nothing_else() {
     folder.run("migrate in --to 1.34 --fix --diff").ends(3, &["+apiVersion: batch/v1 # é"]);
     assert_eq!(inodes(), before);
     folder.run("migrate in --to 1.34 --fix").ends(0, &["2 fixed"]);
-    let (new, after) = (JOB.replace("v1beta1", "v1"), inodes());
+    let new = JOB.replace("v1beta1", "v1");
+    let after = inodes();
     assert_eq!(
         (folder.read("real/job.yaml"), fs::read(path("in/wide.yaml")).unwrap()),
         (new.clone(), wide(&new))

@@ -85,7 +85,8 @@ fn lint_reports_as_text_json_and_sarif() {
     let [json, sarif] = ["json", "sarif"].map(|format| serde_json::from_str::<Value>(&lint(format)).unwrap());
     let checks = Vec::from_iter(items(&json["findings"]).iter().map(|finding| text(&finding["check"])));
     assert_eq!(checks, ["widens-inherited", "split-peer", "unmatched-selector", "dns-blocked"]);
-    let (run, first) = (&sarif["runs"][0], &sarif["runs"][0]["results"][0]);
+    let run = &sarif["runs"][0];
+    let first = &sarif["runs"][0]["results"][0];
     assert_eq!(
         run["tool"]["driver"]["rules"][first["ruleIndex"].as_u64().unwrap() as usize]["id"],
         first["ruleId"]
@@ -124,7 +125,9 @@ fn bad_input_is_an_error_and_never_an_answer() {
         ("list --exposure -o svg", "cannot be drawn"),
         ("list -f absent.yaml", "absent.yaml: No such file"),
     ];
-    table.iter().for_each(|(arguments, fragment)| drop(says(net(arguments, &[shop]), 2, &[fragment])));
+    for (arguments, fragment) in &table {
+        says(net(arguments, &[shop]), 2, &[fragment]);
+    }
     says(net("list", &[&shop.join("3-policies.yaml")]), 2, &["no pods or workloads"]);
     let foreign =
         saved(".yaml", "{apiVersion: projectcalico.org/v3, kind: NetworkPolicy, metadata: {name: p}}");

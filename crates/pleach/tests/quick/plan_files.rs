@@ -148,10 +148,8 @@ fn policies_quotas_and_refusals_are_shown() {
     over_acme(&limited, "")
         .ends(2, &["! Quotas exceeded", "acme/cpu, requests.cpu: 500m over 2, from no limit"]);
     let wide = network_policy("web", "open", json!({"podSelector": {}, "ingress": [{}]}));
-    let (cycle, typo) = (
-        hierarchy("acme", json!({"parent": "web"})),
-        role("web", "r").with("rules", json!([{"verbs": ["get"], "resourceName": ["a"]}])),
-    );
+    let cycle = hierarchy("acme", json!({"parent": "web"}));
+    let typo = role("web", "r").with("rules", json!([{"verbs": ["get"], "resourceName": ["a"]}]));
     let text = over_acme(
         &[wide, cycle, typo, role("web", "s").with("kind", json!("role")), secret("web", "s", "not base64!")],
         "",
@@ -234,8 +232,8 @@ fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
             new.path().display()
         ))
     };
-    let (app, deny) =
-        (json!({"matchLabels": {"app": "db"}}), network_policy("a", "deny", json!({"podSelector": {}})));
+    let app = json!({"matchLabels": {"app": "db"}});
+    let deny = network_policy("a", "deny", json!({"podSelector": {}}));
     let opened = network_policy("a", "db", json!({"podSelector": app, "ingress": [{}]}));
     risk(std::slice::from_ref(&deny), &[deny.clone(), opened])
         .ends(2, &["! Connections opened", "a/any-pod,app=db"]);
@@ -252,10 +250,9 @@ fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
     let local = binding("a", "r", "", "eve").with("roleRef", json!({"kind": "Role", "name": "r"}));
     risk(&[], std::slice::from_ref(&local))
         .ends(2, &["User eve gains Role r in a", "the rules of Role r were not read"]);
-    let (admin, extra) = (
-        binding("a", "admin", "admin", "eve"),
-        cluster_role("extra", "*", "*").labelled("rbac.authorization.k8s.io/aggregate-to-view", "true"),
-    );
+    let admin = binding("a", "admin", "admin", "eve");
+    let extra =
+        cluster_role("extra", "*", "*").labelled("rbac.authorization.k8s.io/aggregate-to-view", "true");
     risk(std::slice::from_ref(&admin), &[admin.clone(), extra]).ends(2, &["through ClusterRole admin"]);
     let holding = |rule: Value| [local.clone(), role("a", "r").with("rules", json!([rule]))];
     let core = holding(json!({"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}));

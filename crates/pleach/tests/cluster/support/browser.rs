@@ -37,7 +37,8 @@ fn chromium() -> (PathBuf, Vec<(&'static str, String)>) {
         pleach_sandbox::debian::unpack("chromium", true, &root)
             .expect("put chromium on PATH, or name it in CHROMIUM");
     }
-    let (shown, triple) = (root.display(), format!("{}-linux-gnu", env::consts::ARCH));
+    let shown = root.display();
+    let triple = format!("{}-linux-gnu", env::consts::ARCH);
     let libraries =
         format!("{shown}/usr/lib/{triple}:{shown}/lib/{triple}:{shown}/usr/lib/{triple}/pulseaudio");
     let fonts = root.join("fonts.conf");
@@ -69,7 +70,8 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(page: &Path) -> Self {
-        let ((program, environment), profile) = (chromium(), tempfile::tempdir().unwrap());
+        let (program, environment) = chromium();
+        let profile = tempfile::tempdir().unwrap();
         let is_root = std::os::unix::fs::MetadataExt::uid(&profile.path().metadata().unwrap()) == 0;
         let mut command = Command::new("sh");
         // Chromium reads commands on descriptor 3, answers on descriptor 4, and exits when they close.

@@ -23,8 +23,8 @@ fn service(name: &str, port: u16, target: u16) -> Value {
 }
 
 fn crd(kind: &str, version: &str) -> Value {
-    let (plural, scope) =
-        (kind.to_lowercase() + "s", if kind == "HNCConfiguration" { "Cluster" } else { "Namespaced" });
+    let plural = kind.to_lowercase() + "s";
+    let scope = if kind == "HNCConfiguration" { "Cluster" } else { "Namespaced" };
     let mut spec =
         json!({"group": "hnc.x-k8s.io", "scope": scope, "names": {"kind": kind, "plural": plural}});
     spec["versions"] = json!([{"name": version, "served": true, "storage": true}]);

@@ -16,11 +16,13 @@ pub struct Streaming {
 impl Streaming {
     pub fn of(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let (stdout, printed) =
-            (BufReader::new(child.stdout.take().unwrap()), Arc::<Mutex<String>>::default());
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        let printed = Arc::<Mutex<String>>::default();
         let sink = printed.clone();
         std::thread::spawn(move || {
-            stdout.lines().map_while(Result::ok).for_each(|line| *sink.lock().unwrap() += &(line + "\n"))
+            for line in stdout.lines().map_while(Result::ok) {
+                *sink.lock().unwrap() += &(line + "\n");
+            }
         });
         Self { child, printed }
     }
@@ -59,7 +61,8 @@ impl Dialogue {
 
     #[track_caller]
     pub fn await_prompt(&mut self, end: &str) {
-        let (from, mut byte) = (self.said.len(), [0]);
+        let from = self.said.len();
+        let mut byte = [0];
         while !self.said[from..].ends_with(end) {
             assert_eq!(
                 self.child.stderr.as_mut().unwrap().read(&mut byte).unwrap(),
@@ -84,7 +87,8 @@ impl Dialogue {
 
 /// Runs Helm. The argument `CHART` stands for the path of pleach's chart.
 pub fn helm(kubeconfig: impl AsRef<Path>, arguments: &str) -> Ran {
-    let (home, chart) = (tempfile::tempdir().unwrap(), xtask::root().join(xtask::chart::FOLDER));
+    let home = tempfile::tempdir().unwrap();
+    let chart = xtask::root().join(xtask::chart::FOLDER);
     let words = arguments
         .split_whitespace()
         .map(|word| if word == "CHART" { chart.as_os_str() } else { word.as_ref() });

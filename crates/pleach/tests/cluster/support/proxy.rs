@@ -82,7 +82,8 @@ fn relay(client: TcpStream, port: u16, state: &State) -> std::io::Result<()> {
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let link = Arc::new(Link { client, latest: Mutex::default(), deaf: AtomicBool::new(false) });
     state.links.lock().unwrap().push(link.clone());
-    let (replies, back) = (server.try_clone()?, link.clone());
+    let replies = server.try_clone()?;
+    let back = link.clone();
     let replies = thread::spawn(move || pass_replies(replies, &back));
     let mut requests = BufReader::new(&link.client);
     'requests: loop {
@@ -137,14 +138,10 @@ impl Proxy {
         kubectl.await_printed("Starting to serve");
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (server, kubeconfig) = (
-            format!("http://{}", listener.local_addr().unwrap()),
-            cluster.sandbox.folder().join(format!("proxy-{port}")),
-        );
-        let (clusters, contexts) = (
-            json!([{"name": "c", "cluster": {"server": server}}]),
-            json!([{"name": "c", "context": {"cluster": "c"}}]),
-        );
+        let server = format!("http://{}", listener.local_addr().unwrap());
+        let kubeconfig = cluster.sandbox.folder().join(format!("proxy-{port}"));
+        let clusters = json!([{"name": "c", "cluster": {"server": server}}]);
+        let contexts = json!([{"name": "c", "context": {"cluster": "c"}}]);
         std::fs::write(
             &kubeconfig,
             json!({"clusters": clusters, "contexts": contexts, "current-context": "c"}).to_string(),
@@ -201,8 +198,8 @@ impl Proxy {
         arguments: &[&str],
         mut between: impl FnMut(),
     ) -> (usize, Ran) {
-        let (proxy, seen) =
-            (Self::start(cluster, &cluster.sandbox.kubeconfig()), Arc::<Mutex<HashSet<Asked>>>::default());
+        let proxy = Self::start(cluster, &cluster.sandbox.kubeconfig());
+        let seen = Arc::<Mutex<HashSet<Asked>>>::default();
         for cut in 0..200 {
             let seen = seen.clone();
             proxy.rule(move |asked| {

@@ -40,7 +40,8 @@ impl SlowWebhook {
         let calls = Arc::<AtomicUsize>::default();
         let is_stopped = Arc::<AtomicBool>::default();
         std::thread::spawn({
-            let (calls, is_stopped) = (calls.clone(), is_stopped.clone());
+            let calls = calls.clone();
+            let is_stopped = is_stopped.clone();
             move || {
                 let mut held = Vec::new();
                 for connection in listener.incoming().take_while(|_| !is_stopped.load(Ordering::SeqCst)) {

@@ -37,7 +37,8 @@ pub fn hcl_policy(name: &str, metadata: &str, spec: &str) -> String {
 impl Space {
     /// Makes a workspace that has its own namespace.
     pub fn new(program: &str, api: &Api) -> Self {
-        let (folder, [home]) = (tempfile::tempdir().unwrap(), names());
+        let folder = tempfile::tempdir().unwrap();
+        let [home] = names();
         api.make([namespace(&home)]);
         let workspace = Workspace::new(program, PROVIDER.as_ref(), folder.path()).unwrap();
         let space = Self { workspace, kubeconfig: api.kubeconfig.clone(), home, _folder: folder };
@@ -63,7 +64,7 @@ impl Space {
         space
     }
 
-    /// Writes a file. In `hcl`, a semicolon ends a line, and so does a space next to a brace.
+    /// Writes a file. In `hcl`, a semicolon ends a line, and so does a space inside a brace.
     pub fn save(&self, file: &str, hcl: &str) -> &Self {
         let text =
             hcl.replace("{ ", "{\n").replace(" }", "\n}").replace(';', "\n").replace("HOME", &self.home);
