@@ -30,7 +30,12 @@ fn random_rules(rng: &mut Rng, with_urls: bool) -> Value {
             ],
         );
         let names = if rng.u8(..4) == 0 { some(rng, &["one", "two", "*"]) } else { Vec::new() };
-        json!({"verbs": verbs, "apiGroups": some(rng, &["", "", "apps", "*"]), "resources": resources, "resourceNames": names})
+        json!({
+            "verbs": verbs,
+            "apiGroups": some(rng, &["", "", "apps", "*"]),
+            "resources": resources,
+            "resourceNames": names,
+        })
     };
     (0..2).map(rule).collect()
 }
@@ -74,7 +79,11 @@ fn who_can_agrees_with_the_servers_access_reviews() {
             1 if !home.is_empty() => subject["namespace"] = Value::Null,
             _ => {}
         }
-        let role = json!({"apiGroup": RBAC, "kind": if home.is_empty() || rng.bool() { "ClusterRole" } else { "Role" }, "name": named(rng.usize(..9))});
+        let role = json!({
+            "apiGroup": RBAC,
+            "kind": if home.is_empty() || rng.bool() { "ClusterRole" } else { "Role" },
+            "name": named(rng.usize(..9)),
+        });
         api.make([binding(home, &named(at), "", "")
             .with("roleRef", role)
             .with("subjects", json!([subject]))]);
@@ -111,7 +120,14 @@ fn who_can_agrees_with_the_servers_access_reviews() {
                 true => spec["nonResourceAttributes"] = json!({"verb": verb, "path": resource}),
                 false => {
                     let namespace = if resource == "nodes" { "" } else { namespace };
-                    spec["resourceAttributes"] = json!({"verb": verb, "group": group, "resource": resource, "subresource": sub, "name": name, "namespace": namespace});
+                    spec["resourceAttributes"] = json!({
+                        "verb": verb,
+                        "group": group,
+                        "resource": resource,
+                        "subresource": sub,
+                        "name": name,
+                        "namespace": namespace,
+                    });
                 }
             }
             let is_listed = items(&answer["subjects"])

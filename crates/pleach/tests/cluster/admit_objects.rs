@@ -114,7 +114,10 @@ fn malformed_and_oversized_reviews_are_refused() {
         Ok::<_, ureq::Error>((reply.status().as_u16(), reply.into_body().read_to_string()?))
     };
     let review = |object: &str| {
-        let head = r#""uid":"1","operation":"CREATE","resource":{"resource":"secrets"},"namespace":"default","userInfo":{}"#;
+        let head = concat!(
+            r#""uid":"1","operation":"CREATE","resource":{"resource":"secrets"},"#,
+            r#""namespace":"default","userInfo":{}"#
+        );
         format!(r#"{{"request":{{{head},"object":{object}}}}}"#)
     };
     let deep = format!(r#"{{"metadata":{{}},"a":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));

@@ -128,7 +128,8 @@ fn a_backup_gives_a_new_cluster_the_same_trees_and_copies() {
     api.delete(&ROLES, "org", "reader").unwrap();
     let said = api.pleach(&["restore", "--yes", file]).ok();
     let lines = [
-        "conflict  HierarchyConfiguration tools/hierarchy: parent stays \"org\", where the backup has \"team\"",
+        "conflict  HierarchyConfiguration tools/hierarchy: parent stays \"org\", \
+         where the backup has \"team\"",
         "conflict  HierarchicalResourceQuota org/limits",
         "conflict  Secret org/token",
         "conflict  Namespace app: it exists, and does not become a subnamespace of team",

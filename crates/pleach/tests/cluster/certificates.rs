@@ -9,7 +9,7 @@ use crate::support::*;
 
 fn set_bundles(api: &Api, kind: &KindInfo, name: &str, pem: &str) {
     let mut webhooks = api.get(kind, "", name)["webhooks"].clone();
-    for webhook in webhooks.as_array_mut().unwrap().iter_mut() {
+    for webhook in webhooks.as_array_mut().unwrap() {
         webhook["clientConfig"]["caBundle"] = json!(BASE64_STANDARD.encode(pem));
     }
     api.patch(kind, "", name, json!({"webhooks": webhooks})).unwrap();

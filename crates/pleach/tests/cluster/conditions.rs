@@ -106,7 +106,10 @@ fn bad_configuration_is_reported_in_full_and_stops_nothing() {
         role(&parent, "r"),
         namespace(&stray).annotated(SUBNAMESPACE_OF, &*parent),
     ]);
-    let spec = json!({"labels": pairs(&[("bad-label", "x"), ("team.example/good", "x")]), "annotations": pairs(&[("bad-note", "x")])});
+    let spec = json!({
+        "labels": pairs(&[("bad-label", "x"), ("team.example/good", "x")]),
+        "annotations": pairs(&[("bad-note", "x")]),
+    });
     api.unchecked().set_spec(&stray, spec).unwrap();
     let messages = api.await_conditions(
         &stray,

@@ -515,7 +515,7 @@ fn a_move_raises_no_boundary() {
 
 /// `docs/guarantees.md` describes what a tenant can do with each of these.
 #[test]
-fn the_built_in_roles_have_only_the_writes_that_were_gone_through() {
+fn the_built_in_roles_have_only_the_documented_writes() {
     let api = shared();
     let concerned = [
         "configmaps",

@@ -27,7 +27,10 @@ fn it_installs_once_and_says_what_is_in_the_way() {
     std::fs::write(&manifests, pleach(&["install", "--dry-run"]).ok()).unwrap();
     assert!(api.list(&CRDS, "").is_empty());
 
-    let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "manager", "image": "hnc"}]}});
+    let template = json!({
+        "metadata": {"labels": {"a": "b"}},
+        "spec": {"containers": [{"name": "manager", "image": "hnc"}]},
+    });
     let spec = json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
     let hnc = object("apps/v1", "Deployment", "hnc-system", "hnc-controller-manager", spec);
     api.make([

@@ -4,13 +4,13 @@ use crate::support::*;
 
 #[test]
 fn hncs_flags_work_in_gos_spellings() {
-    let flags = "-excluded-namespace kube-system --excluded-namespace=hnc-system -included-namespace-regex in-.*|default \
-                 -managed-namespace-label=a --managed-namespace-annotation b -unpropagated-annotation -odd \
-                 --unpropagated-label=c --nopropagation-label cattle.io/creator=norman -enable-hrq --hrq-sync-interval 1m30s \
-                 -namespace=hnc-system --no-webhooks=false -webhooks-only=0 --enable-internal-cert-management \
-                 -cert-restart-on-secret-refresh --enable-leader-election=true --leader-election-id x --max-reconciles 1 \
-                 -max-reconciles=10 --apiserver-qps-throttle=50 --enable-stackdriver -suppress-object-tags=T -debug-logs \
-                 --enable-test-log";
+    let flags = "-excluded-namespace kube-system --excluded-namespace=hnc-system -included-namespace-regex \
+        in-.*|default -managed-namespace-label=a --managed-namespace-annotation b -unpropagated-annotation \
+        -odd --unpropagated-label=c --nopropagation-label cattle.io/creator=norman -enable-hrq \
+        --hrq-sync-interval 1m30s -namespace=hnc-system --no-webhooks=false -webhooks-only=0 \
+        --enable-internal-cert-management -cert-restart-on-secret-refresh --enable-leader-election=true \
+        --leader-election-id x --max-reconciles 1 -max-reconciles=10 --apiserver-qps-throttle=50 \
+        --enable-stackdriver -suppress-object-tags=T -debug-logs --enable-test-log";
     let mut cluster = Cluster::running(&flags.split_whitespace().collect::<Vec<_>>());
     let api = cluster.admin();
     api.make([namespace("in-root"), role("in-root", "r"), namespace("not-in-it"), namespace("default-not")]);

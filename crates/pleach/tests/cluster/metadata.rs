@@ -11,7 +11,14 @@ fn managed_keys_flow_down_and_the_highest_wins() {
     api.chain(&[&a, &b, &c]);
     api.set_spec(&b, json!({"labels": pairs(&[("team.example/x", "low"), ("team.example/y", "low")])}))
         .unwrap();
-    api.set_spec(&a, json!({"labels": pairs(&[("team.example/x", "high")]), "annotations": pairs(&[("note.example/n", "any text")])})).unwrap();
+    api.set_spec(
+        &a,
+        json!({
+            "labels": pairs(&[("team.example/x", "high")]),
+            "annotations": pairs(&[("note.example/n", "any text")]),
+        }),
+    )
+    .unwrap();
     let managed = |name: &str| {
         ["x", "y", "z"].map(|key| api.labels(name)[format!("team.example/{key}")].as_str().map(String::from))
     };
@@ -42,7 +49,10 @@ fn an_anchors_lists_replace_those_of_the_hierarchy() {
     api.make([namespace(&parent), anchor(&parent, &child).with("spec", json!({"labels": labels}))]);
     assert_eq!(api.await_object(&NAMESPACES, "", &child)["metadata"]["labels"]["team.example/x"], "anchor");
     api.await_object(&HIERARCHIES, &child, "hierarchy");
-    let own = json!({"labels": pairs(&[("team.example/x", "own")]), "annotations": pairs(&[("note.example/n", "own")])});
+    let own = json!({
+        "labels": pairs(&[("team.example/x", "own")]),
+        "annotations": pairs(&[("note.example/n", "own")]),
+    });
     api.patch(&HIERARCHIES, &child, "hierarchy", json!({"spec": own})).unwrap();
     eventually_eq(|| api.hierarchy(&child)["spec"].clone(), json!({"parent": parent, "labels": labels}));
 

@@ -153,7 +153,11 @@ fn an_old_server_agrees_on_meanings_and_dates_and_shows_who_uses_what() {
         let file = manifests([&role.labelled("in", version)]);
         cluster.kubectl(&format!("{verb} -f {}", file.path().display())).ok();
     };
-    let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata", "users": ["admin"]}]});
+    let policy = json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "rules": [{"level": "Metadata", "users": ["admin"]}],
+    });
     fs::write(cluster.sandbox.folder().join("audit.json"), policy.to_string()).unwrap();
     cluster.sandbox.restart_api_server(&Default::default()).unwrap();
     apply(&cluster, "apply", "v1", "modern");
@@ -193,7 +197,8 @@ fn helm_cannot_upgrade_until_the_record_is_repaired() {
     let api = shared();
     let [home] = names();
     let chart = tempfile::tempdir().unwrap();
-    let budget = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\nspec: {maxUnavailable: {{ .Values.most }}, selector: {matchLabels: {a: b}}}\n";
+    let budget = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\n\
+        spec: {maxUnavailable: {{ .Values.most }}, selector: {matchLabels: {a: b}}}\n";
     fs::create_dir(chart.path().join("templates")).unwrap();
     fs::write(chart.path().join("templates/budget.yaml"), budget).unwrap();
     fs::write(chart.path().join("Chart.yaml"), "{apiVersion: v2, name: shop, version: 1.0.0}").unwrap();

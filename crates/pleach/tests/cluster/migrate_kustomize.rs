@@ -5,10 +5,23 @@ use crate::support::*;
 
 #[test]
 fn kustomize_builds_the_same_overlay_after_the_fix() {
-    let base = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  revisionHistoryLimit: 3\n  template:\n    \
-                metadata: {labels: {a: b}}\n    spec: {containers: [{name: c, image: old}]}\n";
-    let overlay = "resources: [../base]\npatches:\n- path: image.yaml\n- target: {group: extensions, version: v1beta1, kind: Deployment, name: web}\n  \
-                   patch: '- {op: add, path: /spec/replicas, value: 7}'\n";
+    let base = concat!(
+        "apiVersion: extensions/v1beta1\n",
+        "kind: Deployment\n",
+        "metadata: {name: web}\n",
+        "spec:\n",
+        "  revisionHistoryLimit: 3\n",
+        "  template:\n",
+        "    metadata: {labels: {a: b}}\n",
+        "    spec: {containers: [{name: c, image: old}]}\n"
+    );
+    let overlay = concat!(
+        "resources: [../base]\n",
+        "patches:\n",
+        "- path: image.yaml\n",
+        "- target: {group: extensions, version: v1beta1, kind: Deployment, name: web}\n",
+        "  patch: '- {op: add, path: /spec/replicas, value: 7}'\n"
+    );
     let patch = base.replace("  revisionHistoryLimit: 3\n", "").replace("old", "new");
     let folder = Folder::with(&[
         ("base/web.yaml", base),

@@ -89,10 +89,12 @@ fn the_configuration_and_the_metrics_report_every_fault() {
         &[
             "BadConfiguration/ResourceNotFound: \"widgets\"",
             "BadConfiguration/ResourceNotNamespaced: \"nodes\"",
-            "BadConfiguration/MultipleConfigurationsForType: \"secret\" is listed more than once; keep one entry; \"roles\"",
+            "BadConfiguration/MultipleConfigurationsForType: \"secret\" is listed more than once; \
+             keep one entry; \"roles\"",
             "BadConfiguration/Unknown: \"bindings\"",
             &format!(
-                "NamespaceCondition/ActivitiesHalted: 4 namespaces are affected by \"ParentMissing\": {first}, {second}, {third} and 1 more"
+                "NamespaceCondition/ActivitiesHalted: 4 namespaces are affected by \"ParentMissing\": \
+                 {first}, {second}, {third} and 1 more"
             ),
             &format!(
                 "NamespaceCondition/BadConfiguration: 1 namespace is affected by \"IllegalManagedLabel\": {a}"
@@ -142,7 +144,10 @@ fn the_configuration_and_the_metrics_report_every_fault() {
     let next = versions[0].clone().with("name", json!("v2")).with("storage", json!(false));
     versions.as_array_mut().unwrap().push(next);
     let nobody = format!("https://127.0.0.1:{}", cluster.pleach().webhook_port);
-    let conversion = json!({"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"url": nobody}}});
+    let conversion = json!({
+        "strategy": "Webhook",
+        "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"url": nobody}},
+    });
     api.patch(
         &CRDS,
         "",

@@ -48,14 +48,17 @@ const SPECS: &str = r#"
 {ingress: [{from: [{ipBlock: {}}]}]}
 {ingress: [{from: [{}]}], policyTypes: [Egress]}
 "#;
-const PORTS: &str = "null|{}|{protocol: UDP}|{protocol: tcp}|{protocol: ''}|{protocol: ICMP}|{protocol: SCTP, port: 65535}|{port: 0}|\
-    {port: 65536}|{port: -1}|{port: 1.5}|{port: 0x50}|{port: true}|{port: '80'}|{port: ''}|{port: http}|{port: HTTP}|{port: 8-a}|{port: 8-0}|\
-    {port: a--b}|{port: a-}|{port: abcdefghijklmno}|{port: abcdefghijklmnop}|{port: 80, endPort: 80}|{port: 80, endPort: 79}|\
-    {port: 80, endPort: 65536}|{port: 80, endPort: '90'}|{port: 80, endPort: null}|{endPort: 90}|{port: http, endPort: 90}|{targetPort: 80}";
+const PORTS: &str = "null|{}|{protocol: UDP}|{protocol: tcp}|{protocol: ''}|{protocol: ICMP}|\
+    {protocol: SCTP, port: 65535}|{port: 0}|{port: 65536}|{port: -1}|{port: 1.5}|{port: 0x50}|{port: true}|\
+    {port: '80'}|{port: ''}|{port: http}|{port: HTTP}|{port: 8-a}|{port: 8-0}|{port: a--b}|{port: a-}|\
+    {port: abcdefghijklmno}|{port: abcdefghijklmnop}|{port: 80, endPort: 80}|{port: 80, endPort: 79}|\
+    {port: 80, endPort: 65536}|{port: 80, endPort: '90'}|{port: 80, endPort: null}|{endPort: 90}|\
+    {port: http, endPort: 90}|{targetPort: 80}";
 /// Address ranges for `ipBlock`, each with its exceptions.
-const BLOCKS: &str = "10.1.2.3/8|010.0.0.0/8|10.0.0.0/08|10.0.0.0|10.0.0.0/33|10.0.0/8|256.0.0.0/8|::/0|FD00::1/64|fd00::/129|\
-    ::ffff:10.0.0.0/104|fe80::1%eth0/64|10.0.0.0/8 10.0.0.0/8|10.0.0.0/8 10.0.0.0/7|10.0.0.0/8 11.0.0.0/16|10.0.0.0/8 10.1.2.3/16|\
-    10.0.0.0/8 10.1.0.0/16 10.1.0.0/16|10.0.0.0/8 10.1.0.0|0.0.0.0/0 ::/1|::/0 10.0.0.0/8|::/0 fd00::/8";
+const BLOCKS: &str = "10.1.2.3/8|010.0.0.0/8|10.0.0.0/08|10.0.0.0|10.0.0.0/33|10.0.0/8|256.0.0.0/8|::/0|\
+    FD00::1/64|fd00::/129|::ffff:10.0.0.0/104|fe80::1%eth0/64|10.0.0.0/8 10.0.0.0/8|10.0.0.0/8 10.0.0.0/7|\
+    10.0.0.0/8 11.0.0.0/16|10.0.0.0/8 10.1.2.3/16|10.0.0.0/8 10.1.0.0/16 10.1.0.0/16|10.0.0.0/8 10.1.0.0|\
+    0.0.0.0/0 ::/1|::/0 10.0.0.0/8|::/0 fd00::/8";
 
 #[test]
 fn a_real_server_agrees_with_our_validation_and_defaults() {
@@ -82,7 +85,8 @@ fn a_real_server_agrees_with_our_validation_and_defaults() {
     let mut differing = Vec::new();
     for (metadata, spec) in rests {
         let text = format!(
-            "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{{metadata}, namespace: {home}}}\nspec: {spec}"
+            "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\n\
+             metadata: {{{metadata}, namespace: {home}}}\nspec: {spec}"
         );
         let sent = pleach_manifest::parse("", &text, |document| document.value).remove(0).unwrap();
         let stored =
@@ -109,15 +113,28 @@ fn a_real_server_agrees_with_our_validation_and_defaults() {
 
 #[test]
 fn yaml_means_what_it_does_to_kubectl() {
-    let words = "0644 089 1e3 1E+3 0x1F 0X1f 0o17 -0b11 1_000 1_0.5 +1 -0 .5 5. 1.10 -.5e1 1e999 9223372036854775807 1e15 \
-        tRuE on Off y N ~ Null 12:30 2001-01-01 2001-01-01T00:00:00Z 0x 1.2.3 = -inf _1 ._5 \
-        '1' \"a\\u00e9\\n\" !!str^1 !!int^'1' !!float^1 !!binary^aGk= !other^1 [a:^1,b] {on:^1,0x10:^2,1.5:^3}";
+    let words = "0644 089 1e3 1E+3 0x1F 0X1f 0o17 -0b11 1_000 1_0.5 +1 -0 .5 5. 1.10 -.5e1 1e999 \
+        9223372036854775807 1e15 tRuE on Off y N ~ Null 12:30 2001-01-01 2001-01-01T00:00:00Z 0x 1.2.3 = \
+        -inf _1 ._5 '1' \"a\\u00e9\\n\" !!str^1 !!int^'1' !!float^1 !!binary^aGk= !other^1 [a:^1,b] {on:^1,\
+        0x10:^2,1.5:^3}";
     let scalars = words
         .split_whitespace()
         .enumerate()
         .map(|(number, word)| format!("  k{number}: {}\n", word.replace('^', " ")));
-    let maps = "  a: &a {x: 1, y1: 1}\n  b: &b {x: 2, z: 2}\n  before: {x: 0, <<: *a}\n  after: {<<: *a, x: 0}\n  both: {<<: [*a, *b]}\n  \
-        twice: {k: 1, k: 2}\n  kept: |+\n    a\n\n  folded: >\n    a\n    b";
+    let maps = concat!(
+        "  a: &a {x: 1, y1: 1}\n",
+        "  b: &b {x: 2, z: 2}\n",
+        "  before: {x: 0, <<: *a}\n",
+        "  after: {<<: *a, x: 0}\n",
+        "  both: {<<: [*a, *b]}\n",
+        "  twice: {k: 1, k: 2}\n",
+        "  kept: |+\n",
+        "    a\n",
+        "\n",
+        "  folded: >\n",
+        "    a\n",
+        "    b"
+    );
     let text = format!(
         "apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: w}}\nspec:\n{}{maps}",
         String::from_iter(scalars)
@@ -138,10 +155,14 @@ fn a_cluster_gives_the_answers_of_the_files_applied_to_it() {
     let api = cluster.admin();
     let shop = xtask::root().join("examples/shop").display().to_string();
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let crd = json!({"spec": {
-        "group": "policy.networking.k8s.io", "scope": "Cluster", "names": {"plural": "clusternetworkpolicies", "kind": "ClusterNetworkPolicy"},
-        "versions": [{"name": "v1alpha2", "served": true, "storage": true, "schema": schema}],
-    }});
+    let crd = json!({
+        "spec": {
+            "group": "policy.networking.k8s.io",
+            "scope": "Cluster",
+            "names": {"plural": "clusternetworkpolicies", "kind": "ClusterNetworkPolicy"},
+            "versions": [{"name": "v1alpha2", "served": true, "storage": true, "schema": schema}],
+        },
+    });
     let crd = object(
         "apiextensions.k8s.io/v1",
         "CustomResourceDefinition",
@@ -152,7 +173,9 @@ fn a_cluster_gives_the_answers_of_the_files_applied_to_it() {
     api.make([crd.annotated("api-approved.kubernetes.io", "unapproved, a stand-in")]);
     let branch = json!({"matchExpressions": [{"key": "shop.tree.hnc.x-k8s.io/depth", "operator": "Exists"}]});
     let rule = json!({"action": "Deny", "to": [{"networks": ["169.254.0.0/16"]}]});
-    let spec = json!({"spec": {"tier": "Admin", "priority": 1, "subject": {"namespaces": branch}, "egress": [rule]}});
+    let spec = json!({
+        "spec": {"tier": "Admin", "priority": 1, "subject": {"namespaces": branch}, "egress": [rule]},
+    });
     let admin = object("policy.networking.k8s.io/v1alpha2", "ClusterNetworkPolicy", "", "no-metadata", spec);
     let more = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(

@@ -57,7 +57,8 @@ fn the_page_of_2000_workloads_holds_only_what_is_in_view_and_agrees_with_the_lis
     browser.type_into("#from", "team-16/app");
     browser.type_into("#to", "team-9/app");
     let titles = browser.evaluate(
-        "[...document.querySelectorAll('td button:not(.none)')].map(button => button.title.replace('→', '=>'))",
+        "[...document.querySelectorAll('td button:not(.none)')]\
+         .map(button => button.title.replace('→', '=>'))",
     );
     let listed = net("list -n team-16", &[file.path()]).ok();
     let expected = Vec::from_iter(

@@ -40,11 +40,19 @@ fn random_manifest(rng: &mut Rng) -> Value {
             let isolate = pick(rng, &["Subtree", "EachChild"]);
             return tenancy(
                 at,
-                json!({"podSecurity": {"enforce": pick(rng, &["baseline", "restricted"])}, "network": {"isolate": isolate}}),
+                json!({
+                    "podSecurity": {"enforce": pick(rng, &["baseline", "restricted"])},
+                    "network": {"isolate": isolate},
+                }),
             );
         }
         7 => {
-            let resources = ["secrets", "networkpolicies"].map(|resource| json!({"resource": resource, "mode": pick(rng, &["Propagate", "Propagate", "AllowPropagate", "Remove"])}));
+            let resources = ["secrets", "networkpolicies"].map(|resource| {
+                json!({
+                    "resource": resource,
+                    "mode": pick(rng, &["Propagate", "Propagate", "AllowPropagate", "Remove"]),
+                })
+            });
             return object(
                 "hnc.x-k8s.io/v1alpha2",
                 "HNCConfiguration",
@@ -68,7 +76,11 @@ fn random_manifest(rng: &mut Rng) -> Value {
             binding(at, role, role, pick(rng, &USERS)).with("roleRef", json!({"kind": kind, "name": role}))
         }
         _ => {
-            let from = json!([{"namespaceSelector": {"matchExpressions": [{"key": tree_label(pick(rng, &FULL)), "operator": "Exists"}]}}]);
+            let from = json!([{
+                "namespaceSelector": {
+                    "matchExpressions": [{"key": tree_label(pick(rng, &FULL)), "operator": "Exists"}],
+                },
+            }]);
             network_policy(
                 at,
                 name,
@@ -141,7 +153,7 @@ fn observe(api: &Api) -> Facts {
 }
 
 /// Returns the facts that the plan predicts. For an object, a plan only says whether it changes.
-fn foretold(before: &Facts, plan: &Value) -> Facts {
+fn predicted(before: &Facts, plan: &Value) -> Facts {
     let mut facts = before.clone();
     let mut changes = items(&plan["changes"]).to_vec();
     changes.sort_by_key(|change| change["kind"] != "rights-lost" && change["kind"] != "namespace-deleted");
@@ -151,9 +163,10 @@ fn foretold(before: &Facts, plan: &Value) -> Facts {
     {
         let object = format!("object {at} {} {}", text(&change["objectKind"]), text(&change["name"]));
         let mut set = |key: String, value: Option<&str>| {
-            _ = value
-                .map(|value| facts.insert(key.clone(), value.into()))
-                .or_else(|| Some(facts.remove(&key)))
+            match value {
+                Some(value) => facts.insert(key, value.into()),
+                None => facts.remove(&key),
+            };
         };
         match text(&change["kind"]) {
             "namespace-deleted" => facts.retain(|key, _| key.split(' ').nth(1) != Some(at)),
@@ -296,7 +309,7 @@ fn the_plan_is_what_the_manager_then_does() {
             items(&plan["refusals"]).iter().map(|refusal| text(&refusal["object"]).to_owned()),
         );
         assert_eq!(refused, steps.iter().map(|(_, file)| title(file)).collect());
-        let expected = foretold(&before, &plan);
+        let expected = predicted(&before, &plan);
         let mut after = Facts::new();
         let differences = || {
             after = observe(&api);
@@ -356,8 +369,9 @@ fn the_plan_is_what_the_manager_then_does() {
         );
         (before, readers, connections) = (after, now_readers, now_connections);
     }
-    let wanted = "refused namespace-made namespace-moved copy-added copy-changed copy-removed rights-gained rights-lost \
-                  secret-readable connection-opened connection-closed quota-changed pod-security-raised object-deleted";
+    let wanted = "refused namespace-made namespace-moved copy-added copy-changed copy-removed rights-gained \
+        rights-lost secret-readable connection-opened connection-closed quota-changed pod-security-raised \
+        object-deleted";
     assert_eq!(
         Vec::from_iter(wanted.split(' ').filter(|kind| !seen.contains(*kind))),
         [""; 0],

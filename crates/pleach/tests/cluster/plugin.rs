@@ -92,7 +92,14 @@ fn tree() {
     let drawn = format!("{a}\n├── {b}\n│   └── {c}\n└── [s] {s}\n\n[s] indicates subnamespaces\n");
     eventually_eq(|| api.hns(&format!("tree {a}")).ok(), drawn);
     assert_eq!(api.hns(&format!("tree {s} {b}")).ok(), format!("{s}\n{b}\n└── {c}\n"));
-    let leaf = |name, subnamespace| json!({"name": name, "subnamespace": subnamespace, "conditions": [], "children": []});
+    let leaf = |name, subnamespace| {
+        json!({
+            "name": name,
+            "subnamespace": subnamespace,
+            "conditions": [],
+            "children": [],
+        })
+    };
     let data = json!({"roots": [leaf(&b, false).with("children", json!([leaf(&c, false)])), leaf(&s, true)]});
     assert_eq!(api.hns(&format!("tree {b} {s} -o json")).json(), data);
     assert_eq!(
@@ -107,7 +114,8 @@ fn tree() {
     api.unchecked().set_parent(&orphan, &absent).unwrap();
     api.unchecked().set_parent(&x, &y).unwrap();
     let cycle = format!(
-        "{x} (1)\n└── {y} (1)\n\nConditions:\n1) ActivitiesHalted (InCycle): Namespace is a member of the cycle: {x} <- {y} <- {x}\n"
+        "{x} (1)\n└── {y} (1)\n\nConditions:\n1) ActivitiesHalted (InCycle): Namespace is a member of the \
+         cycle: {x} <- {y} <- {x}\n"
     );
     eventually_eq(|| api.hns(&format!("tree {x}")).ok(), cycle);
     eventually(|| {
@@ -156,9 +164,11 @@ fn describe() {
         .set_spec(&b, json!({"allowCascadingDeletion": true, "labels": pairs(&[("k", "v")])}))
         .unwrap();
     let expected = format!(
-        "Hierarchy configuration for namespace {b}\n  Parent: {a}\n  Children:\n  - {c}\n  - {s} (subnamespace)\n  \
-         - {w} (Conflict subnamespace)\n  Allows Cascading Deletion: true\n  Conditions:\n  - BadConfiguration (IllegalManagedLabel): \
-         \"k\" is not a managed label: it must match a --managed-namespace-label flag\n{no_events}"
+        "Hierarchy configuration for namespace {b}\n  Parent: {a}\n  \
+         Children:\n  - {c}\n  - {s} (subnamespace)\n  - {w} (Conflict subnamespace)\n  \
+         Allows Cascading Deletion: true\n  Conditions:\n  \
+         - BadConfiguration (IllegalManagedLabel): \"k\" is not a managed label: \
+         it must match a --managed-namespace-label flag\n{no_events}"
     );
     eventually_eq(|| api.hns(&format!("describe {b}")).ok(), expected);
 
@@ -294,10 +304,10 @@ fn config() {
     ] {
         assert_eq!(api.hns(&format!("config set-resource {arguments}")).ok(), "");
     }
-    let described = "Synchronized resources:\n* AllowPropagate: configmaps (/v1)\n* Propagating: secrets (/v1)\n\
-                     * Ignoring: cronjobs (batch/v1)\n* Removing: jobs (batch/v1)\n\
-                     * Propagating: rolebindings (rbac.authorization.k8s.io/v1)\n* Propagating: roles (rbac.authorization.k8s.io/v1)\n\n\
-                     Conditions:\n";
+    let described = "Synchronized resources:\n* AllowPropagate: configmaps (/v1)\n\
+        * Propagating: secrets (/v1)\n* Ignoring: cronjobs (batch/v1)\n* Removing: jobs (batch/v1)\n\
+        * Propagating: rolebindings (rbac.authorization.k8s.io/v1)\n\
+        * Propagating: roles (rbac.authorization.k8s.io/v1)\n\nConditions:\n";
     eventually_eq(|| api.hns("config describe").ok(), described);
     assert_eq!(api.hns("config describe -o json").json()["resources"][1]["numSourceObjects"], 0);
 

@@ -5,7 +5,10 @@ use pleach_core::kind::DEPLOYMENTS;
 use crate::support::*;
 
 fn pod_template(restart: &str) -> Value {
-    json!({"metadata": {"labels": {"app": "x"}}, "spec": {"restartPolicy": restart, "containers": [{"name": "c", "image": "none"}]}})
+    json!({
+        "metadata": {"labels": {"app": "x"}},
+        "spec": {"restartPolicy": restart, "containers": [{"name": "c", "image": "none"}]},
+    })
 }
 
 #[test]
@@ -364,7 +367,13 @@ fn deeply_nested_managed_fields_hide_nothing() {
     api.make([secret(&a, "s", "")]);
     api.subnamespace(&a, &b);
     let fields = json!({"f:spec": (0..140).fold(json!({}), |inner, _| json!({"f:x": inner}))});
-    let entry = json!({"manager": "m", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields});
+    let entry = json!({
+        "manager": "m",
+        "operation": "Update",
+        "apiVersion": "v1",
+        "fieldsType": "FieldsV1",
+        "fieldsV1": fields,
+    });
     let deep = json!({"metadata": {"managedFields": [entry]}});
     api.edit_namespace(&b, deep.clone()).unwrap();
     assert_eq!(

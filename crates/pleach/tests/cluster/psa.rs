@@ -56,10 +56,24 @@ fn real_servers_boot_with_the_rendered_file_refuse_a_pod_and_honour_an_exemption
 fn inject_keeps_comments_and_other_plugins_and_changes_nothing_twice() {
     let folder = tempfile::tempdir().unwrap();
     let at = |name: &str| folder.path().join(name);
-    let rke1 = "# ours\nkubernetes_version: v1.25.0-rancher1-1\nservices:\n  kube-api:\n    admission_configuration:\n      kind: AdmissionConfiguration\n      plugins:\n        \
-        - name: EventRateLimit # keep\n          path: limits.yaml\n        - name: PodSecurity\n          configuration: {kind: Old}\n# end\n";
-    let kubeadm = "kind: InitConfiguration # keep\n---\napiVersion: kubeadm.k8s.io/VERSION\nkind: ClusterConfiguration\nkubernetesVersion: v1.24.3 # ours\n";
-    let cluster = "apiVersion: provisioning.cattle.io/v1\nkind: Cluster # ours\nmetadata:\n  name: c\nspec:\n  kubernetesVersion: v1.30.1+k3s1\n  rkeConfig: {} # keep\n";
+    let rke1 = concat!(
+        "# ours\n",
+        "kubernetes_version: v1.25.0-rancher1-1\n",
+        "services:\n",
+        "  kube-api:\n",
+        "    admission_configuration:\n",
+        "      kind: AdmissionConfiguration\n",
+        "      plugins:\n",
+        "        - name: EventRateLimit # keep\n",
+        "          path: limits.yaml\n",
+        "        - name: PodSecurity\n",
+        "          configuration: {kind: Old}\n",
+        "# end\n"
+    );
+    let kubeadm = "kind: InitConfiguration # keep\n---\napiVersion: kubeadm.k8s.io/VERSION\n\
+        kind: ClusterConfiguration\nkubernetesVersion: v1.24.3 # ours\n";
+    let cluster = "apiVersion: provisioning.cattle.io/v1\nkind: Cluster # ours\nmetadata:\n  name: c\n\
+        spec:\n  kubernetesVersion: v1.30.1+k3s1\n  rkeConfig: {} # keep\n";
     let table = [
         (
             rke1.to_owned(),
@@ -164,7 +178,12 @@ fn inject_keeps_comments_and_other_plugins_and_changes_nothing_twice() {
     );
     let taken = "kube-apiserver-arg: [admission-control-config-file=/mine.yaml]\n";
     fs::write(at("config.yaml"), taken).unwrap();
-    fs::write(at("bad.yaml"), "kind: PodSecurityAdmissionConfigurationTemplate\nconfiguration: {defaults: {enforce-version: v1.25.3}}\n").unwrap();
+    fs::write(
+        at("bad.yaml"),
+        "kind: PodSecurityAdmissionConfigurationTemplate\n\
+        configuration: {defaults: {enforce-version: v1.25.3}}\n",
+    )
+    .unwrap();
     for (flags, fragment) in [
         ("rancher-restricted --kubernetes 1.34", "/mine.yaml already"),
         ("rancher-restricted --kubernetes 1.22", "1.23 or later"),
@@ -179,7 +198,12 @@ fn inject_keeps_comments_and_other_plugins_and_changes_nothing_twice() {
 fn open_crd(group: &str, version: &str, [plural, name]: [&str; 2], scope: &str) -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let versions = [json!({"name": version, "served": true, "storage": true, "schema": schema})];
-    let spec = json!({"group": group, "scope": scope, "names": {"plural": plural, "kind": name}, "versions": versions});
+    let spec = json!({
+        "group": group,
+        "scope": scope,
+        "names": {"plural": plural, "kind": name},
+        "versions": versions,
+    });
     object(
         "apiextensions.k8s.io/v1",
         "CustomResourceDefinition",
@@ -201,7 +225,12 @@ fn a_rancher_cluster_that_opts_in_is_configured_and_follows_its_upgrade() {
             .chain([namespace(&home)]),
     );
     let [new, old] = groups.map(|(group, version, _)| kind(group, version, "clusters", "Cluster"));
-    let spec = json!({"spec": {"kubernetesVersion": "v1.24.8+rke2r1", "rkeConfig": {"machineGlobalConfig": {"kube-apiserver-arg": ["v=2"]}}}});
+    let spec = json!({
+        "spec": {
+            "kubernetesVersion": "v1.24.8+rke2r1",
+            "rkeConfig": {"machineGlobalConfig": {"kube-apiserver-arg": ["v=2"]}},
+        },
+    });
     let cluster = object("provisioning.cattle.io/v1", "Cluster", &home, "c", spec.clone());
     eventually(|| api.try_out(&cluster).is_ok_and(|stored| stored["spec"] == spec["spec"]));
     refused(
@@ -224,7 +253,8 @@ fn a_rancher_cluster_that_opts_in_is_configured_and_follows_its_upgrade() {
         api.patch(&new, &home, "c", json!({"spec": {"kubernetesVersion": "v1.25.4+rke2r1"}})).unwrap();
     assert_eq!(version_in_file(upgraded), "pod-security.admission.config.k8s.io/v1");
     assert_eq!(version_in_file(first), "pod-security.admission.config.k8s.io/v1beta1");
-    let left = api.patch(&new, &home, "c", label("pleach.dev/pod-security", Value::Null)).unwrap()["spec"]["rkeConfig"].take();
+    let mut opted_out = api.patch(&new, &home, "c", label("pleach.dev/pod-security", Value::Null)).unwrap();
+    let left = opted_out["spec"]["rkeConfig"].take();
     assert_eq!(
         left,
         json!({"machineGlobalConfig": {"kube-apiserver-arg": ["v=2"]}, "machineSelectorFiles": []})
@@ -254,7 +284,13 @@ fn check_lists_what_a_level_would_refuse_and_writes_nothing() {
             "Deployment",
             "below",
             name,
-            json!({"spec": {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}}),
+            json!({
+                "spec": {
+                    "replicas": replicas,
+                    "selector": {"matchLabels": {"app": name}},
+                    "template": template,
+                },
+            }),
         )
     };
     let mut other = pod("", "");
@@ -301,9 +337,18 @@ fn karydia_is_imported_from_files_and_from_a_cluster_alike() {
     let own = |kind: &str, name: &str, spec: Value| {
         object(&format!("{group}/v1alpha1"), kind, "", name, json!({"spec": spec}))
     };
-    let others = json!({"namespaceSelector": {"matchExpressions": [{"key": format!("{group}/name"), "operator": "DoesNotExist"}]}});
+    let others = json!({
+        "namespaceSelector": {
+            "matchExpressions": [{"key": format!("{group}/name"), "operator": "DoesNotExist"}],
+        },
+    });
     let internet = json!({"ipBlock": {"cidr": "0.0.0.0/0", "except": ["169.254.169.254/16"]}});
-    let settings = json!({"networkPolicies": "open", "automountServiceAccountToken": "change-default", "seccompProfile": "runtime/default", "podSecurityContext": "nobody"});
+    let settings = json!({
+        "networkPolicies": "open",
+        "automountServiceAccountToken": "change-default",
+        "seccompProfile": "runtime/default",
+        "podSecurityContext": "nobody",
+    });
     let objects = [
         own("KarydiaConfig", "karydia-config", settings),
         own(

@@ -88,8 +88,9 @@ fn growth_is_refused_by_the_highest_quota_that_it_exceeds() {
     };
     api.make([sized(&a, "one", "600m", "512Mi")]);
     let refusal = format!(
-        "exceeded hierarchical quota in namespace {root:?}: \"all\", requested: limits.cpu=500m, used: limits.cpu=600m, \
-         limited: limits.cpu=1, requested: limits.memory=1Gi, used: limits.memory=512Mi, limited: limits.memory=1Gi"
+        "exceeded hierarchical quota in namespace {root:?}: \"all\", requested: limits.cpu=500m, \
+         used: limits.cpu=600m, limited: limits.cpu=1, requested: limits.memory=1Gi, \
+         used: limits.memory=512Mi, limited: limits.memory=1Gi"
     );
     denied(api.create(&sized(&b, "big", "0.5", "1Gi")), 403, &["\"resourcesquotasstatus.hnc", &refusal]);
     api.try_out(&sized(&b, "big", "0.5", "1Gi")).unwrap();

@@ -50,7 +50,7 @@ fn move_and_delete_the_target(is_deletion_slow: bool) {
     let _slow_deletion = is_deletion_slow.then(|| SlowWebhook::start(api, "DELETE", &NAMESPACES, &[&empty]));
     let calls = slow.calls();
 
-    // This is the one write of `pleach move`. The deletion follows while the manager's own write is in flight.
+    // This is the only write of `pleach move`. The deletion follows while the manager's write is in flight.
     tenant.patch(&HIERARCHIES, &shop, "hierarchy", annotation(MOVE, format!("{org}/{empty}"))).unwrap();
     eventually(|| slow.calls() > calls);
     let deletion = tenant.delete(&ANCHORS, org, &empty);

@@ -120,7 +120,9 @@ fn it_takes_the_rights_of_a_move_and_no_others() {
     api.make([namespace(&annotated).annotated(PARENT, &*left)]);
     let mover = format!("{top}-mover");
     let lower = format!("{top}-lower");
-    let only = json!([{"apiGroups": ["hnc.x-k8s.io"], "resources": ["hierarchyconfigurations"], "verbs": ["get", "update"]}]);
+    let only = json!([
+        {"apiGroups": ["hnc.x-k8s.io"], "resources": ["hierarchyconfigurations"], "verbs": ["get", "update"]},
+    ]);
     api.make([cluster_role(&mover, "", "").with("rules", only)]);
     api.grant(&top, &mover, &mover);
     for namespace in [&left, &right] {

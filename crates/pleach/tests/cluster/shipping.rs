@@ -42,7 +42,8 @@ fn the_chart_holds_what_install_applies() {
         ),
         (
             "1.28",
-            "--set certManager.enabled=true,serviceMonitor.enabled=true,serviceMonitor.alerts=false,flags={--debug-logs,--unpropagated-label=a:b}",
+            "--set certManager.enabled=true,serviceMonitor.enabled=true,serviceMonitor.alerts=false,\
+             flags={--debug-logs,--unpropagated-label=a:b}",
             "--cert-manager --service-monitor -- --debug-logs --unpropagated-label=a:b",
         ),
     ];
@@ -110,7 +111,8 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     let [a, b] = names();
     api.make([namespace("hnc-system").labelled("pod-security.kubernetes.io/enforce", "restricted")]);
     let release = format!(
-        "pleach CHART -n hnc-system --set webhookUrl=https://127.0.0.1:{port},flags={{--unpropagated-label=x}}"
+        "pleach CHART -n hnc-system --set webhookUrl=https://127.0.0.1:{port},\
+         flags={{--unpropagated-label=x}}"
     );
     helm(&api.kubeconfig, &format!("install {release}")).ok();
     eventually_eq(|| api.list(&PODS, "hnc-system").len(), 2);
@@ -130,8 +132,9 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     cluster.stop();
     let mut expected = api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"].clone();
     let mut webhooks = expected.as_array_mut().unwrap().iter_mut();
-    webhooks.find(|webhook| webhook["name"] == "resourcesquotasstatus.hnc.x-k8s.io").unwrap()["failurePolicy"] =
-        json!("Fail");
+    let quota_webhook =
+        webhooks.find(|webhook| webhook["name"] == "resourcesquotasstatus.hnc.x-k8s.io").unwrap();
+    quota_webhook["failurePolicy"] = json!("Fail");
     helm(&api.kubeconfig, &format!("upgrade {release},strictQuotas=true,replicas=3,image=pleach:next")).ok();
     assert_eq!(api.get(&VALIDATING_WEBHOOKS, "", VALIDATING)["webhooks"], expected);
     assert_eq!(api.get(&DEPLOYMENTS, "hnc-system", "pleach")["spec"]["replicas"], 3);

@@ -66,7 +66,12 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
     api.chain(&["root", "legacy", "below"]);
     api.edit_namespace("below", label(ENFORCE, "privileged")).unwrap();
     api.impose("root", json!({"podSecurity": {"enforce": "baseline"}}), 3);
-    let exception = json!({"namespace": "legacy", "enforce": "privileged", "reason": "an agent", "until": in_seconds(12)});
+    let exception = json!({
+        "namespace": "legacy",
+        "enforce": "privileged",
+        "reason": "an agent",
+        "until": in_seconds(12),
+    });
     api.impose("*all", json!({"podSecurity": {"enforce": "restricted", "exceptions": [exception]}}), 4);
     // An exception loosens only its own policy, and only in its own namespace.
     assert_eq!(
@@ -85,11 +90,11 @@ fn labels_that_were_there_come_back_and_an_exception_lapses() {
 
     // 4: an invalid policy is refused by field. Neither a stored invalid policy nor a deleted CRD lifts the
     // floor.
-    let slip = json!({"spec": {"subnamespaces": {"ttl": "3 dais"}, "podSecurity": null}});
-    refused(api.patch(&POLICIES, "root", "p", slip.clone()), 422, &["spec.subnamespaces.ttl"]);
+    let invalid = json!({"spec": {"subnamespaces": {"ttl": "3 dais"}, "podSecurity": null}});
+    refused(api.patch(&POLICIES, "root", "p", invalid.clone()), 422, &["spec.subnamespaces.ttl"]);
     api.delete(&pleach_core::kind::CLUSTER_POLICIES, "", "all").unwrap();
     eventually_eq(|| api.labels("below")[ENFORCE].clone(), "baseline");
-    api.unchecked().patch(&POLICIES, "root", "p", slip).unwrap();
+    api.unchecked().patch(&POLICIES, "root", "p", invalid).unwrap();
     eventually(|| api.policy_status("root")["shortfalls"].to_string().contains("what was in force stays"));
     api.delete(&CRDS, "", "tenancypolicies.pleach.dev").unwrap();
     api.await_gone(&CRDS, "", "tenancypolicies.pleach.dev");
@@ -140,7 +145,12 @@ fn a_tenant_cannot_leave_a_cluster_policy_by_a_label() {
     let neighbour = api.tenant_of(&other);
     let second = format!("{name}-managed");
     neighbour.set_spec(&other, json!({"labels": pairs(&[("team.example/tenancy", &second)])})).unwrap();
-    let spec = |key: &str, value: &str| json!({"namespaceSelector": {"matchLabels": {key: value}}, "podSecurity": {"enforce": "baseline"}});
+    let spec = |key: &str, value: &str| {
+        json!({
+            "namespaceSelector": {"matchLabels": {key: value}},
+            "podSecurity": {"enforce": "baseline"},
+        })
+    };
     api.impose(&format!("*{name}"), spec("tier", &name), 2);
     api.impose(&format!("*{second}"), spec("team.example/tenancy", &second), 1);
     refused(tenant.edit_namespace(&root, label("tier", "free")), 403, &["ClusterTenancyPolicy", &name]);
@@ -227,7 +237,11 @@ fn a_tenant_cannot_merge_two_boundaries_or_shed_a_limit() {
     }
     let tenant = api.tenant_of(&one);
     api.grant(&two, "admin", &format!("{one}-admin"));
-    let spec = json!({"namespaceSelector": {"matchLabels": {"tier": name}}, "network": {"isolate": "Subtree"}, "subnamespaces": {"ttl": "1h"}});
+    let spec = json!({
+        "namespaceSelector": {"matchLabels": {"tier": name}},
+        "network": {"isolate": "Subtree"},
+        "subnamespaces": {"ttl": "1h"},
+    });
     api.impose(&format!("*{name}"), spec, 2);
     refused(tenant.set_parent(&one, &two), 403, &["ClusterTenancyPolicy"]);
     tenant.subnamespace(&one, &sub);

@@ -52,7 +52,11 @@ fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
         &["it is the boundary"],
     );
     // 1: no NetworkPolicy may widen the boundary, not even for namespaces that could be labelled later.
-    let branch = |top: &str| json!({"namespaceSelector": {"matchExpressions": [{"key": tree_label(top), "operator": "Exists"}]}});
+    let branch = |top: &str| {
+        json!({
+            "namespaceSelector": {"matchExpressions": [{"key": tree_label(top), "operator": "Exists"}]},
+        })
+    };
     let metadata =
         json!({"policyTypes": ["Egress"], "egress": [{"to": [{"ipBlock": {"cidr": "0.0.0.0/0"}}]}]});
     for spec in [
@@ -111,7 +115,12 @@ fn what_is_generated_means_what_the_policies_say() {
     {
         eventually(|| api.create(&pod).is_ok());
     }
-    let proxy = |port| json!([{"from": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "proxy"}}}], "ports": [port]}]);
+    let proxy = |port| {
+        json!([{
+            "from": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "proxy"}}}],
+            "ports": [port],
+        }])
+    };
     api.impose(
         "top",
         json!({"network": {"isolate": "EachChild", "allowFrom": proxy(json!({"port": 80, "endPort": 90}))}}),
@@ -132,7 +141,9 @@ fn what_is_generated_means_what_the_policies_say() {
     ];
     assert_eq!(open.map(answer), [0; 7]);
     // 6: a label of a DNS server opens nothing. 10: no range is assumed, in either family.
-    let addresses = "10.250.0.1 169.254.169.254 100.100.100.200 168.63.129.16 198.51.100.7 fd00:ec2::254 fe80::1 2001:db8:1::1".split(' ');
+    let addresses = "10.250.0.1 169.254.169.254 100.100.100.200 168.63.129.16 198.51.100.7 fd00:ec2::254 \
+        fe80::1 2001:db8:1::1"
+        .split(' ');
     let between = [
         "left/p right/p 1",
         "top/p left/p 1",
@@ -146,7 +157,17 @@ fn what_is_generated_means_what_the_policies_say() {
         assert_eq!(answer(&question), 1, "{question}");
     }
     // 1: nested boundaries allow only what both allow.
-    api.impose("left", json!({"network": {"isolate": "EachNamespace", "internet": "Deny", "allowFrom": proxy(json!({"port": 88, "endPort": 99}))}}), 2);
+    api.impose(
+        "left",
+        json!({
+            "network": {
+                "isolate": "EachNamespace",
+                "internet": "Deny",
+                "allowFrom": proxy(json!({"port": 88, "endPort": 99})),
+            },
+        }),
+        2,
+    );
     assert_eq!(
         [
             "proxy/p leaf/p 85",

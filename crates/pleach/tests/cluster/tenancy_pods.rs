@@ -9,7 +9,8 @@ use crate::support::*;
 
 fn karydia() -> Value {
     let level = xtask::root().join("examples/karydia/level-3.yaml");
-    json!({"workloads": pleach_manifest::read(&[level], |document| document.value).remove(0).unwrap()["spec"]["workloads"]})
+    let policy = pleach_manifest::read(&[level], |document| document.value).remove(0).unwrap();
+    json!({"workloads": policy["spec"]["workloads"]})
 }
 
 fn changed(mut pod: Value, pointer: &str, key: &str, value: Value) -> Value {

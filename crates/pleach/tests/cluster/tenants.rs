@@ -32,7 +32,14 @@ fn no_answer_names_another_tenants_namespace_or_objects() {
     ]);
     api.make([binding(&rival, "rivals-bait", "no-such-role", &user)]);
     let exception = json!({"namespace": rival, "enforce": "privileged", "reason": "the rivals' agent"});
-    api.impose(&root, json!({"podSecurity": {"enforce": "baseline", "exceptions": [exception]}, "network": {"isolate": "EachChild"}}), 3);
+    api.impose(
+        &root,
+        json!({
+            "podSecurity": {"enforce": "baseline", "exceptions": [exception]},
+            "network": {"isolate": "EachChild"},
+        }),
+        3,
+    );
     api.grant(&team, "admin", &user);
     for name in [&dev, &prod] {
         api.subnamespace(&team, name);

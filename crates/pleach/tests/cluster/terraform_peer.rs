@@ -94,7 +94,7 @@ fn specs(api: &Api, space: &Space, prefix: &str) -> Vec<Value> {
         .into_iter()
         .filter(|policy| text(&policy["metadata"]["name"]).starts_with(prefix));
     let mut all = Vec::from_iter(all.map(|mut policy| policy["spec"].take()));
-    for spec in all.iter_mut() {
+    for spec in &mut all {
         sorted("", spec);
     }
     all

@@ -113,7 +113,9 @@ fn ports_ranges_and_exceptions_are_stored_as_written_and_changed_exactly() {
     let to = json!([{"ipBlock": {"cidr": "10.0.0.0/8", "except": ["10.1.0.0/16"]}}]);
     let http = json!({"port": "http", "protocol": "TCP"});
     let first = format!(
-        r#"egress {{ {block}; ports {{ port = "http" }}; ports {{ port = 80; end_port = 90; protocol = "UDP" }} }}; egress {{ to {{ {PEER} }} }}"#
+        r#"egress {{ {block}; ports {{ port = "http" }}
+            ports {{ port = 80; end_port = 90; protocol = "UDP" }} }}
+            egress {{ to {{ {PEER} }} }}"#
     );
     stores(
         &space,
@@ -152,7 +154,11 @@ fn a_name_that_is_taken_is_not_adopted_and_an_import_plans_no_change() {
     for program in PROGRAMS {
         let api = shared();
         let space = Space::alone(program, &shared());
-        let spec = json!({"podSelector": {}, "policyTypes": ["Egress", "Ingress"], "egress": [{"ports": [{"port": 80}]}]});
+        let spec = json!({
+            "podSelector": {},
+            "policyTypes": ["Egress", "Ingress"],
+            "egress": [{"ports": [{"port": 80}]}],
+        });
         api.make([network_policy(&space.home, "p", spec).labelled("ours", "a").labelled("theirs", "b")]);
         let before = stored(&space, "p");
         let spec = "egress { ports { port = 80 } }";
@@ -207,7 +213,10 @@ fn fault_2_an_empty_expression_is_refused() {
 fn fault_3_a_rule_that_turns_out_to_have_no_peers_is_warned_of_at_apply() {
     for program in PROGRAMS {
         let space = Space::alone(program, &shared());
-        let rule = r#"ingress { dynamic "from" { for_each = compact([terraform_data.late.output]); content { ip_block { cidr = from.value } } } }"#;
+        let rule = r#"ingress { dynamic "from" {
+            for_each = compact([terraform_data.late.output])
+            content { ip_block { cidr = from.value } }
+        } }"#;
         space.with(&format!(
             r#"resource "terraform_data" "late" {{ input = "" }};{}"#,
             hcl_policy("p", "", rule)
@@ -252,7 +261,12 @@ fn fault_6_host_bits_are_warned_of_and_no_number_wraps() {
 #[test]
 fn fault_7_no_namespace_is_the_default_one() {
     let space = space();
-    space.with(r#"resource "pleach_network_policy" "p" { metadata { generate_name = "HOME-" }; spec { pod_selector { match_labels = { a = "HOME" } } } }"#);
+    space.with(
+        r#"resource "pleach_network_policy" "p" {
+            metadata { generate_name = "HOME-" }
+            spec { pod_selector { match_labels = { a = "HOME" } } }
+        }"#,
+    );
     space.apply(&["namespace = \"default\"", &format!("[id=default/{}-", space.home)]);
     space.run("destroy -auto-approve").ends(0, &["1 destroyed"]);
 }
@@ -261,7 +275,8 @@ fn fault_7_no_namespace_is_the_default_one() {
 fn fault_8_an_unknown_value_that_turns_out_the_same_is_consistent() {
     for program in PROGRAMS {
         let space = Space::alone(program, &shared());
-        let spec = "ingress { from { namespace_selector {} }; from { ip_block { cidr = terraform_data.range.output } } }";
+        let spec = "ingress { from { namespace_selector {} }; \
+            from { ip_block { cidr = terraform_data.range.output } } }";
         space
             .with(&format!(
                 r#"resource "terraform_data" "range" {{ input = "10.0.0.0/8" }};{}"#,
@@ -375,7 +390,8 @@ fn whole_blocks_may_be_unknown_and_are_checked_at_apply() {
                 + &each("egress", "");
             let policy = hcl_policy("p", "labels = { a = terraform_data.late.id }", &labels);
             format!(
-                r#"resource "terraform_data" "late" {{ input = tolist([{value}]) }}; {policy} resource "pleach_network_policy" "whole" {{ {whole} }}"#
+                r#"resource "terraform_data" "late" {{ input = tolist([{value}]) }}
+            {policy} resource "pleach_network_policy" "whole" {{ {whole} }}"#
             )
         };
         space.with(&hcl("tostring(null)")).run("plan -out=saved").ok();

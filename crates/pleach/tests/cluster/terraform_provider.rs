@@ -21,7 +21,11 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
     let authority =
         String::from_utf8(BASE64_STANDARD.decode(text(&cluster["certificate-authority-data"])).unwrap())
             .unwrap();
-    let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}});
+    let credential = json!({
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "status": {"token": token},
+    });
     fs::copy(&api.kubeconfig, root.join("own")).unwrap();
     fs::write(root.join("ca.pem"), &authority).unwrap();
     fs::write(root.join("login"), format!("#!/bin/sh\n[ \"$1$A\" = ab ] && echo '{credential}'; exit $2"))
@@ -30,7 +34,10 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
     space.with(&hcl_policy("p", "", "")).apply(&[]);
 
     let direct = format!(r#"host = "{host}"; cluster_ca_certificate = file("ca.pem");"#);
-    let exec = r#"exec { api_version = "client.authentication.k8s.io/v1"; command = "./login"; args = ["a"]; env = { A = "b" } }"#;
+    let exec = r#"exec {
+        api_version = "client.authentication.k8s.io/v1"
+        command = "./login"; args = ["a"]; env = { A = "b" }
+    }"#;
     for (block, variables, code, shown) in [
         ("", vec![("KUBECONFIG", "own")], 1, "No connection is configured"),
         (r#"config_paths = ["~/own"]; experiments { manifest_resource = true }"#, vec![], 0, "No changes"),
@@ -67,7 +74,8 @@ fn it_connects_only_as_it_is_told_and_shows_no_credential() {
         assert!(!format!("{ran:?}").contains(token));
         ran.ends(code, &[shown]);
     }
-    let late = r#"resource "terraform_data" "late" { input = "own" }; provider "pleach" { config_path = terraform_data.late.output }"#;
+    let late = r#"resource "terraform_data" "late" { input = "own" }
+        provider "pleach" { config_path = terraform_data.late.output }"#;
     space
         .save("provider.tf", late)
         .with(&(hcl_policy("p", "", "") + &hcl_policy("q", "", "")))

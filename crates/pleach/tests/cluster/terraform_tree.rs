@@ -13,15 +13,26 @@ const ALL: &str = r#"
     resource "pleach_propagation" "c" { resource = "configmaps"; mode = "Ignore" }
     resource "pleach_hierarchy" "a" { namespace = "full"; parent = "PARENT"; labels = { tier = "TIER" } }
     resource "pleach_subnamespace" "a" { name = "team"; parent = "PARENT"; labels = { tier = "TIER" } }
-    resource "pleach_hierarchical_quota" "a" { metadata { name = "q"; namespace = pleach_subnamespace.a.name }; spec { hard = { pods = PODS, memory = "1024Mi" } } }
+    resource "pleach_hierarchical_quota" "a" {
+        metadata { name = "q"; namespace = pleach_subnamespace.a.name }
+        spec { hard = { pods = PODS, memory = "1024Mi" } }
+    }
     resource "pleach_tenancy_policy" "a" {
         metadata { name = "p"; namespace = pleach_subnamespace.a.name }
         spec {
-            pod_security { enforce = "LEVEL" }; subnamespaces { max = 0 }; workloads { allow_privilege_escalation = false }
-            network { isolate = "Subtree"; allow_from { from { ip_block { cidr = "10.0.0.0/8" } }; ports { port = 80 } } }
+            pod_security { enforce = "LEVEL" }
+            subnamespaces { max = 0 }
+            workloads { allow_privilege_escalation = false }
+            network {
+                isolate = "Subtree"
+                allow_from { from { ip_block { cidr = "10.0.0.0/8" } }; ports { port = 80 } }
+            }
         }
     }
-    resource "pleach_network_policy" "a" { metadata { name = "n"; namespace = pleach_subnamespace.a.name }; spec { pod_selector { match_labels = { tier = "TIER" } } } }
+    resource "pleach_network_policy" "a" {
+        metadata { name = "n"; namespace = pleach_subnamespace.a.name }
+        spec { pod_selector { match_labels = { tier = "TIER" } } }
+    }
 "#;
 
 /// The address, the ID and the identity of each resource to import.
@@ -38,7 +49,10 @@ const IMPORTS: [[&str; 3]; 8] = [
     [
         "hierarchical_quota.a",
         "team/q",
-        r#"api_version = "hnc.x-k8s.io/v1alpha2", kind = "HierarchicalResourceQuota", namespace = "team", name = "q""#,
+        concat!(
+            r#"api_version = "hnc.x-k8s.io/v1alpha2", kind = "HierarchicalResourceQuota", "#,
+            r#"namespace = "team", name = "q""#
+        ),
     ],
     [
         "tenancy_policy.a",
@@ -166,7 +180,8 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
     let mut cluster = Cluster::running(&[]);
     let api = cluster.admin();
     let space = Space::alone(PROGRAMS[0], &cluster.admin());
-    let (root, example) = (&space.workspace.root, xtask::root().join("examples/terraform"));
+    let root = &space.workspace.root;
+    let example = xtask::root().join("examples/terraform");
     api.make([namespace("company")]);
     std::os::unix::fs::symlink(example.join("tenant"), root.join("tenant")).unwrap();
     std::fs::copy(example.join("main.tf"), root.join("providers.tf")).unwrap();
@@ -193,10 +208,17 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
     other.run("import pleach_network_policy.p shop-prod/p").ends(1, &["it is a copy of shop/p"]);
     other.plan().ends(2, &["5 to add, 0 to change, 0 to destroy"]);
 
-    let bad = r#"resource "pleach_tenancy_policy" "a" { metadata { name = "p" }; spec { network { isolate = "All" } } }
-        resource "pleach_tenancy_policy" "b" { metadata { name = "p" }; spec { pod_security { enforce = "" } } }
+    let bad = r#"resource "pleach_tenancy_policy" "a" {
+            metadata { name = "p" }; spec { network { isolate = "All" } }
+        }
+        resource "pleach_tenancy_policy" "b" {
+            metadata { name = "p" }; spec { pod_security { enforce = "" } }
+        }
         resource "pleach_hierarchical_quota" "a" { metadata { name = "q" }; spec { hard = { pods = null } } }
-        resource "pleach_tenancy_policy" "c" { metadata { name = "p" }; spec { pod_security { exceptions { namespace = "a"; reason = "b"; until = "" } } } }"#;
+        resource "pleach_tenancy_policy" "c" {
+            metadata { name = "p" }
+            spec { pod_security { exceptions { namespace = "a"; reason = "b"; until = "" } } }
+        }"#;
     other.with(bad).plan().ends(
         1,
         &[
@@ -210,7 +232,10 @@ fn the_worked_module_builds_a_tenant_and_copies_and_what_is_taken_are_refused() 
     // An apply must fail if its write is stored but no manager puts it in force.
     cluster.stop();
     api.delete(&VALIDATING_WEBHOOKS, "", pleach_api::webhooks::VALIDATING).unwrap();
-    other.with(r#"provider "pleach" { wait_timeout = "1s" }; resource "pleach_subnamespace" "a" { name = "late"; parent = "HOME" }"#);
+    other.with(
+        r#"provider "pleach" { wait_timeout = "1s" }
+        resource "pleach_subnamespace" "a" { name = "late"; parent = "HOME" }"#,
+    );
     eventually(|| api.try_out(&anchor(&other.home, "late")).is_ok());
     other.try_apply().ends(1, &["no manager has seen its anchor"]);
     other.plan().ends(2, &["is tainted"]);

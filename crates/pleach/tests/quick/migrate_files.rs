@@ -57,7 +57,8 @@ fn a_stream_comes_out_whole_with_its_service_and_its_namespace() {
 
 #[test]
 fn what_cannot_be_read_never_passes_as_clean_and_stops_no_other_file() {
-    let chosen = "{{- if .Values.old }}\napiVersion: extensions/v1beta1\n{{- else }}\napiVersion: apps/v1\n{{- end }}\nkind: Deployment\n";
+    let chosen = "{{- if .Values.old }}\napiVersion: extensions/v1beta1\n{{- else }}\napiVersion: apps/v1\n\
+        {{- end }}\nkind: Deployment\n";
     let laughs = String::from_iter(
         (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)),
     );
@@ -92,7 +93,11 @@ fn there_is_no_default_target_and_one_past_the_table_is_warned_of() {
 #[test]
 fn a_diff_shows_no_secret() {
     let secret = "apiVersion: v1\nkind: Secret\nstringData: {a: hunter2}\n";
-    let list = r#"{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "batch/v1beta1", "kind": "CronJob"}, {"apiVersion": "v1", "kind": "Secret", "data": "hunter2"}]}"#;
+    let list = concat!(
+        r#"{"apiVersion": "v1", "kind": "List", "items": ["#,
+        r#"{"apiVersion": "batch/v1beta1", "kind": "CronJob"}, "#,
+        r#"{"apiVersion": "v1", "kind": "Secret", "data": "hunter2"}]}"#
+    );
     let ran = Folder::with(&[("a.yaml", &format!("{secret}---\n{JOB}")), ("b.json", list)])
         .run("migrate . --to 1.34 --diff");
     assert!(!format!("{ran:?}").contains("hunter2"));
@@ -101,8 +106,9 @@ fn a_diff_shows_no_secret() {
 
 #[test]
 fn plutos_flags_variables_formats_and_exit_codes() {
-    let more = "target-versions: {own: v2.0.0}\ndeprecated-versions:\n- {version: a/v1, kind: A, deprecated-in: v1.0.0, removed-in: v2.0.0, \
-                replacement-api: a/v2, component: own}\n";
+    let more = "target-versions: {own: v2.0.0}\ndeprecated-versions:\n\
+        - {version: a/v1, kind: A, deprecated-in: v1.0.0, removed-in: v2.0.0, replacement-api: a/v2, \
+        component: own}\n";
     let folder = Folder::with(&[
         ("job.yaml", JOB),
         ("psp.yaml", POLICY),
@@ -110,11 +116,27 @@ fn plutos_flags_variables_formats_and_exit_codes() {
         ("more", more),
         ("issuer.yaml", "apiVersion: cert-manager.io/v1alpha2\nkind: Issuer\n"),
     ]);
-    let api = json!({"version": "batch/v1beta1", "kind": "CronJob", "deprecated-in": "v1.21.0", "removed-in": "v1.25.0",
-        "replacement-api": "batch/v1", "replacement-available-in": "v1.21.0", "component": "k8s"});
-    let item = json!({"name": "job", "filePath": "job.yaml", "namespace": "shop", "api": api, "deprecated": true, "removed": false, "replacementAvailable": true});
+    let api = json!({
+        "version": "batch/v1beta1",
+        "kind": "CronJob",
+        "deprecated-in": "v1.21.0",
+        "removed-in": "v1.25.0",
+        "replacement-api": "batch/v1",
+        "replacement-available-in": "v1.21.0",
+        "component": "k8s",
+    });
+    let item = json!({
+        "name": "job",
+        "filePath": "job.yaml",
+        "namespace": "shop",
+        "api": api,
+        "deprecated": true,
+        "removed": false,
+        "replacementAvailable": true,
+    });
     let ran = folder.run(
-        "PLUTO_TARGET_VERSIONS=k8s=v1.22.0 PLUTO_OUTPUT=json PLUTO_COMPONENTS= PLUTO_DIRECTORY=. PLUTO_IGNORE_DEPRECATIONS=true migrate job.yaml",
+        "PLUTO_TARGET_VERSIONS=k8s=v1.22.0 PLUTO_OUTPUT=json PLUTO_COMPONENTS= PLUTO_DIRECTORY=. \
+         PLUTO_IGNORE_DEPRECATIONS=true migrate job.yaml",
     );
     assert_eq!(ran.json(), json!({"items": [item], "target-versions": {"k8s": "v1.22.0"}}));
     assert_eq!(
@@ -141,8 +163,10 @@ fn plutos_flags_variables_formats_and_exit_codes() {
 
 #[test]
 fn a_base_waits_for_the_patches_that_could_not_follow_it() {
-    let ingress = "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: web}\nspec: {backend: {serviceName: a}}\n";
-    let deployment = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: {containers: [{image: i}]}}}\n";
+    let ingress = "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: web}\n\
+        spec: {backend: {serviceName: a}}\n";
+    let deployment = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\n\
+        spec: {template: {spec: {containers: [{image: i}]}}}\n";
     let old = "group: extensions, version: v1beta1, kind: Ingress";
     for (base, kustomization, named, shown) in [
         (
@@ -153,7 +177,8 @@ fn a_base_waits_for_the_patches_that_could_not_follow_it() {
         ),
         (
             ingress,
-            "replacements: [{targets: [{select: {kind: Ingress, name: web}, fieldPaths: [spec.backend.servicePort]}]}]",
+            "replacements: [{targets: [{select: {kind: Ingress, name: web}, \
+             fieldPaths: [spec.backend.servicePort]}]}]",
             ".",
             "names servicePort",
         ),
@@ -165,19 +190,22 @@ fn a_base_waits_for_the_patches_that_could_not_follow_it() {
         ),
         (
             ingress,
-            "patches: [{patch: '{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: web}, spec: {backend: {servicePort: \"1\"}}}'}]",
+            "patches: [{patch: '{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: web}, \
+             spec: {backend: {servicePort: \"1\"}}}'}]",
             ".",
             "without quotes",
         ),
         (
             deployment,
-            "patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/strategy/type, value: Recreate}'}]",
+            "patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/strategy/type, \
+             value: Recreate}'}]",
             ".",
             "rollingUpdate",
         ),
         (
             deployment,
-            "patches: [{patch: '{apiVersion: extensions/v1beta1, kind: Deployment, metadata: {name: web}, spec: {strategy: {type: Recreate}}}'}]",
+            "patches: [{patch: '{apiVersion: extensions/v1beta1, kind: Deployment, metadata: {name: web}, \
+             spec: {strategy: {type: Recreate}}}'}]",
             ".",
             "rollingUpdate",
         ),
@@ -186,7 +214,8 @@ fn a_base_waits_for_the_patches_that_could_not_follow_it() {
         folder.run(&format!("migrate {named} --to 1.34 --fix")).ends(3, &[shown]);
         assert_eq!([folder.read("base.yaml"), folder.read("kustomization.yaml")], [base, kustomization]);
     }
-    let aimed = "patches: [{target: {kind: Ingress, name: web}, patch: '{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: any}}'}]";
+    let aimed = "patches: [{target: {kind: Ingress, name: web}, patch: '{apiVersion: extensions/v1beta1, \
+        kind: Ingress, metadata: {name: any}}'}]";
     Folder::with(&[("base.yaml", ingress), ("kustomization.yaml", aimed)])
         .run("migrate . --to 1.34 --fix")
         .ends(0, &["2 fixed"]);

@@ -61,9 +61,8 @@ payments/ledger[StatefulSet] => monitoring/node-exporter[DaemonSet] : depends on
     );
     assert_has(
         &list("--exposure -n payments"),
-        &[
-            "(any pod in namespaces with kubernetes.io/metadata.name=store) => payments/checkout[Deployment] : TCP 8443\n",
-        ],
+        &["(any pod in namespaces with kubernetes.io/metadata.name=store) => \
+           payments/checkout[Deployment] : TCP 8443\n"],
     );
     let rows = serde_json::from_str::<Value>(&list("-o json")).unwrap()["connections"].take();
     assert_eq!([items(&rows).len(), list("-o csv").lines().count() - 1], [list("").lines().count(); 2]);
@@ -103,7 +102,8 @@ fn bad_input_is_an_error_and_never_an_answer() {
     let shop = &*shop();
     let typo = saved(
         ".yaml",
-        "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: p}\nspec:\n  ingress:\n  - form: []\n",
+        "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: p}\n\
+         spec:\n  ingress:\n  - form: []\n",
     );
     let template = saved(".yaml", "kind: Deployment\nmetadata:\n  name: {{ .Release.Name }}\n");
     for verb in ["list", "lint", "can-reach store/web store/cart --port 1"] {

@@ -77,7 +77,9 @@ fn an_unreachable_server_gives_one_line() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let cluster = json!({"server": format!("https://{address}"), "insecure-skip-tls-verify": true});
     let contexts = json!([{"name": "c", "context": {"cluster": "c"}}]);
-    std::fs::write(&file, json!({"clusters": [{"name": "c", "cluster": cluster}], "contexts": contexts, "current-context": "c"}).to_string()).unwrap();
+    let clusters = json!([{"name": "c", "cluster": cluster}]);
+    let kubeconfig = json!({"clusters": clusters, "contexts": contexts, "current-context": "c"});
+    std::fs::write(&file, kubeconfig.to_string()).unwrap();
 
     let fragments = ["cannot reach the API server", &address, "check that it is up"];
     run(PLEACH, file.path(), QUIET).fails_in_one_line(&fragments);
@@ -157,8 +159,10 @@ fn version_usage_and_completions_need_no_cluster() {
     }
     assert_eq!(hns(&["__complete", "config", "de"]).ok(), "describe\ndelete-type\n:4\n");
 
-    let script = r#"source <(kubectl-hns completion bash); COMP_WORDS=(kubectl-hns set a --allow); COMP_CWORD=3
-        $(complete -p kubectl-hns | sed 's/.*-F \([^ ]*\).*/\1/') kubectl-hns --allow a 2>/dev/null; echo "${COMPREPLY[@]}""#;
+    let script = r#"source <(kubectl-hns completion bash)
+        COMP_WORDS=(kubectl-hns set a --allow); COMP_CWORD=3
+        $(complete -p kubectl-hns | sed 's/.*-F \([^ ]*\).*/\1/') kubectl-hns --allow a 2>/dev/null
+        echo "${COMPREPLY[@]}""#;
     let path = format!("{}:{}", Path::new(HNS).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let completed =
         Ran::of(Command::new("bash").args(["-c", script]).env("PATH", path).env("KUBECONFIG", NOWHERE));

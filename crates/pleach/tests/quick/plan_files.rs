@@ -94,9 +94,9 @@ fn a_right_counts_only_if_it_is_new() {
     let rules = |rules: Value| role("engineering", "r").with("rules", rules);
     let bound = binding("engineering", "r", "r", "rob").with("roleRef", json!({"kind": "Role", "name": "r"}));
     let old = [
-        rules(
-            json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": ["other"]}]),
-        ),
+        rules(json!([
+            {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": ["other"]},
+        ])),
         bound,
     ];
     let old = manifests(&old);
@@ -237,10 +237,11 @@ fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
     let opened = network_policy("a", "db", json!({"podSelector": app, "ingress": [{}]}));
     risk(std::slice::from_ref(&deny), &[deny.clone(), opened])
         .ends(2, &["! Connections opened", "a/any-pod,app=db"]);
-    let fenced = |from: Value| [tenancy("a", json!({"network": {"isolate": "Subtree", "allowFrom": from}}))];
-    let wider = fenced(json!([{"from": [{"namespaceSelector": {}, "podSelector": app}]}]));
-    risk(&fenced(json!([])), &wider).ends(2, &["pleach-boundary allows more in a"]);
-    risk(&wider, &fenced(json!([]))).ends(0, &["pleach-boundary changes in a"]);
+    let isolated =
+        |from: Value| [tenancy("a", json!({"network": {"isolate": "Subtree", "allowFrom": from}}))];
+    let wider = isolated(json!([{"from": [{"namespaceSelector": {}, "podSelector": app}]}]));
+    risk(&isolated(json!([])), &wider).ends(2, &["pleach-boundary allows more in a"]);
+    risk(&wider, &isolated(json!([]))).ends(0, &["pleach-boundary changes in a"]);
     let limits = |hard| [quota("a", "q", hard)];
     risk(&limits(json!({"pods": "1", "cpu": "1"})), &limits(json!({"pods": "1"})))
         .ends(2, &["a/q, cpu: no limit"]);

@@ -331,9 +331,9 @@ impl Api {
     /// Returns whether the server allows the access review that has this spec.
     pub fn allows(&self, spec: Value) -> bool {
         let review = json!({"spec": spec});
-        self.runtime.block_on(self.client.create(&collection(&kind::ACCESS_REVIEWS, ""), &review)).unwrap()["status"]
-            ["allowed"]
-            == true
+        let reply =
+            self.runtime.block_on(self.client.create(&collection(&kind::ACCESS_REVIEWS, ""), &review));
+        reply.unwrap()["status"]["allowed"] == true
     }
 
     /// Waits until the manager has reconciled a new tree, which shows that it has seen every earlier change.

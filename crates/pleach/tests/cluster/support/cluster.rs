@@ -31,7 +31,12 @@ impl Cluster {
         let writes =
             json!({"level": "Metadata", "users": [MANAGER_USER], "verbs": ["create", "update", "patch"]});
         let deletes = json!({"level": "Request", "users": [MANAGER_USER], "verbs": ["delete"]});
-        let audit = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [writes, deletes]});
+        let audit = json!({
+            "apiVersion": "audit.k8s.io/v1",
+            "kind": "Policy",
+            "omitStages": ["RequestReceived"],
+            "rules": [writes, deletes],
+        });
         let sandbox = Sandbox::start(&programs(version), Some(&audit), &Interrupt::default()).unwrap();
         Self { manager: None, pleach: None, sandbox }
     }

@@ -18,7 +18,10 @@ pub fn deployment(name: &str, image: &str, replicas: u32, arguments: &[&str]) ->
 }
 
 fn service(name: &str, port: u16, target: u16) -> Value {
-    let spec = json!({"selector": {"control-plane": "controller-manager"}, "ports": [{"port": port, "targetPort": target}]});
+    let spec = json!({
+        "selector": {"control-plane": "controller-manager"},
+        "ports": [{"port": port, "targetPort": target}],
+    });
     object("v1", "Service", "hnc-system", name, json!({"spec": spec}))
 }
 
@@ -59,7 +62,12 @@ fn webhook(name: &str, group: &str, resource: &str, policy: &str) -> Value {
         "sideEffects": "None",
         "failurePolicy": policy,
         "clientConfig": {"service": {"name": SERVICE, "namespace": "hnc-system", "path": "/validate"}},
-        "rules": [{"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": ["CREATE", "UPDATE", "DELETE"]}],
+        "rules": [{
+            "apiGroups": [group],
+            "apiVersions": ["*"],
+            "resources": [resource],
+            "operations": ["CREATE", "UPDATE", "DELETE"],
+        }],
     })
 }
 
@@ -89,10 +97,16 @@ pub fn installation(version: &str, manager: Value) -> Vec<Value> {
         webhooks.push(webhook("hrq", "hnc.x-k8s.io", "hierarchicalresourcequotas", "Fail"));
         webhooks.push(webhook("resourcesquotasstatus", "", "resourcequotas/status", "Ignore"));
         let mutating = json!({"webhooks": [webhook("namespacelabel", "", "namespaces", "Ignore")]});
-        let listing = json!({"spec": {
-            "group": "resources.hnc.x-k8s.io", "version": "v1alpha2", "groupPriorityMinimum": 10, "versionPriority": 10,
-            "insecureSkipTLSVerify": true, "service": {"name": "hnc-resourcelist", "namespace": "hnc-system", "port": 7443},
-        }});
+        let listing = json!({
+            "spec": {
+                "group": "resources.hnc.x-k8s.io",
+                "version": "v1alpha2",
+                "groupPriorityMinimum": 10,
+                "versionPriority": 10,
+                "insecureSkipTLSVerify": true,
+                "service": {"name": "hnc-resourcelist", "namespace": "hnc-system", "port": 7443},
+            },
+        });
         all.extend([
             cluster_role("hnc-edit", "hnc.x-k8s.io", "*")
                 .labelled(&format!("{RBAC}/aggregate-to-edit"), "true"),

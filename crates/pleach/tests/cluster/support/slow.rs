@@ -18,7 +18,8 @@ pub struct SlowWebhook {
 }
 
 impl SlowWebhook {
-    /// Slows `operation` on `kind` in or of `namespaces`, which must exist, and waits until that takes effect.
+    /// Slows `operation` on `kind` in or of `namespaces`, which must exist.
+    /// Waits until the webhook has taken effect.
     pub fn start(api: &Api, operation: &str, kind: &KindInfo, namespaces: &[&str]) -> Self {
         Self::with_policy(api, operation, kind, namespaces, "Ignore")
     }
@@ -51,7 +52,14 @@ impl SlowWebhook {
             }
         });
 
-        let rule = |operation: &str, group: &str, resource: &str| json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": [operation]});
+        let rule = |operation: &str, group: &str, resource: &str| {
+            json!({
+                "apiGroups": [group],
+                "apiVersions": ["*"],
+                "resources": [resource],
+                "operations": [operation],
+            })
+        };
         let only = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": namespaces});
         let webhook = json!({
             "name": "slow.example.com",

@@ -30,7 +30,11 @@ impl Api {
     pub fn tenant_of(&self, top: &str) -> Self {
         let user = format!("{top}-admin");
         self.grant(top, "admin", &user);
-        let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "namespace-editor"});
+        let role = json!({
+            "apiGroup": "rbac.authorization.k8s.io",
+            "kind": "ClusterRole",
+            "name": "namespace-editor",
+        });
         let binding = json!({"roleRef": role, "subjects": [{"kind": "User", "name": user}]});
         self.make([object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", &user, binding)]);
         eventually(|| self.may(&user, "patch", "", "namespaces", top));

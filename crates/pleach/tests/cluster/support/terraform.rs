@@ -30,7 +30,10 @@ pub fn unwrapped(command: &mut Command) -> Ran {
 pub fn hcl_policy(name: &str, metadata: &str, spec: &str) -> String {
     let selector = if spec.starts_with("pod_selector") { "" } else { "pod_selector {};" };
     format!(
-        r#"resource "pleach_network_policy" "{name}" {{ metadata {{ name = "{name}"; namespace = "HOME"; {metadata} }}; spec {{ {selector} {spec} }} }};"#
+        r#"resource "pleach_network_policy" "{name}" {{
+            metadata {{ name = "{name}"; namespace = "HOME"; {metadata} }}
+            spec {{ {selector} {spec} }}
+        }};"#
     )
 }
 
