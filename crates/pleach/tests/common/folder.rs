@@ -27,8 +27,4 @@ impl Folder {
             shell.args(["-c", &script, PLEACH]).current_dir(&self.0).env_clear().env("KUBECONFIG", "absent"),
         )
     }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
 }

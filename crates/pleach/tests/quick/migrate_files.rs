@@ -9,6 +9,12 @@ use crate::common::*;
 const JOB: &str = "apiVersion: batch/v1beta1 # é\nkind: CronJob\nmetadata:\n  name: job\n  namespace: shop\n";
 const POLICY: &str = "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: psp}\n";
 
+impl Folder {
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
 #[test]
 fn a_fix_keeps_links_modes_and_encodings_and_touches_nothing_else() {
     let folder =
