@@ -20,18 +20,20 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
+use crate::cache::Cache;
 use crate::certificate::Served;
-use crate::judge::judge;
-use crate::quota::Desk;
-use crate::shared::Shared;
-use crate::{intents, rancher, review};
+use crate::judge::Judge;
+use crate::log_throttle::LogThrottle;
+use crate::metrics::Metrics;
+use crate::quota::{CHARGE_DEADLINE, QuotaAdmitter};
+use crate::readiness::Readiness;
+use crate::review::Reviewer;
+use crate::{rancher, reads};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
 /// Just inside the API server's own, so that the user gets a reason.
 const DEADLINE: Duration = Duration::from_secs(9);
-/// Likewise. If the API server gave up first, it would let the request pass unless quotas are strict.
-pub const CHARGE_DEADLINE: Duration = Duration::from_millis(1500);
 
 /// What a path is asked.
 #[derive(Clone, Copy)]
@@ -53,13 +55,24 @@ struct Envelope {
     uid: String,
 }
 
+/// What answers the webhooks, and what the server reports to.
+pub struct Handlers {
+    pub cache: Arc<Cache>,
+    pub judge: Arc<Judge>,
+    pub admitter: Arc<QuotaAdmitter>,
+    pub reviewer: Reviewer,
+    pub metrics: Arc<Metrics>,
+    pub readiness: Arc<Readiness>,
+    pub log: LogThrottle,
+}
+
 pub fn server(
-    shared: &Arc<Shared>,
-    desk: Arc<Desk>,
+    handlers: Handlers,
     listener: TcpListener,
     served: Arc<Served>,
     handle: Handle<SocketAddr>,
 ) -> std::io::Result<impl Future<Output = std::io::Result<()>> + use<>> {
+    let handlers = Arc::new(handlers);
     let mut router = Router::new();
     let validating = PATHS.map(|(path, subject)| (path, Hook::Validate(subject)));
     for (path, hook) in validating.into_iter().chain([
@@ -68,12 +81,12 @@ pub fn server(
         (RANCHER_PATH, Hook::Rancher),
         (REVIEW_PATH, Hook::Review),
     ]) {
-        let (shared, desk) = (shared.clone(), desk.clone());
+        let handlers = handlers.clone();
         let handler = move |body: Body| async move {
             let started = Instant::now();
-            let mut response = respond(&shared, &desk, hook, body).await;
-            shared.metrics.answered(path, response.status().as_u16(), started.elapsed());
-            if shared.is_stopping() {
+            let mut response = respond(&handlers, hook, body).await;
+            handlers.metrics.answered(path, response.status().as_u16(), started.elapsed());
+            if handlers.readiness.is_stopping() {
                 // The API server then dials again, and gets a replica that stays.
                 response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
@@ -92,7 +105,8 @@ pub fn server(
     Ok(axum_server::from_tcp(listener)?.acceptor(acceptor).handle(handle).serve(router.into_make_service()))
 }
 
-async fn respond(shared: &Shared, desk: &Desk, hook: Hook, body: Body) -> Response {
+async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
+    let Handlers { cache, judge, admitter, reviewer, metrics, log, .. } = handlers;
     let bytes = match timeout(DEADLINE, to_bytes(body, MAX_REVIEW)).await {
         Ok(Ok(bytes)) => bytes,
         Ok(Err(_)) => {
@@ -119,30 +133,32 @@ async fn respond(shared: &Shared, desk: &Desk, hook: Hook, body: Body) -> Respon
             let mut listed = IntentList::default();
             if request.operation == Operation::Create {
                 // Without them the manager labels a parent a moment later.
-                listed = intents::read(&shared.client.with_timeout(Duration::from_secs(1)))
+                listed = reads::intents(&cache.client.with_timeout(Duration::from_secs(1)))
                     .await
                     .unwrap_or_default();
             }
             Ok(Ok(Amendment {
-                patch: admit::label_patch(shared.controller().index().forest(), &listed, &request),
+                patch: admit::label_patch(cache.index().forest(), &listed, &request),
                 warning: None,
             }))
         }
-        Hook::Charge => timeout(CHARGE_DEADLINE, desk.judge(&request))
+        Hook::Charge => timeout(CHARGE_DEADLINE, admitter.judge(&request))
             .await
             .map(|judged| judged.map(|()| Amendment::default())),
-        Hook::Rancher => timeout(DEADLINE, rancher::configure(shared, &request)).await,
-        Hook::Review => timeout(DEADLINE, review::answer(shared, &request)).await,
-        Hook::Validate(subject) => timeout(DEADLINE, judge(shared, subject, &request)).await,
+        Hook::Rancher => {
+            timeout(DEADLINE, rancher::configure(&cache.client, &cache.settings, &request)).await
+        }
+        Hook::Review => timeout(DEADLINE, reviewer.answer(&request)).await,
+        Hook::Validate(subject) => timeout(DEADLINE, judge.judge(subject, &request)).await,
     };
     let denial = match verdict {
         Ok(Ok(amendment)) => return reply(&request.uid, permission(amendment)),
         Ok(Err(denial)) => denial,
         Err(_) => Denial::unavailable("the request could not be checked in time; try again"),
     };
-    shared.metrics.refused(denial.reason);
+    metrics.refused(denial.reason);
     // A controller that is held back by a quota asks again and again.
-    if !matches!(hook, Hook::Charge) || shared.is_news((&request.namespace, &denial.message)) {
+    if !matches!(hook, Hook::Charge) || log.should_report((&request.namespace, &denial.message)) {
         tracing::info!(user = ?request.user_info.username, namespace = ?request.namespace, "refused: {:?}", denial.message);
     }
     reply(&request.uid, refusal(&denial))

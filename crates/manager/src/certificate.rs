@@ -17,7 +17,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 
-use crate::shared::lock;
+use crate::sync::lock;
 
 /// rcgen's default, P-384, makes each handshake several times as costly.
 fn new_key() -> Result<KeyPair> {

@@ -13,8 +13,9 @@ use pleach_core::model::text;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::shared::{Shared, Term};
-use crate::watches::Watched;
+use crate::cache::Watched;
+use crate::leadership::{Leadership, Term};
+use crate::log_throttle::LogThrottle;
 
 const DURATION: Duration = Duration::from_secs(15);
 /// How long the holder goes on writing after it sent a renewal that succeeded.
@@ -23,27 +24,31 @@ const RENEWAL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Elector {
-    shared: Arc<Shared>,
+    leadership: Arc<Leadership>,
     client: Client,
+    namespace: String,
     name: String,
     identity: String,
+    log: LogThrottle,
 }
 
 impl Elector {
-    pub fn new(shared: &Arc<Shared>, name: String) -> Self {
+    pub fn new(client: &Client, leadership: Arc<Leadership>, namespace: &str, name: String) -> Self {
         // In a pod it is the pod's name. A restarted container must not pass for the one before it.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "pleach".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         Self {
-            shared: shared.clone(),
-            client: shared.client.with_timeout(Duration::from_secs(3)),
+            leadership,
+            client: client.with_timeout(Duration::from_secs(3)),
+            namespace: namespace.into(),
             name,
             identity,
+            log: LogThrottle::default(),
         }
     }
 
     fn leases(&self) -> Path {
-        Path::of(&kind::LEASES, Some(&self.shared.settings.namespace))
+        Path::of(&kind::LEASES, Some(&self.namespace))
     }
 
     fn holds(&self, lease: Option<&Value>) -> bool {
@@ -85,7 +90,7 @@ impl Elector {
         }
         let sent = Instant::now();
         self.claim(live.as_ref()).await?;
-        self.shared.set_term(Term::Until(sent + TERM));
+        self.leadership.set_term(Term::Until(sent + TERM));
         Ok(Ok(()))
     }
 
@@ -104,7 +109,7 @@ impl Elector {
                     Ok(Err(live)) => live,
                     Err(error) => {
                         if !error.is_outdated() {
-                            self.shared.warn_once(&format!("cannot take or renew the Lease {}: {error}", self.name));
+                            self.log.warn(&format!("cannot take or renew the Lease {}: {error}", self.name));
                         }
                         sleep(RETRY).await;
                         continue;
@@ -113,7 +118,7 @@ impl Elector {
                 Ok(()) = watched.changed() => watched.borrow_and_update().clone().flatten(),
             };
             if !self.holds(news.as_ref()) {
-                self.shared.set_term(Term::Out);
+                self.leadership.set_term(Term::Out);
             }
             if news.as_ref().map(|lease| &lease["spec"]) != seen.as_ref().map(|lease| &lease["spec"]) {
                 (seen, since) = (news, Instant::now());

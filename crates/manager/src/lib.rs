@@ -1,86 +1,66 @@
 //! The manager: watches feed the controller, the writer carries out its decisions, and the
 //! admission server judges requests. The rules themselves are in `pleach-core`.
 //!
-//! Every task is owned by [`run`], and the manager stops if one of them does.
+//! [`run`] gives each task the state that it uses. It owns every task, and stops if one of them does.
+//!
+//! A module imports only from its own row or earlier ones, and never in a cycle:
+//!
+//! 1. `items`, `log_throttle`, `options`, `sync`, `tasks`: small tools, and what the manager is started with
+//! 2. `certificate`, `leadership`, `metrics`, `preflight`, `readiness`: shared state, and checks at startup
+//! 3. `cache`: the client, the settings, the index, its watches and its change signals
+//! 4. `access`, `reads`, `widening`: the answers to what the rules ask
+//! 5. `intents`, `judge`: admitted changes, and the loop that judges one request
+//! 6. `lease`, `quota`, `rancher`, `review`, `rules`, `tenancy`, `trust`, `writer`: one task or handler each
+//! 7. `admission`, `probes`: the servers
 
+mod access;
 mod admission;
+mod cache;
 mod certificate;
-mod confirm;
 mod intents;
+mod items;
 mod judge;
+mod leadership;
 mod lease;
+mod log_throttle;
 mod metrics;
+mod options;
 mod preflight;
 mod probes;
 mod quota;
 mod rancher;
+mod readiness;
 mod reads;
 mod review;
 mod rules;
-mod shared;
+mod sync;
+mod tasks;
 mod tenancy;
 mod trust;
-mod watches;
+mod widening;
 mod writer;
 
-use std::net::TcpListener;
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use pleach_api::{CERT_SECRET, webhooks};
-use pleach_client::Connection;
 use pleach_core::kind;
-use pleach_core::settings::Settings;
-use tokio::task::JoinSet;
 
 pub use self::certificate::Identity;
-use self::shared::{Shared, Term};
+use self::judge::Judge;
+use self::leadership::{Leadership, Term};
+use self::log_throttle::LogThrottle;
+use self::metrics::Metrics;
+pub use self::options::{Certificates, Options};
+use self::probes::Probes;
+use self::quota::QuotaAdmitter;
+use self::readiness::Readiness;
+use self::review::Reviewer;
+use self::tasks::Tasks;
 pub use self::trust::{endpoints, identity_in, is_injected};
-
-/// Where the admission server's certificate comes from.
-#[derive(Debug, Clone)]
-pub enum Certificates {
-    /// Issued here, for this long, and kept in a Secret.
-    Issued(Duration),
-    /// `tls.crt` and `tls.key` in a folder that something else keeps current.
-    Mounted(PathBuf),
-}
-
-pub struct Options {
-    pub connection: Connection,
-    pub settings: Settings,
-    /// False for a replica that only serves admission.
-    pub writes: bool,
-    /// The Lease that a replica must hold to write. Without one, it is the only writer.
-    pub lease: Option<String>,
-    /// How long admission is still served after the signal to stop, for a Service to let go of the pod.
-    pub shutdown_delay: Duration,
-    pub concurrency: NonZeroUsize,
-    pub throttle: Option<NonZeroU32>,
-    pub certificates: Certificates,
-    /// Whether object metrics are kept for each kind.
-    pub metrics_by_kind: bool,
-    pub admission: Option<TcpListener>,
-    pub metrics: Option<TcpListener>,
-    pub probes: Option<TcpListener>,
-}
-
-/// Tasks that are meant to run for ever.
-#[derive(Default)]
-struct Tasks(JoinSet<&'static str>);
-
-impl Tasks {
-    fn spawn<T>(&mut self, name: &'static str, task: impl Future<Output = T> + Send + 'static) {
-        self.0.spawn(async move {
-            task.await;
-            name
-        });
-    }
-}
+use self::writer::Writer;
 
 /// Runs until `stop`, then hands the Lease over and lets open admission requests finish.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()> {
@@ -90,32 +70,59 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         () = &mut stop => return Ok(()),
     };
     tracing::info!(server = checked.client.server(), version = env!("CARGO_PKG_VERSION"), "starting");
-    let shared = Arc::new(Shared::new(checked, &options));
     let mut tasks = Tasks::default();
+    let (cache, jobs) = cache::start(checked.client, checked.settings, &mut tasks);
+    let namespace = &cache.settings.namespace;
+    let leadership = Arc::new(Leadership::default());
+    let readiness = Arc::new(Readiness::default());
+    let metrics = Arc::new(Metrics::new(options.metrics_by_kind));
 
-    tenancy::start(&shared, &mut tasks);
-    watches::start(&shared, &mut tasks);
-    let validating =
-        watches::one(&shared, &mut tasks, &kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING);
-    let mutating = watches::one(&shared, &mut tasks, &kind::MUTATING_WEBHOOKS, None, webhooks::MUTATING);
-    let secret =
-        watches::one(&shared, &mut tasks, &kind::SECRETS, Some(&shared.settings.namespace), CERT_SECRET);
-    tasks.spawn("webhook rules", rules::keep(shared.clone(), validating.clone(), mutating.clone()));
-    let keeper = trust::Keeper::new(&shared, options.certificates, options.admission.is_some());
+    tasks.spawn("boundaries", tenancy::audit(cache.clone(), leadership.clone()));
+    let validating = cache.watch_one(&mut tasks, &kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING);
+    let mutating = cache.watch_one(&mut tasks, &kind::MUTATING_WEBHOOKS, None, webhooks::MUTATING);
+    let secret = cache.watch_one(&mut tasks, &kind::SECRETS, Some(namespace), CERT_SECRET);
+    let rules = rules::keep(
+        cache.clone(),
+        leadership.clone(),
+        readiness.clone(),
+        checked.minor_version,
+        validating.clone(),
+        mutating.clone(),
+    );
+    tasks.spawn("webhook rules", rules);
+    let keeper = trust::Keeper::new(
+        cache.client.clone(),
+        namespace,
+        leadership.clone(),
+        readiness.clone(),
+        metrics.clone(),
+        options.certificates,
+        options.admission.is_some(),
+    );
     let served = keeper.served();
     tasks.spawn("certificates", keeper.run([validating, mutating], secret));
-    intents::start(&shared, &mut tasks);
-    let desk = quota::Desk::open(&shared, &mut tasks);
-    tasks.spawn("writer", writer::run(shared.clone(), options.concurrency, options.throttle));
-    probes::serve(&shared, &mut tasks, options.probes, options.metrics)?;
+
+    let announcer = intents::start(&cache, &leadership, &mut tasks);
+    let judge = Arc::new(Judge::new(cache.clone(), announcer));
+    let admitter = QuotaAdmitter::start(&cache, &leadership, &mut tasks);
+    let writer = Writer::new(
+        cache.clone(),
+        jobs,
+        leadership.clone(),
+        judge.clone(),
+        metrics.clone(),
+        options.throttle,
+    );
+    tasks.spawn("writer", writer.run(options.concurrency));
+    let probes = Probes::new(cache.clone(), leadership.clone(), readiness.clone(), metrics.clone());
+    probes::serve(probes, &mut tasks, options.probes, options.metrics)?;
 
     let election = options.lease.filter(|_| options.writes).map(|name| {
-        let watched =
-            watches::one(&shared, &mut tasks, &kind::LEASES, Some(&shared.settings.namespace), &name);
-        (lease::Elector::new(&shared, name), watched)
+        let watched = cache.watch_one(&mut tasks, &kind::LEASES, Some(namespace), &name);
+        (lease::Elector::new(&cache.client, leadership.clone(), namespace, name), watched)
     });
     if options.writes && election.is_none() {
-        shared.set_term(Term::Forever);
+        leadership.set_term(Term::Forever);
     }
     let handle = axum_server::Handle::new();
     let life = async {
@@ -128,19 +135,29 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
             stop.await;
         }
         tracing::info!("stopping");
-        shared.stop();
+        readiness.set_stopping();
+        leadership.set_term(Term::Out);
         if let Some((elector, _)) = &election {
             elector.release().await;
         }
         tokio::time::sleep(options.shutdown_delay).await;
         handle.graceful_shutdown(Some(Duration::from_secs(10)));
     };
+    let handlers = admission::Handlers {
+        cache: cache.clone(),
+        judge,
+        admitter,
+        reviewer: Reviewer::new(cache.clone(), leadership.clone()),
+        metrics,
+        readiness: readiness.clone(),
+        log: LogThrottle::default(),
+    };
     let server =
-        options.admission.map(|listener| admission::server(&shared, desk, listener, served, handle.clone()));
+        options.admission.map(|listener| admission::server(handlers, listener, served, handle.clone()));
     let server = futures::future::OptionFuture::from(server.transpose()?);
     let server = async { server.await.transpose().context("the admission server stopped") };
     tokio::select! {
         ended = futures::future::try_join(server, life.map(Ok)) => ended.map(drop),
-        Some(ended) = tasks.0.join_next() => Err(anyhow!("the task {:?} stopped", ended?)),
+        Some(ended) = tasks.next_ended() => Err(anyhow!("the task {:?} stopped", ended?)),
     }
 }

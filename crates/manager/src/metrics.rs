@@ -16,7 +16,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::shared::lock;
+use crate::sync::lock;
 
 type Labels = Vec<(&'static str, String)>;
 

@@ -9,7 +9,7 @@ use pleach_core::names::{MANAGER_USER, SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
 use pleach_core::settings::Settings;
 use serde_json::{Value, json};
 
-use crate::{Certificates, Options};
+use crate::options::{Certificates, Options};
 
 pub struct Checked {
     pub client: Client,

@@ -1,19 +1,18 @@
 //! The webhook that gives a Rancher cluster its Pod Security configuration, in the version that it reads.
 
-use pleach_client::{Error, Path};
+use pleach_client::{Client, Error, Path};
 use pleach_core::admit::{Amendment, Denial, Request};
 use pleach_core::kind;
 use pleach_core::model::{Meta, text};
 use pleach_core::psa::{self, Template, rancher};
+use pleach_core::settings::Settings;
 use serde_json::json;
-
-use crate::shared::Shared;
 
 fn unchecked(error: Error) -> Denial {
     Denial::unavailable(format!("the Pod Security configuration cannot be made; try again: {error}"))
 }
 
-async fn template(shared: &Shared, name: &str) -> Result<Template, Denial> {
+async fn template(client: &Client, settings: &Settings, name: &str) -> Result<Template, Denial> {
     let templates = kind::kind(
         "management.cattle.io",
         "v3",
@@ -23,8 +22,8 @@ async fn template(shared: &Shared, name: &str) -> Result<Template, Denial> {
     let (kind, own) = name
         .strip_prefix(psa::POLICY_PREFIX)
         .map_or((&templates, name), |name| (&kind::CLUSTER_POLICIES, name));
-    let read = match shared.client.find(&Path::object(kind, None, own)).await.map_err(unchecked)? {
-        Some(object) => Template::of(&object, &shared.settings),
+    let read = match client.find(&Path::object(kind, None, own)).await.map_err(unchecked)? {
+        Some(object) => Template::of(&object, settings),
         None => Template::built_in(name)
             .ok_or_else(|| format!("there is no {} {own:?}; create it first", kind.kind)),
     };
@@ -33,7 +32,7 @@ async fn template(shared: &Shared, name: &str) -> Result<Template, Denial> {
     })
 }
 
-pub async fn configure(shared: &Shared, request: &Request) -> Result<Amendment, Denial> {
+pub async fn configure(client: &Client, settings: &Settings, request: &Request) -> Result<Amendment, Denial> {
     let (mut cluster, old) = (request.object.clone(), &request.old_object);
     let name = text(&request.object["metadata"]["labels"][psa::TEMPLATE_LABEL]);
     if Meta::of(&cluster).deleting || !rancher::is_provisioned(&cluster) {
@@ -43,14 +42,14 @@ pub async fn configure(shared: &Shared, request: &Request) -> Result<Amendment, 
         rancher::remove(&mut cluster, old);
     } else {
         let minor = psa::oldest([rancher::version_of(&cluster)]).map_err(Denial::bad_request)?;
-        let plugin = template(shared, name).await?.plugin(minor);
+        let plugin = template(client, settings, name).await?.plugin(minor);
         let file = format!("{:#}\n", psa::configuration_of(&plugin));
         let secret = rancher::inject(&mut cluster, &plugin, minor, &file).map_err(Denial::bad_request)?;
         if let Some(secret) = secret.filter(|_| !request.dry_run) {
             let all = Path::of(&kind::SECRETS, Some(&request.namespace));
             let own = all.clone().join(text(&secret["metadata"]["name"]));
-            match shared.client.find(&own).await.map_err(unchecked)? {
-                None => drop(shared.client.create(&all, &secret).await.map_err(unchecked)?),
+            match client.find(&own).await.map_err(unchecked)? {
+                None => drop(client.create(&all, &secret).await.map_err(unchecked)?),
                 Some(stored) if stored["data"] == secret["data"] => {}
                 Some(_) => {
                     return Err(Denial::bad_request(format!(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::{try_join, try_join_all};
 use pleach_client::{Client, Error, Item, Path};
-use pleach_core::admit::User;
+use pleach_core::intent::IntentList;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, Config, Hierarchy, Meta, Namespace};
 use pleach_core::quota::Quota;
@@ -12,10 +12,9 @@ use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
 use pleach_core::tenancy::Policy;
 use pleach_core::{Name, names};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::intents;
-use crate::watches::{name_of, namespace_of, reduce};
+use crate::items::{name_of, namespace_of, reduce};
 
 async fn find<T>(client: &Client, path: Path, parse: fn(&Value) -> T) -> Result<Option<Box<T>>, Error> {
     Ok(client.find(&path).await?.map(|object| Box::new(parse(&object))))
@@ -91,11 +90,10 @@ async fn branch(client: &Client, top: &Name) -> Result<Reading, Error> {
     Ok(Reading::Branch { annotated, readings })
 }
 
-/// Whether the server lets `user` do what `attributes` describe.
-pub async fn may(client: &Client, user: &User, attributes: Value) -> Result<bool, Error> {
-    let spec = json!({"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes});
-    let reviewed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &json!({"spec": spec})).await?;
-    Ok(reviewed["status"]["allowed"] == true)
+/// Reads the list of admitted changes.
+pub async fn intents(client: &Client) -> Result<IntentList, Error> {
+    let path = Path::object(&kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE), names::MOVES);
+    Ok(IntentList::of(&client.find(&path).await?.unwrap_or_default()))
 }
 
 pub async fn answer(
@@ -155,7 +153,7 @@ pub async fn answer(
             let (quotas, _) = client.list_with(&Path::of(&kind::QUOTAS, Some(&namespace)), each).await?;
             Reading::Quotas { namespace, quotas: quotas.into_iter().collect() }
         }
-        Read::Intents => Reading::Intents(intents::read(client).await?),
+        Read::Intents => Reading::Intents(intents(client).await?),
         Read::Branch(top) => branch(client, &top).await?,
         Read::Config => Reading::Config(
             find(client, Path::object(&kind::CONFIGS, None, names::CONFIG), Config::of).await?,

@@ -4,21 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pleach_api::webhooks::{MUTATING, Scope, VALIDATING};
-use pleach_client::{Error, Path};
-use pleach_core::index::{Event, Index, View};
+use pleach_client::{Client, Error, Path};
+use pleach_core::index::{Index, View};
 use pleach_core::model::text;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::shared::{Gate, Shared};
-use crate::watches::Watched;
+use crate::cache::{Cache, Watched};
+use crate::leadership::Leadership;
+use crate::log_throttle::LogThrottle;
+use crate::readiness::{Gate, Readiness};
 
 /// Stores a changed webhook configuration. One that has been deleted stays deleted: that is how
 /// admission is switched off for a repair.
-pub async fn update(shared: &Shared, configuration: &Value) -> Result<(), Error> {
+pub async fn update(client: &Client, configuration: &Value) -> Result<(), Error> {
     let path =
         Path::object(&pleach_api::kind_of(configuration), None, text(&configuration["metadata"]["name"]));
-    match shared.client.replace(&path, configuration).await {
+    match client.replace(&path, configuration).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(()),
     }
@@ -29,46 +31,48 @@ fn is_starting(index: &Index) -> bool {
     index.tenancy().views[..2].contains(&View::Loading)
 }
 
-pub async fn keep(shared: Arc<Shared>, mut validating: Watched, mut mutating: Watched) {
-    let tell = |view: View| {
-        if *shared.controller().index().webhooks() != view {
-            shared.observe(Event::Webhooks(view));
-        }
-    };
-    tell(View::Loading);
-    let mut changes = shared.changes.subscribe();
+pub async fn keep(
+    cache: Arc<Cache>,
+    leadership: Arc<Leadership>,
+    readiness: Arc<Readiness>,
+    minor_version: u32,
+    mut validating: Watched,
+    mut mutating: Watched,
+) {
+    let log = LogThrottle::default();
+    cache.report_webhooks(View::Loading);
+    let mut changes = cache.tree_changes();
     let mut failure = None;
     loop {
         changes.mark_unchanged();
-        let leads = shared.leads();
+        let leads = leadership.leads();
         let known = validating.borrow_and_update().clone();
         let scope = {
-            let controller = shared.controller();
-            let index = controller.index();
-            (index.knows_tree() && !is_starting(index)).then(|| Scope::of(index, shared.minor_version))
+            let index = cache.index();
+            (index.knows_tree() && !is_starting(&index)).then(|| Scope::of(&index, minor_version))
         };
         if let (Some(mut configuration), Some(scope)) = (known, scope) {
             let behind = configuration.as_mut().is_some_and(|configuration| scope.apply(configuration));
-            shared.set_gate(
+            readiness.set_gate(
                 Gate::Rules,
                 if behind { Err("the webhook rules are out of date".into()) } else { Ok(()) },
             );
             let absent = |name: &str| View::Lost(format!("{name} is absent; run `pleach install`"));
             match (&configuration, &*mutating.borrow_and_update()) {
-                (None, _) => tell(absent(VALIDATING)),
-                (_, Some(None)) => tell(absent(MUTATING)),
-                (_, Some(_)) if !behind => tell(View::Whole),
-                _ if failure.is_none() => tell(View::Loading),
+                (None, _) => cache.report_webhooks(absent(VALIDATING)),
+                (_, Some(None)) => cache.report_webhooks(absent(MUTATING)),
+                (_, Some(_)) if !behind => cache.report_webhooks(View::Whole),
+                _ if failure.is_none() => cache.report_webhooks(View::Loading),
                 _ => {}
             }
             failure = None;
             if let Some(configuration) = configuration.filter(|_| behind && leads)
-                && let Err(error) = update(&shared, &configuration).await
+                && let Err(error) = update(&cache.client, &configuration).await
                 && !error.is_outdated()
             {
                 let message = failure.insert(format!("cannot update the webhook rules: {error}"));
-                shared.warn_once(message);
-                tell(View::Lost(message.clone()));
+                log.warn(message);
+                cache.report_webhooks(View::Lost(message.clone()));
             }
         }
         // Each pass looks at every namespace, so a burst of changes is taken together.
@@ -77,7 +81,7 @@ pub async fn keep(shared: Arc<Shared>, mut validating: Watched, mut mutating: Wa
             _ = validating.changed() => {}
             _ = mutating.changed() => {}
             _ = changes.changed() => {}
-            () = shared.until_leads(!leads) => {}
+            () = leadership.until_leads(!leads) => {}
             () = sleep(Duration::from_secs(2)), if failure.is_some() => {}
         }
     }

@@ -10,21 +10,30 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pleach_api::{CERT_SECRET, webhooks};
-use pleach_client::Path;
+use pleach_client::{Client, Path};
 use pleach_core::kind;
 use pleach_core::model::{items, text};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::Certificates;
+use crate::cache::Watched;
 use crate::certificate::{Identity, Served, issue};
-use crate::shared::{Gate, Shared};
-use crate::watches::Watched;
+use crate::leadership::Leadership;
+use crate::log_throttle::LogThrottle;
+use crate::metrics::Metrics;
+use crate::options::Certificates;
+use crate::readiness::{Gate, Readiness};
+use crate::rules;
 
 const PEM_END: &str = "-----END CERTIFICATE-----\n";
 
 pub struct Keeper {
-    shared: Arc<Shared>,
+    client: Client,
+    namespace: String,
+    leadership: Arc<Leadership>,
+    readiness: Arc<Readiness>,
+    metrics: Arc<Metrics>,
+    log: LogThrottle,
     certificates: Certificates,
     serves: bool,
     served: Arc<Served>,
@@ -67,8 +76,27 @@ pub fn is_injected(configuration: &Value) -> bool {
 }
 
 impl Keeper {
-    pub fn new(shared: &Arc<Shared>, certificates: Certificates, serves: bool) -> Self {
-        Self { shared: shared.clone(), certificates, serves, served: Arc::default(), next: None }
+    pub fn new(
+        client: Client,
+        namespace: &str,
+        leadership: Arc<Leadership>,
+        readiness: Arc<Readiness>,
+        metrics: Arc<Metrics>,
+        certificates: Certificates,
+        serves: bool,
+    ) -> Self {
+        Self {
+            client,
+            namespace: namespace.into(),
+            leadership,
+            readiness,
+            metrics,
+            log: LogThrottle::default(),
+            certificates,
+            serves,
+            served: Arc::default(),
+            next: None,
+        }
     }
 
     pub fn served(&self) -> Arc<Served> {
@@ -77,7 +105,7 @@ impl Keeper {
 
     pub async fn run(mut self, [mut validating, mut mutating]: [Watched; 2], mut secret: Watched) {
         loop {
-            let leads = self.shared.leads();
+            let leads = self.leadership.leads();
             let known =
                 [&mut validating, &mut mutating, &mut secret].map(|seen| seen.borrow_and_update().clone());
             if let [Some(validating), Some(mutating), Some(secret)] = known {
@@ -88,14 +116,14 @@ impl Keeper {
                     error.downcast_ref().is_some_and(pleach_client::Error::is_outdated)
                 };
                 if let Some(error) = stepped.err().filter(|error| !lost(error)) {
-                    self.shared.warn_once(&format!("{error:#}"));
+                    self.log.warn(&format!("{error:#}"));
                 }
                 let state = if self.serves {
                     self.check(self.served.get().as_ref(), &configurations)
                 } else {
                     Ok(())
                 };
-                self.shared.set_gate(Gate::Certificate, state);
+                self.readiness.set_gate(Gate::Certificate, state);
             }
             let lifetime = self.served.get().map_or(Duration::ZERO, |identity| identity.lifetime());
             let pause = (lifetime / 50).clamp(Duration::from_millis(200), Duration::from_secs(2));
@@ -103,7 +131,7 @@ impl Keeper {
                 _ = validating.changed() => {}
                 _ = mutating.changed() => {}
                 _ = secret.changed() => {}
-                () = self.shared.until_leads(true), if !leads => {}
+                () = self.leadership.until_leads(true), if !leads => {}
                 () = sleep(if self.serves { pause } else { Duration::from_secs(2) }) => {}
             }
         }
@@ -139,7 +167,7 @@ impl Keeper {
                     .with_context(|| format!("no certificate in {}; correct --cert-dir", folder.display()))?
             }
             Certificates::Issued(validity)
-                if self.shared.leads() && !configurations.iter().any(is_injected) =>
+                if self.leadership.leads() && !configurations.iter().any(is_injected) =>
             {
                 let secret = self.renewed(configurations, secret, *validity).await?;
                 self.publish(configurations, &secret["data"]["ca.crt"]).await?;
@@ -175,7 +203,7 @@ impl Keeper {
             }
         }
         tracing::info!("serving a new certificate");
-        self.shared.metrics.certificate_expiry.set(identity.expiry());
+        self.metrics.certificate_expiry.set(identity.expiry());
         self.served.set(identity);
     }
 
@@ -186,7 +214,7 @@ impl Keeper {
         secret: Option<Value>,
         validity: Duration,
     ) -> Result<Value> {
-        let namespace = &self.shared.settings.namespace;
+        let namespace = &self.namespace;
         let mut hosts: BTreeSet<String> =
             endpoints(configurations).into_iter().map(|(host, _)| host).collect();
         let mut secret =
@@ -212,7 +240,7 @@ impl Keeper {
             "tls.crt": BASE64_STANDARD.encode(issued.certificate),
             "tls.key": BASE64_STANDARD.encode(issued.key),
         });
-        let (client, secrets) = (&self.shared.client, Path::of(&kind::SECRETS, Some(namespace)));
+        let (client, secrets) = (&self.client, Path::of(&kind::SECRETS, Some(namespace)));
         let stored = match secret["metadata"]["resourceVersion"].is_null() {
             true => client.create(&secrets, &secret).await,
             false => client.replace(&secrets.join(CERT_SECRET), &secret).await,
@@ -228,9 +256,7 @@ impl Keeper {
                 webhook["clientConfig"]["caBundle"] = bundle.clone();
             }
             if wanted != *configuration {
-                crate::rules::update(&self.shared, &wanted)
-                    .await
-                    .context("cannot set caBundle on the webhooks")?;
+                rules::update(&self.client, &wanted).await.context("cannot set caBundle on the webhooks")?;
             }
         }
         Ok(())

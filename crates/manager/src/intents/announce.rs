@@ -12,8 +12,10 @@ use serde_json::json;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::cache::Cache;
+use crate::log_throttle::LogThrottle;
 use crate::reads;
-use crate::shared::{Shared, lock};
+use crate::sync::lock;
 
 /// How long a request waits for others. By then the leader has fenced one that was admitted and then failed.
 const PATIENCE: Duration = Duration::from_secs(7);
@@ -27,39 +29,48 @@ struct Queued {
 }
 
 /// Lets the intents that arrive during one write share the next.
-#[derive(Default)]
 pub struct Announcer {
+    cache: Arc<Cache>,
     queue: Mutex<Vec<Queued>>,
     wake: Notify,
+    log: LogThrottle,
 }
 
 impl Announcer {
+    pub(super) fn new(cache: Arc<Cache>) -> Self {
+        Self { cache, queue: Mutex::default(), wake: Notify::new(), log: LogThrottle::default() }
+    }
+
     fn push(&self, queued: Queued) {
         lock(&self.queue).push(queued);
         self.wake.notify_one();
     }
-}
 
-pub(super) async fn write_batches(shared: Arc<Shared>) {
-    let client = shared.client.with_timeout(PATIENCE);
-    loop {
-        shared.announcer.wake.notified().await;
-        let batch = std::mem::take(&mut *lock(&shared.announcer.queue));
-        if batch.is_empty() {
-            continue;
-        }
-        let data = batch.iter().flat_map(|queued| queued.edit.patch(&queued.id)).collect();
-        let mut written = super::write(&client, data).await;
-        for Queued { id, reply, .. } in batch.into_iter().rev() {
-            written.iter_mut().for_each(|list| _ = list.entries.remove(&id));
-            reply.into_iter().for_each(|reply| _ = reply.send(written.clone()));
+    pub(super) async fn write_batches(self: Arc<Self>) {
+        let client = self.cache.client.with_timeout(PATIENCE);
+        loop {
+            self.wake.notified().await;
+            let batch = std::mem::take(&mut *lock(&self.queue));
+            if batch.is_empty() {
+                continue;
+            }
+            let data = batch.iter().flat_map(|queued| queued.edit.patch(&queued.id)).collect();
+            let mut written = super::write(&client, data).await;
+            for Queued { id, reply, .. } in batch.into_iter().rev() {
+                if let Ok(list) = &mut written {
+                    list.entries.remove(&id);
+                }
+                if let Some(reply) = reply {
+                    _ = reply.send(written.clone());
+                }
+            }
         }
     }
 }
 
 /// One request's place on the list. The entry is withdrawn when this is dropped, unless it is kept.
 pub struct Ticket<'a> {
-    shared: &'a Shared,
+    announcer: &'a Announcer,
     id: Option<Name>,
     deadline: Instant,
 }
@@ -71,8 +82,8 @@ impl Drop for Ticket<'_> {
 }
 
 impl<'a> Ticket<'a> {
-    pub fn new(shared: &'a Shared) -> Self {
-        Self { shared, id: None, deadline: Instant::now() + PATIENCE }
+    pub fn new(announcer: &'a Announcer) -> Self {
+        Self { announcer, id: None, deadline: Instant::now() + PATIENCE }
     }
 
     /// Leaves the entry to the leader, because the request has been admitted.
@@ -82,7 +93,7 @@ impl<'a> Ticket<'a> {
 
     fn withdraw(&mut self) {
         if let Some(id) = self.id.take() {
-            self.shared.announcer.push(Queued { id, edit: ListEdit::Strike, reply: None });
+            self.announcer.push(Queued { id, edit: ListEdit::Strike, reply: None });
         }
     }
 
@@ -96,25 +107,25 @@ impl<'a> Ticket<'a> {
 
     /// Carries out `Verdict::Announce`. The inner error is the server's refusal to store the list.
     pub async fn announce(&mut self, intent: &Intent) -> Result<Result<IntentList, String>, Error> {
-        let shared = self.shared;
+        let cache = &self.announcer.cache;
         self.withdraw();
-        while !shared.controller().index().intents().has_room_for(intent) {
+        while !cache.index().intents().has_room_for(intent) {
             self.pause("too many changes to its tree are under way").await?;
         }
         let id = self.id.insert(format!("{:016x}", fastrand::u64(..)).into()).clone();
         let (reply, written) = oneshot::channel();
-        shared.announcer.push(Queued { id, edit: ListEdit::Put(intent.clone()), reply: Some(reply) });
+        self.announcer.push(Queued { id, edit: ListEdit::Put(intent.clone()), reply: Some(reply) });
         let earlier = match written.await.expect("the task that writes the list answers every entry") {
             Err(error) if error.is_rejection() || error.is_not_found() => {
-                shared.warn_once(&format!(
-                    "changes to the trees cannot be checked against each other: {error}"
-                ));
+                self.announcer
+                    .log
+                    .warn(&format!("changes to the trees cannot be checked against each other: {error}"));
                 Err(error.to_string())
             }
             written => Ok(written?),
         };
         if let Some(parent) = intent.destination() {
-            label_parent(shared, parent).await?;
+            label_parent(cache, parent).await?;
         }
         if let Ok(earlier) = &earlier {
             self.await_turn(intent, earlier).await?;
@@ -123,7 +134,7 @@ impl<'a> Ticket<'a> {
     }
 
     async fn await_turn(&self, intent: &Intent, earlier: &IntentList) -> Result<(), Error> {
-        let Shared { client, settings, .. } = self.shared;
+        let Cache { client, settings, .. } = &*self.announcer.cache;
         let mut rivals = earlier.entries.clone();
         loop {
             rivals.retain(|_, rival| intent.waits_for(rival));
@@ -132,7 +143,7 @@ impl<'a> Ticket<'a> {
             rivals.retain(|_, rival| readings.next().is_some_and(|reading| rival.is_open(&reading)));
             let Some(rival) = rivals.values().next() else { return Ok(()) };
             self.pause(&format!("another change to namespace {:?} is under way", rival.name)).await?;
-            let mut listed = super::read(client).await?.entries;
+            let mut listed = reads::intents(client).await?.entries;
             listed.retain(|id, _| rivals.contains_key(id));
             rivals = listed;
         }
@@ -141,20 +152,20 @@ impl<'a> Ticket<'a> {
 
 /// A client can create a source in the new parent as soon as it hears that the move is made. By then the parent
 /// must have the label that sends such a request, and its own deletion, to admission.
-async fn label_parent(shared: &Shared, parent: &Name) -> Result<(), Error> {
+async fn label_parent(cache: &Cache, parent: &Name) -> Result<(), Error> {
     let path = Path::object(&kind::NAMESPACES, None, parent);
     // An absent parent is labelled as it is created.
-    let Some(stored) = shared.client.find(&path).await? else { return Ok(()) };
+    let Some(stored) = cache.client.find(&path).await? else { return Ok(()) };
     let is_labelled = stored["metadata"]["labels"][names::HAS_CHILDREN] == "true";
-    if is_labelled && shared.controller().index().forest().children(parent).next().is_some() {
+    if is_labelled && cache.index().forest().children(parent).next().is_some() {
         return Ok(());
     }
     let labelling = async {
         // The leader may have sent a write that takes the label off.
         if is_labelled {
-            super::fence(&shared.client, &Key::Namespace(parent.clone()), None).await?;
+            super::fence(&cache.client, &Key::Namespace(parent.clone()), None).await?;
         }
-        shared.client.patch(&path, &json!({"metadata": {"labels": {names::HAS_CHILDREN: "true"}}})).await
+        cache.client.patch(&path, &json!({"metadata": {"labels": {names::HAS_CHILDREN: "true"}}})).await
     };
     match labelling.await {
         // A policy that refuses the label would otherwise refuse every child.
@@ -163,10 +174,10 @@ async fn label_parent(shared: &Shared, parent: &Name) -> Result<(), Error> {
     };
     // The API server selects by its own watch of namespaces, which is about as quick as ours.
     let is_seen = |(): &()| {
-        let controller = shared.controller();
-        let seen = controller.index().forest().namespace(parent);
+        let index = cache.index();
+        let seen = index.forest().namespace(parent);
         seen.is_some_and(|seen| seen.labels.contains_key(names::HAS_CHILDREN))
     };
-    let _ = timeout(Duration::from_secs(2), shared.changes.subscribe().wait_for(is_seen)).await;
+    let _ = timeout(Duration::from_secs(2), cache.tree_changes().wait_for(is_seen)).await;
     Ok(())
 }

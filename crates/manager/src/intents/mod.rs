@@ -6,22 +6,19 @@ mod tidy;
 
 use std::sync::Arc;
 
-use pleach_client::{Client, Error, Item, Path, Seen};
-use pleach_core::index::{Event, Key};
+use pleach_client::{Client, Error, Path};
+use pleach_core::index::Key;
 use pleach_core::intent::IntentList;
 use pleach_core::{kind, names};
 use serde_json::{Map, Value, json};
 
 pub use self::announce::{Announcer, Ticket};
-use crate::Tasks;
-use crate::shared::Shared;
+use crate::cache::Cache;
+use crate::leadership::Leadership;
+use crate::tasks::Tasks;
 
 fn collection() -> Path {
     Path::of(&kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE))
-}
-
-pub async fn read(client: &Client) -> Result<IntentList, Error> {
-    Ok(IntentList::of(&client.find(&collection().join(names::MOVES)).await?.unwrap_or_default()))
 }
 
 /// Merges `data` into the list, and returns the list as it then is.
@@ -61,24 +58,9 @@ async fn fence(client: &Client, key: &Key, version: Option<&str>) -> Result<(), 
     }
 }
 
-async fn follow(shared: Arc<Shared>) {
-    let path = collection().with("fieldSelector", format!("metadata.name={}", names::MOVES));
-    let parse = |item: Item| if item.deleted { IntentList::default() } else { IntentList::of(&item.object) };
-    let emit = |seen| match seen {
-        Seen::Listed(found) => {
-            shared.observe(Event::Intents(Vec::into_iter(found).next().unwrap_or_default()))
-        }
-        Seen::Changed(list) => shared.observe(Event::Intents(list)),
-        Seen::Lost(error) => {
-            shared.warn_once(&format!("cannot watch the ConfigMap {}: {error}", names::MOVES));
-            shared.observe(Event::IntentsLost(error.to_string()));
-        }
-    };
-    shared.client.follow(&path, parse, emit).await;
-}
-
-pub fn start(shared: &Arc<Shared>, tasks: &mut Tasks) {
-    tasks.spawn("watch of admitted changes", follow(shared.clone()));
-    tasks.spawn("announcements", announce::write_batches(shared.clone()));
-    tasks.spawn("tidying of admitted changes", tidy::run(shared.clone()));
+pub fn start(cache: &Arc<Cache>, leadership: &Arc<Leadership>, tasks: &mut Tasks) -> Arc<Announcer> {
+    let announcer = Arc::new(Announcer::new(cache.clone()));
+    tasks.spawn("announcements", announcer.clone().write_batches());
+    tasks.spawn("tidying of admitted changes", tidy::run(cache.clone(), leadership.clone()));
+    announcer
 }

@@ -11,50 +11,50 @@ use pleach_core::intent::ListEdit;
 use pleach_core::{Name, names};
 use tokio::time::{Instant, sleep};
 
+use crate::cache::Cache;
+use crate::leadership::Leadership;
+use crate::log_throttle::LogThrottle;
 use crate::reads;
-use crate::shared::Shared;
 
 /// Does the chore that is due for the entry `id`, and returns the change to the list that follows.
-async fn attend(shared: &Shared, id: &Name, age: Duration) -> Result<Option<ListEdit>, Error> {
+async fn attend(cache: &Cache, id: &Name, age: Duration) -> Result<Option<ListEdit>, Error> {
     let due = || {
-        let controller = shared.controller();
-        tidy(controller.index(), controller.index().intents().entries.get(id)?, age)
+        let index = cache.index();
+        tidy(&index, index.intents().entries.get(id)?, age)
     };
     let Some(chore) = due() else { return Ok(None) };
     let mut readings = Vec::new();
     for read in &chore.confirm {
-        readings.push(reads::answer(&shared.client, &shared.settings, read.clone(), false).await?);
+        readings.push(reads::answer(&cache.client, &cache.settings, read.clone(), false).await?);
     }
-    if !readings.iter().all(|reading| shared.controller().index().agrees(reading))
-        || due().as_ref() != Some(&chore)
-    {
+    if !readings.iter().all(|reading| cache.index().agrees(reading)) || due().as_ref() != Some(&chore) {
         return Ok(None);
     }
     if let Some((key, version)) = &chore.fence {
-        super::fence(&shared.client, key, version.as_deref()).await?;
+        super::fence(&cache.client, key, version.as_deref()).await?;
     }
     Ok(chore.edit)
 }
 
-pub(super) async fn run(shared: Arc<Shared>) {
-    let complain =
-        |error: &Error| shared.warn_once(&format!("cannot tidy the ConfigMap {}: {error}", names::MOVES));
+pub(super) async fn run(cache: Arc<Cache>, leadership: Arc<Leadership>) {
+    let log = LogThrottle::default();
+    let complain = |error: &Error| log.warn(&format!("cannot tidy the ConfigMap {}: {error}", names::MOVES));
     let mut first_seen = HashMap::<Name, Instant>::new();
     loop {
-        let ids = Vec::from_iter(shared.controller().index().intents().entries.keys().cloned());
+        let ids = Vec::from_iter(cache.index().intents().entries.keys().cloned());
         first_seen =
             ids.into_iter().map(|id| first_seen.remove_entry(&id).unwrap_or((id, Instant::now()))).collect();
-        if shared.leads() {
+        if leadership.leads() {
             let attended = stream::iter(first_seen.clone()).map(|(id, since)| {
-                let shared = &shared;
+                let cache = &cache;
                 async move {
-                    Some(attend(shared, &id, since.elapsed()).await.inspect_err(complain).ok()??.patch(&id))
+                    Some(attend(cache, &id, since.elapsed()).await.inspect_err(complain).ok()??.patch(&id))
                 }
             });
             let patches: Vec<_> = attended.buffer_unordered(8).collect().await;
             let data = serde_json::Map::from_iter(patches.into_iter().flatten().flatten());
             if !data.is_empty() {
-                _ = super::write(&shared.client, data).await.inspect_err(complain);
+                _ = super::write(&cache.client, data).await.inspect_err(complain);
             }
         }
         sleep(Duration::from_millis(200)).await;

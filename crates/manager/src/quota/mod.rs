@@ -1,6 +1,6 @@
 //! Enforcing hierarchical quotas. The rules, and why they are exact, are in `pleach_core::ledger`.
 
-mod clerk;
+mod ledger_writer;
 mod recount;
 mod sweep;
 
@@ -8,21 +8,24 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use pleach_client::{Error, Item, Path, Seen};
+use pleach_client::{Client, Error, Item, Path, Seen};
 use pleach_core::admit::{Denial, Request};
-use pleach_core::index::{Change, Event};
-use pleach_core::ledger::{Charge, Ledger, Route, route};
 use pleach_core::model::Meta;
-use pleach_core::quota::{Generated, Place, Quota, Stream, is_generated_name};
+use pleach_core::quota::ledger::{Charge, Ledger, Route, route};
 use pleach_core::{Name, kind};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
-use self::clerk::Booking;
-use crate::Tasks;
-use crate::shared::{Shared, lock};
-use crate::watches::{name_of, present};
+use self::ledger_writer::Booking;
+use crate::cache::Cache;
+use crate::items::name_of;
+use crate::leadership::Leadership;
+use crate::log_throttle::LogThrottle;
+use crate::sync::lock;
+use crate::tasks::Tasks;
 
+/// The deadline for a charge. It is just under the API server's own, which on a timeout would let the request pass unless quotas are strict.
+pub const CHARGE_DEADLINE: Duration = Duration::from_millis(1500);
 /// How long a charge waits for the watches to catch up.
 const CATCH_UP: Duration = Duration::from_millis(250);
 
@@ -55,11 +58,11 @@ impl Ledgers {
         }
     }
 
-    async fn store(&self, shared: &Shared, name: &Name, ledger: &Ledger) -> Result<(), Error> {
+    async fn store(&self, client: &Client, name: &Name, ledger: &Ledger) -> Result<(), Error> {
         let (all, object) = (Path::of(&kind::LEDGERS, None), ledger.to_object(name));
         let stored = match ledger.meta {
-            Some(_) => shared.client.replace(&all.join(name), &object).await?,
-            None => shared.client.create(&all, &object).await?,
+            Some(_) => client.replace(&all.join(name), &object).await?,
+            None => client.create(&all, &object).await?,
         };
         self.advance(name, Ledger { meta: Some(Meta::of(&stored)), ..ledger.clone() });
         Ok(())
@@ -67,54 +70,32 @@ impl Ledgers {
 }
 
 /// What admission hands charges to.
-pub struct Desk {
-    shared: Arc<Shared>,
+pub struct QuotaAdmitter {
+    cache: Arc<Cache>,
     ledgers: Ledgers,
     bookings: mpsc::Sender<Booking>,
     refusals: recount::Refusals,
+    log: LogThrottle,
 }
 
-fn generated(item: &Item) -> Option<Change> {
-    let place = Place::of(&item.object);
-    is_generated_name(&place.name).then(|| Change::Generated(place, present(item, Generated::of)))
-}
-
-async fn feed(shared: Arc<Shared>, stream: Stream) {
-    let (kind, change): (_, fn(&Item) -> Option<Change>) = match stream {
-        Stream::Limits => {
-            (&kind::QUOTAS, |item| Some(Change::Quota(Place::of(&item.object), present(item, Quota::of))))
-        }
-        // With no selector, so that one whose label was taken off is still seen, and repaired.
-        Stream::Counts => (&kind::RESOURCE_QUOTAS, generated),
-    };
-    let emit = |seen| match seen {
-        Seen::Listed(all) => {
-            shared.observe(Event::QuotasListed(stream, Vec::into_iter(all).flatten().collect()))
-        }
-        Seen::Changed(Some(change)) => shared.observe(Event::Changed(change)),
-        Seen::Changed(None) => {}
-        Seen::Lost(error) => {
-            shared.warn_once(&format!("cannot watch {}, so quotas are left as they are: {error}", **kind));
-            shared.observe(Event::QuotasLost(stream, error.to_string()));
-        }
-    };
-    shared.client.follow(&Path::of(kind, None), |item| change(&item), emit).await;
-}
-
-impl Desk {
-    pub fn open(shared: &Arc<Shared>, tasks: &mut Tasks) -> Arc<Self> {
+impl QuotaAdmitter {
+    pub fn start(cache: &Arc<Cache>, leadership: &Arc<Leadership>, tasks: &mut Tasks) -> Arc<Self> {
         let (bookings, queue) = mpsc::channel(1024);
-        let (ledgers, refusals) = Default::default();
-        let desk = Arc::new(Self { shared: shared.clone(), ledgers, bookings, refusals });
-        if shared.settings.quotas {
-            tasks.spawn("quota watch", feed(shared.clone(), Stream::Limits));
-            tasks.spawn("ResourceQuota watch", feed(shared.clone(), Stream::Counts));
-            tasks.spawn("ledger watch", desk.clone().follow_ledgers());
-            tasks.spawn("ledger writes", clerk::run(desk.clone(), queue));
-            tasks.spawn("ledger sweep", sweep::run(desk.clone()));
-            tasks.spawn("recounts", recount::run(desk.clone()));
+
+        let admitter = Arc::new(Self {
+            cache: cache.clone(),
+            ledgers: Ledgers::default(),
+            bookings,
+            refusals: recount::Refusals::default(),
+            log: LogThrottle::default(),
+        });
+        if cache.settings.quotas {
+            tasks.spawn("ledger watch", admitter.clone().follow_ledgers());
+            tasks.spawn("ledger writes", ledger_writer::run(admitter.clone(), queue));
+            tasks.spawn("ledger sweep", sweep::run(admitter.clone(), leadership.clone()));
+            tasks.spawn("recounts", recount::run(admitter.clone()));
         }
-        desk
+        admitter
     }
 
     async fn follow_ledgers(self: Arc<Self>) {
@@ -126,11 +107,11 @@ impl Desk {
             }
             Seen::Changed((name, Some(ledger))) => self.ledgers.advance(&name, ledger),
             Seen::Changed((name, None)) => self.ledgers.set(&name, None),
-            Seen::Lost(error) => self
-                .shared
-                .warn_once(&format!("cannot watch {}; run `pleach install`: {error}", *kind::LEDGERS)),
+            Seen::Lost(error) => {
+                self.log.warn(&format!("cannot watch {}; run `pleach install`: {error}", *kind::LEDGERS))
+            }
         };
-        self.shared.client.follow(&Path::of(&kind::LEDGERS, None), reduce, emit).await;
+        self.cache.client.follow(&Path::of(&kind::LEDGERS, None), reduce, emit).await;
     }
 
     /// Judges an update of a ResourceQuota's status.
@@ -138,7 +119,7 @@ impl Desk {
         let Some(charge) = Charge::of(request) else { return Ok(()) };
         let (namespace, started) = (charge.reservation.place.namespace.clone(), Instant::now());
         let ledger = loop {
-            let route = route(self.shared.controller().index(), &namespace);
+            let route = route(&self.cache.index(), &namespace);
             match route {
                 Route::Ledger(name) => break name,
                 Route::Exempt => return Ok(()),

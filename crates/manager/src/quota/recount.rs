@@ -14,8 +14,8 @@ use pleach_core::{Name, kind};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::Desk;
-use crate::shared::lock;
+use super::QuotaAdmitter;
+use crate::sync::lock;
 
 /// The name and version of each generated ResourceQuota in a namespace.
 type Versions = Vec<(Name, u64)>;
@@ -30,29 +30,27 @@ impl Refusals {
     }
 }
 
-pub async fn run(desk: Arc<Desk>) {
+pub async fn run(admitter: Arc<QuotaAdmitter>) {
     loop {
         sleep(Duration::from_secs(1)).await;
         // A count misses an object that has been charged and is not stored yet, so it waits for a quiet second.
         let is_due = |namespace: &Name, earlier: &mut Versions| {
-            let controller = desk.shared.controller();
-            let generated =
-                controller.index().quotas().counts.in_namespace(namespace).filter(|(_, it)| it.labelled);
+            let index = admitter.cache.index();
+            let generated = index.quotas().counts.in_namespace(namespace).filter(|(_, it)| it.labelled);
             let now: Versions = generated.map(|(name, it)| (name.clone(), it.version)).collect();
             std::mem::replace(earlier, now) == *earlier
         };
-        let due: Vec<_> = lock(&desk.refusals.0).extract_if(.., is_due).collect();
+        let due: Vec<_> = lock(&admitter.refusals.0).extract_if(.., is_due).collect();
         for (namespace, versions) in due.into_iter().filter(|(_, versions)| versions.len() > 1) {
             for (name, version) in versions {
                 let path = Path::object(&kind::RESOURCE_QUOTAS, Some(&namespace), &name);
                 let version = version.to_string();
                 let patch =
                     json!({"metadata": {"resourceVersion": version}, "spec": {"hard": {RECOUNT: version}}});
-                match desk.shared.client.patch(&path, &patch).await {
-                    Err(error) if error.is_outdated() => desk.refusals.note(namespace.clone()),
+                match admitter.cache.client.patch(&path, &patch).await {
+                    Err(error) if error.is_outdated() => admitter.refusals.note(namespace.clone()),
                     Err(error) if !error.is_not_found() => {
-                        desk.shared
-                            .warn_once(&format!("cannot have {namespace}/{name} counted again: {error}"));
+                        admitter.log.warn(&format!("cannot have {namespace}/{name} counted again: {error}"));
                     }
                     _ => {}
                 }

@@ -14,18 +14,19 @@ use pleach_core::{Name, kind};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::Desk;
+use super::QuotaAdmitter;
+use crate::leadership::Leadership;
 
 /// A charge is stored within milliseconds of its admission, unless another webhook is slow.
 const AGE: Duration = Duration::from_secs(3);
 const FENCE: &str = "pleach.dev/fenced-at";
 
-pub async fn run(desk: Arc<Desk>) {
+pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
     let mut since = HashMap::<(Box<str>, u64), Instant>::new();
     loop {
         sleep(Duration::from_secs(1)).await;
-        let (ledgers, earlier) = (desk.ledgers.lock().clone(), std::mem::take(&mut since));
-        for (name, ledger) in ledgers.into_iter().filter(|_| desk.shared.leads()) {
+        let (ledgers, earlier) = (admitter.ledgers.lock().clone(), std::mem::take(&mut since));
+        for (name, ledger) in ledgers.into_iter().filter(|_| leadership.leads()) {
             let mut old = BTreeSet::new();
             for (uid, reservation) in &ledger.reservations {
                 let key = (uid.clone(), reservation.version);
@@ -33,11 +34,11 @@ pub async fn run(desk: Arc<Desk>) {
                 old.extend((seen.elapsed() >= AGE).then(|| uid.clone()));
                 since.insert(key, seen);
             }
-            if let Err(error) = sweep(&desk, &name, ledger, &old).await
+            if let Err(error) = sweep(&admitter, &name, ledger, &old).await
                 && !error.is_outdated()
                 && !error.is_not_found()
             {
-                desk.shared.warn_once(&format!("cannot settle the ledger {name}: {error}"));
+                admitter.log.warn(&format!("cannot settle the ledger {name}: {error}"));
             }
         }
     }
@@ -45,11 +46,11 @@ pub async fn run(desk: Arc<Desk>) {
 
 /// Says whether the ResourceQuota is still there.
 async fn fence(
-    desk: &Desk,
+    admitter: &QuotaAdmitter,
     uid: &str,
     Reservation { place, version, .. }: &Reservation,
 ) -> Result<bool, Error> {
-    let (client, version) = (&desk.shared.client, version.to_string());
+    let (client, version) = (&admitter.cache.client, version.to_string());
     let path = Path::object(&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name);
     let live = client.find(&path).await?.map(|live| Meta::of(&live)).filter(|live| *live.uid == *uid);
     if live.as_ref().is_some_and(|live| *live.version == version) {
@@ -60,33 +61,37 @@ async fn fence(
     Ok(live.is_some())
 }
 
-async fn sweep(desk: &Desk, name: &Name, stored: Ledger, old: &BTreeSet<Box<str>>) -> Result<(), Error> {
+async fn sweep(
+    admitter: &QuotaAdmitter,
+    name: &Name,
+    stored: Ledger,
+    old: &BTreeSet<Box<str>>,
+) -> Result<(), Error> {
     let mut ledger = stored.clone();
     let route = {
-        let controller = desk.shared.controller();
-        let index = controller.index();
+        let index = admitter.cache.index();
         if !index.knows_quotas() {
             return Ok(());
         }
         ledger.settle(&index.quotas().counts, old);
-        route(index, name)
+        route(&index, name)
     };
     let mut fenced = Ok(());
     for uid in old {
         let Some(reservation) = ledger.reservations.get(uid) else { continue };
-        match fence(desk, uid, reservation).await {
+        match fence(admitter, uid, reservation).await {
             Ok(true) => {}
             Ok(false) => drop(ledger.reservations.remove(uid)),
             Err(error) => fenced = Err(error),
         }
     }
     if ledger != stored {
-        desk.ledgers.store(&desk.shared, name, &ledger).await?;
+        admitter.ledgers.store(&admitter.cache.client, name, &ledger).await?;
     } else if ledger.reservations.is_empty()
         && route != Route::Unknown
         && route != Route::Ledger(name.clone())
     {
-        desk.shared.client.delete(&Path::object(&kind::LEDGERS, None, name), ledger.meta.as_ref()).await?;
+        admitter.cache.client.delete(&Path::object(&kind::LEDGERS, None, name), ledger.meta.as_ref()).await?;
     }
     fenced
 }

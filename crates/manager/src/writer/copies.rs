@@ -10,22 +10,10 @@ use pleach_core::model::{Meta, items, string_map};
 use serde_json::{Value, json};
 
 use super::Writer;
+use super::server_errors::{is_exactly_at_quota, is_invalid};
 
 fn collection(key: &ObjectKey) -> Path {
     Path::of(&key.kind, Some(&key.namespace))
-}
-
-/// The server's own validation. A policy's refusal has the same code, and is not to be got around.
-fn is_invalid(key: &ObjectKey, error: &Error) -> bool {
-    let message = error.to_string();
-    error.code() == Some(422) && message.starts_with(&key.kind.kind) && message.contains(" is invalid: ")
-}
-
-/// Whether a quota is full but not overdrawn, so that deleting one object makes room for its like.
-fn is_exactly_at_quota(error: &Error) -> bool {
-    let message = error.to_string();
-    let amounts = message.split_once("exceeded quota: ").and_then(|(_, rest)| rest.split_once(", used: "));
-    amounts.and_then(|(_, rest)| rest.split_once(", limited: ")).is_some_and(|(used, limit)| used == limit)
 }
 
 /// A policy's refusal may quote the object that it refuses.
@@ -76,7 +64,7 @@ impl Writer {
     }
 
     fn stored(&self, key: &ObjectKey, write: &CopyWrite, object: Value) -> Outcome {
-        let entry = Entry::reduce(&self.shared.settings, &key.kind, object, false);
+        let entry = Entry::reduce(&self.cache.settings, &key.kind, object, false);
         if entry.role != (Role::Copy { from: write.from.clone() }) {
             return Outcome::Failed(
                 "the server did not keep the copy's labels; look for a mutating webhook".into(),
@@ -135,7 +123,7 @@ impl Writer {
             self.raise(&event).await;
         }
         if old.original && outcome.is_ok() {
-            self.shared.metrics.overwrote(&key.kind);
+            self.metrics.overwrote(&key.kind);
             let ObjectKey { kind, namespace, name } = key;
             tracing::warn!(
                 "replaced {} {namespace}/{name} with a copy from {}; see `kubectl hns displaced`",
@@ -174,7 +162,7 @@ impl Writer {
         trial["metadata"]["generateName"] = json!("pleach-");
         match self.client.create(&collection(key).dry_run(), &trial).await {
             Ok(made) => {
-                Ok(Entry::reduce(&self.shared.settings, &key.kind, made, false).digests == old.digests)
+                Ok(Entry::reduce(&self.cache.settings, &key.kind, made, false).digests == old.digests)
             }
             Err(error) if error.is_rejection() => Ok(false),
             Err(error) => Err(error),
@@ -199,7 +187,7 @@ impl Writer {
             Err(error) if self.is_for_later(&error) => return Outcome::Stale,
             Err(error) => error,
         };
-        let from = match self.shared.controller().index().entry(key).map(|entry| &entry.role) {
+        let from = match self.cache.index().entry(key).map(|entry| &entry.role) {
             Some(Role::Copy { from }) => from.clone(),
             _ => return Outcome::Stale,
         };

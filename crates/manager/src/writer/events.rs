@@ -8,8 +8,8 @@ use pleach_core::{Name, kind, names};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::Writer;
-use crate::shared::timestamp;
+use super::server_errors::is_stale;
+use super::{Writer, timestamp};
 
 impl Writer {
     /// Tells each quota at or above a ResourceQuota that cannot be written.
@@ -24,8 +24,7 @@ impl Writer {
             ),
         };
         let warnings: Vec<_> = {
-            let controller = self.shared.controller();
-            let index = controller.index();
+            let index = self.cache.index();
             index.quotas_over(&index.forest().lineage(&failed.namespace)).map(warning).collect()
         };
         futures::future::join_all(warnings.iter().map(|warning| self.raise(warning))).await;
@@ -35,7 +34,7 @@ impl Writer {
     pub(super) async fn raise(&self, warning: &Warning) {
         let Warning { on, uid, reason, message } = warning;
         let said = format!("{} {} {} {uid} {reason} {message}", on.kind, on.namespace, on.name);
-        if !self.shared.is_news(&said) {
+        if !self.log.should_report(&said) {
             return;
         }
         let now = timestamp();
@@ -69,7 +68,7 @@ impl Writer {
             )
             .await
         {
-            Err(error) if !super::is_stale(&error) => {
+            Err(error) if !is_stale(&error) => {
                 tracing::warn!(
                     "cannot raise {reason} on {} {}/{} ({message}): {error}",
                     on.kind.kind,

@@ -8,7 +8,6 @@ use pleach_core::index::Key;
 use pleach_core::model::Meta;
 
 use super::{Writer, object_path};
-use crate::judge::judge;
 
 impl Writer {
     pub(super) async fn expire(&self, key: &Key, meta: &Meta) -> Result<Outcome, Error> {
@@ -16,7 +15,7 @@ impl Writer {
         if Meta::of(&anchor) != *meta {
             return Ok(Outcome::Stale);
         }
-        if let Err(denial) = judge(&self.shared, Subject::Anchor, &Request::expiry_of(anchor)).await {
+        if let Err(denial) = self.judge.judge(Subject::Anchor, &Request::expiry_of(anchor)).await {
             let message = format!("It has expired, and stays: {}", denial.message);
             self.raise(&Warning { on: key.place(), uid: meta.uid.clone(), reason: "ExpiryHeldUp", message })
                 .await;

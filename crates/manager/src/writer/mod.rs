@@ -1,10 +1,12 @@
 //! Carries out the controller's decisions, several at a time, each only once it is confirmed.
 
+mod confirm;
 mod copies;
 mod displaced;
 mod events;
 mod expiry;
 mod rejected;
+mod server_errors;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
@@ -21,54 +23,88 @@ use pleach_core::queue::{Priority, Time};
 use serde_json::Value;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, sleep_until};
 
-use crate::confirm::Confirmations;
-use crate::shared::{Shared, timestamp};
+use self::confirm::Confirmations;
+use self::server_errors::is_stale;
+use crate::cache::{Cache, Jobs};
+use crate::judge::Judge;
+use crate::leadership::Leadership;
+use crate::log_throttle::LogThrottle;
+use crate::metrics::Metrics;
 
 /// A new subnamespace takes several requests in a row, each as slow as the server is busy. So for
 /// this long after one of them, bulk copying keeps to this many writes at once.
 const YIELD: Duration = Duration::from_millis(100);
 const YIELDING: usize = 2;
 
-struct Writer {
-    shared: Arc<Shared>,
+pub struct Writer {
+    cache: Arc<Cache>,
+    jobs: Jobs,
+    leadership: Arc<Leadership>,
+    judge: Arc<Judge>,
+    metrics: Arc<Metrics>,
+    log: LogThrottle,
     /// For a write that has been confirmed, which must not wait.
     client: Client,
     patient: Client,
     confirmations: Confirmations,
 }
 
-/// Writes whenever this replica leads. What is under way when it ceases to is abandoned.
-pub async fn run(shared: Arc<Shared>, concurrency: NonZeroUsize, throttle: Option<NonZeroU32>) {
-    let client = shared.client.throttled(throttle);
-    loop {
-        shared.until_leads(true).await;
-        tracing::info!("this replica writes");
-        shared.controller().set_writes(true, shared.now());
-        let writer = Writer {
-            shared: shared.clone(),
-            client: client.impatient(),
-            patient: client.clone(),
+impl Writer {
+    pub fn new(
+        cache: Arc<Cache>,
+        jobs: Jobs,
+        leadership: Arc<Leadership>,
+        judge: Arc<Judge>,
+        metrics: Arc<Metrics>,
+        throttle: Option<NonZeroU32>,
+    ) -> Self {
+        let patient = cache.client.throttled(throttle);
+        Self {
+            cache,
+            jobs,
+            leadership,
+            judge,
+            metrics,
+            log: LogThrottle::default(),
+            client: patient.impatient(),
+            patient,
             confirmations: Confirmations::default(),
-        };
-        tokio::select! {
-            biased;
-            () = shared.until_leads(false) => {}
-            () = work_queue(&writer, concurrency) => return,
-            () = rejected::retry_rejected(shared.clone()) => return,
         }
-        tracing::info!("this replica no longer writes");
-        shared.controller().set_writes(false, shared.now());
+    }
+
+    /// Writes whenever this replica leads. Jobs that are running when its term ends are abandoned.
+    pub async fn run(mut self, concurrency: NonZeroUsize) {
+        loop {
+            self.leadership.until_leads(true).await;
+            tracing::info!("this replica writes");
+            self.jobs.controller().set_writes(true, self.cache.now());
+            tokio::select! {
+                biased;
+                () = self.leadership.until_leads(false) => {}
+                () = work_queue(&self, concurrency) => return,
+                () = self.retry_rejected() => return,
+            }
+            tracing::info!("this replica no longer writes");
+            self.jobs.controller().set_writes(false, self.cache.now());
+            // No read from this term may confirm a job of the next.
+            self.confirmations = Confirmations::default();
+        }
     }
 }
 
+/// Returns the time of day, as Kubernetes writes it.
+fn timestamp() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}
+
 async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
-    let shared = &writer.shared;
+    let Writer { cache, jobs, .. } = writer;
     let (mut running, mut bulk, mut yields_until) = (FuturesUnordered::new(), 0, Time::ZERO);
     let mut ticks = interval(Duration::from_secs(1));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let timer = {
-            let (mut controller, time_of_day, mut held) = (shared.controller(), timestamp(), None);
+            let (mut controller, time_of_day, mut held) = (jobs.controller(), timestamp(), None);
             // Bulk leaves some room, so that no urgent job waits for one of its writes.
             // A job is decided only once it may go, for it would be stale after a wait.
             while running.len() < concurrency.get() {
@@ -77,38 +113,31 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
                     break;
                 }
                 let room =
-                    if shared.now() < yields_until { YIELDING } else { concurrency.get().div_ceil(4) * 3 };
+                    if cache.now() < yields_until { YIELDING } else { concurrency.get().div_ceil(4) * 3 };
                 let least = if bulk < room { Priority::Bulk } else { Priority::NewNamespace };
-                let Some(job) = controller.next(least, shared.now(), &time_of_day) else { break };
+                let Some(job) = controller.next(least, cache.now(), &time_of_day) else { break };
                 if job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. }) {
-                    yields_until = shared.now() + YIELD;
+                    yields_until = cache.now() + YIELD;
                 }
                 writer.client.take_turn();
                 let is_bulk = job.priority == Priority::Bulk;
                 bulk += usize::from(is_bulk);
                 running.push(writer.work(job).map(move |()| is_bulk));
             }
-            let timer = controller.queue().next_timer().map(|time| shared.instant(time));
+            let timer = controller.queue().next_timer().map(|time| cache.instant(time));
             held.or(timer).filter(|_| running.len() < concurrency.get())
         };
         tokio::select! {
             Some(was_bulk) = running.next() => bulk -= usize::from(was_bulk),
-            () = shared.work.notified() => {}
+            () = jobs.ready() => {}
             () = sleep_until(timer.unwrap_or_else(Instant::now)), if timer.is_some() => {}
             _ = ticks.tick() => {
-                shared.controller().tick(shared.now());
-                let idle = shared.controller().queue().is_empty();
-                writer.confirmations.expire(shared.now(), idle);
+                jobs.controller().tick(cache.now());
+                let idle = jobs.controller().queue().is_empty();
+                writer.confirmations.expire(cache.now(), idle);
             }
         }
     }
-}
-
-/// The write lost a race, and a watch is about to say so.
-fn is_stale(error: &Error) -> bool {
-    let terminating =
-        error.code() == Some(403) && error.to_string().contains("because it is being terminated");
-    error.is_outdated() || error.is_not_found() || terminating
 }
 
 fn object_path(key: &Key) -> Path {
@@ -119,26 +148,26 @@ fn object_path(key: &Key) -> Path {
 impl Writer {
     fn is_for_later(&self, error: &Error) -> bool {
         if error.is_throttling() {
-            self.shared.warn_once("the API server turns requests away as too many, so writing waits");
+            self.log.warn("the API server turns requests away as too many, so writing waits");
         }
         error.is_throttling() || is_stale(error)
     }
 
     async fn work(&self, job: Job) {
-        let measured = self.shared.metrics.begin(&job.key);
+        let measured = self.metrics.begin(&job.key);
         let outcome =
             self.confirm_and_act(&job).await.unwrap_or_else(|error| match self.is_for_later(&error) {
                 true => Outcome::Stale,
                 false => Outcome::Failed(error.to_string()),
             });
         if let Outcome::Failed(error) = &outcome {
-            self.shared.warn_once(&format!("cannot write {}, and will keep trying: {error}", job.key));
+            self.log.warn(&format!("cannot write {}, and will keep trying: {error}", job.key));
             if let Key::Generated(place) = &job.key {
                 self.raise_on_quotas(place, error).await;
             }
         }
         measured.end(&outcome);
-        self.shared.controller().finish(job, outcome, self.shared.now());
+        self.jobs.controller().finish(job, outcome, self.cache.now());
     }
 
     async fn confirm_and_act(&self, job: &Job) -> Result<Outcome, Error> {
@@ -146,21 +175,21 @@ impl Writer {
         let action = if job.decision.confirm.is_empty() {
             job.decision.action.clone()
         } else {
-            let read = |read| self.confirmations.read(&self.shared, &self.patient, job, read);
+            let read = |read| self.confirmations.read(&self.cache, &self.patient, job, read);
             let readings = try_join_all(job.decision.confirm.iter().map(read)).await?;
             // A read can overtake a watch by a moment, which is not worth backing off for.
             for pause in [1, 1, 2, 4, 8, 16, 32] {
-                if !self.shared.controller().is_behind(job, &readings) {
+                if !self.jobs.controller().is_behind(job, &readings) {
                     break;
                 }
                 sleep(Duration::from_millis(pause)).await;
             }
-            let confirmed = self.shared.controller().confirm(job, &readings);
+            let confirmed = self.jobs.controller().confirm(job, &readings);
             let Some(action) = confirmed else { return Ok(Outcome::Stale) };
             action
         };
         // A process that was paused may come here before its timers fire.
-        if !self.shared.leads() {
+        if !self.leadership.leads() {
             return Ok(Outcome::Stale);
         }
         tracing::debug!("writing {key}: {reason}");

@@ -1,7 +1,6 @@
 //! Managed labels and annotations that the server will not take, such as an unknown Pod Security
 //! level. Dry runs find out which, so that they cost no other.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use pleach_client::{Error, Path};
@@ -11,8 +10,8 @@ use pleach_core::metadata::Rejection;
 use pleach_core::{Name, kind};
 use serde_json::json;
 
-use super::{Writer, is_stale};
-use crate::shared::Shared;
+use super::Writer;
+use super::server_errors::is_stale;
 
 const RETRY: Duration = Duration::from_secs(30);
 
@@ -36,7 +35,7 @@ impl Writer {
             match self.send(key, &trial, create, true).await {
                 Ok(_) => accepted = trial,
                 Err(error) if error.is_rejection() && !is_stale(&error) => {
-                    self.shared.warn_once(&format!("the server rejects {:?} on {key}: {error}", pair.key));
+                    self.log.warn(&format!("the server rejects {:?} on {key}: {error}", pair.key));
                     rejections.push(Rejection {
                         field: *field,
                         pair: pair.clone(),
@@ -48,28 +47,29 @@ impl Writer {
         }
         Ok(rejections)
     }
-}
 
-/// The policy that rejected one may be lifted. A dry run asks without writing.
-pub async fn retry_rejected(shared: Arc<Shared>) {
-    loop {
-        tokio::time::sleep(RETRY).await;
-        let rejected: Vec<(Name, Rejection)> = {
-            let controller = shared.controller();
-            let forest = controller.index().forest();
-            forest
-                .names()
-                .flat_map(|name| forest.rejections(name).iter().map(|r| (name.clone(), r.clone())))
-                .collect()
-        };
-        for (name, rejection) in rejected {
-            let patch =
-                json!({"metadata": {rejection.field.key(): {&rejection.pair.key: rejection.pair.value}}});
-            let wanted = shared.controller().index().forest().still_wants(&name, &rejection);
-            let path = Path::object(&kind::NAMESPACES, None, &name).dry_run();
-            if !wanted || shared.client.patch(&path, &patch).await.is_ok() {
-                shared.controller().forgive(&name, &rejection, shared.now());
-                shared.work.notify_one();
+    /// The policy that rejected one may be lifted. A dry run asks without writing.
+    pub(super) async fn retry_rejected(&self) {
+        let Self { cache, jobs, .. } = self;
+        loop {
+            tokio::time::sleep(RETRY).await;
+            let rejected: Vec<(Name, Rejection)> = {
+                let index = cache.index();
+                let forest = index.forest();
+                forest
+                    .names()
+                    .flat_map(|name| forest.rejections(name).iter().map(|r| (name.clone(), r.clone())))
+                    .collect()
+            };
+            for (name, rejection) in rejected {
+                let patch =
+                    json!({"metadata": {rejection.field.key(): {&rejection.pair.key: rejection.pair.value}}});
+                let wanted = cache.index().forest().still_wants(&name, &rejection);
+                let path = Path::object(&kind::NAMESPACES, None, &name).dry_run();
+                if !wanted || cache.client.patch(&path, &patch).await.is_ok() {
+                    jobs.controller().forgive(&name, &rejection, cache.now());
+                    jobs.wake();
+                }
             }
         }
     }

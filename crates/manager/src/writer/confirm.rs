@@ -16,9 +16,10 @@ use pleach_core::model::Meta;
 use pleach_core::queue::Time;
 use pleach_core::read::{Read, Reading};
 
+use crate::cache::Cache;
+use crate::items::{name_of, namespace_of};
 use crate::reads::answer;
-use crate::shared::{Shared, lock};
-use crate::watches::{name_of, namespace_of};
+use crate::sync::lock;
 
 /// Listing this many objects costs the server about as much as reading one.
 const LISTED_PER_READ: usize = 16;
@@ -44,46 +45,46 @@ async fn take_census(client: Client, kind: Kind) -> Result<Arc<Census>, Error> {
 
 impl Confirmations {
     /// A list that can confirm `job`, if there is one or it is worth making.
-    fn census(&self, shared: &Shared, client: &Client, job: &Job, kind: &Kind) -> Option<Pending<Census>> {
+    fn census(&self, cache: &Cache, client: &Client, job: &Job, kind: &Kind) -> Option<Pending<Census>> {
         let mut known = lock(&self.censuses);
-        if let Some((_, pending)) = known.get(kind).filter(|(began, _)| job.takes_list(*began, shared.now()))
+        if let Some((_, pending)) = known.get(kind).filter(|(began, _)| job.takes_list(*began, cache.now()))
             && pending.peek().map_or(job.waits_for_lists(), Result::is_ok)
         {
             return Some(pending.clone());
         }
-        let controller = shared.controller();
+        let controller = cache.controller();
         let worthwhile = BATCH.max(controller.index().forest().size() / LISTED_PER_READ);
         if !job.waits_for_lists() || controller.queue().bulk_ready() < worthwhile {
             return None;
         }
         let pending = take_census(client.clone(), kind.clone()).boxed().shared();
-        known.insert(kind.clone(), (shared.now(), pending.clone()));
+        known.insert(kind.clone(), (cache.now(), pending.clone()));
         Some(pending)
     }
 
     pub async fn read(
         &self,
-        shared: &Shared,
+        cache: &Cache,
         client: &Client,
         job: &Job,
         read: &Read,
     ) -> Result<Arc<Reading>, Error> {
         if let Read::Version(key @ (Key::Namespace(_) | Key::Hierarchy(_) | Key::Anchor { .. })) = read
             && let (kind, namespace, name) = key.target()
-            && let Some(census) = self.census(shared, client, job, kind)
+            && let Some(census) = self.census(cache, client, job, kind)
         {
             let version = census.await?.get(&(namespace.unwrap_or_default().into(), name.into())).cloned();
             return Ok(Arc::new(Reading::Version(key.clone(), version)));
         }
         let pending = {
-            let (mut known, now) = (lock(&self.reads), shared.now());
+            let (mut known, now) = (lock(&self.reads), cache.now());
             let serves = |(began, pending): &&(Time, Pending<Reading>)| {
                 job.takes_read(*began, now) && pending.peek().is_none_or(Result::is_ok)
             };
             match known.get(read).filter(serves) {
                 Some((_, pending)) => pending.clone(),
                 None => {
-                    let (client, settings, asked) = (client.clone(), shared.settings.clone(), read.clone());
+                    let (client, settings, asked) = (client.clone(), cache.settings.clone(), read.clone());
                     let pending = async move { answer(&client, &settings, asked, true).await.map(Arc::new) };
                     let pending = pending.boxed().shared();
                     known.insert(read.clone(), (now, pending.clone()));

@@ -13,8 +13,8 @@ use pleach_core::index::{Index, ObjectKey};
 use pleach_core::quota::Place;
 use pleach_core::{Name, kind};
 
-use crate::shared::Shared;
-use crate::watches::reduce;
+use crate::cache::Cache;
+use crate::items::reduce;
 
 /// More bindings than this are read in one list.
 const SINGLY: usize = 32;
@@ -41,18 +41,21 @@ fn indexed(index: &Index) -> impl Iterator<Item = (&Name, &Name, &Digest)> {
     })
 }
 
-async fn refresh(shared: &Shared, known: &mut HashMap<Digest, Known>) -> Result<(), Error> {
-    let (client, kind) = (&shared.client, &*kind::ROLE_BINDINGS);
-    let mut wanted: HashMap<_, _> = indexed(shared.controller().index())
+async fn refresh(
+    cache: &Cache,
+    hasher: &RandomState,
+    known: &mut HashMap<Digest, Known>,
+) -> Result<(), Error> {
+    let (client, kind) = (&cache.client, &*kind::ROLE_BINDINGS);
+    let mut wanted: HashMap<_, _> = indexed(&cache.index())
         .map(|(namespace, name, digest)| (*digest, (namespace.clone(), name.clone())))
         .collect();
     known.retain(|digest, _| wanted.remove(digest).is_some());
     let mut learn = |item: Item| {
         let Binding { role, written, .. } = Binding::of(&item.object);
-        let subjects = BTreeSet::from_iter(written.iter().map(|it| shared.grants.hasher.hash_one(it)))
-            .into_iter()
-            .collect();
-        known.insert(reduce(&shared.settings, kind, item, false).digests.content, Known { role, subjects });
+        let subjects =
+            BTreeSet::from_iter(written.iter().map(|it| hasher.hash_one(it))).into_iter().collect();
+        known.insert(reduce(&cache.settings, kind, item, false).digests.content, Known { role, subjects });
     };
     if wanted.len() > SINGLY {
         return client.list_with(&Path::of(kind, None), learn).await.map(drop);
@@ -69,7 +72,7 @@ async fn refresh(shared: &Shared, known: &mut HashMap<Digest, Known>) -> Result<
 
 impl Grants {
     /// A binding whose role does not exist gives nothing, and does not count.
-    pub async fn usable(&self, shared: &Shared, user: &User) -> Result<BTreeSet<Name>, Error> {
+    pub async fn usable(&self, cache: &Cache, user: &User) -> Result<BTreeSet<Name>, Error> {
         let own = Subject::user(&user.username);
         let identities = user.groups.iter().map(|it| Subject::group(it)).chain([own.clone()]);
         let identities = Vec::from_iter(identities.map(|it| self.hasher.hash_one(it)));
@@ -77,9 +80,9 @@ impl Grants {
         let (mut usable, mut by_cluster_role) = (BTreeSet::new(), BTreeMap::<Name, Vec<Name>>::new());
         {
             let mut known = self.known.lock().await;
-            refresh(shared, &mut known).await?;
-            let controller = shared.controller();
-            for (namespace, _, digest) in indexed(controller.index()) {
+            refresh(cache, &self.hasher, &mut known).await?;
+            let index = cache.index();
+            for (namespace, _, digest) in indexed(&index) {
                 let is_home = own.namespace == **namespace;
                 let names_user = |it: &&Known| {
                     identities
@@ -95,14 +98,14 @@ impl Grants {
                 };
                 if role.namespace.is_empty() {
                     by_cluster_role.entry(role.name.clone()).or_default().push(namespace.clone());
-                } else if controller.index().entry(&local).is_some() {
+                } else if index.entry(&local).is_some() {
                     usable.insert(namespace.clone());
                 }
             }
         }
         for (role, namespaces) in by_cluster_role {
             let found =
-                shared.client.find(&Path::object(&kind::CLUSTER_ROLES, None, &role).metadata_only()).await?;
+                cache.client.find(&Path::object(&kind::CLUSTER_ROLES, None, &role).metadata_only()).await?;
             usable.extend(namespaces.into_iter().filter(|_| found.is_some()));
         }
         Ok(usable)

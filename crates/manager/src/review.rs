@@ -1,8 +1,7 @@
 //! Fills in a TreeReview with what its caller may know. None is ever stored.
 
-mod grants;
-
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use futures::future::{try_join, try_join_all};
 use pleach_client::{Error, Path};
@@ -15,12 +14,20 @@ use pleach_core::{Name, names};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use self::grants::Grants;
-use crate::reads;
-use crate::shared::Shared;
+use crate::access::{self, Grants};
+use crate::cache::Cache;
+use crate::leadership::Leadership;
+
+pub struct Reviewer {
+    cache: Arc<Cache>,
+    leadership: Arc<Leadership>,
+    grants: Grants,
+}
 
 struct Caller<'a> {
-    shared: &'a Shared,
+    cache: &'a Cache,
+    leadership: &'a Leadership,
+    grants: &'a Grants,
     user: &'a User,
 }
 
@@ -36,7 +43,7 @@ impl Caller<'_> {
     /// An empty `namespace` is all of them.
     async fn may(&self, verb: &str, kind: &KindInfo, namespace: &str, name: &str) -> Result<bool, Error> {
         let right = json!({"verb": verb, "group": kind.group, "resource": kind.resource, "namespace": namespace, "name": name});
-        reads::may(&self.shared.client, self.user, right).await
+        access::may(&self.cache.client, self.user, right).await
     }
 
     /// The right comes first, so that a refusal does not tell whether the namespace exists.
@@ -54,27 +61,27 @@ impl Caller<'_> {
             );
             return Err(Denial { code: 403, reason: "Forbidden", message });
         }
-        let exists = self.shared.controller().index().forest().namespace(namespace).is_some();
+        let exists = self.cache.index().forest().namespace(namespace).is_some();
         if exists { Ok(()) } else { Err(not_found(format!("there is no namespace {namespace:?}"))) }
     }
 
     async fn namespaces(&self) -> Result<Value, Error> {
         // Whoever may list pods everywhere uses them all, whichever authorizer says so.
         let usable = match self.may("list", &kind::PODS, "", "").await? {
-            true => self.shared.controller().index().forest().names().cloned().collect(),
-            false => self.shared.grants.usable(self.shared, self.user).await?,
+            true => self.cache.index().forest().names().cloned().collect(),
+            false => self.grants.usable(self.cache, self.user).await?,
         };
-        Ok(json!(explain::members(self.shared.controller().index().forest(), &usable)))
+        Ok(json!(explain::members(self.cache.index().forest(), &usable)))
     }
 
     /// Only the replica that writes remembers a failure. Every one can read its event.
     async fn failure(&self, key: &ObjectKey) -> Result<Option<String>, Error> {
-        if self.shared.leads() {
-            return Ok(self.shared.controller().index().failure(&Key::Object(key.clone())).map(String::from));
+        if self.leadership.leads() {
+            return Ok(self.cache.index().failure(&Key::Object(key.clone())).map(String::from));
         }
         let events =
             Path::of(&kind::EVENTS, Some(&key.namespace)).with("fieldSelector", "reason=CannotUpdateObject");
-        let mut events = self.shared.client.list(&events).await?;
+        let mut events = self.cache.client.list(&events).await?;
         events.retain(|it| {
             it["involvedObject"]["kind"] == key.kind.kind && it["involvedObject"]["name"] == *key.name
         });
@@ -82,11 +89,11 @@ impl Caller<'_> {
     }
 
     async fn object(&self, key: &ObjectKey) -> Result<Value, Error> {
-        let lineage = self.shared.controller().index().forest().lineage(&key.namespace);
+        let lineage = self.cache.index().forest().lineage(&key.namespace);
         let look = async |namespace: Name| {
             let path = Path::object(&key.kind, Some(&namespace), &key.name);
             let (item, readable) = try_join(
-                self.shared.client.find_item(&path),
+                self.cache.client.find_item(&path),
                 self.may("get", &key.kind, &namespace, &key.name),
             )
             .await?;
@@ -94,27 +101,22 @@ impl Caller<'_> {
         };
         let (sightings, failure) =
             try_join(try_join_all(lineage.names.into_iter().map(look)), self.failure(key)).await?;
-        Ok(json!(explain::why(
-            self.shared.controller().index(),
-            key,
-            &BTreeMap::from_iter(sightings),
-            failure.as_deref()
-        )))
+        Ok(json!(explain::why(&self.cache.index(), key, &BTreeMap::from_iter(sightings), failure.as_deref())))
     }
 
     async fn answer(&self, question: Question) -> Result<Value, Denial> {
-        let controller = || self.shared.controller();
+        let index = || self.cache.index();
         match question {
             Question::Namespaces => self.namespaces().await.map_err(unanswered),
             Question::Quota { namespace } => {
                 self.require("list", &kind::RESOURCE_QUOTAS, &namespace, "").await?;
-                Ok(json!(explain::limits(controller().index(), &namespace)))
+                Ok(json!(explain::limits(&index(), &namespace)))
             }
             Question::Namespace { namespace } => {
                 self.require("get", &kind::NAMESPACES, &namespace, &namespace).await?;
                 let sees_quotas =
                     self.may("list", &kind::RESOURCE_QUOTAS, &namespace, "").await.map_err(unanswered)?;
-                let mut origins = explain::origins(controller().index(), &namespace.into());
+                let mut origins = explain::origins(&index(), &namespace.into());
                 for it in origins.iter_mut().filter(|_| !sees_quotas) {
                     it.quotas.clear();
                     it.conditions
@@ -125,10 +127,8 @@ impl Caller<'_> {
             Question::Object { namespace, group, resource, name } => {
                 let is_meant =
                     |it: &&pleach_core::catalog::Served| it.namespaced && it.kind.is(&group, &resource);
-                let kind = controller()
-                    .index()
-                    .catalog()
-                    .and_then(|it| Some(it.served.iter().find(is_meant)?.kind.clone()));
+                let kind =
+                    index().catalog().and_then(|it| Some(it.served.iter().find(is_meant)?.kind.clone()));
                 let kind = kind.ok_or_else(|| {
                     not_found(format!(
                         "the manager knows no namespaced resource {resource:?}; see `kubectl api-resources`"
@@ -145,7 +145,7 @@ impl Caller<'_> {
                     .map_err(unanswered)
             }
             Question::Settings => {
-                let mut flags = self.shared.settings.flags.clone();
+                let mut flags = self.cache.settings.flags.clone();
                 if !self.may("list", &kind::NAMESPACES, "", "").await.map_err(unanswered)? {
                     (flags.excluded, flags.included_regex, flags.cluster_cidrs, flags.dns_addresses) =
                         Default::default();
@@ -157,42 +157,49 @@ impl Caller<'_> {
 }
 
 /// One that was stored while the webhooks were away would make every dry run fail.
-async fn clear_the_name(shared: &Shared) -> Result<(), Error> {
+async fn clear_the_name(cache: &Cache) -> Result<(), Error> {
     let path = Path::object(&kind::REVIEWS, None, names::REVIEW);
-    if shared.client.find(&path.clone().metadata_only()).await?.is_none() {
+    if cache.client.find(&path.clone().metadata_only()).await?.is_none() {
         return Ok(());
     }
-    let freed = shared.client.patch(&path, &json!({"metadata": {"finalizers": null}})).await;
+    let freed = cache.client.patch(&path, &json!({"metadata": {"finalizers": null}})).await;
     freed
-        .and(shared.client.delete(&path, None).await)
+        .and(cache.client.delete(&path, None).await)
         .or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })
 }
 
-pub async fn answer(shared: &Shared, request: &Request) -> Result<Amendment, Denial> {
-    if !request.dry_run {
-        return Err(Denial::bad_request("a TreeReview is only ever a dry run; pass --dry-run=server"));
+impl Reviewer {
+    pub fn new(cache: Arc<Cache>, leadership: Arc<Leadership>) -> Self {
+        Self { cache, leadership, grants: Grants::default() }
     }
-    let question = Question::deserialize(&request.object["spec"])
-        .map_err(|error| Denial::bad_request(format!("spec: {error}")))?;
-    let is_ready = {
-        let controller = shared.controller();
-        let index = controller.index();
-        let is_whole = |kind| index.shelves().get(kind).is_some_and(|it| it.view == View::Whole);
-        index.knows_tree()
-            && [&*kind::ROLES, &kind::ROLE_BINDINGS].into_iter().all(is_whole)
-            && (index.knows_quotas() || !index.enforces_quotas())
-            && !index.tenancy().is_loading()
-    };
-    if !is_ready {
-        return Err(Denial::unavailable(
-            "the manager does not know the whole tree yet; try again in a moment",
-        ));
+
+    pub async fn answer(&self, request: &Request) -> Result<Amendment, Denial> {
+        let Self { cache, leadership, grants } = self;
+        if !request.dry_run {
+            return Err(Denial::bad_request("a TreeReview is only ever a dry run; pass --dry-run=server"));
+        }
+        let question = Question::deserialize(&request.object["spec"])
+            .map_err(|error| Denial::bad_request(format!("spec: {error}")))?;
+        let is_ready = {
+            let index = cache.index();
+            let is_whole = |kind| index.shelves().get(kind).is_some_and(|it| it.view == View::Whole);
+            index.knows_tree()
+                && [&*kind::ROLES, &kind::ROLE_BINDINGS].into_iter().all(is_whole)
+                && (index.knows_quotas() || !index.enforces_quotas())
+                && !index.tenancy().is_loading()
+        };
+        if !is_ready {
+            return Err(Denial::unavailable(
+                "the manager does not know the whole tree yet; try again in a moment",
+            ));
+        }
+        let caller = Caller { cache, leadership, grants, user: &request.user_info };
+        let (answer, ()) =
+            try_join(caller.answer(question), async { clear_the_name(cache).await.map_err(unanswered) })
+                .await?;
+        Ok(Amendment {
+            patch: Some(json!([{"op": "add", "path": "/status", "value": {"answer": answer}}])),
+            warning: None,
+        })
     }
-    let caller = Caller { shared, user: &request.user_info };
-    let (answer, ()) =
-        try_join(caller.answer(question), async { clear_the_name(shared).await.map_err(unanswered) }).await?;
-    Ok(Amendment {
-        patch: Some(json!([{"op": "add", "path": "/status", "value": {"answer": answer}}])),
-        warning: None,
-    })
 }

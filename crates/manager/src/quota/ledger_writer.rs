@@ -7,14 +7,13 @@ use std::time::Duration;
 use futures::stream::{FuturesUnordered, StreamExt};
 use pleach_client::{Error, Item, Path};
 use pleach_core::admit::Denial;
-use pleach_core::ledger::{Charge, Ledger};
-use pleach_core::quota::{Counts, Generated, Place, is_generated_name};
-use pleach_core::{Name, kind, names};
+use pleach_core::quota::ledger::{Charge, Ledger};
+use pleach_core::quota::{Counts, Generated, Place};
+use pleach_core::{Name, generated, kind};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use super::{CATCH_UP, Desk};
-use crate::admission::CHARGE_DEADLINE;
+use super::{CATCH_UP, CHARGE_DEADLINE, QuotaAdmitter};
 
 pub struct Booking {
     pub ledger: Name,
@@ -22,7 +21,7 @@ pub struct Booking {
     pub reply: oneshot::Sender<Result<(), Denial>>,
 }
 
-pub async fn run(desk: Arc<Desk>, mut queue: mpsc::Receiver<Booking>) {
+pub async fn run(admitter: Arc<QuotaAdmitter>, mut queue: mpsc::Receiver<Booking>) {
     let (mut waiting, mut busy) = (BTreeMap::<Name, Vec<Booking>>::new(), BTreeSet::new());
     let mut writes = FuturesUnordered::new();
     loop {
@@ -33,19 +32,19 @@ pub async fn run(desk: Arc<Desk>, mut queue: mpsc::Receiver<Booking>) {
             }
         }
         for (name, batch) in waiting.extract_if(.., |name, _| busy.insert(name.clone())) {
-            writes.push(serve(&desk, name, batch));
+            writes.push(serve(&admitter, name, batch));
         }
     }
 }
 
-async fn serve(desk: &Desk, name: Name, mut batch: Vec<Booking>) -> Name {
-    let verdicts = match timeout(CHARGE_DEADLINE, book(desk, &name, &mut batch)).await {
+async fn serve(admitter: &QuotaAdmitter, name: Name, mut batch: Vec<Booking>) -> Name {
+    let verdicts = match timeout(CHARGE_DEADLINE, book(admitter, &name, &mut batch)).await {
         Ok(Ok(verdicts)) => verdicts,
         Ok(Err(error)) => {
             let remedy = if error.is_not_found() { "run `pleach install`" } else { "try again" };
             let message =
                 format!("cannot write the ledger of the hierarchical quota in {name:?}; {remedy}: {error}");
-            desk.shared.warn_once(&message);
+            admitter.log.warn(&message);
             vec![Err(Denial::unavailable(message)); batch.len()]
         }
         Err(_) => {
@@ -59,38 +58,44 @@ async fn serve(desk: &Desk, name: Name, mut batch: Vec<Booking>) -> Name {
 }
 
 /// The counts from the server itself, if the watch does not reach what `ledger` has settled.
-async fn counts_behind(desk: &Desk, ledger: &Ledger) -> Result<Option<Counts>, Error> {
-    let shared = &desk.shared;
-    let covered = |(): &()| ledger.is_covered_by(&shared.controller().index().quotas().counts);
-    if ledger.meta.is_some() && timeout(CATCH_UP, shared.counted.subscribe().wait_for(covered)).await.is_ok()
+async fn counts_behind(admitter: &QuotaAdmitter, ledger: &Ledger) -> Result<Option<Counts>, Error> {
+    let cache = &admitter.cache;
+    let covered = |(): &()| ledger.is_covered_by(&cache.index().quotas().counts);
+    if ledger.meta.is_some()
+        && timeout(CATCH_UP, cache.generated_quota_changes().wait_for(covered)).await.is_ok()
     {
         return Ok(None);
     }
-    let path =
-        Path::of(&kind::RESOURCE_QUOTAS, None).with("labelSelector", format!("{}=true", names::QUOTA_LABEL));
+    let path = Path::of(&kind::RESOURCE_QUOTAS, None).with("labelSelector", generated::QUOTAS.selector());
     let each = |item: Item| (Place::of(&item.object), Generated::of(&item.object));
-    let (listed, _) = shared.client.list_with(&path, each).await?;
-    Ok(Some(Counts::listed(listed.into_iter().filter(|(place, _)| is_generated_name(&place.name)))))
+    let (listed, _) = cache.client.list_with(&path, each).await?;
+    Ok(Some(Counts::listed(
+        listed.into_iter().filter(|(place, _)| (generated::QUOTAS.reserves_name)(&place.name)),
+    )))
 }
 
-async fn book(desk: &Desk, name: &Name, batch: &mut Vec<Booking>) -> Result<Vec<Result<(), Denial>>, Error> {
+async fn book(
+    admitter: &QuotaAdmitter,
+    name: &Name,
+    batch: &mut Vec<Booking>,
+) -> Result<Vec<Result<(), Denial>>, Error> {
     let mut conflicts = 0;
     loop {
-        let stored = desk.ledgers.get(name);
-        let (mut ledger, live) = (stored.clone(), counts_behind(desk, &stored).await?);
+        let stored = admitter.ledgers.get(name);
+        let (mut ledger, live) = (stored.clone(), counts_behind(admitter, &stored).await?);
         live.iter().for_each(|live| ledger.rebase_on(live));
         batch.retain(|booking| !booking.reply.is_closed());
         let verdicts = {
-            let (controller, known) = (desk.shared.controller(), desk.ledgers.lock());
-            let index = controller.index();
+            let index = admitter.cache.index();
+            let known = admitter.ledgers.lock();
             let counts = live.as_ref().unwrap_or(&index.quotas().counts);
             let others = || known.iter().filter(|(other, _)| *other != name).map(|(_, ledger)| ledger);
-            batch.iter().map(|booking| ledger.book(index, counts, others(), &booking.charge)).collect()
+            batch.iter().map(|booking| ledger.book(&index, counts, others(), &booking.charge)).collect()
         };
         if ledger == stored {
             return Ok(verdicts);
         }
-        match desk.ledgers.store(&desk.shared, name, &ledger).await {
+        match admitter.ledgers.store(&admitter.cache.client, name, &ledger).await {
             Err(error) if error.is_outdated() || (error.is_not_found() && stored.meta.is_some()) => {}
             stored => return stored.map(|()| verdicts),
         }
@@ -99,9 +104,9 @@ async fn book(desk: &Desk, name: &Name, batch: &mut Vec<Booking>) -> Result<Vec<
         if conflicts > 2 {
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..conflicts.min(10)))).await;
         }
-        if desk.ledgers.get(name).meta == stored.meta {
-            let live = desk.shared.client.find(&Path::object(&kind::LEDGERS, None, name)).await?;
-            desk.ledgers.set(name, live.as_ref().map(Ledger::of));
+        if admitter.ledgers.get(name).meta == stored.meta {
+            let live = admitter.cache.client.find(&Path::object(&kind::LEDGERS, None, name)).await?;
+            admitter.ledgers.set(name, live.as_ref().map(Ledger::of));
         }
     }
 }

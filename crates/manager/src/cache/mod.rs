@@ -1,0 +1,163 @@
+//! The index of the cluster, and the watches that keep it current.
+//!
+//! Only this module applies events to the index. Other modules read it through [`Cache`] and subscribe to its changes. The one [`Jobs`] handle, which goes to the writer, takes jobs from the queue and finishes them.
+
+mod discovery;
+mod watches;
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use pleach_client::Client;
+use pleach_core::controller::Controller;
+use pleach_core::index::{Change, Event, Index, View};
+use pleach_core::queue::Time;
+use pleach_core::quota::Place;
+use pleach_core::settings::Settings;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+
+pub use self::watches::Watched;
+use crate::log_throttle::LogThrottle;
+use crate::sync::lock;
+use crate::tasks::Tasks;
+
+pub struct Cache {
+    pub client: Client,
+    pub settings: Arc<Settings>,
+    controller: Mutex<Controller>,
+    /// Notified when the queue may have a job.
+    work: Notify,
+    tree_changed: watch::Sender<()>,
+    generated_quota_changed: watch::Sender<()>,
+    network_policy_changed: watch::Sender<()>,
+    started: Instant,
+    log: LogThrottle,
+}
+
+/// Read access to the index. It holds the lock, so it must not be kept across an `await`.
+pub struct IndexGuard<'a>(MutexGuard<'a, Controller>);
+
+impl Deref for IndexGuard<'_> {
+    type Target = Index;
+
+    fn deref(&self) -> &Index {
+        self.0.index()
+    }
+}
+
+/// Starts the watches. The [`Jobs`] handle is meant for the writer.
+pub fn start(client: Client, settings: Settings, tasks: &mut Tasks) -> (Arc<Cache>, Jobs) {
+    let settings = Arc::new(settings);
+    let cache = Arc::new(Cache {
+        client,
+        controller: Mutex::new(Controller::new(settings.clone(), false)),
+        settings,
+        work: Notify::new(),
+        tree_changed: watch::Sender::new(()),
+        generated_quota_changed: watch::Sender::new(()),
+        network_policy_changed: watch::Sender::new(()),
+        started: Instant::now(),
+        log: LogThrottle::default(),
+    });
+    watches::start(&cache, tasks);
+    discovery::start(&cache, tasks);
+    (cache.clone(), Jobs(cache))
+}
+
+impl Cache {
+    pub fn index(&self) -> IndexGuard<'_> {
+        IndexGuard(lock(&self.controller))
+    }
+
+    /// Returns read access to the index and the queue together. It takes the same lock as [`Self::index`].
+    pub fn controller(&self) -> impl Deref<Target = Controller> {
+        lock(&self.controller)
+    }
+
+    /// Returns the time on the queue's clock.
+    pub fn now(&self) -> Time {
+        self.started.elapsed()
+    }
+
+    pub fn instant(&self, time: Time) -> Instant {
+        self.started + time
+    }
+
+    /// Subscribes to changes of the tree, the configuration and the policies.
+    pub fn tree_changes(&self) -> watch::Receiver<()> {
+        self.tree_changed.subscribe()
+    }
+
+    pub fn generated_quota_changes(&self) -> watch::Receiver<()> {
+        self.generated_quota_changed.subscribe()
+    }
+
+    pub fn network_policy_changes(&self) -> watch::Receiver<()> {
+        self.network_policy_changed.subscribe()
+    }
+
+    /// Waits until some namespace has a network boundary.
+    pub async fn until_boundaries_exist(&self) {
+        let mut changes = self.tree_changes();
+        while !self.index().has_boundaries() {
+            _ = changes.changed().await;
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    }
+
+    /// Records whether the webhook configurations are installed and select all that they should.
+    pub fn report_webhooks(&self, state: View) {
+        if *self.index().webhooks() != state {
+            self.observe(Event::Webhooks(state));
+        }
+    }
+
+    /// Records the users' NetworkPolicies that allow more than their boundary, each with an example.
+    pub fn report_widenings(&self, widenings: BTreeMap<Place, String>) {
+        if self.index().tenancy().widenings != widenings {
+            self.observe(Event::Widenings(widenings));
+        }
+    }
+
+    fn observe(&self, event: Event) {
+        let signal = match event {
+            Event::Changed(Change::Object(..) | Change::Quota(..))
+            | Event::Clock(_)
+            | Event::Intents(_)
+            | Event::Webhooks(_)
+            | Event::Widenings(_) => None,
+            Event::Changed(Change::Fence(..)) => Some(&self.network_policy_changed),
+            Event::Changed(Change::Generated(..)) | Event::QuotasListed(..) => {
+                Some(&self.generated_quota_changed)
+            }
+            _ => Some(&self.tree_changed),
+        };
+        lock(&self.controller).observe(event, self.now());
+        self.work.notify_one();
+        if let Some(signal) = signal {
+            signal.send_replace(());
+        }
+    }
+}
+
+/// The right to take jobs from the queue and to finish them. Only one exists.
+pub struct Jobs(Arc<Cache>);
+
+impl Jobs {
+    /// Returns write access to the controller. It takes the same lock as [`Cache::index`].
+    pub fn controller(&self) -> MutexGuard<'_, Controller> {
+        lock(&self.0.controller)
+    }
+
+    /// Waits until the queue may have a job.
+    pub async fn ready(&self) {
+        self.0.work.notified().await;
+    }
+
+    /// Ends the current or the next wait in [`Self::ready`].
+    pub fn wake(&self) {
+        self.0.work.notify_one();
+    }
+}

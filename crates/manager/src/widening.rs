@@ -1,0 +1,15 @@
+//! Checks whether a NetworkPolicy allows more than its namespace's boundary.
+
+use std::sync::Arc;
+
+use pleach_netpol::boundary::escape;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+/// A tenant chooses how long this takes, and must not hold up the one thread that serves all.
+pub async fn escape_aside(namespace: String, spec: Value, limits: Arc<Value>) -> Option<String> {
+    static TURNS: Semaphore = Semaphore::const_new(2);
+    let turn = TURNS.acquire().await;
+    let judge = move || (escape(&namespace, &spec, &limits), turn).0;
+    tokio::task::spawn_blocking(judge).await.unwrap_or_else(|_| Some("that was not judged".into()))
+}
