@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::Args;
 use pleach_client::{Client, Path};
 use pleach_core::explain::{Limit, Question, tightest};
-use pleach_core::kind;
 use pleach_core::model::text;
-use pleach_core::quota::{Generated, is_generated_name};
+use pleach_core::quota::Generated;
+use pleach_core::{generated, kind};
 use serde_json::json;
 
 use super::{Output, unread};
@@ -39,23 +39,13 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
         .list(&Path::of(&kind::RESOURCE_QUOTAS, Some(namespace)))
         .await
         .map_err(|error| unread("ResourceQuotas", &error))?;
-    for object in &plain {
-        let (name, Generated { hard, used, scope, labelled, .. }) =
-            (text(&object["metadata"]["name"]), Generated::of(object));
-        let limit = |(resource, hard): (&String, _)| {
-            Limit::new(
-                [&kind::RESOURCE_QUOTAS.kind, namespace, name],
-                &scope,
-                resource,
-                hard,
-                used.get(resource).copied().unwrap_or_default(),
-            )
-        };
-        limits.extend(
-            hard.iter()
-                .filter(|_| !(labelled && is_generated_name(name)))
-                .map(|(resource, hard)| limit((resource, *hard))),
-        );
+    for object in plain.iter().filter(|object| !generated::QUOTAS.is_generated(object)) {
+        let Generated { hard, used, scope, .. } = Generated::of(object);
+        let owner = [&kind::RESOURCE_QUOTAS.kind, namespace, text(&object["metadata"]["name"])];
+        for (resource, limit) in &hard {
+            let used = used.get(resource).copied().unwrap_or_default();
+            limits.push(Limit::new(owner, &scope, resource, *limit, used));
+        }
     }
     let limits = if flags.all { limits } else { tightest(limits) };
     render(flags.output.output, &json!({"namespace": namespace, "limits": limits}), |_| {

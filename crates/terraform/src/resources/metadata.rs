@@ -4,7 +4,7 @@
 //! of the configuration with no change planned, and is never removed.
 
 use pleach_core::model::{items, text};
-use pleach_core::names;
+use pleach_core::{generated, names};
 use regex::RegexSet;
 use serde_json::{Map, Value, json};
 
@@ -63,7 +63,7 @@ pub fn check_maps(at: &At, notes: &mut Notes) {
         check_key(key, &value, notes);
         check_value(&value, &value, notes);
         notes.require(
-            ![names::INHERITED_FROM, names::BOUNDARY].contains(&key),
+            ![names::INHERITED_FROM, generated::BOUNDARIES.label].contains(&key),
             &value,
             "Only pleach's manager sets this label; remove it.",
         );

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use pleach_core::generated;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::text;
 use pleach_core::quantity::Quantity;
-use pleach_core::quota::is_generated_name;
 use serde_json::Value;
 
 use super::rules::check_operator;
@@ -104,7 +104,7 @@ impl Spec for Quota {
             is_exact = is_exact && lower(cluster, &member.name, &mut own).await?;
             let holds = |it: &Value| {
                 let enforced = limits(&it["status"]["hard"]);
-                is_generated_name(text(&it["metadata"]["name"]))
+                (generated::QUOTAS.reserves_name)(text(&it["metadata"]["name"]))
                     && it["spec"]["scopeSelector"].is_null() == scope.is_null()
                     && own.iter().all(|(key, limit)| {
                         enforced.get(key).is_some_and(|it| it == limit || (it < limit && !is_exact))

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use http::Method;
 use pleach_client::Path;
 use pleach_core::entry::inherited_from;
+use pleach_core::generated;
 use pleach_core::kind::Kind;
 use pleach_core::model::{Meta, text};
-use pleach_core::names;
 use serde_json::{Value, json};
 
 use super::{Job, Resource, metadata};
@@ -53,7 +53,7 @@ fn refuse_copy(object: &Value) -> Result<()> {
         );
     }
     ensure!(
-        object["metadata"]["labels"][names::BOUNDARY] != "true",
+        !generated::BOUNDARIES.is_generated(object),
         "{name} is a boundary that a TenancyPolicy generates; manage that policy, or pick another name"
     );
     Ok(())
