@@ -20,7 +20,7 @@ use crate::{access, reads, widening};
 /// How long the API server's audiences are remembered. They change only when it restarts.
 const AUDIENCES_KEPT: Duration = Duration::from_secs(30);
 
-fn unchecked(error: Error) -> Denial {
+fn cannot_check(error: Error) -> Denial {
     if error.is_outdated() {
         return Denial { code: 409, reason: "Conflict", message: format!("{error}; try again") };
     }
@@ -52,15 +52,19 @@ impl Judge {
                 Verdict::Deny(denial) => return Err(denial),
                 Verdict::Needs(needs) => needs,
                 Verdict::Announce(intent) => {
-                    let earlier = ticket.announce(&intent).await.map_err(unchecked)?;
+                    let earlier = ticket.announce(&intent).await.map_err(cannot_check)?;
                     facts.announced(intent, earlier);
                     continue;
                 }
             };
             let ask =
                 |need: Need| async move { self.answer(request, &need).await.map(|answer| (need, answer)) };
-            let answers: Vec<_> =
-                stream::iter(needs).map(ask).buffer_unordered(16).try_collect().await.map_err(unchecked)?;
+            let answers: Vec<_> = stream::iter(needs)
+                .map(ask)
+                .buffer_unordered(16)
+                .try_collect()
+                .await
+                .map_err(cannot_check)?;
             answers.into_iter().for_each(|(need, answer)| facts.learn(need, answer));
         }
     }
@@ -102,13 +106,19 @@ impl Judge {
                 let account = client
                     .find(&Path::object(&kind::SERVICE_ACCOUNTS, Some(&request.namespace), name))
                     .await?;
-                Ok(Answer::Whether(account.is_some_and(|it| it["automountServiceAccountToken"] == true)))
+                Ok(Answer::Whether(
+                    account.is_some_and(|account| account["automountServiceAccountToken"] == true),
+                ))
             }
             Need::Escape(limits) => {
                 let limits = Arc::new(serde_json::from_str(limits).unwrap_or_default());
                 Ok(Answer::Escape(
-                    widening::escape_aside(request.namespace.clone(), request.object["spec"].clone(), limits)
-                        .await,
+                    widening::find_violation(
+                        request.namespace.clone(),
+                        request.object["spec"].clone(),
+                        limits,
+                    )
+                    .await,
                 ))
             }
             Need::QuotaTrial => {

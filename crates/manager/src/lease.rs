@@ -97,7 +97,7 @@ impl Elector {
     pub async fn run(&self, mut watched: Watched) {
         let (mut seen, mut since) = (None::<Value>, Instant::now());
         loop {
-            let news = tokio::select! {
+            let latest = tokio::select! {
                 () = sleep_until(self.free_at(seen.as_ref(), since)) => match self.attempt(seen.as_ref()).await {
                     Ok(Ok(())) => {
                         sleep(RENEWAL).await;
@@ -117,11 +117,11 @@ impl Elector {
                 },
                 Ok(()) = watched.changed() => watched.borrow_and_update().clone().flatten(),
             };
-            if !self.holds(news.as_ref()) {
+            if !self.holds(latest.as_ref()) {
                 self.leadership.set_term(Term::Out);
             }
-            if news.as_ref().map(|lease| &lease["spec"]) != seen.as_ref().map(|lease| &lease["spec"]) {
-                (seen, since) = (news, Instant::now());
+            if latest.as_ref().map(|lease| &lease["spec"]) != seen.as_ref().map(|lease| &lease["spec"]) {
+                (seen, since) = (latest, Instant::now());
             }
         }
     }

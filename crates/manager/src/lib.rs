@@ -90,7 +90,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         mutating.clone(),
     );
     tasks.spawn("webhook rules", rules);
-    let keeper = trust::Keeper::new(
+    let keeper = trust::CertificateKeeper::new(
         cache.client.clone(),
         namespace,
         leadership.clone(),

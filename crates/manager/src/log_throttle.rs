@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::sync::lock;
 
 /// How long a fault is not reported again. It is less than the hour for which Kubernetes keeps events.
-const QUIET: Duration = Duration::from_secs(30 * 60);
+const QUIET_PERIOD: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default)]
 pub struct LogThrottle {
@@ -23,11 +23,11 @@ impl LogThrottle {
     pub fn should_report(&self, fault: impl Hash) -> bool {
         let mut reported = lock(&self.reported);
         let key = self.hasher.hash_one(fault);
-        if reported.get(&key).is_some_and(|at| at.elapsed() < QUIET) {
+        if reported.get(&key).is_some_and(|at| at.elapsed() < QUIET_PERIOD) {
             return false;
         }
         if reported.len() == reported.capacity() {
-            reported.retain(|_, at| at.elapsed() < QUIET);
+            reported.retain(|_, at| at.elapsed() < QUIET_PERIOD);
         }
         reported.insert(key, Instant::now());
         true

@@ -73,7 +73,7 @@ pub struct Metrics {
 }
 
 /// One job, from its start.
-pub struct Measured<'a> {
+pub struct JobMeasurement<'a> {
     metrics: &'a Metrics,
     key: Key,
 }
@@ -116,9 +116,9 @@ impl Metrics {
         }
     }
 
-    pub fn begin(&self, key: &Key) -> Measured<'_> {
+    pub fn begin(&self, key: &Key) -> JobMeasurement<'_> {
         self.with_activity(key, |activity| activity.begin(self.started.elapsed().as_secs()));
-        Measured { metrics: self, key: key.clone() }
+        JobMeasurement { metrics: self, key: key.clone() }
     }
 
     pub fn overwrote(&self, kind: &KindInfo) {
@@ -256,13 +256,13 @@ fn register_quotas(registry: &mut Registry, index: &Index) {
 }
 
 /// A job is also abandoned, when the replica ceases to lead.
-impl Drop for Measured<'_> {
+impl Drop for JobMeasurement<'_> {
     fn drop(&mut self) {
         self.metrics.with_activity(&self.key, |activity| activity.running -= 1);
     }
 }
 
-impl Measured<'_> {
+impl JobMeasurement<'_> {
     pub fn end(self, outcome: &Outcome) {
         let Self { metrics, key } = &self;
         let wrote = i64::from(matches!(outcome, Outcome::Wrote | Outcome::Copied { changed: true, .. }));

@@ -92,7 +92,7 @@ async fn require_crds(client: &Client) -> Result<()> {
             Some(crd)
                 if items(&crd["spec"]["versions"])
                     .iter()
-                    .any(|it| it["name"] == "v1alpha1" && it["served"] == true) =>
+                    .any(|version| version["name"] == "v1alpha1" && version["served"] == true) =>
             {
                 bail!("the CRD {kind} is HNC v0.5's; run `pleach adopt` first")
             }

@@ -8,7 +8,7 @@ use pleach_core::psa::{self, Template, rancher};
 use pleach_core::settings::Settings;
 use serde_json::json;
 
-fn unchecked(error: Error) -> Denial {
+fn cannot_check(error: Error) -> Denial {
     Denial::unavailable(format!("the Pod Security configuration cannot be made; try again: {error}"))
 }
 
@@ -22,7 +22,7 @@ async fn template(client: &Client, settings: &Settings, name: &str) -> Result<Te
     let (kind, own) = name
         .strip_prefix(psa::POLICY_PREFIX)
         .map_or((&templates, name), |name| (&kind::CLUSTER_POLICIES, name));
-    let read = match client.find(&Path::object(kind, None, own)).await.map_err(unchecked)? {
+    let read = match client.find(&Path::object(kind, None, own)).await.map_err(cannot_check)? {
         Some(object) => Template::of(&object, settings),
         None => Template::built_in(name)
             .ok_or_else(|| format!("there is no {} {own:?}; create it first", kind.kind)),
@@ -48,8 +48,8 @@ pub async fn configure(client: &Client, settings: &Settings, request: &Request) 
         if let Some(secret) = secret.filter(|_| !request.dry_run) {
             let all = Path::of(&kind::SECRETS, Some(&request.namespace));
             let own = all.clone().join(text(&secret["metadata"]["name"]));
-            match client.find(&own).await.map_err(unchecked)? {
-                None => drop(client.create(&all, &secret).await.map_err(unchecked)?),
+            match client.find(&own).await.map_err(cannot_check)? {
+                None => drop(client.create(&all, &secret).await.map_err(cannot_check)?),
                 Some(stored) if stored["data"] == secret["data"] => {}
                 Some(_) => {
                     return Err(Denial::bad_request(format!(

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::sync::lock;
 
 /// How long the API server is given to act on a change to a webhook configuration.
-const SETTLE: Duration = Duration::from_millis(300);
+const SETTLE_TIME: Duration = Duration::from_millis(300);
 
 /// A condition of readiness that one task reports.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +47,7 @@ impl Readiness {
 
     pub fn check_gate(&self, gate: Gate) -> Result<(), String> {
         match lock(&self.gates).get(&gate).ok_or("the webhook configurations have not been read")?.clone()? {
-            Some(since) if since.elapsed() < SETTLE => {
+            Some(since) if since.elapsed() < SETTLE_TIME => {
                 Err("the API server is taking in the webhook configurations".into())
             }
             _ => Ok(()),

@@ -64,13 +64,13 @@ async fn branch(client: &Client, top: &Name) -> Result<Reading, Error> {
     let labelled = Path::of(&kind::NAMESPACES, None).with("labelSelector", names::tree_label(top));
     let members =
         list(client, labelled.metadata_only(), |item| (name_of(&item), Namespace::of(&item.object))).await?;
-    let those = |is_wanted: fn(&Namespace) -> bool| {
+    let names_where = |is_wanted: fn(&Namespace) -> bool| {
         BTreeSet::from_iter(
             members.iter().filter(|(_, member)| is_wanted(member)).map(|(name, _)| name.clone()),
         )
     };
-    let unannotated = those(|member| member.annotated_parent().is_none());
-    let parents = those(|member| member.labels.contains_key(names::HAS_CHILDREN));
+    let unannotated = names_where(|member| member.annotated_parent().is_none());
+    let parents = names_where(|member| member.labels.contains_key(names::HAS_CHILDREN));
     let (mut hierarchies, mut anchors) = try_join(
         list_in(client, &kind::HIERARCHIES, &unannotated, Hierarchy::of),
         list_in(client, &kind::ANCHORS, &parents, Anchor::of),

@@ -31,7 +31,7 @@ struct Caller<'a> {
     user: &'a User,
 }
 
-fn unanswered(error: Error) -> Denial {
+fn cannot_answer(error: Error) -> Denial {
     Denial::unavailable(format!("the review cannot be answered; try again: {error}"))
 }
 
@@ -54,7 +54,7 @@ impl Caller<'_> {
                 names::DNS_LABEL_RULE
             )));
         }
-        if !self.may(verb, kind, namespace, name).await.map_err(unanswered)? {
+        if !self.may(verb, kind, namespace, name).await.map_err(cannot_answer)? {
             let message = format!(
                 "{} may not {verb} {kind} in {namespace}; `kubectl hns list` shows your namespaces",
                 self.user.username
@@ -82,10 +82,13 @@ impl Caller<'_> {
         let events =
             Path::of(&kind::EVENTS, Some(&key.namespace)).with("fieldSelector", "reason=CannotUpdateObject");
         let mut events = self.cache.client.list(&events).await?;
-        events.retain(|it| {
-            it["involvedObject"]["kind"] == key.kind.kind && it["involvedObject"]["name"] == *key.name
+        events.retain(|event| {
+            event["involvedObject"]["kind"] == key.kind.kind && event["involvedObject"]["name"] == *key.name
         });
-        Ok(events.iter().max_by_key(|it| text(&it["lastTimestamp"])).map(|it| text(&it["message"]).into()))
+        Ok(events
+            .iter()
+            .max_by_key(|event| text(&event["lastTimestamp"]))
+            .map(|event| text(&event["message"]).into()))
     }
 
     async fn object(&self, key: &ObjectKey) -> Result<Value, Error> {
@@ -97,7 +100,7 @@ impl Caller<'_> {
                 self.may("get", &key.kind, &namespace, &key.name),
             )
             .await?;
-            Ok::<_, Error>((namespace, Sighting { object: item.map(|it| it.object), readable }))
+            Ok::<_, Error>((namespace, Sighting { object: item.map(|item| item.object), readable }))
         };
         let (sightings, failure) =
             try_join(try_join_all(lineage.names.into_iter().map(look)), self.failure(key)).await?;
@@ -107,7 +110,7 @@ impl Caller<'_> {
     async fn answer(&self, question: Question) -> Result<Value, Denial> {
         let index = || self.cache.index();
         match question {
-            Question::Namespaces => self.namespaces().await.map_err(unanswered),
+            Question::Namespaces => self.namespaces().await.map_err(cannot_answer),
             Question::Quota { namespace } => {
                 self.require("list", &kind::RESOURCE_QUOTAS, &namespace, "").await?;
                 Ok(json!(explain::limits(&index(), &namespace)))
@@ -115,20 +118,23 @@ impl Caller<'_> {
             Question::Namespace { namespace } => {
                 self.require("get", &kind::NAMESPACES, &namespace, &namespace).await?;
                 let sees_quotas =
-                    self.may("list", &kind::RESOURCE_QUOTAS, &namespace, "").await.map_err(unanswered)?;
+                    self.may("list", &kind::RESOURCE_QUOTAS, &namespace, "").await.map_err(cannot_answer)?;
                 let mut origins = explain::origins(&index(), &namespace.into());
-                for it in origins.iter_mut().filter(|_| !sees_quotas) {
-                    it.quotas.clear();
-                    it.conditions
+                for origin in origins.iter_mut().filter(|_| !sees_quotas) {
+                    origin.quotas.clear();
+                    origin
+                        .conditions
                         .push("Partial: you may not list its ResourceQuotas, so no quota is shown".into());
                 }
                 Ok(json!(origins))
             }
             Question::Object { namespace, group, resource, name } => {
-                let is_meant =
-                    |it: &&pleach_core::catalog::Served| it.namespaced && it.kind.is(&group, &resource);
-                let kind =
-                    index().catalog().and_then(|it| Some(it.served.iter().find(is_meant)?.kind.clone()));
+                let is_meant = |served: &&pleach_core::catalog::Served| {
+                    served.namespaced && served.kind.is(&group, &resource)
+                };
+                let kind = index()
+                    .catalog()
+                    .and_then(|catalog| Some(catalog.served.iter().find(is_meant)?.kind.clone()));
                 let kind = kind.ok_or_else(|| {
                     not_found(format!(
                         "the manager knows no namespaced resource {resource:?}; see `kubectl api-resources`"
@@ -142,11 +148,11 @@ impl Caller<'_> {
                 self.require("get", &kind, &namespace, &name).await?;
                 self.object(&ObjectKey { kind, namespace: namespace.into(), name: name.into() })
                     .await
-                    .map_err(unanswered)
+                    .map_err(cannot_answer)
             }
             Question::Settings => {
                 let mut flags = self.cache.settings.flags.clone();
-                if !self.may("list", &kind::NAMESPACES, "", "").await.map_err(unanswered)? {
+                if !self.may("list", &kind::NAMESPACES, "", "").await.map_err(cannot_answer)? {
                     (flags.excluded, flags.included_regex, flags.cluster_cidrs, flags.dns_addresses) =
                         Default::default();
                 }
@@ -157,7 +163,7 @@ impl Caller<'_> {
 }
 
 /// One that was stored while the webhooks were away would make every dry run fail.
-async fn clear_the_name(cache: &Cache) -> Result<(), Error> {
+async fn delete_stored_review(cache: &Cache) -> Result<(), Error> {
     let path = Path::object(&kind::REVIEWS, None, names::REVIEW);
     if cache.client.find(&path.clone().metadata_only()).await?.is_none() {
         return Ok(());
@@ -182,7 +188,7 @@ impl Reviewer {
             .map_err(|error| Denial::bad_request(format!("spec: {error}")))?;
         let is_ready = {
             let index = cache.index();
-            let is_whole = |kind| index.shelves().get(kind).is_some_and(|it| it.view == View::Whole);
+            let is_whole = |kind| index.shelves().get(kind).is_some_and(|store| store.view == View::Whole);
             index.knows_tree()
                 && [&*kind::ROLES, &kind::ROLE_BINDINGS].into_iter().all(is_whole)
                 && (index.knows_quotas() || !index.enforces_quotas())
@@ -194,9 +200,10 @@ impl Reviewer {
             ));
         }
         let caller = Caller { cache, leadership, grants, user: &request.user_info };
-        let (answer, ()) =
-            try_join(caller.answer(question), async { clear_the_name(cache).await.map_err(unanswered) })
-                .await?;
+        let (answer, ()) = try_join(caller.answer(question), async {
+            delete_stored_review(cache).await.map_err(cannot_answer)
+        })
+        .await?;
         Ok(Amendment {
             patch: Some(json!([{"op": "add", "path": "/status", "value": {"answer": answer}}])),
             warning: None,

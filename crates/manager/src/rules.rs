@@ -27,7 +27,7 @@ pub async fn update(client: &Client, configuration: &Value) -> Result<(), Error>
 }
 
 /// Rules that were made before the policies are listed would leave their guards out.
-fn is_starting(index: &Index) -> bool {
+fn policies_are_loading(index: &Index) -> bool {
     index.tenancy().views[..2].contains(&View::Loading)
 }
 
@@ -49,7 +49,7 @@ pub async fn keep(
         let known = validating.borrow_and_update().clone();
         let scope = {
             let index = cache.index();
-            (index.knows_tree() && !is_starting(&index)).then(|| Scope::of(&index, minor_version))
+            (index.knows_tree() && !policies_are_loading(&index)).then(|| Scope::of(&index, minor_version))
         };
         if let (Some(mut configuration), Some(scope)) = (known, scope) {
             let behind = configuration.as_mut().is_some_and(|configuration| scope.apply(configuration));

@@ -11,22 +11,22 @@ use tokio::time::sleep;
 
 use crate::cache::Cache;
 use crate::leadership::Leadership;
-use crate::widening::escape_aside;
+use crate::widening::find_violation;
 
 pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
     cache.until_boundaries_exist().await;
-    let (mut changes, mut fenced) = (cache.tree_changes(), cache.network_policy_changes());
+    let (mut changes, mut policy_changes) = (cache.tree_changes(), cache.network_policy_changes());
     let (hasher, mut known) = (RandomState::new(), HashMap::<u64, Option<String>>::new());
     loop {
         leadership.until_leads(true).await;
-        [&mut changes, &mut fenced].into_iter().for_each(|it| it.mark_unchanged());
+        [&mut changes, &mut policy_changes].into_iter().for_each(|signal| signal.mark_unchanged());
         let namespaces: BTreeSet<Name> = {
             let index = cache.index();
             index
                 .tenancy()
                 .fences
                 .iter()
-                .filter(|(_, it)| !it.generated)
+                .filter(|(_, policy)| !policy.generated)
                 .map(|(place, _)| place.namespace.clone())
                 .collect()
         };
@@ -37,8 +37,8 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                 let (tenancy, forest) = (index.tenancy(), index.forest());
                 let specs = tenancy
                     .fences_in(&namespace)
-                    .filter(|(_, it)| !it.generated)
-                    .map(|(place, it)| (place.clone(), it.spec.clone()));
+                    .filter(|(_, policy)| !policy.generated)
+                    .map(|(place, policy)| (place.clone(), policy.spec.clone()));
                 (tenancy.binding(forest, &namespace).limits(Widening::Warn), Vec::from_iter(specs))
             };
             let Some(limits) = limits.map(Arc::new) else { continue };
@@ -47,7 +47,7 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                 let example = match known.get(&key) {
                     Some(example) => example.clone(),
                     None => {
-                        escape_aside(
+                        find_violation(
                             namespace.to_string(),
                             serde_json::from_str(&spec).unwrap_or_default(),
                             limits.clone(),
@@ -65,7 +65,7 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
         sleep(Duration::from_millis(500)).await;
         tokio::select! {
             _ = changes.changed() => {}
-            _ = fenced.changed() => {}
+            _ = policy_changes.changed() => {}
         }
     }
 }

@@ -27,7 +27,7 @@ use crate::rules;
 
 const PEM_END: &str = "-----END CERTIFICATE-----\n";
 
-pub struct Keeper {
+pub struct CertificateKeeper {
     client: Client,
     namespace: String,
     leadership: Arc<Leadership>,
@@ -75,7 +75,7 @@ pub fn is_injected(configuration: &Value) -> bool {
     annotations.is_some_and(|map| map.keys().any(|key| key.starts_with("cert-manager.io/inject-")))
 }
 
-impl Keeper {
+impl CertificateKeeper {
     pub fn new(
         client: Client,
         namespace: &str,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 /// A tenant chooses how long this takes, and must not hold up the one thread that serves all.
-pub async fn escape_aside(namespace: String, spec: Value, limits: Arc<Value>) -> Option<String> {
+pub async fn find_violation(namespace: String, spec: Value, limits: Arc<Value>) -> Option<String> {
     static TURNS: Semaphore = Semaphore::const_new(2);
     let turn = TURNS.acquire().await;
     let judge = move || (escape(&namespace, &spec, &limits), turn).0;

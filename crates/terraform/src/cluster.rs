@@ -54,7 +54,9 @@ pub struct Member {
 /// For what the caller may lack the right to read.
 pub fn if_allowed<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
-        Err(error) if error.downcast_ref::<Error>().is_some_and(|it| it.code() == Some(403)) => Ok(None),
+        Err(error) if error.downcast_ref::<Error>().is_some_and(|error| error.code() == Some(403)) => {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }
@@ -66,7 +68,11 @@ impl Cluster {
 
     /// `None` only if the server says that this very object is absent. `namespace` is empty for none.
     pub async fn find(&self, kind: &KindInfo, namespace: &str, name: &str) -> Result<Option<Value>> {
-        match self.client.get(&Path::object(kind, Some(namespace).filter(|it| !it.is_empty()), name)).await {
+        match self
+            .client
+            .get(&Path::object(kind, Some(namespace).filter(|namespace| !namespace.is_empty()), name))
+            .await
+        {
             Err(Error::Api { code: 404, message, .. })
                 if message.ends_with(&format!("{name:?} not found")) =>
             {
@@ -85,14 +91,16 @@ impl Cluster {
 
     /// Unless it is absent, or may not be read.
     pub async fn namespace(&self, name: &str) -> Result<Option<Namespace>> {
-        Ok(if_allowed(self.find(&kind::NAMESPACES, "", name).await)?.flatten().map(|it| Namespace::of(&it)))
+        Ok(if_allowed(self.find(&kind::NAMESPACES, "", name).await)?
+            .flatten()
+            .map(|object| Namespace::of(&object)))
     }
 
     pub async fn hierarchy(&self, name: &str) -> Result<Hierarchy> {
         Ok(self
             .find(&kind::HIERARCHIES, name, names::HIERARCHY)
             .await?
-            .map(|it| Hierarchy::of(&it))
+            .map(|object| Hierarchy::of(&object))
             .unwrap_or_default())
     }
 
@@ -106,8 +114,8 @@ impl Cluster {
                 anyhow::Ok(Member { name, depth, hierarchy })
             };
             let found: Vec<_> = stream::iter(level).map(each).buffered(16).try_collect().await?;
-            level = found.iter().flat_map(|it| it.hierarchy.status.children.clone()).collect();
-            level.retain(|it| seen.insert(it.clone()));
+            level = found.iter().flat_map(|member| member.hierarchy.status.children.clone()).collect();
+            level.retain(|child| seen.insert(child.clone()));
             all.extend(found);
             if level.is_empty() {
                 break;
@@ -119,5 +127,9 @@ impl Cluster {
 
 /// From the root down to its parent.
 pub fn ancestors(name: &str, namespace: &Namespace) -> Vec<String> {
-    ancestry(name, &namespace.labels).into_iter().filter(|it| *it != name).map(String::from).collect()
+    ancestry(name, &namespace.labels)
+        .into_iter()
+        .filter(|ancestor| *ancestor != name)
+        .map(String::from)
+        .collect()
 }

@@ -48,7 +48,10 @@ pub fn schema() -> Block {
         Count::One,
         "Namespace trees, and network policies that mean what they say. Arguments outrank the kubeconfig.",
     )
-    .with(texts.map(|it| if SENSITIVE.contains(&it.name) { it.sensitive() } else { it }))
+    .with(
+        texts
+            .map(|argument| if SENSITIVE.contains(&argument.name) { argument.sensitive() } else { argument }),
+    )
     .with([
         attribute("config_paths", Type::List, Optional, "Kubeconfigs to merge. Or `KUBE_CONFIG_PATHS`."),
         attribute(
@@ -64,9 +67,9 @@ pub fn schema() -> Block {
             "How long a change may take to be in force. The default is `5m`.",
         ),
     ])
-    .with(IGNORED.map(|it| {
+    .with(IGNORED.map(|name| {
         attribute(
-            it,
+            name,
             Type::List,
             Optional,
             "Patterns of the keys that an import leaves out. Others' keys are never drift.",
@@ -90,21 +93,25 @@ pub fn schema() -> Block {
 
 pub fn check(at: &At, notes: &mut Notes) {
     schema().check(at, notes);
-    for pattern in IGNORED.iter().flat_map(|it| at.get(it).items()) {
-        notes.require_text(&pattern, |it| RegexSet::new([it]).is_ok(), "Write a regular expression.");
+    for pattern in IGNORED.iter().flat_map(|name| at.get(name).items()) {
+        notes.require_text(
+            &pattern,
+            |pattern| RegexSet::new([pattern]).is_ok(),
+            "Write a regular expression.",
+        );
     }
     notes.require_text(
         &at.get("wait_timeout"),
-        |it| humantime::parse_duration(it).is_ok(),
+        |duration| humantime::parse_duration(duration).is_ok(),
         "Write a duration such as 90s or 10m.",
     );
-    let has_both = at.get("config_path").text().is_some_and(|it| !it.is_empty())
+    let has_both = at.get("config_path").text().is_some_and(|path| !path.is_empty())
         && !at.get("config_paths").items().is_empty();
     notes.require(!has_both, &at.get("config_paths"), "Give config_path or config_paths, and not both.");
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|it| !it.is_empty())
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 fn files(config: &Value) -> Vec<PathBuf> {
@@ -113,44 +120,44 @@ fn files(config: &Value) -> Vec<PathBuf> {
             .iter()
             .chain([&config["config_path"]])
             .map(text)
-            .filter(|it| !it.is_empty())
+            .filter(|path| !path.is_empty())
             .map(PathBuf::from),
     );
     let paths = match (given.is_empty(), variable("KUBE_CONFIG_PATH"), variable("KUBE_CONFIG_PATHS")) {
         (true, Some(one), _) => vec![one.into()],
         (true, None, Some(all)) => {
-            std::env::split_paths(&all).filter(|it| !it.as_os_str().is_empty()).collect()
+            std::env::split_paths(&all).filter(|path| !path.as_os_str().is_empty()).collect()
         }
         _ => given,
     };
-    let at_home = |path: &PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
-    paths.into_iter().map(|it| at_home(&it).unwrap_or(it)).collect()
+    let expand_tilde = |path: &PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
+    paths.into_iter().map(|path| expand_tilde(&path).unwrap_or(path)).collect()
 }
 
 fn connection(config: &Value) -> Result<Connection> {
     let get = |name: &str| {
-        let given = config[name].as_str().filter(|it| !it.is_empty()).map(String::from);
-        given.or_else(|| variable(TEXTS.iter().find(|it| it[0] == name)?[1]))
+        let given = config[name].as_str().filter(|value| !value.is_empty()).map(String::from);
+        given.or_else(|| variable(TEXTS.iter().find(|[argument, ..]| *argument == name)?[1]))
     };
     let pem = |name: &str| match get(name) {
-        Some(it) if !it.contains("-----BEGIN") => {
+        Some(text) if !text.contains("-----BEGIN") => {
             bail!("{name} is not PEM text; use file() for a path, or base64decode()")
         }
-        given => Ok(given.map(|it| BASE64_STANDARD.encode(it))),
+        given => Ok(given.map(|text| BASE64_STANDARD.encode(text))),
     };
     let insecure = match (
         config["insecure"].as_bool(),
-        variable("KUBE_INSECURE").map(|it| it.to_lowercase()).as_deref(),
+        variable("KUBE_INSECURE").map(|value| value.to_lowercase()).as_deref(),
     ) {
         (Some(given), _) => given,
         (_, None | Some("false" | "f" | "0")) => false,
         (_, Some("true" | "t" | "1")) => true,
         _ => bail!("KUBE_INSECURE is neither true nor false; correct it"),
     };
-    let exec = config["exec"].get(0).map(|it| {
-        let variables = it["env"].as_object().into_iter().flatten().filter(|it| it.1.is_string());
+    let exec = config["exec"].get(0).map(|exec| {
+        let variables = exec["env"].as_object().into_iter().flatten().filter(|(_, value)| value.is_string());
         let env = Vec::from_iter(variables.map(|(name, value)| json!({"name": name, "value": value})));
-        json!({"apiVersion": it["api_version"], "command": it["command"], "args": it["args"], "env": env, "interactiveMode": "Never"})
+        json!({"apiVersion": exec["api_version"], "command": exec["command"], "args": exec["args"], "env": env, "interactiveMode": "Never"})
     });
     let explicit = Explicit {
         files: files(config),
@@ -191,7 +198,7 @@ pub async fn connect(config: &Value) -> Result<Cluster> {
         }
         opened => opened?,
     };
-    let [labels, annotations] = IGNORED.map(|it| RegexSet::new(items(&config[it]).iter().map(text)));
+    let [labels, annotations] = IGNORED.map(|name| RegexSet::new(items(&config[name]).iter().map(text)));
     let timeout =
         config["wait_timeout"].as_str().map_or(Ok(Duration::from_secs(300)), humantime::parse_duration)?;
     Ok(Cluster { client, ignored: [labels?, annotations?], timeout, is_stopped: false.into() })

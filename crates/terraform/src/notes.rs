@@ -48,7 +48,7 @@ impl<'a> At<'a> {
 
     pub fn entries(&self) -> Vec<(&'a str, Self)> {
         let all = self.value.as_object().into_iter().flatten();
-        all.map(|(key, it)| (&**key, self.part(Selector::ElementKeyString(key.clone()), it))).collect()
+        all.map(|(key, value)| (&**key, self.part(Selector::ElementKeyString(key.clone()), value))).collect()
     }
 
     pub fn is_unknown(&self) -> bool {
@@ -62,16 +62,16 @@ impl<'a> At<'a> {
 
     /// Unless it is null or unknown.
     pub fn text(&self) -> Option<&'a str> {
-        self.value.as_str().filter(|it| *it != UNKNOWN)
+        self.value.as_str().filter(|text| *text != UNKNOWN)
     }
 
     pub fn path(&self) -> AttributePath {
-        AttributePath { steps: self.steps.iter().map(|it| Step { selector: Some(it.clone()) }).collect() }
+        AttributePath { steps: self.steps.iter().map(|step| Step { selector: Some(step.clone()) }).collect() }
     }
 
     /// `spec[0].ingress[1]`, as Terraform can show no line for what a dynamic block has made.
     fn name(&self) -> String {
-        let each = self.steps.iter().map(|it| match it {
+        let each = self.steps.iter().map(|step| match step {
             Selector::AttributeName(name) => format!(".{name}"),
             Selector::ElementKeyString(key) => format!("[{key:?}]"),
             Selector::ElementKeyInt(at) => format!("[{at}]"),
@@ -103,11 +103,15 @@ impl Notes {
     }
 
     pub fn require_one_of(&mut self, at: &At, choices: &[&str]) {
-        self.require_text(at, |it| choices.contains(&it), &format!("Write one of {}.", choices.join(", ")));
+        self.require_text(
+            at,
+            |text| choices.contains(&text),
+            &format!("Write one of {}.", choices.join(", ")),
+        );
     }
 
     pub fn warn(&mut self, at: Option<&At>, summary: &str, detail: impl std::fmt::Display) {
-        let place = at.map(|it| it.name() + ": ").unwrap_or_default();
+        let place = at.map(|at| at.name() + ": ").unwrap_or_default();
         self.add(Severity::Warning, at, summary.into(), format!("{place}{detail}"));
     }
 
@@ -116,6 +120,6 @@ impl Notes {
     }
 
     pub fn has_error(&self) -> bool {
-        self.0.iter().any(|it| it.severity() == Severity::Error)
+        self.0.iter().any(|note| note.severity() == Severity::Error)
     }
 }

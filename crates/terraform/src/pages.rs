@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::schema::{Attribute, Block, Count, Need, Type};
 use crate::{config, data, resources};
 
-fn row(it: &Attribute) -> String {
-    let of = match it.of {
+fn row(attribute: &Attribute) -> String {
+    let of = match attribute.of {
         Type::Text | Type::Port => "string",
         Type::Number => "number",
         Type::Bool => "bool",
@@ -15,36 +15,37 @@ fn row(it: &Attribute) -> String {
         Type::Map => "map of strings",
         Type::Rows(_) => "list of objects",
     };
-    let need = match &it.need {
+    let need = match &attribute.need {
         Need::Required => "required".into(),
-        Need::Default(default) if *default != it.of.empty() => format!("default `{default}`"),
-        Need::Optional | Need::Default(_) | Need::Derived if it.name != "id" => "optional".into(),
+        Need::Default(default) if *default != attribute.of.empty() => format!("default `{default}`"),
+        Need::Optional | Need::Default(_) | Need::Derived if attribute.name != "id" => "optional".into(),
         _ => "read-only".into(),
     };
-    let marks = [(it.is_sensitive, ", sensitive"), (it.replaces, ", a change replaces the object")];
+    let marks =
+        [(attribute.is_sensitive, ", sensitive"), (attribute.replaces, ", a change replaces the object")];
     format!(
         "- `{}` ({of}, {need}{}) {}\n",
-        it.name,
-        String::from_iter(marks.iter().filter(|it| it.0).map(|it| it.1)),
-        it.doc
+        attribute.name,
+        String::from_iter(marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark)),
+        attribute.doc
     )
 }
 
 /// Blocks of one name have the same fields, and share a section.
 fn sections<'a>(block: &'a Block, seen: &mut Vec<&'a str>) -> String {
     let mut text = String::from_iter(block.attributes.iter().map(row));
-    for it in &block.blocks {
-        let count = match it.count {
+    for nested in &block.blocks {
+        let count = match nested.count {
             Count::One => "exactly one",
             Count::Optional => "at most one",
             Count::Many | Count::Spread => "any number",
         };
-        text += &format!("- [`{0}`](#{0}) (block, {count}) {1}\n", it.name, it.doc);
+        text += &format!("- [`{0}`](#{0}) (block, {count}) {1}\n", nested.name, nested.doc);
     }
-    for it in &block.blocks {
-        if !seen.contains(&it.name) {
-            seen.push(it.name);
-            text += &format!("\n### {}\n\n{}", it.name, sections(it, seen));
+    for nested in &block.blocks {
+        if !seen.contains(&nested.name) {
+            seen.push(nested.name);
+            text += &format!("\n### {}\n\n{}", nested.name, sections(nested, seen));
         }
     }
     text
@@ -52,7 +53,7 @@ fn sections<'a>(block: &'a Block, seen: &mut Vec<&'a str>) -> String {
 
 fn page(block: &Block, role: &str, example: Option<String>) -> String {
     let example =
-        example.map(|it| format!("## Example Usage\n\n```terraform\n{it}\n```\n\n")).unwrap_or_default();
+        example.map(|hcl| format!("## Example Usage\n\n```terraform\n{hcl}\n```\n\n")).unwrap_or_default();
     let (Block { name, doc, .. }, fields) = (block, sections(block, &mut Vec::new()));
     format!(
         "---\npage_title: \"{name} {role}\"\ndescription: |-\n  {doc}\n---\n\n# {name} ({role})\n\n{doc}\n\n{example}## Schema\n\n{fields}"
@@ -71,16 +72,16 @@ pub fn all(hcl: &str) -> BTreeMap<String, String> {
         "index.md".into(),
         page(&config::schema(), "Provider", example("provider \"pleach\"".into())),
     )]);
-    for it in resources::ALL.iter() {
+    for resource in resources::ALL.iter() {
         let (schema, fields) = (
-            it.schema(),
-            it.identified_by().iter().map(|(name, is_required)| {
+            resource.schema(),
+            resource.identified_by().iter().map(|(name, is_required)| {
                 format!("`{name}`{}", if *is_required { "" } else { " (optional)" })
             }),
         );
         let import = format!(
             "\n## Import\n\nBy the ID `{}`, or by an `identity` of {}.\n",
-            it.id_form(),
+            resource.id_form(),
             Vec::from_iter(fields).join(", ")
         );
         pages.insert(
@@ -88,7 +89,7 @@ pub fn all(hcl: &str) -> BTreeMap<String, String> {
             page(schema, "Resource", example(format!("resource \"{}\"", schema.name))) + &import,
         );
     }
-    for schema in data::ALL.map(|it| it.schema()) {
+    for schema in data::ALL.map(|source| source.schema()) {
         pages.insert(
             path("data-sources", &schema),
             page(&schema, "Data Source", example(format!("data \"{}\"", schema.name))),

@@ -21,8 +21,8 @@ pub fn has_unknown(value: &Value) -> bool {
 /// Gives each unknown part of `planned` its value in `actual`, and changes no other.
 pub fn fill(planned: &mut Value, actual: &Value) {
     match planned {
-        Value::Array(items) => items.iter_mut().enumerate().for_each(|(at, it)| fill(it, &actual[at])),
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, it)| fill(it, &actual[key])),
+        Value::Array(items) => items.iter_mut().enumerate().for_each(|(at, item)| fill(item, &actual[at])),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| fill(field, &actual[key])),
         _ if planned == UNKNOWN => *planned = actual.clone(),
         _ => {}
     }
@@ -53,7 +53,7 @@ impl Type {
             Self::Map => json!(["map", "string"]),
             Self::Rows(fields) => json!([
                 "list",
-                ["object", Map::from_iter(fields.iter().map(|(key, it)| (key.to_string(), it.as_json())))]
+                ["object", Map::from_iter(fields.iter().map(|(key, of)| (key.to_string(), of.as_json())))]
             ]),
         }
     }
@@ -160,18 +160,19 @@ impl Block {
         if !value.is_object() {
             return value.clone();
         }
-        let attributes =
-            self.attributes.iter().map(|it| (it.name, each(it, &value[it.name], &prior[it.name])));
+        let attributes = self.attributes.iter().map(|attribute| {
+            (attribute.name, each(attribute, &value[attribute.name], &prior[attribute.name]))
+        });
         let nested = |block: &Block| match &value[block.name] {
             Value::Null => json!([]),
             Value::Array(all) => all
                 .iter()
                 .enumerate()
-                .map(|(at, it)| block.rebuilt(it, &prior[block.name][at], each))
+                .map(|(at, item)| block.rebuilt(item, &prior[block.name][at], each))
                 .collect(),
             unknown => unknown.clone(),
         };
-        attributes.chain(self.blocks.iter().map(|it| (it.name, nested(it)))).collect()
+        attributes.chain(self.blocks.iter().map(|block| (block.name, nested(block)))).collect()
     }
 
     /// With every field of this schema and no other, and with the defaults.
@@ -196,44 +197,53 @@ impl Block {
     }
 
     pub fn expecting_write(&self, planned: &Value) -> Value {
-        self.rebuilt(planned, &Value::Null, &|it, given, _| {
-            if it.need == Need::Volatile { json!(UNKNOWN) } else { given.clone() }
+        self.rebuilt(planned, &Value::Null, &|attribute, given, _| {
+            if attribute.need == Need::Volatile { json!(UNKNOWN) } else { given.clone() }
         })
     }
 
     /// The attributes whose change takes a new object.
     pub fn replacing<'a>(&self, planned: &At<'a>, prior: &Value) -> Vec<At<'a>> {
-        let own = self.attributes.iter().filter(|it| it.replaces && planned.value[it.name] != prior[it.name]);
+        let own = self
+            .attributes
+            .iter()
+            .filter(|attribute| attribute.replaces && planned.value[attribute.name] != prior[attribute.name]);
         let within = |block: &Block| match planned.get(block.name) {
-            all if all.is_unknown() && block.attributes.iter().any(|it| it.replaces) => vec![all],
-            all => all.items().iter().flat_map(|it| block.replacing(it, &prior[block.name][0])).collect(),
+            all if all.is_unknown() && block.attributes.iter().any(|attribute| attribute.replaces) => {
+                vec![all]
+            }
+            all => all.items().iter().flat_map(|item| block.replacing(item, &prior[block.name][0])).collect(),
         };
-        own.map(|it| planned.get(it.name)).chain(self.blocks.iter().flat_map(within)).collect()
+        own.map(|attribute| planned.get(attribute.name)).chain(self.blocks.iter().flat_map(within)).collect()
     }
 
     /// What Terraform's types let through, or what it does not check of a dynamic block.
     pub fn check(&self, at: &At, notes: &mut Notes) {
-        for (attribute, at) in
-            self.attributes.iter().map(|it| (it, at.get(it.name))).filter(|it| !it.1.is_unknown())
+        for (attribute, at) in self
+            .attributes
+            .iter()
+            .map(|attribute| (attribute, at.get(attribute.name)))
+            .filter(|(_, at)| !at.is_unknown())
         {
             match attribute.of {
                 _ if at.value.is_null() => {
                     notes.require(attribute.need != Need::Required, &at, "It is required; give it a value.")
                 }
                 Type::Number => notes.require(
-                    at.value.as_i64().is_some_and(|it| i32::try_from(it).is_ok()),
+                    at.value.as_i64().is_some_and(|number| i32::try_from(number).is_ok()),
                     &at,
                     "Write a whole number that fits in 32 bits.",
                 ),
                 Type::List | Type::Set => notes.require(
-                    at.items().iter().all(|it| !it.value.is_null()),
+                    at.items().iter().all(|item| !item.value.is_null()),
                     &at,
                     "It holds a null; leave that out, as with compact().",
                 ),
                 _ => {}
             }
         }
-        for (block, at) in self.blocks.iter().map(|it| (it, at.get(it.name))).filter(|it| !it.1.is_unknown())
+        for (block, at) in
+            self.blocks.iter().map(|block| (block, at.get(block.name))).filter(|(_, at)| !at.is_unknown())
         {
             let all = at.items();
             notes.require(all.len() < 2 || !block.count.is_single(), &at, "Give this block only once.");
@@ -242,7 +252,7 @@ impl Block {
                 &at,
                 "This block is required; add it.",
             );
-            all.iter().filter(|it| !it.is_unknown()).for_each(|it| block.check(it, notes));
+            all.iter().filter(|item| !item.is_unknown()).for_each(|item| block.check(item, notes));
         }
     }
 }

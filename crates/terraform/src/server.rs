@@ -31,7 +31,7 @@ impl GrpcController for Controller {
 }
 
 /// Only this user can enter it, which is what keeps others out: ring cannot verify the client's P-521 certificate.
-fn private_folder() -> Result<tempfile::TempDir> {
+fn private_directory() -> Result<tempfile::TempDir> {
     // A socket's path may have about 100 bytes.
     let base = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, Into::into);
     let base = if base.as_os_str().len() > 70 { "/tmp".into() } else { base };
@@ -50,7 +50,7 @@ async fn serve() -> Result<()> {
     );
     // Ctrl-C reaches the whole group, and Terraform then says itself when to stop.
     let (_ignored, parent) = (signal(SignalKind::interrupt())?, parent_id());
-    let (folder, mut server, mut certificate) = (private_folder()?, Server::builder(), String::new());
+    let (folder, mut server, mut certificate) = (private_directory()?, Server::builder(), String::new());
     let socket = folder.path().join("socket");
     let listener = UnixListener::bind(&socket)?;
     pleach_client::crypto();
@@ -65,8 +65,9 @@ async fn serve() -> Result<()> {
     writeln!(std::io::stdout(), "1|6|unix|{}|grpc|{certificate}", socket.display())?;
 
     let asked_to_end = Arc::new(Notify::new());
-    let incoming =
-        futures::stream::poll_fn(|context| listener.poll_accept(context).map(|it| Some(it.map(|it| it.0))));
+    let incoming = futures::stream::poll_fn(|context| {
+        listener.poll_accept(context).map(|accepted| Some(accepted.map(|connection| connection.0)))
+    });
     let serving = server
         .add_service(ProviderServer::new(Service::default()).max_decoding_message_size(256 << 20))
         .add_service(GrpcControllerServer::new(Controller(asked_to_end.clone())))
@@ -87,7 +88,7 @@ async fn serve() -> Result<()> {
 
 pub fn main() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    match runtime.map_err(Into::into).and_then(|it| it.block_on(serve())) {
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "error: {error:#}");

@@ -31,12 +31,12 @@ const CAPABILITIES: ServerCapabilities = ServerCapabilities {
 };
 
 fn resource(name: &str) -> Result<&'static dyn Resource, Status> {
-    let found = resources::ALL.iter().find(|it| it.schema().name == name);
-    found.map(|it| &**it).ok_or_else(|| Status::not_found(format!("there is no resource {name}")))
+    let found = resources::ALL.iter().find(|resource| resource.schema().name == name);
+    found.map(|resource| &**resource).ok_or_else(|| Status::not_found(format!("there is no resource {name}")))
 }
 
 fn source(name: &str) -> Result<&'static dyn data::Source, Status> {
-    let found = data::ALL.into_iter().find(|it| it.schema().name == name);
+    let found = data::ALL.into_iter().find(|source| source.schema().name == name);
     found.ok_or_else(|| Status::not_found(format!("there is no data source {name}")))
 }
 
@@ -86,11 +86,11 @@ impl provider_server::Provider for Service {
             server_capabilities: Some(CAPABILITIES),
             resources: resources::ALL
                 .iter()
-                .map(|it| get_metadata::ResourceMetadata { type_name: it.schema().name.into() })
+                .map(|resource| get_metadata::ResourceMetadata { type_name: resource.schema().name.into() })
                 .collect(),
             data_sources: data::ALL
                 .iter()
-                .map(|it| get_metadata::DataSourceMetadata { type_name: it.schema().name.into() })
+                .map(|source| get_metadata::DataSourceMetadata { type_name: source.schema().name.into() })
                 .collect(),
             ..Default::default()
         }))
@@ -104,11 +104,11 @@ impl provider_server::Provider for Service {
             provider: Some(wire::schema(&config::schema())),
             resource_schemas: resources::ALL
                 .iter()
-                .map(|it| (it.schema().name.into(), wire::schema(it.schema())))
+                .map(|resource| (resource.schema().name.into(), wire::schema(resource.schema())))
                 .collect(),
             data_source_schemas: data::ALL
                 .iter()
-                .map(|it| (it.schema().name.into(), wire::schema(&it.schema())))
+                .map(|source| (source.schema().name.into(), wire::schema(&source.schema())))
                 .collect(),
             server_capabilities: Some(CAPABILITIES),
             ..Default::default()
@@ -126,9 +126,9 @@ impl provider_server::Provider for Service {
             optional_for_import: !is_required,
             description: String::new(),
         };
-        let each = resources::ALL.iter().map(|it| {
-            let identity_attributes = it.identified_by().iter().map(attribute).collect();
-            (it.schema().name.into(), ResourceIdentitySchema { version: VERSION, identity_attributes })
+        let each = resources::ALL.iter().map(|resource| {
+            let identity_attributes = resource.identified_by().iter().map(attribute).collect();
+            (resource.schema().name.into(), ResourceIdentitySchema { version: VERSION, identity_attributes })
         });
         Ok(Response::new(get_resource_identity_schemas::Response {
             identity_schemas: each.collect(),
@@ -178,7 +178,7 @@ impl provider_server::Provider for Service {
         let upgraded_state = state
             .map_err(|error| notes.fail("Cannot read the state", error))
             .ok()
-            .and_then(|it| encode(&schema.conform(&it)));
+            .and_then(|state| encode(&schema.conform(&state)));
         Ok(Response::new(upgrade_resource_state::Response { upgraded_state, diagnostics: notes.0 }))
     }
 
@@ -189,7 +189,8 @@ impl provider_server::Provider for Service {
         let (request, mut notes) = (request.into_inner(), Notes::default());
         let read = stored(request.raw_identity, request.version)
             .map_err(|error| notes.fail("Cannot read the identity", error));
-        let upgraded_identity = read.ok().map(|it| ResourceIdentityData { identity_data: encode(&it) });
+        let upgraded_identity =
+            read.ok().map(|identity| ResourceIdentityData { identity_data: encode(&identity) });
         Ok(Response::new(upgrade_resource_identity::Response { upgraded_identity, diagnostics: notes.0 }))
     }
 
@@ -310,8 +311,10 @@ impl provider_server::Provider for Service {
         request: Request<import_resource_state::Request>,
     ) -> Reply<import_resource_state::Response> {
         let (request, mut job, mut imported_resources) = (request.into_inner(), Job::default(), Vec::new());
-        let (resource, given) =
-            (resource(&request.type_name)?, decode(request.identity.and_then(|it| it.identity_data))?);
+        let (resource, given) = (
+            resource(&request.type_name)?,
+            decode(request.identity.and_then(|identity| identity.identity_data))?,
+        );
         match self.import(resource, &request.id, given, &mut job).await {
             Ok(()) => imported_resources.push(import_resource_state::ImportedResource {
                 state: encode(&job.state),
@@ -337,7 +340,7 @@ impl provider_server::Provider for Service {
             resource(&request.target_type_name)?,
             stored(request.source_state, request.source_schema_version),
         );
-        let moved = old.and_then(|it| resource.moved(&request.source_type_name, &it).context("Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import others."));
+        let moved = old.and_then(|state| resource.moved(&request.source_type_name, &state).context("Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import others."));
         let Job { state, private, .. } = moved
             .map_err(|error| notes.fail(format!("Cannot move from {}", request.source_type_name), error))
             .unwrap_or_default();
@@ -382,7 +385,7 @@ impl provider_server::Provider for Service {
     }
 
     async fn stop_provider(&self, _: Request<stop_provider::Request>) -> Reply<stop_provider::Response> {
-        self.cluster.get().into_iter().for_each(|it| it.is_stopped.store(true, Ordering::Relaxed));
+        self.cluster.get().into_iter().for_each(|cluster| cluster.is_stopped.store(true, Ordering::Relaxed));
         Ok(Response::new(Default::default()))
     }
 }

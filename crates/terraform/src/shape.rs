@@ -38,10 +38,13 @@ impl Attribute {
     }
 
     fn received(&self, value: &Value) -> Value {
-        let as_text = |it: &Value| if it.is_number() { json!(it.to_string()) } else { it.clone() };
+        let as_text =
+            |value: &Value| if value.is_number() { json!(value.to_string()) } else { value.clone() };
         match (&self.of, value) {
             (Type::Port, _) => as_text(value),
-            (Type::Map, Value::Object(fields)) => fields.iter().map(|(key, it)| (key, as_text(it))).collect(),
+            (Type::Map, Value::Object(fields)) => {
+                fields.iter().map(|(key, field)| (key, as_text(field))).collect()
+            }
             _ => value.clone(),
         }
     }
@@ -50,22 +53,26 @@ impl Attribute {
 impl Block {
     /// One, unless it has a block that is spread.
     fn objects(&self, value: &Value) -> Vec<Value> {
-        let mut fields = Map::from_iter(
-            self.attributes.iter().filter_map(|it| Some((camel(it.name), it.sent(&value[it.name])?))),
-        );
+        let mut fields =
+            Map::from_iter(self.attributes.iter().filter_map(|attribute| {
+                Some((camel(attribute.name), attribute.sent(&value[attribute.name])?))
+            }));
         let mut spread = Vec::new();
         for block in &self.blocks {
-            let mut all = Vec::from_iter(items(&value[block.name]).iter().flat_map(|it| block.objects(it)));
+            let mut all =
+                Vec::from_iter(items(&value[block.name]).iter().flat_map(|item| block.objects(item)));
             match block.count {
                 _ if all.is_empty() => {}
-                Count::Spread => spread.extend(all.into_iter().map(|it| (camel(block.name), it))),
+                Count::Spread => spread.extend(all.into_iter().map(|object| (camel(block.name), object))),
                 Count::Many => drop(fields.insert(camel(block.name), all.into())),
                 Count::One | Count::Optional => drop(fields.insert(camel(block.name), all.swap_remove(0))),
             }
         }
         match spread.is_empty() {
             true => vec![fields.into()],
-            false => spread.into_iter().map(|it| fields.clone().into_iter().chain([it]).collect()).collect(),
+            false => {
+                spread.into_iter().map(|field| fields.clone().into_iter().chain([field]).collect()).collect()
+            }
         }
     }
 
@@ -75,12 +82,15 @@ impl Block {
     }
 
     pub fn of_object(&self, object: &Value) -> Value {
-        let attributes = self.attributes.iter().map(|it| (it.name, it.received(&object[camel(it.name)])));
+        let attributes = self
+            .attributes
+            .iter()
+            .map(|attribute| (attribute.name, attribute.received(&object[camel(attribute.name)])));
         let nested = |block: &Block| match &object[camel(block.name)] {
             Value::Null if block.count != Count::One => json!([]),
-            Value::Array(all) => all.iter().map(|it| block.of_object(it)).collect(),
+            Value::Array(all) => all.iter().map(|item| block.of_object(item)).collect(),
             one => json!([block.of_object(one)]),
         };
-        self.conform(&attributes.chain(self.blocks.iter().map(|it| (it.name, nested(it)))).collect())
+        self.conform(&attributes.chain(self.blocks.iter().map(|block| (block.name, nested(block)))).collect())
     }
 }

@@ -17,26 +17,26 @@ use crate::cache::Cache;
 use crate::items::reduce;
 
 /// More bindings than this are read in one list.
-const SINGLY: usize = 32;
+const MAX_SINGLE_READS: usize = 32;
 
 type Digest = [u8; 32];
 
 /// A tenant chooses how many subjects a binding has, so only their hashes are kept, in order.
-struct Known {
+struct BindingSummary {
     role: Place,
     subjects: Box<[u64]>,
 }
 
 #[derive(Default)]
 pub struct Grants {
-    known: tokio::sync::Mutex<HashMap<Digest, Known>>,
+    known: tokio::sync::Mutex<HashMap<Digest, BindingSummary>>,
     hasher: RandomState,
 }
 
 fn indexed(index: &Index) -> impl Iterator<Item = (&Name, &Name, &Digest)> {
     index.shelves().get(&*kind::ROLE_BINDINGS).into_iter().flat_map(|shelf| {
-        shelf.namespaces().flat_map(|it| {
-            shelf.in_namespace(it).map(move |(name, entry)| (it, name, &entry.digests.content))
+        shelf.namespaces().flat_map(|namespace| {
+            shelf.in_namespace(namespace).map(move |(name, entry)| (namespace, name, &entry.digests.content))
         })
     })
 }
@@ -44,7 +44,7 @@ fn indexed(index: &Index) -> impl Iterator<Item = (&Name, &Name, &Digest)> {
 async fn refresh(
     cache: &Cache,
     hasher: &RandomState,
-    known: &mut HashMap<Digest, Known>,
+    known: &mut HashMap<Digest, BindingSummary>,
 ) -> Result<(), Error> {
     let (client, kind) = (&cache.client, &*kind::ROLE_BINDINGS);
     let mut wanted: HashMap<_, _> = indexed(&cache.index())
@@ -54,10 +54,13 @@ async fn refresh(
     let mut learn = |item: Item| {
         let Binding { role, written, .. } = Binding::of(&item.object);
         let subjects =
-            BTreeSet::from_iter(written.iter().map(|it| hasher.hash_one(it))).into_iter().collect();
-        known.insert(reduce(&cache.settings, kind, item, false).digests.content, Known { role, subjects });
+            BTreeSet::from_iter(written.iter().map(|subject| hasher.hash_one(subject))).into_iter().collect();
+        known.insert(
+            reduce(&cache.settings, kind, item, false).digests.content,
+            BindingSummary { role, subjects },
+        );
     };
-    if wanted.len() > SINGLY {
+    if wanted.len() > MAX_SINGLE_READS {
         return client.list_with(&Path::of(kind, None), learn).await.map(drop);
     }
     let paths =
@@ -74,23 +77,25 @@ impl Grants {
     /// A binding whose role does not exist gives nothing, and does not count.
     pub async fn usable(&self, cache: &Cache, user: &User) -> Result<BTreeSet<Name>, Error> {
         let own = Subject::user(&user.username);
-        let identities = user.groups.iter().map(|it| Subject::group(it)).chain([own.clone()]);
-        let identities = Vec::from_iter(identities.map(|it| self.hasher.hash_one(it)));
-        let at_home = self.hasher.hash_one(Subject::account("", &own.name));
+        let identities = user.groups.iter().map(|group| Subject::group(group)).chain([own.clone()]);
+        let identities = Vec::from_iter(identities.map(|subject| self.hasher.hash_one(subject)));
+        let local_account = self.hasher.hash_one(Subject::account("", &own.name));
         let (mut usable, mut by_cluster_role) = (BTreeSet::new(), BTreeMap::<Name, Vec<Name>>::new());
         {
             let mut known = self.known.lock().await;
             refresh(cache, &self.hasher, &mut known).await?;
             let index = cache.index();
             for (namespace, _, digest) in indexed(&index) {
-                let is_home = own.namespace == **namespace;
-                let names_user = |it: &&Known| {
+                let is_own_namespace = own.namespace == **namespace;
+                let names_user = |binding: &&BindingSummary| {
                     identities
                         .iter()
-                        .chain(is_home.then_some(&at_home))
-                        .any(|one| it.subjects.binary_search(one).is_ok())
+                        .chain(is_own_namespace.then_some(&local_account))
+                        .any(|one| binding.subjects.binary_search(one).is_ok())
                 };
-                let Some(Known { role, .. }) = known.get(digest).filter(names_user) else { continue };
+                let Some(BindingSummary { role, .. }) = known.get(digest).filter(names_user) else {
+                    continue;
+                };
                 let local = ObjectKey {
                     kind: kind::ROLES.clone(),
                     namespace: namespace.clone(),

@@ -34,9 +34,9 @@ async fn crds(cache: Arc<Cache>, changed: Arc<Notify>) {
             Seen::Lost(error) => return cache.log.warn(&format!("cannot watch CRDs: {error}")),
         }
         let all = kind::tree_kinds().into_iter().chain([&*kind::QUOTAS]).chain(kind::policy_kinds());
-        let going: BTreeSet<Kind> =
+        let unavailable: BTreeSet<Kind> =
             all.filter(|kind| !serving.contains(kind.to_string().as_str())).cloned().collect();
-        for kind in &going {
+        for kind in &unavailable {
             let frozen = match () {
                 () if *kind == *kind::QUOTAS => "quotas",
                 () if kind::policy_kinds().contains(&kind) => "tenancy policies",
@@ -46,7 +46,7 @@ async fn crds(cache: Arc<Cache>, changed: Arc<Notify>) {
                 "the CRD {kind} is absent or being deleted; {frozen} are frozen until `pleach install`"
             ));
         }
-        cache.observe(Event::CrdsGoing(going));
+        cache.observe(Event::CrdsGoing(unavailable));
         changed.notify_one();
     };
     cache.client.follow(&Path::of(&kind::CRDS, None).metadata_only(), state, emit).await;
@@ -72,13 +72,13 @@ async fn discover(cache: Arc<Cache>, crds_changed: Arc<Notify>) {
         // A CRD is announced a moment before discovery lists it, so the pause starts short.
         let longest = Duration::from_secs(if failed || !bad.is_empty() { 10 } else { 300 });
         pause = (pause * 4).clamp(Duration::from_secs(1), longest);
-        let news = async {
+        let changed = async {
             tokio::select! {
                 () = crds_changed.notified() => {}
                 _ = changes.wait_for(|()| unresolved() != bad) => {}
             }
         };
-        if timeout(pause, news).await.is_ok() {
+        if timeout(pause, changed).await.is_ok() {
             pause = Duration::ZERO;
             sleep(Duration::from_millis(100)).await;
         }

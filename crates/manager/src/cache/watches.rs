@@ -29,7 +29,7 @@ const POLICIES_STAY: &str = "what is in force stays";
 
 pub(super) fn start(cache: &Arc<Cache>, tasks: &mut Tasks) {
     // The index gets the time before any policy, so that an expired exception never counts.
-    tell_time(cache);
+    observe_time(cache);
     tasks.spawn("clock", clock(cache.clone()));
     let all = |kind: &Kind, consequence| built_in(cache.clone(), kind.clone(), None, consequence);
     let only = |kind: &Kind, name| built_in(cache.clone(), kind.clone(), Some(name), OBJECTS_STAY);
@@ -49,14 +49,14 @@ pub(super) fn start(cache: &Arc<Cache>, tasks: &mut Tasks) {
     }
 }
 
-fn tell_time(cache: &Cache) {
+fn observe_time(cache: &Cache) {
     cache.observe(Event::Clock(jiff::Timestamp::now().as_second()));
 }
 
 async fn clock(cache: Arc<Cache>) {
     loop {
         sleep(Duration::from_secs(1)).await;
-        tell_time(&cache);
+        observe_time(&cache);
     }
 }
 

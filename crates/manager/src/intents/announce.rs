@@ -18,7 +18,7 @@ use crate::reads;
 use crate::sync::lock;
 
 /// How long a request waits for others. By then the leader has fenced one that was admitted and then failed.
-const PATIENCE: Duration = Duration::from_secs(7);
+const MAX_WAIT: Duration = Duration::from_secs(7);
 const POLL: Duration = Duration::from_millis(20);
 
 struct Queued {
@@ -47,7 +47,7 @@ impl Announcer {
     }
 
     pub(super) async fn write_batches(self: Arc<Self>) {
-        let client = self.cache.client.with_timeout(PATIENCE);
+        let client = self.cache.client.with_timeout(MAX_WAIT);
         loop {
             self.wake.notified().await;
             let batch = std::mem::take(&mut *lock(&self.queue));
@@ -83,7 +83,7 @@ impl Drop for Ticket<'_> {
 
 impl<'a> Ticket<'a> {
     pub fn new(announcer: &'a Announcer) -> Self {
-        Self { announcer, id: None, deadline: Instant::now() + PATIENCE }
+        Self { announcer, id: None, deadline: Instant::now() + MAX_WAIT }
     }
 
     /// Leaves the entry to the leader, because the request has been admitted.

@@ -17,7 +17,7 @@ use crate::log_throttle::LogThrottle;
 use crate::reads;
 
 /// Does the chore that is due for the entry `id`, and returns the change to the list that follows.
-async fn attend(cache: &Cache, id: &Name, age: Duration) -> Result<Option<ListEdit>, Error> {
+async fn tidy_entry(cache: &Cache, id: &Name, age: Duration) -> Result<Option<ListEdit>, Error> {
     let due = || {
         let index = cache.index();
         tidy(&index, index.intents().entries.get(id)?, age)
@@ -38,7 +38,7 @@ async fn attend(cache: &Cache, id: &Name, age: Duration) -> Result<Option<ListEd
 
 pub(super) async fn run(cache: Arc<Cache>, leadership: Arc<Leadership>) {
     let log = LogThrottle::default();
-    let complain = |error: &Error| log.warn(&format!("cannot tidy the ConfigMap {}: {error}", names::MOVES));
+    let warn = |error: &Error| log.warn(&format!("cannot tidy the ConfigMap {}: {error}", names::MOVES));
     let mut first_seen = HashMap::<Name, Instant>::new();
     loop {
         let ids = Vec::from_iter(cache.index().intents().entries.keys().cloned());
@@ -48,13 +48,13 @@ pub(super) async fn run(cache: Arc<Cache>, leadership: Arc<Leadership>) {
             let attended = stream::iter(first_seen.clone()).map(|(id, since)| {
                 let cache = &cache;
                 async move {
-                    Some(attend(cache, &id, since.elapsed()).await.inspect_err(complain).ok()??.patch(&id))
+                    Some(tidy_entry(cache, &id, since.elapsed()).await.inspect_err(warn).ok()??.patch(&id))
                 }
             });
             let patches: Vec<_> = attended.buffer_unordered(8).collect().await;
             let data = serde_json::Map::from_iter(patches.into_iter().flatten().flatten());
             if !data.is_empty() {
-                _ = super::write(&cache.client, data).await.inspect_err(complain);
+                _ = super::write(&cache.client, data).await.inspect_err(warn);
             }
         }
         sleep(Duration::from_millis(200)).await;

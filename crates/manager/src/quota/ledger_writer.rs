@@ -13,7 +13,7 @@ use pleach_core::{Name, generated, kind};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use super::{CATCH_UP, CHARGE_DEADLINE, QuotaAdmitter};
+use super::{CHARGE_DEADLINE, QuotaAdmitter, WATCH_CATCH_UP};
 
 pub struct Booking {
     pub ledger: Name,
@@ -58,11 +58,11 @@ async fn serve(admitter: &QuotaAdmitter, name: Name, mut batch: Vec<Booking>) ->
 }
 
 /// The counts from the server itself, if the watch does not reach what `ledger` has settled.
-async fn counts_behind(admitter: &QuotaAdmitter, ledger: &Ledger) -> Result<Option<Counts>, Error> {
+async fn live_counts_if_behind(admitter: &QuotaAdmitter, ledger: &Ledger) -> Result<Option<Counts>, Error> {
     let cache = &admitter.cache;
     let covered = |(): &()| ledger.is_covered_by(&cache.index().quotas().counts);
     if ledger.meta.is_some()
-        && timeout(CATCH_UP, cache.generated_quota_changes().wait_for(covered)).await.is_ok()
+        && timeout(WATCH_CATCH_UP, cache.generated_quota_changes().wait_for(covered)).await.is_ok()
     {
         return Ok(None);
     }
@@ -82,7 +82,7 @@ async fn book(
     let mut conflicts = 0;
     loop {
         let stored = admitter.ledgers.get(name);
-        let (mut ledger, live) = (stored.clone(), counts_behind(admitter, &stored).await?);
+        let (mut ledger, live) = (stored.clone(), live_counts_if_behind(admitter, &stored).await?);
         live.iter().for_each(|live| ledger.rebase_on(live));
         batch.retain(|booking| !booking.reply.is_closed());
         let verdicts = {

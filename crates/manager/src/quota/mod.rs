@@ -27,7 +27,7 @@ use crate::tasks::Tasks;
 /// The deadline for a charge. It is just under the API server's own, which on a timeout would let the request pass unless quotas are strict.
 pub const CHARGE_DEADLINE: Duration = Duration::from_millis(1500);
 /// How long a charge waits for the watches to catch up.
-const CATCH_UP: Duration = Duration::from_millis(250);
+const WATCH_CATCH_UP: Duration = Duration::from_millis(250);
 
 /// The ledgers as last seen. One that is out of date costs a second write, and nothing else.
 #[derive(Default)]
@@ -103,7 +103,7 @@ impl QuotaAdmitter {
         let emit = |seen| match seen {
             Seen::Listed(all) => {
                 *self.ledgers.lock() =
-                    Vec::into_iter(all).filter_map(|(name, it)| Some((name, it?))).collect()
+                    Vec::into_iter(all).filter_map(|(name, ledger)| Some((name, ledger?))).collect()
             }
             Seen::Changed((name, Some(ledger))) => self.ledgers.advance(&name, ledger),
             Seen::Changed((name, None)) => self.ledgers.set(&name, None),
@@ -123,8 +123,8 @@ impl QuotaAdmitter {
             match route {
                 Route::Ledger(name) => break name,
                 Route::Exempt => return Ok(()),
-                Route::Unclaimed if started.elapsed() > CATCH_UP => return Ok(()),
-                Route::Unknown if started.elapsed() > CATCH_UP => {
+                Route::Unclaimed if started.elapsed() > WATCH_CATCH_UP => return Ok(()),
+                Route::Unknown if started.elapsed() > WATCH_CATCH_UP => {
                     return Err(Denial::unavailable(
                         "the manager has not reconciled the quotas yet; try again in a moment",
                     ));

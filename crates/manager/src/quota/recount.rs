@@ -36,8 +36,8 @@ pub async fn run(admitter: Arc<QuotaAdmitter>) {
         // A count misses an object that has been charged and is not stored yet, so it waits for a quiet second.
         let is_due = |namespace: &Name, earlier: &mut Versions| {
             let index = admitter.cache.index();
-            let generated = index.quotas().counts.in_namespace(namespace).filter(|(_, it)| it.labelled);
-            let now: Versions = generated.map(|(name, it)| (name.clone(), it.version)).collect();
+            let generated = index.quotas().counts.in_namespace(namespace).filter(|(_, quota)| quota.labelled);
+            let now: Versions = generated.map(|(name, quota)| (name.clone(), quota.version)).collect();
             std::mem::replace(earlier, now) == *earlier
         };
         let due: Vec<_> = lock(&admitter.refusals.0).extract_if(.., is_due).collect();

@@ -18,7 +18,7 @@ use super::QuotaAdmitter;
 use crate::leadership::Leadership;
 
 /// A charge is stored within milliseconds of its admission, unless another webhook is slow.
-const AGE: Duration = Duration::from_secs(3);
+const FENCE_AFTER: Duration = Duration::from_secs(3);
 const FENCE: &str = "pleach.dev/fenced-at";
 
 pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
@@ -31,7 +31,7 @@ pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
             for (uid, reservation) in &ledger.reservations {
                 let key = (uid.clone(), reservation.version);
                 let seen = earlier.get(&key).copied().unwrap_or_else(Instant::now);
-                old.extend((seen.elapsed() >= AGE).then(|| uid.clone()));
+                old.extend((seen.elapsed() >= FENCE_AFTER).then(|| uid.clone()));
                 since.insert(key, seen);
             }
             if let Err(error) = sweep(&admitter, &name, ledger, &old).await

@@ -29,15 +29,15 @@ const BATCH: usize = 64;
 type Pending<T> = future::Shared<BoxFuture<'static, Result<Arc<T>, Error>>>;
 
 /// The version of each object of one kind, by namespace and name.
-type Census = HashMap<(Name, Name), Box<str>>;
+type VersionList = HashMap<(Name, Name), Box<str>>;
 
 #[derive(Default)]
 pub struct Confirmations {
     reads: Mutex<HashMap<Read, (Time, Pending<Reading>)>>,
-    censuses: Mutex<HashMap<Kind, (Time, Pending<Census>)>>,
+    version_lists: Mutex<HashMap<Kind, (Time, Pending<VersionList>)>>,
 }
 
-async fn take_census(client: Client, kind: Kind) -> Result<Arc<Census>, Error> {
+async fn list_versions(client: Client, kind: Kind) -> Result<Arc<VersionList>, Error> {
     let each = |item: Item| ((namespace_of(&item), name_of(&item)), Meta::of(&item.object).version);
     let (listed, _) = client.list_with(&Path::of(&kind, None).metadata_only(), each).await?;
     Ok(Arc::new(listed.into_iter().collect()))
@@ -45,8 +45,14 @@ async fn take_census(client: Client, kind: Kind) -> Result<Arc<Census>, Error> {
 
 impl Confirmations {
     /// A list that can confirm `job`, if there is one or it is worth making.
-    fn census(&self, cache: &Cache, client: &Client, job: &Job, kind: &Kind) -> Option<Pending<Census>> {
-        let mut known = lock(&self.censuses);
+    fn version_list(
+        &self,
+        cache: &Cache,
+        client: &Client,
+        job: &Job,
+        kind: &Kind,
+    ) -> Option<Pending<VersionList>> {
+        let mut known = lock(&self.version_lists);
         if let Some((_, pending)) = known.get(kind).filter(|(began, _)| job.takes_list(*began, cache.now()))
             && pending.peek().map_or(job.waits_for_lists(), Result::is_ok)
         {
@@ -57,7 +63,7 @@ impl Confirmations {
         if !job.waits_for_lists() || controller.queue().bulk_ready() < worthwhile {
             return None;
         }
-        let pending = take_census(client.clone(), kind.clone()).boxed().shared();
+        let pending = list_versions(client.clone(), kind.clone()).boxed().shared();
         known.insert(kind.clone(), (cache.now(), pending.clone()));
         Some(pending)
     }
@@ -71,9 +77,10 @@ impl Confirmations {
     ) -> Result<Arc<Reading>, Error> {
         if let Read::Version(key @ (Key::Namespace(_) | Key::Hierarchy(_) | Key::Anchor { .. })) = read
             && let (kind, namespace, name) = key.target()
-            && let Some(census) = self.census(cache, client, job, kind)
+            && let Some(version_list) = self.version_list(cache, client, job, kind)
         {
-            let version = census.await?.get(&(namespace.unwrap_or_default().into(), name.into())).cloned();
+            let version =
+                version_list.await?.get(&(namespace.unwrap_or_default().into(), name.into())).cloned();
             return Ok(Arc::new(Reading::Version(key.clone(), version)));
         }
         let pending = {
@@ -99,7 +106,7 @@ impl Confirmations {
         lock(&self.reads).retain(|_, (began, _)| now < *began + FRESH);
         if idle {
             lock(&self.reads).shrink_to_fit();
-            lock(&self.censuses).clear();
+            lock(&self.version_lists).clear();
         }
     }
 }

@@ -43,7 +43,7 @@ impl Writer {
         };
         let error = match written {
             Ok(outcome) => return outcome,
-            Err(error) if self.is_for_later(&error) => return Outcome::Stale,
+            Err(error) if self.should_requeue(&error) => return Outcome::Stale,
             Err(error) => without_secrets(error.to_string(), key, body),
         };
         let (from, to) = (&write.from, &key.namespace);
@@ -94,7 +94,7 @@ impl Writer {
         let has_finalizers =
             live.as_ref().is_some_and(|live| !items(&live["metadata"]["finalizers"]).is_empty());
         let may_delete = !has_finalizers || (!old.original && key.kind.needs_no_cleanup());
-        let needs_remaking = |error: &Error| may_delete && is_invalid(key, error);
+        let needs_recreating = |error: &Error| may_delete && is_invalid(key, error);
         let mut displacement = None;
         if let Some(live) = live.as_ref().filter(|_| old.original) {
             if Meta::of(live) != old.meta {
@@ -102,19 +102,19 @@ impl Writer {
             }
             // A replacement that a policy refuses must not leave a record at each of the object's versions.
             match self.client.replace(&path.clone().dry_run(), &replacement).await {
-                Err(error) if needs_remaking(&error) => {
+                Err(error) if needs_recreating(&error) => {
                     self.require_creatable(key, body).await?;
                     self.client.delete(&path.clone().dry_run(), Some(&old.meta)).await?;
                 }
                 tried => drop(tried?),
             }
-            match self.keep(key, live, &write.from).await {
+            match self.save_original(key, live, &write.from).await {
                 Ok(event) => displacement = Some(event),
                 Err(outcome) => return Ok(outcome),
             }
         }
         let outcome = match self.client.replace(&path, &replacement).await {
-            Err(error) if needs_remaking(&error) => self.remake(key, write, body, old).await,
+            Err(error) if needs_recreating(&error) => self.recreate(key, write, body, old).await,
             replaced => replaced.map(|new| self.stored(key, write, new)),
         };
         // Only now, so that nothing waits between the record and the write. With no answer, it may be done.
@@ -135,7 +135,7 @@ impl Writer {
     }
 
     /// Deletes what cannot be updated. The next decision creates it.
-    async fn remake(
+    async fn recreate(
         &self,
         key: &ObjectKey,
         write: &CopyWrite,
@@ -184,7 +184,7 @@ impl Writer {
     pub(super) async fn remove_copy(&self, key: &ObjectKey, meta: &Meta) -> Outcome {
         let error = match self.client.delete(&collection(key).join(&key.name), Some(meta)).await {
             Ok(()) => return Outcome::Wrote,
-            Err(error) if self.is_for_later(&error) => return Outcome::Stale,
+            Err(error) if self.should_requeue(&error) => return Outcome::Stale,
             Err(error) => error,
         };
         let from = match self.cache.index().entry(key).map(|entry| &entry.role) {

@@ -13,7 +13,12 @@ use super::Writer;
 impl Writer {
     /// Before each attempt to replace `live`, for a record made earlier may have been deleted.
     /// Gives the event to raise once it is replaced.
-    pub(super) async fn keep(&self, key: &ObjectKey, live: &Value, from: &str) -> Result<Warning, Outcome> {
+    pub(super) async fn save_original(
+        &self,
+        key: &ObjectKey,
+        live: &Value,
+        from: &str,
+    ) -> Result<Warning, Outcome> {
         let meta = Meta::of(live);
         let record = displaced::record(&key.kind, live, from);
         let records = Path::of(&kind::DISPLACED, Some(&key.namespace)).metadata_only();

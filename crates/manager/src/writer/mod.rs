@@ -33,8 +33,8 @@ use crate::metrics::Metrics;
 
 /// A new subnamespace takes several requests in a row, each as slow as the server is busy. So for
 /// this long after one of them, bulk copying keeps to this many writes at once.
-const YIELD: Duration = Duration::from_millis(100);
-const YIELDING: usize = 2;
+const BULK_SLOWDOWN: Duration = Duration::from_millis(100);
+const SLOWED_BULK_WRITES: usize = 2;
 
 pub struct Writer {
     cache: Arc<Cache>,
@@ -112,12 +112,15 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
                 if held.is_some() {
                     break;
                 }
-                let room =
-                    if cache.now() < yields_until { YIELDING } else { concurrency.get().div_ceil(4) * 3 };
+                let room = if cache.now() < yields_until {
+                    SLOWED_BULK_WRITES
+                } else {
+                    concurrency.get().div_ceil(4) * 3
+                };
                 let least = if bulk < room { Priority::Bulk } else { Priority::NewNamespace };
                 let Some(job) = controller.next(least, cache.now(), &time_of_day) else { break };
                 if job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. }) {
-                    yields_until = cache.now() + YIELD;
+                    yields_until = cache.now() + BULK_SLOWDOWN;
                 }
                 writer.client.take_turn();
                 let is_bulk = job.priority == Priority::Bulk;
@@ -146,7 +149,7 @@ fn object_path(key: &Key) -> Path {
 }
 
 impl Writer {
-    fn is_for_later(&self, error: &Error) -> bool {
+    fn should_requeue(&self, error: &Error) -> bool {
         if error.is_throttling() {
             self.log.warn("the API server turns requests away as too many, so writing waits");
         }
@@ -156,7 +159,7 @@ impl Writer {
     async fn work(&self, job: Job) {
         let measured = self.metrics.begin(&job.key);
         let outcome =
-            self.confirm_and_act(&job).await.unwrap_or_else(|error| match self.is_for_later(&error) {
+            self.confirm_and_act(&job).await.unwrap_or_else(|error| match self.should_requeue(&error) {
                 true => Outcome::Stale,
                 false => Outcome::Failed(error.to_string()),
             });

@@ -10,7 +10,7 @@ use pleach_core::{kind, names};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::{read_place, refused, set, unread};
+use super::{read_failed, read_namespace, refused, set};
 use crate::flags::duration;
 use crate::output::print;
 
@@ -48,7 +48,7 @@ pub async fn create(client: &Client, parent: &str, flags: Create) -> Result<Stri
     let mut pause = Duration::from_millis(20);
     loop {
         let status =
-            Anchor::of(&client.get(&path).await.map_err(|error| unread("the anchor", &error))?).status;
+            Anchor::of(&client.get(&path).await.map_err(|error| read_failed("the anchor", &error))?).status;
         if status.is_ready() {
             return Ok(format!("Subnamespace {child:?} is ready\n"));
         }
@@ -74,7 +74,7 @@ pub async fn delete(client: &Client, parent: &str, flags: Delete) -> Result<Stri
     if flags.allow_cascading_deletion {
         // A mistyped parent, or an anchor in Conflict, must not take the guard off someone else's tree.
         client.get(&path).await.map_err(failed)?;
-        if let Ok((namespace, hierarchy)) = read_place(client, child).await
+        if let Ok((namespace, hierarchy)) = read_namespace(client, child).await
             && namespace.subnamespace_of() == Some(parent)
             && !hierarchy.is_some_and(|hierarchy| hierarchy.spec.allow_cascading_deletion)
         {

@@ -9,7 +9,7 @@ use pleach_core::types::Mode;
 use pleach_core::{kind, names};
 use serde_json::json;
 
-use super::{Output, condition_line, explain, unread};
+use super::{Output, condition_line, explain, read_failed};
 use crate::output::render;
 use crate::retrying;
 
@@ -51,7 +51,7 @@ fn path() -> Path {
 }
 
 async fn read(client: &Client) -> Result<Config> {
-    Ok(Config::of(&client.get(&path()).await.map_err(|error| unread("the HNC configuration", &error))?))
+    Ok(Config::of(&client.get(&path()).await.map_err(|error| read_failed("the HNC configuration", &error))?))
 }
 
 fn describe(status: &ConfigStatus) -> String {

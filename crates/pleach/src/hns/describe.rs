@@ -11,7 +11,7 @@ use pleach_core::{kind, names};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Output, condition_line, require_place, unread};
+use super::{Output, condition_line, read_failed, require_namespace};
 use crate::output::{Table, age, render};
 
 #[derive(Args)]
@@ -79,12 +79,12 @@ fn latest(events: &[Value]) -> Vec<Event> {
 
 pub async fn run(client: &Client, flags: Flags) -> Result<String> {
     let name = flags.name;
-    let hierarchy = require_place(client, &name).await?.1.unwrap_or_default();
+    let hierarchy = require_namespace(client, &name).await?.1.unwrap_or_default();
     let anchors = Path::of(&kind::ANCHORS, Some(&name));
     let events =
         Path::of(&kind::EVENTS, Some(&name)).with("fieldSelector", format!("source={}", names::GROUP));
     let (anchors, events) = futures::try_join!(client.list(&anchors), client.list(&events))
-        .map_err(|error| unread(&format!("namespace {name}"), &error))?;
+        .map_err(|error| read_failed(&format!("namespace {name}"), &error))?;
 
     let state =
         |anchor: &Value| (text(&anchor["metadata"]["name"]).to_owned(), Anchor::of(anchor).status.status);

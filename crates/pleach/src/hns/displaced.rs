@@ -10,7 +10,7 @@ use pleach_core::{displaced, kind, server_fields};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Output, unread};
+use super::{Output, read_failed};
 use crate::output::{Table, age, render};
 
 #[derive(Args)]
@@ -68,24 +68,25 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
     }
     let path = Path::of(&kind::DISPLACED, (!flags.all_namespaces).then_some(namespace));
     let listed = client.list_with(&path, |item| Row::of(&item.object)).await;
-    let (rows, _) = listed.map_err(|error| unread("displaced objects", &error))?;
+    let (rows, _) = listed.map_err(|error| read_failed("displaced objects", &error))?;
     render(flags.output.output, &rows, |rows| {
-        let cells = |it: &Row| {
-            let object = format!("{}/{}", it.kind, it.name);
+        let cells = |row: &Row| {
+            let object = format!("{}/{}", row.kind, row.name);
             [
-                it.namespace.clone(),
-                it.record.clone(),
+                row.namespace.clone(),
+                row.record.clone(),
                 object,
-                it.source_namespace.clone(),
-                age(&it.displaced_at),
+                row.source_namespace.clone(),
+                age(&row.displaced_at),
             ]
         };
         let heading = ["NAMESPACE", "RECORD", "OBJECT", "REPLACED FROM", "AGE"].map(String::from);
         let lines = [heading].into_iter().chain(rows.iter().map(cells));
         match rows.is_empty() {
             true => "No displaced objects found\n".into(),
-            false => Table::default()
-                .lines(&Vec::from_iter(lines.map(|it| it[usize::from(!flags.all_namespaces)..].to_vec()))),
+            false => Table::default().lines(&Vec::from_iter(
+                lines.map(|line| line[usize::from(!flags.all_namespaces)..].to_vec()),
+            )),
         }
     })
 }
@@ -93,7 +94,7 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
 async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&str>) -> Result<String> {
     let path = Path::object(&kind::DISPLACED, Some(namespace), record);
     let stored =
-        client.find(&path).await.map_err(|error| unread(&format!("the record {record:?}"), &error))?;
+        client.find(&path).await.map_err(|error| read_failed(&format!("the record {record:?}"), &error))?;
     let stored = stored.with_context(|| {
         format!("There is no record {record:?}; `kubectl hns displaced -n {namespace}` lists them")
     })?;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::{Output, Tree, unread};
+use super::{Output, Tree, read_failed};
 use crate::output::{Format, Table, print, reader_has_left, remark};
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ pub async fn subtree(client: &Client, top: &str) -> Result<BTreeSet<String>> {
     let found: BTreeSet<String> = match client.list(&labelled).await {
         Ok(found) => found.iter().map(|namespace| text(&namespace["metadata"]["name"]).into()).collect(),
         Err(error) if error.code() == Some(403) => BTreeSet::new(),
-        Err(error) => return Err(unread(&format!("namespace {top}"), &error)),
+        Err(error) => return Err(read_failed(&format!("namespace {top}"), &error)),
     };
     if !found.is_empty() {
         return Ok(found);
@@ -80,7 +80,7 @@ impl Query {
     }
 
     fn failed(&self, scope: &Scope, error: &Error) -> anyhow::Error {
-        unread(&format!("{} in {}", self.kind, scope.as_deref().unwrap_or("all namespaces")), error)
+        read_failed(&format!("{} in {}", self.kind, scope.as_deref().unwrap_or("all namespaces")), error)
     }
 
     /// The objects or the tables, and the version to watch from.
@@ -189,7 +189,8 @@ impl Rows {
 }
 
 pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<String> {
-    let catalog = client.discover().await.map_err(|error| unread("the server's resource types", &error))?;
+    let catalog =
+        client.discover().await.map_err(|error| read_failed("the server's resource types", &error))?;
     let name = &flags.kind;
     let served = catalog
         .find_like_kubectl(name)
@@ -249,8 +250,8 @@ async fn watch(
     };
     let following = async {
         let (mut watches, mut running) = (JoinSet::new(), BTreeMap::<Scope, AbortHandle>::new());
-        let founding: Vec<Scope> = versions.keys().cloned().collect();
-        let mut members = founding.clone();
+        let initial: Vec<Scope> = versions.keys().cloned().collect();
+        let mut members = initial.clone();
         loop {
             running.extract_if(.., |scope, _| !members.contains(scope)).for_each(|(_, watch)| watch.abort());
             for scope in members {
@@ -265,7 +266,7 @@ async fn watch(
                     continue;
                 };
                 // The user's rights reach a new namespace a moment after it appears, so its watch is tried again.
-                if error.code() != Some(403) || (founding.contains(&scope) && members.contains(&scope)) {
+                if error.code() != Some(403) || (initial.contains(&scope) && members.contains(&scope)) {
                     return Err(query.failed(&scope, &error));
                 }
             }

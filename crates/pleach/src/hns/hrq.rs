@@ -8,7 +8,7 @@ use pleach_core::model::{string_map, text};
 use serde_json::Value;
 
 use super::get::as_list;
-use super::{Output, unread};
+use super::{Output, read_failed};
 use crate::output::{Table, age};
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ fn summary(quota: &Value, limits: bool) -> String {
 pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<String> {
     let path = Path::of(&kind::QUOTAS, (!flags.all_namespaces).then_some(namespace));
     let mut quotas =
-        client.list(&path).await.map_err(|error| unread("hierarchical resource quotas", &error))?;
+        client.list(&path).await.map_err(|error| read_failed("hierarchical resource quotas", &error))?;
     quotas.retain(|quota| {
         flags.names.is_empty() || flags.names.iter().any(|name| quota["metadata"]["name"] == *name)
     });

@@ -170,7 +170,7 @@ fn refused(what: &str, error: &Error) -> anyhow::Error {
     anyhow!("Could not {what}.\nReason: {}", explain(error))
 }
 
-fn unread(what: &str, error: &Error) -> anyhow::Error {
+fn read_failed(what: &str, error: &Error) -> anyhow::Error {
     anyhow!("Error reading {what}: {}", explain(error))
 }
 
@@ -179,7 +179,7 @@ fn hierarchy_path(namespace: &str) -> Path {
 }
 
 /// A namespace, and its hierarchy if it has one.
-async fn read_place(client: &Client, name: &str) -> Result<(Namespace, Option<Hierarchy>), Error> {
+async fn read_namespace(client: &Client, name: &str) -> Result<(Namespace, Option<Hierarchy>), Error> {
     let paths = (Path::object(&kind::NAMESPACES, None, name), hierarchy_path(name));
     let (namespace, hierarchy) = futures::join!(client.get(&paths.0), client.get(&paths.1));
     let namespace = Namespace::of(&namespace?);
@@ -199,9 +199,9 @@ fn require_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-async fn require_place(client: &Client, name: &str) -> Result<(Namespace, Option<Hierarchy>)> {
+async fn require_namespace(client: &Client, name: &str) -> Result<(Namespace, Option<Hierarchy>)> {
     require_name(name)?;
-    read_place(client, name).await.map_err(|error| unread(&format!("namespace {name}"), &error))
+    read_namespace(client, name).await.map_err(|error| read_failed(&format!("namespace {name}"), &error))
 }
 
 fn condition_line(condition: &Condition) -> String {

@@ -9,7 +9,7 @@ use pleach_core::quota::Generated;
 use pleach_core::{generated, kind};
 use serde_json::json;
 
-use super::{Output, unread};
+use super::{Output, read_failed};
 use crate::output::{Table, render};
 
 #[derive(Args)]
@@ -22,10 +22,16 @@ pub struct Flags {
 }
 
 pub fn table(limits: &[Limit]) -> String {
-    let row = |it: &Limit| {
-        let scope = if it.scope.is_empty() { String::new() } else { format!(" ({})", it.scope) };
-        let quota = format!("{} {}/{}", it.kind, it.namespace, it.name);
-        vec![format!("{}{scope}", it.resource), it.left.clone(), it.used.clone(), it.hard.clone(), quota]
+    let row = |limit: &Limit| {
+        let scope = if limit.scope.is_empty() { String::new() } else { format!(" ({})", limit.scope) };
+        let quota = format!("{} {}/{}", limit.kind, limit.namespace, limit.name);
+        vec![
+            format!("{}{scope}", limit.resource),
+            limit.left.clone(),
+            limit.used.clone(),
+            limit.hard.clone(),
+            quota,
+        ]
     };
     let head = ["RESOURCE", "LEFT", "USED", "LIMIT", "SET BY"].map(String::from).to_vec();
     Table::default().lines(&Vec::from_iter([head].into_iter().chain(limits.iter().map(row))))
@@ -38,7 +44,7 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
     let plain = client
         .list(&Path::of(&kind::RESOURCE_QUOTAS, Some(namespace)))
         .await
-        .map_err(|error| unread("ResourceQuotas", &error))?;
+        .map_err(|error| read_failed("ResourceQuotas", &error))?;
     for object in plain.iter().filter(|object| !generated::QUOTAS.is_generated(object)) {
         let Generated { hard, used, scope, .. } = Generated::of(object);
         let owner = [&kind::RESOURCE_QUOTAS.kind, namespace, text(&object["metadata"]["name"])];

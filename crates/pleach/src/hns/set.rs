@@ -7,7 +7,7 @@ use pleach_core::sanitize::sanitize;
 use pleach_core::{kind, names};
 use serde_json::{Value, json};
 
-use super::{hierarchy_path, refused, require_place};
+use super::{hierarchy_path, refused, require_namespace};
 use crate::retrying;
 
 #[derive(Args)]
@@ -51,7 +51,7 @@ pub async fn change(
 ) -> Result<String> {
     let what = format!("update the hierarchical configuration of {name}");
     let step = async || {
-        let (namespace, stored) = require_place(client, name).await?;
+        let (namespace, stored) = require_namespace(client, name).await?;
         let old = stored.as_ref().map(|stored| stored.spec.clone()).unwrap_or_default();
         // Until the manager has mirrored the annotation, the server would see no change to refuse.
         if let Some(annotated) =

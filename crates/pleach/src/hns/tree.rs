@@ -14,7 +14,7 @@ use pleach_core::sanitize::sanitize;
 use pleach_core::{kind, names};
 use serde::Serialize;
 
-use super::{Output, condition_line, read_place, require_place, unread};
+use super::{Output, condition_line, read_failed, read_namespace, require_namespace};
 use crate::output::render;
 
 /// Users can write `status.children`, so it is not trusted to end.
@@ -33,12 +33,12 @@ pub struct Flags {
 }
 
 #[derive(Default)]
-struct Place {
+struct TreeEntry {
     subnamespace: bool,
     status: HierarchyStatus,
 }
 
-impl Place {
+impl TreeEntry {
     fn new((namespace, hierarchy): (Namespace, Option<Hierarchy>)) -> Self {
         let status = hierarchy.map(|hierarchy| hierarchy.status).unwrap_or_default();
         Self { subnamespace: namespace.subnamespace_of().is_some(), status }
@@ -62,35 +62,35 @@ pub struct Tree {
     roots: Vec<Node>,
 }
 
-type Places = BTreeMap<String, Place>;
+type TreeEntries = BTreeMap<String, TreeEntry>;
 
 fn node<'a>(
-    places: &'a Places,
+    entries: &'a TreeEntries,
     name: &'a str,
     depth: usize,
     expanded: &mut BTreeSet<&'a str>,
 ) -> Option<Node> {
-    let place = places.get(name)?;
-    let expands = (depth == 0 || !place.in_cycle()) && depth < MAX_DEPTH && expanded.insert(name);
-    let children = place.status.children.iter().filter(|_| expands);
+    let entry = entries.get(name)?;
+    let expands = (depth == 0 || !entry.in_cycle()) && depth < MAX_DEPTH && expanded.insert(name);
+    let children = entry.status.children.iter().filter(|_| expands);
     Some(Node {
         name: name.into(),
-        subnamespace: place.subnamespace,
-        conditions: place.status.conditions.clone(),
-        children: children.filter_map(|child| node(places, child, depth + 1, expanded)).collect(),
+        subnamespace: entry.subnamespace,
+        conditions: entry.status.conditions.clone(),
+        children: children.filter_map(|child| node(entries, child, depth + 1, expanded)).collect(),
     })
 }
 
 impl Tree {
     /// Reads only the namespaces that it draws, so a tenant's rights are enough.
     pub async fn read(client: &Client, tops: &[String]) -> Result<Self> {
-        let mut places = Places::new();
+        let mut entries = TreeEntries::new();
         for top in tops {
-            places.insert(top.clone(), Place::new(require_place(client, top).await?));
+            entries.insert(top.clone(), TreeEntry::new(require_namespace(client, top).await?));
         }
         let mut asked: BTreeSet<String> = tops.iter().cloned().collect();
         loop {
-            let children = places.values().flat_map(|place| &place.status.children);
+            let children = entries.values().flat_map(|entry| &entry.status.children);
             let level: Vec<String> = children
                 .filter(|child| names::is_dns_label(child) && asked.insert((*child).clone()))
                 .cloned()
@@ -98,37 +98,36 @@ impl Tree {
             if level.is_empty() {
                 break;
             }
-            let read = |name: String| async move { (read_place(client, &name).await, name) };
+            let read = |name: String| async move { (read_namespace(client, &name).await, name) };
             for (found, name) in stream::iter(level).map(read).buffered(8).collect::<Vec<_>>().await {
-                let place = match found {
-                    Ok(found) => Place::new(found),
+                let entry = match found {
+                    Ok(found) => TreeEntry::new(found),
                     Err(error) if error.is_not_found() => continue,
                     Err(error) if error.code() == Some(403) => Self::hidden(),
-                    Err(error) => return Err(unread(&format!("namespace {name}"), &error)),
+                    Err(error) => return Err(read_failed(&format!("namespace {name}"), &error)),
                 };
-                places.insert(name, place);
+                entries.insert(name, entry);
             }
         }
         Ok(Self {
-            roots: tops.iter().filter_map(|top| node(&places, top, 0, &mut BTreeSet::new())).collect(),
+            roots: tops.iter().filter_map(|top| node(&entries, top, 0, &mut BTreeSet::new())).collect(),
         })
     }
 
     /// Of those alone, each below the nearest of its ancestors that is among them.
     pub fn of(members: &[Member]) -> Self {
-        let mut places = Places::from_iter(
-            members
-                .iter()
-                .map(|it| (it.name.clone(), Place { subnamespace: it.subnamespace, ..Place::default() })),
-        );
-        for (name, under) in members.iter().filter_map(|it| Some((&it.name, it.under.as_ref()?))) {
-            places.entry(under.clone()).or_default().status.children.push(name.clone());
+        let mut entries = TreeEntries::from_iter(members.iter().map(|member| {
+            (member.name.clone(), TreeEntry { subnamespace: member.subnamespace, ..TreeEntry::default() })
+        }));
+        for (name, under) in members.iter().filter_map(|member| Some((&member.name, member.under.as_ref()?)))
+        {
+            entries.entry(under.clone()).or_default().status.children.push(name.clone());
         }
-        let tops = members.iter().filter(|it| it.under.is_none());
-        Self { roots: tops.filter_map(|top| node(&places, &top.name, 0, &mut BTreeSet::new())).collect() }
+        let tops = members.iter().filter(|member| member.under.is_none());
+        Self { roots: tops.filter_map(|top| node(&entries, &top.name, 0, &mut BTreeSet::new())).collect() }
     }
 
-    fn hidden() -> Place {
+    fn hidden() -> TreeEntry {
         let note = Condition {
             r#type: "Unreadable".into(),
             status: "True".into(),
@@ -136,7 +135,7 @@ impl Tree {
             message: "You may not read this namespace, so what is below it is not shown".into(),
             ..Condition::default()
         };
-        Place {
+        TreeEntry {
             subnamespace: false,
             status: HierarchyStatus { children: Vec::new(), conditions: vec![note] },
         }
@@ -146,23 +145,23 @@ impl Tree {
     async fn read_all(client: &Client) -> Result<Self> {
         let paths = (Path::of(&kind::NAMESPACES, None), Path::of(&kind::HIERARCHIES, None));
         let (namespaces, hierarchies) = futures::try_join!(client.list(&paths.0), client.list(&paths.1))
-            .map_err(|error| unread("all namespaces", &error))?;
+            .map_err(|error| read_failed("all namespaces", &error))?;
         let mut hierarchies: BTreeMap<_, _> = hierarchies
             .iter()
             .map(|object| (text(&object["metadata"]["namespace"]), Hierarchy::of(object)))
             .collect();
-        let mut places = Places::new();
+        let mut entries = TreeEntries::new();
         for object in &namespaces {
             let name = text(&object["metadata"]["name"]);
-            places.insert(name.into(), Place::new((Namespace::of(object), hierarchies.remove(name))));
+            entries.insert(name.into(), TreeEntry::new((Namespace::of(object), hierarchies.remove(name))));
         }
-        let listed: BTreeSet<_> = places.values().flat_map(|place| &place.status.children).collect();
+        let listed: BTreeSet<_> = entries.values().flat_map(|entry| &entry.status.children).collect();
         let (tops, rest): (Vec<_>, Vec<_>) =
-            places.iter().partition(|(name, place)| !listed.contains(name) || place.in_cycle());
+            entries.iter().partition(|(name, entry)| !listed.contains(name) || entry.in_cycle());
         let (mut roots, mut expanded) = (Vec::new(), BTreeSet::new());
         for (name, _) in tops.into_iter().chain(rest) {
             if !expanded.contains(name.as_str()) {
-                roots.extend(node(&places, name, 0, &mut expanded));
+                roots.extend(node(&entries, name, 0, &mut expanded));
             }
         }
         roots.sort_by(|a, b| a.name.cmp(&b.name));

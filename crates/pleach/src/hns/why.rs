@@ -27,7 +27,7 @@ pub struct Flags {
 
 pub fn resolve<'a>(catalog: &'a Catalog, resource: &str, otherwise: &str) -> Result<&'a Served> {
     catalog.find_like_kubectl(resource).ok_or_else(|| {
-        let known = catalog.served.iter().flat_map(|it| [&it.kind.resource, &it.singular]);
+        let known = catalog.served.iter().flat_map(|served| [&served.kind.resource, &served.singular]);
         anyhow!(
             "the cluster has no resource {resource:?}{}",
             hint(resource.split('.').next().unwrap_or_default(), known, otherwise)
@@ -42,8 +42,8 @@ fn of_object(why: &Why) -> String {
         ("Generated", _) => "is generated".into(),
         _ => "was made there".into(),
     };
-    let reasons = why.reasons.iter().map(|it| format!("  {}", it.message));
-    let partial = why.partial.iter().map(|it| format!("This answer is partial: {it}."));
+    let reasons = why.reasons.iter().map(|reason| format!("  {}", reason.message));
+    let partial = why.partial.iter().map(|gap| format!("This answer is partial: {gap}."));
     let head = format!("{} {} in {} {state}.", why.kind, why.name, why.namespace);
     [head].into_iter().chain(reasons).chain(partial).map(|line| format!("{}\n", sanitize(&line))).collect()
 }
@@ -57,24 +57,23 @@ fn of_namespace(origins: &Origins) -> String {
             format!("Namespace {} is {role} of {parent}, below {}.\n", origins.namespace, rest.join(", "))
         }
     };
-    origins.conditions.iter().for_each(|it| text += &format!("  {}\n", sanitize(it)));
+    origins.conditions.iter().for_each(|condition| text += &format!("  {}\n", sanitize(condition)));
     let table = |head: &[&str], rows: Vec<Vec<String>>| match rows.is_empty() {
         true => String::new(),
         false => {
             "\n".to_owned()
                 + &Table::default()
-                    .lines(&[vec![head.iter().map(|it| it.to_string()).collect()], rows].concat())
+                    .lines(&[vec![head.iter().map(|title| title.to_string()).collect()], rows].concat())
         }
     };
     let notes = |notes: &[Note]| {
-        notes.iter().map(|it| vec![format!("{}={}", it.key, it.value), it.origin.clone()]).collect()
+        notes.iter().map(|note| vec![format!("{}={}", note.key, note.value), note.origin.clone()]).collect()
     };
     text += &(table(&["LABEL", "FROM"], notes(&origins.labels))
         + &table(&["ANNOTATION", "FROM"], notes(&origins.annotations)));
-    let policies = origins
-        .policies
-        .iter()
-        .map(|it| vec![format!("{} {}", it.kind, it.name), it.from.clone(), it.sets.join(", ")]);
+    let policies = origins.policies.iter().map(|policy| {
+        vec![format!("{} {}", policy.kind, policy.name), policy.from.clone(), policy.sets.join(", ")]
+    });
     text += &table(&["POLICY", "BINDS FROM", "SETS"], policies.collect());
     if origins.quotas.is_empty() { text } else { text + "\n" + &quota::table(&origins.quotas) }
 }
@@ -99,7 +98,7 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
             .await?;
     if why.state == "Absent" {
         let here = client.list(&Path::of(kind, Some(namespace)).metadata_only()).await.unwrap_or_default();
-        let near = pleach_netpol::near(name, here.iter().map(|it| text(&it["metadata"]["name"])));
+        let near = pleach_netpol::near(name, here.iter().map(|object| text(&object["metadata"]["name"])));
         let message = format!("Did you mean {}?", near.join(" or "));
         why.reasons.extend(
             (!near.is_empty()).then(|| pleach_core::explain::Reason { code: "NearName".into(), message }),

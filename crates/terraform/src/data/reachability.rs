@@ -65,18 +65,19 @@ impl Source for Reachability {
         for range in config.get("pod_cidrs").items() {
             notes.require_text(
                 &range,
-                |it| Cidr::parse(it).is_some(),
+                |range| Cidr::parse(range).is_some(),
                 "Write a range, such as 10.244.0.0/16.",
             );
         }
     }
 
     async fn read(&self, cluster: &Cluster, Job { state, notes, .. }: &mut Job) -> Result<()> {
-        let pod_range =
-            Addresses::of_cidrs(items(&state["pod_cidrs"]).iter().filter_map(|it| Cidr::parse(text(it))));
+        let pod_range = Addresses::of_cidrs(
+            items(&state["pod_cidrs"]).iter().filter_map(|range| Cidr::parse(text(range))),
+        );
         let options = Options { pod_range, ..Options::default() };
         let read = cluster.client.read_network(&options, false).await?;
-        read.warnings.iter().for_each(|it| notes.warn(None, "The answer may be incomplete", it));
+        read.warnings.iter().for_each(|warning| notes.warn(None, "The answer may be incomplete", warning));
         let network = assemble(read.items.into_iter().collect::<Result<_, _>>()?, &options, &mut Vec::new());
         let [from, to] = network.ends(text(&state["from"]), text(&state["to"])).map_err(Error::msg)?;
         let (protocol, number) =
@@ -84,7 +85,7 @@ impl Source for Reachability {
         let reach = network.reach(&from, &to, protocol, number).map_err(Error::msg)?;
         let sides = [(Direction::Egress, &reach.egress), (Direction::Ingress, &reach.ingress)];
         let reasons = sides.iter().flat_map(|(direction, verdict)| {
-            verdict.reasons.iter().map(|it| network.explain(*direction, &it.cause))
+            verdict.reasons.iter().map(|reason| network.explain(*direction, &reason.cause))
         });
         state["reasons"] = reasons.chain(reach.notes.iter().cloned()).collect();
         state["outcome"] = json!(reach.outcome);

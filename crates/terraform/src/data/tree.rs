@@ -17,8 +17,8 @@ async fn row(cluster: &Cluster, Member { name, depth, hierarchy }: Member) -> Re
     let is_subnamespace = cluster
         .find(&NAMESPACES, "", &name)
         .await?
-        .is_some_and(|it| Namespace::of(&it).subnamespace_of().is_some());
-    let conditions = Vec::from_iter(hierarchy.status.conditions.iter().map(|it| &it.reason));
+        .is_some_and(|object| Namespace::of(&object).subnamespace_of().is_some());
+    let conditions = Vec::from_iter(hierarchy.status.conditions.iter().map(|condition| &condition.reason));
     Ok(
         json!({"name": name, "parent": hierarchy.spec.parent, "depth": depth, "subnamespace": is_subnamespace, "conditions": conditions}),
     )
@@ -49,12 +49,12 @@ impl Source for Tree {
             format!("there is no namespace {root:?}; check the name, or wait for it with depends_on")
         })?;
         let rows: Vec<_> = stream::iter(cluster.subtree(&root).await?)
-            .map(|it| row(cluster, it))
+            .map(|member| row(cluster, member))
             .buffered(16)
             .try_collect()
             .await?;
         job.state["ancestors"] = json!(ancestors(&root, &Namespace::of(&top)));
-        job.state["names"] = rows.iter().map(|it| it["name"].clone()).collect();
+        job.state["names"] = rows.iter().map(|row| row["name"].clone()).collect();
         job.state["namespaces"] = rows.into();
         Ok(())
     }

@@ -14,9 +14,9 @@ use crate::notes::{At, Notes};
 use crate::schema::{Attribute, Type, emptied};
 
 pub fn attributes() -> [Attribute; 2] {
-    MAPS.map(|it| {
+    MAPS.map(|map| {
         emptied(
-            it,
+            map,
             Type::Map,
             "For the namespace and all below it. The manager must have been told to manage each key.",
         )
@@ -27,33 +27,39 @@ pub fn attributes() -> [Attribute; 2] {
 pub fn check(config: &At, name: &At, notes: &mut Notes) {
     notes.require_text(
         &config.get("parent"),
-        |it| Some(it) != name.text(),
+        |parent| Some(parent) != name.text(),
         "It cannot be its own parent; name another.",
     );
     check_maps(config, notes);
 }
 
-fn set_in(map: &Value) -> impl Iterator<Item = (&String, &str)> {
-    map.as_object().into_iter().flatten().filter_map(|(key, it)| Some((key, it.as_str()?)))
+fn set_entries(map: &Value) -> impl Iterator<Item = (&String, &str)> {
+    map.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?)))
 }
 
 /// As a `spec` lists them, or null for none.
 pub fn pairs(map: &Value) -> Value {
-    let all = Vec::from_iter(set_in(map).map(|(key, value)| json!({"key": key, "value": value})));
+    let all = Vec::from_iter(set_entries(map).map(|(key, value)| json!({"key": key, "value": value})));
     if all.is_empty() { Value::Null } else { all.into() }
 }
 
 pub fn read_maps(state: &mut Value, spec: &Value) {
     for map in MAPS {
-        let stored = items(&spec[map]).iter().map(|it| (text(&it["key"]), text(&it["value"]))).collect();
+        let stored =
+            items(&spec[map]).iter().map(|pair| (text(&pair["key"]), text(&pair["value"]))).collect();
         if pairs(&stored) != pairs(&state[map]) {
             state[map] = stored;
         }
     }
 }
 
-pub fn halt(hierarchy: &Hierarchy) -> Option<&str> {
-    hierarchy.status.conditions.iter().find(|it| it.r#type == HALTED).map(|it| &*it.message)
+pub fn halt_reason(hierarchy: &Hierarchy) -> Option<&str> {
+    hierarchy
+        .status
+        .conditions
+        .iter()
+        .find(|condition| condition.r#type == HALTED)
+        .map(|condition| &*condition.message)
 }
 
 /// With the code of `pleach move`, so it keeps its data, and can be interrupted.
@@ -88,21 +94,22 @@ pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value
     if ancestors(name, &own).last().map_or("", String::as_str) != parent
         || !own.labels.contains_key(&names::tree_label(name))
     {
-        let halted = if_allowed(cluster.hierarchy(name).await)?.and_then(|it| halt(&it).map(String::from));
+        let halted = if_allowed(cluster.hierarchy(name).await)?
+            .and_then(|hierarchy| halt_reason(&hierarchy).map(String::from));
         return Ok(Some(halted.unwrap_or_else(|| format!("{name} is not in its place in the tree"))));
     }
     // Where the parent may not be read, any value may be its own.
     let above = if parent.is_empty() { Some(Default::default()) } else { cluster.namespace(parent).await? };
     for (map, has, above) in [
-        ("labels", &own.labels, above.as_ref().map(|it| &it.labels)),
-        ("annotations", &own.annotations, above.as_ref().map(|it| &it.annotations)),
+        ("labels", &own.labels, above.as_ref().map(|above| &above.labels)),
+        ("annotations", &own.annotations, above.as_ref().map(|above| &above.annotations)),
     ] {
         let may_be_outranked = |key: &str| {
-            above.is_none_or(|it| it.contains_key(key))
+            above.is_none_or(|inherited| inherited.contains_key(key))
                 || (key.starts_with(names::POD_SECURITY) && own.labels.contains_key(names::BOUND))
         };
-        if let Some((key, _)) = set_in(&state[map])
-            .find(|(key, value)| has.get(*key).is_none_or(|it| it != value && !may_be_outranked(key)))
+        if let Some((key, _)) = set_entries(&state[map])
+            .find(|(key, value)| has.get(*key).is_none_or(|actual| actual != value && !may_be_outranked(key)))
         {
             return Ok(Some(format!("{name} lacks its {key}")));
         }
@@ -110,7 +117,8 @@ pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value
     let quota = |at| cluster.find(&kind::RESOURCE_QUOTAS, at, names::GENERATED_QUOTA);
     if !parent.is_empty()
         && if_allowed(quota(parent).await)?.flatten().is_some()
-        && if_allowed(quota(name).await)?.is_some_and(|it| it.is_none_or(|it| it["status"]["hard"].is_null()))
+        && if_allowed(quota(name).await)?
+            .is_some_and(|found| found.is_none_or(|quota| quota["status"]["hard"].is_null()))
     {
         return Ok(Some(format!("the quota from {parent} is not enforced in {name}")));
     }

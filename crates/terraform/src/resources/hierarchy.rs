@@ -36,39 +36,39 @@ impl Hierarchy {
 
 /// What something other than the hierarchy decides.
 #[derive(Default)]
-struct Ties {
+struct Placement {
     parent: Option<String>,
     is_subnamespace: bool,
 }
 
-async fn ties(cluster: &Cluster, name: &str) -> Result<Ties> {
+async fn placement(cluster: &Cluster, name: &str) -> Result<Placement> {
     let namespace = cluster.namespace(name).await?.unwrap_or_default();
-    Ok(Ties {
+    Ok(Placement {
         parent: namespace.annotated_parent().map(String::from),
         is_subnamespace: namespace.subnamespace_of().is_some(),
     })
 }
 
 /// The state that a stored spec gives.
-fn refresh(state: &mut Value, spec: &Value, ties: &Ties) {
-    if ties.parent.is_none() || state["parent"] != "" {
+fn refresh(state: &mut Value, spec: &Value, placement: &Placement) {
+    if placement.parent.is_none() || state["parent"] != "" {
         state["parent"] = json!(text(&spec["parent"]));
     }
     state["allow_cascading_deletion"] = json!(spec["allowCascadingDeletion"] == true);
-    if !ties.is_subnamespace {
+    if !placement.is_subnamespace {
         branch::read_maps(state, spec);
     }
 }
 
 /// Makes the spec that of `wanted`. A new resource overwrites no value that another has set.
-async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, ties: &Ties) -> Result<()> {
+async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Placement) -> Result<()> {
     let (name, wait) = (text(&wanted["namespace"]), cluster.wait());
     let mut spec =
         json!({"allowCascadingDeletion": (wanted["allow_cascading_deletion"] == true).then_some(true)});
-    if ties.parent.is_none() {
-        spec["parent"] = json!(wanted["parent"].as_str().filter(|it| !it.is_empty()));
+    if placement.parent.is_none() {
+        spec["parent"] = json!(wanted["parent"].as_str().filter(|parent| !parent.is_empty()));
     }
-    for map in branch::MAPS.into_iter().filter(|_| !ties.is_subnamespace) {
+    for map in branch::MAPS.into_iter().filter(|_| !placement.is_subnamespace) {
         spec[map] = branch::pairs(&wanted[map]);
     }
     loop {
@@ -125,9 +125,9 @@ impl Resource for Hierarchy {
         let Some(stored) = cluster.find(&HIERARCHIES, &name, names::HIERARCHY).await? else {
             return Ok(false);
         };
-        refresh(&mut job.state, &stored["spec"], &ties(cluster, &name).await?);
+        refresh(&mut job.state, &stored["spec"], &placement(cluster, &name).await?);
         job.state["id"] = json!(name);
-        if let Some(why) = branch::halt(&pleach_core::model::Hierarchy::of(&stored)) {
+        if let Some(why) = branch::halt_reason(&pleach_core::model::Hierarchy::of(&stored)) {
             job.notes.warn(None, "The namespace is halted", format!("{name}: {why}"));
         }
         Ok(true)
@@ -136,22 +136,23 @@ impl Resource for Hierarchy {
     async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         job.state["id"] = job.state["namespace"].clone();
         let (wanted, wait) = (job.state.clone(), cluster.wait());
-        let (name, ties) = (text(&wanted["namespace"]), ties(cluster, text(&wanted["namespace"])).await?);
+        let (name, placement) =
+            (text(&wanted["namespace"]), placement(cluster, text(&wanted["namespace"])).await?);
         let parent = Some(text(&wanted["parent"]))
-            .filter(|it| !it.is_empty())
-            .or(ties.parent.as_deref())
+            .filter(|parent| !parent.is_empty())
+            .or(placement.parent.as_deref())
             .unwrap_or_default();
-        let sets_maps = branch::MAPS.iter().any(|it| !branch::pairs(&wanted[it]).is_null());
+        let sets_maps = branch::MAPS.iter().any(|map| !branch::pairs(&wanted[map]).is_null());
         ensure!(
-            !ties.is_subnamespace || !sets_maps,
+            !placement.is_subnamespace || !sets_maps,
             "{name} is a subnamespace; set its labels and annotations in its pleach_subnamespace"
         );
-        let is_moved = ties.parent.as_ref().is_some_and(|it| it != parent);
+        let is_moved = placement.parent.as_ref().is_some_and(|current| current != parent);
         ensure!(
-            !ties.is_subnamespace || !is_moved,
+            !placement.is_subnamespace || !is_moved,
             "{name} is a subnamespace; change the parent in its pleach_subnamespace"
         );
-        store(cluster, job, &wanted, &ties).await?;
+        store(cluster, job, &wanted, &placement).await?;
         if is_moved {
             branch::relocate(cluster, name, parent).await?;
         }
@@ -163,9 +164,9 @@ impl Resource for Hierarchy {
 
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         let name = text(&job.prior["namespace"]).to_owned();
-        if cluster.namespace(&name).await?.is_some_and(|it| it.meta.deleting) {
+        if cluster.namespace(&name).await?.is_some_and(|namespace| namespace.meta.deleting) {
             return Ok(());
         }
-        store(cluster, job, &json!({"namespace": name}), &ties(cluster, &name).await?).await
+        store(cluster, job, &json!({"namespace": name}), &placement(cluster, &name).await?).await
     }
 }

@@ -15,7 +15,7 @@ use crate::schema::{Block, Count, Type, attribute, block, emptied};
 
 pub const MAPS: [&str; 2] = ["labels", "annotations"];
 const NAME_RULE: &str = "Use at most 253 lower-case letters, digits and inner '-' or '.'.";
-const MOST_ANNOTATED: usize = 256 << 10;
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 pub fn schema() -> Block {
     block("metadata", Count::One, "The object's name, labels and annotations.").with([
@@ -73,7 +73,7 @@ pub fn check_maps(at: &At, notes: &mut Notes) {
     let size: usize =
         annotations.iter().map(|(key, value)| key.len() + value.text().map_or(0, str::len)).sum();
     notes.require(
-        size <= MOST_ANNOTATED,
+        size <= MAX_ANNOTATION_BYTES,
         &at.get("annotations"),
         "They may have 256 KiB in all; shorten them.",
     );
@@ -85,7 +85,7 @@ pub fn check(at: &At, notes: &mut Notes) {
     notes.require_text(&name, names::is_dns_subdomain, NAME_RULE);
     notes.require_text(
         &stem,
-        |it| it.is_empty() || (names::is_dns_subdomain(&format!("{it}a")) && !it.ends_with('.')),
+        |stem| stem.is_empty() || (names::is_dns_subdomain(&format!("{stem}a")) && !stem.ends_with('.')),
         NAME_RULE,
     );
     check_namespace(&at.get("namespace"), notes);
@@ -94,16 +94,16 @@ pub fn check(at: &At, notes: &mut Notes) {
 
 /// As the server would make it. With the name known beforehand, an object whose creation went unanswered is not lost.
 pub fn random_name(stem: &str) -> String {
-    let letter = || fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789").map(|it| char::from(*it));
+    let letter = || fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789").map(|byte| char::from(*byte));
     stem.chars().take(58).chain(std::iter::from_fn(letter).take(5)).collect()
 }
 
 fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    map.as_object().into_iter().flatten().filter(|it| !it.1.is_null())
+    map.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
 }
 
 fn is_unclaimed(private: &Value, map: &str, key: &str) -> bool {
-    items(&private["unclaimed"][map]).iter().any(|it| it == key)
+    items(&private["unclaimed"][map]).iter().any(|unclaimed| unclaimed == key)
 }
 
 pub fn plan(job: &mut Job) {
@@ -111,7 +111,7 @@ pub fn plan(job: &mut Job) {
         let (prior, at) = (&job.prior["metadata"][0][map], At::root(&job.state).only("metadata").get(map));
         let others = Vec::from_iter(
             entries(prior)
-                .map(|it| it.0)
+                .map(|(key, _)| key)
                 .filter(|key| at.value[key].is_null() && is_unclaimed(&job.private, map, key)),
         );
         if others.is_empty() || at.is_unknown() {
@@ -122,7 +122,7 @@ pub fn plan(job: &mut Job) {
             names::abridge(&others, 5)
         );
         job.notes.warn(Some(&at), "Keys that are not in the configuration", detail);
-        if entries(prior).filter(|it| !others.contains(&it.0)).eq(entries(at.value)) {
+        if entries(prior).filter(|(key, _)| !others.contains(key)).eq(entries(at.value)) {
             job.state["metadata"][0][map] = prior.clone();
         }
     }
@@ -135,7 +135,7 @@ pub fn write(job: &Job, stored: &mut Value) {
         all.retain(|key, _| {
             job.prior["metadata"][0][map][key].is_null() || is_unclaimed(&job.private, map, key)
         });
-        all.extend(entries(&job.config["metadata"][0][map]).map(|(key, it)| (key.clone(), it.clone())));
+        all.extend(entries(&job.config["metadata"][0][map]).map(|(key, value)| (key.clone(), value.clone())));
         stored[map] = all.into();
     }
 }
@@ -144,7 +144,7 @@ pub fn write(job: &Job, stored: &mut Value) {
 pub fn claim(job: &mut Job) {
     for map in MAPS {
         if let Some(Value::Array(keys)) = job.private.pointer_mut(&format!("/unclaimed/{map}")) {
-            keys.retain(|it| job.config["metadata"][0][map][text(it)].is_null());
+            keys.retain(|key| job.config["metadata"][0][map][text(key)].is_null());
         }
     }
 }
@@ -153,24 +153,24 @@ pub fn import(job: &mut Job, stored: &Value, ignored: &[RegexSet; 2]) {
     let is_internal = |key: &str| {
         let prefix = names::key_prefix(key);
         prefix.ends_with("kubernetes.io")
-            && !["app.", "service.beta."].iter().any(|it| prefix.starts_with(it))
+            && !["app.", "service.beta."].iter().any(|allowed| prefix.starts_with(allowed))
     };
     for (map, ignored) in MAPS.into_iter().zip(ignored) {
         let taken = Map::from_iter(
             entries(&stored[map])
-                .filter(|it| !is_internal(it.0) && !ignored.is_match(it.0))
-                .map(|(key, it)| (key.clone(), it.clone())),
+                .filter(|(key, _)| !is_internal(key) && !ignored.is_match(key))
+                .map(|(key, value)| (key.clone(), value.clone())),
         );
         job.state["metadata"][0][map] = taken.into();
     }
     job.state["metadata"][0]["generate_name"] = json!(text(&stored["generateName"]));
-    disclaim(job);
+    mark_unclaimed(job);
 }
 
-pub fn disclaim(job: &mut Job) {
+pub fn mark_unclaimed(job: &mut Job) {
     for map in MAPS {
         job.private["unclaimed"][map] =
-            entries(&job.state["metadata"][0][map]).map(|it| it.0.clone()).collect();
+            entries(&job.state["metadata"][0][map]).map(|(key, _)| key.clone()).collect();
     }
 }
 

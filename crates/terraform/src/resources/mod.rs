@@ -50,8 +50,10 @@ pub struct Job {
 impl Job {
     /// A write whose answer was lost may have been made.
     fn sent<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
-        let is_refusal = |it: &Error| {
-            it.code().is_some_and(|code| code < 500 || it.to_string().contains("failed calling webhook"))
+        let is_refusal = |error: &Error| {
+            error
+                .code()
+                .is_some_and(|code| code < 500 || error.to_string().contains("failed calling webhook"))
         };
         self.may_exist |= !outcome.as_ref().is_err_and(is_refusal);
         outcome

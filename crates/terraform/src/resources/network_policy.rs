@@ -47,10 +47,10 @@ fn derive_types(job: &mut Job) {
 /// The part of the configuration for a field such as `spec.ingress[0].from[1].ipBlock.cidr`. A peer may have been
 /// spread over several, so it goes no further than the rule.
 fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
-    let mut steps = field.split(['.', '[', ']']).filter(|it| !it.is_empty());
+    let mut steps = field.split(['.', '[', ']']).filter(|step| !step.is_empty());
     let (top, name) = (steps.next().unwrap_or("spec"), snake(steps.next().unwrap_or_default()));
     let named = root.only(top).get(&name);
-    steps.next().and_then(|it| it.parse().ok()).map_or(named.clone(), |at| named.item(at))
+    steps.next().and_then(|step| step.parse().ok()).map_or(named.clone(), |at| named.item(at))
 }
 
 fn lint(job: &mut Job, schema: &Block) {
@@ -59,7 +59,8 @@ fn lint(job: &mut Job, schema: &Block) {
     if has_unknown(&job.config["spec"]) {
         return;
     }
-    let silenced = Some(text(&annotations[lint::SILENCE])).filter(|it| *it != UNKNOWN).unwrap_or_default();
+    let silenced =
+        Some(text(&annotations[lint::SILENCE])).filter(|checks| *checks != UNKNOWN).unwrap_or_default();
     let metadata =
         json!({"name": "this", "namespace": "its-namespace", "annotations": {lint::SILENCE: silenced}});
     let spec = schema.to_object(&job.config["spec"][0]);
@@ -67,20 +68,22 @@ fn lint(job: &mut Job, schema: &Block) {
     match pleach_netpol::read::from_text(&Value::to_string(&policy)) {
         Err(problem) => job.notes.fail("Invalid network policy", problem.message),
         Ok(network) => {
-            for it in lint::lint(&network, &Default::default()).into_iter().filter(|it| !it.silenced) {
-                let aside = if it.check == Check::DnsBlocked {
+            for finding in
+                lint::lint(&network, &Default::default()).into_iter().filter(|finding| !finding.silenced)
+            {
+                let aside = if finding.check == Check::DnsBlocked {
                     " (unless another policy lets it through)"
                 } else {
                     ""
                 };
-                if OWN_CHECKS.contains(&it.check) || it.check == Check::DnsBlocked {
+                if OWN_CHECKS.contains(&finding.check) || finding.check == Check::DnsBlocked {
                     let detail = format!(
                         "{}{aside}. To silence this, list {} in the annotation {}.",
-                        it.message.replace("policyTypes", "policy_types"),
-                        it.check.id(),
+                        finding.message.replace("policyTypes", "policy_types"),
+                        finding.check.id(),
                         lint::SILENCE
                     );
-                    job.notes.warn(Some(&locate(&root, &it.field)), it.check.summary(), detail);
+                    job.notes.warn(Some(&locate(&root, &finding.field)), finding.check.summary(), detail);
                 }
             }
         }
@@ -91,7 +94,7 @@ fn lint(job: &mut Job, schema: &Block) {
 impl Spec for NetworkPolicy {
     const TYPE_NAME: &str = "pleach_network_policy";
     const DOC: &str = "A NetworkPolicy. It takes the HCL of `kubernetes_network_policy`, and refuses at plan what a server would, or what would silently widen it.";
-    const FORERUNNERS: &[&str] = &["kubernetes_network_policy", "kubernetes_network_policy_v1"];
+    const PREDECESSORS: &[&str] = &["kubernetes_network_policy", "kubernetes_network_policy_v1"];
 
     fn kind(&self) -> &'static Kind {
         &kind::NETWORK_POLICIES
@@ -115,13 +118,13 @@ impl Spec for NetworkPolicy {
             &types,
             "List Ingress, Egress or both, or leave the attribute out.",
         );
-        types.items().iter().for_each(|it| notes.require_one_of(it, &["Ingress", "Egress"]));
-        spec.get("pod_selector").items().iter().for_each(|it| rules::check_selector(it, notes));
+        types.items().iter().for_each(|direction| notes.require_one_of(direction, &["Ingress", "Egress"]));
+        spec.get("pod_selector").items().iter().for_each(|selector| rules::check_selector(selector, notes));
         for direction in Direction::BOTH {
             spec.get(direction.field())
                 .items()
                 .iter()
-                .for_each(|it| rules::check_rule(it, direction.peers_field(), notes));
+                .for_each(|rule| rules::check_rule(rule, direction.peers_field(), notes));
         }
     }
 

@@ -42,11 +42,11 @@ fn id(entry: &Value) -> String {
 
 /// An entry may leave out its group or use the singular, so two are compared as the manager resolves them.
 fn position(catalog: &Catalog, part: &Value, state: &Value) -> Option<usize> {
-    let resolved = |it: &Value| match catalog.find(text(&it["group"]), text(&it["resource"])) {
+    let resolved = |entry: &Value| match catalog.find(text(&entry["group"]), text(&entry["resource"])) {
         Some(served) => kind::qualified(&served.kind.resource, &served.kind.group),
-        None => id(it),
+        None => id(entry),
     };
-    items(&part["resources"]).iter().position(|it| resolved(it) == resolved(state))
+    items(&part["resources"]).iter().position(|entry| resolved(entry) == resolved(state))
 }
 
 fn entry<'a>(catalog: &Catalog, part: &'a Value, state: &Value) -> Option<&'a Value> {
@@ -83,7 +83,7 @@ async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -
             bail!("the configuration has been deleted meanwhile; apply again")
         };
         let ignored = Mode::Ignore.as_str();
-        if entry(&catalog, &config["status"], of).map_or(ignored, |it| text(&it["mode"]))
+        if entry(&catalog, &config["status"], of).map_or(ignored, |entry| text(&entry["mode"]))
             == mode.unwrap_or(ignored)
         {
             return Ok(());
@@ -120,12 +120,12 @@ impl Resource for Propagation {
         );
         notes.require_text(
             &group,
-            |it| it.is_empty() || names::is_dns_subdomain(it),
+            |group| group.is_empty() || names::is_dns_subdomain(group),
             "Write a group such as networking.k8s.io, with no version.",
         );
         notes.require_text(
             &resource,
-            |it| group.value != kind::RBAC || !["roles", "rolebindings"].contains(&it),
+            |resource| group.value != kind::RBAC || !["roles", "rolebindings"].contains(&resource),
             "These always propagate; remove this resource.",
         );
         notes.require_one_of(&config.get("mode"), &Mode::ALL.map(Mode::as_str));
@@ -136,7 +136,7 @@ impl Resource for Propagation {
         let catalog = cluster.client.discover().await?;
         let Some(entry) = entry(&catalog, &config["spec"], &job.state) else { return Ok(false) };
         job.state["mode"] =
-            json!(Mode::parse(text(&entry["mode"])).map_or(text(&entry["mode"]), |it| it.as_str()));
+            json!(Mode::parse(text(&entry["mode"])).map_or(text(&entry["mode"]), |mode| mode.as_str()));
         job.state["id"] = json!(id(&job.state));
         Ok(true)
     }

@@ -22,8 +22,9 @@ pub struct Quota;
 type Limits = BTreeMap<String, Quantity>;
 
 fn limits(hard: &Value) -> Limits {
-    let each =
-        |(key, it): (&String, &Value)| Some((key.clone(), it.to_string().trim_matches('"').parse().ok()?));
+    let each = |(key, value): (&String, &Value)| {
+        Some((key.clone(), value.to_string().trim_matches('"').parse().ok()?))
+    };
     hard.as_object().into_iter().flatten().filter_map(each).collect()
 }
 
@@ -32,10 +33,10 @@ async fn lower(cluster: &Cluster, namespace: &str, least: &mut Limits) -> Result
     let Some(quotas) = if_allowed(cluster.list(&kind::QUOTAS, namespace).await)? else { return Ok(false) };
     for (key, limit) in quotas
         .iter()
-        .filter(|it| it["spec"]["scopeSelector"].is_null())
-        .flat_map(|it| limits(&it["spec"]["hard"]))
+        .filter(|quota| quota["spec"]["scopeSelector"].is_null())
+        .flat_map(|quota| limits(&quota["spec"]["hard"]))
     {
-        least.entry(key).and_modify(|it| *it = limit.min(*it));
+        least.entry(key).and_modify(|lowest| *lowest = limit.min(*lowest));
     }
     Ok(true)
 }
@@ -65,9 +66,9 @@ impl Spec for Quota {
         for (key, limit) in spec.get("hard").entries() {
             metadata::check_key(key, &limit, notes);
             let is_limit = limit.is_unknown()
-                || limit
-                    .text()
-                    .is_some_and(|it| it.parse().is_ok_and(|it: Quantity| it >= Quantity::default()));
+                || limit.text().is_some_and(|text| {
+                    text.parse().is_ok_and(|amount: Quantity| amount >= Quantity::default())
+                });
             notes.require(
                 is_limit,
                 &limit,
@@ -78,7 +79,7 @@ impl Spec for Quota {
             .get("match_expressions")
             .items()
             .iter()
-            .for_each(|it| check_operator(it, notes));
+            .for_each(|expression| check_operator(expression, notes));
     }
 
     async fn obstacle(&self, cluster: &Cluster, quota: &Value, _: &mut Notes) -> Result<Option<String>> {
@@ -93,7 +94,11 @@ impl Spec for Quota {
             return Ok(Some("no manager has seen the quota".into()));
         }
         // A limit that is raised has arrived once it is the least of all above. Where those cannot be read, any lower one counts.
-        let above = cluster.namespace(top).await?.map(|it| ancestors(top, &it)).filter(|_| scope.is_null());
+        let above = cluster
+            .namespace(top)
+            .await?
+            .map(|namespace| ancestors(top, &namespace))
+            .filter(|_| scope.is_null());
         let mut is_exact = above.is_some();
         for ancestor in above.unwrap_or_default() {
             is_exact &= lower(cluster, &ancestor, &mut wanted).await?;
@@ -102,21 +107,25 @@ impl Spec for Quota {
         for member in if_allowed(cluster.subtree(top).await)?.unwrap_or_default() {
             let mut own = least.get(&member.hierarchy.spec.parent).unwrap_or(&wanted).clone();
             is_exact = is_exact && lower(cluster, &member.name, &mut own).await?;
-            let holds = |it: &Value| {
-                let enforced = limits(&it["status"]["hard"]);
-                (generated::QUOTAS.reserves_name)(text(&it["metadata"]["name"]))
-                    && it["spec"]["scopeSelector"].is_null() == scope.is_null()
+            let holds = |generated: &Value| {
+                let enforced = limits(&generated["status"]["hard"]);
+                (generated::QUOTAS.reserves_name)(text(&generated["metadata"]["name"]))
+                    && generated["spec"]["scopeSelector"].is_null() == scope.is_null()
                     && own.iter().all(|(key, limit)| {
-                        enforced.get(key).is_some_and(|it| it == limit || (it < limit && !is_exact))
+                        enforced
+                            .get(key)
+                            .is_some_and(|actual| actual == limit || (actual < limit && !is_exact))
                     })
             };
             let generated = if_allowed(cluster.list(&kind::RESOURCE_QUOTAS, &member.name).await)?;
-            let is_going = || async {
-                anyhow::Ok(cluster.namespace(&member.name).await?.is_none_or(|it| it.meta.deleting))
+            let is_terminating = || async {
+                anyhow::Ok(
+                    cluster.namespace(&member.name).await?.is_none_or(|namespace| namespace.meta.deleting),
+                )
             };
-            if generated.is_some_and(|it| !it.iter().any(holds))
-                && branch::halt(&member.hierarchy).is_none()
-                && !is_going().await?
+            if generated.is_some_and(|quotas| !quotas.iter().any(holds))
+                && branch::halt_reason(&member.hierarchy).is_none()
+                && !is_terminating().await?
             {
                 return Ok(Some(format!("the quota is not enforced in {}", member.name)));
             }

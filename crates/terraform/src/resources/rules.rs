@@ -75,15 +75,16 @@ pub fn check_selector(selector: &At, notes: &mut Notes) {
     }
     for expression in selector.get("match_expressions").items() {
         let (key, values) = (expression.get("key"), expression.get("values"));
-        key.text().into_iter().for_each(|it| check_key(it, &key, notes));
-        values.items().iter().for_each(|it| check_value(it, &values, notes));
+        key.text().into_iter().for_each(|text| check_key(text, &key, notes));
+        values.items().iter().for_each(|value| check_value(value, &values, notes));
         check_operator(&expression, notes);
     }
 }
 
 fn check_ports(ports: &At, notes: &mut Notes) {
     let (port, end) = (ports.get("port"), ports.get("end_port"));
-    let is_port = |text: &str| port_number(text).map_or(is_port_name(text), |it| (1..=65535).contains(&it));
+    let is_port =
+        |text: &str| port_number(text).map_or(is_port_name(text), |number| (1..=65535).contains(&number));
     let remedy = match port.text() {
         Some("") => "It is empty, which would open every port. Give one, or leave the attribute out.",
         _ => {
@@ -94,10 +95,10 @@ fn check_ports(ports: &At, notes: &mut Notes) {
     if ports.value["protocol"] != "" {
         notes.require_one_of(&ports.get("protocol"), &["TCP", "UDP", "SCTP"]);
     }
-    if let Some(last) = end.value.as_i64().filter(|it| *it != 0) {
+    if let Some(last) = end.value.as_i64().filter(|last| *last != 0) {
         match if port.is_unknown() { Some(1) } else { port.text().and_then(port_number) } {
             Some(first) => notes.require(
-                u16::try_from(last).is_ok_and(|it| first <= it.into()),
+                u16::try_from(last).is_ok_and(|last| first <= last.into()),
                 &end,
                 "Write a number from port to 65535.",
             ),
@@ -110,10 +111,11 @@ fn check_ports(ports: &At, notes: &mut Notes) {
 
 fn check_block(block: &At, notes: &mut Notes) {
     let (cidr, remedy) = (block.get("cidr"), "Write a range, such as 10.0.0.0/8 or 192.0.2.1/32.");
-    notes.require_text(&cidr, |it| Cidr::parse(it).is_some(), remedy);
+    notes.require_text(&cidr, |range| Cidr::parse(range).is_some(), remedy);
     for exception in block.get("except").items() {
-        notes.require_text(&exception, |it| Cidr::parse(it).is_some(), remedy);
-        if let [Some(whole), Some(part)] = [&cidr, &exception].map(|it| it.text().and_then(Cidr::parse)) {
+        notes.require_text(&exception, |range| Cidr::parse(range).is_some(), remedy);
+        if let [Some(whole), Some(part)] = [&cidr, &exception].map(|range| range.text().and_then(Cidr::parse))
+        {
             notes.require(
                 whole.strictly_contains(&part),
                 &exception,
@@ -124,10 +126,10 @@ fn check_block(block: &At, notes: &mut Notes) {
 }
 
 pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
-    rule.get("ports").items().iter().for_each(|it| check_ports(it, notes));
+    rule.get("ports").items().iter().for_each(|ports| check_ports(ports, notes));
     for peer in rule.get(peers).items() {
         let [blocks, namespaces, pods] =
-            ["ip_block", "namespace_selector", "pod_selector"].map(|it| peer.get(it));
+            ["ip_block", "namespace_selector", "pod_selector"].map(|name| peer.get(name));
         let selectors = [namespaces.items(), pods.items()].concat();
         notes.require(
             ![&blocks, &namespaces, &pods].into_iter().all(At::is_empty),
@@ -139,8 +141,8 @@ pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
             &peer,
             "An ip_block cannot share a peer with a selector; make it a peer of its own.",
         );
-        blocks.items().iter().for_each(|it| check_block(it, notes));
-        selectors.iter().for_each(|it| check_selector(it, notes));
+        blocks.items().iter().for_each(|block| check_block(block, notes));
+        selectors.iter().for_each(|selector| check_selector(selector, notes));
     }
 }
 
@@ -152,7 +154,7 @@ pub fn warn_of_openings(rule: &At, peers: &str, notes: &mut Notes) {
         );
         notes.warn(Some(rule), "A rule with no peers", detail);
     }
-    for ports in rule.get("ports").items().iter().filter(|it| it.get("port").value.is_null()) {
+    for ports in rule.get("ports").items().iter().filter(|ports| ports.get("port").value.is_null()) {
         notes.warn(
             Some(ports),
             "A ports block with no port",

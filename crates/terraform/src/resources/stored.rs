@@ -19,7 +19,7 @@ pub trait Spec: Send + Sync {
     const TYPE_NAME: &str;
     const DOC: &str;
     /// The resources whose state it can take over.
-    const FORERUNNERS: &[&str] = &[];
+    const PREDECESSORS: &[&str] = &[];
 
     fn kind(&self) -> &'static Kind;
 
@@ -116,12 +116,12 @@ impl<S: Spec> Stored<S> {
             metadata::write(job, &mut object["metadata"]);
             object["spec"] = self.spec_schema().to_object(&job.state["spec"][0]);
             // The manager writes it anew, so any that shows is of this spec.
-            object.as_object_mut().map(|it| it.remove("status"));
+            object.as_object_mut().map(|fields| fields.remove("status"));
             match job.sent(cluster.client.send(method, &path, &object).await) {
                 Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
                 Err(error) => return Err(error.into()),
                 Ok((stored, warnings)) => {
-                    warnings.iter().for_each(|it| job.notes.warn(None, "The API server warns", it));
+                    warnings.iter().for_each(|warning| job.notes.warn(None, "The API server warns", warning));
                     return Ok(stored);
                 }
             }
@@ -169,8 +169,8 @@ impl<S: Spec> Resource for Stored<S> {
             &config.get("id"),
             "It follows from the namespace and the name; remove it.",
         );
-        config.get("metadata").items().iter().for_each(|it| metadata::check(it, notes));
-        config.get("spec").items().iter().for_each(|it| self.spec.check(it, self.spec_schema(), notes));
+        config.get("metadata").items().iter().for_each(|block| metadata::check(block, notes));
+        config.get("spec").items().iter().for_each(|spec| self.spec.check(spec, self.spec_schema(), notes));
     }
 
     fn plan(&self, job: &mut Job) {
@@ -183,8 +183,8 @@ impl<S: Spec> Resource for Stored<S> {
         state["spec"] = json!([schema.of_object(&schema.to_object(&old["spec"][0]))]);
         let mut job = Job { state, ..Job::default() };
         // That provider's refresh takes in controllers' keys too.
-        metadata::disclaim(&mut job);
-        (S::FORERUNNERS.contains(&type_name) && job.state["metadata"][0].is_object()).then_some(job)
+        metadata::mark_unclaimed(&mut job);
+        (S::PREDECESSORS.contains(&type_name) && job.state["metadata"][0].is_object()).then_some(job)
     }
 
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
@@ -232,7 +232,9 @@ impl<S: Spec> Resource for Stored<S> {
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         let ([namespace, name], wait) = (place(&job.prior), cluster.wait());
         // A copy that has taken its place is not ours to delete.
-        while let Some(object) = self.find(cluster, &job.prior).await?.filter(|it| refuse_copy(it).is_ok()) {
+        while let Some(object) =
+            self.find(cluster, &job.prior).await?.filter(|object| refuse_copy(object).is_ok())
+        {
             let meta = Meta::of(&object);
             if meta.deleting {
                 wait.pause("a finalizer holds it").await?;

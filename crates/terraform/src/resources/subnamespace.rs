@@ -60,7 +60,7 @@ async fn find_anchor(cluster: &Cluster, state: &Value, private: &mut Value) -> R
 /// Terraform destroys a parent before it moves a child away, and a cascade would take that child unasked.
 async fn require_childless(cluster: &Cluster, name: &str) -> Result<()> {
     let anchors = cluster.list(&ANCHORS, name).await?;
-    let children = Vec::from_iter(anchors.iter().map(|it| text(&it["metadata"]["name"])));
+    let children = Vec::from_iter(anchors.iter().map(|anchor| text(&anchor["metadata"]["name"])));
     ensure!(
         children.is_empty(),
         "{name} has the subnamespaces {}. Move or destroy those first, with -target, or set create_before_destroy on this one",
@@ -81,12 +81,12 @@ async fn contents(cluster: &Cluster, name: &str) -> Result<(Vec<String>, bool)> 
             .client
             .list(&Path::of(&kind::kind(group, version, resource, ""), Some(name)).metadata_only())
             .await;
-        for it in listed.with_context(|| {
+        for object in listed.with_context(|| {
             format!("cannot tell whether {name} holds {resource}; get that right, or set force_destroy")
         })? {
-            if !Meta::of(&it).deleting {
-                are_owned &= it["metadata"]["ownerReferences"].is_array();
-                found.push(format!("{resource}/{}", text(&it["metadata"]["name"])));
+            if !Meta::of(&object).deleting {
+                are_owned &= object["metadata"]["ownerReferences"].is_array();
+                found.push(format!("{resource}/{}", text(&object["metadata"]["name"])));
             }
         }
     }
@@ -130,7 +130,7 @@ impl Resource for Subnamespace {
 
     fn check(&self, config: &At, notes: &mut Notes) {
         let (name, parent) = (config.get("name"), config.get("parent"));
-        [&name, &parent].into_iter().for_each(|it| metadata::check_namespace(it, notes));
+        [&name, &parent].into_iter().for_each(|namespace| metadata::check_namespace(namespace, notes));
         branch::check(config, &name, notes);
     }
 
@@ -143,7 +143,7 @@ impl Resource for Subnamespace {
         branch::read_maps(&mut job.state, &anchor["spec"]);
         let status = Anchor::of(&anchor).status;
         if !status.is_ready() {
-            let why = status.ready().map_or("no manager has seen its anchor", |it| &it.message);
+            let why = status.ready().map_or("no manager has seen its anchor", |ready| &ready.message);
             job.notes.warn(
                 None,
                 "The subnamespace is not ready",
@@ -156,7 +156,7 @@ impl Resource for Subnamespace {
     async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         let [name, parent] = ["name", "parent"].map(|key| text(&job.state[key]).to_owned());
         let (spec, wait) =
-            (Value::from_iter(branch::MAPS.map(|it| (it, branch::pairs(&job.state[it])))), cluster.wait());
+            (Value::from_iter(branch::MAPS.map(|map| (map, branch::pairs(&job.state[map])))), cluster.wait());
         job.state["id"] = json!(name);
         if job.prior.is_null() {
             ensure!(
@@ -171,7 +171,7 @@ impl Resource for Subnamespace {
             if job.prior["parent"] != parent {
                 branch::relocate(cluster, &name, &parent).await?;
             }
-            if branch::MAPS.iter().any(|it| job.prior[it] != job.state[it]) {
+            if branch::MAPS.iter().any(|map| job.prior[map] != job.state[map]) {
                 cluster
                     .client
                     .patch(&Path::object(&ANCHORS, Some(&parent), &name), &json!({"spec": spec}))
@@ -184,7 +184,7 @@ impl Resource for Subnamespace {
                 .await?
                 .context("its anchor has been deleted meanwhile; apply again")?;
             let status = Anchor::of(&anchor).status;
-            let why = match status.ready().map_or("no manager has seen its anchor", |it| &it.message) {
+            let why = match status.ready().map_or("no manager has seen its anchor", |ready| &ready.message) {
                 _ if status.is_ready() => branch::obstacle(cluster, &name, &parent, &job.state).await?,
                 why if status.is(AnchorState::Forbidden)
                     || (status.is(AnchorState::Conflict) && job.prior.is_null()) =>
