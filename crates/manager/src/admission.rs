@@ -159,7 +159,8 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
     metrics.refused(denial.reason);
     // A controller that is held back by a quota asks again and again.
     if !matches!(hook, Hook::Charge) || log.should_report((&request.namespace, &denial.message)) {
-        tracing::info!(user = ?request.user_info.username, namespace = ?request.namespace, "refused: {:?}", denial.message);
+        let user = &request.user_info.username;
+        tracing::info!(?user, namespace = ?request.namespace, "refused: {:?}", denial.message);
     }
     reply(&request.uid, refusal(&denial))
 }
@@ -167,8 +168,8 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
 fn permission(Amendment { patch, warning }: Amendment) -> Value {
     let mut response = json!({"allowed": true});
     if let Some(patch) = patch {
-        (response["patchType"], response["patch"]) =
-            (json!("JSONPatch"), json!(BASE64_STANDARD.encode(patch.to_string())));
+        response["patchType"] = json!("JSONPatch");
+        response["patch"] = json!(BASE64_STANDARD.encode(patch.to_string()));
     }
     if let Some(warning) = warning {
         response["warnings"] = json!([warning]);

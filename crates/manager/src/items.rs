@@ -16,8 +16,9 @@ pub fn namespace_of(item: &Item) -> Name {
 }
 
 pub fn reduce(settings: &Settings, kind: &Kind, item: Item, keep_body: bool) -> Entry {
-    match item.whole {
-        true => Entry::reduce(settings, kind, item.object, keep_body),
-        false => Entry::unreadable(Meta::of(&item.object)),
+    if item.whole {
+        Entry::reduce(settings, kind, item.object, keep_body)
+    } else {
+        Entry::unreadable(Meta::of(&item.object))
     }
 }

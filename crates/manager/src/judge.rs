@@ -65,7 +65,9 @@ impl Judge {
                 .try_collect()
                 .await
                 .map_err(cannot_check)?;
-            answers.into_iter().for_each(|(need, answer)| facts.learn(need, answer));
+            for (need, answer) in answers {
+                facts.learn(need, answer);
+            }
         }
     }
 
@@ -88,7 +90,8 @@ impl Judge {
     }
 
     async fn answer(&self, request: &Request, need: &Need) -> Result<Answer, Error> {
-        let (client, user) = (&self.cache.client, &request.user_info);
+        let client = &self.cache.client;
+        let user = &request.user_info;
         match need {
             Need::Read(read) => {
                 reads::answer(client, &self.cache.settings, read.clone(), false).await.map(Answer::Read)

@@ -72,9 +72,11 @@ impl Elector {
         let spec = &mut claimed["spec"];
         if !self.holds(lease) {
             spec["leaseTransitions"] = json!(spec["leaseTransitions"].as_u64().map_or(0, |count| count + 1));
-            (spec["holderIdentity"], spec["acquireTime"]) = (json!(self.identity), json!(now));
+            spec["holderIdentity"] = json!(self.identity);
+            spec["acquireTime"] = json!(now);
         }
-        (spec["renewTime"], spec["leaseDurationSeconds"]) = (json!(now), json!(DURATION.as_secs()));
+        spec["renewTime"] = json!(now);
+        spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
         match lease {
             Some(_) => self.client.replace(&self.leases().join(&self.name), &claimed).await,
             None => self.client.create(&self.leases(), &claimed).await,
@@ -95,10 +97,15 @@ impl Elector {
     }
 
     pub async fn run(&self, mut watched: Watched) {
-        let (mut seen, mut since) = (None::<Value>, Instant::now());
+        let mut seen = None::<Value>;
+        let mut since = Instant::now();
         loop {
-            let latest = tokio::select! {
-                () = sleep_until(self.free_at(seen.as_ref(), since)) => match self.attempt(seen.as_ref()).await {
+            let is_due = tokio::select! {
+                () = sleep_until(self.free_at(seen.as_ref(), since)) => true,
+                Ok(()) = watched.changed() => false,
+            };
+            let latest = if is_due {
+                match self.attempt(seen.as_ref()).await {
                     Ok(Ok(())) => {
                         sleep(RENEWAL).await;
                         // What the watch showed meanwhile is no newer than the next read.
@@ -114,14 +121,16 @@ impl Elector {
                         sleep(RETRY).await;
                         continue;
                     }
-                },
-                Ok(()) = watched.changed() => watched.borrow_and_update().clone().flatten(),
+                }
+            } else {
+                watched.borrow_and_update().clone().flatten()
             };
             if !self.holds(latest.as_ref()) {
                 self.leadership.set_term(Term::Out);
             }
             if latest.as_ref().map(|lease| &lease["spec"]) != seen.as_ref().map(|lease| &lease["spec"]) {
-                (seen, since) = (latest, Instant::now());
+                seen = latest;
+                since = Instant::now();
             }
         }
     }
@@ -134,7 +143,8 @@ impl Elector {
             else {
                 return Ok(());
             };
-            (lease["spec"]["holderIdentity"], lease["spec"]["leaseDurationSeconds"]) = (json!(""), json!(1));
+            lease["spec"]["holderIdentity"] = json!("");
+            lease["spec"]["leaseDurationSeconds"] = json!(1);
             self.client.replace(&path, &lease).await.map(|_| tracing::info!("handed the Lease over"))
         };
         let released = match attempt().await {

@@ -144,7 +144,9 @@ impl Metrics {
             }
             _ => {
                 let family = Family::<Labels, Gauge>::default();
-                rows.iter().for_each(|(labels, value)| _ = family.get_or_create(labels).set(*value));
+                for (labels, value) in rows.iter() {
+                    _ = family.get_or_create(labels).set(*value);
+                }
                 registry.register(name, help, family);
             }
         };
@@ -159,7 +161,8 @@ impl Metrics {
             conditions::ALL.map(count).into(),
         );
 
-        let (mut activities, second) = (lock(&self.activities), self.started.elapsed().as_secs());
+        let mut activities = lock(&self.activities);
+        let second = self.started.elapsed().as_secs();
         let tree = [
             ("total", "Attempts to write a namespace or its hierarchy", activities.tree.total),
             ("concurrent_peak", "The most of those at once in the last minute", activities.tree.peak(second)),
@@ -169,11 +172,9 @@ impl Metrics {
         for (name, help, value) in tree {
             gauges(&format!("hnc_reconcilers_hierconfig_{name}"), help, vec![(Vec::new(), value)]);
         }
-        controller
-            .index()
-            .shelves()
-            .keys()
-            .for_each(|kind| _ = activities.objects.entry(self.tag(kind)).or_default());
+        for kind in controller.index().shelves().keys() {
+            _ = activities.objects.entry(self.tag(kind)).or_default();
+        }
         let mut objects = |name: &str, help: &str, value: &dyn Fn(&Activity) -> i64| {
             let rows = activities
                 .objects
@@ -271,12 +272,13 @@ impl JobMeasurement<'_> {
         lock(&metrics.activities).namespace_writes += if is_namespace { wrote } else { 0 };
 
         let controller = ("controller", key.target().0.kind.to_lowercase());
+        let is_failure = matches!(outcome, Outcome::Failed(_));
         let result = match outcome {
             Outcome::Failed(_) => "error",
             Outcome::Stale => "requeue",
             _ => "success",
         };
-        metrics.errors.get_or_create(&vec![controller.clone()]).inc_by((result == "error").into());
+        metrics.errors.get_or_create(&vec![controller.clone()]).inc_by(is_failure.into());
         metrics.reconciles.get_or_create(&vec![controller, ("result", result.into())]).inc();
     }
 }

@@ -65,9 +65,12 @@ async fn require_rights(client: &Client, options: &Options, user: &str) -> Resul
     let mut verbs: Vec<_> = wanted.iter().map(|(verb, _)| *verb).collect();
     verbs.sort_unstable();
     verbs.dedup();
-    let on_all = |verb: &&str| match ["bind", "escalate"].contains(verb) {
-        true => may(client, json!({"verb": verb, "group": kind::RBAC, "resource": "roles"})),
-        false => may(client, json!({"verb": verb, "group": "*", "resource": "*"})),
+    let on_all = |verb: &&str| {
+        if ["bind", "escalate"].contains(verb) {
+            may(client, json!({"verb": verb, "group": kind::RBAC, "resource": "roles"}))
+        } else {
+            may(client, json!({"verb": verb, "group": "*", "resource": "*"}))
+        }
     };
     if !try_join_all(verbs.iter().map(on_all)).await?.contains(&false) {
         return Ok(());
@@ -86,7 +89,8 @@ async fn require_rights(client: &Client, options: &Options, user: &str) -> Resul
 }
 
 async fn require_crds(client: &Client) -> Result<()> {
-    let (mut absent, mut terminating) = (None, false);
+    let mut absent = None;
+    let mut terminating = false;
     for kind in kind::tree_kinds() {
         match client.find(&Path::object(&kind::CRDS, None, &kind.to_string())).await? {
             Some(crd)

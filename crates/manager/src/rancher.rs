@@ -33,7 +33,8 @@ async fn template(client: &Client, settings: &Settings, name: &str) -> Result<Te
 }
 
 pub async fn configure(client: &Client, settings: &Settings, request: &Request) -> Result<Amendment, Denial> {
-    let (mut cluster, old) = (request.object.clone(), &request.old_object);
+    let mut cluster = request.object.clone();
+    let old = &request.old_object;
     let name = text(&request.object["metadata"]["labels"][psa::TEMPLATE_LABEL]);
     if Meta::of(&cluster).deleting || !rancher::is_provisioned(&cluster) {
         return Ok(Amendment::default());

@@ -67,9 +67,10 @@ impl Caller<'_> {
 
     async fn namespaces(&self) -> Result<Value, Error> {
         // Whoever may list pods everywhere uses them all, whichever authorizer says so.
-        let usable = match self.may("list", &kind::PODS, "", "").await? {
-            true => self.cache.index().forest().names().cloned().collect(),
-            false => self.grants.usable(self.cache, self.user).await?,
+        let usable = if self.may("list", &kind::PODS, "", "").await? {
+            self.cache.index().forest().names().cloned().collect()
+        } else {
+            self.grants.usable(self.cache, self.user).await?
         };
         Ok(json!(explain::members(self.cache.index().forest(), &usable)))
     }

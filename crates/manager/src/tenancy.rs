@@ -15,11 +15,14 @@ use crate::widening::find_violation;
 
 pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
     cache.until_boundaries_exist().await;
-    let (mut changes, mut policy_changes) = (cache.tree_changes(), cache.network_policy_changes());
-    let (hasher, mut known) = (RandomState::new(), HashMap::<u64, Option<String>>::new());
+    let mut changes = cache.tree_changes();
+    let mut policy_changes = cache.network_policy_changes();
+    let hasher = RandomState::new();
+    let mut known = HashMap::<u64, Option<String>>::new();
     loop {
         leadership.until_leads(true).await;
-        [&mut changes, &mut policy_changes].into_iter().for_each(|signal| signal.mark_unchanged());
+        changes.mark_unchanged();
+        policy_changes.mark_unchanged();
         let namespaces: BTreeSet<Name> = {
             let index = cache.index();
             index
@@ -30,11 +33,13 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                 .map(|(place, _)| place.namespace.clone())
                 .collect()
         };
-        let (mut found, mut judged) = (BTreeMap::new(), HashMap::new());
+        let mut found = BTreeMap::new();
+        let mut judged = HashMap::new();
         for namespace in namespaces {
             let (limits, specs) = {
                 let index = cache.index();
-                let (tenancy, forest) = (index.tenancy(), index.forest());
+                let tenancy = index.tenancy();
+                let forest = index.forest();
                 let specs = tenancy
                     .fences_in(&namespace)
                     .filter(|(_, policy)| !policy.generated)
@@ -56,7 +61,9 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                     }
                 };
                 judged.insert(key, example.clone());
-                found.extend(example.map(|example| (place, example)));
+                if let Some(example) = example {
+                    found.insert(place, example);
+                }
             }
             tokio::task::yield_now().await;
         }

@@ -240,10 +240,12 @@ impl CertificateKeeper {
             "tls.crt": BASE64_STANDARD.encode(issued.certificate),
             "tls.key": BASE64_STANDARD.encode(issued.key),
         });
-        let (client, secrets) = (&self.client, Path::of(&kind::SECRETS, Some(namespace)));
-        let stored = match secret["metadata"]["resourceVersion"].is_null() {
-            true => client.create(&secrets, &secret).await,
-            false => client.replace(&secrets.join(CERT_SECRET), &secret).await,
+        let client = &self.client;
+        let secrets = Path::of(&kind::SECRETS, Some(namespace));
+        let stored = if secret["metadata"]["resourceVersion"].is_null() {
+            client.create(&secrets, &secret).await
+        } else {
+            client.replace(&secrets.join(CERT_SECRET), &secret).await
         };
         stored
             .with_context(|| format!("cannot store the certificate in the Secret {namespace}/{CERT_SECRET}"))

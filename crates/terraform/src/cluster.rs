@@ -106,8 +106,9 @@ impl Cluster {
 
     /// From the top down, through the hierarchies, which a tenant can read.
     pub async fn subtree(&self, top: &str) -> Result<Vec<Member>> {
-        let (mut all, mut level, mut seen) =
-            (Vec::<Member>::new(), vec![top.to_owned()], std::collections::HashSet::from([top.to_owned()]));
+        let mut all = Vec::<Member>::new();
+        let mut level = vec![top.to_owned()];
+        let mut seen = std::collections::HashSet::from([top.to_owned()]);
         for depth in 0.. {
             let each = |name: String| async move {
                 let hierarchy = self.hierarchy(&name).await?;

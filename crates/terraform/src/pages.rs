@@ -54,7 +54,8 @@ fn sections<'a>(block: &'a Block, seen: &mut Vec<&'a str>) -> String {
 fn page(block: &Block, role: &str, example: Option<String>) -> String {
     let example =
         example.map(|hcl| format!("## Example Usage\n\n```terraform\n{hcl}\n```\n\n")).unwrap_or_default();
-    let (Block { name, doc, .. }, fields) = (block, sections(block, &mut Vec::new()));
+    let Block { name, doc, .. } = block;
+    let fields = sections(block, &mut Vec::new());
     format!(
         "---\npage_title: \"{name} {role}\"\ndescription: |-\n  {doc}\n---\n\n# {name} ({role})\n\n{doc}\n\n{example}## Schema\n\n{fields}"
     )
@@ -73,12 +74,11 @@ pub fn all(hcl: &str) -> BTreeMap<String, String> {
         page(&config::schema(), "Provider", example("provider \"pleach\"".into())),
     )]);
     for resource in resources::ALL.iter() {
-        let (schema, fields) = (
-            resource.schema(),
-            resource.identified_by().iter().map(|(name, is_required)| {
-                format!("`{name}`{}", if *is_required { "" } else { " (optional)" })
-            }),
-        );
+        let schema = resource.schema();
+        let fields = resource
+            .identified_by()
+            .iter()
+            .map(|(name, is_required)| format!("`{name}`{}", if *is_required { "" } else { " (optional)" }));
         let import = format!(
             "\n## Import\n\nBy the ID `{}`, or by an `identity` of {}.\n",
             resource.id_form(),

@@ -252,7 +252,9 @@ impl Block {
                 &at,
                 "This block is required; add it.",
             );
-            all.iter().filter(|item| !item.is_unknown()).for_each(|item| block.check(item, notes));
+            for item in all.iter().filter(|item| !item.is_unknown()) {
+                block.check(item, notes);
+            }
         }
     }
 }

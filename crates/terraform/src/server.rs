@@ -49,8 +49,11 @@ async fn serve() -> Result<()> {
         crate::VERSION
     );
     // Ctrl-C reaches the whole group, and Terraform then says itself when to stop.
-    let (_ignored, parent) = (signal(SignalKind::interrupt())?, parent_id());
-    let (folder, mut server, mut certificate) = (private_directory()?, Server::builder(), String::new());
+    let _ignored = signal(SignalKind::interrupt())?;
+    let parent = parent_id();
+    let folder = private_directory()?;
+    let mut server = Server::builder();
+    let mut certificate = String::new();
     let socket = folder.path().join("socket");
     let listener = UnixListener::bind(&socket)?;
     pleach_client::crypto();

@@ -57,7 +57,8 @@ fn stored(raw: Option<RawState>, version: i64) -> Result<Value> {
 }
 
 fn check(resource: &dyn Resource, config: &Value) -> Notes {
-    let (mut notes, config) = (Notes::default(), resource.schema().conform(config));
+    let mut notes = Notes::default();
+    let config = resource.schema().conform(config);
     resource.schema().check(&At::root(&config), &mut notes);
     resource.check(&At::root(&config), &mut notes);
     notes
@@ -149,7 +150,8 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<configure_provider::Request>,
     ) -> Reply<configure_provider::Response> {
-        let (config, mut notes) = (decode(request.into_inner().config)?, Notes::default());
+        let config = decode(request.into_inner().config)?;
+        let mut notes = Notes::default();
         if !has_unknown(&config) {
             match config::connect(&config).await {
                 Ok(cluster) => drop(self.cluster.set(cluster)),
@@ -172,9 +174,10 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<upgrade_resource_state::Request>,
     ) -> Reply<upgrade_resource_state::Response> {
-        let (request, mut notes) = (request.into_inner(), Notes::default());
-        let (schema, state) =
-            (resource(&request.type_name)?.schema(), stored(request.raw_state, request.version));
+        let request = request.into_inner();
+        let mut notes = Notes::default();
+        let schema = resource(&request.type_name)?.schema();
+        let state = stored(request.raw_state, request.version);
         let upgraded_state = state
             .map_err(|error| notes.fail("Cannot read the state", error))
             .ok()
@@ -186,7 +189,8 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<upgrade_resource_identity::Request>,
     ) -> Reply<upgrade_resource_identity::Response> {
-        let (request, mut notes) = (request.into_inner(), Notes::default());
+        let request = request.into_inner();
+        let mut notes = Notes::default();
         let read = stored(request.raw_identity, request.version)
             .map_err(|error| notes.fail("Cannot read the identity", error));
         let upgraded_identity =
@@ -199,7 +203,8 @@ impl provider_server::Provider for Service {
         request: Request<read_resource::Request>,
     ) -> Reply<read_resource::Response> {
         let request = request.into_inner();
-        let (resource, prior) = (resource(&request.type_name)?, decode(request.current_state)?);
+        let resource = resource(&request.type_name)?;
+        let prior = decode(request.current_state)?;
         let mut job = Job { state: prior.clone(), private: private_of(&request.private), ..Job::default() };
         match self.cluster.get() {
             None => job.notes.warn(
@@ -230,8 +235,9 @@ impl provider_server::Provider for Service {
         request: Request<plan_resource_change::Request>,
     ) -> Reply<plan_resource_change::Response> {
         let request = request.into_inner();
-        let (resource, prior, config) =
-            (resource(&request.type_name)?, decode(request.prior_state)?, decode(request.config)?);
+        let resource = resource(&request.type_name)?;
+        let prior = decode(request.prior_state)?;
+        let config = decode(request.config)?;
         let schema = resource.schema();
         let mut job = Job {
             state: if config.is_null() { Value::Null } else { schema.plan(&config, &prior) },
@@ -271,8 +277,9 @@ impl provider_server::Provider for Service {
         request: Request<apply_resource_change::Request>,
     ) -> Reply<apply_resource_change::Response> {
         let request = request.into_inner();
-        let (resource, prior, state) =
-            (resource(&request.type_name)?, decode(request.prior_state)?, decode(request.planned_state)?);
+        let resource = resource(&request.type_name)?;
+        let prior = decode(request.prior_state)?;
+        let state = decode(request.planned_state)?;
         let config = resource.schema().conform(&decode(request.config)?);
         let mut job =
             Job { prior, config, state, private: private_of(&request.planned_private), ..Job::default() };
@@ -293,7 +300,8 @@ impl provider_server::Provider for Service {
             job.notes.fail(format!("Cannot {verb} this {}", request.type_name), error);
             // What may have been made stays in the state, where the next refresh finds out.
             if job.prior.is_object() || !job.may_exist {
-                (job.state, private) = (job.prior.take(), request.planned_private);
+                job.state = job.prior.take();
+                private = request.planned_private;
             }
         }
         fill(&mut job.state, &Value::Null);
@@ -310,11 +318,11 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<import_resource_state::Request>,
     ) -> Reply<import_resource_state::Response> {
-        let (request, mut job, mut imported_resources) = (request.into_inner(), Job::default(), Vec::new());
-        let (resource, given) = (
-            resource(&request.type_name)?,
-            decode(request.identity.and_then(|identity| identity.identity_data))?,
-        );
+        let request = request.into_inner();
+        let mut job = Job::default();
+        let mut imported_resources = Vec::new();
+        let resource = resource(&request.type_name)?;
+        let given = decode(request.identity.and_then(|identity| identity.identity_data))?;
         match self.import(resource, &request.id, given, &mut job).await {
             Ok(()) => imported_resources.push(import_resource_state::ImportedResource {
                 state: encode(&job.state),
@@ -335,11 +343,10 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<move_resource_state::Request>,
     ) -> Reply<move_resource_state::Response> {
-        let (request, mut notes) = (request.into_inner(), Notes::default());
-        let (resource, old) = (
-            resource(&request.target_type_name)?,
-            stored(request.source_state, request.source_schema_version),
-        );
+        let request = request.into_inner();
+        let mut notes = Notes::default();
+        let resource = resource(&request.target_type_name)?;
+        let old = stored(request.source_state, request.source_schema_version);
         let moved = old.and_then(|state| resource.moved(&request.source_type_name, &state).context("Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import others."));
         let Job { state, private, .. } = moved
             .map_err(|error| notes.fail(format!("Cannot move from {}", request.source_type_name), error))
@@ -356,8 +363,10 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<validate_data_resource_config::Request>,
     ) -> Reply<validate_data_resource_config::Response> {
-        let (request, mut notes) = (request.into_inner(), Notes::default());
-        let (source, config) = (source(&request.type_name)?, decode(request.config)?);
+        let request = request.into_inner();
+        let mut notes = Notes::default();
+        let source = source(&request.type_name)?;
+        let config = decode(request.config)?;
         source.schema().check(&At::root(&config), &mut notes);
         source.check(&At::root(&config), &mut notes);
         Ok(Response::new(validate_data_resource_config::Response { diagnostics: notes.0 }))
@@ -368,8 +377,8 @@ impl provider_server::Provider for Service {
         request: Request<read_data_source::Request>,
     ) -> Reply<read_data_source::Response> {
         let request = request.into_inner();
-        let (source, mut job) =
-            (source(&request.type_name)?, Job { state: decode(request.config)?, ..Job::default() });
+        let source = source(&request.type_name)?;
+        let mut job = Job { state: decode(request.config)?, ..Job::default() };
         if let Err(error) = async { source.read(self.cluster()?, &mut job).await }.await {
             job.notes.fail(format!("Cannot read this {}", request.type_name), error);
         }
@@ -385,7 +394,9 @@ impl provider_server::Provider for Service {
     }
 
     async fn stop_provider(&self, _: Request<stop_provider::Request>) -> Reply<stop_provider::Response> {
-        self.cluster.get().into_iter().for_each(|cluster| cluster.is_stopped.store(true, Ordering::Relaxed));
+        if let Some(cluster) = self.cluster.get() {
+            cluster.is_stopped.store(true, Ordering::Relaxed);
+        }
         Ok(Response::new(Default::default()))
     }
 }

@@ -68,11 +68,10 @@ impl Block {
                 Count::One | Count::Optional => drop(fields.insert(camel(block.name), all.swap_remove(0))),
             }
         }
-        match spread.is_empty() {
-            true => vec![fields.into()],
-            false => {
-                spread.into_iter().map(|field| fields.clone().into_iter().chain([field]).collect()).collect()
-            }
+        if spread.is_empty() {
+            vec![fields.into()]
+        } else {
+            spread.into_iter().map(|field| fields.clone().into_iter().chain([field]).collect()).collect()
         }
     }
 

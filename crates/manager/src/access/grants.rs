@@ -46,7 +46,8 @@ async fn refresh(
     hasher: &RandomState,
     known: &mut HashMap<Digest, BindingSummary>,
 ) -> Result<(), Error> {
-    let (client, kind) = (&cache.client, &*kind::ROLE_BINDINGS);
+    let client = &cache.client;
+    let kind = &*kind::ROLE_BINDINGS;
     let mut wanted: HashMap<_, _> = indexed(&cache.index())
         .map(|(namespace, name, digest)| (*digest, (namespace.clone(), name.clone())))
         .collect();
@@ -65,11 +66,9 @@ async fn refresh(
     }
     let paths =
         Vec::from_iter(wanted.values().map(|(namespace, name)| Path::object(kind, Some(namespace), name)));
-    try_join_all(paths.iter().map(|path| client.find_item(path)))
-        .await?
-        .into_iter()
-        .flatten()
-        .for_each(&mut learn);
+    for item in try_join_all(paths.iter().map(|path| client.find_item(path))).await?.into_iter().flatten() {
+        learn(item);
+    }
     Ok(())
 }
 
@@ -80,7 +79,8 @@ impl Grants {
         let identities = user.groups.iter().map(|group| Subject::group(group)).chain([own.clone()]);
         let identities = Vec::from_iter(identities.map(|subject| self.hasher.hash_one(subject)));
         let local_account = self.hasher.hash_one(Subject::account("", &own.name));
-        let (mut usable, mut by_cluster_role) = (BTreeSet::new(), BTreeMap::<Name, Vec<Name>>::new());
+        let mut usable = BTreeSet::new();
+        let mut by_cluster_role = BTreeMap::<Name, Vec<Name>>::new();
         {
             let mut known = self.known.lock().await;
             refresh(cache, &self.hasher, &mut known).await?;
@@ -111,7 +111,9 @@ impl Grants {
         for (role, namespaces) in by_cluster_role {
             let found =
                 cache.client.find(&Path::object(&kind::CLUSTER_ROLES, None, &role).metadata_only()).await?;
-            usable.extend(namespaces.into_iter().filter(|_| found.is_some()));
+            if found.is_some() {
+                usable.extend(namespaces);
+            }
         }
         Ok(usable)
     }

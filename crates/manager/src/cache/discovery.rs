@@ -37,10 +37,12 @@ async fn crds(cache: Arc<Cache>, changed: Arc<Notify>) {
         let unavailable: BTreeSet<Kind> =
             all.filter(|kind| !serving.contains(kind.to_string().as_str())).cloned().collect();
         for kind in &unavailable {
-            let frozen = match () {
-                () if *kind == *kind::QUOTAS => "quotas",
-                () if kind::policy_kinds().contains(&kind) => "tenancy policies",
-                () => "trees",
+            let frozen = if *kind == *kind::QUOTAS {
+                "quotas"
+            } else if kind::policy_kinds().contains(&kind) {
+                "tenancy policies"
+            } else {
+                "trees"
             };
             cache.log.warn(&format!(
                 "the CRD {kind} is absent or being deleted; {frozen} are frozen until `pleach install`"

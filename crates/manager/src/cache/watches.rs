@@ -98,7 +98,9 @@ async fn configured_kinds(cache: Arc<Cache>) {
     loop {
         let wanted: BTreeMap<u64, Kind> =
             cache.index().shelves().iter().map(|(kind, shelf)| (shelf.epoch, kind.clone())).collect();
-        running.extract_if(.., |epoch, _| !wanted.contains_key(epoch)).for_each(|(_, watch)| watch.abort());
+        for (_, watch) in running.extract_if(.., |epoch, _| !wanted.contains_key(epoch)) {
+            watch.abort();
+        }
         for (epoch, kind) in wanted {
             running.entry(epoch).or_insert_with(|| watches.spawn(propagated(cache.clone(), kind)));
         }

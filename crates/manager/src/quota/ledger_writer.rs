@@ -22,7 +22,8 @@ pub struct Booking {
 }
 
 pub async fn run(admitter: Arc<QuotaAdmitter>, mut queue: mpsc::Receiver<Booking>) {
-    let (mut waiting, mut busy) = (BTreeMap::<Name, Vec<Booking>>::new(), BTreeSet::new());
+    let mut waiting = BTreeMap::<Name, Vec<Booking>>::new();
+    let mut busy = BTreeSet::new();
     let mut writes = FuturesUnordered::new();
     loop {
         tokio::select! {
@@ -82,8 +83,11 @@ async fn book(
     let mut conflicts = 0;
     loop {
         let stored = admitter.ledgers.get(name);
-        let (mut ledger, live) = (stored.clone(), live_counts_if_behind(admitter, &stored).await?);
-        live.iter().for_each(|live| ledger.rebase_on(live));
+        let mut ledger = stored.clone();
+        let live = live_counts_if_behind(admitter, &stored).await?;
+        if let Some(live) = &live {
+            ledger.rebase_on(live);
+        }
         batch.retain(|booking| !booking.reply.is_closed());
         let verdicts = {
             let index = admitter.cache.index();

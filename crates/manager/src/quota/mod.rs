@@ -59,7 +59,8 @@ impl Ledgers {
     }
 
     async fn store(&self, client: &Client, name: &Name, ledger: &Ledger) -> Result<(), Error> {
-        let (all, object) = (Path::of(&kind::LEDGERS, None), ledger.to_object(name));
+        let all = Path::of(&kind::LEDGERS, None);
+        let object = ledger.to_object(name);
         let stored = match ledger.meta {
             Some(_) => client.replace(&all.join(name), &object).await?,
             None => client.create(&all, &object).await?,
@@ -117,7 +118,8 @@ impl QuotaAdmitter {
     /// Judges an update of a ResourceQuota's status.
     pub async fn judge(&self, request: &Request) -> Result<(), Denial> {
         let Some(charge) = Charge::of(request) else { return Ok(()) };
-        let (namespace, started) = (charge.reservation.place.namespace.clone(), Instant::now());
+        let namespace = charge.reservation.place.namespace.clone();
+        let started = Instant::now();
         let ledger = loop {
             let route = route(&self.cache.index(), &namespace);
             match route {

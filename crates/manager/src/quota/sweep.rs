@@ -25,13 +25,16 @@ pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
     let mut since = HashMap::<(Box<str>, u64), Instant>::new();
     loop {
         sleep(Duration::from_secs(1)).await;
-        let (ledgers, earlier) = (admitter.ledgers.lock().clone(), std::mem::take(&mut since));
+        let ledgers = admitter.ledgers.lock().clone();
+        let earlier = std::mem::take(&mut since);
         for (name, ledger) in ledgers.into_iter().filter(|_| leadership.leads()) {
             let mut old = BTreeSet::new();
             for (uid, reservation) in &ledger.reservations {
                 let key = (uid.clone(), reservation.version);
                 let seen = earlier.get(&key).copied().unwrap_or_else(Instant::now);
-                old.extend((seen.elapsed() >= FENCE_AFTER).then(|| uid.clone()));
+                if seen.elapsed() >= FENCE_AFTER {
+                    old.insert(uid.clone());
+                }
                 since.insert(key, seen);
             }
             if let Err(error) = sweep(&admitter, &name, ledger, &old).await
@@ -50,7 +53,8 @@ async fn fence(
     uid: &str,
     Reservation { place, version, .. }: &Reservation,
 ) -> Result<bool, Error> {
-    let (client, version) = (&admitter.cache.client, version.to_string());
+    let client = &admitter.cache.client;
+    let version = version.to_string();
     let path = Path::object(&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name);
     let live = client.find(&path).await?.map(|live| Meta::of(&live)).filter(|live| *live.uid == *uid);
     if live.as_ref().is_some_and(|live| *live.version == version) {

@@ -84,14 +84,17 @@ impl Confirmations {
             return Ok(Arc::new(Reading::Version(key.clone(), version)));
         }
         let pending = {
-            let (mut known, now) = (lock(&self.reads), cache.now());
+            let mut known = lock(&self.reads);
+            let now = cache.now();
             let serves = |(began, pending): &&(Time, Pending<Reading>)| {
                 job.takes_read(*began, now) && pending.peek().is_none_or(Result::is_ok)
             };
             match known.get(read).filter(serves) {
                 Some((_, pending)) => pending.clone(),
                 None => {
-                    let (client, settings, asked) = (client.clone(), cache.settings.clone(), read.clone());
+                    let client = client.clone();
+                    let settings = cache.settings.clone();
+                    let asked = read.clone();
                     let pending = async move { answer(&client, &settings, asked, true).await.map(Arc::new) };
                     let pending = pending.boxed().shared();
                     known.insert(read.clone(), (now, pending.clone()));

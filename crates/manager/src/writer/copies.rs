@@ -46,7 +46,8 @@ impl Writer {
             Err(error) if self.should_requeue(&error) => return Outcome::Stale,
             Err(error) => without_secrets(error.to_string(), key, body),
         };
-        let (from, to) = (&write.from, &key.namespace);
+        let from = &write.from;
+        let to = &key.namespace;
         let on_source = Warning {
             on: key.in_namespace(from),
             uid: write.source.uid.clone(),

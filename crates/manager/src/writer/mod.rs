@@ -99,12 +99,16 @@ fn timestamp() -> String {
 
 async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
     let Writer { cache, jobs, .. } = writer;
-    let (mut running, mut bulk, mut yields_until) = (FuturesUnordered::new(), 0, Time::ZERO);
+    let mut running = FuturesUnordered::new();
+    let mut bulk = 0;
+    let mut yields_until = Time::ZERO;
     let mut ticks = interval(Duration::from_secs(1));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let timer = {
-            let (mut controller, time_of_day, mut held) = (jobs.controller(), timestamp(), None);
+            let mut controller = jobs.controller();
+            let time_of_day = timestamp();
+            let mut held = None;
             // Bulk leaves some room, so that no urgent job waits for one of its writes.
             // A job is decided only once it may go, for it would be stale after a wait.
             while running.len() < concurrency.get() {
@@ -158,11 +162,9 @@ impl Writer {
 
     async fn work(&self, job: Job) {
         let measured = self.metrics.begin(&job.key);
-        let outcome =
-            self.confirm_and_act(&job).await.unwrap_or_else(|error| match self.should_requeue(&error) {
-                true => Outcome::Stale,
-                false => Outcome::Failed(error.to_string()),
-            });
+        let outcome = self.confirm_and_act(&job).await.unwrap_or_else(|error| {
+            if self.should_requeue(&error) { Outcome::Stale } else { Outcome::Failed(error.to_string()) }
+        });
         if let Outcome::Failed(error) = &outcome {
             self.log.warn(&format!("cannot write {}, and will keep trying: {error}", job.key));
             if let Key::Generated(place) = &job.key {
@@ -174,7 +176,8 @@ impl Writer {
     }
 
     async fn confirm_and_act(&self, job: &Job) -> Result<Outcome, Error> {
-        let (key, reason) = (&job.key, job.decision.reason);
+        let key = &job.key;
+        let reason = job.decision.reason;
         let action = if job.decision.confirm.is_empty() {
             job.decision.action.clone()
         } else {

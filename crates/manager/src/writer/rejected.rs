@@ -25,7 +25,9 @@ impl Writer {
     ) -> Result<Vec<Rejection>, Error> {
         let mut accepted = write.body.clone();
         for (field, pair) in &write.optional {
-            accepted["metadata"][field.key()].as_object_mut().map(|map| map.remove(&pair.key));
+            if let Some(map) = accepted["metadata"][field.key()].as_object_mut() {
+                map.remove(&pair.key);
+            }
         }
         self.send(key, &accepted, create, true).await?;
         let mut rejections = Vec::new();
@@ -58,7 +60,9 @@ impl Writer {
                 let forest = index.forest();
                 forest
                     .names()
-                    .flat_map(|name| forest.rejections(name).iter().map(|r| (name.clone(), r.clone())))
+                    .flat_map(|name| {
+                        forest.rejections(name).iter().map(|rejection| (name.clone(), rejection.clone()))
+                    })
                     .collect()
             };
             for (name, rejection) in rejected {

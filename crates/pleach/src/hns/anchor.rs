@@ -36,7 +36,8 @@ pub struct Delete {
 }
 
 pub async fn create(client: &Client, parent: &str, flags: Create) -> Result<String> {
-    let (child, anchors) = (flags.child.as_str(), Path::of(&kind::ANCHORS, Some(parent)));
+    let child = flags.child.as_str();
+    let anchors = Path::of(&kind::ANCHORS, Some(parent));
     let anchor =
         json!({"apiVersion": names::API_VERSION, "kind": kind::ANCHORS.kind, "metadata": {"name": child}});
     client.create(&anchors, &anchor).await.map_err(|error| refused("create subnamespace anchor", &error))?;
@@ -44,7 +45,8 @@ pub async fn create(client: &Client, parent: &str, flags: Create) -> Result<Stri
     if !flags.wait {
         return Ok(String::new());
     }
-    let (path, deadline) = (anchors.join(child), Instant::now() + flags.timeout);
+    let path = anchors.join(child);
+    let deadline = Instant::now() + flags.timeout;
     let mut pause = Duration::from_millis(20);
     loop {
         let status =

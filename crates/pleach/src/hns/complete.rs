@@ -25,7 +25,8 @@ pub enum Shell {
 }
 
 pub fn script(shell: Shell) -> Result<String> {
-    let (shells, mut script) = (Shells::builtins(), Vec::new());
+    let shells = Shells::builtins();
+    let mut script = Vec::new();
     let completer = shell.to_possible_value().and_then(|name| shells.completer(name.get_name()));
     completer.context("that shell has no completions")?.write_registration(
         VARIABLE,

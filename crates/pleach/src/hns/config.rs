@@ -120,14 +120,11 @@ pub async fn run(client: &Client, verb: Verb) -> Result<String> {
                 resources.retain(|old| old.group != group || old.resource != resource);
                 Ok(())
             };
-            Ok(match edit(client, delete).await? {
-                true => format!("The entry with group {group:?} and resource {resource:?} is deleted\n"),
-                false => {
-                    let hint = "spell them as in `kubectl get hncconfiguration config -o yaml`";
-                    format!(
-                        "Nothing to delete: no entry has group {group:?} and resource {resource:?}; {hint}\n"
-                    )
-                }
+            Ok(if edit(client, delete).await? {
+                format!("The entry with group {group:?} and resource {resource:?} is deleted\n")
+            } else {
+                let hint = "spell them as in `kubectl get hncconfiguration config -o yaml`";
+                format!("Nothing to delete: no entry has group {group:?} and resource {resource:?}; {hint}\n")
             })
         }
     }

@@ -107,11 +107,10 @@ pub async fn run(client: &Client, flags: Flags) -> Result<String> {
 }
 
 fn list(title: &str, lines: Vec<String>) -> String {
-    match lines.is_empty() {
-        true => format!("  No {}\n", title.to_lowercase()),
-        false => {
-            lines.iter().fold(format!("  {title}:\n"), |text, line| format!("{text}  - {}\n", sanitize(line)))
-        }
+    if lines.is_empty() {
+        format!("  No {}\n", title.to_lowercase())
+    } else {
+        lines.iter().fold(format!("  {title}:\n"), |text, line| format!("{text}  - {}\n", sanitize(line)))
     }
 }
 

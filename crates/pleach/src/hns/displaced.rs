@@ -82,11 +82,11 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
         };
         let heading = ["NAMESPACE", "RECORD", "OBJECT", "REPLACED FROM", "AGE"].map(String::from);
         let lines = [heading].into_iter().chain(rows.iter().map(cells));
-        match rows.is_empty() {
-            true => "No displaced objects found\n".into(),
-            false => Table::default().lines(&Vec::from_iter(
-                lines.map(|line| line[usize::from(!flags.all_namespaces)..].to_vec()),
-            )),
+        if rows.is_empty() {
+            "No displaced objects found\n".into()
+        } else {
+            Table::default()
+                .lines(&Vec::from_iter(lines.map(|line| line[usize::from(!flags.all_namespaces)..].to_vec())))
         }
     })
 }
@@ -99,22 +99,26 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
         format!("There is no record {record:?}; `kubectl hns displaced -n {namespace}` lists them")
     })?;
     let (kind, object) = displaced::restored(&stored, name);
-    let (all, name) = (Path::of(&kind, Some(namespace)), text(&object["metadata"]["name"]));
+    let all = Path::of(&kind, Some(namespace));
+    let name = text(&object["metadata"]["name"]);
     // What Kubernetes assigned to it may have gone to another object since.
-    let (mut unaddressed, mut plain) = (object.clone(), object.clone());
+    let mut unaddressed = object.clone();
+    let mut plain = object.clone();
     if let Some(spec) = unaddressed.get_mut("spec").and_then(Value::as_object_mut) {
         spec.retain(|key, value| {
             !key.starts_with("clusterIP") || !kind.is("", "services") || value.to_string().contains("None")
         });
     }
     server_fields::strip(&kind, &mut plain);
-    let (mut made, mut note) = (client.create(&all, &object).await, "");
+    let mut made = client.create(&all, &object).await;
+    let mut note = "";
     for (fallback, lost) in [
         (unaddressed, "Its address was taken, so it has a new one.\n"),
         (plain, "What Kubernetes had assigned to it, such as node ports, was taken, and is new.\n"),
     ] {
         if fallback != object && made.as_ref().is_err_and(|error| error.code() == Some(422)) {
-            (made, note) = (client.create(&all, &fallback).await, lost);
+            made = client.create(&all, &fallback).await;
+            note = lost;
         }
     }
     match made {

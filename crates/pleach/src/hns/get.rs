@@ -88,7 +88,8 @@ impl Query {
         if self.format.is_some() {
             return self.client.list_with(&self.path(scope), |item| item.object).await;
         }
-        let (mut tables, mut token) = (Vec::new(), String::new());
+        let mut tables = Vec::new();
+        let mut token = String::new();
         loop {
             let table =
                 self.client.get(&self.path(scope).with("limit", 500).with("continue", &token)).await?;
@@ -116,7 +117,9 @@ impl Query {
                 Some(version) => version,
                 None => match self.list(&scope).await {
                     Ok((listed, version)) => {
-                        listed.into_iter().for_each(|reply| _ = changes.send(reply));
+                        for reply in listed {
+                            _ = changes.send(reply);
+                        }
                         version
                     }
                     Err(error) => return error,
@@ -196,11 +199,15 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
         .find_like_kubectl(name)
         .with_context(|| format!("The server has no resource type {name:?}; see `kubectl api-resources`"))?;
     ensure!(served.namespaced, "{} are not in namespaces; use `kubectl get {name}`", served.kind);
-    let (kind, format) = (served.kind.clone(), flags.output.output);
+    let kind = served.kind.clone();
+    let format = flags.output.output;
     let query = Query { client: client.clone(), kind, selector: flags.selector.unwrap_or_default(), format };
-    let scopes = async || match flags.all_namespaces {
-        true => anyhow::Ok(vec![None]),
-        false => Ok(subtree(client, namespace).await?.into_iter().map(Some).collect()),
+    let scopes = async || {
+        if flags.all_namespaces {
+            anyhow::Ok(vec![None])
+        } else {
+            Ok(subtree(client, namespace).await?.into_iter().map(Some).collect())
+        }
     };
 
     let list = async |scope: Scope| match query.list(&scope).await {
@@ -209,7 +216,8 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
     };
     let (replies, versions): (Vec<_>, BTreeMap<_, _>) =
         stream::iter(scopes().await?).map(list).buffered(8).try_collect().await?;
-    let (replies, mut rows) = (replies.concat(), Rows::default());
+    let replies = replies.concat();
+    let mut rows = Rows::default();
     if flags.watch {
         return watch(&query, replies, versions, scopes).await;
     }
@@ -249,11 +257,14 @@ async fn watch(
         Ok(String::new())
     };
     let following = async {
-        let (mut watches, mut running) = (JoinSet::new(), BTreeMap::<Scope, AbortHandle>::new());
+        let mut watches = JoinSet::new();
+        let mut running = BTreeMap::<Scope, AbortHandle>::new();
         let initial: Vec<Scope> = versions.keys().cloned().collect();
         let mut members = initial.clone();
         loop {
-            running.extract_if(.., |scope, _| !members.contains(scope)).for_each(|(_, watch)| watch.abort());
+            for (_, watch) in running.extract_if(.., |scope, _| !members.contains(scope)) {
+                watch.abort();
+            }
             for scope in members {
                 let follow = query.clone().follow(scope.clone(), versions.remove(&scope), sender.clone());
                 running.entry(scope).or_insert_with(|| watches.spawn(follow));

@@ -55,9 +55,6 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
     }
     let limits = if flags.all { limits } else { tightest(limits) };
     render(flags.output.output, &json!({"namespace": namespace, "limits": limits}), |_| {
-        match limits.is_empty() {
-            true => format!("No quota limits {namespace}.\n"),
-            false => table(&limits),
-        }
+        if limits.is_empty() { format!("No quota limits {namespace}.\n") } else { table(&limits) }
     })
 }

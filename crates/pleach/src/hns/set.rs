@@ -30,7 +30,8 @@ pub struct Flags {
 }
 
 pub async fn run(client: &Client, flags: Flags) -> Result<String> {
-    let (allow, forbid) = (flags.allow_cascading_deletion, flags.forbid_cascading_deletion);
+    let allow = flags.allow_cascading_deletion;
+    let forbid = flags.forbid_cascading_deletion;
     ensure!(!(flags.root && flags.parent.is_some()), "Cannot give both --parent and --root; choose one");
     ensure!(
         !(allow == Some(true) && forbid),
@@ -64,7 +65,8 @@ pub async fn change(
             };
             bail!("Could not {what}.\nReason: illegal parent: {name:?} is {how} {annotated:?}");
         }
-        let (mut lines, mut spec) = (Vec::new(), serde_json::Map::new());
+        let mut lines = Vec::new();
+        let mut spec = serde_json::Map::new();
         if let Some(new) = parent {
             lines.push(match (old.parent.as_str(), new) {
                 ("", "") => format!("{name} is already a root; unchanged"),

@@ -158,7 +158,8 @@ impl Tree {
         let listed: BTreeSet<_> = entries.values().flat_map(|entry| &entry.status.children).collect();
         let (tops, rest): (Vec<_>, Vec<_>) =
             entries.iter().partition(|(name, entry)| !listed.contains(name) || entry.in_cycle());
-        let (mut roots, mut expanded) = (Vec::new(), BTreeSet::new());
+        let mut roots = Vec::new();
+        let mut expanded = BTreeSet::new();
         for (name, _) in tops.into_iter().chain(rest) {
             if !expanded.contains(name.as_str()) {
                 roots.extend(node(&entries, name, 0, &mut expanded));
@@ -169,7 +170,8 @@ impl Tree {
     }
 
     pub fn names(&self) -> BTreeSet<String> {
-        let (mut names, mut open): (BTreeSet<_>, Vec<_>) = (BTreeSet::new(), self.roots.iter().collect());
+        let mut names = BTreeSet::new();
+        let mut open: Vec<_> = self.roots.iter().collect();
         while let Some(node) = open.pop() {
             names.insert(node.name.clone());
             open.extend(&node.children);
@@ -216,7 +218,9 @@ impl Drawing {
 impl fmt::Display for Tree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut drawing = Drawing::default();
-        self.roots.iter().for_each(|root| drawing.draw(root, "", ""));
+        for root in &self.roots {
+            drawing.draw(root, "", "");
+        }
         f.write_str(&drawing.text)?;
         if drawing.marked {
             f.write_str("\n[s] indicates subnamespaces\n")?;

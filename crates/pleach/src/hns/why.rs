@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 use pleach_client::{Client, Path};
 use pleach_core::catalog::{Catalog, Served};
-use pleach_core::explain::{Note, Origins, Question, Why};
+use pleach_core::explain::{Note, Origins, Question, Reason, Why};
 use pleach_core::kind;
 use pleach_core::model::text;
 use pleach_core::sanitize::sanitize;
@@ -57,10 +57,13 @@ fn of_namespace(origins: &Origins) -> String {
             format!("Namespace {} is {role} of {parent}, below {}.\n", origins.namespace, rest.join(", "))
         }
     };
-    origins.conditions.iter().for_each(|condition| text += &format!("  {}\n", sanitize(condition)));
-    let table = |head: &[&str], rows: Vec<Vec<String>>| match rows.is_empty() {
-        true => String::new(),
-        false => {
+    for condition in &origins.conditions {
+        text += &format!("  {}\n", sanitize(condition));
+    }
+    let table = |head: &[&str], rows: Vec<Vec<String>>| {
+        if rows.is_empty() {
+            String::new()
+        } else {
             "\n".to_owned()
                 + &Table::default()
                     .lines(&[vec![head.iter().map(|title| title.to_string()).collect()], rows].concat())
@@ -92,7 +95,8 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
         return render(flags.output.output, &origins, of_namespace);
     }
     ensure!(*namespaced, "{kind} are not in a namespace, so none is inherited; name another kind");
-    let (group, resource) = (kind.group.clone(), kind.resource.clone());
+    let group = kind.group.clone();
+    let resource = kind.resource.clone();
     let mut why: Why =
         ask(client, &Question::Object { namespace: namespace.into(), group, resource, name: name.into() })
             .await?;
@@ -100,9 +104,9 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
         let here = client.list(&Path::of(kind, Some(namespace)).metadata_only()).await.unwrap_or_default();
         let near = pleach_netpol::near(name, here.iter().map(|object| text(&object["metadata"]["name"])));
         let message = format!("Did you mean {}?", near.join(" or "));
-        why.reasons.extend(
-            (!near.is_empty()).then(|| pleach_core::explain::Reason { code: "NearName".into(), message }),
-        );
+        if !near.is_empty() {
+            why.reasons.push(Reason { code: "NearName".into(), message });
+        }
     }
     render(flags.output.output, &why, of_object)
 }

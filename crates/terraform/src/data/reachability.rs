@@ -77,7 +77,9 @@ impl Source for Reachability {
         );
         let options = Options { pod_range, ..Options::default() };
         let read = cluster.client.read_network(&options, false).await?;
-        read.warnings.iter().for_each(|warning| notes.warn(None, "The answer may be incomplete", warning));
+        for warning in &read.warnings {
+            notes.warn(None, "The answer may be incomplete", warning);
+        }
         let network = assemble(read.items.into_iter().collect::<Result<_, _>>()?, &options, &mut Vec::new());
         let [from, to] = network.ends(text(&state["from"]), text(&state["to"])).map_err(Error::msg)?;
         let (protocol, number) =
@@ -89,8 +91,8 @@ impl Source for Reachability {
         });
         state["reasons"] = reasons.chain(reach.notes.iter().cloned()).collect();
         state["outcome"] = json!(reach.outcome);
-        (state["allowed"], state["blocked"]) =
-            (json!(reach.outcome == Outcome::Allowed), json!(reach.outcome == Outcome::Blocked));
+        state["allowed"] = json!(reach.outcome == Outcome::Allowed);
+        state["blocked"] = json!(reach.outcome == Outcome::Blocked);
         Ok(())
     }
 }

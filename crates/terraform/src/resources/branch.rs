@@ -64,7 +64,8 @@ pub fn halt_reason(hierarchy: &Hierarchy) -> Option<&str> {
 
 /// With the code of `pleach move`, so it keeps its data, and can be interrupted.
 pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
-    let (wait, client) = (cluster.wait(), &cluster.client);
+    let wait = cluster.wait();
+    let client = &cluster.client;
     loop {
         let stored = match client.prepare_move(name, to).await {
             Ok(MoveRequest::Needless) => return Ok(()),

@@ -62,7 +62,8 @@ fn refresh(state: &mut Value, spec: &Value, placement: &Placement) {
 
 /// Makes the spec that of `wanted`. A new resource overwrites no value that another has set.
 async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Placement) -> Result<()> {
-    let (name, wait) = (text(&wanted["namespace"]), cluster.wait());
+    let name = text(&wanted["namespace"]);
+    let wait = cluster.wait();
     let mut spec =
         json!({"allowCascadingDeletion": (wanted["allow_cascading_deletion"] == true).then_some(true)});
     if placement.parent.is_none() {
@@ -112,7 +113,8 @@ impl Resource for Hierarchy {
     }
 
     fn check(&self, config: &At, notes: &mut Notes) {
-        let (name, parent) = (config.get("namespace"), config.get("parent"));
+        let name = config.get("namespace");
+        let parent = config.get("parent");
         metadata::check_namespace(&name, notes);
         if parent.value != "" {
             metadata::check_namespace(&parent, notes);
@@ -135,9 +137,10 @@ impl Resource for Hierarchy {
 
     async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         job.state["id"] = job.state["namespace"].clone();
-        let (wanted, wait) = (job.state.clone(), cluster.wait());
-        let (name, placement) =
-            (text(&wanted["namespace"]), placement(cluster, text(&wanted["namespace"])).await?);
+        let wanted = job.state.clone();
+        let wait = cluster.wait();
+        let name = text(&wanted["namespace"]);
+        let placement = placement(cluster, text(&wanted["namespace"])).await?;
         let parent = Some(text(&wanted["parent"]))
             .filter(|parent| !parent.is_empty())
             .or(placement.parent.as_deref())

@@ -69,7 +69,9 @@ pub fn check_maps(at: &At, notes: &mut Notes) {
         );
     }
     let annotations = at.get("annotations").entries();
-    annotations.iter().for_each(|(key, value)| check_key(&key.to_lowercase(), value, notes));
+    for (key, value) in &annotations {
+        check_key(&key.to_lowercase(), value, notes);
+    }
     let size: usize =
         annotations.iter().map(|(key, value)| key.len() + value.text().map_or(0, str::len)).sum();
     notes.require(
@@ -80,7 +82,8 @@ pub fn check_maps(at: &At, notes: &mut Notes) {
 }
 
 pub fn check(at: &At, notes: &mut Notes) {
-    let (name, stem) = (at.get("name"), at.get("generate_name"));
+    let name = at.get("name");
+    let stem = at.get("generate_name");
     notes.require(!name.value.is_null() || stem.value != "", &name, "Give name or generate_name.");
     notes.require_text(&name, names::is_dns_subdomain, NAME_RULE);
     notes.require_text(
@@ -108,7 +111,8 @@ fn is_unclaimed(private: &Value, map: &str, key: &str) -> bool {
 
 pub fn plan(job: &mut Job) {
     for map in MAPS {
-        let (prior, at) = (&job.prior["metadata"][0][map], At::root(&job.state).only("metadata").get(map));
+        let prior = &job.prior["metadata"][0][map];
+        let at = At::root(&job.state).only("metadata").get(map);
         let others = Vec::from_iter(
             entries(prior)
                 .map(|(key, _)| key)

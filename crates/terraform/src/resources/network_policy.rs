@@ -27,20 +27,25 @@ const OWN_CHECKS: [Check; 7] = [
 
 /// As the server's default, which it applies only once.
 fn derive_types(job: &mut Job) {
-    let (spec, prior) = (At::root(&job.config).only("spec"), &job.prior["spec"][0]["policy_types"]);
+    let spec = At::root(&job.config).only("spec");
+    let prior = &job.prior["spec"][0]["policy_types"];
     if !spec.value.is_object() || !spec.value["policy_types"].is_null() {
         return;
     }
-    let (egress, had_egress) = (spec.get("egress"), items(prior).contains(&json!("Egress")));
+    let egress = spec.get("egress");
+    let had_egress = items(prior).contains(&json!("Egress"));
     if egress.is_empty() && had_egress {
         let detail = "with no egress rule and no policy_types, this policy stops restricting egress. To deny it all instead, list Egress.";
         job.notes.warn(Some(&spec), "Egress is opened", detail);
     }
-    job.state["spec"][0]["policy_types"] = match () {
-        () if egress.is_unknown() => json!(UNKNOWN),
-        () if egress.is_empty() => json!(["Ingress"]),
-        () if *prior == json!(["Egress", "Ingress"]) => prior.clone(),
-        () => json!(["Ingress", "Egress"]),
+    job.state["spec"][0]["policy_types"] = if egress.is_unknown() {
+        json!(UNKNOWN)
+    } else if egress.is_empty() {
+        json!(["Ingress"])
+    } else if *prior == json!(["Egress", "Ingress"]) {
+        prior.clone()
+    } else {
+        json!(["Ingress", "Egress"])
     };
 }
 
@@ -48,13 +53,15 @@ fn derive_types(job: &mut Job) {
 /// spread over several, so it goes no further than the rule.
 fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
     let mut steps = field.split(['.', '[', ']']).filter(|step| !step.is_empty());
-    let (top, name) = (steps.next().unwrap_or("spec"), snake(steps.next().unwrap_or_default()));
+    let top = steps.next().unwrap_or("spec");
+    let name = snake(steps.next().unwrap_or_default());
     let named = root.only(top).get(&name);
     steps.next().and_then(|step| step.parse().ok()).map_or(named.clone(), |at| named.item(at))
 }
 
 fn lint(job: &mut Job, schema: &Block) {
-    let (root, annotations) = (At::root(&job.config), &job.config["metadata"][0]["annotations"]);
+    let root = At::root(&job.config);
+    let annotations = &job.config["metadata"][0]["annotations"];
     // Until its values are known, a rule has its check at apply.
     if has_unknown(&job.config["spec"]) {
         return;
@@ -118,13 +125,16 @@ impl Spec for NetworkPolicy {
             &types,
             "List Ingress, Egress or both, or leave the attribute out.",
         );
-        types.items().iter().for_each(|direction| notes.require_one_of(direction, &["Ingress", "Egress"]));
-        spec.get("pod_selector").items().iter().for_each(|selector| rules::check_selector(selector, notes));
+        for direction in &types.items() {
+            notes.require_one_of(direction, &["Ingress", "Egress"]);
+        }
+        for selector in &spec.get("pod_selector").items() {
+            rules::check_selector(selector, notes);
+        }
         for direction in Direction::BOTH {
-            spec.get(direction.field())
-                .items()
-                .iter()
-                .for_each(|rule| rules::check_rule(rule, direction.peers_field(), notes));
+            for rule in &spec.get(direction.field()).items() {
+                rules::check_rule(rule, direction.peers_field(), notes);
+            }
         }
     }
 

@@ -55,7 +55,9 @@ fn entry<'a>(catalog: &Catalog, part: &'a Value, state: &Value) -> Option<&'a Va
 
 /// Sets the entry's mode, or with none removes it, and waits for the manager.
 async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -> Result<()> {
-    let (wait, all, catalog) = (cluster.wait(), Path::of(&CONFIGS, None), cluster.client.discover().await?);
+    let wait = cluster.wait();
+    let all = Path::of(&CONFIGS, None);
+    let catalog = cluster.client.discover().await?;
     loop {
         let mut config =
             cluster.find(&CONFIGS, "", names::CONFIG).await?.unwrap_or_else(Config::empty_object);
@@ -69,9 +71,10 @@ async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -
         let at = position(&catalog, &config["spec"], of);
         entries.splice(at.map_or(entries.len()..entries.len(), |at| at..at + 1), new);
         config["spec"]["resources"] = entries.into();
-        let stored = match config["metadata"]["resourceVersion"].is_string() {
-            true => cluster.client.replace(&all.clone().join(names::CONFIG), &config).await,
-            false => cluster.client.create(&all, &config).await,
+        let stored = if config["metadata"]["resourceVersion"].is_string() {
+            cluster.client.replace(&all.clone().join(names::CONFIG), &config).await
+        } else {
+            cluster.client.create(&all, &config).await
         };
         match job.sent(stored) {
             Err(error) if error.is_outdated() => wait.pause("others keep changing the configuration").await?,
@@ -112,7 +115,8 @@ impl Resource for Propagation {
     }
 
     fn check(&self, config: &At, notes: &mut Notes) {
-        let (resource, group) = (config.get("resource"), config.get("group"));
+        let resource = config.get("resource");
+        let group = config.get("group");
         notes.require_text(
             &resource,
             names::is_dns_label,

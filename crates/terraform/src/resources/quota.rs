@@ -75,19 +75,15 @@ impl Spec for Quota {
                 "Write a quantity such as 10, 500m or 1.5Gi. For no limit, remove the key.",
             );
         }
-        spec.only("scope_selector")
-            .get("match_expressions")
-            .items()
-            .iter()
-            .for_each(|expression| check_operator(expression, notes));
+        for expression in &spec.only("scope_selector").get("match_expressions").items() {
+            check_operator(expression, notes);
+        }
     }
 
     async fn obstacle(&self, cluster: &Cluster, quota: &Value, _: &mut Notes) -> Result<Option<String>> {
-        let (top, scope, mut wanted) = (
-            text(&quota["metadata"]["namespace"]),
-            &quota["spec"]["scopeSelector"],
-            limits(&quota["spec"]["hard"]),
-        );
+        let top = text(&quota["metadata"]["namespace"]);
+        let scope = &quota["spec"]["scopeSelector"];
+        let mut wanted = limits(&quota["spec"]["hard"]);
         if wanted.is_empty() {
             return Ok(None);
         } else if limits(&quota["status"]["hard"]) != wanted {

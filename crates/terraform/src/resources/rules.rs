@@ -54,7 +54,8 @@ pub fn rule(name: &'static str, peers: &'static str, doc: &'static str) -> Block
 }
 
 pub fn check_operator(expression: &At, notes: &mut Notes) {
-    let (operator, values) = (expression.get("operator"), expression.get("values"));
+    let operator = expression.get("operator");
+    let values = expression.get("values");
     notes.require_one_of(&operator, &["In", "NotIn", "Exists", "DoesNotExist"]);
     match operator.text() {
         Some("In" | "NotIn") => {
@@ -74,15 +75,21 @@ pub fn check_selector(selector: &At, notes: &mut Notes) {
         check_value(&value, &value, notes);
     }
     for expression in selector.get("match_expressions").items() {
-        let (key, values) = (expression.get("key"), expression.get("values"));
-        key.text().into_iter().for_each(|text| check_key(text, &key, notes));
-        values.items().iter().for_each(|value| check_value(value, &values, notes));
+        let key = expression.get("key");
+        let values = expression.get("values");
+        if let Some(text) = key.text() {
+            check_key(text, &key, notes);
+        }
+        for value in &values.items() {
+            check_value(value, &values, notes);
+        }
         check_operator(&expression, notes);
     }
 }
 
 fn check_ports(ports: &At, notes: &mut Notes) {
-    let (port, end) = (ports.get("port"), ports.get("end_port"));
+    let port = ports.get("port");
+    let end = ports.get("end_port");
     let is_port =
         |text: &str| port_number(text).map_or(is_port_name(text), |number| (1..=65535).contains(&number));
     let remedy = match port.text() {
@@ -110,7 +117,8 @@ fn check_ports(ports: &At, notes: &mut Notes) {
 }
 
 fn check_block(block: &At, notes: &mut Notes) {
-    let (cidr, remedy) = (block.get("cidr"), "Write a range, such as 10.0.0.0/8 or 192.0.2.1/32.");
+    let cidr = block.get("cidr");
+    let remedy = "Write a range, such as 10.0.0.0/8 or 192.0.2.1/32.";
     notes.require_text(&cidr, |range| Cidr::parse(range).is_some(), remedy);
     for exception in block.get("except").items() {
         notes.require_text(&exception, |range| Cidr::parse(range).is_some(), remedy);
@@ -126,7 +134,9 @@ fn check_block(block: &At, notes: &mut Notes) {
 }
 
 pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
-    rule.get("ports").items().iter().for_each(|ports| check_ports(ports, notes));
+    for ports in &rule.get("ports").items() {
+        check_ports(ports, notes);
+    }
     for peer in rule.get(peers).items() {
         let [blocks, namespaces, pods] =
             ["ip_block", "namespace_selector", "pod_selector"].map(|name| peer.get(name));
@@ -141,8 +151,12 @@ pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
             &peer,
             "An ip_block cannot share a peer with a selector; make it a peer of its own.",
         );
-        blocks.items().iter().for_each(|block| check_block(block, notes));
-        selectors.iter().for_each(|selector| check_selector(selector, notes));
+        for block in &blocks.items() {
+            check_block(block, notes);
+        }
+        for selector in &selectors {
+            check_selector(selector, notes);
+        }
     }
 }
 

@@ -81,7 +81,8 @@ impl<S: Spec> Stored<S> {
 
     /// The spelling in the state stays for as long as the meaning is the same.
     fn refresh(&self, state: &mut Value, object: &Value) {
-        let (schema, spec) = (self.spec_schema(), self.spec_schema().of_object(&object["spec"]));
+        let schema = self.spec_schema();
+        let spec = self.spec_schema().of_object(&object["spec"]);
         if state["spec"][0].is_null() || schema.to_object(&spec) != schema.to_object(&state["spec"][0]) {
             state["spec"] = json!([spec]);
         }
@@ -91,11 +92,15 @@ impl<S: Spec> Stored<S> {
 
     /// The whole spec is written, so that nothing which another has added survives.
     async fn store(&self, cluster: &Cluster, job: &mut Job) -> Result<Value> {
-        let ([namespace, name], kind, wait) = (place(&job.state), self.spec.kind(), cluster.wait());
+        let [namespace, name] = place(&job.state);
+        let kind = self.spec.kind();
+        let wait = cluster.wait();
         let all = Path::of(kind, Some(&namespace));
         loop {
             let found = self.find(cluster, &job.state).await?;
-            found.iter().try_for_each(refuse_copy)?;
+            if let Some(found) = &found {
+                refuse_copy(found)?;
+            }
             let (mut object, method, path) = match (found, job.prior.is_null()) {
                 (Some(found), false) => (found, Method::PUT, all.clone().join(&name)),
                 (None, true) => {
@@ -116,12 +121,16 @@ impl<S: Spec> Stored<S> {
             metadata::write(job, &mut object["metadata"]);
             object["spec"] = self.spec_schema().to_object(&job.state["spec"][0]);
             // The manager writes it anew, so any that shows is of this spec.
-            object.as_object_mut().map(|fields| fields.remove("status"));
+            if let Some(fields) = object.as_object_mut() {
+                fields.remove("status");
+            }
             match job.sent(cluster.client.send(method, &path, &object).await) {
                 Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
                 Err(error) => return Err(error.into()),
                 Ok((stored, warnings)) => {
-                    warnings.iter().for_each(|warning| job.notes.warn(None, "The API server warns", warning));
+                    for warning in &warnings {
+                        job.notes.warn(None, "The API server warns", warning);
+                    }
                     return Ok(stored);
                 }
             }
@@ -150,12 +159,14 @@ impl<S: Spec> Resource for Stored<S> {
     }
 
     fn identity(&self, state: &Value) -> Value {
-        let ([namespace, name], kind) = (place(state), self.spec.kind());
+        let [namespace, name] = place(state);
+        let kind = self.spec.kind();
         json!({"api_version": kind.api_version(), "kind": kind.kind, "namespace": namespace, "name": name})
     }
 
     fn blank(&self, identity: &Value) -> Result<Value> {
-        let (version, kind) = (self.spec.kind().api_version(), &self.spec.kind().kind);
+        let version = self.spec.kind().api_version();
+        let kind = &self.spec.kind().kind;
         ensure!(
             identity["api_version"] == version && identity["kind"] == *kind,
             "give the api_version {version} and the kind {kind}"
@@ -169,8 +180,12 @@ impl<S: Spec> Resource for Stored<S> {
             &config.get("id"),
             "It follows from the namespace and the name; remove it.",
         );
-        config.get("metadata").items().iter().for_each(|block| metadata::check(block, notes));
-        config.get("spec").items().iter().for_each(|spec| self.spec.check(spec, self.spec_schema(), notes));
+        for block in &config.get("metadata").items() {
+            metadata::check(block, notes);
+        }
+        for spec in &config.get("spec").items() {
+            self.spec.check(spec, self.spec_schema(), notes);
+        }
     }
 
     fn plan(&self, job: &mut Job) {
@@ -179,7 +194,8 @@ impl<S: Spec> Resource for Stored<S> {
     }
 
     fn moved(&self, type_name: &str, old: &Value) -> Option<Job> {
-        let (mut state, schema) = (self.schema.conform(old), self.spec_schema());
+        let mut state = self.schema.conform(old);
+        let schema = self.spec_schema();
         state["spec"] = json!([schema.of_object(&schema.to_object(&old["spec"][0]))]);
         let mut job = Job { state, ..Job::default() };
         // That provider's refresh takes in controllers' keys too.
@@ -214,7 +230,8 @@ impl<S: Spec> Resource for Stored<S> {
             block["name"] = json!(metadata::random_name(text(&block["generate_name"])));
         }
         job.state["id"] = json!(place(&job.state).join("/"));
-        let (mut object, wait) = (self.store(cluster, job).await?, cluster.wait());
+        let mut object = self.store(cluster, job).await?;
+        let wait = cluster.wait();
         metadata::claim(job);
         while let Some(why) = self.spec.obstacle(cluster, &object, &mut job.notes).await? {
             wait.pause(&why).await?;
@@ -230,7 +247,8 @@ impl<S: Spec> Resource for Stored<S> {
     }
 
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let ([namespace, name], wait) = (place(&job.prior), cluster.wait());
+        let [namespace, name] = place(&job.prior);
+        let wait = cluster.wait();
         // A copy that has taken its place is not ours to delete.
         while let Some(object) =
             self.find(cluster, &job.prior).await?.filter(|object| refuse_copy(object).is_ok())

@@ -47,7 +47,8 @@ impl Subnamespace {
 
 /// Wherever it is now. A move keeps the namespace, so one elsewhere with another UID is somebody else's.
 async fn find_anchor(cluster: &Cluster, state: &Value, private: &mut Value) -> Result<Option<Value>> {
-    let (name, parent) = (text(&state["name"]), state["parent"].as_str());
+    let name = text(&state["name"]);
+    let parent = state["parent"].as_str();
     let namespace = cluster.namespace(name).await?.unwrap_or_default();
     let is_ours = parent.is_none() || private["uid"] == *namespace.meta.uid;
     let Some(home) = namespace.subnamespace_of().filter(|_| is_ours).or(parent) else { return Ok(None) };
@@ -75,7 +76,8 @@ fn path_of(anchor: &Value) -> Path {
 
 /// A few of them, and whether each has an owner, which may be gone already.
 async fn contents(cluster: &Cluster, name: &str) -> Result<(Vec<String>, bool)> {
-    let (mut found, mut are_owned) = (Vec::new(), true);
+    let mut found = Vec::new();
+    let mut are_owned = true;
     for [group, version, resource] in GUARDED {
         let listed = cluster
             .client
@@ -94,7 +96,8 @@ async fn contents(cluster: &Cluster, name: &str) -> Result<(Vec<String>, bool)> 
 }
 
 async fn require_empty(cluster: &Cluster, name: &str) -> Result<()> {
-    let (wait, began) = (cluster.wait(), std::time::Instant::now());
+    let wait = cluster.wait();
+    let began = std::time::Instant::now();
     loop {
         match contents(cluster, name).await? {
             (found, _) if found.is_empty() => return Ok(()),
@@ -129,8 +132,11 @@ impl Resource for Subnamespace {
     }
 
     fn check(&self, config: &At, notes: &mut Notes) {
-        let (name, parent) = (config.get("name"), config.get("parent"));
-        [&name, &parent].into_iter().for_each(|namespace| metadata::check_namespace(namespace, notes));
+        let name = config.get("name");
+        let parent = config.get("parent");
+        for namespace in [&name, &parent] {
+            metadata::check_namespace(namespace, notes);
+        }
         branch::check(config, &name, notes);
     }
 
@@ -138,8 +144,8 @@ impl Resource for Subnamespace {
         let Some(anchor) = find_anchor(cluster, &job.state, &mut job.private).await? else {
             return Ok(false);
         };
-        (job.state["id"], job.state["parent"]) =
-            (anchor["metadata"]["name"].clone(), anchor["metadata"]["namespace"].clone());
+        job.state["id"] = anchor["metadata"]["name"].clone();
+        job.state["parent"] = anchor["metadata"]["namespace"].clone();
         branch::read_maps(&mut job.state, &anchor["spec"]);
         let status = Anchor::of(&anchor).status;
         if !status.is_ready() {
@@ -155,8 +161,8 @@ impl Resource for Subnamespace {
 
     async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         let [name, parent] = ["name", "parent"].map(|key| text(&job.state[key]).to_owned());
-        let (spec, wait) =
-            (Value::from_iter(branch::MAPS.map(|map| (map, branch::pairs(&job.state[map])))), cluster.wait());
+        let spec = Value::from_iter(branch::MAPS.map(|map| (map, branch::pairs(&job.state[map]))));
+        let wait = cluster.wait();
         job.state["id"] = json!(name);
         if job.prior.is_null() {
             ensure!(
@@ -205,11 +211,10 @@ impl Resource for Subnamespace {
         if let Ok((found, _)) = contents(cluster, name).await
             && !found.is_empty()
         {
-            let fate = match job.prior["force_destroy"] == true {
-                true => "which will be destroyed with it",
-                false => {
-                    "and stays while it does. Its policies and quotas that this plan destroys will be gone by then"
-                }
+            let fate = if job.prior["force_destroy"] == true {
+                "which will be destroyed with it"
+            } else {
+                "and stays while it does. Its policies and quotas that this plan destroys will be gone by then"
             };
             job.notes.warn(
                 None,
@@ -220,7 +225,8 @@ impl Resource for Subnamespace {
     }
 
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let (name, wait) = (text(&job.prior["name"]), cluster.wait());
+        let name = text(&job.prior["name"]);
+        let wait = cluster.wait();
         while let Some(anchor) = find_anchor(cluster, &job.prior, &mut job.private).await? {
             let Anchor { meta, status, .. } = Anchor::of(&anchor);
             if !meta.deleting {
