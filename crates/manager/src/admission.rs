@@ -32,10 +32,10 @@ use crate::{rancher, reads};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
-/// Just inside the API server's own, so that the user gets a reason.
+/// The deadline for a request. It is just under the API server's own, so that the user gets a reason.
 const DEADLINE: Duration = Duration::from_secs(9);
 
-/// What a path is asked.
+/// The handler behind a webhook's path.
 #[derive(Clone, Copy)]
 enum Hook {
     Validate(Subject),
@@ -87,7 +87,8 @@ pub fn server(
             let mut response = respond(&handlers, hook, body).await;
             handlers.metrics.answered(path, response.status().as_u16(), started.elapsed());
             if handlers.readiness.is_stopping() {
-                // The API server then dials again, and gets a replica that stays.
+                // Closing the connection makes the API server dial again, and reach a replica that is not
+                // stopping.
                 response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
             response
@@ -115,7 +116,7 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         }
         Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
     };
-    // serde's errors quote the input, which may be a Secret.
+    // serde's error is dropped because it quotes the input, which may be a Secret.
     let request = match serde_json::from_slice::<Review<Request>>(&bytes) {
         Ok(Review { request }) if request.is_whole() => request,
         _ => {
@@ -132,7 +133,8 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         Hook::Mutate => {
             let mut listed = IntentList::default();
             if request.operation == Operation::Create {
-                // Without them the manager labels a parent a moment later.
+                // A failed read is harmless: without the admitted moves, the manager labels a parent a moment
+                // later.
                 listed = reads::intents(&cache.client.with_timeout(Duration::from_secs(1)))
                     .await
                     .unwrap_or_default();
@@ -157,7 +159,7 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         Err(_) => Denial::unavailable("the request could not be checked in time; try again"),
     };
     metrics.refused(denial.reason);
-    // A controller that is held back by a quota asks again and again.
+    // Refused charges are logged sparingly, because a controller that hits a quota keeps retrying.
     if !matches!(hook, Hook::Charge) || log.should_report((&request.namespace, &denial.message)) {
         let user = &request.user_info.username;
         tracing::info!(?user, namespace = ?request.namespace, "refused: {:?}", denial.message);

@@ -19,12 +19,13 @@ use rustls::sign::CertifiedKey;
 
 use crate::sync::lock;
 
-/// rcgen's default, P-384, makes each handshake several times as costly.
+/// Generates a P-256 key. rcgen's default, P-384, makes each handshake several times as costly.
 fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
-/// PEM, as in the Secret. The CA's key is thrown away, so nothing else can be signed with it.
+/// A new certificate with its key and CA, in PEM. The CA's key is discarded, so nothing else can be signed
+/// with it.
 pub struct Issued {
     pub ca: String,
     pub certificate: String,
@@ -54,7 +55,7 @@ pub fn issue(hosts: &BTreeSet<String>, validity: Duration) -> Result<Issued> {
 #[derive(Debug, Clone)]
 pub struct Identity {
     keyed: Arc<CertifiedKey>,
-    /// Seconds since the epoch, from and until.
+    /// The start and end of validity, in seconds since the epoch.
     validity: (i64, i64),
 }
 
@@ -82,18 +83,18 @@ impl Identity {
         Duration::from_secs(self.validity.1.abs_diff(self.validity.0))
     }
 
-    /// In seconds since the epoch.
+    /// Returns the time of expiry, in seconds since the epoch.
     pub fn expiry(&self) -> i64 {
         self.validity.1
     }
 
-    /// Whether two thirds of its life are over.
+    /// Returns whether renewal is due, which is after two thirds of the certificate's lifetime.
     pub fn is_due(&self) -> bool {
         let (from, until) = self.validity;
         jiff::Timestamp::now().as_second() >= from + (until - from) * 2 / 3
     }
 
-    /// Whether a client that has `bundle` and dials `host` accepts it now.
+    /// Returns whether a client that trusts `bundle` and dials `host` would accept this certificate now.
     pub fn is_trusted(&self, bundle: &[u8], host: &str) -> bool {
         let anchors: Vec<_> = CertificateDer::pem_slice_iter(bundle).filter_map(Result::ok).collect();
         let [leaf, intermediates @ ..] = &self.keyed.cert[..] else { return false };

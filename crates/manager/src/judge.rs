@@ -71,7 +71,8 @@ impl Judge {
         }
     }
 
-    /// The server fills its own audiences into a request for a token that names none. A dry run issues no token.
+    /// Returns the API server's own audiences, which it fills into a token request that names none. The
+    /// request is a dry run, so no token is issued.
     async fn audiences(&self) -> Result<Vec<String>, Error> {
         if let Some((_, known)) =
             lock(&self.audiences).clone().filter(|(at, _)| at.elapsed() < AUDIENCES_KEPT)
@@ -125,7 +126,8 @@ impl Judge {
                 ))
             }
             Need::QuotaTrial => {
-                // As it would be generated, which also keeps a huge exponent from the server's parser.
+                // Send the quota as it would be generated, which also keeps a huge exponent away from the
+                // server's parser.
                 let Quota { hard, scope, .. } = Quota::of(&request.object);
                 let spec = json!({"hard": amounts_json(&hard), "scopeSelector": scope.selector()});
                 let quota = json!({"metadata": {"generateName": "hrq-"}, "spec": spec});
@@ -134,7 +136,8 @@ impl Judge {
                     Err(error) if matches!(error.code(), Some(400 | 422)) => {
                         Ok(Answer::QuotaTrial(Some(error.to_string())))
                     }
-                    // A limit on the number of quotas comes after validation, and says nothing of this one.
+                    // A 403 is ignored: a limit on the number of quotas applies after validation, so this
+                    // quota is valid.
                     Err(error) if error.code() != Some(403) => Err(error),
                     _ => Ok(Answer::QuotaTrial(None)),
                 }

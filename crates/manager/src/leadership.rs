@@ -3,7 +3,7 @@
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-/// For how long this replica may write.
+/// How long this replica may write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Term {
     Out,
@@ -26,7 +26,7 @@ impl Leadership {
         self.term.send_replace(term);
     }
 
-    /// Whether this replica is the one that writes, at this very moment.
+    /// Returns whether this replica may write at this instant.
     pub fn leads(&self) -> bool {
         match *self.term.borrow() {
             Term::Out => false,
@@ -35,7 +35,7 @@ impl Leadership {
         }
     }
 
-    /// Waits until [`Self::leads`] is as `wanted`.
+    /// Waits until [`Self::leads`] returns `wanted`.
     pub async fn until_leads(&self, wanted: bool) {
         let mut terms = self.term.subscribe();
         while self.leads() != wanted {

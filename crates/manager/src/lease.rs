@@ -1,8 +1,8 @@
 //! Electing the replica that writes, through a Lease.
 //!
-//! No other node's clock is trusted: a Lease has run out once this replica has seen it unchanged
-//! for its whole duration. The holder stops writing well before that. A write that is late all
-//! the same names the version that it was decided on, so it harms nothing.
+//! No other node's clock is trusted: a Lease has expired once this replica has seen it unchanged for its
+//! whole duration. The holder stops writing well before that. Even a late write is harmless, because it names
+//! the version that it was decided on.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,7 +34,8 @@ pub struct Elector {
 
 impl Elector {
     pub fn new(client: &Client, leadership: Arc<Leadership>, namespace: &str, name: String) -> Self {
-        // In a pod it is the pod's name. A restarted container must not pass for the one before it.
+        // In a pod, the host name is the pod's. The random suffix tells a restarted container from its
+        // predecessor.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "pleach".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         Self {
@@ -55,13 +56,13 @@ impl Elector {
         lease.is_some_and(|lease| lease["spec"]["holderIdentity"] == self.identity)
     }
 
-    /// When this replica may take `lease`, which it has seen unchanged `since` then.
+    /// Returns when this replica may take `lease`, which it has seen unchanged from `since` on.
     fn free_at(&self, lease: Option<&Value>, since: Instant) -> Instant {
         match lease.map(|lease| &lease["spec"]) {
             Some(spec) if !text(&spec["holderIdentity"]).is_empty() && !self.holds(lease) => {
                 since + spec["leaseDurationSeconds"].as_u64().map_or(DURATION, Duration::from_secs)
             }
-            // Whoever held a Lease that was deleted finds out at their next renewal.
+            // A deleted Lease is free at once too. Its holder finds out at the next renewal.
             _ => since,
         }
     }
@@ -83,7 +84,8 @@ impl Elector {
         }
     }
 
-    /// Takes or renews the Lease as it is now, unless it is another's that differs from `seen`.
+    /// Takes or renews the Lease. If it is not ours and differs from `seen`, the inner error returns it
+    /// untouched.
     async fn attempt(&self, seen: Option<&Value>) -> Result<Result<(), Option<Value>>, Error> {
         let live = self.client.find(&self.leases().join(&self.name)).await?;
         let spec = |lease: Option<&Value>| lease.map(|lease| lease["spec"].clone());
@@ -135,7 +137,8 @@ impl Elector {
         }
     }
 
-    /// Lets another replica take over at once. This one must have stopped writing.
+    /// Gives the Lease up, so that another replica can take over at once. Call this only after writing has
+    /// stopped.
     pub async fn release(&self) {
         let path = self.leases().join(&self.name);
         let attempt = async || {
@@ -148,7 +151,7 @@ impl Elector {
             self.client.replace(&path, &lease).await.map(|_| tracing::info!("handed the Lease over"))
         };
         let released = match attempt().await {
-            // A renewal was still on its way.
+            // A renewal that was still in flight caused the conflict.
             Err(error) if Error::is_outdated(&error) => attempt().await,
             other => other,
         };

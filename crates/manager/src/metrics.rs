@@ -1,5 +1,5 @@
-//! HNC's metrics, which are all gauges whatever their names say, the few of controller-runtime's
-//! that alerts use, and our own.
+//! The metrics: HNC's, which are all gauges whatever their names say, those of controller-runtime that alerts
+//! use, and pleach's own.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
@@ -26,7 +26,7 @@ struct Activity {
     writes: i64,
     overwrites: i64,
     running: i64,
-    /// The most that ran at once in each recent second.
+    /// The highest number of concurrent jobs in each recent second.
     peaks: VecDeque<(u64, i64)>,
 }
 
@@ -54,7 +54,7 @@ impl Activity {
 
 #[derive(Default)]
 struct Activities {
-    /// Namespaces and their hierarchies. The writes are those of the latter.
+    /// Jobs for namespaces and hierarchies. Its `writes` counts only hierarchies.
     tree: Activity,
     namespace_writes: i64,
     objects: BTreeMap<String, Activity>,
@@ -72,7 +72,7 @@ pub struct Metrics {
     pub certificate_expiry: Gauge,
 }
 
-/// One job, from its start.
+/// Counts one job as running until it is dropped.
 pub struct JobMeasurement<'a> {
     metrics: &'a Metrics,
     key: Key,
@@ -83,7 +83,7 @@ impl Metrics {
         let buckets =
             || Histogram::new([0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0]);
         let refusals = Family::<Labels, Counter>::default();
-        // A series that starts above zero shows no increase.
+        // Create the series at zero, because Prometheus sees no increase in one that starts higher.
         drop(refusals.get_or_create(&vec![("reason", "ServiceUnavailable".into())]));
         Self {
             by_kind,
@@ -232,7 +232,7 @@ impl Metrics {
     }
 }
 
-/// Only from the replica that leads, so that each quota has one series.
+/// Adds the quota metrics. Only the leader reports them, so that each quota has one series.
 fn register_quotas(registry: &mut Registry, index: &Index) {
     let [hard, used]: [Family<Labels, Gauge<f64, AtomicU64>>; 2] = Default::default();
     for (place, quota) in
@@ -242,7 +242,7 @@ fn register_quotas(registry: &mut Registry, index: &Index) {
             let limit = quota.hard[&resource];
             // The encoder does not escape, and a resource that got past admission can be any text.
             let resource = resource.replace(['"', '\\', '\n'], "_");
-            // Prometheus gives `namespace` to the pod that it scrapes.
+            // The label is not `namespace`, because Prometheus sets that to the scraped pod's namespace.
             let labels = vec![
                 ("quota_namespace", place.namespace.to_string()),
                 ("quota", place.name.to_string()),
@@ -256,7 +256,7 @@ fn register_quotas(registry: &mut Registry, index: &Index) {
     registry.register("pleach_quota_used", "What the subtrees of hierarchical quotas use", used);
 }
 
-/// A job is also abandoned, when the replica ceases to lead.
+/// The count is lowered on drop, because jobs are abandoned when the replica stops leading.
 impl Drop for JobMeasurement<'_> {
     fn drop(&mut self) {
         self.metrics.with_activity(&self.key, |activity| activity.running -= 1);

@@ -11,7 +11,7 @@ use pleach_core::settings::Settings;
 /// Where the admission server's certificate comes from.
 #[derive(Debug, Clone)]
 pub enum Certificates {
-    /// Issued here, for this long, and kept in a Secret.
+    /// The manager issues it with this validity, and keeps it in a Secret.
     Issued(Duration),
     /// `tls.crt` and `tls.key` in a folder that something else keeps current.
     Mounted(PathBuf),
@@ -24,7 +24,8 @@ pub struct Options {
     pub writes: bool,
     /// The Lease that a replica must hold to write. Without one, it is the only writer.
     pub lease: Option<String>,
-    /// How long admission is still served after the signal to stop, for a Service to let go of the pod.
+    /// How long admission is still served after the signal to stop, so that the Service can drop the pod
+    /// first.
     pub shutdown_delay: Duration,
     pub concurrency: NonZeroUsize,
     pub throttle: Option<NonZeroU32>,

@@ -1,4 +1,4 @@
-//! The checks at start, so that a wrong set-up gives one line and its remedy.
+//! Checks at startup, so that a wrong setup gives one line with its remedy.
 
 use anyhow::{Result, bail};
 use futures::future::try_join_all;
@@ -22,11 +22,14 @@ async fn may(client: &Client, attributes: Value) -> Result<bool, Error> {
     Ok(client.create(&Path::of(&kind::OWN_ACCESS_REVIEWS, None), &review).await?["status"]["allowed"] == true)
 }
 
-/// The webhooks exempt one account. Someone who runs the manager with their own credentials
-/// becomes that account if they may, and so also has no more than its rights.
+/// Impersonates the manager's service account if the caller may, because the webhooks exempt only that
+/// account. Someone who runs the manager with their own credentials then also has no more than its rights.
 async fn become_manager(client: Client, connection: &Connection) -> Result<Client> {
     let right = json!({
-        "verb": "impersonate", "resource": "serviceaccounts", "namespace": SYSTEM_NAMESPACE, "name": SERVICE_ACCOUNT,
+        "verb": "impersonate",
+        "resource": "serviceaccounts",
+        "namespace": SYSTEM_NAMESPACE,
+        "name": SERVICE_ACCOUNT,
     });
     let account = Path::object(&kind::SERVICE_ACCOUNTS, Some(SYSTEM_NAMESPACE), SERVICE_ACCOUNT);
     if !may(&client, right).await? || client.get(&account).await.is_err_and(|error| error.is_not_found()) {
@@ -36,7 +39,7 @@ async fn become_manager(client: Client, connection: &Connection) -> Result<Clien
     Ok(Connection { impersonate: Some(MANAGER_USER.into()), ..connection.clone() }.open().await?)
 }
 
-/// Servers before 1.28 do not say.
+/// Returns the caller's user name. Servers before 1.28 do not report it.
 async fn who_am_i(client: &Client) -> Option<String> {
     let path = Path::root("apis").join("authentication.k8s.io").join("v1").join("selfsubjectreviews");
     Some(text(&client.create(&path, &json!({})).await.ok()?["status"]["userInfo"]["username"]).into())
@@ -61,7 +64,8 @@ async fn require_rights(client: &Client, options: &Options, user: &str) -> Resul
         wanted.extend(copied.iter().flat_map(|kind| [("create", &***kind), ("delete", &***kind)]));
         wanted.extend([("escalate", &**kind::ROLES), ("bind", &kind::ROLES)]);
     }
-    // The shipped role covers every kind, which takes far fewer questions to see.
+    // Check the wildcards first: the shipped role covers every kind, which takes far fewer reviews to
+    // confirm.
     let mut verbs: Vec<_> = wanted.iter().map(|(verb, _)| *verb).collect();
     verbs.sort_unstable();
     verbs.dedup();
@@ -104,7 +108,8 @@ async fn require_crds(client: &Client) -> Result<()> {
             None => absent = absent.or(Some(kind)),
         }
     }
-    // An uninstall that began while no manager ran is waiting for one to release its finalizers.
+    // Start anyway if a CRD is terminating: an uninstall that began while no manager ran needs one to release
+    // its finalizers.
     match absent.filter(|_| !terminating) {
         Some(kind) => bail!("the CRD {kind} is not installed; run `pleach install` first"),
         None => Ok(()),
@@ -126,7 +131,8 @@ pub async fn check(options: &Options) -> Result<Checked> {
         && client.find(&Path::object(&kind::NAMESPACES, None, namespace)).await?.is_none()
     {
         bail!(
-            "there is no namespace {namespace:?} to keep the certificate and the Lease in; create it, or correct --namespace"
+            "there is no namespace {namespace:?} to keep the certificate and the Lease in; create \
+             it, or correct --namespace"
         );
     }
     match user {

@@ -48,22 +48,24 @@ impl Probes {
         if index.tenancy().is_loading() {
             return Err("tenancy policies have not been listed".into());
         }
-        // While nobody leads, a replica that waited for this would leave admission unanswered as well.
+        // Only the leader waits for the labels. If all replicas did, nobody would answer admission while
+        // there is no leader.
         if self.leadership.leads() && !controller.parents_are_marked() {
             return Err("parent namespaces are being labelled".into());
         }
         Ok(())
     }
 
-    /// Once started, a manager stays ready while it takes in a new kind or parent: leaving the
-    /// Service for that would refuse every guarded request in the meantime.
+    /// Returns why the replica is not ready. After its first sync it stays ready while it loads a new kind or
+    /// parent, because leaving the Service would refuse every guarded request in the meantime.
     fn check_ready(&self) -> Result<(), String> {
         if self.readiness.is_stopping() {
             return Err("it is stopping".into());
         }
         if !self.was_ready.load(Ordering::Relaxed) {
             self.check_synced()?;
-            // A leader with other flags keeps other rules, and in a rolling update it stays until this one is ready.
+            // Only the leader waits for the rules. In a rolling update, an old leader with other flags keeps
+            // other rules, and stays until this replica is ready.
             if self.leadership.leads() {
                 self.readiness.check_gate(Gate::Rules)?;
             }

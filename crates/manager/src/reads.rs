@@ -20,7 +20,7 @@ async fn find<T>(client: &Client, path: Path, parse: fn(&Value) -> T) -> Result<
     Ok(client.find(&path).await?.map(|object| Box::new(parse(&object))))
 }
 
-/// A kind that is not served has no objects.
+/// Lists objects. A kind that is not served counts as having none.
 async fn list<T>(client: &Client, path: Path, reduce: impl FnMut(Item) -> T) -> Result<Vec<T>, Error> {
     match client.list_with(&path, reduce).await {
         Err(error) if error.is_not_found() => Ok(Vec::new()),
@@ -36,7 +36,8 @@ async fn are_served(client: &Client, kinds: &[&Kind]) -> Result<bool, Error> {
     Ok(crds.iter().all(|crd| crd.as_ref().is_some_and(|crd| !crd.deleting)))
 }
 
-/// Returns the objects of a kind in `namespaces`, by namespace and name. For many, one list of all costs less.
+/// Returns the objects of a kind in `namespaces`, by namespace and name. For many namespaces it lists
+/// cluster-wide, which costs less.
 async fn list_in<T>(
     client: &Client,
     kind: &Kind,
@@ -103,7 +104,7 @@ pub async fn answer(
     keep_body: bool,
 ) -> Result<Reading, Error> {
     Ok(match read {
-        // A stored parent can be any text, and the server refuses to look some of it up.
+        // A stored parent can be any text, and the server refuses to look up some invalid names.
         Read::Namespace(name) if !names::is_dns_label(&name) => {
             Reading::Namespace { name, namespace: None, hierarchy: None }
         }
@@ -140,7 +141,8 @@ pub async fn answer(
             Reading::Version(key, meta.map(|meta| meta.version))
         }
         Read::Sources { kind, namespace } => {
-            // No label selector can tell a copy from an object whose label names its own namespace.
+            // Copies are filtered here, because no label selector can tell one from an object whose label
+            // names its own namespace.
             let path = Path::of(&kind, namespace.as_deref());
             let each =
                 |item: Item| (namespace_of(&item), name_of(&item), reduce(settings, &kind, item, false));

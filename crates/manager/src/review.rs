@@ -1,4 +1,4 @@
-//! Fills in a TreeReview with what its caller may know. None is ever stored.
+//! Answers a TreeReview with what its caller may know. A TreeReview is never stored.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -40,13 +40,20 @@ fn not_found(message: String) -> Denial {
 }
 
 impl Caller<'_> {
-    /// An empty `namespace` is all of them.
+    /// Returns whether the caller has a right. An empty `namespace` means all namespaces.
     async fn may(&self, verb: &str, kind: &KindInfo, namespace: &str, name: &str) -> Result<bool, Error> {
-        let right = json!({"verb": verb, "group": kind.group, "resource": kind.resource, "namespace": namespace, "name": name});
+        let right = json!({
+            "verb": verb,
+            "group": kind.group,
+            "resource": kind.resource,
+            "namespace": namespace,
+            "name": name,
+        });
         access::may(&self.cache.client, self.user, right).await
     }
 
-    /// The right comes first, so that a refusal does not tell whether the namespace exists.
+    /// Requires a right in an existing namespace. The right is checked first, so that a refusal does not
+    /// reveal whether the namespace exists.
     async fn require(&self, verb: &str, kind: &KindInfo, namespace: &str, name: &str) -> Result<(), Denial> {
         if !names::is_dns_label(namespace) {
             return Err(Denial::bad_request(format!(
@@ -66,7 +73,7 @@ impl Caller<'_> {
     }
 
     async fn namespaces(&self) -> Result<Value, Error> {
-        // Whoever may list pods everywhere uses them all, whichever authorizer says so.
+        // A caller who may list pods cluster-wide can use every namespace, whichever authorizer grants that.
         let usable = if self.may("list", &kind::PODS, "", "").await? {
             self.cache.index().forest().names().cloned().collect()
         } else {
@@ -75,7 +82,8 @@ impl Caller<'_> {
         Ok(json!(explain::members(self.cache.index().forest(), &usable)))
     }
 
-    /// Only the replica that writes remembers a failure. Every one can read its event.
+    /// Returns why a copy could not be written. Only the leader remembers that, so other replicas read the
+    /// event.
     async fn failure(&self, key: &ObjectKey) -> Result<Option<String>, Error> {
         if self.leadership.leads() {
             return Ok(self.cache.index().failure(&Key::Object(key.clone())).map(String::from));
@@ -163,7 +171,8 @@ impl Caller<'_> {
     }
 }
 
-/// One that was stored while the webhooks were away would make every dry run fail.
+/// Deletes a TreeReview that was stored while the webhooks were down, because its name would make every dry
+/// run fail.
 async fn delete_stored_review(cache: &Cache) -> Result<(), Error> {
     let path = Path::object(&kind::REVIEWS, None, names::REVIEW);
     if cache.client.find(&path.clone().metadata_only()).await?.is_none() {

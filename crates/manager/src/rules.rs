@@ -15,7 +15,7 @@ use crate::leadership::Leadership;
 use crate::log_throttle::LogThrottle;
 use crate::readiness::{Gate, Readiness};
 
-/// Stores a changed webhook configuration. One that has been deleted stays deleted: that is how
+/// Stores a changed webhook configuration. A deleted one is not recreated, because deleting it is how
 /// admission is switched off for a repair.
 pub async fn update(client: &Client, configuration: &Value) -> Result<(), Error> {
     let path =
@@ -26,7 +26,7 @@ pub async fn update(client: &Client, configuration: &Value) -> Result<(), Error>
     }
 }
 
-/// Rules that were made before the policies are listed would leave their guards out.
+/// The rules must wait for the list of policies, or they would omit the policies' guards.
 fn policies_are_loading(index: &Index) -> bool {
     index.tenancy().views[..2].contains(&View::Loading)
 }
@@ -75,7 +75,7 @@ pub async fn keep(
                 cache.report_webhooks(View::Lost(message.clone()));
             }
         }
-        // Each pass looks at every namespace, so a burst of changes is taken together.
+        // Each pass looks at every namespace, so this pause batches a burst of changes.
         sleep(Duration::from_millis(25)).await;
         tokio::select! {
             _ = validating.changed() => {}

@@ -1,7 +1,7 @@
 //! Keeps the served certificate current, and the webhook configurations trusting it.
 //!
-//! A new certificate is stored first, then its CA is published beside the old one, and only then
-//! is it served. No request meets a certificate that the API server does not know yet.
+//! A new certificate is stored first, then its CA is published beside the old one, and only then is it
+//! served. So the API server is never shown a certificate that it does not trust yet.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -49,7 +49,7 @@ pub fn identity_in(secret: &Value) -> Result<Identity> {
     Identity::from_pem(&decoded(&secret["data"]["tls.crt"]), &decoded(&secret["data"]["tls.key"]))
 }
 
-/// The host that the API server dials for a webhook.
+/// Returns the host that the API server dials for a webhook.
 fn host(client_config: &Value) -> String {
     match client_config["url"].as_str().and_then(|url| url.parse::<axum::http::Uri>().ok()) {
         Some(url) => url.host().unwrap_or_default().trim_matches(['[', ']']).into(),
@@ -61,7 +61,7 @@ fn host(client_config: &Value) -> String {
     }
 }
 
-/// Each host that is dialled, with the bundle that it is checked against.
+/// Returns each host that the API server dials, with the CA bundle that it checks the host against.
 pub fn endpoints(configurations: &[Value]) -> BTreeSet<(String, Vec<u8>)> {
     let webhooks = configurations.iter().flat_map(|configuration| items(&configuration["webhooks"]));
     webhooks
@@ -69,7 +69,7 @@ pub fn endpoints(configurations: &[Value]) -> BTreeSet<(String, Vec<u8>)> {
         .collect()
 }
 
-/// Whether cert-manager fills its `caBundle`.
+/// Returns whether cert-manager fills in the configuration's `caBundle`.
 pub fn is_injected(configuration: &Value) -> bool {
     let annotations = configuration["metadata"]["annotations"].as_object();
     annotations.is_some_and(|map| map.keys().any(|key| key.starts_with("cert-manager.io/inject-")))
@@ -111,7 +111,7 @@ impl CertificateKeeper {
             if let [Some(validating), Some(mutating), Some(secret)] = known {
                 let configurations: Vec<Value> = validating.into_iter().chain(mutating).collect();
                 let stepped = self.step(&configurations, secret).await;
-                // Losing a race to another replica is no fault: the watches bring its write.
+                // Losing a race to another replica is not an error, because the watches deliver its write.
                 let lost = |error: &anyhow::Error| {
                     error.downcast_ref().is_some_and(pleach_client::Error::is_outdated)
                 };
@@ -191,7 +191,7 @@ impl CertificateKeeper {
         if current.as_ref() == Some(&identity) {
             return;
         }
-        // While the current one works, every API server gets time to learn of the next.
+        // While the current certificate works, give every API server time to learn of the next one's CA.
         if current.is_some() && self.check(current.as_ref(), configurations).is_ok() {
             let earlier = self.next.take().filter(|(next, _)| *next == identity);
             let since = earlier.map_or_else(Instant::now, |(_, since)| since);
@@ -207,7 +207,7 @@ impl CertificateKeeper {
         self.served.set(identity);
     }
 
-    /// The Secret, with a certificate that is good for every host and not yet due.
+    /// Returns the Secret, after renewing its certificate if that is due or does not cover every host.
     async fn renewed(
         &self,
         configurations: &[Value],
@@ -229,7 +229,7 @@ impl CertificateKeeper {
         hosts.insert(format!("{}.{namespace}.svc", webhooks::SERVICE));
         let issued =
             issue(&hosts, validity).with_context(|| format!("cannot issue a certificate for {hosts:?}"))?;
-        // What is being served stays trusted, even if it is the Secret that was lost.
+        // Keep the published CAs, so that the served certificate stays trusted even if the Secret was lost.
         let published =
             endpoints(configurations).into_iter().map(|(_, bundle)| bundle).find(|b| !b.is_empty());
         let earlier = String::from_utf8(published.unwrap_or(bundle)).unwrap_or_default();

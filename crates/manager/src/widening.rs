@@ -6,7 +6,8 @@ use pleach_netpol::boundary::escape;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-/// A tenant chooses how long this takes, and must not hold up the one thread that serves all.
+/// Returns an example of traffic that `spec` allows beyond `limits`. The search runs on a blocking thread,
+/// because a tenant controls how long it takes, and the manager has one thread for everything else.
 pub async fn find_violation(namespace: String, spec: Value, limits: Arc<Value>) -> Option<String> {
     static TURNS: Semaphore = Semaphore::const_new(2);
     let turn = TURNS.acquire().await;

@@ -1,4 +1,4 @@
-//! What all resources do with a cluster: finding, waiting and walking a tree.
+//! Cluster access that all resources share: finding objects, waiting, and walking a tree.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub struct Cluster {
     pub client: Client,
-    /// Of labels, and of annotations.
+    /// The patterns of label keys, and of annotation keys, that an import leaves out.
     pub ignored: [RegexSet; 2],
     pub timeout: Duration,
     pub is_stopped: AtomicBool,
@@ -27,7 +27,8 @@ pub struct Wait<'a> {
 }
 
 impl Wait<'_> {
-    /// Before the next look. `why` is what stands in the way.
+    /// Sleeps before the next poll, or fails on a timeout or an interrupt. `why` says what is being waited
+    /// for.
     pub async fn pause(&self, why: &str) -> Result<()> {
         let waited = self.began.elapsed();
         ensure!(
@@ -51,7 +52,7 @@ pub struct Member {
     pub hierarchy: Hierarchy,
 }
 
-/// For what the caller may lack the right to read.
+/// Turns a 403 into `None`, for reads that the caller may lack the right to make.
 pub fn if_allowed<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.downcast_ref::<Error>().is_some_and(|error| error.code() == Some(403)) => {
@@ -66,7 +67,8 @@ impl Cluster {
         Wait { cluster: self, began: Instant::now() }
     }
 
-    /// `None` only if the server says that this very object is absent. `namespace` is empty for none.
+    /// Returns `None` only if the server says that this object, and not its kind, is absent. `namespace` is
+    /// empty for a cluster-scoped kind.
     pub async fn find(&self, kind: &KindInfo, namespace: &str, name: &str) -> Result<Option<Value>> {
         match self
             .client
@@ -89,7 +91,7 @@ impl Cluster {
         Ok(self.client.list(&Path::of(kind, Some(namespace))).await?)
     }
 
-    /// Unless it is absent, or may not be read.
+    /// Returns a namespace, or `None` if it is absent or the caller may not read it.
     pub async fn namespace(&self, name: &str) -> Result<Option<Namespace>> {
         Ok(if_allowed(self.find(&kind::NAMESPACES, "", name).await)?
             .flatten()
@@ -104,7 +106,7 @@ impl Cluster {
             .unwrap_or_default())
     }
 
-    /// From the top down, through the hierarchies, which a tenant can read.
+    /// Returns a subtree, level by level. It follows the hierarchies, because a tenant can read those.
     pub async fn subtree(&self, top: &str) -> Result<Vec<Member>> {
         let mut all = Vec::<Member>::new();
         let mut level = vec![top.to_owned()];
@@ -126,7 +128,7 @@ impl Cluster {
     }
 }
 
-/// From the root down to its parent.
+/// Returns a namespace's ancestors, from the root down to its parent.
 pub fn ancestors(name: &str, namespace: &Namespace) -> Vec<String> {
     ancestry(name, &namespace.labels)
         .into_iter()

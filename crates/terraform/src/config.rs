@@ -17,7 +17,7 @@ use crate::schema::{Block, Count, Type, attribute, block};
 
 macro_rules! texts {
     ($($name:literal $variable:literal $doc:literal,)*) => {
-        /// The argument, its variable and its description.
+        /// Each string argument's name, environment variable and description.
         const TEXTS: &[[&str; 3]] = &[$([$name, $variable, concat!($doc, " Or `", $variable, "`.")],)*];
     };
 }
@@ -157,7 +157,13 @@ fn connection(config: &Value) -> Result<Connection> {
     let exec = config["exec"].get(0).map(|exec| {
         let variables = exec["env"].as_object().into_iter().flatten().filter(|(_, value)| value.is_string());
         let env = Vec::from_iter(variables.map(|(name, value)| json!({"name": name, "value": value})));
-        json!({"apiVersion": exec["api_version"], "command": exec["command"], "args": exec["args"], "env": env, "interactiveMode": "Never"})
+        json!({
+            "apiVersion": exec["api_version"],
+            "command": exec["command"],
+            "args": exec["args"],
+            "env": env,
+            "interactiveMode": "Never",
+        })
     });
     let explicit = Explicit {
         files: files(config),

@@ -1,7 +1,7 @@
 //! `terraform-provider-pleach`, on plugin protocol 6.
 //!
-//! Configurations, plans and states are JSON values in the shape of a [`schema::Block`]. What is left out gets its
-//! empty value, so that a state reads the same whether a configuration says `{}` or nothing.
+//! Configurations, plans and states are JSON values in the shape of a [`schema::Block`]. An omitted attribute
+//! gets its empty value, so that the state is the same whether a configuration says `{}` or nothing.
 
 mod cluster;
 mod config;
@@ -17,7 +17,7 @@ mod wire;
 
 pub use self::server::main;
 
-/// What `required_providers` names.
+/// The provider's source address, for `required_providers`.
 pub const SOURCE: &str = "pleach.dev/pleach/pleach";
 pub const PROGRAM: &str = "terraform-provider-pleach";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

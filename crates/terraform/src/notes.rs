@@ -1,4 +1,4 @@
-//! Errors and warnings, each on the attribute at fault.
+//! Terraform diagnostics: errors and warnings, each attached to the attribute that caused it.
 
 use pleach_core::sanitize::sanitize_lines;
 use serde_json::Value;
@@ -9,7 +9,7 @@ use crate::proto::diagnostic::Severity;
 use crate::proto::{AttributePath, Diagnostic};
 use crate::schema::UNKNOWN;
 
-/// A part of a configuration, and the way to it.
+/// A value in a configuration, with its attribute path.
 #[derive(Clone)]
 pub struct At<'a> {
     pub value: &'a Value,
@@ -21,7 +21,7 @@ impl<'a> At<'a> {
         Self { value, steps: Vec::new() }
     }
 
-    /// All that is in something unknown is unknown.
+    /// Descends one step. Every part of an unknown value is unknown too.
     fn part(&self, step: Selector, value: &'a Value) -> Self {
         Self {
             value: if self.is_unknown() { self.value } else { value },
@@ -37,7 +37,7 @@ impl<'a> At<'a> {
         self.part(Selector::ElementKeyInt(at as i64), &self.value[at])
     }
 
-    /// The one block of this name.
+    /// Returns the first block with this name, for blocks that occur at most once.
     pub fn only(&self, name: &str) -> Self {
         self.get(name).item(0)
     }
@@ -55,12 +55,12 @@ impl<'a> At<'a> {
         self.value == UNKNOWN
     }
 
-    /// Of a list that is known.
+    /// Returns whether this is a known, empty list.
     pub fn is_empty(&self) -> bool {
         self.value.as_array().is_some_and(Vec::is_empty)
     }
 
-    /// Unless it is null or unknown.
+    /// Returns the string, or `None` if the value is null or unknown.
     pub fn text(&self) -> Option<&'a str> {
         self.value.as_str().filter(|text| *text != UNKNOWN)
     }
@@ -69,7 +69,8 @@ impl<'a> At<'a> {
         AttributePath { steps: self.steps.iter().map(|step| Step { selector: Some(step.clone()) }).collect() }
     }
 
-    /// `spec[0].ingress[1]`, as Terraform can show no line for what a dynamic block has made.
+    /// Formats the path, as in `spec[0].ingress[1]`. Messages include it because Terraform shows no line for
+    /// a dynamic block.
     fn name(&self) -> String {
         let each = self.steps.iter().map(|step| match step {
             Selector::AttributeName(name) => format!(".{name}"),
@@ -85,7 +86,7 @@ pub struct Notes(pub Vec<Diagnostic>);
 
 impl Notes {
     fn add(&mut self, severity: Severity, at: Option<&At>, summary: String, detail: String) {
-        // Terraform prints these as they are, and they can quote what others wrote in the cluster.
+        // Terraform prints diagnostics unescaped, and they can quote text that others wrote in the cluster.
         let summary = sanitize_lines(&summary);
         let detail = sanitize_lines(&detail);
         self.0.push(Diagnostic { severity: severity.into(), summary, detail, attribute: at.map(At::path) });
@@ -97,7 +98,7 @@ impl Notes {
         }
     }
 
-    /// Of a text that is known.
+    /// Adds an error if the value is a known string for which `holds` is false.
     pub fn require_text(&mut self, at: &At, holds: impl Fn(&str) -> bool, remedy: &str) {
         self.require(at.text().is_none_or(holds), at, remedy);
     }

@@ -1,4 +1,4 @@
-//! The reference, in the layout of the registry.
+//! Generates the provider's reference pages, in the Terraform Registry's layout.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,8 @@ fn row(attribute: &Attribute) -> String {
     )
 }
 
-/// Blocks of one name have the same fields, and share a section.
+/// Documents a block and those nested in it. Blocks with the same name have the same fields, and share a
+/// section.
 fn sections<'a>(block: &'a Block, seen: &mut Vec<&'a str>) -> String {
     let mut text = String::from_iter(block.attributes.iter().map(row));
     for nested in &block.blocks {
@@ -57,11 +58,12 @@ fn page(block: &Block, role: &str, example: Option<String>) -> String {
     let Block { name, doc, .. } = block;
     let fields = sections(block, &mut Vec::new());
     format!(
-        "---\npage_title: \"{name} {role}\"\ndescription: |-\n  {doc}\n---\n\n# {name} ({role})\n\n{doc}\n\n{example}## Schema\n\n{fields}"
+        "---\npage_title: \"{name} {role}\"\ndescription: |-\n  {doc}\n---\n\n# {name} \
+         ({role})\n\n{doc}\n\n{example}## Schema\n\n{fields}"
     )
 }
 
-/// By path. Each example is the first block of its type in `hcl`.
+/// Returns every page by its path. Each example is the first block of its type in `hcl`.
 pub fn all(hcl: &str) -> BTreeMap<String, String> {
     let example = |head: String| {
         let from = &hcl[hcl.find(&head)?..];

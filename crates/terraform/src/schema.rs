@@ -1,13 +1,14 @@
-//! The description of a resource, and all that follows from that alone: defaults, replacement and the plan.
+//! A resource's schema, and what follows from the schema alone: defaults, replacement and the plan.
 
 use serde_json::{Map, Value, json};
 
 use crate::notes::{At, Notes};
 
-/// Of every stored state and identity.
+/// The schema version of every stored state and identity.
 pub const VERSION: i64 = 0;
 
-/// Stands for a value that is not known yet. Terraform normalises its strings, so none has an ångström sign.
+/// The placeholder for a value that is not known yet. No real string equals it, because Terraform's Unicode
+/// normalisation replaces the ångström sign.
 pub const UNKNOWN: &str = "\u{212b} (known after apply)";
 
 pub fn has_unknown(value: &Value) -> bool {
@@ -31,7 +32,7 @@ pub fn fill(planned: &mut Value, actual: &Value) {
 #[derive(Clone, PartialEq)]
 pub enum Type {
     Text,
-    /// A text whose digits are sent as a number.
+    /// A string that is sent as a number if it is all digits.
     Port,
     Number,
     Bool,
@@ -74,11 +75,11 @@ pub enum Need {
     Required,
     Optional,
     Default(Value),
-    /// Optional, and else worked out or kept.
+    /// Optional. If omitted, it is computed or keeps its prior value.
     Derived,
     /// Known once the object exists, and the same from then on.
     Fixed,
-    /// New with each write.
+    /// Computed, and changed by every write.
     Volatile,
 }
 
@@ -96,7 +97,7 @@ pub fn attribute(name: &'static str, of: Type, need: Need, doc: &'static str) ->
     Attribute { name, of, need, doc, is_sensitive: false, replaces: false }
 }
 
-/// One that means the same whether it is empty or left out.
+/// Returns an optional attribute that defaults to its type's empty value.
 pub fn emptied(name: &'static str, of: Type, doc: &'static str) -> Attribute {
     attribute(name, of.clone(), Need::Default(of.empty()), doc)
 }
@@ -116,7 +117,7 @@ pub enum Count {
     One,
     Optional,
     Many,
-    /// Many here and one in the object, so each gets a copy of the block around it.
+    /// Any number in HCL but one in the object, so the enclosing block is repeated for each.
     Spread,
 }
 
@@ -126,7 +127,7 @@ impl Count {
     }
 }
 
-/// A nested one is always a list, as in hashicorp/kubernetes.
+/// A block's schema. A nested block's value is always a list, as in hashicorp/kubernetes.
 #[derive(Clone, PartialEq)]
 pub struct Block {
     pub name: &'static str,
@@ -175,7 +176,7 @@ impl Block {
         attributes.chain(self.blocks.iter().map(|block| (block.name, nested(block)))).collect()
     }
 
-    /// With every field of this schema and no other, and with the defaults.
+    /// Returns `value` with exactly the fields of this schema, and with defaults filled in.
     pub fn conform(&self, value: &Value) -> Value {
         self.rebuilt(value, &Value::Null, &|attribute, given, _| match (&attribute.need, given) {
             (Need::Default(default), Value::Null) => default.clone(),
@@ -183,7 +184,8 @@ impl Block {
         })
     }
 
-    /// From the configuration: Terraform's proposal would keep a value whose line has been deleted.
+    /// Plans from the configuration, because Terraform's proposed state would keep a value whose line has
+    /// been deleted.
     pub fn plan(&self, config: &Value, prior: &Value) -> Value {
         self.rebuilt(&self.conform(config), prior, &|attribute, given, prior| match (
             &attribute.need,
@@ -202,7 +204,7 @@ impl Block {
         })
     }
 
-    /// The attributes whose change takes a new object.
+    /// Returns the changed attributes that force the object to be replaced.
     pub fn replacing<'a>(&self, planned: &At<'a>, prior: &Value) -> Vec<At<'a>> {
         let own = self
             .attributes
@@ -217,7 +219,7 @@ impl Block {
         own.map(|attribute| planned.get(attribute.name)).chain(self.blocks.iter().flat_map(within)).collect()
     }
 
-    /// What Terraform's types let through, or what it does not check of a dynamic block.
+    /// Checks what Terraform does not: values that its types allow, and the number of dynamic blocks.
     pub fn check(&self, at: &At, notes: &mut Notes) {
         for (attribute, at) in self
             .attributes

@@ -1,4 +1,4 @@
-//! The process: its handshake, its socket and its end.
+//! The plugin process: handshake, socket and shutdown.
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -30,9 +30,10 @@ impl GrpcController for Controller {
     }
 }
 
-/// Only this user can enter it, which is what keeps others out: ring cannot verify the client's P-521 certificate.
+/// Creates the socket's directory, which only this user can enter. That is the only access control, because
+/// ring cannot verify the client's P-521 certificate.
 fn private_directory() -> Result<tempfile::TempDir> {
-    // A socket's path may have about 100 bytes.
+    // A socket's path is limited to about 100 bytes.
     let base = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, Into::into);
     let base = if base.as_os_str().len() > 70 { "/tmp".into() } else { base };
     let made = tempfile::Builder::new()
@@ -48,7 +49,7 @@ async fn serve() -> Result<()> {
         "this is version {} of a plugin, which Terraform or OpenTofu runs; see docs/terraform.md",
         crate::VERSION
     );
-    // Ctrl-C reaches the whole group, and Terraform then says itself when to stop.
+    // Ignore Ctrl-C, which reaches the whole process group. Terraform tells the provider when to stop.
     let _ignored = signal(SignalKind::interrupt())?;
     let parent = parent_id();
     let folder = private_directory()?;
@@ -82,7 +83,7 @@ async fn serve() -> Result<()> {
     };
     tokio::select! {
         served = serving => served?,
-        // Time for the reply to leave.
+        // Leave time for the reply to be sent.
         () = asked_to_end.notified() => tokio::time::sleep(Duration::from_millis(2)).await,
         () = orphaned => {}
     }

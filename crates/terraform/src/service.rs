@@ -1,4 +1,4 @@
-//! The protocol's calls.
+//! The handlers of the plugin protocol's calls.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
@@ -19,7 +19,7 @@ type Reply<T> = Result<Response<T>, Status>;
 
 #[derive(Default)]
 pub struct Service {
-    /// Unset while the provider's own arguments are unknown.
+    /// The connection, which is unset while the provider's own arguments are unknown.
     cluster: OnceLock<Cluster>,
 }
 
@@ -66,7 +66,10 @@ fn check(resource: &dyn Resource, config: &Value) -> Notes {
 
 impl Service {
     fn cluster(&self) -> Result<&Cluster> {
-        self.cluster.get().context("the provider's arguments are not known yet; make this wait for what gives them, with depends_on or -target")
+        self.cluster.get().context(
+            "the provider's arguments are not known yet; make this wait for what gives them, with \
+             depends_on or -target",
+        )
     }
 
     async fn import(&self, resource: &dyn Resource, id: &str, identity: Value, job: &mut Job) -> Result<()> {
@@ -298,7 +301,7 @@ impl provider_server::Provider for Service {
         let mut private = job.private.to_string().into();
         if let Err(error) = outcome {
             job.notes.fail(format!("Cannot {verb} this {}", request.type_name), error);
-            // What may have been made stays in the state, where the next refresh finds out.
+            // An object that may have been created stays in the state, so that the next refresh finds out.
             if job.prior.is_object() || !job.may_exist {
                 job.state = job.prior.take();
                 private = request.planned_private;
@@ -347,7 +350,12 @@ impl provider_server::Provider for Service {
         let mut notes = Notes::default();
         let resource = resource(&request.target_type_name)?;
         let old = stored(request.source_state, request.source_schema_version);
-        let moved = old.and_then(|state| resource.moved(&request.source_type_name, &state).context("Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import others."));
+        let moved = old.and_then(|state| {
+            resource.moved(&request.source_type_name, &state).context(
+                "Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import \
+             others.",
+            )
+        });
         let Job { state, private, .. } = moved
             .map_err(|error| notes.fail(format!("Cannot move from {}", request.source_type_name), error))
             .unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Between a block and the part of a Kubernetes object that it stands for.
+//! Conversion between a block and the part of a Kubernetes object that it describes.
 
 use pleach_core::model::{items, text};
 use serde_json::{Map, Value, json};
@@ -51,7 +51,7 @@ impl Attribute {
 }
 
 impl Block {
-    /// One, unless it has a block that is spread.
+    /// Converts a block's value to objects. There is one, unless a nested block is [`Count::Spread`].
     fn objects(&self, value: &Value) -> Vec<Value> {
         let mut fields =
             Map::from_iter(self.attributes.iter().filter_map(|attribute| {
@@ -75,7 +75,7 @@ impl Block {
         }
     }
 
-    /// Two values that mean the same give the same.
+    /// Converts a block's value to its canonical object, so values with the same meaning give equal results.
     pub fn to_object(&self, value: &Value) -> Value {
         self.objects(value).swap_remove(0)
     }

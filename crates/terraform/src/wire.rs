@@ -42,7 +42,7 @@ fn packed(value: &Value) -> Packed {
     }
 }
 
-/// Null if there is none.
+/// Decodes a value. An absent one is null.
 pub fn decode(value: Option<DynamicValue>) -> Result<Value, tonic::Status> {
     let read = match value {
         Some(value) if !value.msgpack.is_empty() => {

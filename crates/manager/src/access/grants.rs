@@ -1,6 +1,7 @@
 //! The namespaces in which a RoleBinding names a user.
 //!
-//! The index has only a digest of each binding. Copies share theirs, so each distinct one is read once.
+//! The index keeps only a digest of each binding. Copies share a digest, so each distinct binding is read
+//! once.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
@@ -16,12 +17,13 @@ use pleach_core::{Name, kind};
 use crate::cache::Cache;
 use crate::items::reduce;
 
-/// More bindings than this are read in one list.
+/// With more unknown bindings than this, one list replaces the single reads.
 const MAX_SINGLE_READS: usize = 32;
 
 type Digest = [u8; 32];
 
-/// A tenant chooses how many subjects a binding has, so only their hashes are kept, in order.
+/// A binding's role and the sorted hashes of its subjects. Only hashes are kept, because a tenant chooses how
+/// many subjects there are.
 struct BindingSummary {
     role: Place,
     subjects: Box<[u64]>,
@@ -73,7 +75,8 @@ async fn refresh(
 }
 
 impl Grants {
-    /// A binding whose role does not exist gives nothing, and does not count.
+    /// Returns the namespaces in which a RoleBinding names `user`. A binding whose role does not exist grants
+    /// nothing, and does not count.
     pub async fn usable(&self, cache: &Cache, user: &User) -> Result<BTreeSet<Name>, Error> {
         let own = Subject::user(&user.username);
         let identities = user.groups.iter().map(|group| Subject::group(group)).chain([own.clone()]);

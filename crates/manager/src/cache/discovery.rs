@@ -54,7 +54,7 @@ async fn crds(cache: Arc<Cache>, changed: Arc<Notify>) {
     cache.client.follow(&Path::of(&kind::CRDS, None).metadata_only(), state, emit).await;
 }
 
-/// Discovery is repeated when a CRD changes, and often while an entry cannot be resolved.
+/// Repeats discovery whenever a CRD changes, and often while a configured kind cannot be resolved.
 async fn discover(cache: Arc<Cache>, crds_changed: Arc<Notify>) {
     let mut changes = cache.tree_changes();
     let mut pause = Duration::ZERO;

@@ -1,6 +1,7 @@
 //! The index of the cluster, and the watches that keep it current.
 //!
-//! Only this module applies events to the index. Other modules read it through [`Cache`] and subscribe to its changes. The one [`Jobs`] handle, which goes to the writer, takes jobs from the queue and finishes them.
+//! Only this module applies events to the index. Other modules read it through [`Cache`] and subscribe to its
+//! changes. The one [`Jobs`] handle, which goes to the writer, takes jobs from the queue and finishes them.
 
 mod discovery;
 mod watches;

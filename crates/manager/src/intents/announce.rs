@@ -1,4 +1,4 @@
-//! Putting a request's intent on the list, and waiting for its turn.
+//! Adds a request's intent to the list of admitted changes, and waits for earlier ones that overlap it.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,18 +17,19 @@ use crate::log_throttle::LogThrottle;
 use crate::reads;
 use crate::sync::lock;
 
-/// How long a request waits for others. By then the leader has fenced one that was admitted and then failed.
+/// How long a request waits for earlier ones. Within this time the leader fences any that was admitted but
+/// never stored.
 const MAX_WAIT: Duration = Duration::from_secs(7);
 const POLL: Duration = Duration::from_millis(20);
 
 struct Queued {
     id: Name,
     edit: ListEdit,
-    /// It gets the entries that come before this one.
+    /// Receives the entries that come before this one.
     reply: Option<oneshot::Sender<Result<IntentList, Error>>>,
 }
 
-/// Lets the intents that arrive during one write share the next.
+/// Writes to the list in batches: the intents that arrive during one write share the next.
 pub struct Announcer {
     cache: Arc<Cache>,
     queue: Mutex<Vec<Queued>>,
@@ -68,7 +69,8 @@ impl Announcer {
     }
 }
 
-/// One request's place on the list. The entry is withdrawn when this is dropped, unless it is kept.
+/// One request's entry in the list. Dropping the ticket withdraws the entry, unless [`Self::keep`] was
+/// called.
 pub struct Ticket<'a> {
     announcer: &'a Announcer,
     id: Option<Name>,
@@ -150,8 +152,9 @@ impl<'a> Ticket<'a> {
     }
 }
 
-/// A client can create a source in the new parent as soon as it hears that the move is made. By then the parent
-/// must have the label that sends such a request, and its own deletion, to admission.
+/// Labels a namespace as a parent. A client can create a source there as soon as it hears that the move is
+/// made, and by then the parent must have the label that sends such a request, and the parent's own deletion,
+/// to admission.
 async fn label_parent(cache: &Cache, parent: &Name) -> Result<(), Error> {
     let path = Path::object(&kind::NAMESPACES, None, parent);
     // An absent parent is labelled as it is created.
@@ -161,18 +164,19 @@ async fn label_parent(cache: &Cache, parent: &Name) -> Result<(), Error> {
         return Ok(());
     }
     let labelling = async {
-        // The leader may have sent a write that takes the label off.
+        // Fence the namespace, because the leader may have sent a write that removes the label.
         if is_labelled {
             super::fence(&cache.client, &Key::Namespace(parent.clone()), None).await?;
         }
         cache.client.patch(&path, &json!({"metadata": {"labels": {names::HAS_CHILDREN: "true"}}})).await
     };
     match labelling.await {
-        // A policy that refuses the label would otherwise refuse every child.
+        // Go on without the label, or a policy that refuses it would block every new child.
         Err(error) if error.is_rejection() || error.is_not_found() => return Ok(()),
         other => other?,
     };
-    // The API server selects by its own watch of namespaces, which is about as quick as ours.
+    // Wait for our watch to show the label. The API server selects by its own watch of namespaces, which is
+    // about as quick.
     let is_seen = |(): &()| {
         let index = cache.index();
         let seen = index.forest().namespace(parent);

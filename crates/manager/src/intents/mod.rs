@@ -21,7 +21,7 @@ fn collection() -> Path {
     Path::of(&kind::CONFIG_MAPS, Some(names::SYSTEM_NAMESPACE))
 }
 
-/// Merges `data` into the list, and returns the list as it then is.
+/// Merges `data` into the list, and returns the stored result.
 async fn write(client: &Client, mut data: Map<String, Value>) -> Result<IntentList, Error> {
     let path = collection().join(names::MOVES);
     let body = |data| json!({"metadata": {"name": names::MOVES, "managedFields": [{}]}, "data": data});
@@ -39,8 +39,9 @@ async fn write(client: &Client, mut data: Map<String, Value>) -> Result<IntentLi
     written.map(|list| IntentList::of(&list))
 }
 
-/// Gives an object a new version, so that no write to an older one can be stored. A label does that, because
-/// a tenant can fill the annotations up. With a `version`, an object that has moved on is left alone.
+/// Gives an object a new version, so that no write to an older one can be stored. It sets a label, because a
+/// tenant could leave no room for an annotation. If `version` is given, an object that has another version is
+/// left alone.
 async fn fence(client: &Client, key: &Key, version: Option<&str>) -> Result<(), Error> {
     let (kind, namespace, name) = key.target();
     let path = Path::object(kind, namespace, name).metadata_only();

@@ -1,4 +1,4 @@
-//! Carries out the leader's chores on the list of admitted changes.
+//! The leader's upkeep of the list of admitted changes: it ends finished entries and fences overdue ones.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +16,8 @@ use crate::leadership::Leadership;
 use crate::log_throttle::LogThrottle;
 use crate::reads;
 
-/// Does the chore that is due for the entry `id`, and returns the change to the list that follows.
+/// Confirms and carries out the upkeep that is due for the entry `id`, and returns the resulting edit of the
+/// list.
 async fn tidy_entry(cache: &Cache, id: &Name, age: Duration) -> Result<Option<ListEdit>, Error> {
     let due = || {
         let index = cache.index();

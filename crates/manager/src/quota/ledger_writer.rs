@@ -1,4 +1,5 @@
-//! Writing charges into ledgers. Each ledger has one write under way, which carries all that waited for it.
+//! Writes charges into ledgers. Each ledger has at most one write in flight, and the charges that wait share
+//! the next.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -58,7 +59,8 @@ async fn serve(admitter: &QuotaAdmitter, name: Name, mut batch: Vec<Booking>) ->
     name
 }
 
-/// The counts from the server itself, if the watch does not reach what `ledger` has settled.
+/// Lists the generated quotas from the API server, unless the watch soon reaches the version that `ledger`
+/// has settled.
 async fn live_counts_if_behind(admitter: &QuotaAdmitter, ledger: &Ledger) -> Result<Option<Counts>, Error> {
     let cache = &admitter.cache;
     let covered = |(): &()| ledger.is_covered_by(&cache.index().quotas().counts);
@@ -103,7 +105,7 @@ async fn book(
             Err(error) if error.is_outdated() || (error.is_not_found() && stored.meta.is_some()) => {}
             stored => return stored.map(|()| verdicts),
         }
-        // Another replica was first. Its write has usually arrived by the watch already.
+        // Another replica wrote first. The watch has usually delivered that write already.
         conflicts += 1;
         if conflicts > 2 {
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..conflicts.min(10)))).await;

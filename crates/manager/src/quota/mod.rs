@@ -24,12 +24,13 @@ use crate::log_throttle::LogThrottle;
 use crate::sync::lock;
 use crate::tasks::Tasks;
 
-/// The deadline for a charge. It is just under the API server's own, which on a timeout would let the request pass unless quotas are strict.
+/// The deadline for a charge. It is just under the API server's own, which on a timeout would let the request
+/// pass unless quotas are strict.
 pub const CHARGE_DEADLINE: Duration = Duration::from_millis(1500);
 /// How long a charge waits for the watches to catch up.
 const WATCH_CATCH_UP: Duration = Duration::from_millis(250);
 
-/// The ledgers as last seen. One that is out of date costs a second write, and nothing else.
+/// The ledgers as last seen. A stale one only costs a second write.
 #[derive(Default)]
 struct Ledgers(Mutex<BTreeMap<Name, Ledger>>);
 
@@ -49,7 +50,8 @@ impl Ledgers {
         };
     }
 
-    /// The watch can be behind the replies to this replica's own writes, and ahead of them.
+    /// Keeps `ledger` if it is newer than the known one. The watch can be behind the replies to this
+    /// replica's own writes, or ahead of them.
     fn advance(&self, name: &Name, ledger: Ledger) {
         let version =
             |ledger: &Ledger| ledger.meta.as_ref().and_then(|meta| meta.version.parse::<u64>().ok());
@@ -70,7 +72,7 @@ impl Ledgers {
     }
 }
 
-/// What admission hands charges to.
+/// Admits or refuses charges against hierarchical quotas.
 pub struct QuotaAdmitter {
     cache: Arc<Cache>,
     ledgers: Ledgers,
@@ -135,7 +137,7 @@ impl QuotaAdmitter {
             }
         };
         let (reply, verdict) = oneshot::channel();
-        // If either end has gone, the manager is stopping.
+        // The channels close only when the manager is stopping.
         let _ = self.bookings.send(Booking { ledger, charge, reply }).await;
         let verdict =
             verdict.await.unwrap_or_else(|_| Err(Denial::unavailable("the manager is stopping; try again")));

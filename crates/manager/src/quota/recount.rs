@@ -1,8 +1,8 @@
-//! Taking back the half of a refused request.
+//! Releases the charges that a refused request leaves behind.
 //!
-//! The API server charges each ResourceQuota of a namespace separately. If one charge is refused
-//! the others stay, until Kubernetes counts again up to five minutes later. So after a refusal in
-//! a namespace with several generated ResourceQuotas, it is asked to count now.
+//! The API server charges each ResourceQuota of a namespace separately. If one charge is refused, the others
+//! stay until Kubernetes counts again, up to five minutes later. So after a refusal in a namespace with
+//! several generated ResourceQuotas, this task makes Kubernetes count at once.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -20,7 +20,7 @@ use crate::sync::lock;
 /// The name and version of each generated ResourceQuota in a namespace.
 type Versions = Vec<(Name, u64)>;
 
-/// The namespaces with a refusal, and what their ResourceQuotas were when last looked at.
+/// The namespaces that had a refusal, with the last seen versions of their ResourceQuotas.
 #[derive(Default)]
 pub struct Refusals(Mutex<BTreeMap<Name, Versions>>);
 
@@ -33,7 +33,8 @@ impl Refusals {
 pub async fn run(admitter: Arc<QuotaAdmitter>) {
     loop {
         sleep(Duration::from_secs(1)).await;
-        // A count misses an object that has been charged and is not stored yet, so it waits for a quiet second.
+        // Wait for a second without changes, because a count misses an object that is charged but not yet
+        // stored.
         let is_due = |namespace: &Name, earlier: &mut Versions| {
             let index = admitter.cache.index();
             let generated = index.quotas().counts.in_namespace(namespace).filter(|(_, quota)| quota.labelled);

@@ -1,7 +1,7 @@
-//! Keeping ledgers small, and giving back what was reserved for a charge that was never stored.
+//! Keeps ledgers small, and releases the reservations of charges that were never stored.
 //!
-//! Such a charge is not left to time out. Its ResourceQuota is moved past the version that it
-//! updates, after which it cannot be stored however late it comes.
+//! Such a charge is fenced, not timed out: its ResourceQuota is moved past the version that the charge
+//! updates, so it cannot be stored however late it arrives.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -17,7 +17,8 @@ use tokio::time::{Instant, sleep};
 use super::QuotaAdmitter;
 use crate::leadership::Leadership;
 
-/// A charge is stored within milliseconds of its admission, unless another webhook is slow.
+/// The age at which a reservation is fenced. A charge is stored within milliseconds of its admission, unless
+/// another webhook is slow.
 const FENCE_AFTER: Duration = Duration::from_secs(3);
 const FENCE: &str = "pleach.dev/fenced-at";
 
@@ -47,7 +48,7 @@ pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
     }
 }
 
-/// Says whether the ResourceQuota is still there.
+/// Moves a ResourceQuota past the reserved version, and returns whether it still exists.
 async fn fence(
     admitter: &QuotaAdmitter,
     uid: &str,

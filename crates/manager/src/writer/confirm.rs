@@ -1,7 +1,7 @@
-//! Making the reads that confirm decisions, as few as possible.
+//! Makes the live reads that confirm decisions, and shares them between jobs.
 //!
-//! One read serves every decision that came up before it began. For a large batch, one list of a
-//! kind stands in for a read of each of its objects.
+//! One read serves every job whose key became dirty before the read began. For a large batch, one list of a
+//! kind replaces a read of each of its objects.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -44,7 +44,7 @@ async fn list_versions(client: Client, kind: Kind) -> Result<Arc<VersionList>, E
 }
 
 impl Confirmations {
-    /// A list that can confirm `job`, if there is one or it is worth making.
+    /// Returns a list that can confirm `job`, if one exists or is worth making.
     fn version_list(
         &self,
         cache: &Cache,

@@ -16,7 +16,7 @@ fn collection(key: &ObjectKey) -> Path {
     Path::of(&key.kind, Some(&key.namespace))
 }
 
-/// A policy's refusal may quote the object that it refuses.
+/// Redacts a Secret's values from `message`, because a policy's refusal may quote the object.
 fn without_secrets(mut message: String, key: &ObjectKey, body: &Body) -> String {
     if key.kind.is("", "secrets") {
         for encoded in string_map(&body.to_value()["data"]).into_values() {
@@ -91,7 +91,8 @@ impl Writer {
         let path = collection(key).join(&key.name);
         let live = if old.plain && !old.original { None } else { Some(self.client.get(&path).await?) };
         let replacement = body.replacing(&key.kind, &old.meta, live.as_ref());
-        // An immutable field differs. A finalizer is respected where it may stand for data or for a cleanup.
+        // If an immutable field differs, the object must be deleted and created again. That is not done if it
+        // has a finalizer that may protect data or stand for a cleanup.
         let has_finalizers =
             live.as_ref().is_some_and(|live| !items(&live["metadata"]["finalizers"]).is_empty());
         let may_delete = !has_finalizers || (!old.original && key.kind.needs_no_cleanup());
@@ -101,7 +102,8 @@ impl Writer {
             if Meta::of(live) != old.meta {
                 return Ok(Outcome::Stale);
             }
-            // A replacement that a policy refuses must not leave a record at each of the object's versions.
+            // Try a dry run first, or a replacement that a policy refuses would leave a record for each
+            // version of the object.
             match self.client.replace(&path.clone().dry_run(), &replacement).await {
                 Err(error) if needs_recreating(&error) => {
                     self.require_creatable(key, body).await?;
@@ -118,7 +120,8 @@ impl Writer {
             Err(error) if needs_recreating(&error) => self.recreate(key, write, body, old).await,
             replaced => replaced.map(|new| self.stored(key, write, new)),
         };
-        // Only now, so that nothing waits between the record and the write. With no answer, it may be done.
+        // Raise the event after the write, so that it does not delay the write once the original is saved.
+        // Raise it after a timeout or a 5xx too, because the write may have succeeded.
         let is_refused = outcome.as_ref().is_err_and(|error| error.code().is_some_and(|code| code < 500));
         if let Some(event) = displacement.filter(|_| !is_refused) {
             self.raise(&event).await;
@@ -135,7 +138,7 @@ impl Writer {
         outcome
     }
 
-    /// Deletes what cannot be updated. The next decision creates it.
+    /// Deletes an object that cannot be updated. The next decision for its key creates the copy.
     async fn recreate(
         &self,
         key: &ObjectKey,
@@ -155,8 +158,8 @@ impl Writer {
         self.client.delete(&collection(key).join(&key.name), Some(&old.meta)).await.map(|()| Outcome::Wrote)
     }
 
-    /// A mutating webhook may alter each new copy in a field that no update can touch. Making
-    /// such a copy again would end where it began.
+    /// Returns whether a new copy would be stored just like `old`. A mutating webhook may alter an immutable
+    /// field of each new copy, and recreating such a copy would loop for ever.
     async fn would_be_stored_as(&self, key: &ObjectKey, body: &Body, old: &Replaced) -> Result<bool, Error> {
         let mut trial = body.to_value();
         trial["metadata"]["name"] = Value::Null;
@@ -170,13 +173,14 @@ impl Writer {
         }
     }
 
-    /// An old copy is better than none, unless it is a grant that has been taken back.
+    /// Fails if the new copy could not be created, because an outdated copy is better than none. Grants are
+    /// exempt: a revoked one has to go.
     async fn require_creatable(&self, key: &ObjectKey, body: &Body) -> Result<(), Error> {
         if key.kind.grants() {
             return Ok(());
         }
         match self.client.create_raw(&collection(key).dry_run(), body.bytes()).await {
-            // The old one is in the way, by its name or by its share of a quota.
+            // These two errors are caused by the old object, through its name or its share of a quota.
             Err(error) if !error.is_already_exists() && !is_exactly_at_quota(&error) => Err(error),
             _ => Ok(()),
         }

@@ -1,4 +1,4 @@
-//! Putting a user's object aside before a copy takes its place.
+//! Saves a user's object before a copy replaces it.
 
 use pleach_client::Path;
 use pleach_core::controller::Outcome;
@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::Writer;
 
 impl Writer {
-    /// Before each attempt to replace `live`, for a record made earlier may have been deleted.
-    /// Gives the event to raise once it is replaced.
+    /// Saves `live` in a record, and returns the event to raise once it is replaced. Call this before each
+    /// attempt, because an earlier record may have been deleted.
     pub(super) async fn save_original(
         &self,
         key: &ObjectKey,
@@ -26,7 +26,8 @@ impl Writer {
         match self.client.create(&records, &record).await {
             Err(error) if error.is_throttling() => Err(Outcome::Stale),
             Err(error) if !error.is_already_exists() => {
-                // A policy's refusal may quote what it refuses.
+                // For a Secret, leave out the server's message, because a policy's refusal may quote the
+                // object.
                 let why = match error.code() {
                     Some(404) => format!("the CRD {} is absent; run `pleach install`", *kind::DISPLACED),
                     Some(code) if *key.kind == **kind::SECRETS => {

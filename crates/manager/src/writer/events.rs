@@ -1,4 +1,4 @@
-//! Warning events. Each is named for what it says, so no retry or restart repeats it.
+//! Warning events. Each is named after a hash of its content, so no retry or restart repeats it.
 
 use pleach_client::Path;
 use pleach_core::decide::Warning;
@@ -12,7 +12,7 @@ use super::server_errors::is_stale;
 use super::{Writer, timestamp};
 
 impl Writer {
-    /// Tells each quota at or above a ResourceQuota that cannot be written.
+    /// Raises an event on each hierarchical quota at or above a ResourceQuota that cannot be written.
     pub(super) async fn raise_on_quotas(&self, failed: &Place, error: &str) {
         let warning = |(holder, name, quota): (&Name, &Name, &Quota)| Warning {
             on: ObjectKey { kind: kind::QUOTAS.clone(), namespace: holder.clone(), name: name.clone() },
@@ -30,7 +30,7 @@ impl Writer {
         futures::future::join_all(warnings.iter().map(|warning| self.raise(warning))).await;
     }
 
-    /// An event that cannot be written is logged, and stops nothing.
+    /// Creates a Warning event. A failure to do so is only logged.
     pub(super) async fn raise(&self, warning: &Warning) {
         let Warning { on, uid, reason, message } = warning;
         let said = format!("{} {} {} {uid} {reason} {message}", on.kind, on.namespace, on.name);

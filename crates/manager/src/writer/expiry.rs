@@ -1,4 +1,5 @@
-//! Deleting an anchor that has expired. The webhooks do not see the manager's writes, so it asks admission itself.
+//! Deletes expired anchors. The webhooks do not see the manager's writes, so the writer runs admission
+//! itself.
 
 use pleach_client::Error;
 use pleach_core::admit::{Request, Subject};

@@ -31,8 +31,8 @@ use crate::leadership::Leadership;
 use crate::log_throttle::LogThrottle;
 use crate::metrics::Metrics;
 
-/// A new subnamespace takes several requests in a row, each as slow as the server is busy. So for
-/// this long after one of them, bulk copying keeps to this many writes at once.
+/// How long bulk copying slows down after a step towards a new subnamespace. Creating one takes several
+/// requests in a row, and each is slower on a busy server.
 const BULK_SLOWDOWN: Duration = Duration::from_millis(100);
 const SLOWED_BULK_WRITES: usize = 2;
 
@@ -43,7 +43,7 @@ pub struct Writer {
     judge: Arc<Judge>,
     metrics: Arc<Metrics>,
     log: LogThrottle,
-    /// For a write that has been confirmed, which must not wait.
+    /// The client for confirmed writes. It never waits or retries, because the confirmation would go stale.
     client: Client,
     patient: Client,
     confirmations: Confirmations,
@@ -109,8 +109,8 @@ async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
             let mut controller = jobs.controller();
             let time_of_day = timestamp();
             let mut held = None;
-            // Bulk leaves some room, so that no urgent job waits for one of its writes.
-            // A job is decided only once it may go, for it would be stale after a wait.
+            // Bulk jobs leave some slots free, so that no urgent job waits for them. A job is decided only
+            // once the throttle lets it go, because a wait would make the decision stale.
             while running.len() < concurrency.get() {
                 held = writer.client.held_until();
                 if held.is_some() {
@@ -183,7 +183,7 @@ impl Writer {
         } else {
             let read = |read| self.confirmations.read(&self.cache, &self.patient, job, read);
             let readings = try_join_all(job.decision.confirm.iter().map(read)).await?;
-            // A read can overtake a watch by a moment, which is not worth backing off for.
+            // A live read can be a moment ahead of the watch, so wait briefly instead of requeueing the job.
             for pause in [1, 1, 2, 4, 8, 16, 32] {
                 if !self.jobs.controller().is_behind(job, &readings) {
                     break;
@@ -194,7 +194,7 @@ impl Writer {
             let Some(action) = confirmed else { return Ok(Outcome::Stale) };
             action
         };
-        // A process that was paused may come here before its timers fire.
+        // Check the term again, because a process that was paused may get here before its timers fire.
         if !self.leadership.leads() {
             return Ok(Outcome::Stale);
         }
@@ -229,7 +229,7 @@ impl Writer {
 
     async fn write(&self, key: &Key, write: &Write, create: bool) -> Result<Outcome, Error> {
         match self.send(key, &write.body, create, false).await {
-            // Taking off its last finalizer removes an object, which then gets no new version.
+            // Removing the last finalizer deletes the object, which then gets no new version.
             Ok(stored) if Meta::of(&stored).deleting => Ok(Outcome::Wrote),
             Ok(stored) if write.body["metadata"]["resourceVersion"] == *Meta::of(&stored).version => {
                 Ok(Outcome::Failed(

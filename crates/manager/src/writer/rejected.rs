@@ -1,5 +1,5 @@
-//! Managed labels and annotations that the server will not take, such as an unknown Pod Security
-//! level. Dry runs find out which, so that they cost no other.
+//! Managed labels and annotations that the server rejects, such as an unknown Pod Security level. Dry runs
+//! find out which they are, so that the others can still be written.
 
 use std::time::Duration;
 
@@ -16,7 +16,8 @@ use super::server_errors::is_stale;
 const RETRY: Duration = Duration::from_secs(30);
 
 impl Writer {
-    /// Fails if the write is refused even with none of its optional parts.
+    /// Returns the optional parts of `write` that the server rejects. Fails if it also rejects the write
+    /// without any of them.
     pub(super) async fn find_rejected(
         &self,
         key: &Key,
@@ -50,7 +51,8 @@ impl Writer {
         Ok(rejections)
     }
 
-    /// The policy that rejected one may be lifted. A dry run asks without writing.
+    /// Periodically tries each rejected label or annotation in a dry run, because the policy that rejected it
+    /// may have been lifted.
     pub(super) async fn retry_rejected(&self) {
         let Self { cache, jobs, .. } = self;
         loop {

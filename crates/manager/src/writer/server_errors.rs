@@ -1,22 +1,25 @@
-//! Errors of the API server that only their message tells apart. No other part of the manager matches its text.
+//! Errors of the API server that only their message tells apart. No other part of the manager matches its
+//! text.
 
 use pleach_client::Error;
 use pleach_core::index::ObjectKey;
 
-/// The write lost a race, and a watch is about to say so.
+/// Returns whether the write lost a race, which a watch is about to show.
 pub fn is_stale(error: &Error) -> bool {
     let terminating =
         error.code() == Some(403) && error.to_string().contains("because it is being terminated");
     error.is_outdated() || error.is_not_found() || terminating
 }
 
-/// The server's own validation. A policy's refusal has the same code, and is not to be got around.
+/// Returns whether the server's own validation failed. A policy's refusal has the same code, and must not be
+/// bypassed by recreating the object.
 pub fn is_invalid(key: &ObjectKey, error: &Error) -> bool {
     let message = error.to_string();
     error.code() == Some(422) && message.starts_with(&key.kind.kind) && message.contains(" is invalid: ")
 }
 
-/// Whether a quota is full but not overdrawn, so that deleting one object makes room for its like.
+/// Returns whether a quota is full but not exceeded, so that deleting an object makes room for its
+/// replacement.
 pub fn is_exactly_at_quota(error: &Error) -> bool {
     let message = error.to_string();
     let amounts = message.split_once("exceeded quota: ").and_then(|(_, rest)| rest.split_once(", used: "));

@@ -74,7 +74,8 @@ pub async fn delete(client: &Client, parent: &str, flags: Delete) -> Result<Stri
     let failed = |error| refused("delete subnamespace anchor", &error);
     let mut allowed_here = String::new();
     if flags.allow_cascading_deletion {
-        // A mistyped parent, or an anchor in Conflict, must not take the guard off someone else's tree.
+        // Check the anchor first: a mistyped parent, or an anchor in Conflict, must not allow cascading
+        // deletion in someone else's tree.
         client.get(&path).await.map_err(failed)?;
         if let Ok((namespace, hierarchy)) = read_namespace(client, child).await
             && namespace.subnamespace_of() == Some(parent)
@@ -84,7 +85,8 @@ pub async fn delete(client: &Client, parent: &str, flags: Delete) -> Result<Stri
         }
     }
     if let Err(error) = client.delete(&path, None).await {
-        // If there was no answer the cascade may be under way, and needs its consent.
+        // Undo the setting only after a definite refusal. Otherwise the cascade may be under way, and needs
+        // it.
         if !allowed_here.is_empty() && error.code().is_some_and(|code| code < 500) {
             set::change(client, child, None, Some(false)).await?;
         }

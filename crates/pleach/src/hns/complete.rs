@@ -38,7 +38,7 @@ pub fn script(shell: Shell) -> Result<String> {
     Ok(String::from_utf8(script)?)
 }
 
-/// From the current context. A completion has no way to report a failure.
+/// Returns the namespaces of the current context, or none on an error, which a completion cannot report.
 fn namespaces() -> Vec<CompletionCandidate> {
     let listed = crate::block_on(async {
         let client = Connection::default().open().await?.with_timeout(Duration::from_secs(2));
@@ -56,7 +56,7 @@ fn with_namespaces(command: Command) -> Command {
     command.mut_args(offer).mut_subcommands(with_namespaces)
 }
 
-/// Answers if this run is a request for completions, and says whether it was.
+/// Prints completions if this run is a request for them, and returns whether it was.
 pub fn answer_request() -> bool {
     let definition = || with_namespaces(super::definition());
     let mut words: Vec<OsString> = std::env::args_os().collect();

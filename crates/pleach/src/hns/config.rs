@@ -72,7 +72,7 @@ fn describe(status: &ConfigStatus) -> String {
         .fold(text + "\nConditions:\n", |text, condition| text + &condition_line(condition) + "\n")
 }
 
-/// Stores what `change` makes of the entries, and says whether that differs.
+/// Applies `change` to the configured resources, stores the result, and returns whether anything changed.
 async fn edit(client: &Client, change: impl Fn(&mut Vec<ResourceSpec>) -> Result<()>) -> Result<bool> {
     let step = async || {
         let config = read(client).await?;
@@ -80,7 +80,10 @@ async fn edit(client: &Client, change: impl Fn(&mut Vec<ResourceSpec>) -> Result
         change(&mut resources)?;
         let changed = resources != config.spec.resources;
         if changed {
-            let patch = json!({"metadata": {"resourceVersion": config.meta.version}, "spec": {"resources": resources}});
+            let patch = json!({
+                "metadata": {"resourceVersion": config.meta.version},
+                "spec": {"resources": resources},
+            });
             client.patch(&path(), &patch).await?;
         }
         Ok(changed)
@@ -103,8 +106,8 @@ pub async fn run(client: &Client, verb: Verb) -> Result<String> {
                     Some(old) => {
                         ensure!(
                             force || !mode.propagates() || Mode::parse(&old.mode) != Some(Mode::Ignore),
-                            "Going from Ignore to {} overwrites or deletes the copies of {resource} that have drifted \
-                             meanwhile. Go through Remove, or pass --force.",
+                            "Going from Ignore to {} overwrites or deletes the copies of {resource} \
+                             that have drifted meanwhile. Go through Remove, or pass --force.",
                             mode.as_str()
                         );
                         *old = entry;

@@ -53,7 +53,7 @@ struct Description {
     events: Vec<Event>,
 }
 
-/// Newest first, one for each reason and object.
+/// Returns the latest event for each reason and object, newest first.
 fn latest(events: &[Value]) -> Vec<Event> {
     let read = |event: &Value| {
         let [kind, namespace, name] =

@@ -1,4 +1,4 @@
-//! `displaced`: the users' objects that copies have taken the place of.
+//! `displaced`: the users' objects that copies have replaced.
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
@@ -36,7 +36,7 @@ enum Verb {
     },
 }
 
-/// It says nothing of the object's content, which may be a Secret's.
+/// One listed record. It omits the object's content, which may be a Secret's.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Row {
@@ -101,7 +101,8 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
     let (kind, object) = displaced::restored(&stored, name);
     let all = Path::of(&kind, Some(namespace));
     let name = text(&object["metadata"]["name"]);
-    // What Kubernetes assigned to it may have gone to another object since.
+    // Prepare fallbacks, because addresses and ports that Kubernetes assigned may since have gone to another
+    // object.
     let mut unaddressed = object.clone();
     let mut plain = object.clone();
     if let Some(spec) = unaddressed.get_mut("spec").and_then(Value::as_object_mut) {
@@ -126,7 +127,10 @@ async fn restore(client: &Client, namespace: &str, record: &str, name: Option<&s
         Err(error) if error.is_already_exists() => {
             let there = client.find(&all.join(name)).await.ok().flatten().unwrap_or_default();
             let remedy = inherited_from(&there).map_or_else(String::new, |from| {
-                format!(", or first exclude this namespace with a propagate.hnc.x-k8s.io/treeSelect annotation on the source in {from:?}")
+                format!(
+                    ", or first exclude this namespace with a propagate.hnc.x-k8s.io/treeSelect \
+                     annotation on the source in {from:?}"
+                )
             });
             bail!(
                 "Could not restore {} {name:?}, as the name is taken. Give another with --name{remedy}.",

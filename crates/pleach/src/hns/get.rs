@@ -35,7 +35,8 @@ pub struct Flags {
     output: Output,
 }
 
-/// A namespace and all below it: by its tree label, or for those who may not list namespaces, by walking.
+/// Returns a namespace and its descendants. It selects by tree label, or walks the tree if the user may not
+/// list namespaces.
 pub async fn subtree(client: &Client, top: &str) -> Result<BTreeSet<String>> {
     super::require_name(top)?;
     let labelled =
@@ -58,10 +59,14 @@ fn typed(kind: &Kind, mut object: Value) -> Value {
 }
 
 pub fn as_list(kind: &Kind, objects: Vec<Value>) -> Value {
-    json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects.into_iter().map(|o| typed(kind, o)))})
+    json!({
+        "apiVersion": "v1",
+        "kind": "List",
+        "items": Vec::from_iter(objects.into_iter().map(|o| typed(kind, o))),
+    })
 }
 
-/// A namespace, or with `None` the cluster.
+/// A namespace, or `None` for the whole cluster.
 type Scope = Option<String>;
 
 #[derive(Clone)]
@@ -69,7 +74,7 @@ struct Query {
     client: Client,
     kind: Kind,
     selector: String,
-    /// Without one, replies are the server's tables.
+    /// The output format. Without one, the server is asked for tables.
     format: Option<Format>,
 }
 
@@ -83,7 +88,7 @@ impl Query {
         read_failed(&format!("{} in {}", self.kind, scope.as_deref().unwrap_or("all namespaces")), error)
     }
 
-    /// The objects or the tables, and the version to watch from.
+    /// Returns the objects or the tables, and the version to watch from.
     async fn list(&self, scope: &Scope) -> Result<(Vec<Value>, String), Error> {
         if self.format.is_some() {
             return self.client.list_with(&self.path(scope), |item| item.object).await;
@@ -102,8 +107,8 @@ impl Query {
         }
     }
 
-    /// Sends each change after `version`, or first all that there is. If watches keep failing it warns
-    /// once, and goes on trying.
+    /// Sends each change after `version`. Without a version, it first sends all current objects. If the watch
+    /// keeps failing, it warns once and keeps trying.
     async fn follow(
         self,
         scope: Scope,
@@ -149,7 +154,7 @@ impl Query {
     }
 }
 
-/// Turns the server's tables into one, whose header comes with its first row.
+/// Joins the server's tables into one, and prints the header with the first row.
 #[derive(Default)]
 struct Rows {
     table: Table,
@@ -248,7 +253,7 @@ async fn watch(
     show(listed)?;
     let (sender, mut changes) = mpsc::unbounded_channel();
     let printing = async {
-        // A watch has no end of its own, so it ends when its reader does.
+        // A watch never ends by itself, so stop when the output is closed.
         while !reader_has_left()
             && let Some(change) = changes.recv().await
         {
@@ -276,7 +281,8 @@ async fn watch(
                 let Some((scope, _)) = running.extract_if(.., |_, watch| watch.id() == id).next() else {
                     continue;
                 };
-                // The user's rights reach a new namespace a moment after it appears, so its watch is tried again.
+                // The user's rights reach a new namespace a moment after it appears, so its watch is tried
+                // again.
                 if error.code() != Some(403) || (initial.contains(&scope) && members.contains(&scope)) {
                     return Err(query.failed(&scope, &error));
                 }

@@ -26,7 +26,8 @@ pub struct Flags {
     output: Output,
 }
 
-/// `name: used/hard` for the `limits.*` resources, or for the others. Use that nothing has counted is `?`.
+/// Formats `name: used/hard` for the `limits.*` resources, or for the others. Use that has not been counted
+/// yet shows as `?`.
 fn summary(quota: &Value, limits: bool) -> String {
     let quantity = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let counted = quota["status"]["hard"].as_object();

@@ -56,7 +56,8 @@ enum Verb {
     List(Output),
     /// Show the tightest limit on each resource in a namespace, and what is left
     Quota(quota::Flags),
-    /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies are from
+    /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies
+    /// are from
     Why(why::Flags),
     /// Show a namespace's parent, children, conditions and events
     Describe(describe::Flags),
@@ -96,7 +97,7 @@ pub fn main() -> ExitCode {
             Err(usage) if !usage.use_stderr() => usage.exit(),
             Err(usage) => {
                 print_usage(&usage);
-                // On a terminal it has just been seen.
+                // HNC prints errors to stdout. On a terminal, that would repeat what stderr has just shown.
                 if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
                     report(&usage.render().to_string());
                 }
@@ -115,7 +116,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Prints an error. The exit code says so even if nobody is reading.
+/// Prints an error. A closed pipe is ignored, so that the exit code still reports the failure.
 fn report(error: &str) {
     let lines: String = error.lines().map(|line| format!("{}\n", sanitize(line))).collect();
     let _ = std::io::Write::write_all(&mut std::io::stdout(), lines.as_bytes());
@@ -171,7 +172,7 @@ fn explain(error: &Error) -> String {
     }
 }
 
-/// `what` completes "Could not".
+/// Returns the error for a failed write. `what` completes "Could not".
 fn refused(what: &str, error: &Error) -> anyhow::Error {
     anyhow!("Could not {what}.\nReason: {}", explain(error))
 }
@@ -184,7 +185,7 @@ fn hierarchy_path(namespace: &str) -> Path {
     Path::object(&kind::HIERARCHIES, Some(namespace), names::HIERARCHY)
 }
 
-/// A namespace, and its hierarchy if it has one.
+/// Reads a namespace, and its hierarchy if it has one.
 async fn read_namespace(client: &Client, name: &str) -> Result<(Namespace, Option<Hierarchy>), Error> {
     let paths = (Path::object(&kind::NAMESPACES, None, name), hierarchy_path(name));
     let (namespace, hierarchy) = futures::join!(client.get(&paths.0), client.get(&paths.1));

@@ -40,7 +40,7 @@ pub fn table(limits: &[Limit]) -> String {
 pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<String> {
     let mut limits: Vec<Limit> =
         crate::review::ask(client, &Question::Quota { namespace: namespace.into() }).await?;
-    // A plain ResourceQuota may be tighter still.
+    // Include the user's own ResourceQuotas, which may be tighter than any hierarchical one.
     let plain = client
         .list(&Path::of(&kind::RESOURCE_QUOTAS, Some(namespace)))
         .await

@@ -43,7 +43,7 @@ pub async fn run(client: &Client, flags: Flags) -> Result<String> {
     change(client, &flags.name, parent, allow.or(forbid.then_some(false))).await
 }
 
-/// An empty `parent` makes a root.
+/// Sets the parent and cascading deletion, where given. An empty `parent` makes the namespace a root.
 pub async fn change(
     client: &Client,
     name: &str,
@@ -54,7 +54,8 @@ pub async fn change(
     let step = async || {
         let (namespace, stored) = require_namespace(client, name).await?;
         let old = stored.as_ref().map(|stored| stored.spec.clone()).unwrap_or_default();
-        // Until the manager has mirrored the annotation, the server would see no change to refuse.
+        // Refuse this here: until the manager has copied the annotation to the hierarchy, the server would
+        // see no change to refuse.
         if let Some(annotated) =
             namespace.annotated_parent().filter(|a| parent == Some(&old.parent) && *a != old.parent)
         {
@@ -110,12 +111,18 @@ pub async fn change(
         .map_err(|error| error.downcast().map_or_else(|other| other, |error| refused(&what, &error)))
 }
 
-/// A patch names no version, so the manager's writes to the status cannot get in its way.
+/// Creates or patches the hierarchy. The patch names no version, so it cannot conflict with the manager's
+/// writes to the status.
 async fn write(client: &Client, name: &str, exists: bool, spec: Value) -> Result<Value, Error> {
     if exists {
         return client.patch(&hierarchy_path(name), &json!({"spec": spec})).await;
     }
     let metadata = json!({"name": names::HIERARCHY});
-    let object = json!({"apiVersion": names::API_VERSION, "kind": kind::HIERARCHIES.kind, "metadata": metadata, "spec": spec});
+    let object = json!({
+        "apiVersion": names::API_VERSION,
+        "kind": kind::HIERARCHIES.kind,
+        "metadata": metadata,
+        "spec": spec,
+    });
     client.create(&Path::of(&kind::HIERARCHIES, Some(name)), &object).await
 }

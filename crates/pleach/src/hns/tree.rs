@@ -17,7 +17,7 @@ use serde::Serialize;
 use super::{Output, condition_line, read_failed, read_namespace, require_namespace};
 use crate::output::render;
 
-/// Users can write `status.children`, so it is not trusted to end.
+/// The deepest level that is drawn. Users can write `status.children`, so its depth needs a limit.
 const MAX_DEPTH: usize = 256;
 
 #[derive(Args)]
@@ -114,7 +114,7 @@ impl Tree {
         })
     }
 
-    /// Of those alone, each below the nearest of its ancestors that is among them.
+    /// Builds a tree of `members` alone, each below its nearest ancestor among them.
     pub fn of(members: &[Member]) -> Self {
         let mut entries = TreeEntries::from_iter(members.iter().map(|member| {
             (member.name.clone(), TreeEntry { subnamespace: member.subnamespace, ..TreeEntry::default() })
@@ -141,7 +141,7 @@ impl Tree {
         }
     }
 
-    /// Every namespace appears: whatever nothing else lists as a child starts a tree.
+    /// Reads every tree. A namespace that no other lists as a child becomes a root, so all of them appear.
     async fn read_all(client: &Client) -> Result<Self> {
         let paths = (Path::of(&kind::NAMESPACES, None), Path::of(&kind::HIERARCHIES, None));
         let (namespaces, hierarchies) = futures::try_join!(client.list(&paths.0), client.list(&paths.1))

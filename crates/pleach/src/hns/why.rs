@@ -1,4 +1,4 @@
-//! `why`, which `pleach` has too.
+//! `why`, which is also a command of `pleach`.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;

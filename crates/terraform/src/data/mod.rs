@@ -18,6 +18,6 @@ pub trait Source: Sync {
 
     fn check(&self, _config: &At, _: &mut Notes) {}
 
-    /// Fills in the state, which begins as the configuration.
+    /// Fills in the state, which starts as a copy of the configuration.
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
 }

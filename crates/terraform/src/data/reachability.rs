@@ -21,7 +21,8 @@ pub struct Reachability;
 #[tonic::async_trait]
 impl Source for Reachability {
     fn schema(&self) -> Block {
-        let doc = "Whether the cluster's network policies allow one connection, as `pleach net can-reach` says. No packet is sent. It lists workloads and policies in all namespaces.";
+        let doc = "Whether the cluster's network policies allow one connection, as `pleach net can-reach` \
+             says. No packet is sent. It lists workloads and policies in all namespaces.";
         block("pleach_reachability", Count::One, doc).with([
             attribute(
                 "from",

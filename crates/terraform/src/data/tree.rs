@@ -19,9 +19,13 @@ async fn row(cluster: &Cluster, Member { name, depth, hierarchy }: Member) -> Re
         .await?
         .is_some_and(|object| Namespace::of(&object).subnamespace_of().is_some());
     let conditions = Vec::from_iter(hierarchy.status.conditions.iter().map(|condition| &condition.reason));
-    Ok(
-        json!({"name": name, "parent": hierarchy.spec.parent, "depth": depth, "subnamespace": is_subnamespace, "conditions": conditions}),
-    )
+    Ok(json!({
+        "name": name,
+        "parent": hierarchy.spec.parent,
+        "depth": depth,
+        "subnamespace": is_subnamespace,
+        "conditions": conditions,
+    }))
 }
 
 #[tonic::async_trait]
@@ -34,12 +38,19 @@ impl Source for Tree {
             ("subnamespace", Type::Bool),
             ("conditions", Type::List),
         ];
-        block("pleach_tree", Count::One, "A namespace and all below it. An admin of the branch may read it.").with([
-            attribute("root", Type::Text, Need::Required, "The namespace to begin at."),
-            attribute("ancestors", Type::List, Need::Fixed, "Those above it, from the top down."),
-            attribute("names", Type::List, Need::Fixed, "It and its descendants, level by level."),
-            attribute("namespaces", Type::Rows(fields), Need::Fixed, "The same, each with its `name`, `parent`, `depth` below the root, `subnamespace` and the reasons of its `conditions`."),
-        ])
+        block("pleach_tree", Count::One, "A namespace and all below it. An admin of the branch may read it.")
+            .with([
+                attribute("root", Type::Text, Need::Required, "The namespace to begin at."),
+                attribute("ancestors", Type::List, Need::Fixed, "Those above it, from the top down."),
+                attribute("names", Type::List, Need::Fixed, "It and its descendants, level by level."),
+                attribute(
+                    "namespaces",
+                    Type::Rows(fields),
+                    Need::Fixed,
+                    "The same, each with its `name`, `parent`, `depth` below the root, `subnamespace` \
+                 and the reasons of its `conditions`.",
+                ),
+            ])
     }
 
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {

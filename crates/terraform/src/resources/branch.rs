@@ -1,4 +1,5 @@
-//! What a subnamespace and a hierarchy share: managed labels, moving, and being in force.
+//! What the subnamespace and hierarchy resources share: managed labels, moves, and waiting for a change to
+//! take effect.
 
 use anyhow::{Result, bail};
 use pleach_client::{MoveOutcome, MoveRequest};
@@ -23,7 +24,7 @@ pub fn attributes() -> [Attribute; 2] {
     })
 }
 
-/// `name` is the namespace that `config` places.
+/// Validates the parent, labels and annotations that `config` sets for the namespace `name`.
 pub fn check(config: &At, name: &At, notes: &mut Notes) {
     notes.require_text(
         &config.get("parent"),
@@ -37,7 +38,7 @@ fn set_entries(map: &Value) -> impl Iterator<Item = (&String, &str)> {
     map.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?)))
 }
 
-/// As a `spec` lists them, or null for none.
+/// Converts a map to the key and value pairs of a `spec`, or to null if it is empty.
 pub fn pairs(map: &Value) -> Value {
     let all = Vec::from_iter(set_entries(map).map(|(key, value)| json!({"key": key, "value": value})));
     if all.is_empty() { Value::Null } else { all.into() }
@@ -62,7 +63,7 @@ pub fn halt_reason(hierarchy: &Hierarchy) -> Option<&str> {
         .map(|condition| &*condition.message)
 }
 
-/// With the code of `pleach move`, so it keeps its data, and can be interrupted.
+/// Moves a namespace with the same code as `pleach move`, so the move keeps its data and can be interrupted.
 pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
     let wait = cluster.wait();
     let client = &cluster.client;
@@ -89,7 +90,8 @@ pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
     }
 }
 
-/// What keeps a namespace from being below `parent`, with its limits and with the labels in `state`.
+/// Returns why a namespace is not yet below `parent`, with its quota enforced and the labels and annotations
+/// in `state`.
 pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value) -> Result<Option<String>> {
     let Some(own) = cluster.namespace(name).await? else { return Ok(None) };
     if ancestors(name, &own).last().map_or("", String::as_str) != parent
@@ -99,7 +101,7 @@ pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value
             .and_then(|hierarchy| halt_reason(&hierarchy).map(String::from));
         return Ok(Some(halted.unwrap_or_else(|| format!("{name} is not in its place in the tree"))));
     }
-    // Where the parent may not be read, any value may be its own.
+    // An inherited value outranks ours. If the parent cannot be read, any value might be inherited.
     let above = if parent.is_empty() { Some(Default::default()) } else { cluster.namespace(parent).await? };
     for (map, has, above) in [
         ("labels", &own.labels, above.as_ref().map(|above| &above.labels)),

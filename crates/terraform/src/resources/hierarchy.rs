@@ -15,7 +15,9 @@ pub struct Hierarchy(Block);
 
 impl Hierarchy {
     pub fn new() -> Self {
-        let doc = "The place of an existing namespace in its tree, and what it sets on its branch. Destroying it makes a full namespace a root, which loses all that it inherits. No namespace is deleted.";
+        let doc = "The place of an existing namespace in its tree, and what it sets on its branch. \
+             Destroying it makes a full namespace a root, which loses all that it inherits. No \
+             namespace is deleted.";
         let schema = block("pleach_hierarchy", Count::One, doc).with([
             attribute("id", Type::Text, Need::Fixed, "The namespace, once it is in its place."),
             attribute("namespace", Type::Text, Need::Required, "The namespace.").replacing(),
@@ -34,7 +36,7 @@ impl Hierarchy {
     }
 }
 
-/// What something other than the hierarchy decides.
+/// What a namespace's annotations decide about its place, which its hierarchy cannot override.
 #[derive(Default)]
 struct Placement {
     parent: Option<String>,
@@ -49,7 +51,7 @@ async fn placement(cluster: &Cluster, name: &str) -> Result<Placement> {
     })
 }
 
-/// The state that a stored spec gives.
+/// Updates `state` from the stored spec.
 fn refresh(state: &mut Value, spec: &Value, placement: &Placement) {
     if placement.parent.is_none() || state["parent"] != "" {
         state["parent"] = json!(text(&spec["parent"]));
@@ -60,7 +62,8 @@ fn refresh(state: &mut Value, spec: &Value, placement: &Placement) {
     }
 }
 
-/// Makes the spec that of `wanted`. A new resource overwrites no value that another has set.
+/// Stores the spec that `wanted` describes. A new resource does not overwrite a value that someone else has
+/// set.
 async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Placement) -> Result<()> {
     let name = text(&wanted["namespace"]);
     let wait = cluster.wait();
@@ -73,7 +76,13 @@ async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Pla
         spec[map] = branch::pairs(&wanted[map]);
     }
     loop {
-        let blank = || json!({"apiVersion": names::API_VERSION, "kind": HIERARCHIES.kind, "metadata": {"name": names::HIERARCHY}});
+        let blank = || {
+            json!({
+                "apiVersion": names::API_VERSION,
+                "kind": HIERARCHIES.kind,
+                "metadata": {"name": names::HIERARCHY},
+            })
+        };
         let mut object = match cluster.find(&HIERARCHIES, name, names::HIERARCHY).await? {
             None if job.state.is_null() => return Ok(()),
             found => found.unwrap_or_else(blank),

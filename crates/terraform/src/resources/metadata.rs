@@ -1,7 +1,7 @@
 //! The `metadata` block. Only the labels and annotations that a configuration sets are ever touched.
 //!
-//! An import or a move cannot know which keys those will be, so it takes them all as *unclaimed*: such a key may be left out
-//! of the configuration with no change planned, and is never removed.
+//! An import or a move cannot know which keys those will be, so it takes them all as *unclaimed*: such a key
+//! may be left out of the configuration with no change planned, and is never removed.
 
 use pleach_core::model::{items, text};
 use pleach_core::{generated, names};
@@ -38,7 +38,12 @@ pub fn schema() -> Block {
 }
 
 pub fn check_key(key: &str, at: &At, notes: &mut Notes) {
-    notes.require(names::is_qualified_name(key), at, "Write the key as NAME or example.com/NAME, with at most 63 letters, digits and inner '-', '_' or '.'.");
+    notes.require(
+        names::is_qualified_name(key),
+        at,
+        "Write the key as NAME or example.com/NAME, with at most 63 letters, digits and inner '-', \
+         '_' or '.'.",
+    );
 }
 
 pub fn check_value(value: &At, at: &At, notes: &mut Notes) {
@@ -57,7 +62,7 @@ pub fn check_namespace(at: &At, notes: &mut Notes) {
     );
 }
 
-/// Of a block that has `labels` and `annotations`.
+/// Validates the `labels` and `annotations` of a block.
 pub fn check_maps(at: &At, notes: &mut Notes) {
     for (key, value) in at.get("labels").entries() {
         check_key(key, &value, notes);
@@ -95,7 +100,8 @@ pub fn check(at: &At, notes: &mut Notes) {
     check_maps(at, notes);
 }
 
-/// As the server would make it. With the name known beforehand, an object whose creation went unanswered is not lost.
+/// Generates a name as the server would. Choosing it here means that the object can still be found if the
+/// reply to its creation is lost.
 pub fn random_name(stem: &str) -> String {
     let letter = || fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789").map(|byte| char::from(*byte));
     stem.chars().take(58).chain(std::iter::from_fn(letter).take(5)).collect()
@@ -122,7 +128,8 @@ pub fn plan(job: &mut Job) {
             continue;
         }
         let detail = format!(
-            "{} came with the import or the move, and will stay on the object. To remove one, use kubectl; to hide this, import with ignore_{map}.",
+            "{} came with the import or the move, and will stay on the object. To remove one, use \
+             kubectl; to hide this, import with ignore_{map}.",
             names::abridge(&others, 5)
         );
         job.notes.warn(Some(&at), "Keys that are not in the configuration", detail);
@@ -132,7 +139,7 @@ pub fn plan(job: &mut Job) {
     }
 }
 
-/// Sets the configuration's keys on `stored`, and takes off those that it had before.
+/// Sets the configured keys on `stored`, and removes those that the configuration no longer has.
 pub fn write(job: &Job, stored: &mut Value) {
     for map in MAPS {
         let mut all = stored[map].as_object().cloned().unwrap_or_default();
@@ -144,7 +151,7 @@ pub fn write(job: &Job, stored: &mut Value) {
     }
 }
 
-/// A key that has been written is ours.
+/// Marks the configured keys as managed by this resource, once they have been written.
 pub fn claim(job: &mut Job) {
     for map in MAPS {
         if let Some(Value::Array(keys)) = job.private.pointer_mut(&format!("/unclaimed/{map}")) {
@@ -178,7 +185,7 @@ pub fn mark_unclaimed(job: &mut Job) {
     }
 }
 
-/// Brings the block up to date, for the keys that it has.
+/// Updates the block from the stored metadata, for only the keys that the block already has.
 pub fn read(block: &mut Value, stored: &Value) {
     for map in MAPS {
         let tracked = block[map].as_object().into_iter().flatten();

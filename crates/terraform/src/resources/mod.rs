@@ -1,4 +1,4 @@
-//! The resources, and what each must be able to do.
+//! The resources, and the trait that they implement.
 
 mod branch;
 mod hierarchy;
@@ -33,22 +33,23 @@ pub static ALL: LazyLock<[Box<dyn Resource>; 6]> = LazyLock::new(|| {
     ]
 });
 
-/// One call's values. Each is null where there is none.
+/// The values of one protocol call. Each is null if the call does not have it.
 #[derive(Default)]
 pub struct Job {
     pub prior: Value,
     pub config: Value,
-    /// What is planned or stored, which the call changes.
+    /// The planned or stored state, which the call changes.
     pub state: Value,
-    /// Kept with the state, and shown to nobody.
+    /// Private data, which Terraform stores with the state and never shows.
     pub private: Value,
-    /// A creation has been sent, and not refused.
+    /// Whether a create has been sent and not refused.
     pub may_exist: bool,
     pub notes: Notes,
 }
 
 impl Job {
-    /// A write whose answer was lost may have been made.
+    /// Records that the object may exist, unless the write was refused. A write whose reply was lost may have
+    /// succeeded.
     fn sent<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
         let is_refusal = |error: &Error| {
             error
@@ -64,10 +65,10 @@ impl Job {
 pub trait Resource: Send + Sync {
     fn schema(&self) -> &Block;
 
-    /// The fields of its identity, and whether an import must give each.
+    /// Returns the fields of the resource's identity, and whether an import must give each.
     fn identified_by(&self) -> &'static [(&'static str, bool)];
 
-    /// The form of its import ID.
+    /// Returns the format of the import ID.
     fn id_form(&self) -> &'static str;
 
     fn identity_of_id(&self, id: &str) -> Result<Value>;
@@ -76,33 +77,34 @@ pub trait Resource: Send + Sync {
         self.identified_by().iter().map(|(name, _)| (*name, state[name].clone())).collect()
     }
 
-    /// Enough of a state to read the rest.
+    /// Returns the minimal state from which an import can read the rest.
     fn blank(&self, identity: &Value) -> Result<Value> {
         Ok(identity.clone())
     }
 
-    /// Passes over what is unknown, as it is called again once that is known.
+    /// Validates a configuration. It skips unknown values, because it is called again once they are known.
     fn check(&self, config: &At, notes: &mut Notes);
 
-    /// Adds to the plan what the schema cannot, and warns. It asks no cluster.
+    /// Adds warnings, and the parts of the plan that the schema cannot derive. It does not contact the
+    /// cluster.
     fn plan(&self, _: &mut Job) {}
 
-    /// From the state of another provider's resource.
+    /// Converts the state of another provider's resource, for a `moved` block.
     fn moved(&self, _type_name: &str, _state: &Value) -> Option<Job> {
         None
     }
 
-    /// False if it is gone.
+    /// Refreshes the state, and returns false if the object no longer exists.
     async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool>;
 
     async fn import(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
         self.read(cluster, job).await
     }
 
-    /// Creates or updates it, and waits until that is in force.
+    /// Creates or updates the object, and waits for the change to take effect.
     async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
 
-    /// For a plan that destroys or replaces it.
+    /// Adds warnings to a plan that destroys or replaces the object.
     async fn warn_of_deletion(&self, _: &Cluster, _: &mut Job) {}
 
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;

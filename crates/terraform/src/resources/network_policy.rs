@@ -14,7 +14,7 @@ use crate::shape::snake;
 
 pub struct NetworkPolicy;
 
-/// The others need the cluster's workloads, or its other policies.
+/// The lint checks that need only this policy. The others need the cluster's workloads or its other policies.
 const OWN_CHECKS: [Check; 7] = [
     Check::UnlistedDirection,
     Check::EgressBlocksIngress,
@@ -25,7 +25,7 @@ const OWN_CHECKS: [Check; 7] = [
     Check::UnknownCheck,
 ];
 
-/// As the server's default, which it applies only once.
+/// Plans an omitted `policy_types` by the server's default, which the server itself applies only on creation.
 fn derive_types(job: &mut Job) {
     let spec = At::root(&job.config).only("spec");
     let prior = &job.prior["spec"][0]["policy_types"];
@@ -35,7 +35,8 @@ fn derive_types(job: &mut Job) {
     let egress = spec.get("egress");
     let had_egress = items(prior).contains(&json!("Egress"));
     if egress.is_empty() && had_egress {
-        let detail = "with no egress rule and no policy_types, this policy stops restricting egress. To deny it all instead, list Egress.";
+        let detail = "with no egress rule and no policy_types, this policy stops restricting egress. To deny \
+             it all instead, list Egress.";
         job.notes.warn(Some(&spec), "Egress is opened", detail);
     }
     job.state["spec"][0]["policy_types"] = if egress.is_unknown() {
@@ -49,8 +50,8 @@ fn derive_types(job: &mut Job) {
     };
 }
 
-/// The part of the configuration for a field such as `spec.ingress[0].from[1].ipBlock.cidr`. A peer may have been
-/// spread over several, so it goes no further than the rule.
+/// Returns the part of the configuration for a field such as `spec.ingress[0].from[1].ipBlock.cidr`. It stops
+/// at the rule, because one configured peer may have become several.
 fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
     let mut steps = field.split(['.', '[', ']']).filter(|step| !step.is_empty());
     let top = steps.next().unwrap_or("spec");
@@ -62,7 +63,7 @@ fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
 fn lint(job: &mut Job, schema: &Block) {
     let root = At::root(&job.config);
     let annotations = &job.config["metadata"][0]["annotations"];
-    // Until its values are known, a rule has its check at apply.
+    // A spec with unknown values is linted at apply, when they are known.
     if has_unknown(&job.config["spec"]) {
         return;
     }
@@ -71,7 +72,12 @@ fn lint(job: &mut Job, schema: &Block) {
     let metadata =
         json!({"name": "this", "namespace": "its-namespace", "annotations": {lint::SILENCE: silenced}});
     let spec = schema.to_object(&job.config["spec"][0]);
-    let policy = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec});
+    let policy = json!({
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "NetworkPolicy",
+        "metadata": metadata,
+        "spec": spec,
+    });
     match pleach_netpol::read::from_text(&Value::to_string(&policy)) {
         Err(problem) => job.notes.fail("Invalid network policy", problem.message),
         Ok(network) => {
@@ -100,7 +106,8 @@ fn lint(job: &mut Job, schema: &Block) {
 #[tonic::async_trait]
 impl Spec for NetworkPolicy {
     const TYPE_NAME: &str = "pleach_network_policy";
-    const DOC: &str = "A NetworkPolicy. It takes the HCL of `kubernetes_network_policy`, and refuses at plan what a server would, or what would silently widen it.";
+    const DOC: &str = "A NetworkPolicy. It takes the HCL of `kubernetes_network_policy`, and refuses at \
+         plan what a server would, or what would silently widen it.";
     const PREDECESSORS: &[&str] = &["kubernetes_network_policy", "kubernetes_network_policy_v1"];
 
     fn kind(&self) -> &'static Kind {
@@ -108,7 +115,8 @@ impl Spec for NetworkPolicy {
     }
 
     fn schema(&self) -> Block {
-        let types = "`Ingress`, `Egress` or both. A direction that is listed and has no rule is denied. Left out, it is `Ingress`, with `Egress` whenever there is an egress rule.";
+        let types = "`Ingress`, `Egress` or both. A direction that is listed and has no rule is denied. Left \
+             out, it is `Ingress`, with `Egress` whenever there is an egress rule.";
         block("spec", Count::One, "It is always written whole.")
             .with([attribute("policy_types", Type::List, Need::Derived, types)])
             .around([

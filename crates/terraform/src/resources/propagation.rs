@@ -1,4 +1,4 @@
-//! `pleach_propagation`: one entry of the configuration, which others share.
+//! `pleach_propagation`: one entry of the HNCConfiguration, whose other entries are left alone.
 
 use anyhow::{Result, bail, ensure};
 use pleach_client::Path;
@@ -18,7 +18,8 @@ pub struct Propagation(Block);
 
 impl Propagation {
     pub fn new() -> Self {
-        let doc = "How one type of object is inherited, in the whole cluster. Other types are left alone. Destroying it leaves the copies where they are.";
+        let doc = "How one type of object is inherited, in the whole cluster. Other types are left alone. \
+             Destroying it leaves the copies where they are.";
         Self(
             block("pleach_propagation", Count::One, doc).with([
                 attribute("id", Type::Text, Need::Fixed, "`RESOURCE.GROUP`, once the mode is in force."),
@@ -40,7 +41,8 @@ fn id(entry: &Value) -> String {
     kind::qualified(text(&entry["resource"]), text(&entry["group"]))
 }
 
-/// An entry may leave out its group or use the singular, so two are compared as the manager resolves them.
+/// Returns the index of the entry for the resource in `state`. Entries are compared as the manager resolves
+/// them, because one may omit its group or use the singular.
 fn position(catalog: &Catalog, part: &Value, state: &Value) -> Option<usize> {
     let resolved = |entry: &Value| match catalog.find(text(&entry["group"]), text(&entry["resource"])) {
         Some(served) => kind::qualified(&served.kind.resource, &served.kind.group),
@@ -53,7 +55,7 @@ fn entry<'a>(catalog: &Catalog, part: &'a Value, state: &Value) -> Option<&'a Va
     position(catalog, part, state).map(|at| &part["resources"][at])
 }
 
-/// Sets the entry's mode, or with none removes it, and waits for the manager.
+/// Sets the entry's mode, or removes the entry if `mode` is `None`, and waits for the manager to apply that.
 async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -> Result<()> {
     let wait = cluster.wait();
     let all = Path::of(&CONFIGS, None);

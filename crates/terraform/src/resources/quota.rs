@@ -28,7 +28,8 @@ fn limits(hard: &Value) -> Limits {
     hard.as_object().into_iter().flatten().filter_map(each).collect()
 }
 
-/// Lowers `least` to the unscoped quotas in a namespace. False if they may not be read.
+/// Lowers `least` to the limits of the unscoped quotas in a namespace. Returns false if the caller may not
+/// read them.
 async fn lower(cluster: &Cluster, namespace: &str, least: &mut Limits) -> Result<bool> {
     let Some(quotas) = if_allowed(cluster.list(&kind::QUOTAS, namespace).await)? else { return Ok(false) };
     for (key, limit) in quotas
@@ -44,7 +45,8 @@ async fn lower(cluster: &Cluster, namespace: &str, least: &mut Limits) -> Result
 #[tonic::async_trait]
 impl Spec for Quota {
     const TYPE_NAME: &str = "pleach_hierarchical_quota";
-    const DOC: &str = "A limit on the total use of a namespace and all below it. An apply waits until Kubernetes enforces it in each of them.";
+    const DOC: &str = "A limit on the total use of a namespace and all below it. An apply waits until \
+         Kubernetes enforces it in each of them.";
 
     fn kind(&self) -> &'static Kind {
         &kind::QUOTAS
@@ -89,7 +91,8 @@ impl Spec for Quota {
         } else if limits(&quota["status"]["hard"]) != wanted {
             return Ok(Some("no manager has seen the quota".into()));
         }
-        // A limit that is raised has arrived once it is the least of all above. Where those cannot be read, any lower one counts.
+        // A raised limit has taken effect once the enforced value is the lowest of all the quotas above. If
+        // those cannot be read, any lower value is accepted.
         let above = cluster
             .namespace(top)
             .await?

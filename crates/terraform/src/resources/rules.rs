@@ -1,4 +1,5 @@
-//! Selectors and NetworkPolicy rules, with all that a server would refuse or that would silently widen one.
+//! Schemas and checks for selectors and NetworkPolicy rules. The checks catch what a server would refuse, and
+//! what would silently widen a rule.
 
 use pleach_netpol::addresses::Cidr;
 use pleach_netpol::ports::is_port_name;
@@ -20,7 +21,7 @@ pub fn selector(name: &'static str, count: Count, doc: &'static str) -> Block {
         ])])
 }
 
-/// `peers` is `from` or `to`.
+/// Returns the schema of a rule. `peers` is `from` or `to`.
 pub fn rule(name: &'static str, peers: &'static str, doc: &'static str) -> Block {
     block(name, Count::Many, doc).around([
         block(
@@ -70,7 +71,12 @@ pub fn check_operator(expression: &At, notes: &mut Notes) {
 
 pub fn check_selector(selector: &At, notes: &mut Notes) {
     for (key, value) in selector.get("match_labels").entries() {
-        notes.require(!value.value.is_null(), &value, "It is null, and without it the selector would match more, or everything. Give it a value, or remove the key.");
+        notes.require(
+            !value.value.is_null(),
+            &value,
+            "It is null, and without it the selector would match more, or everything. Give it a \
+             value, or remove the key.",
+        );
         check_key(key, &value, notes);
         check_value(&value, &value, notes);
     }
@@ -95,7 +101,8 @@ fn check_ports(ports: &At, notes: &mut Notes) {
     let remedy = match port.text() {
         Some("") => "It is empty, which would open every port. Give one, or leave the attribute out.",
         _ => {
-            "Write a number from 1 to 65535, or a name of at most 15 lower-case letters, digits and single '-'. For a range, use end_port."
+            "Write a number from 1 to 65535, or a name of at most 15 lower-case letters, digits and \
+             single '-'. For a range, use end_port."
         }
     };
     notes.require_text(&port, is_port, remedy);
@@ -160,11 +167,13 @@ pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
     }
 }
 
-/// A dynamic block over an empty list looks just like one that was left out.
+/// Warns of a rule that allows every peer or port. That is easy to do by accident, because a dynamic block
+/// over an empty list looks like an omitted one.
 pub fn warn_of_openings(rule: &At, peers: &str, notes: &mut Notes) {
     if rule.get(peers).is_empty() {
         let detail = format!(
-            "it has no `{peers}`, so it allows every peer. If that is a dynamic block over an empty list, leave the whole rule out instead."
+            "it has no `{peers}`, so it allows every peer. If that is a dynamic block over an empty \
+             list, leave the whole rule out instead."
         );
         notes.warn(Some(rule), "A rule with no peers", detail);
     }

@@ -18,7 +18,7 @@ use crate::schema::{Block, Count, Need, Type, UNKNOWN, attribute, block, fill};
 pub trait Spec: Send + Sync {
     const TYPE_NAME: &str;
     const DOC: &str;
-    /// The resources whose state it can take over.
+    /// The resource types whose state a `moved` block can convert to this one.
     const PREDECESSORS: &[&str] = &[];
 
     fn kind(&self) -> &'static Kind;
@@ -29,7 +29,7 @@ pub trait Spec: Send + Sync {
 
     fn plan(&self, _: &mut Job, _schema: &Block) {}
 
-    /// What keeps a stored object from being in force, if anything does.
+    /// Returns why a stored object has not taken effect yet, or `None` once it has.
     async fn obstacle(&self, _: &Cluster, _object: &Value, _: &mut Notes) -> Result<Option<String>> {
         Ok(None)
     }
@@ -40,7 +40,7 @@ pub struct Stored<S> {
     schema: Block,
 }
 
-/// Its namespace and its name.
+/// Returns the object's namespace and name.
 fn place(state: &Value) -> [String; 2] {
     ["namespace", "name"].map(|key| text(&state["metadata"][0][key]).into())
 }
@@ -79,7 +79,7 @@ impl<S: Spec> Stored<S> {
         cluster.find(self.spec.kind(), &namespace, &name).await
     }
 
-    /// The spelling in the state stays for as long as the meaning is the same.
+    /// Updates `state` from `object`. A spec with the same meaning keeps the form that it has in the state.
     fn refresh(&self, state: &mut Value, object: &Value) {
         let schema = self.spec_schema();
         let spec = self.spec_schema().of_object(&object["spec"]);
@@ -90,7 +90,8 @@ impl<S: Spec> Stored<S> {
         state["id"] = json!(place(state).join("/"));
     }
 
-    /// The whole spec is written, so that nothing which another has added survives.
+    /// Creates or replaces the object. The whole spec is written, so nothing that someone else added to it
+    /// survives.
     async fn store(&self, cluster: &Cluster, job: &mut Job) -> Result<Value> {
         let [namespace, name] = place(&job.state);
         let kind = self.spec.kind();
@@ -120,7 +121,8 @@ impl<S: Spec> Stored<S> {
             };
             metadata::write(job, &mut object["metadata"]);
             object["spec"] = self.spec_schema().to_object(&job.state["spec"][0]);
-            // The manager writes it anew, so any that shows is of this spec.
+            // Drop the status. The manager writes it again, so any status that is seen later describes this
+            // spec.
             if let Some(fields) = object.as_object_mut() {
                 fields.remove("status");
             }
@@ -198,7 +200,7 @@ impl<S: Spec> Resource for Stored<S> {
         let schema = self.spec_schema();
         state["spec"] = json!([schema.of_object(&schema.to_object(&old["spec"][0]))]);
         let mut job = Job { state, ..Job::default() };
-        // That provider's refresh takes in controllers' keys too.
+        // The other provider's state also holds keys that controllers set, so none counts as ours yet.
         metadata::mark_unclaimed(&mut job);
         (S::PREDECESSORS.contains(&type_name) && job.state["metadata"][0].is_object()).then_some(job)
     }
@@ -249,7 +251,7 @@ impl<S: Spec> Resource for Stored<S> {
     async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
         let [namespace, name] = place(&job.prior);
         let wait = cluster.wait();
-        // A copy that has taken its place is not ours to delete.
+        // If a propagated copy has replaced the object, it is not ours to delete.
         while let Some(object) =
             self.find(cluster, &job.prior).await?.filter(|object| refuse_copy(object).is_ok())
         {

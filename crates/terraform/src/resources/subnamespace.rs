@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::notes::{At, Notes};
 use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
 
-/// What `force_destroy` guards, by group and resource.
+/// The resources that block a destroy unless `force_destroy` is set, as group, version and resource.
 const GUARDED: [[&str; 3]; 9] = [
     ["", "v1", "persistentvolumeclaims"],
     ["apps", "v1", "deployments"],
@@ -45,7 +45,8 @@ impl Subnamespace {
     }
 }
 
-/// Wherever it is now. A move keeps the namespace, so one elsewhere with another UID is somebody else's.
+/// Finds the subnamespace's anchor, even after a move. A move keeps the namespace's UID, so a namespace
+/// elsewhere with another UID belongs to someone else.
 async fn find_anchor(cluster: &Cluster, state: &Value, private: &mut Value) -> Result<Option<Value>> {
     let name = text(&state["name"]);
     let parent = state["parent"].as_str();
@@ -58,13 +59,15 @@ async fn find_anchor(cluster: &Cluster, state: &Value, private: &mut Value) -> R
     cluster.find(&ANCHORS, home, name).await
 }
 
-/// Terraform destroys a parent before it moves a child away, and a cascade would take that child unasked.
+/// Fails if the namespace has subnamespaces. Terraform destroys a parent before it moves a child away, and a
+/// cascade would delete that child.
 async fn require_childless(cluster: &Cluster, name: &str) -> Result<()> {
     let anchors = cluster.list(&ANCHORS, name).await?;
     let children = Vec::from_iter(anchors.iter().map(|anchor| text(&anchor["metadata"]["name"])));
     ensure!(
         children.is_empty(),
-        "{name} has the subnamespaces {}. Move or destroy those first, with -target, or set create_before_destroy on this one",
+        "{name} has the subnamespaces {}. Move or destroy those first, with -target, or set \
+         create_before_destroy on this one",
         names::abridge(&children, 5)
     );
     Ok(())
@@ -74,7 +77,8 @@ fn path_of(anchor: &Value) -> Path {
     Path::object(&ANCHORS, anchor["metadata"]["namespace"].as_str(), text(&anchor["metadata"]["name"]))
 }
 
-/// A few of them, and whether each has an owner, which may be gone already.
+/// Returns the workloads and volume claims in a namespace, and whether all have owners, which may be deleted
+/// already.
 async fn contents(cluster: &Cluster, name: &str) -> Result<(Vec<String>, bool)> {
     let mut found = Vec::new();
     let mut are_owned = true;
@@ -105,7 +109,8 @@ async fn require_empty(cluster: &Cluster, name: &str) -> Result<()> {
                 wait.pause("it holds what a controller has made").await?
             }
             (found, _) => bail!(
-                "{name} holds {}, which would be destroyed. `pleach offboard {name} --dry-run` shows all of it. If that is meant, apply force_destroy = true first",
+                "{name} holds {}, which would be destroyed. `pleach offboard {name} --dry-run` shows \
+                 all of it. If that is meant, apply force_destroy = true first",
                 names::abridge(&found, 5)
             ),
         }
@@ -214,7 +219,8 @@ impl Resource for Subnamespace {
             let fate = if job.prior["force_destroy"] == true {
                 "which will be destroyed with it"
             } else {
-                "and stays while it does. Its policies and quotas that this plan destroys will be gone by then"
+                "and stays while it does. Its policies and quotas that this plan destroys will be \
+                 gone by then"
             };
             job.notes.warn(
                 None,
@@ -230,7 +236,7 @@ impl Resource for Subnamespace {
         while let Some(anchor) = find_anchor(cluster, &job.prior, &mut job.private).await? {
             let Anchor { meta, status, .. } = Anchor::of(&anchor);
             if !meta.deleting {
-                // An anchor that never got its namespace deletes none.
+                // An anchor that never got its namespace deletes nothing, so it needs no checks.
                 if !status.is(AnchorState::Conflict) && !status.is(AnchorState::Forbidden) {
                     require_childless(cluster, name).await?;
                     if job.prior["force_destroy"] != true {
