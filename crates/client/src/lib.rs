@@ -7,14 +7,11 @@ mod connect;
 mod discovery;
 mod error;
 mod kubeconfig;
-mod network;
-mod relocate;
 mod request;
 mod throttle;
 mod watch;
 
 pub use self::connect::{ConnectError, Connection, Explicit, crypto};
 pub use self::error::Error;
-pub use self::relocate::{MoveOutcome, MoveRequest};
 pub use self::request::{Client, Path};
 pub use self::watch::{Item, Seen, WatchHealth};

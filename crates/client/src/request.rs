@@ -105,6 +105,7 @@ pub struct Client {
     timeout: Duration,
     throttle: Option<Arc<Throttle>>,
     patient: bool,
+    on_warning: fn(&str),
 }
 
 impl Client {
@@ -115,7 +116,18 @@ impl Client {
             timeout: timeout.unwrap_or(TIMEOUT),
             throttle: None,
             patient: true,
+            on_warning: |_| {},
         }
+    }
+
+    /// Returns a client that passes warnings to `handler`. By default they are dropped.
+    pub fn with_warning_handler(self, handler: fn(&str)) -> Self {
+        Self { on_warning: handler, ..self }
+    }
+
+    /// Reports a problem with a reply that does not make the request fail.
+    pub fn warn(&self, message: &str) {
+        (self.on_warning)(message);
     }
 
     /// The host and port.

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, Args, Command};
-use pleach_client::Connection;
+use pleach_client::{Client, ConnectError, Connection};
 use pleach_core::{names, selector};
+
+use crate::output::print_warning;
 
 /// Lets every switch take a value as in Go, `--switch=false`, and any flag be given again.
 pub fn like_go(command: Command) -> Command {
@@ -120,5 +122,12 @@ impl From<ConnectionFlags> for Connection {
             request_timeout: flags.request_timeout.filter(|timeout| !timeout.is_zero()),
             explicit: None,
         }
+    }
+}
+
+impl ConnectionFlags {
+    /// Connects to the cluster, with a client that prints its warnings.
+    pub async fn open(&self) -> Result<Client, ConnectError> {
+        Ok(Connection::from(self.clone()).open().await?.with_warning_handler(print_warning))
     }
 }

@@ -26,17 +26,6 @@ impl Format {
     }
 }
 
-/// The documents of a YAML stream, each of which is sure to read back as it is.
-pub fn documents(objects: &[serde_json::Value]) -> Result<String> {
-    let mut stream = String::new();
-    for object in objects {
-        let yaml = Format::Yaml.render(object)?;
-        let faithful = pleach_manifest::parse("", &yaml, |read| read.value == *object) == [Ok(true)];
-        stream += &format!("---\n{}", if faithful { yaml } else { Format::Json.render(object)? });
-    }
-    Ok(stream)
-}
-
 /// `value` in the format asked for, or else as sanitized text.
 pub fn render<T: Serialize>(
     format: Option<Format>,
@@ -110,6 +99,10 @@ macro_rules! remark {
     };
 }
 pub(crate) use remark;
+
+pub fn print_warning(message: &str) {
+    remark!("Warning: {message}");
+}
 
 /// Prints a usage error or the help. An error can quote an argument that is unsafe to show, and then it is
 /// printed sanitized and without colour.

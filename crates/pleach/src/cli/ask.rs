@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use clap::Args;
 use pleach_core::sanitize::{sanitize, sanitize_lines};
+use pleach_ops::progress::Step;
 
 use crate::output::{remark, write_stderr};
 
@@ -53,34 +54,10 @@ pub fn typed(prompt: &str) -> Option<String> {
     is_there.then(|| answer.trim().into())
 }
 
-/// The words that [`quoted`] has joined.
-pub fn unquoted(line: &str) -> Vec<String> {
-    let (mut words, mut chars, mut is_open) = (vec![String::new()], line.chars(), false);
-    while let Some(c) = chars.next() {
-        match c {
-            '\'' => is_open = !is_open,
-            ' ' if !is_open => words.push(String::new()),
-            '\\' if !is_open => words.last_mut().into_iter().for_each(|word| word.extend(chars.next())),
-            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
-        }
-    }
-    words.retain(|word| !word.is_empty());
-    words
-}
-
-/// `3 namespaces`, `1 copy`.
-pub fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix('y')) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
-        _ => format!("{number} {noun}s"),
-    }
-}
-
-/// A word as a shell needs it.
-pub fn quoted(word: &str) -> String {
-    match !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=/.:,@".contains(c)) {
-        true => word.into(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+/// Prints a command's progress: outcomes on stdout, and remarks on stderr.
+pub fn print_step(step: Step) {
+    match step {
+        Step::Outcome(line) => say(line),
+        Step::Remark(line) => remark!("{line}"),
     }
 }

@@ -12,12 +12,13 @@ use pleach_client::{Client, Connection, Path};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::{Anchor, text};
 use pleach_core::{names, selector};
+use pleach_ops::plan::{Files, Options};
 use pleach_sandbox::{Interrupt, Manager, Pleach, Programs, Sandbox, Wanted};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::hns;
-use crate::output::{Table, print, remark, write_stderr};
+use crate::output::{Table, print, print_warning, remark, write_stderr};
 
 const ACME: [&str; 4] = [
     include_str!("../../../../examples/acme/1-config.yaml"),
@@ -72,7 +73,8 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         }
         started = &mut starting => started??,
     };
-    let client = Connection::to(running.sandbox.kubeconfig()).open().await?;
+    let client =
+        Connection::to(running.sandbox.kubeconfig()).open().await?.with_warning_handler(print_warning);
     tokio::select! {
         () = &mut stop => return Ok(interrupted),
         shown = tour(&client) => shown?,
@@ -90,7 +92,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
 }
 
 fn invite(sandbox: &Sandbox) -> Result<()> {
-    let quoted = |path: &std::path::Path| super::ask::quoted(&path.display().to_string());
+    let quoted = |path: &std::path::Path| pleach_ops::format::quoted(&path.display().to_string());
     // `cargo run` builds no plugin, and the kubectl that came with the servers is not on PATH.
     let tools = sandbox.folder().join("bin");
     std::fs::create_dir(&tools)?;
@@ -235,9 +237,13 @@ async fn tour(client: &Client) -> Result<()> {
     let objects = pleach_manifest::parse("examples/reorg.yaml", REORG, |it| it)
         .into_iter()
         .collect::<Result<_, _>>()?;
-    let plan = super::plan::Files { against: Vec::new(), objects, prune: false, is_backup: false }
-        .live(client, "default", None, true)
-        .await?;
+    let options = Options {
+        namespace: "default",
+        settings: None,
+        ignore_rights: false,
+        parser: super::manager::PARSER,
+    };
+    let plan = Files { objects, ..Files::default() }.live(client, options).await?;
     section(
         "8. What would moving finance below engineering do? (pleach plan -f examples/reorg.yaml)",
         &plan.to_text(false),

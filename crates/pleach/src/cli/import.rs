@@ -1,29 +1,15 @@
-//! `pleach import karydia`: the policies that come nearest to a Karydia installation.
+//! `pleach import`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
-use pleach_client::Connection;
-use pleach_core::model::{items, text};
 use pleach_core::sanitize::sanitize;
-use pleach_core::tenancy::spec::Spec;
-use pleach_core::{kind, names};
-use serde_json::{Value, json};
+use pleach_ops::format::documents;
+use pleach_ops::import::{self, karydia};
 
-use super::objects::{list_all, name};
 use crate::flags::ConnectionFlags;
-use crate::output::{documents, print};
-
-const GROUP: &str = "karydia.gardener.cloud";
-/// Each field of the configuration, with the annotation that overrides it.
-const FIELDS: [(&str, &str); 4] = [
-    ("networkPolicies", "networkPolicy"),
-    ("automountServiceAccountToken", "automountServiceAccountToken"),
-    ("seccompProfile", "seccompProfile"),
-    ("podSecurityContext", "podSecurityContext"),
-];
+use crate::output::print;
 
 #[derive(Subcommand)]
 pub enum Tool {
@@ -46,271 +32,19 @@ pub struct Flags {
     connection: ConnectionFlags,
 }
 
-struct Importer<'a> {
-    objects: &'a [Value],
-    differences: BTreeSet<String>,
-}
-
-impl Importer<'_> {
-    fn differs(&mut self, how: impl Into<String>) {
-        self.differences.insert(how.into());
-    }
-
-    /// Templates add up, so their rules go into one boundary.
-    fn network(&mut self, selected: &str) -> Value {
-        let mut rules = [None::<Vec<Value>>, None];
-        for wanted in selected.split(';').map(str::trim).filter(|it| !it.is_empty()) {
-            let Some(template) =
-                self.objects.iter().find(|it| it["kind"] == "KarydiaNetworkPolicy" && name(it) == wanted)
-            else {
-                self.differs(format!("The template {wanted} is absent. As in Karydia it gives no policy; add it if that is a slip."));
-                continue;
-            };
-            let mut spec = template["spec"].clone();
-            self.modernise(&mut spec);
-            if spec["podSelector"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .any(|(_, it)| !it.is_null() && *it != json!({}) && *it != json!([]))
-            {
-                self.differs(format!("The template {wanted} selects only some pods, and a boundary holds for all. It is left out; let it be inherited."));
-                continue;
-            }
-            for (all, (field, name)) in rules.iter_mut().zip([("ingress", "Ingress"), ("egress", "Egress")]) {
-                let types = items(&spec["policyTypes"]);
-                if types.iter().any(|it| it == name)
-                    || (types.is_empty() && (field == "ingress" || !items(&spec[field]).is_empty()))
-                {
-                    let all = all.get_or_insert_default();
-                    all.extend(Vec::from_iter(
-                        items(&spec[field]).iter().filter(|it| !all.contains(it)).cloned(),
-                    ));
-                }
-            }
-        }
-        if rules == [None, None] {
-            return Value::Null;
-        }
-        let [from, to] = rules.map(|it| json!(it.unwrap_or_else(|| vec![json!({})])));
-        self.differs("A boundary always lets a namespace reach itself and DNS.");
-        self.differs(
-            "widening is Allow, as Karydia's policies were only defaults. Set Deny to make them hold.",
-        );
-        self.differs(
-            "Karydia's own NetworkPolicies stay, and add to the boundary. Delete them once it is in place.",
-        );
-        if from.to_string().contains("kube-dns") {
-            self.differs("The templates admit any pod that labels itself k8s-app=kube-dns. examples/karydia has levels without that hole.");
-        }
-        json!({"isolate": "EachNamespace", "internet": "Deny", "widening": "Allow", "allowFrom": from, "allowTo": to})
-    }
-
-    fn modernise(&mut self, value: &mut Value) {
-        match value {
-            Value::String(range) => {
-                if let Some(meant) = pleach_core::net::addresses::Cidr::parse(range)
-                    .map(|it| it.network().to_string())
-                    .filter(|it| it != range)
-                {
-                    self.differs(format!("{range} is written as {meant}, which is what it means."));
-                    *range = meant;
-                }
-            }
-            Value::Array(all) => all.iter_mut().for_each(|it| self.modernise(it)),
-            Value::Object(all) => {
-                // Karydia put that label on kube-system alone, and servers put theirs on every namespace.
-                let (own, before) = (format!("{GROUP}/name"), all.clone());
-                if all.get("key").is_some_and(|key| *key == own) {
-                    let among = all.get("operator").is_some_and(|it| it == "Exists" || it == "In");
-                    all.insert("key".into(), json!(names::NAMESPACE_NAME));
-                    all.insert("operator".into(), json!(if among { "In" } else { "NotIn" }));
-                    all.entry("values")
-                        .and_modify(|it| {
-                            *it = json!(
-                                [items(it), &[json!("kube-system")][..usize::from(items(it).is_empty())]]
-                                    .concat()
-                            )
-                        })
-                        .or_insert(json!(["kube-system"]));
-                }
-                all.remove(&own)
-                    .into_iter()
-                    .for_each(|name| _ = all.insert(names::NAMESPACE_NAME.into(), name));
-                if *all != before {
-                    self.differs(format!(
-                        "Namespaces are selected by {}, in place of {own}.",
-                        names::NAMESPACE_NAME
-                    ));
-                }
-                all.values_mut().for_each(|it| self.modernise(it));
-            }
-            _ => {}
-        }
-    }
-
-    fn workloads(&mut self, [tokens, seccomp, context]: [&str; 3]) -> Value {
-        let mut workloads = Value::Null;
-        match tokens {
-            "change-default" => workloads["withholdTokens"] = json!("DefaultAccount"),
-            "change-all" => workloads["withholdTokens"] = json!("AllAccounts"),
-            "" | "no-change" => {}
-            other => {
-                self.differs(format!("automountServiceAccountToken {other:?} is unknown, and sets nothing."))
-            }
-        }
-        match (seccomp, seccomp.strip_prefix("localhost/")) {
-            (_, Some(path)) => {
-                workloads["seccompProfile"] = json!({"type": "Localhost", "localhostProfile": path})
-            }
-            ("runtime/default" | "docker/default", _) => {
-                workloads["seccompProfile"] = json!({"type": "RuntimeDefault"})
-            }
-            ("", _) => {}
-            (other, _) => {
-                self.differs(format!("seccompProfile {other:?} sets nothing, which leaves a pod unconfined."))
-            }
-        }
-        match context {
-            "nobody" => {
-                (workloads["runAsUser"], workloads["runAsGroup"], workloads["allowPrivilegeEscalation"]) =
-                    (json!(65534), json!(65534), json!(false))
-            }
-            "" | "none" => {}
-            other => self.differs(format!("podSecurityContext {other:?} is unknown, and sets nothing.")),
-        }
-        for (key, how) in [
-            ("withholdTokens", "Tokens are withheld from new pods, and service accounts are not changed."),
-            (
-                "seccompProfile",
-                "The seccomp profile is set in the field, not the annotation, so it takes effect on 1.27 and later too.",
-            ),
-            (
-                "runAsUser",
-                "User and group are each set where absent, not only where both are. Init and ephemeral containers are covered.",
-            ),
-            (
-                "runAsUser",
-                "Nothing is required, as Karydia only checked for presence. `require` refuses other values.",
-            ),
-        ] {
-            self.differences.extend((!workloads[key].is_null()).then(|| how.into()));
-        }
-        self.differences.extend(
-            (!workloads.is_null()).then(|| "No label on a pod, such as app=karydia, exempts it.".into()),
-        );
-        workloads
-    }
-
-    fn spec(&mut self, [network, rest @ ..]: [&str; 4]) -> Value {
-        let parts = [("network", self.network(network)), ("workloads", self.workloads(rest))];
-        parts.into_iter().filter(|(_, it)| !it.is_null()).collect()
-    }
-}
-
-/// A misspelt field would be taken for one that is off.
-fn check(object: &pleach_manifest::Object) -> Result<(), pleach_manifest::Problem> {
-    let root = object.root();
-    let spec = root.get("spec");
-    match object.kind() {
-        "KarydiaConfig" => spec.keys()?.into_iter().try_for_each(|key| match key {
-            "enforcement" if spec.value[key].is_boolean() || spec.value[key].is_null() => Ok(()),
-            "enforcement" => Err(spec.get(key).problem("write true or false, without quotes")),
-            _ if FIELDS.iter().any(|(field, _)| *field == key) => spec.get(key).text().map(drop),
-            _ => Err(spec
-                .get(key)
-                .problem(format!("there is no such field; use {}", FIELDS.map(|it| it.0).join(", ")))),
-        }),
-        "KarydiaNetworkPolicy" => pleach_netpol::read::check_spec(&root),
-        _ => Ok(()),
-    }
-}
-
-async fn read(flags: &Flags) -> Result<Vec<Value>> {
-    if !flags.paths.is_empty() {
-        let read = pleach_manifest::read(&flags.paths, |it| check(&it).map(|()| it.value));
-        return Ok(read.into_iter().map(Result::flatten).collect::<Result<_, _>>()?);
-    }
-    let client = Connection::from(flags.connection.clone()).open().await?;
-    let mut objects = list_all(&client, &kind::NAMESPACES).await?;
-    for (resource, name) in
-        [("karydiaconfigs", "KarydiaConfig"), ("karydianetworkpolicies", "KarydiaNetworkPolicy")]
-    {
-        objects.extend(list_all(&client, &kind::kind(GROUP, "v1alpha1", resource, name)).await?);
-    }
-    objects.iter().try_for_each(|it| check(&it.clone().into()))?;
-    Ok(objects)
-}
-
 pub async fn run(Tool::Karydia(flags): Tool) -> Result<()> {
-    let objects = read(&flags).await?;
-    let config = objects.iter().rfind(|it| it["kind"] == "KarydiaConfig" && name(it) == flags.config);
-    let config = &config.with_context(|| {
-        format!("there is no KarydiaConfig {:?}; add it, or name another with --config", flags.config)
-    })?["spec"];
-    let mut importer = Importer { objects: &objects, differences: BTreeSet::new() };
-    let usual = FIELDS.map(|(field, _)| text(&config[field]));
-
-    // A lower policy cannot loosen, so a namespace that differs is taken out of the usual one.
-    let (mut own, unmanaged) =
-        (BTreeMap::<_, Vec<&str>>::new(), pleach_core::settings::Settings::default().excluded);
-    let declared =
-        objects.iter().filter(|it| it["kind"] == "Namespace").map(|it| (name(it), &it["metadata"]));
-    let excluded = flags
-        .default_network_policy_excludes
-        .iter()
-        .filter(|it| !it.is_empty())
-        .map(|it| (it.as_str(), &Value::Null));
-    for (namespace, metadata) in
-        BTreeMap::from_iter(excluded.chain(declared)).into_iter().filter(|(it, _)| !unmanaged.contains(*it))
-    {
-        let overriding = |at: usize| {
-            metadata["annotations"][format!("{GROUP}/{}", FIELDS[at].1)]
-                .as_str()
-                .filter(|_| config["enforcement"] != true)
-        };
-        let mut values: [&str; 4] = std::array::from_fn(|at| overriding(at).unwrap_or(usual[at]));
-        let labels = &metadata["labels"];
-        if labels[format!("{GROUP}/excludeFromKarydia")] == "true"
-            || labels["origin"] == "gardener"
-            || labels["shoot.gardener.cloud/no-cleanup"] == "true"
-        {
-            values[1..].fill("");
-        }
-        if flags.default_network_policy_excludes.iter().any(|it| it == namespace) {
-            values[0] = "";
-        }
-        own.entry(values).or_default().extend((values != usual).then_some(namespace));
-    }
-    own.retain(|_, namespaces| !namespaces.is_empty());
-    let by_name = |operator: &str, names: &[&str]| json!({"matchExpressions": [{"key": names::NAMESPACE_NAME, "operator": operator, "values": names}]});
-    let apart = Vec::from_iter(own.values().flatten().copied());
-    let first = ("karydia".to_owned(), usual, (!apart.is_empty()).then(|| by_name("NotIn", &apart)));
-    let others = own.iter().map(|(values, namespaces)| {
-        (format!("karydia-{}", namespaces[0]), *values, Some(by_name("In", namespaces)))
-    });
-    let mut policies = Vec::new();
-    for (name, values, selector) in [first].into_iter().chain(others) {
-        let mut spec = importer.spec(values);
-        if spec != json!({}) {
-            selector.into_iter().for_each(|it| spec["namespaceSelector"] = it);
-            Spec::parse(&spec, true).map_err(|faults| {
-                anyhow!("the policy {name} would be refused; correct Karydia's settings: {}", faults)
-            })?;
-            let kind = &kind::CLUSTER_POLICIES;
-            policies.push(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"name": name}, "spec": spec}));
-        }
-    }
-    ensure!(
-        !policies.is_empty(),
-        "Karydia's settings are all off, or name only absent templates; add its KarydiaNetworkPolicies"
-    );
-    importer
-        .differs("Karydia's annotations are read once, now. A policy also binds all below what it selects.");
-    let excluded = Vec::from_iter(unmanaged.iter().map(|it| it.to_string())).join(", ");
-    importer.differs(format!("No policy binds what the manager excludes, by default {excluded}."));
+    let objects = if flags.paths.is_empty() {
+        import::read_cluster(&flags.connection.open().await?, &karydia::kinds(), karydia::check).await?
+    } else {
+        import::read_files(&flags.paths, karydia::check)?
+    };
+    let options = karydia::Options {
+        config: flags.config,
+        default_network_policy_excludes: flags.default_network_policy_excludes,
+    };
+    let imported = karydia::convert(&objects, &options)?;
     let differences =
-        String::from_iter(importer.differences.iter().map(|it| format!("# - {}\n", sanitize(it))));
-    print(&format!("# What differs from Karydia:\n{differences}{}", documents(&policies)?));
+        String::from_iter(imported.differences.iter().map(|line| format!("# - {}\n", sanitize(line))));
+    print(&format!("# What differs from Karydia:\n{differences}{}", documents(&imported.policies)?));
     Ok(())
 }

@@ -13,6 +13,7 @@ use pleach_client::Connection;
 use pleach_core::names;
 use pleach_core::settings::{self, Settings};
 use pleach_manager::{Certificates, Options};
+use pleach_ops::manager_flags::FlagParser;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -154,8 +155,15 @@ impl Unused {
     }
 }
 
+/// Lets other commands read a list of flags as the manager would.
+pub const PARSER: FlagParser = FlagParser {
+    takes_value,
+    settings: |words| Flags::parse(words)?.settings(),
+    lease: |words| Flags::parse(words).ok()?.lease(),
+};
+
 /// Whether the flag of this name takes the next word as its value, if the manager knows it.
-pub fn takes_value(flag: &str) -> Option<bool> {
+fn takes_value(flag: &str) -> Option<bool> {
     static MANAGER: LazyLock<clap::Command> =
         LazyLock::new(|| like_go(Flags::augment_args(clap::Command::new("manager"))));
     MANAGER.get_arguments().find(|arg| arg.get_long() == Some(flag)).map(|arg| !arg.is_require_equals_set())
@@ -289,4 +297,47 @@ pub async fn run(flags: Flags) -> Result<()> {
     tracing_subscriber::registry().with(lines).with(ours).init();
     flags.unused.log();
     pleach_manager::run(options, super::stop_signal().context("cannot handle signals")?).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_words_give_settings_or_one_line_and_mean_the_same_once_respelled() {
+        let parts = [
+            "-",
+            "--",
+            "=",
+            "excluded-namespace",
+            "enable-hrq",
+            "max-reconciles",
+            "cert-validity",
+            "help",
+            "h",
+            "a",
+            "false",
+            "-1",
+            "é",
+            " ",
+            "99999999999999999999",
+            "1h",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let mut word = |first: &str| {
+                first.to_owned()
+                    + &String::from_iter((0..rng.usize(..3)).map(|_| parts[rng.usize(..parts.len())]))
+            };
+            let words = [word("-"), word(""), word("--")][..1 + word("").len() % 3].to_vec();
+            let meaning =
+                |words: &[String]| Flags::parse(words)?.settings().map(|it| (it.excluded, it.quotas));
+            match meaning(&words) {
+                Ok(before) => {
+                    assert_eq!(meaning(&PARSER.overlaid(&[], &words)).ok(), Some(before), "{words:?}")
+                }
+                Err(error) => assert_eq!(error.to_string().lines().count(), 1, "{words:?}"),
+            }
+        }
+    }
 }

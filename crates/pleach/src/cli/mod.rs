@@ -7,26 +7,22 @@ mod backup;
 mod cluster;
 mod demo;
 mod doctor;
-mod hnc;
 mod import;
 mod install;
 mod manager;
-mod manager_flags;
 mod migrate;
 mod net;
-mod objects;
 mod offboard;
 mod plan;
 mod psa;
 mod relocate;
-mod sight;
-mod snapshot;
+mod restore;
 mod uninstall;
 
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
-use pleach_client::{Client, Connection};
+use pleach_client::Client;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::{print, print_usage, remark};
@@ -47,7 +43,7 @@ enum Command {
     /// Save the trees, the configuration, the quotas and what is inherited
     Backup(Box<backup::Flags>),
     /// Bring back what a backup holds
-    Restore(Box<backup::restore::Flags>),
+    Restore(Box<restore::Flags>),
     /// Remove pleach, and keep every namespace and copy
     Uninstall(Box<uninstall::Flags>),
     /// Show what applying manifests would do, and write nothing
@@ -101,7 +97,7 @@ impl<T: Args> Asking<T> {
         self,
         by: impl AsyncFnOnce(&Client, Option<&str>, T) -> anyhow::Result<String>,
     ) -> anyhow::Result<()> {
-        let client = Connection::from(self.connection).open().await?;
+        let client = self.connection.open().await?;
         by(&client, self.namespace.as_deref(), self.question).await.map(|text| print(&text))
     }
 }
@@ -154,7 +150,7 @@ pub fn main() -> ExitCode {
             Command::Adopt(flags) => adopt::run(*flags).await?,
             Command::Doctor(flags) => return doctor::run(*flags).await,
             Command::Backup(flags) => backup::run(*flags).await?,
-            Command::Restore(flags) => backup::restore::run(*flags).await?,
+            Command::Restore(flags) => restore::run(*flags).await?,
             Command::Uninstall(flags) => uninstall::run(*flags).await?,
             Command::Plan(flags) => return plan::run(*flags).await,
             Command::Move(flags) => return relocate::run(*flags).await,

@@ -5,17 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use pleach_client::{Client, Connection, Error, MoveOutcome, MoveRequest};
-use pleach_core::names;
-use pleach_plan::manifest::Manifest;
-use pleach_plan::{Input, Plan, Refusal, Rights};
-use serde_json::{Value, json};
+use pleach_ops::relocate::{self, MoveOutcome, MoveRequest, Options, await_move};
 
 use super::ask::Consent;
-use super::plan::{Form, REFUSED, Showing, cluster, noted};
+use super::plan::{Form, REFUSED, Showing};
 use crate::flags::{ConnectionFlags, duration, namespace};
 use crate::output::remark;
-use crate::review::namespace_hint;
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 moved, or with --dry-run admissible; 1 error; 3 refused.")]
@@ -37,63 +32,6 @@ pub struct Flags {
     connection: ConnectionFlags,
 }
 
-async fn plan_of(client: &Client, hierarchy: &Value) -> Result<Plan> {
-    let (catalog, mut notes, mut wanted) = (client.discover().await?, Plan::default(), hierarchy.clone());
-    // Else applying it would take fields away.
-    pleach_core::model::merge(
-        &mut wanted,
-        &json!({"metadata": {"annotations": {names::LAST_APPLIED: null}}}),
-    );
-    let mut manifest = Manifest::read(&wanted.into(), &catalog, "")?;
-    manifest.fault = None;
-    let input = Input { manifests: &[manifest], ..Input::default() };
-    let ground = cluster::read(client, catalog, input, None, &mut notes).await?;
-    let mut plan = noted(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
-    // The server has admitted it, and knows more.
-    plan.partial.extend(
-        std::mem::take(&mut plan.refusals)
-            .into_iter()
-            .map(|it| format!("its effects cannot be worked out from what you may read: {}", it.message)),
-    );
-    Ok(plan)
-}
-
-/// What to write, if anything, and what that does.
-async fn prepare(client: &Client, Flags { name, to, .. }: &Flags) -> Result<(Option<MoveRequest>, Plan)> {
-    let error = match crate::retrying(async || Ok(client.prepare_move(name, to).await?))
-        .await
-        .map_err(anyhow::Error::downcast::<Error>)
-    {
-        Ok(MoveRequest::Write(hierarchy)) => {
-            let plan = plan_of(client, &hierarchy).await?;
-            return Ok((Some(MoveRequest::Write(hierarchy)), plan));
-        }
-        Ok(other) => return Ok((Some(other), Plan::default())),
-        Err(error) => error?,
-    };
-    let message = error.to_string();
-    match (error.code(), message.split_once("denied the request: ")) {
-        (Some(404), _) => bail!("{message}{}", namespace_hint(client, name).await),
-        (Some(400..500), why) => {
-            let hint = namespace_hint(client, if why.is_some() { to } else { name }).await;
-            let message = format!("{}{hint}", why.map_or(&*message, |(_, why)| why));
-            Ok((
-                None,
-                Plan {
-                    refusals: vec![Refusal {
-                        object: format!("Namespace {name}"),
-                        file: None,
-                        line: 0,
-                        message,
-                    }],
-                    ..Plan::default()
-                },
-            ))
-        }
-        _ => Err(error.into()),
-    }
-}
-
 pub async fn run(flags: Flags) -> Result<ExitCode> {
     let (Flags { name, to, consent, showing, .. }, mut agreed) = (&flags, None);
     ensure!(name != to, "{name} cannot be its own parent; name another with --to");
@@ -101,10 +39,11 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         showing.output != Form::Json || consent.yes || consent.dry_run,
         "with -o json nothing is asked; add --yes or --dry-run"
     );
-    let client = &Connection::from(flags.connection.clone()).open().await?;
+    let client = &flags.connection.open().await?;
+    let options = Options { name, to, timeout: flags.timeout, parser: super::manager::PARSER };
     let mut is_shown = false;
     loop {
-        let (request, plan) = prepare(client, &flags).await?;
+        let (request, plan) = relocate::survey(client, &options).await?;
         let is_news = agreed.as_ref() != Some(&plan) && !(is_shown && consent.yes && request.is_some());
         if is_news && (showing.output == Form::Json || matches!(request, None | Some(MoveRequest::Write(_))))
         {
@@ -123,7 +62,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
                 return Ok(ExitCode::SUCCESS);
             }
             // One that an earlier run left behind may be too old by now.
-            Some(MoveRequest::UnderWay) => match client.await_move(name, to, flags.timeout).await? {
+            Some(MoveRequest::UnderWay) => match await_move(client, name, to, flags.timeout).await? {
                 MoveOutcome::Dropped => {}
                 outcome => return ended(outcome, name, to),
             },
@@ -136,14 +75,12 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
                 if is_news && !consent.yes {
                     continue;
                 }
-                match client.store_hierarchy(name, &hierarchy, false).await {
-                    Err(error) if error.is_outdated() => {}
-                    stored => break stored?,
+                if let Some(outcome) = relocate::apply(client, &options, &hierarchy).await? {
+                    return ended(outcome, name, to);
                 }
             }
         }
     }
-    ended(client.await_move(name, to, flags.timeout).await?, name, to)
 }
 
 fn ended(outcome: MoveOutcome, name: &str, to: &str) -> Result<ExitCode> {

@@ -8,10 +8,11 @@ use pleach_core::explain::{Note, Origins, Question, Reason, Why};
 use pleach_core::kind;
 use pleach_core::model::text;
 use pleach_core::sanitize::sanitize;
+use pleach_ops::format::hint;
 
 use super::{Output, quota};
 use crate::output::{Table, render};
-use crate::review::{ask, hint};
+use crate::review::ask;
 
 #[derive(Args)]
 pub struct Flags {

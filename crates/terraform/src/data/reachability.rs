@@ -77,7 +77,7 @@ impl Source for Reachability {
             items(&state["pod_cidrs"]).iter().filter_map(|range| Cidr::parse(text(range))),
         );
         let options = Options { pod_range, ..Options::default() };
-        let read = cluster.client.read_network(&options, false).await?;
+        let read = pleach_ops::cluster::network::read_network(&cluster.client, &options, false).await?;
         for warning in &read.warnings {
             notes.warn(None, "The answer may be incomplete", warning);
         }

@@ -2,10 +2,10 @@
 //! take effect.
 
 use anyhow::{Result, bail};
-use pleach_client::{MoveOutcome, MoveRequest};
 use pleach_core::conditions::HALTED;
 use pleach_core::model::{Hierarchy, items, text};
 use pleach_core::{kind, names};
+use pleach_ops::relocate::{MoveOutcome, MoveRequest, await_move, prepare_move, store_hierarchy};
 use serde_json::{Value, json};
 
 pub use super::metadata::MAPS;
@@ -68,10 +68,10 @@ pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
     let wait = cluster.wait();
     let client = &cluster.client;
     loop {
-        let stored = match client.prepare_move(name, to).await {
+        let stored = match prepare_move(client, name, to).await {
             Ok(MoveRequest::Needless) => return Ok(()),
             Ok(MoveRequest::UnderWay) => Ok(()),
-            Ok(MoveRequest::Write(hierarchy)) => client.store_hierarchy(name, &hierarchy, false).await,
+            Ok(MoveRequest::Write(hierarchy)) => store_hierarchy(client, name, &hierarchy, false).await,
             Err(error) => Err(error),
         };
         match stored {
@@ -80,7 +80,7 @@ pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
         }
     }
     loop {
-        match client.await_move(name, to, std::time::Duration::ZERO).await? {
+        match await_move(client, name, to, std::time::Duration::ZERO).await? {
             MoveOutcome::Moved => return Ok(()),
             MoveOutcome::Dropped => bail!(
                 "the manager has dropped the move, as the tree changed, and nothing was lost; apply again"

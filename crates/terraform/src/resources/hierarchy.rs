@@ -95,7 +95,7 @@ async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Pla
             "the hierarchy of {name} is already configured; import it with that ID"
         );
         merge(&mut object, &json!({"spec": spec}));
-        match job.sent(cluster.client.store_hierarchy(name, &object, false).await) {
+        match job.sent(pleach_ops::relocate::store_hierarchy(&cluster.client, name, &object, false).await) {
             Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
             outcome => return Ok(outcome?),
         }

@@ -7,12 +7,13 @@ use clap::Args;
 use pleach_client::Client;
 use pleach_core::Name;
 use pleach_core::access::{Binding, Rule, Subject};
+use pleach_ops::cluster::partial::Sight;
+use pleach_ops::cluster::rbac::{is_unread, read, require_namespace};
+use pleach_ops::format::hint;
 use serde_json::json;
 
-use super::{is_unread, listed, origin, origin_cells, read, require_namespace, table};
-use crate::cli::sight::Sight;
+use super::{listed, origin, origin_cells, table};
 use crate::output::{Format, remark, render};
-use crate::review::hint;
 
 #[derive(Args)]
 pub struct Access {

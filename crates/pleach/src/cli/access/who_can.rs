@@ -8,12 +8,13 @@ use pleach_client::{Client, Path};
 use pleach_core::access::{Extent, Right};
 use pleach_core::model::items;
 use pleach_core::{Name, kind};
+use pleach_ops::cluster::partial::Sight;
+use pleach_ops::cluster::rbac::{is_unread, read, require_namespace};
+use pleach_ops::format::hint;
 use serde_json::json;
 
-use super::{is_unread, listed, origin, origin_cells, read, require_namespace, table};
-use crate::cli::sight::Sight;
+use super::{listed, origin, origin_cells, table};
 use crate::output::{Format, remark, render};
-use crate::review::hint;
 
 const VERBS: [&str; 20] = [
     "*",

@@ -7,11 +7,12 @@ use pleach_netpol::policy::Direction;
 use pleach_netpol::ports::Protocol;
 use pleach_netpol::reach::Outcome;
 use pleach_netpol::render::rows::reasons;
+use pleach_ops::format::documents;
 use serde_json::json;
 
 use super::input::{Input, require_workloads};
 use super::write;
-use crate::output::{Format, documents};
+use crate::output::Format;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Output {

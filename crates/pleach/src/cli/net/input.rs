@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
-use pleach_client::Connection;
 use pleach_core::sanitize::sanitize;
 use pleach_manifest::Problem;
-use pleach_netpol::Network;
 use pleach_netpol::addresses::{Addresses, Cidr};
-use pleach_netpol::policy;
 use pleach_netpol::read::{Item, Options, assemble, reduce};
+use pleach_netpol::{Network, policy};
+use pleach_ops::cluster::network::read_network;
 
 use crate::cli::manager;
 use crate::flags::{ConnectionFlags, namespace};
@@ -80,9 +79,9 @@ impl Input {
     }
 
     async fn read_cluster(&self, options: &Options, with_tree: bool) -> Result<Vec<Result<Item, Problem>>> {
-        let client = Connection::from(self.connection.clone()).open().await?;
+        let client = self.connection.open().await?;
         let read =
-            client.read_network(options, with_tree).await.map_err(|error| match error.is_rejection() {
+            read_network(&client, options, with_tree).await.map_err(|error| match error.is_rejection() {
                 true => anyhow!("{error}, or read files with -f"),
                 false => error.into(),
             })?;

@@ -12,9 +12,9 @@ use clap::{Args, Subcommand, ValueEnum};
 use pleach_netpol::lint::lint;
 use pleach_netpol::listing::{Focus, Listing};
 use pleach_netpol::render::{findings, html, rows, svg};
+use pleach_ops::format::count;
 
 use self::input::Input;
-use super::ask::count;
 use crate::output::{Format, remark};
 
 /// The other codes are answers.

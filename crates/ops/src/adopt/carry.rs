@@ -1,0 +1,145 @@
+//! The flags under which pleach's manager does what HNC's did.
+
+use anyhow::{Context, Result};
+use pleach_core::model::{Hierarchy, string_map};
+use pleach_core::{names, v1alpha1};
+use regex::Regex;
+
+use super::infer;
+use super::survey::{HncState, arguments, manager_container};
+use crate::cluster::hnc;
+use crate::cluster::installation::Earlier;
+use crate::cluster::objects::name;
+use crate::cluster::snapshot::Snapshot;
+use crate::manager_flags::{Flag, FlagParser, join};
+
+/// The flags that say what is managed and copied, and what is reported.
+const CARRIED: [&str; 10] = [
+    "excluded-namespace",
+    "included-namespace-regex",
+    "managed-namespace-label",
+    "managed-namespace-annotation",
+    "unpropagated-label",
+    "unpropagated-annotation",
+    "nopropagation-label",
+    "enable-hrq",
+    "suppress-object-tags",
+    "debug-logs",
+];
+
+#[derive(Default)]
+pub struct Carried {
+    pub flags: Vec<String>,
+    /// Where they come from.
+    pub origin: String,
+    pub notes: Vec<String>,
+}
+
+/// HNC put a pattern between `^` and `$` with no group, so `a|b` also matched `ax`. Where that
+/// decides the fate of something that is there, this gives the pattern that means the same to us.
+fn as_hnc_read(flag: &str, pattern: &str, snapshot: &Snapshot) -> Option<String> {
+    let keys = |field: &str| {
+        let stored = snapshot.namespaces.iter().flat_map(|it| string_map(&it["metadata"][field]).into_keys());
+        let specs = snapshot.hierarchies.iter().map(|it| Hierarchy::of(it).spec);
+        let set = specs.flat_map(|spec| if field == "labels" { spec.labels } else { spec.annotations });
+        stored.chain(set.map(|pair| pair.key)).collect::<Vec<_>>()
+    };
+    let subjects = match flag {
+        "included-namespace-regex" => snapshot.namespaces.iter().map(|it| name(it).to_owned()).collect(),
+        "managed-namespace-label" => keys("labels"),
+        "managed-namespace-annotation" => keys("annotations"),
+        _ => return None,
+    };
+    let (theirs, ours) =
+        (Regex::new(&format!("^{pattern}$")).ok()?, Regex::new(&format!("^(?:{pattern})$")).ok()?);
+    subjects.iter().any(|it| theirs.is_match(it) != ours.is_match(it)).then(|| format!(".*(?:^{pattern}$).*"))
+}
+
+fn from_arguments(
+    parser: FlagParser,
+    words: &[String],
+    snapshot: &Snapshot,
+    notes: &mut Vec<String>,
+) -> Vec<Flag> {
+    let (mut flags, left): (Vec<_>, Vec<_>) =
+        parser.split(words).into_iter().partition(|(name, _)| CARRIED.contains(&&**name));
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        left.iter().partition(|(name, _)| (parser.takes_value)(name).is_some());
+    let listed =
+        |flags: &[&Flag]| flags.iter().map(|(name, _)| format!("--{name}")).collect::<Vec<_>>().join(", ");
+    if !known.is_empty() {
+        notes.push(format!("pleach's own settings replace {}", listed(&known)));
+    }
+    if !unknown.is_empty() {
+        notes.push(format!("pleach does not know {}, so that is left out", listed(&unknown)));
+    }
+
+    // HNC looked for these labels only after it had replaced or removed them.
+    let dropped: Vec<_> =
+        flags.iter().filter(|(name, _)| name == "unpropagated-label").filter_map(|it| it.1.clone()).collect();
+    let never_matched = |(name, value): &mut Flag| {
+        let key = value.as_deref().and_then(|pair| pair.split('=').next()).unwrap_or_default();
+        name == "nopropagation-label" && (key == names::MANAGED_BY || dropped.iter().any(|it| it == key))
+    };
+    for flag in flags.extract_if(.., never_matched) {
+        notes.push(format!(
+            "{} is left out: it had no effect in HNC, and would now remove copies",
+            join(&flag)
+        ));
+    }
+    for (name, value) in &mut flags {
+        if let Some(same) = value.as_ref().and_then(|pattern| as_hnc_read(name, pattern, snapshot)) {
+            notes.push(format!(
+                "--{name} is rewritten to match what it did in HNC, which did not anchor each side of a |"
+            ));
+            *value = Some(same);
+        }
+    }
+    flags
+}
+
+/// `given` are the user's, which outrank the rest.
+pub fn flags(parser: FlagParser, survey: &HncState, earlier: &Earlier, given: &[String]) -> Result<Carried> {
+    let (snapshot, mut notes) = (&survey.snapshot, Vec::new());
+    let deployment = survey.deployments.first().filter(|it| !hnc::is_listing_server(it));
+    // HNC may have been put back, with other flags, since an earlier take-over.
+    let deployed = earlier.flags().filter(|_| survey.record.is_some() || deployment.is_none());
+    let settled = deployed.or(survey.record.as_ref().map(|record| record.flags.clone()));
+    let (origin, flags) = match (settled.filter(|_| !deployment.is_some_and(hnc::is_running)), deployment) {
+        (Some(flags), _) => ("from an earlier run".to_owned(), parser.split(&flags)),
+        (None, deployment) => {
+            let words = deployment.and_then(manager_container).map(arguments);
+            let mut flags = match &words {
+                Some(words) => from_arguments(parser, words, snapshot, &mut notes),
+                None if survey.from_v1alpha1 => Vec::new(),
+                None => infer::flags(snapshot),
+            };
+            pin_defaults(survey, &mut flags, &mut notes);
+            let origin = match deployment {
+                Some(deployment) => format!("from {}", name(deployment)),
+                None => "inferred from what HNC left (correct them after `--`)".into(),
+            };
+            (origin, flags)
+        }
+    };
+    let flags = parser.overlaid(&Vec::from_iter(flags.iter().map(join)), given);
+    let checked = (parser.settings)(&flags);
+    checked.context("one of HNC's flags cannot be carried over, so give it anew after `--`")?;
+    Ok(Carried { flags, origin, notes })
+}
+
+/// Where pleach's default is not what HNC did without a flag, says what HNC did.
+fn pin_defaults(survey: &HncState, flags: &mut Vec<Flag>, notes: &mut Vec<String>) {
+    let lacks = |flags: &[Flag], flag: &str| !flags.iter().any(|(name, _)| name == flag);
+    if lacks(flags, "excluded-namespace") {
+        // Before the flag there was a fixed list, and no label to mark what is managed.
+        let marks =
+            survey.snapshot.namespaces.iter().any(|it| !it["metadata"]["labels"][names::INCLUDED].is_null());
+        let excluded: &[&str] = if survey.from_v1alpha1 || !marks { &v1alpha1::EXCLUDED } else { &[""] };
+        flags.extend(excluded.iter().map(|name| ("excluded-namespace".into(), Some((*name).into()))));
+    }
+    if lacks(flags, "enable-hrq") && !survey.snapshot.quotas.is_empty() {
+        notes.push("HNC did not enforce the quotas that are stored; pass `-- --enable-hrq` to begin".into());
+        flags.push(("enable-hrq".into(), Some("false".into())));
+    }
+}

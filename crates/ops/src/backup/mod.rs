@@ -1,0 +1,173 @@
+//! `pleach backup` and `pleach restore`.
+
+pub mod file;
+mod merge;
+pub mod restore;
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use pleach_client::Client;
+use pleach_core::entry::{Entry, inherited_from};
+use pleach_core::forest::Forest;
+use pleach_core::kind::{self, KindInfo};
+use pleach_core::model::{AnchorState, Config, Meta};
+use pleach_core::{Name, names, server_fields};
+use serde_json::{Value, json};
+
+use crate::cluster::hnc;
+use crate::cluster::installation::{Earlier, Record};
+use crate::cluster::objects::{name, namespace, needing_admin};
+use crate::cluster::snapshot::Snapshot;
+
+/// Which of the inherited objects a backup holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sources {
+    None,
+    NoSecrets,
+    All,
+}
+
+pub struct Options {
+    pub sources: Sources,
+}
+
+/// `object` as someone would write it, with nothing that ties it to this cluster.
+pub fn portable(kind: &KindInfo, object: &Value) -> Value {
+    let mut object = object.clone();
+    server_fields::strip(kind, &mut object);
+    // A subnamespace that is restored past its expiry gets a new warning, and a move is not taken up again.
+    object
+        .pointer_mut("/metadata/annotations")
+        .and_then(Value::as_object_mut)
+        .map(|it| [names::EXPIRY_WARNED, names::MOVE].map(|key| it.remove(key)));
+    if let Some(fields) = object.as_object_mut() {
+        fields.remove("status");
+    }
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        let kept = ["name", "namespace", "labels", "annotations"];
+        metadata.retain(|key, value| kept.contains(&key.as_str()) && *value != json!({}));
+    }
+    object
+}
+
+/// Without the labels that the manager or the server gives it.
+pub fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
+    let (mut object, own) = (stored.clone(), name(stored));
+    let external = forest.namespace(own).is_some_and(|it| it.external_manager().is_some());
+    let is_given = |key: &str| match names::tree_label_owner(key) {
+        Some(ancestor) => !external || ancestor == own,
+        None => [names::INCLUDED, names::HAS_CHILDREN, names::NAMESPACE_NAME].contains(&key),
+    };
+    if !stored["metadata"]["labels"][names::BOUND].is_null() {
+        let [mut labels, mut annotations] =
+            ["labels", "annotations"].map(|key| pleach_core::model::string_map(&stored["metadata"][key]));
+        pleach_core::tenancy::own_labels(&mut labels, &mut annotations, |_| false);
+        (object["metadata"]["labels"], object["metadata"]["annotations"]) =
+            (json!(labels), json!(annotations));
+    }
+    if let Some(labels) = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
+        labels.retain(|key, _| !is_given(key));
+    }
+    object.as_object_mut().map(|fields| fields.remove("spec"));
+    portable(&kind::NAMESPACES, &object)
+}
+
+/// The objects of a backup, in an order that they can be created in.
+pub struct Contents {
+    pub objects: Vec<Value>,
+    pub namespaces: usize,
+    pub sources: usize,
+    pub secrets_left_out: usize,
+    pub halted: Vec<Name>,
+}
+
+impl Contents {
+    pub fn of(snapshot: &Snapshot, sources: Sources) -> Self {
+        let index = snapshot.index(Snapshot::widest_settings());
+        let forest = index.forest();
+        let holder = |object: &Value| Name::from(namespace(object).unwrap_or_default());
+        let lives = |object: &&Value| {
+            !Meta::of(object).deleting
+                && forest.is_active(&holder(object))
+                && inherited_from(object).is_none()
+        };
+        let quotas: Vec<_> = snapshot.quotas.iter().filter(lives).collect();
+        let hierarchies = snapshot.hierarchies.iter().filter(lives);
+        let hierarchies: Vec<_> =
+            hierarchies.filter(|it| it["spec"].as_object().is_some_and(|spec| !spec.is_empty())).collect();
+        // An anchor in conflict holds nothing, and elsewhere it would take the name.
+        let holds = |anchor: &&Value| {
+            let (parent, child) = (holder(anchor), name(anchor));
+            let state =
+                forest.anchor(&parent, child).map(|stored| forest.anchor_state(&parent, child, stored));
+            matches!(state, Some(AnchorState::Ok | AnchorState::Missing))
+                && anchor["status"]["status"] != "Forbidden"
+        };
+        let anchors: Vec<_> = snapshot.anchors.iter().filter(lives).filter(holds).collect();
+
+        let policies: Vec<_> =
+            snapshot.policies.iter().filter(|it| namespace(it).is_none() || lives(it)).collect();
+        let holders: BTreeSet<Name> =
+            quotas.iter().chain(&hierarchies).chain(&anchors).chain(&policies).map(|it| holder(it)).collect();
+        let belongs =
+            |name: &str| holders.contains(name) || forest.is_parent(name) || forest.parent(name).is_some();
+        let mut namespaces: Vec<_> =
+            snapshot.namespaces.iter().filter(|it| forest.is_active(name(it)) && belongs(name(it))).collect();
+        namespaces.sort_by_cached_key(|it| forest.chain(name(it)).len());
+
+        let mut objects: Vec<_> = namespaces.iter().map(|it| portable_namespace(forest, it)).collect();
+        let mut hierarchies = hierarchies;
+        hierarchies.sort_by_cached_key(|it| forest.chain(&holder(it)).len());
+        for (kind, all) in [
+            (&kind::HIERARCHIES, hierarchies),
+            (&kind::ANCHORS, anchors),
+            (&kind::QUOTAS, quotas),
+            (&kind::POLICIES, policies),
+        ] {
+            objects.extend(all.into_iter().map(|it| portable(kind, it)));
+        }
+
+        let (before, mut secrets_left_out) = (objects.len(), 0);
+        let mut kinds: Vec<_> = index.types().propagating().map(|found| &found.kind).collect();
+        kinds.retain(|kind| sources != Sources::None && **kind != *kind::QUOTAS);
+        kinds.sort_by_key(|kind| kind.grants());
+        for kind in kinds {
+            let is_inherited = |object: &&Value| {
+                let entry = Entry::reduce(&forest.settings, kind, (*object).clone(), false);
+                forest.is_parent(&holder(object)) && entry.source().is_some_and(|source| source.reach.is_ok())
+            };
+            let found = snapshot.objects.get(kind).into_iter().flatten().filter(lives).filter(is_inherited);
+            match *kind == *kind::SECRETS && sources != Sources::All {
+                true => secrets_left_out = found.count(),
+                false => objects.extend(found.map(|it| portable(kind, it))),
+            }
+        }
+        let sources = objects.len() - before;
+        objects.push(portable(&kind::CONFIGS, snapshot.config().unwrap_or(&Config::empty_object())));
+        let names = namespaces.iter().map(|it| Name::from(name(it)));
+        let halted = names.filter(|name| forest.lineage(name).halt.is_some()).collect();
+        Self { namespaces: namespaces.len(), sources, secrets_left_out, halted, objects }
+    }
+}
+
+/// Reads a backup from the cluster. Returns its contents and the text of its file.
+pub async fn take(client: &Client, options: &Options) -> Result<(Contents, String)> {
+    let read = async {
+        ensure!(
+            hnc::has_current_crds(client).await?,
+            "this cluster has no trees, as it lacks their CRDs; check --context"
+        );
+        let mut snapshot = Snapshot::read(client).await?;
+        if options.sources != Sources::None {
+            snapshot.read_objects(client, &format!("!{}", names::INHERITED_FROM)).await?;
+        }
+        Ok(snapshot)
+    };
+    let contents = Contents::of(&read.await.map_err(needing_admin("backup"))?, options.sources);
+    let manager_flags = Earlier::read(client).await?.flags();
+    let manager_flags = manager_flags.or(Record::read(client).await?.map(|record| record.flags));
+    let rendered = file::render(&contents.objects, &manager_flags.unwrap_or_default())?;
+
+    Ok((contents, rendered))
+}

@@ -1,0 +1,60 @@
+//! What `install` and `adopt` have already put in a cluster.
+
+use anyhow::Result;
+use pleach_api::webhooks;
+use pleach_api::workload::{DEPLOYMENT, Workload};
+use pleach_client::{Client, Path};
+use pleach_core::model::text;
+use pleach_core::{kind, names};
+use serde_json::{Value, json};
+
+use super::objects::in_system;
+
+/// What an earlier installation has, which is kept unless a flag says otherwise. Null is absent.
+#[derive(Default)]
+pub struct Earlier {
+    pub validating: Value,
+    pub deployment: Value,
+}
+
+impl Earlier {
+    pub async fn read(client: &Client) -> Result<Self> {
+        let validating =
+            client.find(&Path::object(&kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING)).await?;
+        let deployment = client.find(&in_system(&kind::DEPLOYMENTS, DEPLOYMENT)).await?;
+        Ok(Self { validating: validating.unwrap_or_default(), deployment: deployment.unwrap_or_default() })
+    }
+
+    pub fn flags(&self) -> Option<Vec<String>> {
+        self.deployment.is_object().then(|| Workload::flags_of(&self.deployment))
+    }
+}
+
+/// What later runs and `install` must know, once HNC's Deployment or its old CRDs are gone.
+pub struct Record {
+    pub flags: Vec<String>,
+    pub from_v1alpha1: bool,
+}
+
+impl Record {
+    pub const NAME: &str = "pleach-adoption";
+
+    pub async fn read(client: &Client) -> Result<Option<Self>> {
+        let record = |stored: Value| Self {
+            flags: serde_json::from_str(text(&stored["data"]["flags"])).unwrap_or_default(),
+            from_v1alpha1: stored["data"]["from"] == "v1alpha1",
+        };
+        Ok(client.find(&in_system(&kind::CONFIG_MAPS, Self::NAME)).await?.map(record))
+    }
+
+    /// Returns the ConfigMap that stores the record.
+    pub fn manifest(&self) -> Value {
+        let from = if self.from_v1alpha1 { "v1alpha1" } else { names::VERSION };
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": Self::NAME, "namespace": names::SYSTEM_NAMESPACE},
+            "data": {"flags": json!(self.flags).to_string(), "from": from},
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! Reads and writes that several commands share.
+
+pub mod hnc;
+pub mod installation;
+pub mod network;
+pub mod objects;
+pub mod partial;
+pub mod rbac;
+pub mod review;
+pub mod snapshot;

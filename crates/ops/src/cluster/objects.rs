@@ -1,0 +1,146 @@
+//! Reading and writing single objects, for the commands that set a cluster up or take it down.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use pleach_client::{Client, Error, Path};
+use pleach_core::kind::{self, KindInfo};
+use pleach_core::model::text;
+use pleach_core::names;
+use serde_json::{Value, json};
+
+pub fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+pub fn namespace(object: &Value) -> Option<&str> {
+    object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
+}
+
+/// `Role shop/reader`.
+pub fn title(object: &Value) -> String {
+    let place = namespace(object).map(|namespace| format!("{namespace}/")).unwrap_or_default();
+    format!("{} {place}{}", text(&object["kind"]), name(object))
+}
+
+pub fn path_in(kind: &KindInfo, object: &Value) -> Path {
+    Path::object(kind, namespace(object), name(object))
+}
+
+/// For the kinds that pleach and HNC install.
+pub fn path_of(manifest: &Value) -> Path {
+    path_in(&pleach_api::kind_of(manifest), manifest)
+}
+
+pub fn in_system(kind: &KindInfo, name: &str) -> Path {
+    Path::object(kind, Some(names::SYSTEM_NAMESPACE), name)
+}
+
+pub fn crd_path(kind: &KindInfo) -> Path {
+    Path::object(&kind::CRDS, None, &kind.to_string())
+}
+
+/// With the type that items of a list lack. A kind that is not served has no objects.
+pub async fn list(client: &Client, kind: &KindInfo, path: &Path) -> Result<Vec<Value>> {
+    let listed = match client.list_with(path, |item| item).await {
+        Ok((listed, _)) => listed,
+        Err(error) if error.is_not_found() => Vec::new(),
+        Err(error) => return Err(anyhow::Error::new(error).context(format!("cannot list {kind}"))),
+    };
+    let mut objects = Vec::new();
+    for mut item in listed {
+        (item.object["apiVersion"], item.object["kind"]) = (json!(kind.api_version()), json!(kind.kind));
+        match item.whole {
+            true => objects.push(item.object),
+            false => client
+                .warn(&format!("{} is nested over 127 levels deep, and is left out.", title(&item.object))),
+        }
+    }
+    Ok(objects)
+}
+
+pub async fn list_all(client: &Client, kind: &KindInfo) -> Result<Vec<Value>> {
+    list(client, kind, &Path::of(kind, None)).await
+}
+
+/// Says whether it was there.
+pub async fn delete(client: &Client, path: &Path) -> Result<bool, Error> {
+    match client.delete(path, None).await {
+        Err(error) if error.is_not_found() => Ok(false),
+        other => other.map(|()| true),
+    }
+}
+
+/// Merges what `change` makes of the stored object into it, again if another writer gets in between.
+/// Returns the result, unless the object is gone or needed nothing.
+pub async fn edit(
+    client: &Client,
+    kind: &KindInfo,
+    listed: &Value,
+    change: impl Fn(&Value) -> Option<Value>,
+) -> Result<Option<Value>> {
+    let (path, mut known) = (path_in(kind, listed), Some(listed.clone()));
+    let step = async || {
+        let live = if known.is_some() { known.take() } else { client.find(&path).await? };
+        let Some((mut patch, live)) = live.as_ref().and_then(&change).zip(live) else { return Ok(None) };
+        patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        match patiently(async || client.patch(&path, &patch).await).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => Ok(Some(other?)),
+        }
+    };
+    retrying(step).await.map_err(|error| error.context(format!("cannot update {}", title(listed))))
+}
+
+/// The API server could not reach a webhook.
+pub fn is_unanswered(error: &Error) -> bool {
+    error.code() == Some(500) && error.to_string().contains("failed calling webhook")
+}
+
+/// Tries for a few seconds while a webhook is not ready, or has been removed and the API server has yet to notice.
+pub async fn patiently<T>(mut request: impl AsyncFnMut() -> Result<T, Error>) -> Result<T, Error> {
+    for attempt in 1..8 {
+        match request().await {
+            Err(error) if is_unanswered(&error) || error.code() == Some(503) => {}
+            outcome => return outcome,
+        }
+        tokio::time::sleep(Duration::from_millis(20 << attempt)).await;
+    }
+    request().await
+}
+
+/// Sends a dry run through a webhook that fails closed.
+pub async fn probe_admission(client: &Client) -> Result<(), Error> {
+    let configs = Path::of(&kind::CONFIGS, None);
+    match client.create(&configs.dry_run(), &pleach_core::model::Config::empty_object()).await {
+        Err(error) if !error.is_already_exists() => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Adds the remedy to a refusal by RBAC.
+pub fn needing_admin(command: &str) -> impl Fn(anyhow::Error) -> anyhow::Error {
+    move |error| match error.downcast_ref::<Error>() {
+        Some(cause) if cause.code() == Some(403) && !cause.to_string().starts_with("admission webhook") => {
+            anyhow!("{error:#}; run `pleach {command}` as a cluster admin")
+        }
+        _ => error,
+    }
+}
+
+/// Runs a read-and-write step again while another writer gets in between, as the manager's status does.
+pub async fn retrying<T>(mut step: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    for attempt in 0..12 {
+        match step().await {
+            Err(error) if error.downcast_ref().is_some_and(Error::is_outdated) => {}
+            outcome => return outcome,
+        }
+        tokio::time::sleep(Duration::from_millis(15 * attempt)).await;
+    }
+    step().await
+}
+
+/// Names an object as kubectl does in its output, such as `role/reader`.
+pub fn short_title(object: &Value) -> String {
+    format!("{}/{}", text(&object["kind"]).to_lowercase(), name(object))
+}

@@ -1,0 +1,180 @@
+//! Reading as much as the caller may, and keeping count of the rest.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_client::{Client, Error, Path};
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::string_map;
+use pleach_core::{Name, names};
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use super::objects::{list, name};
+use super::review;
+
+pub const AT_ONCE: usize = 16;
+
+pub struct Sight<'a> {
+    pub client: &'a Client,
+    /// Worth trying, beside those that the caller uses.
+    named: BTreeSet<Name>,
+    candidates: OnceCell<(BTreeSet<Name>, Vec<Value>)>,
+    /// The kinds that could not be listed in all namespaces, each with those where it could.
+    pub read_only_in: RefCell<BTreeMap<Kind, BTreeSet<Name>>>,
+    refused_in: RefCell<BTreeMap<Kind, BTreeSet<Name>>>,
+}
+
+fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error)
+            if error.downcast_ref().is_some_and(|it: &Error| {
+                it.code() == Some(403) && !it.to_string().contains("impersonate")
+            }) =>
+        {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Whether the caller may. An empty `namespace` is all of them.
+pub async fn may(client: &Client, verb: &str, kind: &Kind, namespace: &str, name: &str) -> Result<bool> {
+    let right = json!({"verb": verb, "group": kind.group, "resource": kind.resource, "namespace": namespace, "name": name});
+    let reviewed = client
+        .create(&Path::of(&kind::OWN_ACCESS_REVIEWS, None), &json!({"spec": {"resourceAttributes": right}}))
+        .await?;
+    Ok(reviewed["status"]["allowed"] == true)
+}
+
+impl<'a> Sight<'a> {
+    pub fn new(client: &'a Client, named: BTreeSet<Name>) -> Self {
+        let (candidates, read_only_in, refused_in) = Default::default();
+        Self { client, named, candidates, read_only_in, refused_in }
+    }
+
+    /// The outer `None` is a refusal. An empty `namespace` is none.
+    pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Option<Value>>> {
+        let path = Path::object(kind, Some(namespace).filter(|it| !it.is_empty()), name);
+        unless_forbidden(self.client.find(&path).await.map_err(Into::into))
+    }
+
+    async fn list(
+        &self,
+        kind: &Kind,
+        namespace: Option<&str>,
+        metadata_only: bool,
+    ) -> Result<Option<Vec<Value>>> {
+        let path = Path::of(kind, namespace);
+        let mut listed = unless_forbidden(
+            list(self.client, kind, &if metadata_only { path.metadata_only() } else { path }).await,
+        )?;
+        listed
+            .iter_mut()
+            .flatten()
+            .for_each(|it| _ = it["metadata"].as_object_mut().map(|it| it.remove("managedFields")));
+        Ok(listed)
+    }
+
+    async fn namespaces_called(&self, names: &BTreeSet<Name>) -> Result<Vec<Value>> {
+        let each = stream::iter(names).map(|it| self.get(&kind::NAMESPACES, "", it)).buffered(AT_ONCE);
+        Ok(each.try_collect::<Vec<_>>().await?.into_iter().flatten().flatten().collect())
+    }
+
+    /// The namespaces that the caller uses or has named, and their ancestors, with those of them that can be read.
+    async fn candidates(&self) -> Result<&(BTreeSet<Name>, Vec<Value>)> {
+        let find = async || {
+            let usable = review::namespaces(self.client).await.unwrap_or_default();
+            let mut names = BTreeSet::from_iter(
+                usable.into_iter().map(|it| Name::from(it.name)).chain(self.named.iter().cloned()),
+            );
+            let mut found = self.namespaces_called(&names).await?;
+            let keys = found.iter().flat_map(|it| string_map(&it["metadata"]["labels"]).into_keys());
+            let above = BTreeSet::from_iter(
+                keys.filter_map(|key| names::tree_label_owner(&key).map(Name::from))
+                    .filter(|it| !names.contains(it)),
+            );
+            found.extend(self.namespaces_called(&above).await?);
+            names.extend(above);
+            Ok((names, found))
+        };
+        self.candidates.get_or_try_init(find).await
+    }
+
+    async fn one_by_one(
+        &self,
+        kind: &Kind,
+        namespaces: &BTreeSet<Name>,
+        metadata_only: bool,
+    ) -> Result<(Vec<Value>, BTreeSet<Name>)> {
+        let each =
+            stream::iter(namespaces).map(|it| self.list(kind, Some(it), metadata_only)).buffered(AT_ONCE / 4);
+        let listed: Vec<_> = each.try_collect().await?;
+        let read = namespaces
+            .iter()
+            .zip(&listed)
+            .filter(|(_, it)| it.is_some())
+            .map(|(name, _)| name.clone())
+            .collect();
+        Ok((listed.into_iter().flatten().flatten().collect(), read))
+    }
+
+    /// In the whole cluster, or else wherever the caller may.
+    pub async fn everywhere(&self, kind: &Kind, namespaced: bool, metadata_only: bool) -> Result<Vec<Value>> {
+        let (objects, read) = match self.list(kind, None, metadata_only).await? {
+            Some(all) => return Ok(all),
+            None if namespaced => self.one_by_one(kind, &self.candidates().await?.0, metadata_only).await?,
+            None if *kind == *kind::NAMESPACES => {
+                let found = self.candidates().await?.1.clone();
+                let read = found.iter().map(|it| name(it).into()).collect();
+                (found, read)
+            }
+            None => Default::default(),
+        };
+        self.read_only_in.borrow_mut().insert(kind.clone(), read);
+        Ok(objects)
+    }
+
+    /// In these namespaces alone.
+    pub async fn within(&self, kind: &Kind, namespaces: &BTreeSet<Name>) -> Result<Vec<Value>> {
+        if namespaces.len() > 20
+            && let Some(mut all) = self.list(kind, None, false).await?
+        {
+            all.retain(|it| super::objects::namespace(it).is_some_and(|it| namespaces.contains(it)));
+            return Ok(all);
+        }
+        let (objects, read) = self.one_by_one(kind, namespaces, false).await?;
+        if read.len() < namespaces.len() {
+            self.refused_in
+                .borrow_mut()
+                .entry(kind.clone())
+                .or_default()
+                .extend(namespaces.difference(&read).cloned());
+        }
+        Ok(objects)
+    }
+
+    pub fn has_missed(&self, kind: &Kind, namespace: &str) -> bool {
+        self.read_only_in.borrow().get(kind).is_some_and(|read| !read.contains(namespace))
+            || self.refused_in.borrow().get(kind).is_some_and(|refused| refused.contains(namespace))
+    }
+
+    /// What could not be read, in sentences.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut by_place = BTreeMap::<String, Vec<String>>::new();
+        let listed = |names: &BTreeSet<Name>| names::abridge(&Vec::from_iter(names), 5);
+        for (kind, read) in &*self.read_only_in.borrow() {
+            let place = if read.is_empty() { "at all".into() } else { format!("outside {}", listed(read)) };
+            by_place.entry(place).or_default().push(kind.resource.clone());
+        }
+        for (kind, refused) in &*self.refused_in.borrow() {
+            by_place.entry(format!("in {}", listed(refused))).or_default().push(kind.resource.clone());
+        }
+        by_place
+            .into_iter()
+            .map(|(place, kinds)| format!("you may not list {} {place}", kinds.join(", ")))
+            .collect()
+    }
+}

@@ -1,0 +1,50 @@
+//! The check of tenancy policies.
+
+use pleach_core::decide::excesses;
+use pleach_core::model::{Namespace, text};
+use pleach_core::names::{self, abridge};
+use pleach_core::tenancy::{InForce, SYSTEM_REMEDY, title};
+
+use super::check::{Check, Finding};
+use crate::cluster::objects::name;
+use crate::cluster::snapshot::Snapshot;
+use crate::format::count;
+
+pub fn check(snapshot: &Snapshot) -> Vec<Finding> {
+    let mut check = Check::new("policies");
+    let index = snapshot.index(Snapshot::widest_settings());
+    for (place, policy) in &index.tenancy().policies {
+        let (title, ready) = (title(place), &policy.status["conditions"][0]);
+        let excesses = excesses(&index, place, policy);
+        if let Err(fault) = &policy.spec {
+            check.fault(format!("{title} is invalid, so no change to it is in force: {fault}"), "correct it");
+        } else if !excesses.is_empty() {
+            let remedy = "raise subnamespaces.max, or delete some; until then only new ones are refused";
+            check.fault(format!("under {title}, {}", abridge(&excesses, 3)), remedy);
+        } else if ready["reason"] == "FallsShort" {
+            check.warn(
+                format!("{title} falls short: {}", text(&ready["message"])),
+                "see its status.shortfalls",
+            );
+        }
+    }
+    let mut unreadable = Vec::new();
+    for object in &snapshot.namespaces {
+        let namespace = Namespace::of(object);
+        unreadable.extend(InForce::recorded(&namespace).unreadable.map(|_| name(object)));
+        if name(object) == "kube-system" && namespace.labels.contains_key(names::BOUND) {
+            check.warn("a policy binds kube-system, where it can stop the cluster's own pods", SYSTEM_REMEDY);
+        }
+    }
+    if !unreadable.is_empty() {
+        check.warn(
+            format!(
+                "{} is absent or cannot be read in {}, so nothing is loosened there",
+                names::IN_FORCE,
+                abridge(&unreadable, 5)
+            ),
+            "make room in the annotations, give an orphan a parent, or run the release that wrote it",
+        );
+    }
+    check.end(format!("{}, none falling short", count(snapshot.policies.len(), "tenancy policy")))
+}

@@ -1,0 +1,146 @@
+//! Writing an installation, in an order that needs no manager and can be repeated from any point.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use pleach_api::webhooks;
+use pleach_client::{Client, Path};
+use pleach_core::model::{Config, Meta, items, string_map, text};
+use pleach_core::settings::Settings;
+use pleach_core::{kind, names};
+use serde_json::{Value, json};
+
+use crate::cluster::hnc;
+use crate::cluster::objects::{list_all, name, namespace, path_of, patiently, retrying, short_title};
+use crate::cluster::snapshot::Snapshot;
+use crate::progress::{Progress, Step};
+
+/// All that an installation is to have, besides `pleach_api::foundation`.
+pub struct Plan {
+    pub settings: Settings,
+    pub configurations: [Value; 2],
+    /// What runs, serves and watches the manager.
+    pub rest: Vec<Value>,
+}
+
+pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Result<()> {
+    let [_, validating] = &plan.configurations;
+    let earlier = client.find(&path_of(validating)).await?;
+    let settled = |it: &Value| pleach_api::is_ours(it) && webhooks::named(it, webhooks::NAMESPACES).is_some();
+    let first = !earlier.as_ref().is_some_and(settled);
+    // HNC's webhooks give way to ours in one write, so copies are never unguarded. Those for
+    // namespaces come last, for nobody is there to answer them while the parents are labelled.
+    if first && earlier.is_some() {
+        let mut most = validating.clone();
+        let all = most["webhooks"].as_array_mut().into_iter();
+        all.for_each(|all| all.retain(|webhook| !text(&webhook["name"]).ends_with(webhooks::NAMESPACES)));
+        write(client, &most).await.context("cannot replace the webhooks")?;
+    }
+    for manifest in pleach_api::foundation() {
+        apply_manifest(client, &manifest, progress).await?;
+    }
+    for crd in pleach_api::crds::all() {
+        await_established(client, &crd).await?;
+    }
+    // These writes would need the manager once the webhooks are there, and it would need them to be ready.
+    if earlier.is_none() {
+        apply_manifest(client, &Config::empty_object(), progress).await?;
+    }
+    if first {
+        label_parents(client, plan).await.context("cannot label the parent namespaces")?;
+    }
+    for manifest in plan.configurations.iter().chain(&plan.rest) {
+        apply_manifest(client, manifest, progress).await?;
+    }
+    Ok(())
+}
+
+/// Marks for removal what a merge would keep of HNC's object, and would break ours. Notes where HNC was.
+fn retire(live: &Value, wanted: &mut Value) {
+    if wanted["kind"] == "Service" {
+        for key in string_map(&live["spec"]["selector"]).into_keys() {
+            wanted["spec"]["selector"][&key] = wanted["spec"]["selector"][&key].take();
+        }
+    }
+    if wanted["webhooks"].is_array() && !pleach_api::is_ours(live) {
+        if let Some(place) = hnc::other_namespace(live) {
+            wanted["metadata"]["annotations"][hnc::FORMER_NAMESPACE] = json!(place);
+        }
+        let keys = string_map(&live["metadata"]["annotations"]).into_keys();
+        for key in keys.filter(|key| key.starts_with("cert-manager.io/inject-")) {
+            wanted["metadata"]["annotations"][&key] = wanted["metadata"]["annotations"][&key].take();
+        }
+    }
+}
+
+/// Writes only if the stored object lacks something, and says what became of it.
+async fn write(client: &Client, manifest: &Value) -> Result<&'static str> {
+    let path = path_of(manifest);
+    let step = async || {
+        let Some(live) = client.find(&path).await? else {
+            let all = Path::of(&pleach_api::kind_of(manifest), namespace(manifest));
+            patiently(async || client.create(&all, manifest).await).await?;
+            return Ok("created");
+        };
+        ensure!(
+            !Meta::of(&live).deleting,
+            "it is being deleted, which may need `pleach manager` to be running; run this again once it is gone"
+        );
+        let mut wanted = manifest.clone();
+        webhooks::carry_over(&live, &mut wanted);
+        retire(&live, &mut wanted);
+        if pleach_api::satisfies(&live, &wanted) {
+            return Ok("unchanged");
+        }
+        wanted["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        patiently(async || client.patch(&path, &wanted).await).await?;
+        Ok("configured")
+    };
+    retrying(step).await
+}
+
+pub async fn apply_manifest(client: &Client, manifest: &Value, progress: Progress<'_>) -> Result<()> {
+    let label = short_title(manifest);
+    let outcome = write(client, manifest).await.with_context(|| format!("cannot apply {label}"))?;
+    progress(Step::Outcome(format!("{label} {outcome}")));
+    Ok(())
+}
+
+/// Waits until the objects of a CRD can be listed as v1alpha2, or whichever version it has first.
+pub async fn await_established(client: &Client, crd: &Value) -> Result<()> {
+    let (name, spec) = (name(crd), &crd["spec"]);
+    let served = kind::kind(
+        text(&spec["group"]),
+        text(&spec["versions"][0]["name"]),
+        text(&spec["names"]["plural"]),
+        "",
+    );
+    for _ in 0..600 {
+        let live = client.get(&path_of(crd)).await?;
+        if items(&live["status"]["conditions"])
+            .iter()
+            .any(|c| c["type"] == "Established" && c["status"] == "True")
+            && client.get(&Path::of(&served, None).with("limit", 1)).await.is_ok()
+        {
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    bail!("the CRD {name} is not established after 30 s; see `kubectl describe crd {name}`")
+}
+
+/// For trees that are already there, so that their sources are guarded from the first request.
+async fn label_parents(client: &Client, plan: &Plan) -> Result<()> {
+    let tree = Snapshot {
+        namespaces: list_all(client, &kind::NAMESPACES).await?,
+        hierarchies: list_all(client, &kind::HIERARCHIES).await?,
+        anchors: list_all(client, &kind::ANCHORS).await?,
+        ..Snapshot::default()
+    };
+    let index = tree.index(plan.settings.clone());
+    let label = json!({"metadata": {"labels": {names::HAS_CHILDREN: "true"}}});
+    for name in index.forest().names().filter(|name| index.forest().lacks_parent_label(name)) {
+        patiently(async || client.patch(&Path::object(&kind::NAMESPACES, None, name), &label).await).await?;
+    }
+    Ok(())
+}

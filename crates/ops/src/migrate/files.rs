@@ -1,0 +1,174 @@
+//! Checking and rewriting files, a few at a time.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use pleach_manifest::{Encoding, Origin, Problem, name_of, read_encoded, read_text};
+use pleach_migrate::kustomize::{Claim, FILE_NAMES, Surroundings, patch_files};
+use pleach_migrate::report::Report;
+use pleach_migrate::{Remedy, Scan, Settings, diff, scan};
+use rayon::prelude::*;
+
+#[derive(Clone, Copy)]
+pub struct Mode {
+    pub writes: bool,
+    pub shows_diff: bool,
+    /// Receives the converted text of standard input, which cannot be rewritten in place.
+    pub on_stream: fn(&[u8]) -> std::io::Result<()>,
+    /// Receives the diff of each file, if `shows_diff` is set.
+    pub on_diff: fn(&str) -> Result<()>,
+}
+
+fn is_kustomization(path: &Path) -> bool {
+    FILE_NAMES.iter().any(|it| path.ends_with(it))
+}
+
+/// What the kustomizations beside or above some files say. Its paths are canonical.
+#[derive(Default)]
+struct Overlays {
+    /// With the name in the target.
+    patches: HashMap<PathBuf, Option<String>>,
+    claims: Vec<Claim>,
+}
+
+impl Overlays {
+    fn around(files: &[PathBuf], settings: &Settings, mode: Mode) -> Self {
+        let folders = BTreeSet::from_iter(files.iter().filter_map(|it| it.parent()));
+        let folders = Vec::from_iter(folders.into_iter().filter_map(|it| it.join(".").canonicalize().ok()));
+        let (mut found, mut all) = (Self::default(), BTreeSet::new());
+        for folder in BTreeSet::from_iter(folders.iter().flat_map(|it| it.ancestors())) {
+            let own = Vec::from_iter(FILE_NAMES.iter().map(|it| folder.join(it)).filter(|it| it.is_file()));
+            for kustomization in pleach_manifest::read(&own, |it| it.value).into_iter().flatten() {
+                let each = |(file, aim): (&str, Option<&str>)| {
+                    Some((
+                        folder.join(file).canonicalize().ok().filter(|it| it.is_file())?,
+                        aim.map(String::from),
+                    ))
+                };
+                found.patches.extend(patch_files(&kustomization).into_iter().filter_map(each));
+            }
+            all.extend(own);
+        }
+        all.extend(found.patches.keys().cloned());
+        let named = HashSet::<_>::from_iter(
+            files.iter().filter(|_| !all.is_empty()).filter_map(|it| it.canonicalize().ok()),
+        );
+        let here = std::env::current_dir().unwrap_or_default();
+        for path in all {
+            let (scan, _) =
+                handle(&path, settings, found.of(&path), Mode { writes: false, shows_diff: false, ..mode });
+            let is_named = path.canonicalize().is_ok_and(|it| named.contains(&it));
+            let left_out = || (!is_named).then(|| "names the old version; name that file too".into());
+            let file = name_of(path.strip_prefix(&here).unwrap_or(&path));
+            found.claims.extend(scan.claims.into_iter().map(|it| Claim {
+                file: file.clone(),
+                obstacle: it.obstacle.or_else(left_out),
+                ..it
+            }));
+        }
+        found
+    }
+
+    fn of(&self, path: &Path) -> Surroundings<'_> {
+        let patch = Some(path)
+            .filter(|_| !self.patches.is_empty())
+            .and_then(|it| self.patches.get(&it.canonicalize().ok()?));
+        Surroundings {
+            is_patch: patch.is_some(),
+            aimed_at: patch.and_then(Option::as_deref),
+            claims: &self.claims,
+            ..Surroundings::default()
+        }
+    }
+}
+
+/// Whole or not at all. A link stays, and so do the mode and, where that is allowed, the owner.
+fn replace(path: &Path, old: &[u8], new: &[u8]) -> std::io::Result<()> {
+    let target = path.canonicalize()?;
+    let stored = target.metadata()?;
+    if !stored.is_file() {
+        return Err(std::io::Error::other("it is no plain file"));
+    }
+    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+    _ = fchown(file.as_file(), Some(stored.uid()), Some(stored.gid()))
+        .or_else(|_| fchown(file.as_file(), None, Some(stored.gid())));
+    file.write_all(new)
+        .and(file.as_file().set_permissions(stored.permissions()))
+        .and(file.as_file().sync_all())?;
+    if std::fs::read(&target)? != old {
+        return Err(std::io::Error::other("it has changed meanwhile"));
+    }
+    file.persist(&target).map(drop).map_err(|error| error.error)
+}
+
+fn save(path: &Path, old: &str, encoding: Encoding, found: &Scan, mode: Mode) -> std::io::Result<()> {
+    match (&found.revised, path == Path::new("-")) {
+        (new, true) => (mode.on_stream)(&encoding.encode(new.as_deref().unwrap_or(old))),
+        (Some(new), false) => replace(path, &encoding.encode(old), &encoding.encode(new)),
+        (None, false) => Ok(()),
+    }
+}
+
+/// With its diff, and without its new text.
+fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mode) -> (Scan, String) {
+    let (name, beside) = (name_of(path), |other: &str| read_text(&path.parent()?.join(other)).ok());
+    let problem =
+        |message: String| Problem { origin: Origin { file: Some(name.as_str().into()), line: 0 }, message };
+    let (text, encoding) = match read_encoded(path) {
+        Ok(read) => read,
+        Err(problem) => return (Scan { problems: vec![problem], ..Scan::default() }, String::new()),
+    };
+    let mut found = scan(&name, &text, settings, &Surroundings { read: Some(&beside), ..surroundings });
+    if found.objects == 0 && found.findings.is_empty() && found.problems.is_empty() && !path.is_file() {
+        found.problems.push(problem("no object came through it; check the command that feeds it".into()));
+    }
+    match mode.writes.then(|| save(path, &text, encoding, &found, mode)) {
+        Some(Ok(())) => found
+            .findings
+            .iter_mut()
+            .filter(|it| it.remedy == Remedy::Fixable)
+            .for_each(|it| it.remedy = Remedy::Fixed),
+        Some(Err(error)) => {
+            found.problems.push(problem(format!(
+                "it cannot be written ({error}), and stays as it was; check it and its folder"
+            )));
+            found.identities.clear();
+        }
+        None => {}
+    }
+    let diff = if mode.shows_diff { diff::unified(&name, &text, &found) } else { String::new() };
+    (Scan { revised: None, ..found }, diff)
+}
+
+pub fn run(paths: &[PathBuf], settings: &Settings, mode: Mode, report: &mut Report) -> Result<()> {
+    let mut files = Vec::new();
+    pleach_manifest::files(paths, true)
+        .into_iter()
+        .for_each(|it| it.map_or_else(|problem| report.problems.push(problem), |it| files.push(it)));
+    let overlays = Overlays::around(&files, settings, mode);
+    // Those go last, as they are converted only where the objects that they name have been.
+    let (last, first): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|it| is_kustomization(it) || overlays.of(it).is_patch);
+    let mut known = BTreeSet::new();
+    for (batch, is_last) in
+        first.chunks(512).map(|it| (it, false)).chain(last.chunks(512).map(|it| (it, true)))
+    {
+        let gathers = !is_last && !last.is_empty();
+        let each = |path: &PathBuf| {
+            handle(path, settings, Surroundings { gathers, known: Some(&known), ..overlays.of(path) }, mode)
+        };
+        for (found, diff) in batch.par_iter().map(each).collect::<Vec<_>>() {
+            if !diff.is_empty() {
+                (mode.on_diff)(&diff).context("cannot print the diff")?;
+            }
+            report.findings.extend(found.findings);
+            report.problems.extend(found.problems);
+            report.objects += found.objects;
+            known.extend(found.identities);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,244 @@
+//! All that deleting a subtree destroys.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_client::Client;
+use pleach_core::entry::inherited_from;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::{Anchor, AnchorState, Hierarchy, Namespace, items, text};
+use pleach_core::quota::Place;
+use pleach_core::tenancy::title;
+use pleach_core::{Name, names};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::cluster::objects::{name, namespace};
+use crate::cluster::partial::{AT_ONCE, Sight};
+use crate::cluster::review;
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Member {
+    pub name: String,
+    /// The namespace that holds its anchor, if it has one.
+    #[serde(rename = "anchoredIn")]
+    pub anchored_in: Option<String>,
+    pub depth: usize,
+    /// Its full children.
+    pub orphans: Vec<String>,
+    #[serde(skip)]
+    pub uid: String,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Volume {
+    pub claim: String,
+    pub size: String,
+    pub volume: String,
+    /// Delete, Retain, Unbound or Unknown.
+    pub fate: String,
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct Entrance {
+    pub kind: String,
+    pub name: String,
+    pub addresses: Vec<String>,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Survey {
+    /// From the top down.
+    pub namespaces: Vec<Member>,
+    pub volumes: Vec<Volume>,
+    pub load_balancers: Vec<Entrance>,
+    /// By kind, what users have made: not copies, nor what a controller would make again.
+    pub objects: BTreeMap<String, Vec<String>>,
+    pub partial: Vec<String>,
+    #[serde(skip)]
+    pub uids: BTreeSet<String>,
+}
+
+/// What an export holds. It has Secrets, so it has no `Debug`.
+#[derive(Default)]
+pub struct Contents {
+    pub namespaces: Vec<Value>,
+    pub objects: Vec<(Kind, Value)>,
+    /// Of the objects that a controller makes.
+    pub derived: usize,
+}
+
+/// Whether something else would make it again.
+fn is_derived(kind: &Kind, object: &Value) -> bool {
+    let (labels, name) = (&object["metadata"]["labels"], name(object));
+    let is_owned = items(&object["metadata"]["ownerReferences"]).iter().any(|it| it["controller"] == true);
+    // What a controller has put in a volume or a Secret, it could not make again.
+    (is_owned && !kind.is("", "persistentvolumeclaims") && *kind != *kind::SECRETS)
+        || inherited_from(object).is_some()
+        || (*kind == *kind::RESOURCE_QUOTAS && labels[names::QUOTA_LABEL] == "true")
+        || (*kind == *kind::NETWORK_POLICIES && labels[names::BOUNDARY] == "true")
+        || (*kind == *kind::CONFIG_MAPS && name == "kube-root-ca.crt")
+        || (*kind == *kind::SERVICE_ACCOUNTS
+            && name == "default"
+            && object["imagePullSecrets"].is_null()
+            && object["metadata"]["annotations"].is_null())
+        || (kind.is("", "endpoints") && labels["endpoints.kubernetes.io/managed-by"].is_string())
+}
+
+/// The top and its subnamespaces, by their anchors, which a tenant can read.
+async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Result<Vec<Member>> {
+    let Some(Some(object)) = sight.get(&kind::NAMESPACES, "", top).await? else {
+        bail!(
+            "there is no namespace {top:?} that you may read{}",
+            review::namespace_hint(sight.client, top).await
+        );
+    };
+    let read = Namespace::of(&object);
+    ensure!(
+        read.labels.contains_key(names::INCLUDED),
+        "pleach does not manage {top}, so it is left to `kubectl delete namespace`"
+    );
+    let mut anchored_in = read.subnamespace_of().map(String::from);
+    if let Some(parent) = &anchored_in {
+        match sight.get(&kind::ANCHORS, parent, top).await? {
+            Some(Some(anchor)) => contents.objects.push((kind::ANCHORS.clone(), anchor)),
+            Some(None) => anchored_in = None,
+            None => bail!(
+                "{top} is deleted through its anchor in {parent}, which you may not read; ask an admin of {parent}"
+            ),
+        }
+    }
+    let mut level =
+        vec![Member { name: top.into(), anchored_in, depth: 0, orphans: Vec::new(), uid: String::new() }];
+    let mut all = Vec::<Member>::new();
+    while !level.is_empty() {
+        let names = BTreeSet::from_iter(level.iter().map(|it| Name::from(&*it.name)));
+        let (anchors, hierarchies) = futures::try_join!(
+            sight.within(&kind::ANCHORS, &names),
+            sight.within(&kind::HIERARCHIES, &names)
+        )?;
+        let each =
+            stream::iter(&level).map(|it| sight.get(&kind::NAMESPACES, "", &it.name)).buffered(AT_ONCE);
+        let (found, mut next) = (each.try_collect::<Vec<_>>().await?, Vec::new());
+        for (mut member, found) in level.into_iter().zip(found) {
+            let Some(found) = found else {
+                bail!(
+                    "you may not read the subnamespace {}, so what it holds cannot be shown; ask an admin of it",
+                    member.name
+                )
+            };
+            // Anyone who may make an anchor can write its status.
+            let Some(object) = found.filter(|it| {
+                member.depth == 0 || Namespace::of(it).subnamespace_of() == member.anchored_in.as_deref()
+            }) else {
+                continue;
+            };
+            let is_here = |it: &&Value| namespace(it) == Some(&member.name);
+            for anchor in anchors.iter().filter(is_here).filter(|it| name(it) != top) {
+                // The status of one that has just moved in is behind, so only its namespace can rule it out.
+                if Anchor::of(anchor).status.is(AnchorState::Ok)
+                    || sight.get(&kind::NAMESPACES, "", name(anchor)).await?.is_some()
+                {
+                    next.push(Member {
+                        name: name(anchor).into(),
+                        anchored_in: Some(member.name.clone()),
+                        depth: member.depth + 1,
+                        ..member.clone()
+                    });
+                }
+            }
+            let orphans =
+                hierarchies.iter().filter(is_here).flat_map(|it| Hierarchy::of(it).status.children).collect();
+            (member.orphans, member.uid) = (orphans, text(&object["metadata"]["uid"]).into());
+            contents.namespaces.push(object);
+            all.push(member);
+        }
+        level = next;
+    }
+    let names = BTreeSet::from_iter(all.iter().map(|it| it.name.clone()));
+    all.iter_mut().for_each(|it| it.orphans.retain(|child| !names.contains(child)));
+    Ok(all)
+}
+
+async fn volume(sight: &Sight<'_>, claim: &Value) -> Result<Volume> {
+    let volume = text(&claim["spec"]["volumeName"]);
+    let fate = match volume {
+        "" => "Unbound".into(),
+        _ => match sight
+            .get(&kind::kind("", "v1", "persistentvolumes", "PersistentVolume"), "", volume)
+            .await?
+            .flatten()
+        {
+            Some(found) if found["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => "Retain".into(),
+            Some(_) => "Delete".into(),
+            None => "Unknown".into(),
+        },
+    };
+    let size = claim["status"]["capacity"]["storage"]
+        .as_str()
+        .unwrap_or(text(&claim["spec"]["resources"]["requests"]["storage"]));
+    Ok(Volume { claim: title(&Place::of(claim)), size: size.into(), volume: volume.into(), fate })
+}
+
+fn entrance((kind, object): &(Kind, Value)) -> Option<Entrance> {
+    let is_one = (*kind == *kind::SERVICES && object["spec"]["type"] == "LoadBalancer")
+        || kind.is("networking.k8s.io", "ingresses")
+        || kind.is("gateway.networking.k8s.io", "gateways");
+    let given = items(&object["status"]["loadBalancer"]["ingress"])
+        .iter()
+        .chain(items(&object["status"]["addresses"]));
+    let addresses = given
+        .flat_map(|it| ["ip", "hostname", "value"].map(|key| it[key].as_str()))
+        .flatten()
+        .map(String::from)
+        .collect();
+    is_one.then(|| Entrance { kind: kind.kind.clone(), name: title(&Place::of(object)), addresses })
+}
+
+pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
+    let (sight, mut contents, catalog) =
+        (Sight::new(client, BTreeSet::new()), Contents::default(), client.discover().await?);
+    let namespaces = members(&sight, top, &mut contents).await?;
+    let names = BTreeSet::from_iter(namespaces.iter().map(|it| Name::from(&*it.name)));
+    let is_stored =
+        |it: &&pleach_core::catalog::Served| it.namespaced && it.watchable && it.kind.resource != "events";
+    let kinds = Vec::from_iter(catalog.served.iter().filter(is_stored).map(|it| &it.kind));
+    let listed: Vec<_> =
+        stream::iter(&kinds).map(|kind| sight.within(kind, &names)).buffered(4).try_collect().await?;
+    let mut all = Vec::from_iter(
+        kinds
+            .into_iter()
+            .zip(listed)
+            .flat_map(|(kind, objects)| objects.into_iter().map(|it| (kind.clone(), it))),
+    );
+
+    let claims = all.iter().filter(|(kind, _)| kind.is("", "persistentvolumeclaims"));
+    let volumes: Vec<_> =
+        stream::iter(claims).map(|(_, it)| volume(&sight, it)).buffered(AT_ONCE).try_collect().await?;
+    let load_balancers = all.iter().filter_map(entrance).collect();
+    contents.derived = all.extract_if(.., |(kind, it)| is_derived(kind, it)).count();
+    let (mut objects, mut uids) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    for (kind, object) in all.iter().filter(|(kind, _)| !kind::tree_kinds().contains(&kind)) {
+        objects.entry(kind.group_kind()).or_default().push(title(&Place::of(object)));
+        uids.insert(text(&object["metadata"]["uid"]).to_owned());
+    }
+    // An anchor that holds nothing would be refused, or take a name, when it is applied again.
+    let holds = |it: &Value| {
+        namespaces
+            .iter()
+            .any(|member| member.name == name(it) && member.anchored_in.as_deref() == namespace(it))
+    };
+    contents.objects.extend(all.into_iter().filter(|(kind, it)| *kind != *kind::ANCHORS || holds(it)));
+    let mut partial = sight.gaps();
+    partial.extend(catalog.failed.iter().map(|it| format!("the API group {it} does not answer")));
+    partial.extend(
+        volumes
+            .iter()
+            .any(|it| it.fate == "Unknown")
+            .then(|| "some PersistentVolumes could not be read, so take their data as lost".into()),
+    );
+    Ok((Survey { namespaces, volumes, load_balancers, objects, partial, uids }, contents))
+}

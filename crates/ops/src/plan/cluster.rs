@@ -1,0 +1,181 @@
+//! Reading all of a cluster that a plan rests on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_client::Client;
+use pleach_core::catalog::Catalog;
+use pleach_core::explain::Question;
+use pleach_core::kind::{self, Kind};
+use pleach_core::model::Config;
+use pleach_core::names::abridge;
+use pleach_core::quota::Quota;
+use pleach_core::settings::Settings;
+use pleach_core::types::{Mode, Types};
+use pleach_netpol::read::is_foreign_policy;
+use pleach_plan::manifest::Manifest;
+use pleach_plan::{Ground, Input, Plan, Store, usage};
+use serde_json::Value;
+
+use crate::cluster::installation::Earlier;
+use crate::cluster::partial::{AT_ONCE, Sight};
+use crate::cluster::review;
+use crate::manager_flags::FlagParser;
+
+/// Beside those of pleach and of RBAC.
+const WORKLOADS: [(&str, &str); 8] = [
+    ("", "pods"),
+    ("", "replicationcontrollers"),
+    ("apps", "deployments"),
+    ("apps", "statefulsets"),
+    ("apps", "daemonsets"),
+    ("apps", "replicasets"),
+    ("batch", "jobs"),
+    ("batch", "cronjobs"),
+];
+
+/// The manager's own word, or else its Deployment's.
+async fn settings(client: &Client, parser: FlagParser, notes: &mut Plan) -> Result<Settings> {
+    let error = match review::ask(client, &Question::Settings).await {
+        Ok(flags) => return Ok(Settings::new(flags)?),
+        Err(error) => error,
+    };
+    let flags = Earlier::read(client).await.ok().and_then(|it| it.flags());
+    notes.partial.extend(flags.is_none().then(|| {
+        format!("the manager's flags are taken to be the defaults, unless you give --manager-flag: {error}")
+    }));
+    (parser.settings)(&flags.unwrap_or_default())
+}
+
+/// Without the configuration, a kind is known to be inherited only by its copies.
+fn inferred_config(store: &Store) -> Value {
+    let has_copies = |kind: &&Kind| {
+        kind.group != kind::RBAC
+            && store.all(kind).any(|(_, it)| pleach_core::entry::inherited_from(it).is_some())
+    };
+    let resources = store
+        .kinds()
+        .filter(has_copies)
+        .map(|it| serde_json::json!({"group": it.group, "resource": it.resource}));
+    let mut config = Config::empty_object();
+    config["spec"]["resources"] = resources.collect();
+    config
+}
+
+/// `notes` gets what could not be read. `given` are the manager's flags, if the user has named them.
+pub async fn read(
+    client: &Client,
+    catalog: Catalog,
+    input: Input<'_>,
+    given: Option<Settings>,
+    parser: FlagParser,
+    notes: &mut Plan,
+) -> Result<Ground> {
+    let served = |kind: &Kind| catalog.served.iter().find(|it| it.kind == *kind);
+    ensure!(
+        served(&kind::HIERARCHIES).is_some(),
+        "the cluster has no CRDs for namespace trees; run `pleach install`, or pass --offline"
+    );
+    let (sight, mut store) = (Sight::new(client, pleach_plan::named(input)), Store::default());
+    let list = async |kinds: &BTreeMap<&Kind, bool>, store: &mut Store| {
+        let each = kinds.iter().map(|(kind, whole)| {
+            sight.everywhere(kind, served(kind).is_some_and(|it| it.namespaced), !whole)
+        });
+        for (kind, objects) in kinds.keys().zip(try_join_all(each).await?) {
+            objects.into_iter().for_each(|it| store.insert(kind, it));
+        }
+        anyhow::Ok(())
+    };
+    let first = BTreeMap::from([(&*kind::CONFIGS, true), (&*kind::QUOTAS, true)]);
+    list(&first, &mut store).await?;
+
+    let manifests = || input.against.iter().chain(input.manifests);
+    let of_kind = |kind: &Kind| {
+        Vec::from_iter(
+            store
+                .all(kind)
+                .map(|(_, it)| it)
+                .chain(manifests().filter(|it| it.kind == *kind).map(|it| &it.value)),
+        )
+    };
+    let types = Vec::from_iter(
+        of_kind(&kind::CONFIGS).into_iter().map(|it| Types::resolve(&Config::of(it).spec, &catalog)),
+    );
+    notes.partial.extend(
+        types
+            .iter()
+            .flat_map(Types::undiscovered)
+            .map(|it| format!("the API group of {} does not answer", it.resource)),
+    );
+    let knows_config = !sight.read_only_in.borrow().contains_key(&*kind::CONFIGS);
+    // Of Secrets, only the names are read unless they are inherited.
+    let mut kinds = BTreeMap::from([(&*kind::SECRETS, !knows_config)]);
+    let own = [
+        &*kind::NAMESPACES,
+        &kind::HIERARCHIES,
+        &kind::ANCHORS,
+        &kind::RESOURCE_QUOTAS,
+        &kind::POLICIES,
+        &kind::CLUSTER_POLICIES,
+    ];
+    let bears = |it: &&Kind| {
+        own.contains(it)
+            || it.group == kind::RBAC
+            || WORKLOADS.iter().any(|(group, resource)| it.is(group, resource))
+            || (it.group.ends_with("networking.k8s.io") && it.kind.ends_with("NetworkPolicy"))
+            || (!knows_config && (it.is("", "configmaps") || it.restricts()))
+    };
+    let inherited =
+        types.iter().flat_map(|it| &it.valid).filter(|it| it.mode != Mode::Ignore).map(|it| &it.kind);
+    kinds
+        .extend(catalog.served.iter().map(|it| &it.kind).filter(bears).chain(inherited).map(|it| (it, true)));
+    for resource in
+        BTreeSet::from_iter(of_kind(&kind::QUOTAS).into_iter().flat_map(|it| Quota::of(it).hard.into_keys()))
+    {
+        usage::kind_for(&catalog, &resource).into_iter().for_each(|it| _ = kinds.entry(it).or_insert(true));
+    }
+    let asked =
+        async { if let Some(given) = given { Ok(given) } else { settings(client, parser, notes).await } };
+    let ((), settings) = futures::try_join!(list(&kinds, &mut store), asked)?;
+
+    kinds.extend(first);
+    let is_listed = |it: &Manifest| {
+        kinds.get(&it.kind) == Some(&true)
+            && sight.read_only_in.borrow().get(&it.kind).is_none_or(|read| read.contains(&it.place.namespace))
+    };
+    let rest = Vec::from_iter(manifests().filter(|it| it.fault.is_none() && !is_listed(it)));
+    let each = stream::iter(&rest)
+        .map(|it| sight.get(&it.kind, &it.place.namespace, &it.place.name))
+        .buffered(AT_ONCE);
+    let mut hidden = Vec::new();
+    for (manifest, found) in rest.iter().zip(each.try_collect::<Vec<_>>().await?) {
+        hidden.extend(found.is_none().then(|| manifest.title()));
+        found.flatten().into_iter().for_each(|it| store.insert(&manifest.kind, it));
+    }
+    if !knows_config {
+        store.insert(&kind::CONFIGS, inferred_config(&store));
+    }
+    notes.partial.extend(sight.gaps());
+    notes
+        .partial
+        .extend((!hidden.is_empty()).then(|| {
+            format!("you may not read these, so they are taken to be new: {}", abridge(&hidden, 5))
+        }));
+    let foreign = Vec::from_iter(
+        catalog
+            .served
+            .iter()
+            .map(|it| &it.kind)
+            .filter(|it| is_foreign_policy(&it.group, &it.kind))
+            .map(|it| it.to_string()),
+    );
+    notes.unknown.extend((!foreign.is_empty()).then(|| {
+        format!("connections leave out the network plugin's own policies: {}", abridge(&foreign, 3))
+    }));
+    let (settings, now, read_only_in) =
+        (Arc::new(settings), jiff::Timestamp::now().as_second(), sight.read_only_in.take());
+    Ok(Ground { catalog: catalog.clone(), store, settings, now, is_live: true, read_only_in })
+}

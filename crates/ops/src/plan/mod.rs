@@ -1,0 +1,175 @@
+//! `pleach plan`.
+
+pub(crate) mod cluster;
+mod trials;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use pleach_client::Client;
+use pleach_core::catalog::Catalog;
+use pleach_core::settings::Settings;
+use pleach_manifest::{Object, Problem};
+use pleach_plan::manifest::Manifest;
+use pleach_plan::{Ground, Input, Plan, Rights, Store, catalog};
+
+use crate::backup;
+use crate::format::unquoted;
+use crate::manager_flags::FlagParser;
+
+pub struct Options<'a> {
+    /// The namespace of objects that name none.
+    pub namespace: &'a str,
+    /// The manager's settings, if the caller knows them.
+    pub settings: Option<Settings>,
+    /// Whether to assume every right and send no dry run.
+    pub ignore_rights: bool,
+    pub parser: FlagParser,
+}
+
+fn all_or_problems<T>(read: impl IntoIterator<Item = Result<T, Problem>>) -> Result<Vec<T>> {
+    let (mut all, mut problems) = (Vec::new(), Vec::new());
+    read.into_iter()
+        .for_each(|it| it.map_or_else(|problem| problems.push(problem.to_string()), |it| all.push(it)));
+    let more = problems.len().checked_sub(20).filter(|it| *it > 0).map(|it| format!("and {it} more"));
+    ensure!(problems.is_empty(), "{}", Vec::from_iter(problems.into_iter().take(20).chain(more)).join("\n"));
+    Ok(all)
+}
+
+/// With the manager's flags, if they are a backup.
+fn read(paths: &[PathBuf]) -> Result<(Vec<Object>, Option<Vec<String>>)> {
+    let mut objects = all_or_problems(pleach_manifest::read(paths, |it| it))?;
+    if let (Some(path), []) = (paths.first(), &objects[..]) {
+        bail!("{}: there is no object in it; check the name", path.display());
+    }
+    let is_plain_list = |it: &Object| {
+        it.kind() == "Kustomization"
+            && it
+                .root()
+                .keys()
+                .is_ok_and(|keys| keys.iter().all(|key| ["apiVersion", "kind", "resources"].contains(key)))
+    };
+    objects.retain(|it| !is_plain_list(it));
+    let Some(file) =
+        objects.iter().find(|it| backup::file::is_seal(&it.value)).map(|it| it.root().origin().file)
+    else {
+        return Ok((objects, None));
+    };
+    let saved =
+        objects.iter().filter(|it| it.root().origin().file == file).map(|it| it.value.clone()).collect();
+    let flags =
+        backup::file::unsealed(saved).with_context(|| file.as_deref().unwrap_or_default().to_owned())?.flags;
+    objects.retain(|it| !backup::file::is_seal(&it.value));
+    Ok((objects, Some(unquoted(&flags))))
+}
+
+/// Of two of one name, the later is applied in the place of the earlier.
+fn manifests(
+    objects: &[Object],
+    catalog: &Catalog,
+    namespace: &str,
+    notes: &mut Plan,
+) -> Result<Vec<Manifest>> {
+    let (mut kept, mut places) = (Vec::<Manifest>::new(), BTreeMap::new());
+    for manifest in all_or_problems(objects.iter().map(|it| Manifest::read(it, catalog, namespace)))? {
+        match *places.entry((manifest.kind.clone(), manifest.place.clone())).or_insert(kept.len()) {
+            at if at == kept.len() => kept.push(manifest),
+            at => {
+                notes.warnings.push(format!(
+                    "{}: {} takes the place of the one at {}",
+                    manifest.origin,
+                    manifest.title(),
+                    kept[at].origin
+                ));
+                kept[at] = manifest;
+            }
+        }
+    }
+    let repeated = objects.iter().flat_map(|it| it.repeated_keys());
+    notes.warnings.extend(
+        repeated.map(|it| format!("{it}: a key is given again, and as in kubectl only the last counts")),
+    );
+    Ok(kept)
+}
+
+/// `plan`, with what was noted on the way to it.
+pub(crate) fn noted(mut plan: Plan, notes: Plan) -> Plan {
+    (plan.partial, plan.warnings) = (notes.partial, [notes.warnings, plan.warnings].concat());
+    plan.unknown.splice(..0, notes.unknown);
+    plan
+}
+
+/// The manifests to apply, and those to compare them with.
+#[derive(Default)]
+pub struct Files {
+    pub against: Vec<Object>,
+    pub objects: Vec<Object>,
+    /// Whether an object that is only in `against` counts as deleted.
+    pub prune: bool,
+    /// The manager's flags, if `against` is a backup.
+    pub backup_flags: Option<Vec<String>>,
+}
+
+impl Files {
+    /// Reads the files. By default it prunes, unless `against` is a backup.
+    pub fn read(paths: &[PathBuf], against: &[PathBuf], prune: Option<bool>) -> Result<Self> {
+        let stdins = paths.iter().chain(against).filter(|path| path.as_os_str() == "-").count();
+        ensure!(stdins < 2, "standard input can be read only once; name a file for the other");
+        let (against, backup_flags) = read(against)?;
+        let (objects, _) = read(paths)?;
+        Ok(Self { against, objects, prune: prune.unwrap_or(backup_flags.is_none()), backup_flags })
+    }
+
+    fn input<'a>(&self, against: &'a [Manifest], manifests: &'a [Manifest]) -> Input<'a> {
+        Input { against, manifests, prune: self.prune, is_backup: self.backup_flags.is_some() }
+    }
+
+    /// Plans from the files alone.
+    pub fn offline(&self, options: Options) -> Result<Plan> {
+        let Options { namespace, settings, .. } = options;
+        let (catalog, mut notes) =
+            (catalog::offline(&Vec::from_iter(self.against.iter().chain(&self.objects))), Plan::default());
+        let against = &manifests(&self.against, &catalog, namespace, &mut Plan::default())?;
+        let manifests = &manifests(&self.objects, &catalog, namespace, &mut notes)?;
+        notes.unknown.push("with no cluster: objects, workloads and use of quota that are in no file; the server's own validation; others' admission; your rights".into());
+        notes.unknown.extend(settings.is_none().then(|| {
+            "the manager's flags, which are taken to be the defaults unless you give --manager-flag".into()
+        }));
+        let (settings, now) = (Arc::new(settings.unwrap_or_default()), jiff::Timestamp::now().as_second());
+        let ground = Ground {
+            catalog,
+            store: Store::default(),
+            settings,
+            now,
+            is_live: false,
+            read_only_in: BTreeMap::new(),
+        };
+        Ok(noted(pleach_plan::plan(ground, self.input(against, manifests), &mut Rights::default()), notes))
+    }
+
+    /// Plans against a cluster. It sends only reads and dry runs.
+    pub async fn live(&self, client: &Client, options: Options<'_>) -> Result<Plan> {
+        let Options { namespace, settings, ignore_rights, parser } = options;
+        let (mut catalog, mut notes) = (
+            client.discover().await.context("cannot read the cluster; --offline plans without one")?,
+            Plan::default(),
+        );
+        catalog::add_defined(&mut catalog, self.against.iter().chain(&self.objects));
+        let against = &manifests(&self.against, &catalog, namespace, &mut Plan::default())?;
+        let mut manifests = manifests(&self.objects, &catalog, namespace, &mut notes)?;
+        let ground =
+            cluster::read(client, catalog, self.input(against, &manifests), settings, parser, &mut notes)
+                .await?;
+        if ignore_rights {
+            notes.unknown.push("with --ignore-rights: the server's own validation, others' admission, and the rights of whoever applies it".into());
+            return Ok(noted(
+                pleach_plan::plan(ground, self.input(against, &manifests), &mut Rights::default()),
+                notes,
+            ));
+        }
+        trials::dry_runs(client, &ground, against, &mut manifests, &mut notes).await?;
+        Ok(noted(trials::with_rights(client, ground, self.input(against, &manifests)).await?, notes))
+    }
+}

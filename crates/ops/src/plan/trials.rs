@@ -1,0 +1,178 @@
+//! What only the server can say: its validation, others' admission, its defaults and the caller's rights.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use pleach_client::{Client, Error, Path};
+use pleach_core::kind::{self, KindInfo};
+use pleach_core::model::text;
+use pleach_core::names;
+use pleach_core::quota::Place;
+use pleach_plan::manifest::{Manifest, changed_fields};
+use pleach_plan::{Ground, Input, Plan, Rights};
+use serde_json::Value;
+
+use crate::cluster::partial::{AT_ONCE, may};
+use crate::format::count;
+
+enum Finding {
+    Nothing,
+    /// It differs from the stored object only in what the server fills in.
+    Unchanged,
+    Refused(String),
+    /// By one of our webhooks, which the plan itself judges in order.
+    Denied(String),
+    /// It needs an object of this name, which the plan may make.
+    Lacks(String, String),
+}
+
+fn judged(manifest: &Manifest, error: Error) -> Result<Finding> {
+    let message = error.to_string();
+    let denial = message
+        .split_once("\" denied the request: ")
+        .filter(|(hook, _)| hook.ends_with(names::GROUP) || hook.ends_with("pleach.dev"));
+    Ok(match (error.code(), denial) {
+        (None | Some(429), _) => return Err(error.into()),
+        (_, Some((_, why))) => Finding::Denied(why.into()),
+        _ if error.is_outdated() => Finding::Nothing,
+        (Some(404), _) if message.contains("could not find the requested resource") => {
+            Finding::Refused(format!(
+                "the cluster does not serve {}; it has {}",
+                text(&manifest.value["apiVersion"]),
+                manifest.kind.api_version()
+            ))
+        }
+        _ if message.contains("\" not found") => {
+            let name = message.split("\" not found").next().and_then(|it| it.rsplit('"').next());
+            Finding::Lacks(name.unwrap_or_default().into(), message)
+        }
+        (Some(code), _)
+            if manifest.kind == *kind::SECRETS
+                && !message.contains("cannot create resource")
+                && !message.contains("cannot patch resource") =>
+        {
+            Finding::Refused(format!(
+                "the server refuses it with status {code}; its words may quote the Secret, so see `kubectl apply --dry-run=server`"
+            ))
+        }
+        (Some(403), _) if message.contains(" resource \"") => {
+            Finding::Refused(format!("{message}; if someone else will apply it, pass --ignore-rights"))
+        }
+        _ => Finding::Refused(message.chars().take(1000).collect()),
+    })
+}
+
+async fn try_out(
+    client: &Client,
+    manifest: &Manifest,
+    stored: Option<&Value>,
+    last: Option<&Value>,
+) -> Result<Finding> {
+    let (own, Place { namespace, name }) = (&manifest.kind, &manifest.place);
+    let version = kind::group_version(text(&manifest.value["apiVersion"])).1.into();
+    let kind = KindInfo {
+        group: own.group.clone(),
+        resource: own.resource.clone(),
+        version,
+        kind: own.kind.clone(),
+    };
+    let path = Path::of(&kind, Some(&**namespace).filter(|it| !it.is_empty()))
+        .dry_run()
+        .with("fieldValidation", "Strict");
+    let outcome = match stored {
+        Some(stored) => client.patch(&path.join(name), &manifest.patch_for(stored, last)).await,
+        None => client.create(&path, &manifest.value).await,
+    };
+    let stored = stored.filter(|it| pleach_core::entry::inherited_from(it).is_none());
+    match outcome {
+        Ok(result)
+            if last.is_none() && stored.is_some_and(|stored| changed_fields(stored, &result).is_empty()) =>
+        {
+            Ok(Finding::Unchanged)
+        }
+        Ok(_) => Ok(Finding::Nothing),
+        Err(error) => judged(manifest, error),
+    }
+}
+
+/// Sends each change as a dry run. Marks the manifests that are refused, and drops those that change nothing.
+pub async fn dry_runs(
+    client: &Client,
+    ground: &Ground,
+    against: &[Manifest],
+    manifests: &mut Vec<Manifest>,
+    notes: &mut Plan,
+) -> Result<()> {
+    let last = BTreeMap::from_iter(against.iter().map(|it| (it.identity(), &it.value)));
+    let stored = |it: &Manifest| ground.store.get(&it.kind, &it.place);
+    let changes = |it: &Manifest| match last.get(&it.identity()) {
+        Some(last) => **last != it.value,
+        None => stored(it)
+            .is_none_or(|stored| !changed_fields(stored, &it.applied_to(Some(stored), None)).is_empty()),
+    };
+    let changed =
+        Vec::from_iter(manifests.iter().enumerate().filter(|(_, it)| it.fault.is_none() && changes(it)));
+    let made = Vec::from_iter(changed.iter().map(|(_, it)| it).filter(|it| stored(it).is_none()));
+    let is_early = |it: &Manifest| {
+        let makes_home = |other: &&Manifest| {
+            [&*kind::NAMESPACES, &kind::ANCHORS].contains(&&other.kind)
+                && other.place.name == it.place.namespace
+        };
+        made.iter().any(|other| {
+            makes_home(other) || (other.kind == *kind::CRDS && *other.place.name == it.kind.to_string())
+        })
+    };
+    let (early, ready): (Vec<_>, Vec<_>) = changed.iter().partition(|(_, it)| is_early(it));
+    let each = stream::iter(&ready).map(|(_, it): &(usize, &Manifest)| {
+        try_out(client, it, stored(it), last.get(&it.identity()).copied())
+    });
+    let findings = Vec::from_iter(
+        ready.iter().map(|(at, _)| *at).zip(each.buffered(AT_ONCE).try_collect::<Vec<_>>().await?),
+    );
+    let unchecked = count(early.len(), "object");
+    notes.unknown.extend((!early.is_empty()).then(|| {
+        format!("the server has not checked {unchecked}, for want of a namespace or CRD that the plan makes")
+    }));
+    // Our webhooks know more than a partial plan does.
+    let heeds_denials = !ground.read_only_in.is_empty();
+    // A change to the tree can bring any copy.
+    let may_copy =
+        changed.iter().any(|(_, it)| it.kind == *kind::NAMESPACES || it.kind.group == names::GROUP);
+    let coming = BTreeSet::from_iter(changed.iter().map(|(_, it)| it.place.name.to_string()));
+    for (at, finding) in findings.into_iter().rev() {
+        match finding {
+            Finding::Unchanged if against.is_empty() => drop(manifests.remove(at)),
+            Finding::Refused(why) => manifests[at].fault = Some(why),
+            // The plan itself knows of a missing namespace, and what may have been meant.
+            Finding::Lacks(name, why)
+                if !may_copy && !coming.contains(&name) && *manifests[at].place.namespace != name =>
+            {
+                manifests[at].fault = Some(why)
+            }
+            Finding::Denied(why) if heeds_denials => manifests[at].fault = Some(why),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Plans again for as long as admission asks for a right that the caller lacks.
+pub async fn with_rights(client: &Client, ground: Ground, input: Input<'_>) -> Result<Plan> {
+    let (mut rights, mut known) = (Rights::default(), Vec::new());
+    loop {
+        let (plan, lacked) = (pleach_plan::plan(ground.clone(), input, &mut rights), rights.lacking.len());
+        for right in std::mem::take(&mut rights.asked) {
+            let (verb, kind, namespace, name) = right.attributes();
+            if !known.contains(&right)
+                && !may(client, verb, kind, namespace.unwrap_or_default(), name).await?
+            {
+                rights.lacking.insert(right.clone());
+            }
+            known.push(right);
+        }
+        if rights.lacking.len() == lacked {
+            return Ok(plan);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! `pleach psa check`. The server judges, in dry runs.
+//!
+//! It judges a template only in a namespace that warns at the level. Without one it judges the pods that
+//! exist, and names one of each group that fails for the same reasons.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use pleach_client::{Client, Path};
+use pleach_core::kind;
+use pleach_core::model::{items, text};
+use pleach_core::names::{self, POD_SECURITY};
+use pleach_core::tenancy::spec::Level;
+use serde_json::{Value, json};
+
+use crate::cluster::objects::{list, list_all, name};
+
+const CONTROLLERS: [(&str, &str); 7] = [
+    ("", "ReplicationController"),
+    ("apps", "Deployment"),
+    ("apps", "StatefulSet"),
+    ("apps", "DaemonSet"),
+    ("apps", "ReplicaSet"),
+    ("batch", "CronJob"),
+    ("batch", "Job"),
+];
+
+pub struct Options {
+    /// The top of the subtree, or `None` for every namespace.
+    pub top: Option<String>,
+    pub level: Level,
+}
+
+pub struct Report {
+    /// The namespace, the workload and the reasons of each refusal.
+    pub refused: BTreeSet<[String; 3]>,
+    /// The workloads that the server could not judge, as `namespace/workload`.
+    pub unjudged: BTreeSet<String>,
+}
+
+/// A pod or a template, with the workload that it is of.
+struct Candidate {
+    workload: String,
+    pod: Value,
+    is_pod: bool,
+}
+
+impl Candidate {
+    /// All that the standards look at.
+    fn shape(&self) -> String {
+        let (spec, pick) = (&self.pod["spec"], |it: &Value, keys: &[&str]| {
+            Value::from_iter(keys.iter().map(|key| it[key].clone()))
+        });
+        let containers = ["initContainers", "containers", "ephemeralContainers"]
+            .iter()
+            .flat_map(|list| items(&spec[list]));
+        let container = |it: &Value| {
+            let hosts = ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle"]
+                .map(|key| it[key].to_string().contains("\"host\""));
+            json!([
+                it["securityContext"],
+                items(&it["ports"]).iter().any(|port| !port["hostPort"].is_null()),
+                hosts.contains(&true)
+            ])
+            .to_string()
+        };
+        let volumes = items(&spec["volumes"])
+            .iter()
+            .flat_map(|it| it.as_object().into_iter().flatten().map(|(key, _)| key));
+        let notes = self.pod["metadata"]["annotations"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| key.contains(".security."));
+        json!([
+            pick(
+                spec,
+                &[
+                    "securityContext",
+                    "hostNetwork",
+                    "hostPID",
+                    "hostIPC",
+                    "hostUsers",
+                    "os",
+                    "runtimeClassName"
+                ]
+            ),
+            BTreeSet::from_iter(containers.map(container)),
+            BTreeSet::from_iter(volumes.filter(|key| !["name", "projected"].contains(&key.as_str()))),
+            BTreeMap::from_iter(notes),
+        ])
+        .to_string()
+    }
+}
+
+async fn candidates(client: &Client, namespace: &str) -> Result<Vec<Candidate>> {
+    let mut all = Vec::new();
+    for (group, name) in CONTROLLERS.into_iter().chain([("", "Pod")]) {
+        let kind = kind::kind(group, "v1", &format!("{}s", name.to_lowercase()), name);
+        all.extend(list(client, &kind, &Path::of(&kind, Some(namespace))).await?);
+    }
+    let title = |kind: &Value, name: &Value| format!("{}/{}", text(kind), text(name));
+    let owner = |it: &Value| {
+        items(&it["metadata"]["ownerReferences"])
+            .iter()
+            .find(|it| it["controller"] == true)
+            .map(|it| title(&it["kind"], &it["name"]))
+    };
+    let owners: BTreeMap<_, _> =
+        all.iter().filter_map(|it| Some((title(&it["kind"], &it["metadata"]["name"]), owner(it)?))).collect();
+    let candidate = |it: &Value| {
+        let own = title(&it["kind"], &it["metadata"]["name"]);
+        let workload = std::iter::successors(Some(&own), |at| owners.get(*at)).take(4).last()?.clone();
+        let is_pod = it["kind"] == "Pod";
+        let pod = if is_pod {
+            it
+        } else {
+            it.pointer("/spec/jobTemplate/spec/template").unwrap_or(&it["spec"]["template"])
+        };
+        (is_pod || workload == own).then(|| Candidate { workload, pod: pod.clone(), is_pod })
+    };
+    Ok(all.iter().filter_map(candidate).collect())
+}
+
+/// By shape, the reasons for a refusal, which are empty if it passes.
+type Verdicts = BTreeMap<String, String>;
+
+async fn judge_templates(
+    client: &Client,
+    judge: &str,
+    all: &[Candidate],
+    verdicts: &mut Verdicts,
+) -> Result<()> {
+    let path = Path::of(&kind::kind("", "v1", "podtemplates", "PodTemplate"), Some(judge)).dry_run();
+    for it in all {
+        if let std::collections::btree_map::Entry::Vacant(slot) = verdicts.entry(it.shape()) {
+            let mut spec = it.pod["spec"].clone();
+            // A template may have none, so they are judged as containers like the others.
+            let mut ephemeral = items(&spec["ephemeralContainers"].take()).to_vec();
+            ephemeral
+                .iter_mut()
+                .for_each(|it| _ = it.as_object_mut().map(|it| it.remove("targetContainerName")));
+            spec["containers"] = [items(&spec["containers"]), &ephemeral].concat().into();
+            let template = json!({"metadata": {"generateName": "check-"}, "template": {"metadata": {"annotations": it.pod["metadata"]["annotations"]}, "spec": spec}});
+            let warnings = client
+                .warnings(http::Method::POST, &path, &template)
+                .await
+                .with_context(|| format!("cannot have {} judged in {judge}", it.workload))?;
+            let reasons = warnings
+                .iter()
+                .find_map(|it| Some(it.strip_prefix("would violate PodSecurity")?.split_once("\": ")?.1));
+            // Names of containers are left out, as workloads of one shape share this.
+            let mut depth = 0;
+            let outside = reasons.unwrap_or_default().chars().filter(|c| {
+                depth += i32::from(*c == '(') - i32::from(*c == ')');
+                depth == 0 && *c != ')'
+            });
+            slot.insert(String::from_iter(outside).replace(" ,", ",").trim().into());
+        }
+    }
+    Ok(())
+}
+
+async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Candidate]) -> Result<Verdicts> {
+    let [enforce, version] = ["enforce", "enforce-version"].map(|key| format!("{POD_SECURITY}{key}"));
+    let mut verdicts = Verdicts::new();
+    // The server looks only if something changes, and takes a version that it does not know for its latest.
+    // A policy's floor refuses any but `latest`, and any level below its own.
+    let (labels, path) =
+        (&namespace["metadata"]["labels"], Path::object(&kind::NAMESPACES, None, name(namespace)).dry_run());
+    let tightens = Level::parse(text(&labels[&enforce])) < Some(level);
+    let patch = json!({"metadata": {"labels": {enforce: level.as_str(), version: if tightens { "latest" } else { "v1.999" }}}});
+    let warnings = match client.warnings(http::Method::PATCH, &path, &patch).await {
+        Err(error) if !tightens && error.to_string().contains("tenancy policy") => return Ok(verdicts),
+        warnings => {
+            warnings.with_context(|| format!("cannot try the level on namespace {}", name(namespace)))?
+        }
+    };
+    let (pods, mut failing) = (Vec::from_iter(all.iter().filter(|it| it.is_pod)), 0);
+    for (head, reasons) in warnings.iter().filter_map(|it| it.split_once(": ")) {
+        let (first, others) = head.split_once(" (and ").unwrap_or((head, "0"));
+        if let Some(pod) = pods.iter().find(|it| name(&it.pod) == first) {
+            failing += 1 + others.split(' ').next().and_then(|it| it.parse().ok()).unwrap_or(0);
+            verdicts.insert(pod.shape(), reasons.into());
+        }
+    }
+    let is_cut_short =
+        warnings.iter().any(|it| it.contains("only checked") || it.starts_with("failed to list"));
+    if !is_cut_short && failing == pods.iter().filter(|it| verdicts.contains_key(&it.shape())).count() {
+        pods.iter().for_each(|it| _ = verdicts.entry(it.shape()).or_default());
+    }
+    Ok(verdicts)
+}
+
+pub async fn run(client: &Client, options: Options) -> Result<Report> {
+    let Options { top, level } = options;
+    ensure!(
+        client.minor_version().await? >= 23,
+        "this server does not enforce Pod Security; upgrade to 1.23 or later"
+    );
+    let namespaces = list_all(client, &kind::NAMESPACES).await?;
+    let label = |it: &Value, key: &str| text(&it["metadata"]["labels"][key]).to_owned();
+    let warns = |it: &&Value| {
+        label(it, &format!("{POD_SECURITY}warn")) == level.as_str()
+            && ["", "latest"].contains(&&*label(it, &format!("{POD_SECURITY}warn-version")))
+            && it["status"]["phase"] == "Active"
+    };
+    let is_within = |it: &&Value| {
+        top.as_ref().is_none_or(|top| name(it) == top || !label(it, &names::tree_label(top)).is_empty())
+    };
+    ensure!(
+        namespaces.iter().any(|it| is_within(&it)),
+        "there is no namespace {:?}; check the name",
+        top.as_deref().unwrap_or_default()
+    );
+
+    // One that the server exempts would pass everything.
+    let (mut judge, mut verdicts) = (None, Verdicts::new());
+    let spec = json!({"hostPID": true, "containers": [{"name": "probe", "image": "probe"}]});
+    let probe = [Candidate { workload: "a probe".into(), pod: json!({"spec": spec}), is_pod: false }];
+    for candidate in namespaces.iter().filter(warns).take(5) {
+        let mut tried = Verdicts::new();
+        if judge_templates(client, name(candidate), &probe, &mut tried).await.is_ok()
+            && tried.values().all(|it| !it.is_empty())
+        {
+            judge = Some(name(candidate));
+            break;
+        }
+    }
+    let (mut refused, mut unjudged) = (BTreeSet::new(), BTreeSet::new());
+    for namespace in namespaces.iter().filter(is_within).filter(|_| level > Level::Privileged) {
+        let all = candidates(client, name(namespace)).await?;
+        match judge {
+            _ if all.is_empty() => {}
+            Some(judge) => judge_templates(client, judge, &all, &mut verdicts).await?,
+            None => verdicts = judge_pods(client, namespace, level, &all).await?,
+        }
+        let with_pods: BTreeSet<_> = all.iter().filter(|it| it.is_pod).map(|it| &it.workload).collect();
+        // Under a policy, its pods have defaults that a template lacks.
+        let is_hardened = !label(namespace, names::HARDENED).is_empty();
+        for it in all
+            .iter()
+            .filter(|it| it.is_pod || !with_pods.contains(&it.workload) || (judge.is_some() && !is_hardened))
+        {
+            match verdicts.get(&it.shape()) {
+                Some(reasons) => refused.extend(
+                    (!reasons.is_empty())
+                        .then(|| [name(namespace).into(), it.workload.clone(), reasons.clone()]),
+                ),
+                None => drop(unjudged.insert(format!("{}/{}", name(namespace), it.workload))),
+            }
+        }
+    }
+    Ok(Report { refused, unjudged })
+}

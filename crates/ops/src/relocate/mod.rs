@@ -1,0 +1,96 @@
+//! `pleach move`: previews the move of a namespace, requests it, and waits for the manager.
+
+mod request;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use pleach_client::{Client, Error};
+use pleach_core::names;
+use pleach_plan::manifest::Manifest;
+use pleach_plan::{Input, Plan, Refusal, Rights};
+use serde_json::{Value, json};
+
+pub use self::request::{MoveOutcome, MoveRequest, await_move, prepare_move, store_hierarchy};
+use crate::cluster::objects::retrying;
+use crate::cluster::review::namespace_hint;
+use crate::manager_flags::FlagParser;
+use crate::plan::{cluster, noted};
+
+pub struct Options<'a> {
+    /// The namespace to move.
+    pub name: &'a str,
+    /// The new parent.
+    pub to: &'a str,
+    /// How long to wait for the manager.
+    pub timeout: Duration,
+    pub parser: FlagParser,
+}
+
+async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Result<Plan> {
+    let (catalog, mut notes, mut wanted) = (client.discover().await?, Plan::default(), hierarchy.clone());
+    // Else applying it would take fields away.
+    pleach_core::model::merge(
+        &mut wanted,
+        &json!({"metadata": {"annotations": {names::LAST_APPLIED: null}}}),
+    );
+    let mut manifest = Manifest::read(&wanted.into(), &catalog, "")?;
+    manifest.fault = None;
+    let input = Input { manifests: &[manifest], ..Input::default() };
+    let ground = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
+    let mut plan = noted(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
+    // The server has admitted it, and knows more.
+    plan.partial.extend(
+        std::mem::take(&mut plan.refusals)
+            .into_iter()
+            .map(|it| format!("its effects cannot be worked out from what you may read: {}", it.message)),
+    );
+    Ok(plan)
+}
+
+/// What to write, if anything, and what that does.
+pub async fn survey(client: &Client, options: &Options<'_>) -> Result<(Option<MoveRequest>, Plan)> {
+    let Options { name, to, parser, .. } = *options;
+    let error = match retrying(async || Ok(prepare_move(client, name, to).await?))
+        .await
+        .map_err(anyhow::Error::downcast::<Error>)
+    {
+        Ok(MoveRequest::Write(hierarchy)) => {
+            let plan = plan_of(client, parser, &hierarchy).await?;
+            return Ok((Some(MoveRequest::Write(hierarchy)), plan));
+        }
+        Ok(other) => return Ok((Some(other), Plan::default())),
+        Err(error) => error?,
+    };
+    let message = error.to_string();
+    match (error.code(), message.split_once("denied the request: ")) {
+        (Some(404), _) => bail!("{message}{}", namespace_hint(client, name).await),
+        (Some(400..500), why) => {
+            let hint = namespace_hint(client, if why.is_some() { to } else { name }).await;
+            let message = format!("{}{hint}", why.map_or(&*message, |(_, why)| why));
+            Ok((
+                None,
+                Plan {
+                    refusals: vec![Refusal {
+                        object: format!("Namespace {name}"),
+                        file: None,
+                        line: 0,
+                        message,
+                    }],
+                    ..Plan::default()
+                },
+            ))
+        }
+        _ => Err(error.into()),
+    }
+}
+
+/// Stores the hierarchy of a [`MoveRequest::Write`], and waits for the manager. Returns `None`, having written
+/// nothing, if the hierarchy has changed since the survey.
+pub async fn apply(client: &Client, options: &Options<'_>, hierarchy: &Value) -> Result<Option<MoveOutcome>> {
+    match store_hierarchy(client, options.name, hierarchy, false).await {
+        Err(error) if error.is_outdated() => return Ok(None),
+        stored => stored?,
+    }
+    Ok(Some(await_move(client, options.name, options.to, options.timeout).await?))
+}

@@ -1,0 +1,159 @@
+//! `pleach adopt`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use pleach_client::Client;
+use pleach_core::entry::inherited_from;
+use pleach_core::names;
+use pleach_ops::adopt::{self, Effect, HncState, Options, Preview, Survey};
+use pleach_ops::cluster::hnc;
+use pleach_ops::cluster::objects::{name, needing_admin, title};
+use pleach_ops::format::{count, quoted};
+use pleach_ops::install::Target;
+
+use super::ask::{Consent, print_step, say};
+use super::install::TargetFlags;
+use super::manager;
+use crate::flags::ConnectionFlags;
+
+/// The most changes that the preview lists.
+const SHOWN: usize = 30;
+
+#[derive(Args)]
+pub struct Flags {
+    #[command(flatten)]
+    target: TargetFlags,
+    /// The folder to save the backup and HNC's manifests in
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    backup_dir: PathBuf,
+    #[command(flatten)]
+    consent: Consent,
+    /// Flags for the manager, each in place of those of its name that HNC had
+    #[arg(last = true, value_name = "MANAGER_FLAG")]
+    manager_flags: Vec<String>,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+fn print_hnc(hnc: &HncState) {
+    let snapshot = &hnc.snapshot;
+    say(format!("Found {}:", hnc.release));
+    for deployment in &hnc.deployments {
+        let replicas = deployment["spec"]["replicas"].as_u64().unwrap_or(1) as usize;
+        say(format!("  {}, {}", title(deployment), count(replicas, "replica")));
+    }
+    if hnc.deployments.is_empty() {
+        say("  no Deployment");
+    }
+    let copies = snapshot.objects.values().flatten().filter(|it| inherited_from(it).is_some()).count();
+    let counts = [
+        count(snapshot.hierarchies.len(), "hierarchy"),
+        count(snapshot.anchors.len(), "anchor"),
+        count(snapshot.quotas.len(), "hierarchical quota"),
+        count(snapshot.generated.len(), "generated quota"),
+        count(copies, "copy"),
+    ];
+    say(format!("  {}", counts.join(", ")));
+}
+
+fn print_steps(survey: &Survey, target: &Target) {
+    say(format!("The manager's flags, {}:", survey.carried.origin));
+    for flag in &survey.carried.flags {
+        say(format!("  {}", quoted(flag)));
+    }
+    for note in &survey.carried.notes {
+        say(format!("  Note: {note}"));
+    }
+    say("Will:");
+    say(format!(
+        "  save the trees in {}, and HNC's own objects in {}",
+        survey.backup_file.display(),
+        survey.manifests_file.display()
+    ));
+    for deployment in survey.hnc.deployments.iter().filter(|it| hnc::is_running(it)) {
+        say(format!("  scale {} to 0", name(deployment)));
+    }
+    for object in &survey.hnc.obsolete {
+        say(format!("  delete {}", title(object)));
+    }
+    if survey.hnc.from_v1alpha1 {
+        say("  convert the CRDs, their objects, and the keys on namespaces and copies to v1alpha2");
+    }
+    say(match &target.image {
+        Some(image) => {
+            format!("  put pleach's CRDs, RBAC, webhooks and Services in place of HNC's, and run {image}")
+        }
+        None => "  put pleach's CRDs, RBAC and webhooks in place of HNC's".into(),
+    });
+}
+
+fn print_preview(Preview { halted, skipped, changes }: &Preview) {
+    if !halted.is_empty() {
+        say(format!("These namespaces are halted, and stay as they are: {}.", names::abridge(halted, 10)));
+    }
+    for reason in skipped {
+        say(format!("An entry of the configuration is skipped: {reason}."));
+    }
+    if changes.is_empty() {
+        return say("The manager will then change no copy and no generated quota.");
+    }
+    say("The manager will then put right what HNC has not:");
+    for (effect, key, reason) in changes.iter().take(SHOWN) {
+        let verb = match effect {
+            Effect::Overwrite => "OVERWRITE",
+            Effect::Delete => "DELETE",
+            Effect::Update => "update",
+            Effect::Create => "create",
+        };
+        say(format!("  {verb} {key}: {reason}"));
+    }
+    if changes.len() > SHOWN {
+        say(format!("  and {} more", changes.len() - SHOWN));
+    }
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    let target = Target::from(flags.target);
+    target.check()?;
+    manager::Flags::parse(&flags.manager_flags)?.settings()?;
+    ensure!(
+        target.image.is_none() || target.webhook_url.is_none(),
+        "--image and --webhook-url exclude each other; drop one"
+    );
+    ensure!(
+        target.image.is_some() || target.webhook_url.is_some() || flags.consent.dry_run,
+        "say where pleach's manager is to run, with --image IMAGE or --webhook-url URL"
+    );
+    let options = Options {
+        target,
+        manager_flags: flags.manager_flags,
+        backup_dir: flags.backup_dir,
+        parser: manager::PARSER,
+    };
+    let client = flags.connection.open().await?;
+    take_over(&client, &options, &flags.consent).await.map_err(needing_admin("adopt"))
+}
+
+async fn take_over(client: &Client, options: &Options, consent: &Consent) -> Result<()> {
+    let target = &options.target;
+    let survey = adopt::survey(client, options).await?;
+    print_hnc(&survey.hnc);
+    print_steps(&survey, target);
+    print_preview(&survey.preview);
+    if !consent.given("Take over from HNC?")? {
+        return Ok(());
+    }
+    adopt::apply(client, &survey, &print_step).await?;
+    match target.webhook_url.as_ref().and_then(|url| url.parse::<http::Uri>().ok()) {
+        Some(url) => {
+            let words: String =
+                survey.carried.flags.iter().map(|flag| format!(" {}", quoted(flag))).collect();
+            say("Taken over. Start the manager now, with these flags:");
+            say(format!("  pleach manager --webhook-server-port={}{words}", url.port_u16().unwrap_or(443)));
+        }
+        None => say("Taken over. Once the pods are ready, check with `pleach doctor`."),
+    }
+    Ok(())
+}

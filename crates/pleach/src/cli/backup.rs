@@ -1,0 +1,67 @@
+//! `pleach backup`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use pleach_core::names;
+use pleach_ops::backup::{self, Options, file};
+use pleach_ops::format::count;
+
+use crate::flags::ConnectionFlags;
+use crate::output::{print, reader_has_left, remark};
+
+/// Which of the objects that are inherited a backup holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Sources {
+    /// None
+    None,
+    /// All but Secrets
+    NoSecrets,
+    /// All; the file then holds Secrets, unencrypted
+    All,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// The file to write [default: standard output]
+    file: Option<PathBuf>,
+    /// Which of the objects that are inherited to save as well
+    #[arg(long, default_value = "no-secrets")]
+    sources: Sources,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    let sources = match flags.sources {
+        Sources::None => backup::Sources::None,
+        Sources::NoSecrets => backup::Sources::NoSecrets,
+        Sources::All => backup::Sources::All,
+    };
+    let client = flags.connection.open().await?;
+    let (contents, rendered) = backup::take(&client, &Options { sources }).await?;
+    match flags.file.filter(|path| path.as_os_str() != "-") {
+        Some(path) => file::save(&path, &rendered)?,
+        None => print(&rendered),
+    }
+    if reader_has_left() {
+        remark!("Warning: the output was closed before the whole backup was written.");
+        return Ok(());
+    }
+    let (namespaces, sources) = (count(contents.namespaces, "namespace"), count(contents.sources, "source"));
+    remark!("Saved the configuration, {namespaces} with their trees and quotas, and {sources}.");
+    if contents.secrets_left_out > 0 {
+        remark!(
+            "Left out {}; --sources=all saves them.",
+            count(contents.secrets_left_out, "inherited Secret")
+        );
+    }
+    if !contents.halted.is_empty() {
+        let halted = names::abridge(&contents.halted, 5);
+        remark!(
+            "Warning: a missing parent or a cycle cannot be restored, and these are halted by one: {halted}."
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! `pleach install`.
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use pleach_api::workload::DEPLOYMENT;
+use pleach_ops::cluster::objects::needing_admin;
+use pleach_ops::install::{self, Options, Target};
+
+use super::ask::print_step;
+use super::manager;
+use crate::flags::ConnectionFlags;
+use crate::output::{Format, print, remark};
+
+/// Where the manager is to run, and how. `adopt` takes these too.
+#[derive(Args)]
+pub struct TargetFlags {
+    /// Run the manager in the cluster, from this image
+    #[arg(long, value_name = "IMAGE")]
+    image: Option<String>,
+    /// Where the API server reaches a manager that runs outside the cluster, such as https://HOST:9443
+    #[arg(long, value_name = "URL")]
+    webhook_url: Option<String>,
+    /// With --image, the number of pods [default: as it is, or 2]
+    #[arg(long, value_name = "N", requires = "image", value_parser = clap::value_parser!(u32).range(0..=100))]
+    replicas: Option<u32>,
+    /// Refuse requests under a quota while no manager answers [default: as it is, or false]
+    #[arg(long)]
+    strict_quotas: Option<bool>,
+    /// Have cert-manager issue the certificate
+    #[arg(long)]
+    cert_manager: bool,
+    /// With --image, add a ServiceMonitor for the Prometheus Operator
+    #[arg(long)]
+    service_monitor: bool,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    #[command(flatten)]
+    target: TargetFlags,
+    /// Print the manifests, and contact no cluster
+    #[arg(long)]
+    dry_run: bool,
+    /// With --dry-run, the version to print them for [default: 1.28 or later]
+    #[arg(long, value_name = "1.N", value_parser = minor_version)]
+    kubernetes_version: Option<u32>,
+    /// With --image, drop the flags that the manager has
+    #[arg(long, requires = "image")]
+    reset_flags: bool,
+    /// With --image, flags for the manager, each in place of those of its name that it has
+    #[arg(last = true, value_name = "MANAGER_FLAG", requires = "image")]
+    manager_flags: Vec<String>,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+fn minor_version(text: &str) -> Result<u32, &'static str> {
+    let minor =
+        text.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
+    minor.ok_or("write a version such as 1.27")
+}
+
+impl From<TargetFlags> for Target {
+    fn from(flags: TargetFlags) -> Self {
+        Self {
+            image: flags.image,
+            webhook_url: flags.webhook_url,
+            replicas: flags.replicas,
+            strict_quotas: flags.strict_quotas,
+            cert_manager: flags.cert_manager,
+            service_monitor: flags.service_monitor,
+        }
+    }
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    let options = Options {
+        target: flags.target.into(),
+        manager_flags: flags.manager_flags,
+        reset_flags: flags.reset_flags,
+        parser: manager::PARSER,
+    };
+    options.target.check()?;
+    manager::Flags::parse(&options.manager_flags)?.settings()?;
+    if flags.dry_run {
+        for manifest in install::manifests(&options, flags.kubernetes_version)? {
+            print(&format!("---\n{}", Format::Yaml.render(&manifest)?));
+        }
+        return Ok(());
+    }
+    ensure!(
+        flags.kubernetes_version.is_none(),
+        "--kubernetes-version is for --dry-run; a cluster tells its own"
+    );
+    let client = flags.connection.open().await?;
+    install::run(&client, &options, &print_step).await.map_err(needing_admin("install"))?;
+    remark!("Installed. Changes to trees and copies are refused whenever no `pleach manager` is running.");
+    if options.target.image.is_some() {
+        remark!("Follow its start with: kubectl -n hnc-system rollout status deployment {DEPLOYMENT}");
+    }
+    Ok(())
+}

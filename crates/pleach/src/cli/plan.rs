@@ -1,0 +1,114 @@
+//! `pleach plan`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+use clap::{Args, ValueEnum};
+use pleach_ops::plan::{Files, Options};
+use pleach_plan::{Class, Plan};
+
+use super::manager;
+use crate::flags::{ConnectionFlags, namespace};
+use crate::output::{Format, try_print};
+
+const RISKY: &str = "risky";
+pub const REFUSED: u8 = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Form {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct Showing {
+    /// How to print the plan
+    #[arg(short, long, default_value = "text", value_name = "FORMAT")]
+    pub output: Form,
+    /// Leave no line or namespace out
+    #[arg(long)]
+    all: bool,
+}
+
+impl Showing {
+    pub fn show(&self, plan: &Plan) -> Result<()> {
+        try_print(&match self.output {
+            Form::Text => plan.to_text(self.all),
+            Form::Json => Format::Json.render(&plan.to_json())?,
+            Form::Markdown => plan.to_markdown(self.all),
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Exit codes: 0 no change, 1 error, 2 changes or a partial answer, 3 something would be refused."
+)]
+pub struct Flags {
+    /// A file, a folder or - with the manifests to apply; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Has no effect: folders are always read to the bottom
+    #[arg(short = 'R', long, hide = true)]
+    recursive: bool,
+    /// Compare with these files, laid over the cluster, or with a backup in its place; repeatable
+    #[arg(long, value_name = "PATH")]
+    against: Vec<PathBuf>,
+    /// Count what only --against has as deleted [default: true, but not for a backup]
+    #[arg(long, requires = "against")]
+    prune: Option<bool>,
+    /// Contact no cluster
+    #[arg(long)]
+    offline: bool,
+    /// Exit 2 only for these kinds of change, and else 0
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new([RISKY].into_iter().chain(Class::ALL.iter().map(|it| it.name()))))]
+    fail_on: Vec<String>,
+    /// Take whoever applies it to have every right, and send no dry run; for read-only credentials
+    #[arg(long)]
+    ignore_rights: bool,
+    /// The namespace of objects that name none [default: the context's]
+    #[arg(short, long, alias = "default-namespace", value_parser = namespace)]
+    namespace: Option<String>,
+    /// A flag that the manager runs with, in place of those that it or a backup gives; repeatable
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    manager_flag: Vec<String>,
+    #[command(flatten)]
+    showing: Showing,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub async fn run(flags: Flags) -> Result<ExitCode> {
+    let files = Files::read(&flags.paths, &flags.against, flags.prune)?;
+    let manager_flags = [Some(&flags.manager_flag), files.backup_flags.as_ref()]
+        .into_iter()
+        .flatten()
+        .find(|words| !words.is_empty());
+    let options = Options {
+        namespace: flags.namespace.as_deref().unwrap_or("default"),
+        settings: manager_flags.map(|words| manager::Flags::parse(words)?.settings()).transpose()?,
+        ignore_rights: flags.ignore_rights,
+        parser: manager::PARSER,
+    };
+    let plan = if flags.offline || files.backup_flags.is_some() {
+        files.offline(options)?
+    } else {
+        let client =
+            flags.connection.open().await.context("cannot read the cluster; --offline plans without one")?;
+        let namespace = flags.namespace.as_deref().unwrap_or(client.default_namespace());
+        files.live(&client, Options { namespace, ..options }).await?
+    };
+    flags.showing.show(&plan)?;
+    let counts = |class: Class| {
+        flags.fail_on.is_empty()
+            || flags.fail_on.iter().any(|it| it == class.name() || (it == RISKY && class.is_risky()))
+    };
+    Ok(match () {
+        () if !plan.refusals.is_empty() => REFUSED.into(),
+        () if !plan.partial.is_empty() || plan.changes.iter().any(|it| counts(it.kind)) => 2.into(),
+        () => ExitCode::SUCCESS,
+    })
+}
