@@ -195,7 +195,7 @@ impl Connection {
         if self.client_key.is_some() {
             (user.client_key, user.client_key_data) = (self.client_key.clone(), None);
         }
-        self.explicit.iter().for_each(|it| it.apply(&mut cluster, &mut user));
+        self.explicit.iter().for_each(|explicit| explicit.apply(&mut cluster, &mut user));
         if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
             server.insert_str(0, "https://");
         }

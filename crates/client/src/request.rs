@@ -206,8 +206,10 @@ impl Client {
                 return Ok(response);
             }
             attempts += 1;
-            let asked =
-                response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+            let asked = response
+                .headers()
+                .get(header::RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse().ok());
             let pause =
                 asked.map_or(Duration::from_millis(250 << attempts), Duration::from_secs).min(LONGEST_PAUSE);
             let reply = self.in_time(response.into_body().collect_bytes()).await?;

@@ -87,8 +87,9 @@ fn release(object: &Value) -> Option<Value> {
         return labelled.then(|| json!({"metadata": {"labels": {names::HAS_CHILDREN: null}}}));
     }
     let held = items(&metadata["finalizers"]);
-    let others =
-        held.iter().filter(|it| ![names::ANCHOR_FINALIZER, names::HIERARCHY_FINALIZER].contains(&text(it)));
+    let others = held.iter().filter(|finalizer| {
+        ![names::ANCHOR_FINALIZER, names::HIERARCHY_FINALIZER].contains(&text(finalizer))
+    });
     let others: Vec<_> = others.collect();
     (others.len() < held.len()).then(|| json!({"metadata": {"finalizers": others}}))
 }
@@ -97,7 +98,11 @@ async fn held(client: &Client) -> Result<Vec<(&'static Kind, Value)>> {
     let mut held = Vec::new();
     for kind in [&*kind::ANCHORS, &kind::HIERARCHIES, &kind::NAMESPACES] {
         held.extend(
-            list_all(client, kind).await?.into_iter().filter(|it| release(it).is_some()).map(|it| (kind, it)),
+            list_all(client, kind)
+                .await?
+                .into_iter()
+                .filter(|object| release(object).is_some())
+                .map(|object| (kind, object)),
         );
     }
     Ok(held)
@@ -176,7 +181,7 @@ pub async fn apply(client: &Client, survey: &Survey, progress: Progress<'_>) -> 
         anyhow::Ok(())
     };
     let (own_crds, rest): (Vec<_>, Vec<_>) =
-        survey.installed.iter().cloned().partition(|it| it["kind"] == kind::CRDS.kind);
+        survey.installed.iter().cloned().partition(|object| object["kind"] == kind::CRDS.kind);
     remove(&rest).await?;
     release_all(client).await?;
     remove(&own_crds).await?;

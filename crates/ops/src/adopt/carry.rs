@@ -39,20 +39,26 @@ pub struct Carried {
 /// decides the fate of something that is there, this gives the pattern that means the same to us.
 fn as_hnc_read(flag: &str, pattern: &str, snapshot: &Snapshot) -> Option<String> {
     let keys = |field: &str| {
-        let stored = snapshot.namespaces.iter().flat_map(|it| string_map(&it["metadata"][field]).into_keys());
-        let specs = snapshot.hierarchies.iter().map(|it| Hierarchy::of(it).spec);
+        let stored =
+            snapshot.namespaces.iter().flat_map(|object| string_map(&object["metadata"][field]).into_keys());
+        let specs = snapshot.hierarchies.iter().map(|hierarchy| Hierarchy::of(hierarchy).spec);
         let set = specs.flat_map(|spec| if field == "labels" { spec.labels } else { spec.annotations });
         stored.chain(set.map(|pair| pair.key)).collect::<Vec<_>>()
     };
     let subjects = match flag {
-        "included-namespace-regex" => snapshot.namespaces.iter().map(|it| name(it).to_owned()).collect(),
+        "included-namespace-regex" => {
+            snapshot.namespaces.iter().map(|object| name(object).to_owned()).collect()
+        }
         "managed-namespace-label" => keys("labels"),
         "managed-namespace-annotation" => keys("annotations"),
         _ => return None,
     };
     let (theirs, ours) =
         (Regex::new(&format!("^{pattern}$")).ok()?, Regex::new(&format!("^(?:{pattern})$")).ok()?);
-    subjects.iter().any(|it| theirs.is_match(it) != ours.is_match(it)).then(|| format!(".*(?:^{pattern}$).*"))
+    subjects
+        .iter()
+        .any(|subject| theirs.is_match(subject) != ours.is_match(subject))
+        .then(|| format!(".*(?:^{pattern}$).*"))
 }
 
 fn from_arguments(
@@ -75,11 +81,15 @@ fn from_arguments(
     }
 
     // HNC looked for these labels only after it had replaced or removed them.
-    let dropped: Vec<_> =
-        flags.iter().filter(|(name, _)| name == "unpropagated-label").filter_map(|it| it.1.clone()).collect();
+    let dropped: Vec<_> = flags
+        .iter()
+        .filter(|(name, _)| name == "unpropagated-label")
+        .filter_map(|flag| flag.1.clone())
+        .collect();
     let never_matched = |(name, value): &mut Flag| {
         let key = value.as_deref().and_then(|pair| pair.split('=').next()).unwrap_or_default();
-        name == "nopropagation-label" && (key == names::MANAGED_BY || dropped.iter().any(|it| it == key))
+        name == "nopropagation-label"
+            && (key == names::MANAGED_BY || dropped.iter().any(|label| label == key))
     };
     for flag in flags.extract_if(.., never_matched) {
         notes.push(format!(
@@ -101,7 +111,7 @@ fn from_arguments(
 /// `given` are the user's, which outrank the rest.
 pub fn flags(parser: FlagParser, survey: &HncState, earlier: &Earlier, given: &[String]) -> Result<Carried> {
     let (snapshot, mut notes) = (&survey.snapshot, Vec::new());
-    let deployment = survey.deployments.first().filter(|it| !hnc::is_listing_server(it));
+    let deployment = survey.deployments.first().filter(|deployment| !hnc::is_listing_server(deployment));
     // HNC may have been put back, with other flags, since an earlier take-over.
     let deployed = earlier.flags().filter(|_| survey.record.is_some() || deployment.is_none());
     let settled = deployed.or(survey.record.as_ref().map(|record| record.flags.clone()));
@@ -133,8 +143,11 @@ fn pin_defaults(survey: &HncState, flags: &mut Vec<Flag>, notes: &mut Vec<String
     let lacks = |flags: &[Flag], flag: &str| !flags.iter().any(|(name, _)| name == flag);
     if lacks(flags, "excluded-namespace") {
         // Before the flag there was a fixed list, and no label to mark what is managed.
-        let marks =
-            survey.snapshot.namespaces.iter().any(|it| !it["metadata"]["labels"][names::INCLUDED].is_null());
+        let marks = survey
+            .snapshot
+            .namespaces
+            .iter()
+            .any(|object| !object["metadata"]["labels"][names::INCLUDED].is_null());
         let excluded: &[&str] = if survey.from_v1alpha1 || !marks { &v1alpha1::EXCLUDED } else { &[""] };
         flags.extend(excluded.iter().map(|name| ("excluded-namespace".into(), Some((*name).into()))));
     }

@@ -17,7 +17,8 @@ const RANCHER: (&str, &str) = ("cattle.io/creator", "norman");
 
 /// The keys that a hierarchy sets and its namespace has.
 fn managed_keys(snapshot: &Snapshot, field: Field) -> BTreeSet<String> {
-    let namespaces: BTreeMap<_, _> = snapshot.namespaces.iter().map(|it| (name(it), it)).collect();
+    let namespaces: BTreeMap<_, _> =
+        snapshot.namespaces.iter().map(|object| (name(object), object)).collect();
     let mut keys = BTreeSet::new();
     for hierarchy in &snapshot.hierarchies {
         let Some(own) = namespace(hierarchy).and_then(|name| namespaces.get(name)) else { continue };
@@ -36,11 +37,15 @@ fn unpropagated_keys(snapshot: &Snapshot, field: Field) -> BTreeSet<String> {
     let keys = |object: &Value| string_map(&object["metadata"][field.key()]).into_keys();
     let (mut on_sources, mut on_copies) = (BTreeSet::new(), BTreeSet::new());
     for objects in snapshot.objects.values() {
-        let copies = || objects.iter().filter_map(|it| Some((inherited_from(it)?, it)));
+        let copies = || objects.iter().filter_map(|object| Some((inherited_from(object)?, object)));
         let copied: BTreeSet<_> = copies().map(|(from, copy)| (Some(from), name(copy))).collect();
         on_copies.extend(copies().flat_map(|(_, copy)| keys(copy)));
-        on_sources
-            .extend(objects.iter().filter(|it| copied.contains(&(namespace(it), name(it)))).flat_map(keys));
+        on_sources.extend(
+            objects
+                .iter()
+                .filter(|object| copied.contains(&(namespace(object), name(object))))
+                .flat_map(keys),
+        );
     }
     on_sources.retain(|key| !on_copies.contains(key) && !names::is_hnc_key(key) && key != names::MANAGED_BY);
     on_sources
@@ -49,8 +54,10 @@ fn unpropagated_keys(snapshot: &Snapshot, field: Field) -> BTreeSet<String> {
 pub fn flags(snapshot: &Snapshot) -> Vec<Flag> {
     let mut flags = Vec::new();
     let mut add = |flag: String, value: String| flags.push((flag, Some(value)));
-    let (included, excluded): (Vec<_>, Vec<_>) =
-        snapshot.namespaces.iter().partition(|it| it["metadata"]["labels"][names::INCLUDED] == "true");
+    let (included, excluded): (Vec<_>, Vec<_>) = snapshot
+        .namespaces
+        .iter()
+        .partition(|object| object["metadata"]["labels"][names::INCLUDED] == "true");
     for namespace in excluded.into_iter().filter(|_| !included.is_empty()) {
         add("excluded-namespace".into(), name(namespace).into());
     }
@@ -66,9 +73,9 @@ pub fn flags(snapshot: &Snapshot) -> Vec<Flag> {
         .objects
         .values()
         .flatten()
-        .filter(|it| it["metadata"]["labels"][RANCHER.0] == RANCHER.1)
+        .filter(|object| object["metadata"]["labels"][RANCHER.0] == RANCHER.1)
         .peekable();
-    if ranchers.peek().is_some() && ranchers.all(|it| inherited_from(it).is_none()) {
+    if ranchers.peek().is_some() && ranchers.all(|object| inherited_from(object).is_none()) {
         add("nopropagation-label".into(), format!("{}={}", RANCHER.0, RANCHER.1));
     }
     if !snapshot.generated.is_empty() {

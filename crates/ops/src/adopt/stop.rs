@@ -21,7 +21,7 @@ pub async fn stop(client: &Client, survey: &HncState, progress: Progress<'_>) ->
         delete(client, &path_of(object)).await.with_context(|| format!("cannot delete {}", title(object)))?;
         progress(Step::Outcome(format!("{} deleted", short_title(object))));
     }
-    for deployment in survey.deployments.iter().filter(|it| hnc::is_running(it)) {
+    for deployment in survey.deployments.iter().filter(|deployment| hnc::is_running(deployment)) {
         let scaled = client.patch(&path_of(deployment), &json!({"spec": {"replicas": 0}})).await;
         scaled.with_context(|| format!("cannot scale {} to 0", title(deployment)))?;
         progress(Step::Outcome(format!("deployment/{} scaled to 0", name(deployment))));

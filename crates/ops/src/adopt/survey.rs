@@ -60,8 +60,10 @@ fn merge_into(object: &mut Value, field: &str, changes: Option<Value>) {
 impl HncState {
     pub async fn take(client: &Client) -> Result<Self> {
         let (deployments, record) = (hnc::deployments(client).await?, Record::read(client).await?);
-        let manager =
-            deployments.first().filter(|it| !hnc::is_listing_server(it)).and_then(manager_container);
+        let manager = deployments
+            .first()
+            .filter(|deployment| !hnc::is_listing_server(deployment))
+            .and_then(manager_container);
         let release = manager.and_then(|container| release_of(text(&container["image"])));
         if let Some((tag, number)) = release {
             ensure!(
@@ -99,20 +101,21 @@ impl HncState {
             }
             crds.push(crd);
         }
-        let from_v1alpha1 =
-            !old_kinds.is_empty() || half_converted || record.as_ref().is_some_and(|it| it.from_v1alpha1);
+        let from_v1alpha1 = !old_kinds.is_empty()
+            || half_converted
+            || record.as_ref().is_some_and(|record| record.from_v1alpha1);
 
         let (mut snapshot, mut originals) = (Snapshot::read(client).await?, Vec::new());
         let obsolete = obsolete(client).await?;
-        let theirs = crds.into_iter().chain(replaced(client).await?).filter(|it| !is_ours(it));
+        let theirs = crds.into_iter().chain(replaced(client).await?).filter(|object| !is_ours(object));
         for object in theirs.chain(deployments.iter().chain(&obsolete).cloned()) {
             originals.push(portable(&pleach_api::kind_of(&object), &object));
         }
         for kind in old_kinds {
             let stored = list_all(client, &in_v1alpha1(kind)).await?;
             *snapshot.of_kind(kind) =
-                stored.iter().map(|it| v1alpha1::convert(kind, it, &snapshot.catalog)).collect();
-            originals.extend(stored.iter().map(|it| portable(kind, it)));
+                stored.iter().map(|object| v1alpha1::convert(kind, object, &snapshot.catalog)).collect();
+            originals.extend(stored.iter().map(|object| portable(kind, object)));
         }
         snapshot.read_objects(client, "").await?;
         if from_v1alpha1 {
@@ -122,7 +125,7 @@ impl HncState {
             for (kind, objects) in &mut snapshot.objects {
                 objects
                     .iter_mut()
-                    .for_each(|it| merge_into(it, "labels", v1alpha1::renamed_labels(kind, it)));
+                    .for_each(|object| merge_into(object, "labels", v1alpha1::renamed_labels(kind, object)));
             }
         }
         let release = match release {
@@ -152,7 +155,9 @@ async fn obsolete(client: &Client) -> Result<Vec<Value>> {
     let certificates = kind::kind("cert-manager.io", "v1", "certificates", "Certificate");
     let mut found =
         list(client, &certificates, &Path::of(&certificates, Some(names::SYSTEM_NAMESPACE))).await?;
-    found.retain(|it| it["spec"]["secretName"] == json!(CERT_SECRET) && name(it) != workload::CERTIFICATE);
+    found.retain(|certificate| {
+        certificate["spec"]["secretName"] == json!(CERT_SECRET) && name(certificate) != workload::CERTIFICATE
+    });
     found.extend(client.find(&Path::object(&hnc::api_services(), None, hnc::LISTING_API)).await?);
     found.extend(client.find(&hnc::old_admin_role()).await?);
     Ok(found)
@@ -162,8 +167,8 @@ async fn obsolete(client: &Client) -> Result<Vec<Value>> {
 pub fn arguments(container: &Value) -> Vec<String> {
     let expand = |word: &Value| {
         let literal = items(&container["env"]).iter().filter(|variable| variable["value"].is_string());
-        literal.fold(text(word).to_owned(), |word, it| {
-            word.replace(&format!("$({})", text(&it["name"])), text(&it["value"]))
+        literal.fold(text(word).to_owned(), |word, variable| {
+            word.replace(&format!("$({})", text(&variable["name"])), text(&variable["value"]))
         })
     };
     items(&container["command"]).iter().skip(1).chain(items(&container["args"])).map(expand).collect()

@@ -63,7 +63,7 @@ async fn add_new_fields(client: &Client, kind: &Kind, catalog: &Catalog) -> Resu
 
 async fn rename_keys(client: &Client, catalog: &Catalog, progress: Progress<'_>) -> Result<()> {
     let annotations =
-        |it: &Value| Some(json!({"metadata": {"annotations": v1alpha1::renamed_annotations(it)?}}));
+        |object: &Value| Some(json!({"metadata": {"annotations": v1alpha1::renamed_annotations(object)?}}));
     for namespace in list_all(client, &kind::NAMESPACES).await? {
         edit(client, &kind::NAMESPACES, &namespace, annotations).await?;
     }
@@ -73,10 +73,13 @@ async fn rename_keys(client: &Client, catalog: &Catalog, progress: Progress<'_>)
         )));
     }
     // Every kind, for one that is no longer configured keeps its copies.
-    let kinds =
-        catalog.served.iter().filter(|it| it.namespaced && it.watchable && it.kind.group != names::GROUP);
+    let kinds = catalog
+        .served
+        .iter()
+        .filter(|served| served.namespaced && served.watchable && served.kind.group != names::GROUP);
     for kind in kinds.map(|served| &served.kind) {
-        let labels = |it: &Value| Some(json!({"metadata": {"labels": v1alpha1::renamed_labels(kind, it)?}}));
+        let labels =
+            |object: &Value| Some(json!({"metadata": {"labels": v1alpha1::renamed_labels(kind, object)?}}));
         let copies =
             list(client, kind, &Path::of(kind, None).with("labelSelector", v1alpha1::INHERITED_FROM)).await?;
         for copy in &copies {

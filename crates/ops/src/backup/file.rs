@@ -83,7 +83,7 @@ fn refusal(problem: Problem) -> anyhow::Error {
 fn parse(content: &str) -> Result<Vec<Value>> {
     pleach_manifest::parse("", content, |object| object.value)
         .into_iter()
-        .map(|it| it.map_err(refusal))
+        .map(|parsed| parsed.map_err(refusal))
         .collect()
 }
 
@@ -98,7 +98,7 @@ fn opened(content: &str) -> Result<Backup> {
 }
 
 pub fn unsealed(mut objects: Vec<Value>) -> Result<Backup> {
-    let seals: Vec<_> = objects.extract_if(.., |it| is_seal(it)).collect();
+    let seals: Vec<_> = objects.extract_if(.., |object| is_seal(object)).collect();
     let seal = match &seals[..] {
         [seal] => &seal["data"],
         [] => bail!(
@@ -150,9 +150,10 @@ mod tests {
             "---",
             "1_0",
         ];
-        let data: serde_json::Map<_, _> = awkward.iter().map(|it| (it.to_string(), json!(it))).collect();
+        let data: serde_json::Map<_, _> =
+            awkward.iter().map(|word| (word.to_string(), json!(word))).collect();
         let mut objects: Vec<_> =
-            awkward.iter().map(|it| json!({"kind": "ConfigMap", "data": {"a": it}})).collect();
+            awkward.iter().map(|word| json!({"kind": "ConfigMap", "data": {"a": word}})).collect();
         objects.push(json!({"kind": "ConfigMap", "data": data}));
         objects
     }
@@ -204,7 +205,7 @@ mod tests {
             wide(u16::to_be_bytes),
             json!({"kind": "List", "items": all}).to_string().into(),
             json!(all).to_string().into(),
-            all.iter().map(|it| format!("{it}\n")).collect::<String>().into(),
+            all.iter().map(|object| format!("{object}\n")).collect::<String>().into(),
         ];
         for form in forms {
             let file = tempfile::NamedTempFile::new().unwrap();

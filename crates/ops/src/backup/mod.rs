@@ -40,7 +40,7 @@ pub fn portable(kind: &KindInfo, object: &Value) -> Value {
     object
         .pointer_mut("/metadata/annotations")
         .and_then(Value::as_object_mut)
-        .map(|it| [names::EXPIRY_WARNED, names::MOVE].map(|key| it.remove(key)));
+        .map(|annotations| [names::EXPIRY_WARNED, names::MOVE].map(|key| annotations.remove(key)));
     if let Some(fields) = object.as_object_mut() {
         fields.remove("status");
     }
@@ -54,7 +54,7 @@ pub fn portable(kind: &KindInfo, object: &Value) -> Value {
 /// Without the labels that the manager or the server gives it.
 pub fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
     let (mut object, own) = (stored.clone(), name(stored));
-    let external = forest.namespace(own).is_some_and(|it| it.external_manager().is_some());
+    let external = forest.namespace(own).is_some_and(|known| known.external_manager().is_some());
     let is_given = |key: &str| match names::tree_label_owner(key) {
         Some(ancestor) => !external || ancestor == own,
         None => [names::INCLUDED, names::HAS_CHILDREN, names::NAMESPACE_NAME].contains(&key),
@@ -94,8 +94,9 @@ impl Contents {
         };
         let quotas: Vec<_> = snapshot.quotas.iter().filter(lives).collect();
         let hierarchies = snapshot.hierarchies.iter().filter(lives);
-        let hierarchies: Vec<_> =
-            hierarchies.filter(|it| it["spec"].as_object().is_some_and(|spec| !spec.is_empty())).collect();
+        let hierarchies: Vec<_> = hierarchies
+            .filter(|hierarchy| hierarchy["spec"].as_object().is_some_and(|spec| !spec.is_empty()))
+            .collect();
         // An anchor in conflict holds nothing, and elsewhere it would take the name.
         let holds = |anchor: &&Value| {
             let (parent, child) = (holder(anchor), name(anchor));
@@ -107,25 +108,34 @@ impl Contents {
         let anchors: Vec<_> = snapshot.anchors.iter().filter(lives).filter(holds).collect();
 
         let policies: Vec<_> =
-            snapshot.policies.iter().filter(|it| namespace(it).is_none() || lives(it)).collect();
-        let holders: BTreeSet<Name> =
-            quotas.iter().chain(&hierarchies).chain(&anchors).chain(&policies).map(|it| holder(it)).collect();
+            snapshot.policies.iter().filter(|policy| namespace(policy).is_none() || lives(policy)).collect();
+        let holders: BTreeSet<Name> = quotas
+            .iter()
+            .chain(&hierarchies)
+            .chain(&anchors)
+            .chain(&policies)
+            .map(|object| holder(object))
+            .collect();
         let belongs =
             |name: &str| holders.contains(name) || forest.is_parent(name) || forest.parent(name).is_some();
-        let mut namespaces: Vec<_> =
-            snapshot.namespaces.iter().filter(|it| forest.is_active(name(it)) && belongs(name(it))).collect();
-        namespaces.sort_by_cached_key(|it| forest.chain(name(it)).len());
+        let mut namespaces: Vec<_> = snapshot
+            .namespaces
+            .iter()
+            .filter(|object| forest.is_active(name(object)) && belongs(name(object)))
+            .collect();
+        namespaces.sort_by_cached_key(|object| forest.chain(name(object)).len());
 
-        let mut objects: Vec<_> = namespaces.iter().map(|it| portable_namespace(forest, it)).collect();
+        let mut objects: Vec<_> =
+            namespaces.iter().map(|object| portable_namespace(forest, object)).collect();
         let mut hierarchies = hierarchies;
-        hierarchies.sort_by_cached_key(|it| forest.chain(&holder(it)).len());
+        hierarchies.sort_by_cached_key(|hierarchy| forest.chain(&holder(hierarchy)).len());
         for (kind, all) in [
             (&kind::HIERARCHIES, hierarchies),
             (&kind::ANCHORS, anchors),
             (&kind::QUOTAS, quotas),
             (&kind::POLICIES, policies),
         ] {
-            objects.extend(all.into_iter().map(|it| portable(kind, it)));
+            objects.extend(all.into_iter().map(|object| portable(kind, object)));
         }
 
         let (before, mut secrets_left_out) = (objects.len(), 0);
@@ -140,12 +150,12 @@ impl Contents {
             let found = snapshot.objects.get(kind).into_iter().flatten().filter(lives).filter(is_inherited);
             match *kind == *kind::SECRETS && sources != Sources::All {
                 true => secrets_left_out = found.count(),
-                false => objects.extend(found.map(|it| portable(kind, it))),
+                false => objects.extend(found.map(|object| portable(kind, object))),
             }
         }
         let sources = objects.len() - before;
         objects.push(portable(&kind::CONFIGS, snapshot.config().unwrap_or(&Config::empty_object())));
-        let names = namespaces.iter().map(|it| Name::from(name(it)));
+        let names = namespaces.iter().map(|object| Name::from(name(object)));
         let halted = names.filter(|name| forest.lineage(name).halt.is_some()).collect();
         Self { namespaces: namespaces.len(), sources, secrets_left_out, halted, objects }
     }

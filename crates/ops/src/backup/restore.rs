@@ -73,7 +73,10 @@ fn check(objects: &[Value]) -> Result<()> {
 /// The kind at the version that was saved, if the server has that kind.
 fn kind_of(catalog: &Catalog, object: &Value) -> Option<Kind> {
     let (group, version) = kind::group_version(text(&object["apiVersion"]));
-    let served = catalog.served.iter().find(|it| it.kind.group == group && object["kind"] == it.kind.kind)?;
+    let served = catalog
+        .served
+        .iter()
+        .find(|served| served.kind.group == group && object["kind"] == served.kind.kind)?;
     Some(kind::kind(group, version, &served.kind.resource, &served.kind.kind))
 }
 

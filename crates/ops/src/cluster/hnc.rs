@@ -55,9 +55,13 @@ pub async fn deployments(client: &Client) -> Result<Vec<Value>> {
         found.extend(list(client, &kind::DEPLOYMENTS, &Path::of(&kind::DEPLOYMENTS, Some(place))).await?);
     }
     found.retain(|deployment| {
-        let known =
-            ["hnc-controller-manager", "hnc-resourcelist"].iter().any(|it| name(deployment).starts_with(it));
-        (known || containers(deployment).iter().any(|it| text(&it["image"]).contains("hnc-manager")))
+        let known = ["hnc-controller-manager", "hnc-resourcelist"]
+            .iter()
+            .any(|prefix| name(deployment).starts_with(prefix));
+        (known
+            || containers(deployment)
+                .iter()
+                .any(|container| text(&container["image"]).contains("hnc-manager")))
             && deployment["spec"]["template"]["spec"]["serviceAccountName"] != names::SERVICE_ACCOUNT
     });
     found.sort_by_key(|deployment| (is_listing_server(deployment), name(deployment).ends_with("-ha")));
@@ -74,7 +78,10 @@ pub fn stop_command(deployment: &Value) -> String {
 
 /// The first of HNC's managers that has replicas.
 pub async fn running(client: &Client) -> Result<Option<Value>> {
-    Ok(deployments(client).await?.into_iter().find(|it| is_running(it) && !is_listing_server(it)))
+    Ok(deployments(client)
+        .await?
+        .into_iter()
+        .find(|deployment| is_running(deployment) && !is_listing_server(deployment)))
 }
 
 pub fn versions(crd: &Value) -> Vec<&str> {

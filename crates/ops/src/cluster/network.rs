@@ -48,14 +48,14 @@ async fn list_reduced(
 pub async fn read_network(client: &Client, options: &Options, with_tree: bool) -> Result<Read, Error> {
     let mut kinds =
         Vec::from(BUILT_IN.map(|(group, resource, name)| (kind::kind(group, "v1", resource, name), true)));
-    for it in &policy::Kind::ALL[1..] {
-        let (group, version) = kind::group_version(it.api_version());
+    for policy_kind in &policy::Kind::ALL[1..] {
+        let (group, version) = kind::group_version(policy_kind.api_version());
         kinds.push((
             kind::kind(
                 group,
                 version,
-                &it.as_str().to_lowercase().replace("policy", "policies"),
-                it.as_str(),
+                &policy_kind.as_str().to_lowercase().replace("policy", "policies"),
+                policy_kind.as_str(),
             ),
             false,
         ));
@@ -92,7 +92,11 @@ pub async fn read_network(client: &Client, options: &Options, with_tree: bool) -
     }
     let mut warnings = Vec::new();
     for kind in Vec::from_iter(
-        catalog.served.iter().map(|it| &it.kind).filter(|it| is_foreign_policy(&it.group, &it.kind)),
+        catalog
+            .served
+            .iter()
+            .map(|served| &served.kind)
+            .filter(|kind| is_foreign_policy(&kind.group, &kind.kind)),
     ) {
         if !client
             .get(&Path::of(kind, None).with("limit", 1))

@@ -30,8 +30,8 @@ pub struct Sight<'a> {
 fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error)
-            if error.downcast_ref().is_some_and(|it: &Error| {
-                it.code() == Some(403) && !it.to_string().contains("impersonate")
+            if error.downcast_ref().is_some_and(|cause: &Error| {
+                cause.code() == Some(403) && !cause.to_string().contains("impersonate")
             }) =>
         {
             Ok(None)
@@ -57,7 +57,7 @@ impl<'a> Sight<'a> {
 
     /// The outer `None` is a refusal. An empty `namespace` is none.
     pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Option<Value>>> {
-        let path = Path::object(kind, Some(namespace).filter(|it| !it.is_empty()), name);
+        let path = Path::object(kind, Some(namespace).filter(|namespace| !namespace.is_empty()), name);
         unless_forbidden(self.client.find(&path).await.map_err(Into::into))
     }
 
@@ -71,15 +71,14 @@ impl<'a> Sight<'a> {
         let mut listed = unless_forbidden(
             list(self.client, kind, &if metadata_only { path.metadata_only() } else { path }).await,
         )?;
-        listed
-            .iter_mut()
-            .flatten()
-            .for_each(|it| _ = it["metadata"].as_object_mut().map(|it| it.remove("managedFields")));
+        listed.iter_mut().flatten().for_each(|object| {
+            _ = object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"))
+        });
         Ok(listed)
     }
 
     async fn namespaces_called(&self, names: &BTreeSet<Name>) -> Result<Vec<Value>> {
-        let each = stream::iter(names).map(|it| self.get(&kind::NAMESPACES, "", it)).buffered(AT_ONCE);
+        let each = stream::iter(names).map(|name| self.get(&kind::NAMESPACES, "", name)).buffered(AT_ONCE);
         Ok(each.try_collect::<Vec<_>>().await?.into_iter().flatten().flatten().collect())
     }
 
@@ -88,13 +87,13 @@ impl<'a> Sight<'a> {
         let find = async || {
             let usable = review::namespaces(self.client).await.unwrap_or_default();
             let mut names = BTreeSet::from_iter(
-                usable.into_iter().map(|it| Name::from(it.name)).chain(self.named.iter().cloned()),
+                usable.into_iter().map(|member| Name::from(member.name)).chain(self.named.iter().cloned()),
             );
             let mut found = self.namespaces_called(&names).await?;
-            let keys = found.iter().flat_map(|it| string_map(&it["metadata"]["labels"]).into_keys());
+            let keys = found.iter().flat_map(|object| string_map(&object["metadata"]["labels"]).into_keys());
             let above = BTreeSet::from_iter(
                 keys.filter_map(|key| names::tree_label_owner(&key).map(Name::from))
-                    .filter(|it| !names.contains(it)),
+                    .filter(|ancestor| !names.contains(ancestor)),
             );
             found.extend(self.namespaces_called(&above).await?);
             names.extend(above);
@@ -109,13 +108,14 @@ impl<'a> Sight<'a> {
         namespaces: &BTreeSet<Name>,
         metadata_only: bool,
     ) -> Result<(Vec<Value>, BTreeSet<Name>)> {
-        let each =
-            stream::iter(namespaces).map(|it| self.list(kind, Some(it), metadata_only)).buffered(AT_ONCE / 4);
+        let each = stream::iter(namespaces)
+            .map(|namespace| self.list(kind, Some(namespace), metadata_only))
+            .buffered(AT_ONCE / 4);
         let listed: Vec<_> = each.try_collect().await?;
         let read = namespaces
             .iter()
             .zip(&listed)
-            .filter(|(_, it)| it.is_some())
+            .filter(|(_, objects)| objects.is_some())
             .map(|(name, _)| name.clone())
             .collect();
         Ok((listed.into_iter().flatten().flatten().collect(), read))
@@ -128,7 +128,7 @@ impl<'a> Sight<'a> {
             None if namespaced => self.one_by_one(kind, &self.candidates().await?.0, metadata_only).await?,
             None if *kind == *kind::NAMESPACES => {
                 let found = self.candidates().await?.1.clone();
-                let read = found.iter().map(|it| name(it).into()).collect();
+                let read = found.iter().map(|object| name(object).into()).collect();
                 (found, read)
             }
             None => Default::default(),
@@ -142,7 +142,9 @@ impl<'a> Sight<'a> {
         if namespaces.len() > 20
             && let Some(mut all) = self.list(kind, None, false).await?
         {
-            all.retain(|it| super::objects::namespace(it).is_some_and(|it| namespaces.contains(it)));
+            all.retain(|object| {
+                super::objects::namespace(object).is_some_and(|home| namespaces.contains(home))
+            });
             return Ok(all);
         }
         let (objects, read) = self.one_by_one(kind, namespaces, false).await?;

@@ -26,10 +26,10 @@ pub async fn read(sight: &Sight<'_>, namespaces: Option<&BTreeSet<Name>>) -> Res
     )?;
     if sight.read_only_in.borrow().contains_key(&*kind::CLUSTER_ROLES) {
         let named = BTreeSet::from_iter(
-            bindings.iter().map(|it| Binding::of(it).role).filter(|it| it.namespace.is_empty()),
+            bindings.iter().map(|binding| Binding::of(binding).role).filter(|role| role.namespace.is_empty()),
         );
         cluster_roles.extend(
-            try_join_all(named.iter().map(|it| sight.get(&kind::CLUSTER_ROLES, "", &it.name)))
+            try_join_all(named.iter().map(|role| sight.get(&kind::CLUSTER_ROLES, "", &role.name)))
                 .await?
                 .into_iter()
                 .flatten()

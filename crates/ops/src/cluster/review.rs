@@ -42,10 +42,10 @@ pub async fn namespaces(client: &Client) -> Result<Vec<Member>> {
 /// Suggests a namespace that the caller may use, unless `name` is one.
 pub async fn namespace_hint(client: &Client, name: &str) -> String {
     let usable = namespaces(client).await.unwrap_or_default();
-    if usable.iter().any(|it| it.name == name) {
+    if usable.iter().any(|member| member.name == name) {
         String::new()
     } else {
-        hint(name, usable.iter().map(|it| &it.name), "")
+        hint(name, usable.iter().map(|member| &member.name), "")
     }
 }
 

@@ -37,12 +37,13 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
             check.fault(format!("{} is absent, so nothing is guarded by it", name(&wanted)), REINSTALL);
             continue;
         };
-        let is_sound =
-            |it: &&Value| webhooks::named(&live, text(&it["name"])).is_some_and(|live| is_intact(live, it));
+        let is_sound = |webhook: &&Value| {
+            webhooks::named(&live, text(&webhook["name"])).is_some_and(|live| is_intact(live, webhook))
+        };
         let unsound: Vec<_> = items(&wanted["webhooks"])
             .iter()
-            .filter(|it| !is_sound(it))
-            .map(|it| text(&it["name"]))
+            .filter(|webhook| !is_sound(webhook))
+            .map(|webhook| text(&webhook["name"]))
             .collect();
         if !unsound.is_empty() {
             let unsound = names::abridge(&unsound, 3);
@@ -59,9 +60,9 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
         webhooks::named(validating, webhooks::COPIES).map_or(&[][..], |webhook| items(&webhook["rules"]));
     for found in subject.snapshot.types().propagating() {
         let covers = |rule: &Value| {
-            [("apiGroups", &found.kind.group), ("resources", &found.kind.resource)]
-                .iter()
-                .all(|(field, wanted)| items(&rule[field]).iter().any(|it| it == *wanted || it == "*"))
+            [("apiGroups", &found.kind.group), ("resources", &found.kind.resource)].iter().all(
+                |(field, wanted)| items(&rule[field]).iter().any(|listed| listed == *wanted || listed == "*"),
+            )
         };
         if !rules.iter().any(covers) {
             check.fault(

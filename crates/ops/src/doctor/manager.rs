@@ -22,7 +22,7 @@ pub async fn crds(client: &Client) -> Result<(Vec<Finding>, bool)> {
     for wanted in pleach_api::crds::all() {
         let spec = &wanted["spec"];
         let kind = kind::kind(text(&spec["group"]), "", text(&spec["names"]["plural"]), "");
-        let holds_trees = kind::tree_kinds().iter().any(|it| it.resource == kind.resource);
+        let holds_trees = kind::tree_kinds().iter().any(|tree_kind| tree_kind.resource == kind.resource);
         match client.find(&crd_path(&kind)).await? {
             None => {
                 usable &= !holds_trees;
@@ -49,7 +49,10 @@ pub async fn crds(client: &Client) -> Result<(Vec<Finding>, bool)> {
 pub async fn leftovers(client: &Client) -> Result<Vec<Finding>> {
     let mut check = Check::new("hnc");
     let deployments = hnc::deployments(client).await?;
-    for deployment in deployments.iter().filter(|it| hnc::is_running(it) && !hnc::is_listing_server(it)) {
+    for deployment in deployments
+        .iter()
+        .filter(|deployment| hnc::is_running(deployment) && !hnc::is_listing_server(deployment))
+    {
         let remedy =
             format!("run `pleach adopt`, or `{}`; take it out of GitOps too", hnc::stop_command(deployment));
         check.fault(format!("{} is running, and two managers would fight", title(deployment)), remedy);
@@ -61,7 +64,7 @@ pub async fn leftovers(client: &Client) -> Result<Vec<Finding>> {
         );
         match items(&service["status"]["conditions"])
             .iter()
-            .any(|it| it["type"] == "Available" && it["status"] == "True")
+            .any(|condition| condition["type"] == "Available" && condition["status"] == "True")
         {
             true => check.warn("HNC's listing API is still served", remedy),
             false => check.fault(
@@ -133,7 +136,7 @@ pub fn replicas(subject: &Subject<'_>) -> Vec<Finding> {
         return check.end("there is no Deployment; the manager is run some other way");
     }
     let [wanted, ready] = [&deployment["spec"]["replicas"], &deployment["status"]["readyReplicas"]]
-        .map(|it| it.as_u64().unwrap_or(0));
+        .map(|count| count.as_u64().unwrap_or(0));
     let by_url = subject.installed.validating["webhooks"][0]["clientConfig"]["url"].is_string();
     let message = format!("{ready} of {wanted} are ready");
     match ready {

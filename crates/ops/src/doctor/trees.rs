@@ -40,7 +40,7 @@ pub fn conditions(snapshot: &Snapshot) -> Vec<Finding> {
         let held = Hierarchy::of(hierarchy).status.conditions;
         for cause in conditions::ALL
             .into_iter()
-            .filter(|cause| held.iter().any(|it| (&*it.r#type, &*it.reason) == *cause))
+            .filter(|cause| held.iter().any(|condition| (&*condition.r#type, &*condition.reason) == *cause))
         {
             affected.entry(cause).or_default().extend(namespace(hierarchy));
         }
@@ -50,7 +50,7 @@ pub fn conditions(snapshot: &Snapshot) -> Vec<Finding> {
         check.add(level, format!("{} ({}) in {}", cause.0, cause.1, abridge(&namespaces, 5)), remedy(cause));
     }
     let of_config = snapshot.config().map(Config::of).unwrap_or_default().status.conditions;
-    for condition in of_config.iter().filter(|it| it.r#type != "NamespaceCondition") {
+    for condition in of_config.iter().filter(|condition| condition.r#type != "NamespaceCondition") {
         let message = format!(
             "the configuration has {} ({}): {}",
             condition.r#type, condition.reason, condition.message
@@ -61,11 +61,11 @@ pub fn conditions(snapshot: &Snapshot) -> Vec<Finding> {
         };
         check.fault(message, remedy);
     }
-    let unready = snapshot.anchors.iter().filter(|it| {
-        let status = Anchor::of(it).status;
+    let unready = snapshot.anchors.iter().filter(|anchor| {
+        let status = Anchor::of(anchor).status;
         status.is(AnchorState::Conflict)
             || status.is(AnchorState::Forbidden)
-            || status.ready().is_some_and(|it| it.reason == "CannotPropagate")
+            || status.ready().is_some_and(|ready| ready.reason == "CannotPropagate")
     });
     let unready: Vec<_> = unready.map(title).collect();
     if !unready.is_empty() {
@@ -116,7 +116,8 @@ pub fn finalizers(snapshot: &Snapshot, patience: Duration) -> Vec<Finding> {
     let (mut check, now) = (Check::new("finalizers"), jiff::Timestamp::now());
     for object in snapshot.anchors.iter().chain(&snapshot.hierarchies) {
         let metadata = &object["metadata"];
-        let ours = items(&metadata["finalizers"]).iter().any(|it| text(it).starts_with(names::GROUP));
+        let ours =
+            items(&metadata["finalizers"]).iter().any(|finalizer| text(finalizer).starts_with(names::GROUP));
         let Ok(since) = text(&metadata["deletionTimestamp"]).parse::<jiff::Timestamp>() else { continue };
         if !ours
             || since.duration_until(now).try_into().is_ok_and(|waited: Duration| waited < patience)
@@ -127,7 +128,7 @@ pub fn finalizers(snapshot: &Snapshot, patience: Duration) -> Vec<Finding> {
         let child = snapshot
             .namespaces
             .iter()
-            .find(|it| object["kind"] == "SubnamespaceAnchor" && name(it) == name(object));
+            .find(|child| object["kind"] == "SubnamespaceAnchor" && name(child) == name(object));
         let remedy = match child.filter(|child| child["status"]["phase"] == "Terminating") {
             Some(child) => format!(
                 "it waits for its namespace; `kubectl describe namespace {}` says what holds that",

@@ -45,9 +45,11 @@ impl Importer<'_> {
     /// Templates add up, so their rules go into one boundary.
     fn network(&mut self, selected: &str) -> Value {
         let mut rules = [None::<Vec<Value>>, None];
-        for wanted in selected.split(';').map(str::trim).filter(|it| !it.is_empty()) {
-            let Some(template) =
-                self.objects.iter().find(|it| it["kind"] == "KarydiaNetworkPolicy" && name(it) == wanted)
+        for wanted in selected.split(';').map(str::trim).filter(|template| !template.is_empty()) {
+            let Some(template) = self
+                .objects
+                .iter()
+                .find(|object| object["kind"] == "KarydiaNetworkPolicy" && name(object) == wanted)
             else {
                 self.differs(format!("The template {wanted} is absent. As in Karydia it gives no policy; add it if that is a slip."));
                 continue;
@@ -58,19 +60,19 @@ impl Importer<'_> {
                 .as_object()
                 .into_iter()
                 .flatten()
-                .any(|(_, it)| !it.is_null() && *it != json!({}) && *it != json!([]))
+                .any(|(_, term)| !term.is_null() && *term != json!({}) && *term != json!([]))
             {
                 self.differs(format!("The template {wanted} selects only some pods, and a boundary holds for all. It is left out; let it be inherited."));
                 continue;
             }
             for (all, (field, name)) in rules.iter_mut().zip([("ingress", "Ingress"), ("egress", "Egress")]) {
                 let types = items(&spec["policyTypes"]);
-                if types.iter().any(|it| it == name)
+                if types.iter().any(|policy_type| policy_type == name)
                     || (types.is_empty() && (field == "ingress" || !items(&spec[field]).is_empty()))
                 {
                     let all = all.get_or_insert_default();
                     all.extend(Vec::from_iter(
-                        items(&spec[field]).iter().filter(|it| !all.contains(it)).cloned(),
+                        items(&spec[field]).iter().filter(|rule| !all.contains(rule)).cloned(),
                     ));
                 }
             }
@@ -78,7 +80,7 @@ impl Importer<'_> {
         if rules == [None, None] {
             return Value::Null;
         }
-        let [from, to] = rules.map(|it| json!(it.unwrap_or_else(|| vec![json!({})])));
+        let [from, to] = rules.map(|rules| json!(rules.unwrap_or_else(|| vec![json!({})])));
         self.differs("A boundary always lets a namespace reach itself and DNS.");
         self.differs(
             "widening is Allow, as Karydia's policies were only defaults. Set Deny to make them hold.",
@@ -96,26 +98,30 @@ impl Importer<'_> {
         match value {
             Value::String(range) => {
                 if let Some(meant) = pleach_core::net::addresses::Cidr::parse(range)
-                    .map(|it| it.network().to_string())
-                    .filter(|it| it != range)
+                    .map(|cidr| cidr.network().to_string())
+                    .filter(|meant| meant != range)
                 {
                     self.differs(format!("{range} is written as {meant}, which is what it means."));
                     *range = meant;
                 }
             }
-            Value::Array(all) => all.iter_mut().for_each(|it| self.modernise(it)),
+            Value::Array(all) => all.iter_mut().for_each(|item| self.modernise(item)),
             Value::Object(all) => {
                 // Karydia put that label on kube-system alone, and servers put theirs on every namespace.
                 let (own, before) = (format!("{GROUP}/name"), all.clone());
                 if all.get("key").is_some_and(|key| *key == own) {
-                    let among = all.get("operator").is_some_and(|it| it == "Exists" || it == "In");
+                    let among =
+                        all.get("operator").is_some_and(|operator| operator == "Exists" || operator == "In");
                     all.insert("key".into(), json!(names::NAMESPACE_NAME));
                     all.insert("operator".into(), json!(if among { "In" } else { "NotIn" }));
                     all.entry("values")
-                        .and_modify(|it| {
-                            *it = json!(
-                                [items(it), &[json!("kube-system")][..usize::from(items(it).is_empty())]]
-                                    .concat()
+                        .and_modify(|values| {
+                            *values = json!(
+                                [
+                                    items(values),
+                                    &[json!("kube-system")][..usize::from(items(values).is_empty())]
+                                ]
+                                .concat()
                             )
                         })
                         .or_insert(json!(["kube-system"]));
@@ -129,7 +135,7 @@ impl Importer<'_> {
                         names::NAMESPACE_NAME
                     ));
                 }
-                all.values_mut().for_each(|it| self.modernise(it));
+                all.values_mut().for_each(|field| self.modernise(field));
             }
             _ => {}
         }
@@ -190,7 +196,7 @@ impl Importer<'_> {
 
     fn spec(&mut self, [network, rest @ ..]: [&str; 4]) -> Value {
         let parts = [("network", self.network(network)), ("workloads", self.workloads(rest))];
-        parts.into_iter().filter(|(_, it)| !it.is_null()).collect()
+        parts.into_iter().filter(|(_, part)| !part.is_null()).collect()
     }
 }
 
@@ -205,7 +211,7 @@ pub fn check(object: &pleach_manifest::Object) -> Result<(), pleach_manifest::Pr
             _ if FIELDS.iter().any(|(field, _)| *field == key) => spec.get(key).text().map(drop),
             _ => Err(spec
                 .get(key)
-                .problem(format!("there is no such field; use {}", FIELDS.map(|it| it.0).join(", ")))),
+                .problem(format!("there is no such field; use {}", FIELDS.map(|field| field.0).join(", ")))),
         }),
         "KarydiaNetworkPolicy" => pleach_netpol::read::check_spec(&root),
         _ => Ok(()),
@@ -222,7 +228,8 @@ pub fn kinds() -> [kind::Kind; 3] {
 }
 
 pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
-    let config = objects.iter().rfind(|it| it["kind"] == "KarydiaConfig" && name(it) == options.config);
+    let config =
+        objects.iter().rfind(|object| object["kind"] == "KarydiaConfig" && name(object) == options.config);
     let config = &config.with_context(|| {
         format!("there is no KarydiaConfig {:?}; add it, or name another with --config", options.config)
     })?["spec"];
@@ -232,15 +239,18 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
     // A lower policy cannot loosen, so a namespace that differs is taken out of the usual one.
     let (mut own, unmanaged) =
         (BTreeMap::<_, Vec<&str>>::new(), pleach_core::settings::Settings::default().excluded);
-    let declared =
-        objects.iter().filter(|it| it["kind"] == "Namespace").map(|it| (name(it), &it["metadata"]));
+    let declared = objects
+        .iter()
+        .filter(|object| object["kind"] == "Namespace")
+        .map(|object| (name(object), &object["metadata"]));
     let excluded = options
         .default_network_policy_excludes
         .iter()
-        .filter(|it| !it.is_empty())
-        .map(|it| (it.as_str(), &Value::Null));
-    for (namespace, metadata) in
-        BTreeMap::from_iter(excluded.chain(declared)).into_iter().filter(|(it, _)| !unmanaged.contains(*it))
+        .filter(|excluded| !excluded.is_empty())
+        .map(|excluded| (excluded.as_str(), &Value::Null));
+    for (namespace, metadata) in BTreeMap::from_iter(excluded.chain(declared))
+        .into_iter()
+        .filter(|(namespace, _)| !unmanaged.contains(*namespace))
     {
         let overriding = |at: usize| {
             metadata["annotations"][format!("{GROUP}/{}", FIELDS[at].1)]
@@ -255,7 +265,7 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
         {
             values[1..].fill("");
         }
-        if options.default_network_policy_excludes.iter().any(|it| it == namespace) {
+        if options.default_network_policy_excludes.iter().any(|excluded| excluded == namespace) {
             values[0] = "";
         }
         own.entry(values).or_default().extend((values != usual).then_some(namespace));
@@ -271,7 +281,7 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
     for (name, values, selector) in [first].into_iter().chain(others) {
         let mut spec = importer.spec(values);
         if spec != json!({}) {
-            selector.into_iter().for_each(|it| spec["namespaceSelector"] = it);
+            selector.into_iter().for_each(|selector| spec["namespaceSelector"] = selector);
             Spec::parse(&spec, true).map_err(|faults| {
                 anyhow!(
                     "the policy {name} would be refused; correct Karydia's settings: {}",
@@ -288,7 +298,7 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
     );
     importer
         .differs("Karydia's annotations are read once, now. A policy also binds all below what it selects.");
-    let excluded = Vec::from_iter(unmanaged.iter().map(|it| it.to_string())).join(", ");
+    let excluded = Vec::from_iter(unmanaged.iter().map(|namespace| namespace.to_string())).join(", ");
     importer.differs(format!("No policy binds what the manager excludes, by default {excluded}."));
     Ok(Imported { policies, differences: importer.differences })
 }

@@ -26,7 +26,9 @@ pub struct Plan {
 pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Result<()> {
     let [_, validating] = &plan.configurations;
     let earlier = client.find(&path_of(validating)).await?;
-    let settled = |it: &Value| pleach_api::is_ours(it) && webhooks::named(it, webhooks::NAMESPACES).is_some();
+    let settled = |configuration: &Value| {
+        pleach_api::is_ours(configuration) && webhooks::named(configuration, webhooks::NAMESPACES).is_some()
+    };
     let first = !earlier.as_ref().is_some_and(settled);
     // HNC's webhooks give way to ours in one write, so copies are never unguarded. Those for
     // namespaces come last, for nobody is there to answer them while the parents are labelled.

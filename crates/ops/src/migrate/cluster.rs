@@ -49,21 +49,30 @@ pub async fn look(
         catalog
             .failed
             .iter()
-            .map(|it| unread(format!("the API group {it} does not answer; mend its APIService"))),
+            .map(|group| unread(format!("the API group {group} does not answer; mend its APIService"))),
     );
-    for (row, kind) in settings.table.apis.iter().flat_map(|row| row.kinds.iter().map(move |it| (row, it))) {
-        let groups =
-            row.successors.iter().map(|it| &it.0).chain([&row.version]).map(|it| group_version(it).0);
+    for (row, kind) in
+        settings.table.apis.iter().flat_map(|row| row.kinds.iter().map(move |kind| (row, kind)))
+    {
+        let groups = row
+            .successors
+            .iter()
+            .map(|successor| &successor.0)
+            .chain([&row.version])
+            .map(|version| group_version(version).0);
         let served = groups.into_iter().find_map(|group| {
-            catalog.served.iter().find(|it| it.kind.kind == *kind && it.kind.group == group && it.watchable)
+            catalog
+                .served
+                .iter()
+                .find(|served| served.kind.kind == *kind && served.kind.group == group && served.watchable)
         });
-        let is_wanted = |it: &&Served| {
-            settings.table.standing(&row.version, kind).is_some_and(|it| settings.heeds(&it))
-                && (it.namespaced || namespace.is_none())
+        let is_wanted = |served: &&Served| {
+            settings.table.standing(&row.version, kind).is_some_and(|standing| settings.heeds(&standing))
+                && (served.namespaced || namespace.is_none())
         };
         // Events are many, and nobody applies one.
         let Some(Served { kind, .. }) =
-            served.filter(is_wanted).filter(|it| kind != "Event" && seen.insert(&it.kind))
+            served.filter(is_wanted).filter(|served| kind != "Event" && seen.insert(&served.kind))
         else {
             continue;
         };

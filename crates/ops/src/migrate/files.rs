@@ -23,7 +23,7 @@ pub struct Mode {
 }
 
 fn is_kustomization(path: &Path) -> bool {
-    FILE_NAMES.iter().any(|it| path.ends_with(it))
+    FILE_NAMES.iter().any(|name| path.ends_with(name))
 }
 
 /// What the kustomizations beside or above some files say. Its paths are canonical.
@@ -36,15 +36,17 @@ struct Overlays {
 
 impl Overlays {
     fn around(files: &[PathBuf], settings: &Settings, mode: Mode) -> Self {
-        let folders = BTreeSet::from_iter(files.iter().filter_map(|it| it.parent()));
-        let folders = Vec::from_iter(folders.into_iter().filter_map(|it| it.join(".").canonicalize().ok()));
+        let folders = BTreeSet::from_iter(files.iter().filter_map(|file| file.parent()));
+        let folders =
+            Vec::from_iter(folders.into_iter().filter_map(|folder| folder.join(".").canonicalize().ok()));
         let (mut found, mut all) = (Self::default(), BTreeSet::new());
-        for folder in BTreeSet::from_iter(folders.iter().flat_map(|it| it.ancestors())) {
-            let own = Vec::from_iter(FILE_NAMES.iter().map(|it| folder.join(it)).filter(|it| it.is_file()));
-            for kustomization in pleach_manifest::read(&own, |it| it.value).into_iter().flatten() {
+        for folder in BTreeSet::from_iter(folders.iter().flat_map(|folder| folder.ancestors())) {
+            let own =
+                Vec::from_iter(FILE_NAMES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()));
+            for kustomization in pleach_manifest::read(&own, |object| object.value).into_iter().flatten() {
                 let each = |(file, aim): (&str, Option<&str>)| {
                     Some((
-                        folder.join(file).canonicalize().ok().filter(|it| it.is_file())?,
+                        folder.join(file).canonicalize().ok().filter(|path| path.is_file())?,
                         aim.map(String::from),
                     ))
                 };
@@ -54,19 +56,19 @@ impl Overlays {
         }
         all.extend(found.patches.keys().cloned());
         let named = HashSet::<_>::from_iter(
-            files.iter().filter(|_| !all.is_empty()).filter_map(|it| it.canonicalize().ok()),
+            files.iter().filter(|_| !all.is_empty()).filter_map(|file| file.canonicalize().ok()),
         );
         let here = std::env::current_dir().unwrap_or_default();
         for path in all {
             let (scan, _) =
                 handle(&path, settings, found.of(&path), Mode { writes: false, shows_diff: false, ..mode });
-            let is_named = path.canonicalize().is_ok_and(|it| named.contains(&it));
+            let is_named = path.canonicalize().is_ok_and(|canonical| named.contains(&canonical));
             let left_out = || (!is_named).then(|| "names the old version; name that file too".into());
             let file = name_of(path.strip_prefix(&here).unwrap_or(&path));
-            found.claims.extend(scan.claims.into_iter().map(|it| Claim {
+            found.claims.extend(scan.claims.into_iter().map(|claim| Claim {
                 file: file.clone(),
-                obstacle: it.obstacle.or_else(left_out),
-                ..it
+                obstacle: claim.obstacle.or_else(left_out),
+                ..claim
             }));
         }
         found
@@ -75,7 +77,7 @@ impl Overlays {
     fn of(&self, path: &Path) -> Surroundings<'_> {
         let patch = Some(path)
             .filter(|_| !self.patches.is_empty())
-            .and_then(|it| self.patches.get(&it.canonicalize().ok()?));
+            .and_then(|path| self.patches.get(&path.canonicalize().ok()?));
         Surroundings {
             is_patch: patch.is_some(),
             aimed_at: patch.and_then(Option::as_deref),
@@ -129,8 +131,8 @@ fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mo
         Some(Ok(())) => found
             .findings
             .iter_mut()
-            .filter(|it| it.remedy == Remedy::Fixable)
-            .for_each(|it| it.remedy = Remedy::Fixed),
+            .filter(|finding| finding.remedy == Remedy::Fixable)
+            .for_each(|finding| finding.remedy = Remedy::Fixed),
         Some(Err(error)) => {
             found.problems.push(problem(format!(
                 "it cannot be written ({error}), and stays as it was; check it and its folder"
@@ -145,16 +147,16 @@ fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mo
 
 pub fn run(paths: &[PathBuf], settings: &Settings, mode: Mode, report: &mut Report) -> Result<()> {
     let mut files = Vec::new();
-    pleach_manifest::files(paths, true)
-        .into_iter()
-        .for_each(|it| it.map_or_else(|problem| report.problems.push(problem), |it| files.push(it)));
+    pleach_manifest::files(paths, true).into_iter().for_each(|found| {
+        found.map_or_else(|problem| report.problems.push(problem), |file| files.push(file))
+    });
     let overlays = Overlays::around(&files, settings, mode);
     // Those go last, as they are converted only where the objects that they name have been.
     let (last, first): (Vec<_>, Vec<_>) =
-        files.into_iter().partition(|it| is_kustomization(it) || overlays.of(it).is_patch);
+        files.into_iter().partition(|file| is_kustomization(file) || overlays.of(file).is_patch);
     let mut known = BTreeSet::new();
     for (batch, is_last) in
-        first.chunks(512).map(|it| (it, false)).chain(last.chunks(512).map(|it| (it, true)))
+        first.chunks(512).map(|batch| (batch, false)).chain(last.chunks(512).map(|batch| (batch, true)))
     {
         let gathers = !is_last && !last.is_empty();
         let each = |path: &PathBuf| {

@@ -30,9 +30,11 @@ fn status(record: &Value) -> &str {
 impl History {
     /// The one that `helm upgrade` compares with.
     fn current(&self) -> Option<(&u64, &Value)> {
-        let latest =
-            self.revisions.last_key_value().filter(|(_, it)| ["failed", "superseded"].contains(&status(it)));
-        self.revisions.iter().rfind(|(_, it)| status(it) == "deployed").or(latest)
+        let latest = self
+            .revisions
+            .last_key_value()
+            .filter(|(_, record)| ["failed", "superseded"].contains(&status(record)));
+        self.revisions.iter().rfind(|(_, record)| status(record) == "deployed").or(latest)
     }
 
     async fn open(&self, client: &Client, listed: &Value) -> Result<(Value, Record)> {
@@ -57,7 +59,7 @@ impl History {
             (json!(number.to_string()), json!(now.as_second().to_string()));
         let metadata = json!({"name": format!("sh.helm.release.v1.{}.v{number}", text(&labels["name"])), "labels": labels});
         let mut new = json!({"metadata": metadata, "data": {"release": record.encode(in_secret)}});
-        stored.get("type").into_iter().for_each(|it| new["type"] = it.clone());
+        stored.get("type").into_iter().for_each(|secret_type| new["type"] = secret_type.clone());
         // The server's words could quote the record.
         let refused = |error: pleach_client::Error| match error.code() {
             Some(400 | 413 | 422 | 500) => {
@@ -66,7 +68,7 @@ impl History {
             _ => error.into(),
         };
         client.create(&Path::of(self.kind, namespace(stored)), &new).await.map_err(refused)?;
-        for earlier in self.revisions.values().filter(|it| status(it) == "deployed") {
+        for earlier in self.revisions.values().filter(|record| status(record) == "deployed") {
             let (stored, mut record) = self.open(client, earlier).await?;
             record.update_info(&json!({"status": "superseded"}));
             let metadata = json!({"resourceVersion": stored["metadata"]["resourceVersion"], "labels": {"status": "superseded"}});
@@ -91,7 +93,7 @@ async fn histories(client: &Client, within: Option<&str>) -> Result<BTreeMap<(St
             .map_err(|error| refusals.push(error))
             .unwrap_or_default()
             .into_iter()
-            .filter(|it| name(it).starts_with("sh.helm.release.v1."))
+            .filter(|record| name(record).starts_with("sh.helm.release.v1."))
         {
             let (labels, home) = (&record["metadata"]["labels"], namespace(&record).unwrap_or_default());
             let Ok(number) = text(&labels["version"]).parse::<u32>() else { continue };
@@ -118,14 +120,14 @@ pub async fn run(
     progress: Progress<'_>,
 ) -> Result<()> {
     let all = histories(client, within).await?;
-    if !name.is_empty() && all.keys().all(|it| it.1 != name) {
+    if !name.is_empty() && all.keys().all(|key| key.1 != name) {
         bail!(
             "there is no Helm release {name:?} in {}{}",
             within.unwrap_or_default(),
-            hint(name, all.keys().map(|it| &it.1), "; see `helm list -A`")
+            hint(name, all.keys().map(|key| &key.1), "; see `helm list -A`")
         );
     }
-    for ((home, release), history) in all.iter().filter(|(it, _)| name.is_empty() || it.1 == name) {
+    for ((home, release), history) in all.iter().filter(|(key, _)| name.is_empty() || key.1 == name) {
         let Some((&number, listed)) = history.current() else {
             ensure!(
                 name.is_empty(),
@@ -139,7 +141,11 @@ pub async fn run(
             let (mut found, mut now) = (Vec::new(), number);
             if let Some(served) = fixes_for {
                 let mut capped = settings.clone();
-                capped.table.targets.entry(KUBERNETES.into()).and_modify(|it| *it = served.min(*it));
+                capped
+                    .table
+                    .targets
+                    .entry(KUBERNETES.into())
+                    .and_modify(|target| *target = served.min(*target));
                 let repair = record.repair(&title(number), &capped);
                 if repair.is_changed {
                     now = history.add(client, &stored, record.clone()).await?;
@@ -150,16 +156,18 @@ pub async fn run(
                         repair
                             .findings
                             .into_iter()
-                            .filter(|it| it.remedy == Remedy::Fixable)
-                            .map(|it| pleach_migrate::Finding { remedy: Remedy::Fixed, ..it }),
+                            .filter(|finding| finding.remedy == Remedy::Fixable)
+                            .map(|finding| pleach_migrate::Finding { remedy: Remedy::Fixed, ..finding }),
                     );
                 }
             }
             let mut left = record.repair(&title(now), settings);
-            for it in
-                left.findings.iter_mut().filter(|it| fixes_for.is_some() && it.remedy == Remedy::Fixable)
+            for finding in left
+                .findings
+                .iter_mut()
+                .filter(|finding| fixes_for.is_some() && finding.remedy == Remedy::Fixable)
             {
-                it.remedy = Remedy::Manual("the cluster has yet to deprecate it; upgrade the release with a newer chart, or run this again after the cluster's upgrade".into());
+                finding.remedy = Remedy::Manual("the cluster has yet to deprecate it; upgrade the release with a newer chart, or run this again after the cluster's upgrade".into());
             }
             found.append(&mut left.findings);
             anyhow::Ok((found, left))

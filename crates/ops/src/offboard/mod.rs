@@ -43,17 +43,21 @@ pub fn export(path: &FilePath, contents: &Contents, progress: Progress<'_>) -> R
         path.display()
     );
     let mut forest = Forest::default();
-    contents.namespaces.iter().for_each(|it| forest.set_namespace(&name(it).into(), Some(Namespace::of(it))));
+    contents
+        .namespaces
+        .iter()
+        .for_each(|object| forest.set_namespace(&name(object).into(), Some(Namespace::of(object))));
     let mut objects = Vec::from_iter(&contents.objects);
     let rank = |kind: &Kind| {
         [&*kind::ANCHORS, &kind::HIERARCHIES, &kind::SERVICE_ACCOUNTS, &kind::ROLES]
             .iter()
-            .position(|it| *it == kind)
+            .position(|ranked| *ranked == kind)
             .unwrap_or(4)
     };
     objects.sort_by_key(|(kind, _)| rank(kind));
-    let namespaces = contents.namespaces.iter().map(|it| portable_namespace(&forest, it));
-    let all = Vec::from_iter(namespaces.chain(objects.into_iter().map(|(kind, it)| portable(kind, it))));
+    let namespaces = contents.namespaces.iter().map(|object| portable_namespace(&forest, object));
+    let all =
+        Vec::from_iter(namespaces.chain(objects.into_iter().map(|(kind, object)| portable(kind, object))));
     file::save(
         path,
         &format!(
@@ -93,11 +97,11 @@ async fn require_rights(client: &Client, member: &Member) -> Result<()> {
 /// Its subnamespaces are gone by now.
 async fn delete(client: &Client, member: &Member) -> Result<()> {
     let ((kind, holder), name) = (handle(member), &member.name);
-    let path = Path::object(kind, Some(holder).filter(|it| !it.is_empty()), name);
+    let path = Path::object(kind, Some(holder).filter(|holder| !holder.is_empty()), name);
     let changed = "since it was shown, so it stays; run this again";
     let namespace = async |name: &str| client.find(&Path::object(&kind::NAMESPACES, None, name)).await;
     let stored = client.find(&path).await?;
-    if stored.as_ref().is_some_and(|it| Meta::of(it).deleting) {
+    if stored.as_ref().is_some_and(|object| Meta::of(object).deleting) {
         return Ok(());
     }
     let Some(live) = namespace(name).await? else { return Ok(()) };
@@ -105,13 +109,16 @@ async fn delete(client: &Client, member: &Member) -> Result<()> {
     let is_in_place = holder.is_empty() || Namespace::of(&live).subnamespace_of() == Some(holder);
     let Some(stored) = stored.filter(|_| is_in_place) else { bail!("{name} has been moved {changed}") };
     // Where cascading deletion is allowed, nothing else would stop one that nobody has seen from going too.
-    for anchor in
-        client.list(&Path::of(&kind::ANCHORS, Some(name))).await?.iter().filter(|it| !Meta::of(it).deleting)
+    for anchor in client
+        .list(&Path::of(&kind::ANCHORS, Some(name)))
+        .await?
+        .iter()
+        .filter(|anchor| !Meta::of(anchor).deleting)
     {
         let child = crate::cluster::objects::name(anchor);
         let is_held = match namespace(child).await {
             Err(error) if error.code() == Some(403) => Anchor::of(anchor).status.is(AnchorState::Ok),
-            found => found?.is_some_and(|it| Namespace::of(&it).subnamespace_of() == Some(name)),
+            found => found?.is_some_and(|object| Namespace::of(&object).subnamespace_of() == Some(name)),
         };
         ensure!(!is_held, "{name} has gained the subnamespace {child} {changed}");
         // One with no namespace would be in the way, and one that a move has just made would come to hold its own.
@@ -140,7 +147,10 @@ async fn await_gone(
 ) -> Result<()> {
     let (kind, holder) = handle(member);
     loop {
-        match client.find(&Path::object(kind, Some(holder).filter(|it| !it.is_empty()), &member.name)).await {
+        match client
+            .find(&Path::object(kind, Some(holder).filter(|holder| !holder.is_empty()), &member.name))
+            .await
+        {
             Ok(Some(stored)) if Meta::of(&stored).deleting => {}
             // The caller's rights have gone with it.
             Err(error) if error.code() != Some(403) => return Err(error.into()),
@@ -175,15 +185,15 @@ pub async fn apply(
     progress: Progress<'_>,
 ) -> Result<()> {
     for level in survey.namespaces.chunk_by(|a, b| a.depth == b.depth).rev() {
-        let deleted = async |it: &Member| {
-            retrying(async || delete(client, it).await)
+        let deleted = async |member: &Member| {
+            retrying(async || delete(client, member).await)
                 .await
-                .with_context(|| format!("cannot delete {}", it.name))
+                .with_context(|| format!("cannot delete {}", member.name))
         };
         stream::iter(level).map(deleted).buffered(AT_ONCE).try_collect::<()>().await?;
         let deadline = Instant::now() + options.timeout;
         stream::iter(level)
-            .map(|it| await_gone(client, it, deadline, progress))
+            .map(|member| await_gone(client, member, deadline, progress))
             .buffered(4)
             .try_collect::<()>()
             .await?;

@@ -74,7 +74,8 @@ pub struct Contents {
 /// Whether something else would make it again.
 fn is_derived(kind: &Kind, object: &Value) -> bool {
     let (labels, name) = (&object["metadata"]["labels"], name(object));
-    let is_owned = items(&object["metadata"]["ownerReferences"]).iter().any(|it| it["controller"] == true);
+    let is_owned =
+        items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);
     // What a controller has put in a volume or a Secret, it could not make again.
     (is_owned && !kind.is("", "persistentvolumeclaims") && *kind != *kind::SECRETS)
         || inherited_from(object).is_some()
@@ -115,13 +116,14 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
         vec![Member { name: top.into(), anchored_in, depth: 0, orphans: Vec::new(), uid: String::new() }];
     let mut all = Vec::<Member>::new();
     while !level.is_empty() {
-        let names = BTreeSet::from_iter(level.iter().map(|it| Name::from(&*it.name)));
+        let names = BTreeSet::from_iter(level.iter().map(|member| Name::from(&*member.name)));
         let (anchors, hierarchies) = futures::try_join!(
             sight.within(&kind::ANCHORS, &names),
             sight.within(&kind::HIERARCHIES, &names)
         )?;
-        let each =
-            stream::iter(&level).map(|it| sight.get(&kind::NAMESPACES, "", &it.name)).buffered(AT_ONCE);
+        let each = stream::iter(&level)
+            .map(|member| sight.get(&kind::NAMESPACES, "", &member.name))
+            .buffered(AT_ONCE);
         let (found, mut next) = (each.try_collect::<Vec<_>>().await?, Vec::new());
         for (mut member, found) in level.into_iter().zip(found) {
             let Some(found) = found else {
@@ -131,13 +133,13 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
                 )
             };
             // Anyone who may make an anchor can write its status.
-            let Some(object) = found.filter(|it| {
-                member.depth == 0 || Namespace::of(it).subnamespace_of() == member.anchored_in.as_deref()
+            let Some(object) = found.filter(|object| {
+                member.depth == 0 || Namespace::of(object).subnamespace_of() == member.anchored_in.as_deref()
             }) else {
                 continue;
             };
-            let is_here = |it: &&Value| namespace(it) == Some(&member.name);
-            for anchor in anchors.iter().filter(is_here).filter(|it| name(it) != top) {
+            let is_here = |object: &&Value| namespace(object) == Some(&member.name);
+            for anchor in anchors.iter().filter(is_here).filter(|anchor| name(anchor) != top) {
                 // The status of one that has just moved in is behind, so only its namespace can rule it out.
                 if Anchor::of(anchor).status.is(AnchorState::Ok)
                     || sight.get(&kind::NAMESPACES, "", name(anchor)).await?.is_some()
@@ -150,16 +152,19 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
                     });
                 }
             }
-            let orphans =
-                hierarchies.iter().filter(is_here).flat_map(|it| Hierarchy::of(it).status.children).collect();
+            let orphans = hierarchies
+                .iter()
+                .filter(is_here)
+                .flat_map(|hierarchy| Hierarchy::of(hierarchy).status.children)
+                .collect();
             (member.orphans, member.uid) = (orphans, text(&object["metadata"]["uid"]).into());
             contents.namespaces.push(object);
             all.push(member);
         }
         level = next;
     }
-    let names = BTreeSet::from_iter(all.iter().map(|it| it.name.clone()));
-    all.iter_mut().for_each(|it| it.orphans.retain(|child| !names.contains(child)));
+    let names = BTreeSet::from_iter(all.iter().map(|member| member.name.clone()));
+    all.iter_mut().for_each(|member| member.orphans.retain(|child| !names.contains(child)));
     Ok(all)
 }
 
@@ -191,7 +196,7 @@ fn entrance((kind, object): &(Kind, Value)) -> Option<Entrance> {
         .iter()
         .chain(items(&object["status"]["addresses"]));
     let addresses = given
-        .flat_map(|it| ["ip", "hostname", "value"].map(|key| it[key].as_str()))
+        .flat_map(|address| ["ip", "hostname", "value"].map(|key| address[key].as_str()))
         .flatten()
         .map(String::from)
         .collect();
@@ -202,42 +207,45 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
     let (sight, mut contents, catalog) =
         (Sight::new(client, BTreeSet::new()), Contents::default(), client.discover().await?);
     let namespaces = members(&sight, top, &mut contents).await?;
-    let names = BTreeSet::from_iter(namespaces.iter().map(|it| Name::from(&*it.name)));
-    let is_stored =
-        |it: &&pleach_core::catalog::Served| it.namespaced && it.watchable && it.kind.resource != "events";
-    let kinds = Vec::from_iter(catalog.served.iter().filter(is_stored).map(|it| &it.kind));
+    let names = BTreeSet::from_iter(namespaces.iter().map(|member| Name::from(&*member.name)));
+    let is_stored = |served: &&pleach_core::catalog::Served| {
+        served.namespaced && served.watchable && served.kind.resource != "events"
+    };
+    let kinds = Vec::from_iter(catalog.served.iter().filter(is_stored).map(|served| &served.kind));
     let listed: Vec<_> =
         stream::iter(&kinds).map(|kind| sight.within(kind, &names)).buffered(4).try_collect().await?;
     let mut all = Vec::from_iter(
         kinds
             .into_iter()
             .zip(listed)
-            .flat_map(|(kind, objects)| objects.into_iter().map(|it| (kind.clone(), it))),
+            .flat_map(|(kind, objects)| objects.into_iter().map(|object| (kind.clone(), object))),
     );
 
     let claims = all.iter().filter(|(kind, _)| kind.is("", "persistentvolumeclaims"));
     let volumes: Vec<_> =
-        stream::iter(claims).map(|(_, it)| volume(&sight, it)).buffered(AT_ONCE).try_collect().await?;
+        stream::iter(claims).map(|(_, claim)| volume(&sight, claim)).buffered(AT_ONCE).try_collect().await?;
     let load_balancers = all.iter().filter_map(entrance).collect();
-    contents.derived = all.extract_if(.., |(kind, it)| is_derived(kind, it)).count();
+    contents.derived = all.extract_if(.., |(kind, object)| is_derived(kind, object)).count();
     let (mut objects, mut uids) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     for (kind, object) in all.iter().filter(|(kind, _)| !kind::tree_kinds().contains(&kind)) {
         objects.entry(kind.group_kind()).or_default().push(title(&Place::of(object)));
         uids.insert(text(&object["metadata"]["uid"]).to_owned());
     }
     // An anchor that holds nothing would be refused, or take a name, when it is applied again.
-    let holds = |it: &Value| {
+    let holds = |anchor: &Value| {
         namespaces
             .iter()
-            .any(|member| member.name == name(it) && member.anchored_in.as_deref() == namespace(it))
+            .any(|member| member.name == name(anchor) && member.anchored_in.as_deref() == namespace(anchor))
     };
-    contents.objects.extend(all.into_iter().filter(|(kind, it)| *kind != *kind::ANCHORS || holds(it)));
+    contents
+        .objects
+        .extend(all.into_iter().filter(|(kind, object)| *kind != *kind::ANCHORS || holds(object)));
     let mut partial = sight.gaps();
-    partial.extend(catalog.failed.iter().map(|it| format!("the API group {it} does not answer")));
+    partial.extend(catalog.failed.iter().map(|group| format!("the API group {group} does not answer")));
     partial.extend(
         volumes
             .iter()
-            .any(|it| it.fate == "Unknown")
+            .any(|volume| volume.fate == "Unknown")
             .then(|| "some PersistentVolumes could not be read, so take their data as lost".into()),
     );
     Ok((Survey { namespaces, volumes, load_balancers, objects, partial, uids }, contents))

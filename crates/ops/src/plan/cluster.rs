@@ -43,7 +43,7 @@ async fn settings(client: &Client, parser: FlagParser, notes: &mut Plan) -> Resu
         Ok(flags) => return Ok(Settings::new(flags)?),
         Err(error) => error,
     };
-    let flags = Earlier::read(client).await.ok().and_then(|it| it.flags());
+    let flags = Earlier::read(client).await.ok().and_then(|installed| installed.flags());
     notes.partial.extend(flags.is_none().then(|| {
         format!("the manager's flags are taken to be the defaults, unless you give --manager-flag: {error}")
     }));
@@ -54,12 +54,12 @@ async fn settings(client: &Client, parser: FlagParser, notes: &mut Plan) -> Resu
 fn inferred_config(store: &Store) -> Value {
     let has_copies = |kind: &&Kind| {
         kind.group != kind::RBAC
-            && store.all(kind).any(|(_, it)| pleach_core::entry::inherited_from(it).is_some())
+            && store.all(kind).any(|(_, object)| pleach_core::entry::inherited_from(object).is_some())
     };
     let resources = store
         .kinds()
         .filter(has_copies)
-        .map(|it| serde_json::json!({"group": it.group, "resource": it.resource}));
+        .map(|kind| serde_json::json!({"group": kind.group, "resource": kind.resource}));
     let mut config = Config::empty_object();
     config["spec"]["resources"] = resources.collect();
     config
@@ -74,7 +74,7 @@ pub async fn read(
     parser: FlagParser,
     notes: &mut Plan,
 ) -> Result<Ground> {
-    let served = |kind: &Kind| catalog.served.iter().find(|it| it.kind == *kind);
+    let served = |kind: &Kind| catalog.served.iter().find(|served| served.kind == *kind);
     ensure!(
         served(&kind::HIERARCHIES).is_some(),
         "the cluster has no CRDs for namespace trees; run `pleach install`, or pass --offline"
@@ -82,10 +82,10 @@ pub async fn read(
     let (sight, mut store) = (Sight::new(client, pleach_plan::named(input)), Store::default());
     let list = async |kinds: &BTreeMap<&Kind, bool>, store: &mut Store| {
         let each = kinds.iter().map(|(kind, whole)| {
-            sight.everywhere(kind, served(kind).is_some_and(|it| it.namespaced), !whole)
+            sight.everywhere(kind, served(kind).is_some_and(|served| served.namespaced), !whole)
         });
         for (kind, objects) in kinds.keys().zip(try_join_all(each).await?) {
-            objects.into_iter().for_each(|it| store.insert(kind, it));
+            objects.into_iter().for_each(|object| store.insert(kind, object));
         }
         anyhow::Ok(())
     };
@@ -97,18 +97,18 @@ pub async fn read(
         Vec::from_iter(
             store
                 .all(kind)
-                .map(|(_, it)| it)
-                .chain(manifests().filter(|it| it.kind == *kind).map(|it| &it.value)),
+                .map(|(_, object)| object)
+                .chain(manifests().filter(|manifest| manifest.kind == *kind).map(|manifest| &manifest.value)),
         )
     };
     let types = Vec::from_iter(
-        of_kind(&kind::CONFIGS).into_iter().map(|it| Types::resolve(&Config::of(it).spec, &catalog)),
+        of_kind(&kind::CONFIGS).into_iter().map(|config| Types::resolve(&Config::of(config).spec, &catalog)),
     );
     notes.partial.extend(
         types
             .iter()
             .flat_map(Types::undiscovered)
-            .map(|it| format!("the API group of {} does not answer", it.resource)),
+            .map(|entry| format!("the API group of {} does not answer", entry.resource)),
     );
     let knows_config = !sight.read_only_in.borrow().contains_key(&*kind::CONFIGS);
     // Of Secrets, only the names are read unless they are inherited.
@@ -121,39 +121,56 @@ pub async fn read(
         &kind::POLICIES,
         &kind::CLUSTER_POLICIES,
     ];
-    let bears = |it: &&Kind| {
-        own.contains(it)
-            || it.group == kind::RBAC
-            || WORKLOADS.iter().any(|(group, resource)| it.is(group, resource))
-            || (it.group.ends_with("networking.k8s.io") && it.kind.ends_with("NetworkPolicy"))
-            || (!knows_config && (it.is("", "configmaps") || it.restricts()))
+    let bears = |kind: &&Kind| {
+        own.contains(kind)
+            || kind.group == kind::RBAC
+            || WORKLOADS.iter().any(|(group, resource)| kind.is(group, resource))
+            || (kind.group.ends_with("networking.k8s.io") && kind.kind.ends_with("NetworkPolicy"))
+            || (!knows_config && (kind.is("", "configmaps") || kind.restricts()))
     };
-    let inherited =
-        types.iter().flat_map(|it| &it.valid).filter(|it| it.mode != Mode::Ignore).map(|it| &it.kind);
-    kinds
-        .extend(catalog.served.iter().map(|it| &it.kind).filter(bears).chain(inherited).map(|it| (it, true)));
-    for resource in
-        BTreeSet::from_iter(of_kind(&kind::QUOTAS).into_iter().flat_map(|it| Quota::of(it).hard.into_keys()))
-    {
-        usage::kind_for(&catalog, &resource).into_iter().for_each(|it| _ = kinds.entry(it).or_insert(true));
+    let inherited = types
+        .iter()
+        .flat_map(|types| &types.valid)
+        .filter(|found| found.mode != Mode::Ignore)
+        .map(|found| &found.kind);
+    kinds.extend(
+        catalog
+            .served
+            .iter()
+            .map(|served| &served.kind)
+            .filter(bears)
+            .chain(inherited)
+            .map(|kind| (kind, true)),
+    );
+    for resource in BTreeSet::from_iter(
+        of_kind(&kind::QUOTAS).into_iter().flat_map(|quota| Quota::of(quota).hard.into_keys()),
+    ) {
+        usage::kind_for(&catalog, &resource)
+            .into_iter()
+            .for_each(|kind| _ = kinds.entry(kind).or_insert(true));
     }
     let asked =
         async { if let Some(given) = given { Ok(given) } else { settings(client, parser, notes).await } };
     let ((), settings) = futures::try_join!(list(&kinds, &mut store), asked)?;
 
     kinds.extend(first);
-    let is_listed = |it: &Manifest| {
-        kinds.get(&it.kind) == Some(&true)
-            && sight.read_only_in.borrow().get(&it.kind).is_none_or(|read| read.contains(&it.place.namespace))
+    let is_listed = |manifest: &Manifest| {
+        kinds.get(&manifest.kind) == Some(&true)
+            && sight
+                .read_only_in
+                .borrow()
+                .get(&manifest.kind)
+                .is_none_or(|read| read.contains(&manifest.place.namespace))
     };
-    let rest = Vec::from_iter(manifests().filter(|it| it.fault.is_none() && !is_listed(it)));
+    let rest =
+        Vec::from_iter(manifests().filter(|manifest| manifest.fault.is_none() && !is_listed(manifest)));
     let each = stream::iter(&rest)
-        .map(|it| sight.get(&it.kind, &it.place.namespace, &it.place.name))
+        .map(|manifest| sight.get(&manifest.kind, &manifest.place.namespace, &manifest.place.name))
         .buffered(AT_ONCE);
     let mut hidden = Vec::new();
     for (manifest, found) in rest.iter().zip(each.try_collect::<Vec<_>>().await?) {
         hidden.extend(found.is_none().then(|| manifest.title()));
-        found.flatten().into_iter().for_each(|it| store.insert(&manifest.kind, it));
+        found.flatten().into_iter().for_each(|object| store.insert(&manifest.kind, object));
     }
     if !knows_config {
         store.insert(&kind::CONFIGS, inferred_config(&store));
@@ -168,9 +185,9 @@ pub async fn read(
         catalog
             .served
             .iter()
-            .map(|it| &it.kind)
-            .filter(|it| is_foreign_policy(&it.group, &it.kind))
-            .map(|it| it.to_string()),
+            .map(|served| &served.kind)
+            .filter(|kind| is_foreign_policy(&kind.group, &kind.kind))
+            .map(|kind| kind.to_string()),
     );
     notes.unknown.extend((!foreign.is_empty()).then(|| {
         format!("connections leave out the network plugin's own policies: {}", abridge(&foreign, 3))

@@ -31,37 +31,43 @@ pub struct Options<'a> {
 
 fn all_or_problems<T>(read: impl IntoIterator<Item = Result<T, Problem>>) -> Result<Vec<T>> {
     let (mut all, mut problems) = (Vec::new(), Vec::new());
-    read.into_iter()
-        .for_each(|it| it.map_or_else(|problem| problems.push(problem.to_string()), |it| all.push(it)));
-    let more = problems.len().checked_sub(20).filter(|it| *it > 0).map(|it| format!("and {it} more"));
+    read.into_iter().for_each(|outcome| {
+        outcome.map_or_else(|problem| problems.push(problem.to_string()), |item| all.push(item))
+    });
+    let more = problems.len().checked_sub(20).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more"));
     ensure!(problems.is_empty(), "{}", Vec::from_iter(problems.into_iter().take(20).chain(more)).join("\n"));
     Ok(all)
 }
 
 /// With the manager's flags, if they are a backup.
 fn read(paths: &[PathBuf]) -> Result<(Vec<Object>, Option<Vec<String>>)> {
-    let mut objects = all_or_problems(pleach_manifest::read(paths, |it| it))?;
+    let mut objects = all_or_problems(pleach_manifest::read(paths, |object| object))?;
     if let (Some(path), []) = (paths.first(), &objects[..]) {
         bail!("{}: there is no object in it; check the name", path.display());
     }
-    let is_plain_list = |it: &Object| {
-        it.kind() == "Kustomization"
-            && it
+    let is_plain_list = |object: &Object| {
+        object.kind() == "Kustomization"
+            && object
                 .root()
                 .keys()
                 .is_ok_and(|keys| keys.iter().all(|key| ["apiVersion", "kind", "resources"].contains(key)))
     };
-    objects.retain(|it| !is_plain_list(it));
-    let Some(file) =
-        objects.iter().find(|it| backup::file::is_seal(&it.value)).map(|it| it.root().origin().file)
+    objects.retain(|object| !is_plain_list(object));
+    let Some(file) = objects
+        .iter()
+        .find(|object| backup::file::is_seal(&object.value))
+        .map(|seal| seal.root().origin().file)
     else {
         return Ok((objects, None));
     };
-    let saved =
-        objects.iter().filter(|it| it.root().origin().file == file).map(|it| it.value.clone()).collect();
+    let saved = objects
+        .iter()
+        .filter(|object| object.root().origin().file == file)
+        .map(|object| object.value.clone())
+        .collect();
     let flags =
         backup::file::unsealed(saved).with_context(|| file.as_deref().unwrap_or_default().to_owned())?.flags;
-    objects.retain(|it| !backup::file::is_seal(&it.value));
+    objects.retain(|object| !backup::file::is_seal(&object.value));
     Ok((objects, Some(unquoted(&flags))))
 }
 
@@ -73,7 +79,8 @@ fn manifests(
     notes: &mut Plan,
 ) -> Result<Vec<Manifest>> {
     let (mut kept, mut places) = (Vec::<Manifest>::new(), BTreeMap::new());
-    for manifest in all_or_problems(objects.iter().map(|it| Manifest::read(it, catalog, namespace)))? {
+    for manifest in all_or_problems(objects.iter().map(|object| Manifest::read(object, catalog, namespace)))?
+    {
         match *places.entry((manifest.kind.clone(), manifest.place.clone())).or_insert(kept.len()) {
             at if at == kept.len() => kept.push(manifest),
             at => {
@@ -87,9 +94,10 @@ fn manifests(
             }
         }
     }
-    let repeated = objects.iter().flat_map(|it| it.repeated_keys());
+    let repeated = objects.iter().flat_map(|object| object.repeated_keys());
     notes.warnings.extend(
-        repeated.map(|it| format!("{it}: a key is given again, and as in kubectl only the last counts")),
+        repeated
+            .map(|origin| format!("{origin}: a key is given again, and as in kubectl only the last counts")),
     );
     Ok(kept)
 }

@@ -44,7 +44,7 @@ fn judged(manifest: &Manifest, error: Error) -> Result<Finding> {
             ))
         }
         _ if message.contains("\" not found") => {
-            let name = message.split("\" not found").next().and_then(|it| it.rsplit('"').next());
+            let name = message.split("\" not found").next().and_then(|head| head.rsplit('"').next());
             Finding::Lacks(name.unwrap_or_default().into(), message)
         }
         (Some(code), _)
@@ -77,14 +77,14 @@ async fn try_out(
         version,
         kind: own.kind.clone(),
     };
-    let path = Path::of(&kind, Some(&**namespace).filter(|it| !it.is_empty()))
+    let path = Path::of(&kind, Some(&**namespace).filter(|namespace| !namespace.is_empty()))
         .dry_run()
         .with("fieldValidation", "Strict");
     let outcome = match stored {
         Some(stored) => client.patch(&path.join(name), &manifest.patch_for(stored, last)).await,
         None => client.create(&path, &manifest.value).await,
     };
-    let stored = stored.filter(|it| pleach_core::entry::inherited_from(it).is_none());
+    let stored = stored.filter(|object| pleach_core::entry::inherited_from(object).is_none());
     match outcome {
         Ok(result)
             if last.is_none() && stored.is_some_and(|stored| changed_fields(stored, &result).is_empty()) =>
@@ -104,28 +104,32 @@ pub async fn dry_runs(
     manifests: &mut Vec<Manifest>,
     notes: &mut Plan,
 ) -> Result<()> {
-    let last = BTreeMap::from_iter(against.iter().map(|it| (it.identity(), &it.value)));
-    let stored = |it: &Manifest| ground.store.get(&it.kind, &it.place);
-    let changes = |it: &Manifest| match last.get(&it.identity()) {
-        Some(last) => **last != it.value,
-        None => stored(it)
-            .is_none_or(|stored| !changed_fields(stored, &it.applied_to(Some(stored), None)).is_empty()),
+    let last = BTreeMap::from_iter(against.iter().map(|manifest| (manifest.identity(), &manifest.value)));
+    let stored = |manifest: &Manifest| ground.store.get(&manifest.kind, &manifest.place);
+    let changes = |manifest: &Manifest| match last.get(&manifest.identity()) {
+        Some(last) => **last != manifest.value,
+        None => stored(manifest).is_none_or(|stored| {
+            !changed_fields(stored, &manifest.applied_to(Some(stored), None)).is_empty()
+        }),
     };
-    let changed =
-        Vec::from_iter(manifests.iter().enumerate().filter(|(_, it)| it.fault.is_none() && changes(it)));
-    let made = Vec::from_iter(changed.iter().map(|(_, it)| it).filter(|it| stored(it).is_none()));
-    let is_early = |it: &Manifest| {
+    let changed = Vec::from_iter(
+        manifests.iter().enumerate().filter(|(_, manifest)| manifest.fault.is_none() && changes(manifest)),
+    );
+    let made = Vec::from_iter(
+        changed.iter().map(|(_, manifest)| manifest).filter(|manifest| stored(manifest).is_none()),
+    );
+    let is_early = |manifest: &Manifest| {
         let makes_home = |other: &&Manifest| {
             [&*kind::NAMESPACES, &kind::ANCHORS].contains(&&other.kind)
-                && other.place.name == it.place.namespace
+                && other.place.name == manifest.place.namespace
         };
         made.iter().any(|other| {
-            makes_home(other) || (other.kind == *kind::CRDS && *other.place.name == it.kind.to_string())
+            makes_home(other) || (other.kind == *kind::CRDS && *other.place.name == manifest.kind.to_string())
         })
     };
-    let (early, ready): (Vec<_>, Vec<_>) = changed.iter().partition(|(_, it)| is_early(it));
-    let each = stream::iter(&ready).map(|(_, it): &(usize, &Manifest)| {
-        try_out(client, it, stored(it), last.get(&it.identity()).copied())
+    let (early, ready): (Vec<_>, Vec<_>) = changed.iter().partition(|(_, manifest)| is_early(manifest));
+    let each = stream::iter(&ready).map(|(_, manifest): &(usize, &Manifest)| {
+        try_out(client, manifest, stored(manifest), last.get(&manifest.identity()).copied())
     });
     let findings = Vec::from_iter(
         ready.iter().map(|(at, _)| *at).zip(each.buffered(AT_ONCE).try_collect::<Vec<_>>().await?),
@@ -137,9 +141,10 @@ pub async fn dry_runs(
     // Our webhooks know more than a partial plan does.
     let heeds_denials = !ground.read_only_in.is_empty();
     // A change to the tree can bring any copy.
-    let may_copy =
-        changed.iter().any(|(_, it)| it.kind == *kind::NAMESPACES || it.kind.group == names::GROUP);
-    let coming = BTreeSet::from_iter(changed.iter().map(|(_, it)| it.place.name.to_string()));
+    let may_copy = changed
+        .iter()
+        .any(|(_, manifest)| manifest.kind == *kind::NAMESPACES || manifest.kind.group == names::GROUP);
+    let coming = BTreeSet::from_iter(changed.iter().map(|(_, manifest)| manifest.place.name.to_string()));
     for (at, finding) in findings.into_iter().rev() {
         match finding {
             Finding::Unchanged if against.is_empty() => drop(manifests.remove(at)),

@@ -48,25 +48,25 @@ struct Candidate {
 impl Candidate {
     /// All that the standards look at.
     fn shape(&self) -> String {
-        let (spec, pick) = (&self.pod["spec"], |it: &Value, keys: &[&str]| {
-            Value::from_iter(keys.iter().map(|key| it[key].clone()))
+        let (spec, pick) = (&self.pod["spec"], |object: &Value, keys: &[&str]| {
+            Value::from_iter(keys.iter().map(|key| object[key].clone()))
         });
         let containers = ["initContainers", "containers", "ephemeralContainers"]
             .iter()
             .flat_map(|list| items(&spec[list]));
-        let container = |it: &Value| {
+        let container = |container: &Value| {
             let hosts = ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle"]
-                .map(|key| it[key].to_string().contains("\"host\""));
+                .map(|key| container[key].to_string().contains("\"host\""));
             json!([
-                it["securityContext"],
-                items(&it["ports"]).iter().any(|port| !port["hostPort"].is_null()),
+                container["securityContext"],
+                items(&container["ports"]).iter().any(|port| !port["hostPort"].is_null()),
                 hosts.contains(&true)
             ])
             .to_string()
         };
         let volumes = items(&spec["volumes"])
             .iter()
-            .flat_map(|it| it.as_object().into_iter().flatten().map(|(key, _)| key));
+            .flat_map(|volume| volume.as_object().into_iter().flatten().map(|(key, _)| key));
         let notes = self.pod["metadata"]["annotations"]
             .as_object()
             .into_iter()
@@ -100,22 +100,24 @@ async fn candidates(client: &Client, namespace: &str) -> Result<Vec<Candidate>> 
         all.extend(list(client, &kind, &Path::of(&kind, Some(namespace))).await?);
     }
     let title = |kind: &Value, name: &Value| format!("{}/{}", text(kind), text(name));
-    let owner = |it: &Value| {
-        items(&it["metadata"]["ownerReferences"])
+    let owner = |object: &Value| {
+        items(&object["metadata"]["ownerReferences"])
             .iter()
-            .find(|it| it["controller"] == true)
-            .map(|it| title(&it["kind"], &it["name"]))
+            .find(|owner| owner["controller"] == true)
+            .map(|owner| title(&owner["kind"], &owner["name"]))
     };
-    let owners: BTreeMap<_, _> =
-        all.iter().filter_map(|it| Some((title(&it["kind"], &it["metadata"]["name"]), owner(it)?))).collect();
-    let candidate = |it: &Value| {
-        let own = title(&it["kind"], &it["metadata"]["name"]);
+    let owners: BTreeMap<_, _> = all
+        .iter()
+        .filter_map(|object| Some((title(&object["kind"], &object["metadata"]["name"]), owner(object)?)))
+        .collect();
+    let candidate = |object: &Value| {
+        let own = title(&object["kind"], &object["metadata"]["name"]);
         let workload = std::iter::successors(Some(&own), |at| owners.get(*at)).take(4).last()?.clone();
-        let is_pod = it["kind"] == "Pod";
+        let is_pod = object["kind"] == "Pod";
         let pod = if is_pod {
-            it
+            object
         } else {
-            it.pointer("/spec/jobTemplate/spec/template").unwrap_or(&it["spec"]["template"])
+            object.pointer("/spec/jobTemplate/spec/template").unwrap_or(&object["spec"]["template"])
         };
         (is_pod || workload == own).then(|| Candidate { workload, pod: pod.clone(), is_pod })
     };
@@ -132,23 +134,23 @@ async fn judge_templates(
     verdicts: &mut Verdicts,
 ) -> Result<()> {
     let path = Path::of(&kind::kind("", "v1", "podtemplates", "PodTemplate"), Some(judge)).dry_run();
-    for it in all {
-        if let std::collections::btree_map::Entry::Vacant(slot) = verdicts.entry(it.shape()) {
-            let mut spec = it.pod["spec"].clone();
+    for candidate in all {
+        if let std::collections::btree_map::Entry::Vacant(slot) = verdicts.entry(candidate.shape()) {
+            let mut spec = candidate.pod["spec"].clone();
             // A template may have none, so they are judged as containers like the others.
             let mut ephemeral = items(&spec["ephemeralContainers"].take()).to_vec();
-            ephemeral
-                .iter_mut()
-                .for_each(|it| _ = it.as_object_mut().map(|it| it.remove("targetContainerName")));
+            ephemeral.iter_mut().for_each(|container| {
+                _ = container.as_object_mut().map(|fields| fields.remove("targetContainerName"))
+            });
             spec["containers"] = [items(&spec["containers"]), &ephemeral].concat().into();
-            let template = json!({"metadata": {"generateName": "check-"}, "template": {"metadata": {"annotations": it.pod["metadata"]["annotations"]}, "spec": spec}});
+            let template = json!({"metadata": {"generateName": "check-"}, "template": {"metadata": {"annotations": candidate.pod["metadata"]["annotations"]}, "spec": spec}});
             let warnings = client
                 .warnings(http::Method::POST, &path, &template)
                 .await
-                .with_context(|| format!("cannot have {} judged in {judge}", it.workload))?;
-            let reasons = warnings
-                .iter()
-                .find_map(|it| Some(it.strip_prefix("would violate PodSecurity")?.split_once("\": ")?.1));
+                .with_context(|| format!("cannot have {} judged in {judge}", candidate.workload))?;
+            let reasons = warnings.iter().find_map(|warning| {
+                Some(warning.strip_prefix("would violate PodSecurity")?.split_once("\": ")?.1)
+            });
             // Names of containers are left out, as workloads of one shape share this.
             let mut depth = 0;
             let outside = reasons.unwrap_or_default().chars().filter(|c| {
@@ -176,18 +178,19 @@ async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Can
             warnings.with_context(|| format!("cannot try the level on namespace {}", name(namespace)))?
         }
     };
-    let (pods, mut failing) = (Vec::from_iter(all.iter().filter(|it| it.is_pod)), 0);
-    for (head, reasons) in warnings.iter().filter_map(|it| it.split_once(": ")) {
+    let (pods, mut failing) = (Vec::from_iter(all.iter().filter(|candidate| candidate.is_pod)), 0);
+    for (head, reasons) in warnings.iter().filter_map(|warning| warning.split_once(": ")) {
         let (first, others) = head.split_once(" (and ").unwrap_or((head, "0"));
-        if let Some(pod) = pods.iter().find(|it| name(&it.pod) == first) {
-            failing += 1 + others.split(' ').next().and_then(|it| it.parse().ok()).unwrap_or(0);
+        if let Some(pod) = pods.iter().find(|pod| name(&pod.pod) == first) {
+            failing += 1 + others.split(' ').next().and_then(|count| count.parse().ok()).unwrap_or(0);
             verdicts.insert(pod.shape(), reasons.into());
         }
     }
-    let is_cut_short =
-        warnings.iter().any(|it| it.contains("only checked") || it.starts_with("failed to list"));
-    if !is_cut_short && failing == pods.iter().filter(|it| verdicts.contains_key(&it.shape())).count() {
-        pods.iter().for_each(|it| _ = verdicts.entry(it.shape()).or_default());
+    let is_cut_short = warnings
+        .iter()
+        .any(|warning| warning.contains("only checked") || warning.starts_with("failed to list"));
+    if !is_cut_short && failing == pods.iter().filter(|pod| verdicts.contains_key(&pod.shape())).count() {
+        pods.iter().for_each(|pod| _ = verdicts.entry(pod.shape()).or_default());
     }
     Ok(verdicts)
 }
@@ -199,17 +202,18 @@ pub async fn run(client: &Client, options: Options) -> Result<Report> {
         "this server does not enforce Pod Security; upgrade to 1.23 or later"
     );
     let namespaces = list_all(client, &kind::NAMESPACES).await?;
-    let label = |it: &Value, key: &str| text(&it["metadata"]["labels"][key]).to_owned();
-    let warns = |it: &&Value| {
-        label(it, &format!("{POD_SECURITY}warn")) == level.as_str()
-            && ["", "latest"].contains(&&*label(it, &format!("{POD_SECURITY}warn-version")))
-            && it["status"]["phase"] == "Active"
+    let label = |object: &Value, key: &str| text(&object["metadata"]["labels"][key]).to_owned();
+    let warns = |object: &&Value| {
+        label(object, &format!("{POD_SECURITY}warn")) == level.as_str()
+            && ["", "latest"].contains(&&*label(object, &format!("{POD_SECURITY}warn-version")))
+            && object["status"]["phase"] == "Active"
     };
-    let is_within = |it: &&Value| {
-        top.as_ref().is_none_or(|top| name(it) == top || !label(it, &names::tree_label(top)).is_empty())
+    let is_within = |object: &&Value| {
+        top.as_ref()
+            .is_none_or(|top| name(object) == top || !label(object, &names::tree_label(top)).is_empty())
     };
     ensure!(
-        namespaces.iter().any(|it| is_within(&it)),
+        namespaces.iter().any(|object| is_within(&object)),
         "there is no namespace {:?}; check the name",
         top.as_deref().unwrap_or_default()
     );
@@ -221,7 +225,7 @@ pub async fn run(client: &Client, options: Options) -> Result<Report> {
     for candidate in namespaces.iter().filter(warns).take(5) {
         let mut tried = Verdicts::new();
         if judge_templates(client, name(candidate), &probe, &mut tried).await.is_ok()
-            && tried.values().all(|it| !it.is_empty())
+            && tried.values().all(|reasons| !reasons.is_empty())
         {
             judge = Some(name(candidate));
             break;
@@ -235,19 +239,19 @@ pub async fn run(client: &Client, options: Options) -> Result<Report> {
             Some(judge) => judge_templates(client, judge, &all, &mut verdicts).await?,
             None => verdicts = judge_pods(client, namespace, level, &all).await?,
         }
-        let with_pods: BTreeSet<_> = all.iter().filter(|it| it.is_pod).map(|it| &it.workload).collect();
+        let with_pods: BTreeSet<_> =
+            all.iter().filter(|candidate| candidate.is_pod).map(|candidate| &candidate.workload).collect();
         // Under a policy, its pods have defaults that a template lacks.
         let is_hardened = !label(namespace, names::HARDENED).is_empty();
-        for it in all
-            .iter()
-            .filter(|it| it.is_pod || !with_pods.contains(&it.workload) || (judge.is_some() && !is_hardened))
-        {
-            match verdicts.get(&it.shape()) {
+        for candidate in all.iter().filter(|candidate| {
+            candidate.is_pod || !with_pods.contains(&candidate.workload) || (judge.is_some() && !is_hardened)
+        }) {
+            match verdicts.get(&candidate.shape()) {
                 Some(reasons) => refused.extend(
                     (!reasons.is_empty())
-                        .then(|| [name(namespace).into(), it.workload.clone(), reasons.clone()]),
+                        .then(|| [name(namespace).into(), candidate.workload.clone(), reasons.clone()]),
                 ),
-                None => drop(unjudged.insert(format!("{}/{}", name(namespace), it.workload))),
+                None => drop(unjudged.insert(format!("{}/{}", name(namespace), candidate.workload))),
             }
         }
     }

@@ -51,8 +51,8 @@ fn kubeadm(configuration: &mut Value, path: &str) -> Result<(), String> {
     let arguments = slot(configuration, &["apiServer", "extraArgs"])?;
     let given = items(arguments)
         .iter()
-        .find(|it| it["name"] == FILE_FLAG)
-        .map_or(&arguments[FILE_FLAG], |it| &it["value"]);
+        .find(|argument| argument["name"] == FILE_FLAG)
+        .map_or(&arguments[FILE_FLAG], |argument| &argument["value"]);
     match given.as_str() {
         Some(other) if other != path => return Err(psa::other_file(other)),
         Some(_) => {}
@@ -69,7 +69,7 @@ fn kubeadm(configuration: &mut Value, path: &str) -> Result<(), String> {
     let mut volumes = psa::list(&configuration["apiServer"]["extraVolumes"], "apiServer.extraVolumes")?;
     match volumes
         .iter()
-        .find(|it| it["mountPath"].as_str().is_some_and(|mount| Path::new(path).starts_with(mount)))
+        .find(|volume| volume["mountPath"].as_str().is_some_and(|mount| Path::new(path).starts_with(mount)))
     {
         Some(mount) if mount["hostPath"] == mount["mountPath"] => {}
         Some(mount) => {
@@ -90,7 +90,7 @@ impl Options {
     /// Every file in such a folder is read as configuration, each laid over those before it.
     fn drop_in_folder(&self) -> Option<PathBuf> {
         let whole = std::path::absolute(&self.configuration).ok()?;
-        whole.parent().filter(|it| it.extension().is_some_and(|end| end == "d")).map(PathBuf::from)
+        whole.parent().filter(|folder| folder.extension().is_some_and(|end| end == "d")).map(PathBuf::from)
     }
 
     /// The key with a `+` adds to the arguments of earlier files, where the plain one replaces them.
@@ -101,7 +101,7 @@ impl Options {
         })?;
         let given = keys
             .iter()
-            .find(|key| document.get(key).is_some_and(|it| it.to_string().contains(FILE_FLAG)))
+            .find(|key| document.get(key).is_some_and(|arguments| arguments.to_string().contains(FILE_FLAG)))
             .or(keys.iter().find(|key| document.get(key).is_some()));
         psa::add_argument(
             &mut document[given.unwrap_or(&keys[usize::from(self.drop_in_folder().is_some())])],
@@ -111,7 +111,7 @@ impl Options {
 
     fn distribution(&self, document: &Value) -> Result<Distribution> {
         let path = std::path::absolute(&self.configuration)?;
-        let is_under = |name: &str| path.components().any(|it| it.as_os_str() == name);
+        let is_under = |name: &str| path.components().any(|part| part.as_os_str() == name);
         let is_rke1 = ["nodes", "services", "kubernetes_version"].iter().any(|key| !document[key].is_null());
         let found = [
             (is_rke1, Distribution::Rke1),
@@ -119,7 +119,7 @@ impl Options {
             (is_under("k3s"), Distribution::K3s),
         ];
         self.distribution
-            .or(found.into_iter().find(|it| it.0).map(|it| it.1))
+            .or(found.into_iter().find(|clue| clue.0).map(|clue| clue.1))
             .context("it does not say whose it is; give --distribution")
     }
 
@@ -127,8 +127,9 @@ impl Options {
     fn inject(&self, template: &Template, documents: &mut Vec<Value>) -> Result<Option<(Value, String)>> {
         let kinds = ["AdmissionConfiguration", "ClusterConfiguration", "Cluster", ""];
         documents.extend(documents.is_empty().then(|| json!({})));
-        let mut targets =
-            documents.iter_mut().filter(|it| it.is_object() && kinds.contains(&text(&it["kind"])));
+        let mut targets = documents
+            .iter_mut()
+            .filter(|document| document.is_object() && kinds.contains(&text(&document["kind"])));
         let (Some(document), None) = (targets.next(), targets.next()) else {
             bail!(
                 "it must hold one configuration of RKE1, RKE2, K3s or kubeadm, one Rancher Cluster or one AdmissionConfiguration"
@@ -136,12 +137,14 @@ impl Options {
         };
         let named = ["kubernetes_version", "kubernetesVersion"].map(|key| &document[key]);
         ensure!(
-            named.iter().all(|it| it.is_null() || it.is_string()),
+            named.iter().all(|version| version.is_null() || version.is_string()),
             "its version of Kubernetes is read as a number; quote it"
         );
         let named = named.map(text).into_iter().chain([rancher::version_of(document)]);
         // kubeadm also takes a channel, such as stable-1.34.
-        let minor = self.source.minor(named.filter_map(|it| it.find("1.").map(|at| &it[at..])).next())?;
+        let minor = self
+            .source
+            .minor(named.filter_map(|version| version.find("1.").map(|at| &version[at..])).next())?;
         let (plugin, failed) = (template.plugin(minor), |why: String| anyhow!(why));
         let path = |folder: &str| self.path_on_node.clone().unwrap_or_else(|| format!("{folder}/{FILE}"));
         let path = match text(&document["kind"]) {
@@ -156,8 +159,9 @@ impl Options {
                 );
                 let file = serde_saphyr::to_string(&psa::configuration_of(&plugin))?;
                 if let Some(secret) = rancher::inject(document, &plugin, minor, &file).map_err(failed)? {
-                    match documents.iter_mut().find(|it| {
-                        it["kind"] == "Secret" && it["metadata"]["labels"][psa::SECRET_LABEL] == "true"
+                    match documents.iter_mut().find(|document| {
+                        document["kind"] == "Secret"
+                            && document["metadata"]["labels"][psa::SECRET_LABEL] == "true"
                     }) {
                         Some(old) => {
                             (old["data"], old["metadata"]["name"]) =
@@ -181,7 +185,7 @@ impl Options {
                     );
                     let keys = ["admission_configuration", "extra_args", "pod_security_policy"];
                     slot(document, &["services", "kube-api"])
-                        .and_then(|it| rancher::inject_service(it, keys, &plugin, minor))
+                        .and_then(|service| rancher::inject_service(service, keys, &plugin, minor))
                         .map_err(failed)?;
                     None
                 }
@@ -192,7 +196,7 @@ impl Options {
                 Distribution::Rke2 => {
                     let path = path("/etc/rancher/rke2");
                     self.add_argument(&mut document.clone(), &path).map_err(failed)?;
-                    if let Some(other) = document[RKE2_KEY].as_str().filter(|it| *it != path) {
+                    if let Some(other) = document[RKE2_KEY].as_str().filter(|named| *named != path) {
                         bail!(psa::other_file(other));
                     }
                     document[RKE2_KEY] = json!(path);
@@ -223,12 +227,12 @@ pub fn survey(options: &Options) -> Result<Survey> {
         options.configuration.display()
     );
     ensure!(
-        options.path_on_node.iter().all(|it| it.starts_with('/')),
+        options.path_on_node.iter().all(|path| path.starts_with('/')),
         "--path-on-node must begin with /; give the whole path"
     );
     let (template, mut named) = (options.source.template()?, None);
     let mut files = vec![plan(&options.configuration, |documents| {
-        options.inject(&template, documents).map(|it| named = it)
+        options.inject(&template, documents).map(|plugin| named = plugin)
     })?];
     if let Some((plugin, on_node)) = &named {
         let beside = options
@@ -241,7 +245,8 @@ pub fn survey(options: &Options) -> Result<Survey> {
         );
         let merge = |documents: &mut Vec<Value>| {
             ensure!(
-                documents.len() < 2 && documents.iter().all(|it| it["kind"] == "AdmissionConfiguration"),
+                documents.len() < 2
+                    && documents.iter().all(|document| document["kind"] == "AdmissionConfiguration"),
                 "it is no AdmissionConfiguration; move it away"
             );
             *documents = vec![
@@ -261,9 +266,9 @@ pub fn apply(survey: &Survey, progress: Progress<'_>) -> Result<()> {
         if before == after {
             progress(Step::Remark(format!("{} is unchanged.", path.display())));
         } else {
-            let rights = path.metadata().map(|it| it.permissions());
+            let rights = path.metadata().map(|metadata| metadata.permissions());
             save(path, after)?;
-            rights.into_iter().try_for_each(|it| std::fs::set_permissions(path, it))?;
+            rights.into_iter().try_for_each(|permissions| std::fs::set_permissions(path, permissions))?;
             progress(Step::Remark(format!("{} is written.", path.display())));
         }
     }

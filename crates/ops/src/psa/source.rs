@@ -31,10 +31,10 @@ impl Source {
                 self.template.display()
             );
         }
-        let mut found = pleach_manifest::read(std::slice::from_ref(&self.template), |it| it)
+        let mut found = pleach_manifest::read(std::slice::from_ref(&self.template), |object| object)
             .into_iter()
             .collect::<Result<Vec<_>, _>>()?;
-        found.retain(|it| [psa::TEMPLATE_KIND, &kind::CLUSTER_POLICIES.kind].contains(&it.kind()));
+        found.retain(|object| [psa::TEMPLATE_KIND, &kind::CLUSTER_POLICIES.kind].contains(&object.kind()));
         let [one] = &found[..] else {
             bail!(
                 "{} has {} templates; give one {} or ClusterTenancyPolicy",

@@ -40,11 +40,9 @@ async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Resu
     let ground = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
     let mut plan = noted(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
     // The server has admitted it, and knows more.
-    plan.partial.extend(
-        std::mem::take(&mut plan.refusals)
-            .into_iter()
-            .map(|it| format!("its effects cannot be worked out from what you may read: {}", it.message)),
-    );
+    plan.partial.extend(std::mem::take(&mut plan.refusals).into_iter().map(|refusal| {
+        format!("its effects cannot be worked out from what you may read: {}", refusal.message)
+    }));
     Ok(plan)
 }
 

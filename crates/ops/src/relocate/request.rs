@@ -85,7 +85,7 @@ pub async fn await_move(
 ) -> Result<MoveOutcome, Error> {
     let (deadline, mut pause) = (Instant::now() + timeout, Duration::from_millis(20));
     loop {
-        match client.get(&path(name)).await.map(|it| Hierarchy::of(&it)) {
+        match client.get(&path(name)).await.map(|stored| Hierarchy::of(&stored)) {
             Ok(Hierarchy { relocation: None, spec, .. }) => {
                 return Ok(if spec.parent == to { MoveOutcome::Moved } else { MoveOutcome::Dropped });
             }

@@ -47,7 +47,8 @@ fn print_hnc(hnc: &HncState) {
     if hnc.deployments.is_empty() {
         say("  no Deployment");
     }
-    let copies = snapshot.objects.values().flatten().filter(|it| inherited_from(it).is_some()).count();
+    let copies =
+        snapshot.objects.values().flatten().filter(|object| inherited_from(object).is_some()).count();
     let counts = [
         count(snapshot.hierarchies.len(), "hierarchy"),
         count(snapshot.anchors.len(), "anchor"),
@@ -72,7 +73,7 @@ fn print_steps(survey: &Survey, target: &Target) {
         survey.backup_file.display(),
         survey.manifests_file.display()
     ));
-    for deployment in survey.hnc.deployments.iter().filter(|it| hnc::is_running(it)) {
+    for deployment in survey.hnc.deployments.iter().filter(|deployment| hnc::is_running(deployment)) {
         say(format!("  scale {} to 0", name(deployment)));
     }
     for object in &survey.hnc.obsolete {

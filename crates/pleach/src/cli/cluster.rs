@@ -12,7 +12,7 @@ const PROGRAM: &str = "pleach-cluster";
 /// Becomes that program, from this one's folder or else from PATH. It returns only if it cannot.
 pub fn run(arguments: &[OsString]) -> anyhow::Error {
     let beside =
-        std::env::current_exe().ok().map(|own| own.with_file_name(PROGRAM)).filter(|it| it.is_file());
+        std::env::current_exe().ok().map(|own| own.with_file_name(PROGRAM)).filter(|path| path.is_file());
     let program = beside.clone().unwrap_or(PROGRAM.into());
     match Command::new(&program).args(arguments).exec() {
         error if error.kind() == ErrorKind::NotFound && beside.is_none() => anyhow!(

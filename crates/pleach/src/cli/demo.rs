@@ -123,7 +123,9 @@ async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<Option<T>>)
 }
 
 async fn apply_acme(client: &Client) -> Result<()> {
-    for object in ACME.iter().flat_map(|text| pleach_manifest::parse("examples/acme", text, |it| it.value)) {
+    for object in
+        ACME.iter().flat_map(|text| pleach_manifest::parse("examples/acme", text, |object| object.value))
+    {
         let object = object?;
         let name = text(&object["metadata"]["name"]);
         let path = Path::of(&pleach_api::kind_of(&object), object["metadata"]["namespace"].as_str());
@@ -228,13 +230,13 @@ async fn tour(client: &Client) -> Result<()> {
 
     let counted = async || {
         let generated = client.list(&Path::of(&kind::RESOURCE_QUOTAS, None)).await?;
-        let is_counted = |it: &Value| it["status"]["used"]["secrets"] == "1";
+        let is_counted = |quota: &Value| quota["status"]["used"]["secrets"] == "1";
         Ok((generated.len() == hns::subtree(client, "engineering").await?.len()
             && generated.iter().all(is_counted))
         .then_some(()))
     };
     until("Kubernetes to count the use of the quota", counted).await?;
-    let objects = pleach_manifest::parse("examples/reorg.yaml", REORG, |it| it)
+    let objects = pleach_manifest::parse("examples/reorg.yaml", REORG, |object| object)
         .into_iter()
         .collect::<Result<_, _>>()?;
     let options = Options {

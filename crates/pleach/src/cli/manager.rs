@@ -330,8 +330,9 @@ mod tests {
                     + &String::from_iter((0..rng.usize(..3)).map(|_| parts[rng.usize(..parts.len())]))
             };
             let words = [word("-"), word(""), word("--")][..1 + word("").len() % 3].to_vec();
-            let meaning =
-                |words: &[String]| Flags::parse(words)?.settings().map(|it| (it.excluded, it.quotas));
+            let meaning = |words: &[String]| {
+                Flags::parse(words)?.settings().map(|settings| (settings.excluded, settings.quotas))
+            };
             match meaning(&words) {
                 Ok(before) => {
                     assert_eq!(meaning(&PARSER.overlaid(&[], &words)).ok(), Some(before), "{words:?}")

@@ -112,11 +112,11 @@ struct Pluto {
 
 /// As in pluto, a variable that is empty is not set.
 pub fn without_empty_variables(command: clap::Command) -> clap::Command {
-    command.mut_args(|it| {
-        if it.get_env().and_then(std::env::var_os).is_some_and(|it| it.is_empty()) {
-            it.env(None)
+    command.mut_args(|arg| {
+        if arg.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty()) {
+            arg.env(None)
         } else {
-            it
+            arg
         }
     })
 }
@@ -129,15 +129,16 @@ fn target(text: &str) -> Result<(String, Release), String> {
 impl Flags {
     fn settings(&self) -> Result<Settings> {
         let (mut table, given) = (Table::built_in(), &self.pluto);
-        for file in pleach_manifest::read(given.additional_versions.as_slice(), |it| it) {
+        for file in pleach_manifest::read(given.additional_versions.as_slice(), |object| object) {
             table.add(&file?)?;
         }
-        table
-            .targets
-            .extend(given.target_versions.iter().cloned().chain(self.to.map(|it| (KUBERNETES.into(), it))));
-        let known = || table.apis.iter().map(|it| it.component.as_str()).chain([HNC]);
-        let named = given.components.iter().chain(given.target_versions.iter().map(|(it, _)| it));
-        if let Some(name) = named.into_iter().find(|name| known().all(|it| it != *name)) {
+        table.targets.extend(
+            given.target_versions.iter().cloned().chain(self.to.map(|release| (KUBERNETES.into(), release))),
+        );
+        let known = || table.apis.iter().map(|api| api.component.as_str()).chain([HNC]);
+        let named =
+            given.components.iter().chain(given.target_versions.iter().map(|(component, _)| component));
+        if let Some(name) = named.into_iter().find(|name| known().all(|component| component != *name)) {
             bail!(
                 "there is no component {name:?}{}",
                 hint(name, known(), "; use k8s, hnc, istio or cert-manager")
@@ -154,7 +155,7 @@ impl Flags {
 
     fn columns(&self) -> Result<Vec<&'static str>> {
         let known = |name: &String| {
-            let found = pluto::COLUMNS.into_iter().find(|it| it.eq_ignore_ascii_case(name.trim()));
+            let found = pluto::COLUMNS.into_iter().find(|column| column.eq_ignore_ascii_case(name.trim()));
             found.with_context(|| format!("there is no column {name:?}; use {}", pluto::COLUMNS.join(", ")))
         };
         match (self.output, &self.pluto.columns[..]) {
@@ -167,7 +168,7 @@ impl Flags {
 
     fn render(&self, data: &pluto::Data, head: &[&str], mut rows: Vec<Vec<String>>) -> Result<String> {
         let (is_empty, has_head) = (rows.is_empty(), !self.pluto.no_headers);
-        rows.splice(..0, has_head.then(|| head.iter().map(|it| it.to_string()).collect()));
+        rows.splice(..0, has_head.then(|| head.iter().map(|title| title.to_string()).collect()));
         Ok(match self.output {
             Form::Json | Form::Sarif => serde_json::to_string(data)? + "\n",
             Form::Yaml => Format::Yaml.render(data)?,
@@ -184,7 +185,7 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
         flags.paths.extend(flags.directory.take());
     }
     let (uses_cluster, is_piped) =
-        (flags.in_cluster || flags.helm.is_some(), flags.paths.iter().any(|it| it.as_os_str() == "-"));
+        (flags.in_cluster || flags.helm.is_some(), flags.paths.iter().any(|path| path.as_os_str() == "-"));
     let has_input =
         uses_cluster || !flags.paths.is_empty() || !flags.audit_log.is_empty() || flags.list_versions;
     ensure!(
@@ -192,7 +193,9 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
         "name files or folders, without -f, which is for additional versions; or pass --cluster or --helm"
     );
     ensure!(
-        !flags.fix || !flags.paths.is_empty() || flags.helm.as_ref().is_some_and(|it| !it.is_empty()),
+        !flags.fix
+            || !flags.paths.is_empty()
+            || flags.helm.as_ref().is_some_and(|release| !release.is_empty()),
         "--fix needs files, or --helm with one release's name"
     );
     let (mut settings, columns) = (flags.settings()?, flags.columns()?);
@@ -213,7 +216,7 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
         None => Some(connect().await.context(no_target)?),
         Some(_) => None,
     };
-    let target = given.or(cluster.as_ref().map(|it| it.0)).context(no_target)?;
+    let target = given.or(cluster.as_ref().map(|cluster| cluster.0)).context(no_target)?;
     given.is_none().then(|| {
         remark!("The target is the cluster's own release, {}. For an upgrade, pass --to.", target.short())
     });

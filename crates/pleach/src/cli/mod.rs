@@ -105,7 +105,7 @@ impl<T: Args> Asking<T> {
 fn definition() -> clap::Command {
     // There `--cluster` is a switch, and the kubeconfig's cluster is chosen by its context.
     let renamed = |migrate: clap::Command| {
-        migrate::without_empty_variables(migrate.mut_arg("cluster", |it| it.long("kubeconfig-cluster")))
+        migrate::without_empty_variables(migrate.mut_arg("cluster", |arg| arg.long("kubeconfig-cluster")))
     };
     flags::like_go(Command::command().mut_subcommand("migrate", renamed))
 }
@@ -131,18 +131,20 @@ pub fn main() -> ExitCode {
     let definition = definition();
     let arguments = manager::with_double_dashes(std::env::args_os().collect());
     let answers_with_2 = arguments.get(1).is_some_and(|verb| verb == "plan" || verb == "migrate");
-    let command =
-        match definition.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
-            Ok(command) => command,
-            Err(usage) => {
-                print_usage(&usage);
-                return match (usage.use_stderr(), answers_with_2) {
-                    (false, _) => ExitCode::SUCCESS,
-                    (true, true) => ExitCode::FAILURE,
-                    (true, false) => ExitCode::from(2),
-                };
-            }
-        };
+    let command = match definition
+        .try_get_matches_from(arguments)
+        .and_then(|matches| Command::from_arg_matches(&matches))
+    {
+        Ok(command) => command,
+        Err(usage) => {
+            print_usage(&usage);
+            return match (usage.use_stderr(), answers_with_2) {
+                (false, _) => ExitCode::SUCCESS,
+                (true, true) => ExitCode::FAILURE,
+                (true, false) => ExitCode::from(2),
+            };
+        }
+    };
     let outcome = block_on(async {
         match command {
             Command::Demo(flags) => return demo::run(flags).await,
@@ -155,14 +157,15 @@ pub fn main() -> ExitCode {
             Command::Plan(flags) => return plan::run(*flags).await,
             Command::Move(flags) => return relocate::run(*flags).await,
             Command::Offboard(flags) => offboard::run(*flags).await?,
-            Command::Why(it) => {
-                it.answer(async |client, at, flags| {
-                    hns::why::run(client, at.unwrap_or(client.default_namespace()), flags).await
-                })
-                .await?
+            Command::Why(asking) => {
+                asking
+                    .answer(async |client, at, flags| {
+                        hns::why::run(client, at.unwrap_or(client.default_namespace()), flags).await
+                    })
+                    .await?
             }
-            Command::WhoCan(it) => it.answer(access::who_can).await?,
-            Command::Access(it) => it.answer(access::access).await?,
+            Command::WhoCan(asking) => asking.answer(access::who_can).await?,
+            Command::Access(asking) => asking.answer(access::access).await?,
             Command::Net(flags) => return Ok(net::run(*flags).await),
             Command::Migrate(flags) => return migrate::run(*flags).await,
             Command::Psa(verb) => return Ok(psa::run(verb).await),

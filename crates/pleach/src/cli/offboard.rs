@@ -38,20 +38,20 @@ pub struct Flags {
 }
 
 fn describe(survey: &Survey, derived: usize) -> String {
-    let members = Vec::from_iter(survey.namespaces.iter().map(|it| &it.name));
+    let members = Vec::from_iter(survey.namespaces.iter().map(|member| &member.name));
     let mut text = format!("Deletes {}: {}\n", count(members.len(), "namespace"), abridge(&members, 50));
     let mut section = |title: &str, lines: Vec<String>| {
-        let lines = String::from_iter(lines.iter().map(|it| format!("    {}\n", sanitize(it))));
+        let lines = String::from_iter(lines.iter().map(|line| format!("    {}\n", sanitize(line))));
         text.extend((!lines.is_empty()).then(|| format!("{title}\n{lines}")));
     };
-    let volumes = survey.volumes.iter().map(|it| {
-        let fate = match it.fate.as_str() {
-            "Delete" => format!("its volume {} and THE DATA ARE DELETED", it.volume),
-            "Retain" => format!("its volume {} is retained", it.volume),
+    let volumes = survey.volumes.iter().map(|volume| {
+        let fate = match volume.fate.as_str() {
+            "Delete" => format!("its volume {} and THE DATA ARE DELETED", volume.volume),
+            "Retain" => format!("its volume {} is retained", volume.volume),
             "Unbound" => "it has no volume".into(),
-            _ => format!("its volume {} and THE DATA MAY BE DELETED", it.volume),
+            _ => format!("its volume {} and THE DATA MAY BE DELETED", volume.volume),
         };
-        format!("{} ({}): {fate}", it.claim, it.size)
+        format!("{} ({}): {fate}", volume.claim, volume.size)
     });
     section("! Volumes", volumes.collect());
     let address = |all: &[String]| if all.is_empty() { "no address yet".into() } else { all.join(", ") };
@@ -60,13 +60,13 @@ fn describe(survey: &Survey, derived: usize) -> String {
         survey
             .load_balancers
             .iter()
-            .map(|it| format!("{} {}: {}", it.kind, it.name, address(&it.addresses)))
+            .map(|endpoint| format!("{} {}: {}", endpoint.kind, endpoint.name, address(&endpoint.addresses)))
             .collect(),
     );
     let orphans = survey
         .namespaces
         .iter()
-        .flat_map(|parent| parent.orphans.iter().map(|it| format!("{it}, below {}", parent.name)));
+        .flat_map(|parent| parent.orphans.iter().map(|orphan| format!("{orphan}, below {}", parent.name)));
     section(
         "! Full children, which stay as orphans and keep their copies until they get a parent",
         orphans.collect(),
@@ -92,7 +92,7 @@ pub async fn run(mut flags: Flags) -> Result<()> {
     let options = Options { top: top.clone(), timeout: flags.timeout };
     let (mut survey, mut contents) = offboard::survey(client, &options).await?;
     loop {
-        try_print(&render(flags.output, &survey, |it| describe(it, contents.derived))?)?;
+        try_print(&render(flags.output, &survey, |survey| describe(survey, contents.derived))?)?;
         if *dry_run {
             if let Some(path) = &flags.export {
                 export(path, &contents, &print_step)?;
@@ -113,7 +113,7 @@ pub async fn run(mut flags: Flags) -> Result<()> {
                 file != *top && !["y", "yes", "n", "no"].contains(&file.to_lowercase().as_str()),
                 "{file:?} was not meant as a file's name, so nothing was deleted"
             );
-            flags.export = Some(file).filter(|it| !it.is_empty()).map(PathBuf::from);
+            flags.export = Some(file).filter(|file| !file.is_empty()).map(PathBuf::from);
         }
         ensure!(
             typed(&format!("This cannot be undone. Type {top} to delete it all: ")).context(silent)? == *top,

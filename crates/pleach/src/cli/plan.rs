@@ -64,7 +64,7 @@ pub struct Flags {
     #[arg(long)]
     offline: bool,
     /// Exit 2 only for these kinds of change, and else 0
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new([RISKY].into_iter().chain(Class::ALL.iter().map(|it| it.name()))))]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new([RISKY].into_iter().chain(Class::ALL.iter().map(|class| class.name()))))]
     fail_on: Vec<String>,
     /// Take whoever applies it to have every right, and send no dry run; for read-only credentials
     #[arg(long)]
@@ -104,11 +104,14 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
     flags.showing.show(&plan)?;
     let counts = |class: Class| {
         flags.fail_on.is_empty()
-            || flags.fail_on.iter().any(|it| it == class.name() || (it == RISKY && class.is_risky()))
+            || flags
+                .fail_on
+                .iter()
+                .any(|wanted| wanted == class.name() || (wanted == RISKY && class.is_risky()))
     };
     Ok(match () {
         () if !plan.refusals.is_empty() => REFUSED.into(),
-        () if !plan.partial.is_empty() || plan.changes.iter().any(|it| counts(it.kind)) => 2.into(),
+        () if !plan.partial.is_empty() || plan.changes.iter().any(|change| counts(change.kind)) => 2.into(),
         () => ExitCode::SUCCESS,
     })
 }

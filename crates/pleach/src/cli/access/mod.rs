@@ -36,14 +36,16 @@ fn origin_cells(binding: &Binding) -> [String; 3] {
 
 /// Leaves out a last column that is empty.
 fn table(head: &[&str], rows: Vec<Vec<String>>, otherwise: &str, partial: &[String]) -> String {
-    let mut head = Vec::from_iter(head.iter().map(|it| it.to_string()));
+    let mut head = Vec::from_iter(head.iter().map(|title| title.to_string()));
     head.truncate(head.len() - usize::from(rows.iter().all(|row| row.last().is_some_and(String::is_empty))));
     let text = if rows.is_empty() {
         format!("{}\n", sanitize(otherwise))
     } else {
         Table::default().lines(&[vec![head], rows].concat())
     };
-    text + &String::from_iter(partial.iter().map(|it| format!("This answer is partial: {}.\n", sanitize(it))))
+    text + &String::from_iter(
+        partial.iter().map(|gap| format!("This answer is partial: {}.\n", sanitize(gap))),
+    )
 }
 
 fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {

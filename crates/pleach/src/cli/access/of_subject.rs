@@ -48,7 +48,7 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
     if let Some(top) = top {
         require_namespace(client, &sight, top).await?;
         scope = Some(BTreeSet::from_iter(
-            crate::hns::subtree(client, top).await?.iter().map(|it| Name::from(&**it)),
+            crate::hns::subtree(client, top).await?.iter().map(|name| Name::from(&**name)),
         ));
     }
     let (rbac, partial) = (read(&sight, scope.as_ref()).await?, sight.gaps());
@@ -57,9 +57,13 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
         meant(&flags.subject, top.unwrap_or(client.default_namespace())),
         BTreeSet::from_iter(all().flat_map(Binding::subjects)),
     );
-    let near = hint(&own[0].name, known.iter().map(|it| &it.name).filter(|it| **it != own[0].name), "");
-    if own.iter().any(|it| known.contains(it)) {
-        own.retain(|it| known.contains(it));
+    let near = hint(
+        &own[0].name,
+        known.iter().map(|subject| &subject.name).filter(|name| **name != own[0].name),
+        "",
+    );
+    if own.iter().any(|subject| known.contains(subject)) {
+        own.retain(|subject| known.contains(subject));
     } else if own.len() > 1 && flags.group.is_empty() && !near.is_empty() {
         bail!(
             "no binding names {:?}{near} For what any user has, write user/{}",
@@ -69,15 +73,19 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
     } else {
         remark!("No binding that was read names {}{}", own[0], if near.is_empty() { "." } else { &near });
     }
-    let groups =
-        own.iter().flat_map(Subject::implied_groups).chain(flags.group.iter().map(|it| Subject::group(it)));
+    let groups = own
+        .iter()
+        .flat_map(Subject::implied_groups)
+        .chain(flags.group.iter().map(|group| Subject::group(group)));
     let identities = BTreeSet::from_iter(groups.chain(own.iter().cloned()));
 
     // A source and its copies share a line, as long as their roles have the same rules.
     let mut lines = BTreeMap::<_, (&Binding, BTreeSet<&str>)>::new();
-    for binding in all().filter(|it| rbac.roles.contains_key(&it.role) || is_unread(&sight, it)) {
+    for binding in
+        all().filter(|binding| rbac.roles.contains_key(&binding.role) || is_unread(&sight, binding))
+    {
         let home = binding.inherited_from.as_ref().unwrap_or(&binding.place.namespace);
-        for subject in binding.subjects().filter(|it| identities.contains(it)) {
+        for subject in binding.subjects().filter(|subject| identities.contains(subject)) {
             let key = (
                 !own.contains(&subject),
                 home.is_empty(),
@@ -99,7 +107,7 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
         };
         let shown = rules
             .filter(|_| flags.rules)
-            .map(|it| Vec::from_iter(it.iter().map(Rule::to_string)))
+            .map(|rules| Vec::from_iter(rules.iter().map(Rule::to_string)))
             .unwrap_or_default();
         rows.push(vec![
             place,
@@ -110,9 +118,9 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
             shown.first().cloned().unwrap_or_default(),
         ]);
         rows.extend(shown.into_iter().skip(1).map(|rule| [vec![String::new(); 5], vec![rule]].concat()));
-        data.as_object_mut().map(|it| it.remove("inheritedFrom"));
+        data.as_object_mut().map(|fields| fields.remove("inheritedFrom"));
         (data["as"], data["rules"], data["clusterWide"]) =
-            (json!(subject), json!(rules.map(|it| &it[..])), json!(everywhere));
+            (json!(subject), json!(rules.map(|rules| &rules[..])), json!(everywhere));
         (data["madeIn"], data["namespaces"]) =
             if everywhere { (json!(null), json!([])) } else { (json!(&**home), json!(namespaces)) };
         grants.push(data);

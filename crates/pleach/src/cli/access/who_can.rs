@@ -69,12 +69,9 @@ async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, Str
     let (written, rest) = flags.resource.split_once('/').unwrap_or((&flags.resource, ""));
     let (group, resource, is_local, is_sub) = match (&flags.api_group, written) {
         (Some(group), _) => {
-            let is_global = client
-                .discover()
-                .await?
-                .served
-                .iter()
-                .any(|it| it.kind.is(group, written) && !it.namespaced && it.kind != *kind::NAMESPACES);
+            let is_global = client.discover().await?.served.iter().any(|served| {
+                served.kind.is(group, written) && !served.namespaced && served.kind != *kind::NAMESPACES
+            });
             (group.clone(), written.to_owned(), !is_global, true)
         }
         (None, "*") => ("*".into(), "*".into(), true, true),
@@ -96,7 +93,7 @@ async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, Str
                 let all = client.get(&base.join(&kind.version)).await?;
                 is_sub = items(&all["resources"])
                     .iter()
-                    .any(|it| it["name"] == format!("{}/{rest}", kind.resource));
+                    .any(|entry| entry["name"] == format!("{}/{rest}", kind.resource));
                 is_sub |= rest == "finalizers" || (kind.is("", "nodes") && KUBELETS.contains(&rest));
                 if !is_sub && flags.subresource.is_none() {
                     remark!("{rest:?} is taken as an object's name; for a subresource, pass --subresource.");
@@ -154,7 +151,11 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
     };
     let (rbac, ()) = futures::try_join!(read(&sight, Some(&scope)), checked)?;
     let is_known = VERBS.contains(&verb)
-        || rbac.roles.values().flat_map(|it| it.iter()).any(|rule| rule.verbs.iter().any(|it| it == verb));
+        || rbac
+            .roles
+            .values()
+            .flat_map(|rules| rules.iter())
+            .any(|rule| rule.verbs.iter().any(|known| known == verb));
     ensure!(
         is_known,
         "no role has the verb {verb:?}{}",
@@ -164,9 +165,10 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
     let found = rbac.who_can(right, namespace);
     let found =
         found.iter().filter(|(binding, extent)| *extent != Extent::RoleAbsent || is_unread(&sight, binding));
-    let mut lines = Vec::from_iter(
-        found.flat_map(|(binding, extent)| binding.subjects().map(move |it| (it, *binding, extent))),
-    );
+    let mut lines =
+        Vec::from_iter(found.flat_map(|(binding, extent)| {
+            binding.subjects().map(move |subject| (subject, *binding, extent))
+        }));
     lines.sort_by_key(|(subject, binding, _)| {
         (binding.place.namespace.is_empty(), subject.clone(), binding.place.name.clone())
     });

@@ -76,7 +76,10 @@ pub async fn run(flags: Flags) -> Result<u8> {
                 );
                 lines.extend([String::new(), heading]);
                 lines.extend(
-                    verdict.reasons.iter().map(|it| format!("  {}", network.explain(direction, &it.cause))),
+                    verdict
+                        .reasons
+                        .iter()
+                        .map(|reason| format!("  {}", network.explain(direction, &reason.cause))),
                 );
             }
             lines.extend(

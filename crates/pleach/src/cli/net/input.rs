@@ -55,7 +55,7 @@ pub struct Input {
 }
 
 fn range(text: &str) -> Result<Cidr, &'static str> {
-    Cidr::parse(text).filter(|it| !it.addresses().is_empty()).ok_or("write a range such as 10.244.0.0/16")
+    Cidr::parse(text).filter(|cidr| !cidr.addresses().is_empty()).ok_or("write a range such as 10.244.0.0/16")
 }
 
 fn abridged(lines: &[String]) -> Vec<String> {
@@ -66,7 +66,7 @@ fn abridged(lines: &[String]) -> Vec<String> {
 
 pub fn require_workloads(networks: &[&Network]) -> Result<()> {
     ensure!(
-        networks.iter().any(|it| !it.workloads.is_empty()),
+        networks.iter().any(|network| !network.workloads.is_empty()),
         "the input has no pods or workloads, so there is nothing to connect; add their manifests with -f"
     );
     Ok(())

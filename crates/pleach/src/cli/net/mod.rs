@@ -231,7 +231,7 @@ async fn check(flags: Lint) -> Result<u8> {
             "the input has no policies and no workloads; check the names that -f is given"
         );
         remark!("Warning: the input has no workloads, so selectors and named ports are not checked.");
-        found.retain(|it| it.check != pleach_netpol::lint::Check::UnmatchedSelector);
+        found.retain(|finding| finding.check != pleach_netpol::lint::Check::UnmatchedSelector);
     }
     let text = match flags.output {
         LintOutput::Txt => findings::text(&found),
@@ -239,7 +239,7 @@ async fn check(flags: Lint) -> Result<u8> {
         LintOutput::Sarif => Format::Json.render(&findings::sarif(&found))?,
     };
     write(|out| out.write_all(text.as_bytes()))?;
-    let heard = found.iter().filter(|it| !it.silenced).count();
+    let heard = found.iter().filter(|finding| !finding.silenced).count();
     remark!("{}, and {} silenced.", count(heard, "finding"), found.len() - heard);
     Ok(u8::from(heard > 0))
 }
