@@ -58,7 +58,7 @@ impl FlagParser {
         flags.iter().chain(&given).map(join).collect()
     }
 
-    pub fn require_fit_for_a_pod(&self, words: &[String]) -> Result<()> {
+    pub fn check_allowed_in_pod(&self, words: &[String]) -> Result<()> {
         match self.split(words).into_iter().find(|(name, _)| FIXED_IN_A_POD.contains(&name.as_str())) {
             Some((name, _)) => {
                 bail!("--{name} cannot be given with --image, as the Deployment rests on it; drop it")

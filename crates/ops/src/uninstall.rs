@@ -12,9 +12,9 @@ use pleach_core::settings::Settings;
 use serde_json::{Value, json};
 
 use crate::cluster::hnc;
-use crate::cluster::installation::Record;
+use crate::cluster::installation::AdoptionRecord;
 use crate::cluster::objects::{
-    crd_path, delete, edit, in_system, list_all, name, path_of, patiently, short_title,
+    crd_path, delete, edit, in_system, list_all, name, path_of, retry_until_answered, short_title,
 };
 use crate::progress::{Progress, Step};
 
@@ -69,7 +69,9 @@ async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
         }
     }
     // For as long as the trees stay, a later installation needs the flags.
-    found.extend(client.find(&in_system(&kind::CONFIG_MAPS, Record::NAME)).await?.filter(|_| delete_crds));
+    found.extend(
+        client.find(&in_system(&kind::CONFIG_MAPS, AdoptionRecord::NAME)).await?.filter(|_| delete_crds),
+    );
     // Users' objects are never deleted with their CRD.
     if list_all(client, &kind::DISPLACED).await?.is_empty() {
         found.extend(client.find(&crd_path(&kind::DISPLACED)).await?);
@@ -174,7 +176,7 @@ pub async fn apply(client: &Client, survey: &Survey, progress: Progress<'_>) -> 
                 progress(Step::Outcome(format!("{} stays, as it now has objects", short_title(object))));
                 continue;
             }
-            let deleted = patiently(async || delete(client, &path_of(object)).await).await;
+            let deleted = retry_until_answered(async || delete(client, &path_of(object)).await).await;
             deleted.with_context(|| format!("cannot delete {}", short_title(object)))?;
             progress(Step::Outcome(format!("{} deleted", short_title(object))));
         }

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::infer;
 use super::survey::{HncState, arguments, manager_container};
 use crate::cluster::hnc;
-use crate::cluster::installation::Earlier;
+use crate::cluster::installation::Installation;
 use crate::cluster::objects::name;
 use crate::cluster::snapshot::Snapshot;
 use crate::manager_flags::{Flag, FlagParser, join};
@@ -37,7 +37,7 @@ pub struct Carried {
 
 /// HNC put a pattern between `^` and `$` with no group, so `a|b` also matched `ax`. Where that
 /// decides the fate of something that is there, this gives the pattern that means the same to us.
-fn as_hnc_read(flag: &str, pattern: &str, snapshot: &Snapshot) -> Option<String> {
+fn unanchored_pattern(flag: &str, pattern: &str, snapshot: &Snapshot) -> Option<String> {
     let keys = |field: &str| {
         let stored =
             snapshot.namespaces.iter().flat_map(|object| string_map(&object["metadata"][field]).into_keys());
@@ -98,7 +98,7 @@ fn from_arguments(
         ));
     }
     for (name, value) in &mut flags {
-        if let Some(same) = value.as_ref().and_then(|pattern| as_hnc_read(name, pattern, snapshot)) {
+        if let Some(same) = value.as_ref().and_then(|pattern| unanchored_pattern(name, pattern, snapshot)) {
             notes.push(format!(
                 "--{name} is rewritten to match what it did in HNC, which did not anchor each side of a |"
             ));
@@ -109,7 +109,12 @@ fn from_arguments(
 }
 
 /// `given` are the user's, which outrank the rest.
-pub fn flags(parser: FlagParser, survey: &HncState, earlier: &Earlier, given: &[String]) -> Result<Carried> {
+pub fn flags(
+    parser: FlagParser,
+    survey: &HncState,
+    earlier: &Installation,
+    given: &[String],
+) -> Result<Carried> {
     let (snapshot, mut notes) = (&survey.snapshot, Vec::new());
     let deployment = survey.deployments.first().filter(|deployment| !hnc::is_listing_server(deployment));
     // HNC may have been put back, with other flags, since an earlier take-over.

@@ -20,7 +20,7 @@ pub use self::carry::Carried;
 pub use self::preview::{Effect, Preview};
 pub use self::survey::HncState;
 use crate::backup::{Contents, Sources, file};
-use crate::cluster::installation::{Earlier, Record};
+use crate::cluster::installation::{AdoptionRecord, Installation};
 use crate::format::documents;
 use crate::install::{self, Target};
 use crate::manager_flags::FlagParser;
@@ -49,7 +49,7 @@ pub async fn survey(client: &Client, options: &Options) -> Result<Survey> {
     let Options { target, manager_flags, backup_dir, parser } = options;
     let minor_version = client.minor_version().await?;
     let hnc = HncState::take(client).await?;
-    let earlier = Earlier::read(client).await?;
+    let earlier = Installation::read(client).await?;
     let carried = carry::flags(*parser, &hnc, &earlier, manager_flags)?;
     let index = hnc.snapshot.index((parser.settings)(&carried.flags)?);
     let scope = Scope::of(&index, minor_version);
@@ -74,7 +74,7 @@ pub async fn apply(client: &Client, survey: &Survey, progress: Progress<'_>) -> 
     let contents = Contents::of(&hnc.snapshot, Sources::NoSecrets);
     file::save(&survey.backup_file, &file::render(&contents.objects, &carried.flags)?)?;
     file::save(&survey.manifests_file, &documents(&hnc.originals)?)?;
-    let record = Record { flags: carried.flags.clone(), from_v1alpha1: hnc.from_v1alpha1 }.manifest();
+    let record = AdoptionRecord { flags: carried.flags.clone(), from_v1alpha1: hnc.from_v1alpha1 }.manifest();
     let steps = async {
         stop::stop(client, hnc, progress).await?;
         if hnc.from_v1alpha1 {

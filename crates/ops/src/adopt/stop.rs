@@ -14,7 +14,7 @@ use crate::cluster::objects::{delete, list, name, namespace, path_of, short_titl
 use crate::progress::{Progress, Step};
 
 /// Longer than a pod's usual grace period.
-const PATIENCE: Duration = Duration::from_secs(120);
+const STOP_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn stop(client: &Client, survey: &HncState, progress: Progress<'_>) -> Result<()> {
     for object in &survey.obsolete {
@@ -45,7 +45,7 @@ async fn await_no_pods(client: &Client, deployment: &Value) -> Result<()> {
         });
         match pods.first() {
             None => return Ok(()),
-            Some(pod) if started.elapsed() > PATIENCE => bail!(
+            Some(pod) if started.elapsed() > STOP_TIMEOUT => bail!(
                 "{} is still there after two minutes; see that its node is up, and that no GitOps tool scales HNC up again",
                 title(pod)
             ),

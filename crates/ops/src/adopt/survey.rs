@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::backup::portable;
 use crate::cluster::hnc;
-use crate::cluster::installation::Record;
+use crate::cluster::installation::AdoptionRecord;
 use crate::cluster::objects::{crd_path, in_system, list, list_all, name};
 use crate::cluster::snapshot::Snapshot;
 
@@ -21,7 +21,7 @@ pub struct HncState {
     /// Such as `HNC v1.1.0`.
     pub release: String,
     pub from_v1alpha1: bool,
-    pub record: Option<Record>,
+    pub record: Option<AdoptionRecord>,
     pub deployments: Vec<Value>,
     /// In today's terms, whatever is stored.
     pub snapshot: Snapshot,
@@ -59,7 +59,7 @@ fn merge_into(object: &mut Value, field: &str, changes: Option<Value>) {
 
 impl HncState {
     pub async fn take(client: &Client) -> Result<Self> {
-        let (deployments, record) = (hnc::deployments(client).await?, Record::read(client).await?);
+        let (deployments, record) = (hnc::deployments(client).await?, AdoptionRecord::read(client).await?);
         let manager = deployments
             .first()
             .filter(|deployment| !hnc::is_listing_server(deployment))

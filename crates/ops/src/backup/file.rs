@@ -16,7 +16,7 @@ use crate::format::{documents, quoted};
 
 const FORMAT: u64 = 1;
 /// The name of the last object, a ConfigMap.
-const SEAL: &str = "pleach-backup";
+const TRAILER: &str = "pleach-backup";
 
 pub struct Backup {
     pub objects: Vec<Value>,
@@ -27,10 +27,10 @@ pub struct Backup {
 /// `flags` are the manager's, as far as they are known.
 pub fn render(objects: &[Value], flags: &[String]) -> Result<String> {
     let flags: Vec<_> = flags.iter().map(|flag| quoted(flag)).collect();
-    let seal = json!({
+    let trailer = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": {"name": SEAL, "namespace": names::SYSTEM_NAMESPACE},
+        "metadata": {"name": TRAILER, "namespace": names::SYSTEM_NAMESPACE},
         "data": {"format": FORMAT.to_string(), "objects": objects.len().to_string(), "flags": flags.join(" ")},
     });
     let head = format!(
@@ -38,7 +38,7 @@ pub fn render(objects: &[Value], flags: &[String]) -> Result<String> {
         env!("CARGO_PKG_VERSION"),
         jiff::Timestamp::now()
     );
-    let whole = head + &documents(objects)? + &documents(&[seal])?;
+    let whole = head + &documents(objects)? + &documents(&[trailer])?;
     ensure!(
         whole.len() <= MAX_BYTES,
         "the backup would be over 128 MiB, which `restore` refuses; pass --sources=none"
@@ -73,7 +73,7 @@ pub fn save(path: &Path, content: &str) -> Result<()> {
     })
 }
 
-fn refusal(problem: Problem) -> anyhow::Error {
+fn to_error(problem: Problem) -> anyhow::Error {
     match problem.origin.line {
         0 => anyhow!(problem.message),
         line => anyhow!("line {line}: {}", problem.message),
@@ -83,52 +83,52 @@ fn refusal(problem: Problem) -> anyhow::Error {
 fn parse(content: &str) -> Result<Vec<Value>> {
     pleach_manifest::parse("", content, |object| object.value)
         .into_iter()
-        .map(|parsed| parsed.map_err(refusal))
+        .map(|parsed| parsed.map_err(to_error))
         .collect()
 }
 
-pub fn is_seal(object: &Value) -> bool {
+pub fn is_trailer(object: &Value) -> bool {
     object["kind"] == "ConfigMap"
-        && name(object) == SEAL
+        && name(object) == TRAILER
         && namespace(object) == Some(names::SYSTEM_NAMESPACE)
 }
 
-fn opened(content: &str) -> Result<Backup> {
-    unsealed(parse(content)?)
+fn from_text(content: &str) -> Result<Backup> {
+    from_objects(parse(content)?)
 }
 
-pub fn unsealed(mut objects: Vec<Value>) -> Result<Backup> {
-    let seals: Vec<_> = objects.extract_if(.., |object| is_seal(object)).collect();
-    let seal = match &seals[..] {
-        [seal] => &seal["data"],
+pub fn from_objects(mut objects: Vec<Value>) -> Result<Backup> {
+    let trailers: Vec<_> = objects.extract_if(.., |object| is_trailer(object)).collect();
+    let trailer = match &trailers[..] {
+        [trailer] => &trailer["data"],
         [] => bail!(
-            "it lacks the closing ConfigMap {SEAL}, so it is cut short or is no backup; \
+            "it lacks the closing ConfigMap {TRAILER}, so it is cut short or is no backup; \
              use a whole file from `pleach backup`"
         ),
-        _ => bail!("it holds {} backups; restore one at a time", seals.len()),
+        _ => bail!("it holds {} backups; restore one at a time", trailers.len()),
     };
     let number = |value: &Value| value.as_u64().or(text(value).parse().ok());
-    match (number(&seal["format"]), number(&seal["objects"])) {
+    match (number(&trailer["format"]), number(&trailer["objects"])) {
         (Some(format), _) if format > FORMAT => {
             bail!(
                 "it has format {format}, and this pleach reads only up to {FORMAT}; restore it with a newer release"
             )
         }
         (Some(FORMAT), Some(count)) if count == objects.len() as u64 => {
-            Ok(Backup { objects, flags: text(&seal["flags"]).into() })
+            Ok(Backup { objects, flags: text(&trailer["flags"]).into() })
         }
         (Some(FORMAT), Some(count)) => bail!(
             "it has {0} objects, and was saved with {count}; use a whole copy, or if you edited it, \
-             set `objects` to \"{0}\" in the ConfigMap {SEAL}",
+             set `objects` to \"{0}\" in the ConfigMap {TRAILER}",
             objects.len()
         ),
-        _ => bail!("its ConfigMap {SEAL} lacks `format` or `objects`; use a whole copy"),
+        _ => bail!("its ConfigMap {TRAILER} lacks `format` or `objects`; use a whole copy"),
     }
 }
 
 /// The objects of a backup that is whole and of a known format. `-` is standard input.
 pub fn read(path: &Path) -> Result<Backup> {
-    opened(&pleach_manifest::read_text(path).map_err(refusal)?)
+    from_text(&pleach_manifest::read_text(path).map_err(to_error)?)
 }
 
 #[cfg(test)]
@@ -161,9 +161,9 @@ mod tests {
     #[test]
     fn a_backup_cut_anywhere_is_refused() {
         let whole = render(&sample(), &[]).unwrap();
-        assert_eq!(opened(&whole).unwrap().objects, sample());
+        assert_eq!(from_text(&whole).unwrap().objects, sample());
         for (end, _) in whole.trim_end().char_indices() {
-            assert!(opened(&whole[..end]).is_err(), "{end}");
+            assert!(from_text(&whole[..end]).is_err(), "{end}");
         }
     }
 

@@ -16,7 +16,7 @@ use pleach_core::{Name, names, server_fields};
 use serde_json::{Value, json};
 
 use crate::cluster::hnc;
-use crate::cluster::installation::{Earlier, Record};
+use crate::cluster::installation::{AdoptionRecord, Installation};
 use crate::cluster::objects::{name, namespace, needing_admin};
 use crate::cluster::snapshot::Snapshot;
 
@@ -175,8 +175,8 @@ pub async fn take(client: &Client, options: &Options) -> Result<(Contents, Strin
         Ok(snapshot)
     };
     let contents = Contents::of(&read.await.map_err(needing_admin("backup"))?, options.sources);
-    let manager_flags = Earlier::read(client).await?.flags();
-    let manager_flags = manager_flags.or(Record::read(client).await?.map(|record| record.flags));
+    let manager_flags = Installation::read(client).await?.flags();
+    let manager_flags = manager_flags.or(AdoptionRecord::read(client).await?.map(|record| record.flags));
     let rendered = file::render(&contents.objects, &manager_flags.unwrap_or_default())?;
 
     Ok((contents, rendered))

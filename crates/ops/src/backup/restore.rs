@@ -14,7 +14,7 @@ use super::merge::{Merge, Merger};
 use super::{file, portable};
 use crate::cluster::hnc;
 use crate::cluster::objects::{
-    is_unanswered, name, namespace, path_in, patiently, probe_admission, retrying, title,
+    is_unanswered, name, namespace, path_in, probe_admission, retry_until_answered, retrying, title,
 };
 use crate::progress::{Progress, Step};
 
@@ -163,7 +163,7 @@ impl Restorer<'_> {
             }
             Action::Merge(_) => Ok(false),
         };
-        retrying(async || Ok(patiently(attempt).await?)).await
+        retrying(async || Ok(retry_until_answered(attempt).await?)).await
     }
 }
 
@@ -209,7 +209,7 @@ pub async fn survey(client: &Client, objects: Vec<Value>, options: &Options) -> 
 pub async fn apply(client: &Client, survey: &Survey, progress: Progress<'_>) -> Result<()> {
     let restorer =
         Restorer { client, merger: Merger { catalog: &survey.catalog, overwrite: survey.overwrite } };
-    if let Err(error) = patiently(async || probe_admission(client).await).await {
+    if let Err(error) = retry_until_answered(async || probe_admission(client).await).await {
         return Err(error).context(
             "nothing was changed, as admission does not answer; start the manager, or see `pleach doctor`",
         );

@@ -12,12 +12,12 @@ use super::objects::in_system;
 
 /// What an earlier installation has, which is kept unless a flag says otherwise. Null is absent.
 #[derive(Default)]
-pub struct Earlier {
+pub struct Installation {
     pub validating: Value,
     pub deployment: Value,
 }
 
-impl Earlier {
+impl Installation {
     pub async fn read(client: &Client) -> Result<Self> {
         let validating =
             client.find(&Path::object(&kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING)).await?;
@@ -31,12 +31,12 @@ impl Earlier {
 }
 
 /// What later runs and `install` must know, once HNC's Deployment or its old CRDs are gone.
-pub struct Record {
+pub struct AdoptionRecord {
     pub flags: Vec<String>,
     pub from_v1alpha1: bool,
 }
 
-impl Record {
+impl AdoptionRecord {
     pub const NAME: &str = "pleach-adoption";
 
     pub async fn read(client: &Client) -> Result<Option<Self>> {

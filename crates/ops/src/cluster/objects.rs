@@ -84,7 +84,7 @@ pub async fn edit(
         let live = if known.is_some() { known.take() } else { client.find(&path).await? };
         let Some((mut patch, live)) = live.as_ref().and_then(&change).zip(live) else { return Ok(None) };
         patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-        match patiently(async || client.patch(&path, &patch).await).await {
+        match retry_until_answered(async || client.patch(&path, &patch).await).await {
             Err(error) if error.is_not_found() => Ok(None),
             other => Ok(Some(other?)),
         }
@@ -98,7 +98,7 @@ pub fn is_unanswered(error: &Error) -> bool {
 }
 
 /// Tries for a few seconds while a webhook is not ready, or has been removed and the API server has yet to notice.
-pub async fn patiently<T>(mut request: impl AsyncFnMut() -> Result<T, Error>) -> Result<T, Error> {
+pub async fn retry_until_answered<T>(mut request: impl AsyncFnMut() -> Result<T, Error>) -> Result<T, Error> {
     for attempt in 1..8 {
         match request().await {
             Err(error) if is_unanswered(&error) || error.code() == Some(503) => {}

@@ -15,9 +15,9 @@ use tokio::sync::OnceCell;
 use super::objects::{list, name};
 use super::review;
 
-pub const AT_ONCE: usize = 16;
+pub const CONCURRENCY: usize = 16;
 
-pub struct Sight<'a> {
+pub struct PartialReader<'a> {
     pub client: &'a Client,
     /// Worth trying, beside those that the caller uses.
     named: BTreeSet<Name>,
@@ -49,7 +49,7 @@ pub async fn may(client: &Client, verb: &str, kind: &Kind, namespace: &str, name
     Ok(reviewed["status"]["allowed"] == true)
 }
 
-impl<'a> Sight<'a> {
+impl<'a> PartialReader<'a> {
     pub fn new(client: &'a Client, named: BTreeSet<Name>) -> Self {
         let (candidates, read_only_in, refused_in) = Default::default();
         Self { client, named, candidates, read_only_in, refused_in }
@@ -78,7 +78,8 @@ impl<'a> Sight<'a> {
     }
 
     async fn namespaces_called(&self, names: &BTreeSet<Name>) -> Result<Vec<Value>> {
-        let each = stream::iter(names).map(|name| self.get(&kind::NAMESPACES, "", name)).buffered(AT_ONCE);
+        let each =
+            stream::iter(names).map(|name| self.get(&kind::NAMESPACES, "", name)).buffered(CONCURRENCY);
         Ok(each.try_collect::<Vec<_>>().await?.into_iter().flatten().flatten().collect())
     }
 
@@ -102,7 +103,7 @@ impl<'a> Sight<'a> {
         self.candidates.get_or_try_init(find).await
     }
 
-    async fn one_by_one(
+    async fn list_each(
         &self,
         kind: &Kind,
         namespaces: &BTreeSet<Name>,
@@ -110,7 +111,7 @@ impl<'a> Sight<'a> {
     ) -> Result<(Vec<Value>, BTreeSet<Name>)> {
         let each = stream::iter(namespaces)
             .map(|namespace| self.list(kind, Some(namespace), metadata_only))
-            .buffered(AT_ONCE / 4);
+            .buffered(CONCURRENCY / 4);
         let listed: Vec<_> = each.try_collect().await?;
         let read = namespaces
             .iter()
@@ -125,7 +126,7 @@ impl<'a> Sight<'a> {
     pub async fn everywhere(&self, kind: &Kind, namespaced: bool, metadata_only: bool) -> Result<Vec<Value>> {
         let (objects, read) = match self.list(kind, None, metadata_only).await? {
             Some(all) => return Ok(all),
-            None if namespaced => self.one_by_one(kind, &self.candidates().await?.0, metadata_only).await?,
+            None if namespaced => self.list_each(kind, &self.candidates().await?.0, metadata_only).await?,
             None if *kind == *kind::NAMESPACES => {
                 let found = self.candidates().await?.1.clone();
                 let read = found.iter().map(|object| name(object).into()).collect();
@@ -147,7 +148,7 @@ impl<'a> Sight<'a> {
             });
             return Ok(all);
         }
-        let (objects, read) = self.one_by_one(kind, namespaces, false).await?;
+        let (objects, read) = self.list_each(kind, namespaces, false).await?;
         if read.len() < namespaces.len() {
             self.refused_in
                 .borrow_mut()

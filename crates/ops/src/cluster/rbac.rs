@@ -8,28 +8,28 @@ use pleach_client::Client;
 use pleach_core::access::{Binding, Rbac};
 use pleach_core::{Name, kind};
 
-use super::partial::Sight;
+use super::partial::PartialReader;
 use super::review;
 
 /// With the cluster-wide part. Without `namespaces`, in all.
-pub async fn read(sight: &Sight<'_>, namespaces: Option<&BTreeSet<Name>>) -> Result<Rbac> {
+pub async fn read(reader: &PartialReader<'_>, namespaces: Option<&BTreeSet<Name>>) -> Result<Rbac> {
     let local = async |kind| match namespaces {
-        Some(namespaces) => sight.within(kind, namespaces).await,
-        None => sight.everywhere(kind, true, false).await,
+        Some(namespaces) => reader.within(kind, namespaces).await,
+        None => reader.everywhere(kind, true, false).await,
     };
-    let global = |kind| sight.everywhere(kind, false, false);
+    let global = |kind| reader.everywhere(kind, false, false);
     let (roles, bindings, mut cluster_roles, cluster_bindings) = futures::try_join!(
         local(&kind::ROLES),
         local(&kind::ROLE_BINDINGS),
         global(&kind::CLUSTER_ROLES),
         global(&kind::CLUSTER_ROLE_BINDINGS)
     )?;
-    if sight.read_only_in.borrow().contains_key(&*kind::CLUSTER_ROLES) {
+    if reader.read_only_in.borrow().contains_key(&*kind::CLUSTER_ROLES) {
         let named = BTreeSet::from_iter(
             bindings.iter().map(|binding| Binding::of(binding).role).filter(|role| role.namespace.is_empty()),
         );
         cluster_roles.extend(
-            try_join_all(named.iter().map(|role| sight.get(&kind::CLUSTER_ROLES, "", &role.name)))
+            try_join_all(named.iter().map(|role| reader.get(&kind::CLUSTER_ROLES, "", &role.name)))
                 .await?
                 .into_iter()
                 .flatten()
@@ -40,16 +40,16 @@ pub async fn read(sight: &Sight<'_>, namespaces: Option<&BTreeSet<Name>>) -> Res
 }
 
 /// Whether a role that was not read may exist all the same.
-pub fn is_unread(sight: &Sight, binding: &Binding) -> bool {
-    sight.has_missed(
+pub fn is_unread(reader: &PartialReader, binding: &Binding) -> bool {
+    reader.has_missed(
         if binding.role.namespace.is_empty() { &kind::CLUSTER_ROLES } else { &kind::ROLES },
         &binding.role.namespace,
     )
 }
 
 /// A misspelt one would give an answer that looks right.
-pub async fn require_namespace(client: &Client, sight: &Sight<'_>, name: &str) -> Result<()> {
-    match sight.get(&kind::NAMESPACES, "", name).await? {
+pub async fn require_namespace(client: &Client, reader: &PartialReader<'_>, name: &str) -> Result<()> {
+    match reader.get(&kind::NAMESPACES, "", name).await? {
         Some(None) => {
             bail!("there is no namespace {name:?}{}", review::namespace_hint(client, name).await)
         }

@@ -7,7 +7,7 @@ use pleach_client::Client;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::cluster::installation::Earlier;
+use crate::cluster::installation::Installation;
 use crate::cluster::snapshot::Snapshot;
 use crate::manager_flags::FlagParser;
 
@@ -91,7 +91,7 @@ pub const SEE_PODS: &str = "start a manager, or see `kubectl -n hnc-system descr
 /// What several checks look at.
 pub struct Subject<'a> {
     pub client: &'a Client,
-    pub installed: Earlier,
+    pub installed: Installation,
     pub snapshot: Snapshot,
     pub options: &'a Options,
 }

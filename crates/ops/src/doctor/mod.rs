@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use self::check::Subject;
 pub use self::check::{Certificate, Finding, Level, Options};
-use crate::cluster::installation::Earlier;
+use crate::cluster::installation::Installation;
 use crate::cluster::objects::list;
 use crate::cluster::snapshot::Snapshot;
 
@@ -33,7 +33,7 @@ async fn examine(client: &Client, options: &Options) -> Result<Vec<Finding>> {
     let subject = Subject {
         client,
         options,
-        installed: Earlier::read(client).await?,
+        installed: Installation::read(client).await?,
         snapshot: Snapshot::read(client).await?,
     };
     let (webhooks, answers) = admission::webhooks(&subject).await?;

@@ -11,7 +11,9 @@ use pleach_core::{kind, names};
 use serde_json::{Value, json};
 
 use crate::cluster::hnc;
-use crate::cluster::objects::{list_all, name, namespace, path_of, patiently, retrying, short_title};
+use crate::cluster::objects::{
+    list_all, name, namespace, path_of, retry_until_answered, retrying, short_title,
+};
 use crate::cluster::snapshot::Snapshot;
 use crate::progress::{Progress, Step};
 
@@ -81,7 +83,7 @@ async fn write(client: &Client, manifest: &Value) -> Result<&'static str> {
     let step = async || {
         let Some(live) = client.find(&path).await? else {
             let all = Path::of(&pleach_api::kind_of(manifest), namespace(manifest));
-            patiently(async || client.create(&all, manifest).await).await?;
+            retry_until_answered(async || client.create(&all, manifest).await).await?;
             return Ok("created");
         };
         ensure!(
@@ -95,7 +97,7 @@ async fn write(client: &Client, manifest: &Value) -> Result<&'static str> {
             return Ok("unchanged");
         }
         wanted["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-        patiently(async || client.patch(&path, &wanted).await).await?;
+        retry_until_answered(async || client.patch(&path, &wanted).await).await?;
         Ok("configured")
     };
     retrying(step).await
@@ -142,7 +144,10 @@ async fn label_parents(client: &Client, plan: &Plan) -> Result<()> {
     let index = tree.index(plan.settings.clone());
     let label = json!({"metadata": {"labels": {names::HAS_CHILDREN: "true"}}});
     for name in index.forest().names().filter(|name| index.forest().lacks_parent_label(name)) {
-        patiently(async || client.patch(&Path::object(&kind::NAMESPACES, None, name), &label).await).await?;
+        retry_until_answered(async || {
+            client.patch(&Path::object(&kind::NAMESPACES, None, name), &label).await
+        })
+        .await?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use pleach_core::names;
 use serde_json::Value;
 
 use crate::cluster::hnc;
-use crate::cluster::installation::{Earlier, Record};
+use crate::cluster::installation::{AdoptionRecord, Installation};
 use crate::manager_flags::FlagParser;
 use crate::progress::{Progress, Step};
 
@@ -75,7 +75,7 @@ impl Target {
         &self,
         parser: FlagParser,
         flags: &[String],
-        earlier: &Earlier,
+        earlier: &Installation,
         minor_version: u32,
         scope: Option<Scope>,
     ) -> Result<Plan> {
@@ -89,7 +89,7 @@ impl Target {
         };
         let mut rest = if self.cert_manager { workload::cert_manager() } else { Vec::new() };
         if let Some(image) = self.image.clone() {
-            parser.require_fit_for_a_pod(flags)?;
+            parser.check_allowed_in_pod(flags)?;
             let had = earlier.deployment["spec"]["replicas"].as_u64().and_then(|count| count.try_into().ok());
             let replicas = self.replicas.or(had).unwrap_or(workload::DEFAULT_REPLICAS);
             rest.extend(Workload { image, replicas, flags: flags.to_vec() }.manifests());
@@ -106,7 +106,7 @@ pub fn manifests(options: &Options, minor_version: Option<u32>) -> Result<Vec<Va
     let plan = options.target.plan(
         options.parser,
         &options.manager_flags,
-        &Earlier::default(),
+        &Installation::default(),
         minor_version,
         None,
     )?;
@@ -124,8 +124,8 @@ pub async fn run(client: &Client, options: &Options, progress: Progress<'_>) -> 
         );
     }
     hnc::has_current_crds(client).await?;
-    let earlier = Earlier::read(client).await?;
-    let had = earlier.flags().or(Record::read(client).await?.map(|record| record.flags));
+    let earlier = Installation::read(client).await?;
+    let had = earlier.flags().or(AdoptionRecord::read(client).await?.map(|record| record.flags));
     if had.is_none() && !reset && !hnc::deployments(client).await?.is_empty() {
         let advice =
             "HNC's Deployment is here, and a manager without its flags may change copies; use `pleach adopt`";

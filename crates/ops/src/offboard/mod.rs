@@ -15,10 +15,10 @@ use pleach_core::names;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-pub use self::survey::{Contents, Entrance, Member, Survey, Volume};
+pub use self::survey::{Contents, ExposedEndpoint, Member, Survey, Volume};
 use crate::backup::{file, portable, portable_namespace};
 use crate::cluster::objects::{name, retrying};
-use crate::cluster::partial::{AT_ONCE, may};
+use crate::cluster::partial::{CONCURRENCY, may};
 use crate::format::{count, documents};
 use crate::progress::{Progress, Step};
 
@@ -74,12 +74,12 @@ pub fn export(path: &FilePath, contents: &Contents, progress: Progress<'_>) -> R
 }
 
 /// The object whose deletion takes a namespace away.
-fn handle(member: &Member) -> (&'static Kind, &str) {
+fn deletion_target(member: &Member) -> (&'static Kind, &str) {
     member.anchored_in.as_deref().map_or((&kind::NAMESPACES, ""), |parent| (&kind::ANCHORS, parent))
 }
 
 async fn require_rights(client: &Client, member: &Member) -> Result<()> {
-    let (kind, holder) = handle(member);
+    let (kind, holder) = deletion_target(member);
     let (name, holder) = (&member.name, if holder.is_empty() { &member.name } else { holder });
     ensure!(
         may(client, "delete", kind, holder, name).await?,
@@ -96,7 +96,7 @@ async fn require_rights(client: &Client, member: &Member) -> Result<()> {
 
 /// Its subnamespaces are gone by now.
 async fn delete(client: &Client, member: &Member) -> Result<()> {
-    let ((kind, holder), name) = (handle(member), &member.name);
+    let ((kind, holder), name) = (deletion_target(member), &member.name);
     let path = Path::object(kind, Some(holder).filter(|holder| !holder.is_empty()), name);
     let changed = "since it was shown, so it stays; run this again";
     let namespace = async |name: &str| client.find(&Path::object(&kind::NAMESPACES, None, name)).await;
@@ -145,7 +145,7 @@ async fn await_gone(
     deadline: Instant,
     progress: Progress<'_>,
 ) -> Result<()> {
-    let (kind, holder) = handle(member);
+    let (kind, holder) = deletion_target(member);
     loop {
         match client
             .find(&Path::object(kind, Some(holder).filter(|holder| !holder.is_empty()), &member.name))
@@ -172,7 +172,7 @@ async fn await_gone(
 pub async fn check_rights(client: &Client, survey: &Survey) -> Result<()> {
     stream::iter(&survey.namespaces)
         .map(|member| require_rights(client, member))
-        .buffered(AT_ONCE)
+        .buffered(CONCURRENCY)
         .try_collect()
         .await
 }
@@ -190,7 +190,7 @@ pub async fn apply(
                 .await
                 .with_context(|| format!("cannot delete {}", member.name))
         };
-        stream::iter(level).map(deleted).buffered(AT_ONCE).try_collect::<()>().await?;
+        stream::iter(level).map(deleted).buffered(CONCURRENCY).try_collect::<()>().await?;
         let deadline = Instant::now() + options.timeout;
         stream::iter(level)
             .map(|member| await_gone(client, member, deadline, progress))

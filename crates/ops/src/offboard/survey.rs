@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::cluster::objects::{name, namespace};
-use crate::cluster::partial::{AT_ONCE, Sight};
+use crate::cluster::partial::{CONCURRENCY, PartialReader};
 use crate::cluster::review;
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -42,7 +42,7 @@ pub struct Volume {
 }
 
 #[derive(PartialEq, Serialize)]
-pub struct Entrance {
+pub struct ExposedEndpoint {
     pub kind: String,
     pub name: String,
     pub addresses: Vec<String>,
@@ -54,7 +54,7 @@ pub struct Survey {
     /// From the top down.
     pub namespaces: Vec<Member>,
     pub volumes: Vec<Volume>,
-    pub load_balancers: Vec<Entrance>,
+    pub load_balancers: Vec<ExposedEndpoint>,
     /// By kind, what users have made: not copies, nor what a controller would make again.
     pub objects: BTreeMap<String, Vec<String>>,
     pub partial: Vec<String>,
@@ -90,11 +90,11 @@ fn is_derived(kind: &Kind, object: &Value) -> bool {
 }
 
 /// The top and its subnamespaces, by their anchors, which a tenant can read.
-async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Result<Vec<Member>> {
-    let Some(Some(object)) = sight.get(&kind::NAMESPACES, "", top).await? else {
+async fn members(reader: &PartialReader<'_>, top: &str, contents: &mut Contents) -> Result<Vec<Member>> {
+    let Some(Some(object)) = reader.get(&kind::NAMESPACES, "", top).await? else {
         bail!(
             "there is no namespace {top:?} that you may read{}",
-            review::namespace_hint(sight.client, top).await
+            review::namespace_hint(reader.client, top).await
         );
     };
     let read = Namespace::of(&object);
@@ -104,7 +104,7 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
     );
     let mut anchored_in = read.subnamespace_of().map(String::from);
     if let Some(parent) = &anchored_in {
-        match sight.get(&kind::ANCHORS, parent, top).await? {
+        match reader.get(&kind::ANCHORS, parent, top).await? {
             Some(Some(anchor)) => contents.objects.push((kind::ANCHORS.clone(), anchor)),
             Some(None) => anchored_in = None,
             None => bail!(
@@ -118,12 +118,12 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
     while !level.is_empty() {
         let names = BTreeSet::from_iter(level.iter().map(|member| Name::from(&*member.name)));
         let (anchors, hierarchies) = futures::try_join!(
-            sight.within(&kind::ANCHORS, &names),
-            sight.within(&kind::HIERARCHIES, &names)
+            reader.within(&kind::ANCHORS, &names),
+            reader.within(&kind::HIERARCHIES, &names)
         )?;
         let each = stream::iter(&level)
-            .map(|member| sight.get(&kind::NAMESPACES, "", &member.name))
-            .buffered(AT_ONCE);
+            .map(|member| reader.get(&kind::NAMESPACES, "", &member.name))
+            .buffered(CONCURRENCY);
         let (found, mut next) = (each.try_collect::<Vec<_>>().await?, Vec::new());
         for (mut member, found) in level.into_iter().zip(found) {
             let Some(found) = found else {
@@ -142,7 +142,7 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
             for anchor in anchors.iter().filter(is_here).filter(|anchor| name(anchor) != top) {
                 // The status of one that has just moved in is behind, so only its namespace can rule it out.
                 if Anchor::of(anchor).status.is(AnchorState::Ok)
-                    || sight.get(&kind::NAMESPACES, "", name(anchor)).await?.is_some()
+                    || reader.get(&kind::NAMESPACES, "", name(anchor)).await?.is_some()
                 {
                     next.push(Member {
                         name: name(anchor).into(),
@@ -168,11 +168,11 @@ async fn members(sight: &Sight<'_>, top: &str, contents: &mut Contents) -> Resul
     Ok(all)
 }
 
-async fn volume(sight: &Sight<'_>, claim: &Value) -> Result<Volume> {
+async fn volume(reader: &PartialReader<'_>, claim: &Value) -> Result<Volume> {
     let volume = text(&claim["spec"]["volumeName"]);
     let fate = match volume {
         "" => "Unbound".into(),
-        _ => match sight
+        _ => match reader
             .get(&kind::kind("", "v1", "persistentvolumes", "PersistentVolume"), "", volume)
             .await?
             .flatten()
@@ -188,7 +188,7 @@ async fn volume(sight: &Sight<'_>, claim: &Value) -> Result<Volume> {
     Ok(Volume { claim: title(&Place::of(claim)), size: size.into(), volume: volume.into(), fate })
 }
 
-fn entrance((kind, object): &(Kind, Value)) -> Option<Entrance> {
+fn exposed_endpoint((kind, object): &(Kind, Value)) -> Option<ExposedEndpoint> {
     let is_one = (*kind == *kind::SERVICES && object["spec"]["type"] == "LoadBalancer")
         || kind.is("networking.k8s.io", "ingresses")
         || kind.is("gateway.networking.k8s.io", "gateways");
@@ -200,20 +200,20 @@ fn entrance((kind, object): &(Kind, Value)) -> Option<Entrance> {
         .flatten()
         .map(String::from)
         .collect();
-    is_one.then(|| Entrance { kind: kind.kind.clone(), name: title(&Place::of(object)), addresses })
+    is_one.then(|| ExposedEndpoint { kind: kind.kind.clone(), name: title(&Place::of(object)), addresses })
 }
 
 pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
-    let (sight, mut contents, catalog) =
-        (Sight::new(client, BTreeSet::new()), Contents::default(), client.discover().await?);
-    let namespaces = members(&sight, top, &mut contents).await?;
+    let (reader, mut contents, catalog) =
+        (PartialReader::new(client, BTreeSet::new()), Contents::default(), client.discover().await?);
+    let namespaces = members(&reader, top, &mut contents).await?;
     let names = BTreeSet::from_iter(namespaces.iter().map(|member| Name::from(&*member.name)));
     let is_stored = |served: &&pleach_core::catalog::Served| {
         served.namespaced && served.watchable && served.kind.resource != "events"
     };
     let kinds = Vec::from_iter(catalog.served.iter().filter(is_stored).map(|served| &served.kind));
     let listed: Vec<_> =
-        stream::iter(&kinds).map(|kind| sight.within(kind, &names)).buffered(4).try_collect().await?;
+        stream::iter(&kinds).map(|kind| reader.within(kind, &names)).buffered(4).try_collect().await?;
     let mut all = Vec::from_iter(
         kinds
             .into_iter()
@@ -222,9 +222,12 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
     );
 
     let claims = all.iter().filter(|(kind, _)| kind.is("", "persistentvolumeclaims"));
-    let volumes: Vec<_> =
-        stream::iter(claims).map(|(_, claim)| volume(&sight, claim)).buffered(AT_ONCE).try_collect().await?;
-    let load_balancers = all.iter().filter_map(entrance).collect();
+    let volumes: Vec<_> = stream::iter(claims)
+        .map(|(_, claim)| volume(&reader, claim))
+        .buffered(CONCURRENCY)
+        .try_collect()
+        .await?;
+    let load_balancers = all.iter().filter_map(exposed_endpoint).collect();
     contents.derived = all.extract_if(.., |(kind, object)| is_derived(kind, object)).count();
     let (mut objects, mut uids) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     for (kind, object) in all.iter().filter(|(kind, _)| !kind::tree_kinds().contains(&kind)) {
@@ -240,7 +243,7 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
     contents
         .objects
         .extend(all.into_iter().filter(|(kind, object)| *kind != *kind::ANCHORS || holds(object)));
-    let mut partial = sight.gaps();
+    let mut partial = reader.gaps();
     partial.extend(catalog.failed.iter().map(|group| format!("the API group {group} does not answer")));
     partial.extend(
         volumes

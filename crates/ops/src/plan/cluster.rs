@@ -20,8 +20,8 @@ use pleach_plan::manifest::Manifest;
 use pleach_plan::{Ground, Input, Plan, Store, usage};
 use serde_json::Value;
 
-use crate::cluster::installation::Earlier;
-use crate::cluster::partial::{AT_ONCE, Sight};
+use crate::cluster::installation::Installation;
+use crate::cluster::partial::{CONCURRENCY, PartialReader};
 use crate::cluster::review;
 use crate::manager_flags::FlagParser;
 
@@ -43,7 +43,7 @@ async fn settings(client: &Client, parser: FlagParser, notes: &mut Plan) -> Resu
         Ok(flags) => return Ok(Settings::new(flags)?),
         Err(error) => error,
     };
-    let flags = Earlier::read(client).await.ok().and_then(|installed| installed.flags());
+    let flags = Installation::read(client).await.ok().and_then(|installed| installed.flags());
     notes.partial.extend(flags.is_none().then(|| {
         format!("the manager's flags are taken to be the defaults, unless you give --manager-flag: {error}")
     }));
@@ -79,10 +79,10 @@ pub async fn read(
         served(&kind::HIERARCHIES).is_some(),
         "the cluster has no CRDs for namespace trees; run `pleach install`, or pass --offline"
     );
-    let (sight, mut store) = (Sight::new(client, pleach_plan::named(input)), Store::default());
+    let (reader, mut store) = (PartialReader::new(client, pleach_plan::named(input)), Store::default());
     let list = async |kinds: &BTreeMap<&Kind, bool>, store: &mut Store| {
         let each = kinds.iter().map(|(kind, whole)| {
-            sight.everywhere(kind, served(kind).is_some_and(|served| served.namespaced), !whole)
+            reader.everywhere(kind, served(kind).is_some_and(|served| served.namespaced), !whole)
         });
         for (kind, objects) in kinds.keys().zip(try_join_all(each).await?) {
             objects.into_iter().for_each(|object| store.insert(kind, object));
@@ -110,7 +110,7 @@ pub async fn read(
             .flat_map(Types::undiscovered)
             .map(|entry| format!("the API group of {} does not answer", entry.resource)),
     );
-    let knows_config = !sight.read_only_in.borrow().contains_key(&*kind::CONFIGS);
+    let knows_config = !reader.read_only_in.borrow().contains_key(&*kind::CONFIGS);
     // Of Secrets, only the names are read unless they are inherited.
     let mut kinds = BTreeMap::from([(&*kind::SECRETS, !knows_config)]);
     let own = [
@@ -121,7 +121,7 @@ pub async fn read(
         &kind::POLICIES,
         &kind::CLUSTER_POLICIES,
     ];
-    let bears = |kind: &&Kind| {
+    let is_relevant = |kind: &&Kind| {
         own.contains(kind)
             || kind.group == kind::RBAC
             || WORKLOADS.iter().any(|(group, resource)| kind.is(group, resource))
@@ -138,7 +138,7 @@ pub async fn read(
             .served
             .iter()
             .map(|served| &served.kind)
-            .filter(bears)
+            .filter(is_relevant)
             .chain(inherited)
             .map(|kind| (kind, true)),
     );
@@ -156,7 +156,7 @@ pub async fn read(
     kinds.extend(first);
     let is_listed = |manifest: &Manifest| {
         kinds.get(&manifest.kind) == Some(&true)
-            && sight
+            && reader
                 .read_only_in
                 .borrow()
                 .get(&manifest.kind)
@@ -165,8 +165,8 @@ pub async fn read(
     let rest =
         Vec::from_iter(manifests().filter(|manifest| manifest.fault.is_none() && !is_listed(manifest)));
     let each = stream::iter(&rest)
-        .map(|manifest| sight.get(&manifest.kind, &manifest.place.namespace, &manifest.place.name))
-        .buffered(AT_ONCE);
+        .map(|manifest| reader.get(&manifest.kind, &manifest.place.namespace, &manifest.place.name))
+        .buffered(CONCURRENCY);
     let mut hidden = Vec::new();
     for (manifest, found) in rest.iter().zip(each.try_collect::<Vec<_>>().await?) {
         hidden.extend(found.is_none().then(|| manifest.title()));
@@ -175,7 +175,7 @@ pub async fn read(
     if !knows_config {
         store.insert(&kind::CONFIGS, inferred_config(&store));
     }
-    notes.partial.extend(sight.gaps());
+    notes.partial.extend(reader.gaps());
     notes
         .partial
         .extend((!hidden.is_empty()).then(|| {
@@ -193,6 +193,6 @@ pub async fn read(
         format!("connections leave out the network plugin's own policies: {}", abridge(&foreign, 3))
     }));
     let (settings, now, read_only_in) =
-        (Arc::new(settings), jiff::Timestamp::now().as_second(), sight.read_only_in.take());
+        (Arc::new(settings), jiff::Timestamp::now().as_second(), reader.read_only_in.take());
     Ok(Ground { catalog: catalog.clone(), store, settings, now, is_live: true, read_only_in })
 }

@@ -55,8 +55,8 @@ fn read(paths: &[PathBuf]) -> Result<(Vec<Object>, Option<Vec<String>>)> {
     objects.retain(|object| !is_plain_list(object));
     let Some(file) = objects
         .iter()
-        .find(|object| backup::file::is_seal(&object.value))
-        .map(|seal| seal.root().origin().file)
+        .find(|object| backup::file::is_trailer(&object.value))
+        .map(|trailer| trailer.root().origin().file)
     else {
         return Ok((objects, None));
     };
@@ -65,9 +65,10 @@ fn read(paths: &[PathBuf]) -> Result<(Vec<Object>, Option<Vec<String>>)> {
         .filter(|object| object.root().origin().file == file)
         .map(|object| object.value.clone())
         .collect();
-    let flags =
-        backup::file::unsealed(saved).with_context(|| file.as_deref().unwrap_or_default().to_owned())?.flags;
-    objects.retain(|object| !backup::file::is_seal(&object.value));
+    let flags = backup::file::from_objects(saved)
+        .with_context(|| file.as_deref().unwrap_or_default().to_owned())?
+        .flags;
+    objects.retain(|object| !backup::file::is_trailer(&object.value));
     Ok((objects, Some(unquoted(&flags))))
 }
 
@@ -103,7 +104,7 @@ fn manifests(
 }
 
 /// `plan`, with what was noted on the way to it.
-pub(crate) fn noted(mut plan: Plan, notes: Plan) -> Plan {
+pub(crate) fn with_notes(mut plan: Plan, notes: Plan) -> Plan {
     (plan.partial, plan.warnings) = (notes.partial, [notes.warnings, plan.warnings].concat());
     plan.unknown.splice(..0, notes.unknown);
     plan
@@ -154,7 +155,10 @@ impl Files {
             is_live: false,
             read_only_in: BTreeMap::new(),
         };
-        Ok(noted(pleach_plan::plan(ground, self.input(against, manifests), &mut Rights::default()), notes))
+        Ok(with_notes(
+            pleach_plan::plan(ground, self.input(against, manifests), &mut Rights::default()),
+            notes,
+        ))
     }
 
     /// Plans against a cluster. It sends only reads and dry runs.
@@ -172,12 +176,12 @@ impl Files {
                 .await?;
         if ignore_rights {
             notes.unknown.push("with --ignore-rights: the server's own validation, others' admission, and the rights of whoever applies it".into());
-            return Ok(noted(
+            return Ok(with_notes(
                 pleach_plan::plan(ground, self.input(against, &manifests), &mut Rights::default()),
                 notes,
             ));
         }
         trials::dry_runs(client, &ground, against, &mut manifests, &mut notes).await?;
-        Ok(noted(trials::with_rights(client, ground, self.input(against, &manifests)).await?, notes))
+        Ok(with_notes(trials::with_rights(client, ground, self.input(against, &manifests)).await?, notes))
     }
 }

@@ -13,7 +13,7 @@ use pleach_plan::manifest::{Manifest, changed_fields};
 use pleach_plan::{Ground, Input, Plan, Rights};
 use serde_json::Value;
 
-use crate::cluster::partial::{AT_ONCE, may};
+use crate::cluster::partial::{CONCURRENCY, may};
 use crate::format::count;
 
 enum Finding {
@@ -27,7 +27,7 @@ enum Finding {
     Lacks(String, String),
 }
 
-fn judged(manifest: &Manifest, error: Error) -> Result<Finding> {
+fn classify(manifest: &Manifest, error: Error) -> Result<Finding> {
     let message = error.to_string();
     let denial = message
         .split_once("\" denied the request: ")
@@ -63,7 +63,7 @@ fn judged(manifest: &Manifest, error: Error) -> Result<Finding> {
     })
 }
 
-async fn try_out(
+async fn dry_run(
     client: &Client,
     manifest: &Manifest,
     stored: Option<&Value>,
@@ -92,7 +92,7 @@ async fn try_out(
             Ok(Finding::Unchanged)
         }
         Ok(_) => Ok(Finding::Nothing),
-        Err(error) => judged(manifest, error),
+        Err(error) => classify(manifest, error),
     }
 }
 
@@ -129,17 +129,17 @@ pub async fn dry_runs(
     };
     let (early, ready): (Vec<_>, Vec<_>) = changed.iter().partition(|(_, manifest)| is_early(manifest));
     let each = stream::iter(&ready).map(|(_, manifest): &(usize, &Manifest)| {
-        try_out(client, manifest, stored(manifest), last.get(&manifest.identity()).copied())
+        dry_run(client, manifest, stored(manifest), last.get(&manifest.identity()).copied())
     });
     let findings = Vec::from_iter(
-        ready.iter().map(|(at, _)| *at).zip(each.buffered(AT_ONCE).try_collect::<Vec<_>>().await?),
+        ready.iter().map(|(at, _)| *at).zip(each.buffered(CONCURRENCY).try_collect::<Vec<_>>().await?),
     );
     let unchecked = count(early.len(), "object");
     notes.unknown.extend((!early.is_empty()).then(|| {
         format!("the server has not checked {unchecked}, for want of a namespace or CRD that the plan makes")
     }));
     // Our webhooks know more than a partial plan does.
-    let heeds_denials = !ground.read_only_in.is_empty();
+    let trusts_denials = !ground.read_only_in.is_empty();
     // A change to the tree can bring any copy.
     let may_copy = changed
         .iter()
@@ -155,7 +155,7 @@ pub async fn dry_runs(
             {
                 manifests[at].fault = Some(why)
             }
-            Finding::Denied(why) if heeds_denials => manifests[at].fault = Some(why),
+            Finding::Denied(why) if trusts_denials => manifests[at].fault = Some(why),
             _ => {}
         }
     }

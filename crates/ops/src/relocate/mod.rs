@@ -15,7 +15,7 @@ pub use self::request::{MoveOutcome, MoveRequest, await_move, prepare_move, stor
 use crate::cluster::objects::retrying;
 use crate::cluster::review::namespace_hint;
 use crate::manager_flags::FlagParser;
-use crate::plan::{cluster, noted};
+use crate::plan::{cluster, with_notes};
 
 pub struct Options<'a> {
     /// The namespace to move.
@@ -38,7 +38,7 @@ async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Resu
     manifest.fault = None;
     let input = Input { manifests: &[manifest], ..Input::default() };
     let ground = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
-    let mut plan = noted(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
+    let mut plan = with_notes(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
     // The server has admitted it, and knows more.
     plan.partial.extend(std::mem::take(&mut plan.refusals).into_iter().map(|refusal| {
         format!("its effects cannot be worked out from what you may read: {}", refusal.message)

@@ -143,7 +143,7 @@ async fn apply_acme(client: &Client) -> Result<()> {
 }
 
 /// Where objects of one name are, once the manager has put them in `expected` namespaces.
-async fn whereabouts(client: &Client, kind: &KindInfo, name: &str, expected: usize) -> Result<String> {
+async fn locations(client: &Client, kind: &KindInfo, name: &str, expected: usize) -> Result<String> {
     let path = Path::of(kind, None).with("fieldSelector", format!("metadata.name={name}"));
     let found =
         until(name, async || Ok(Some(client.list(&path).await?).filter(|found| found.len() >= expected)))
@@ -174,7 +174,7 @@ async fn tour(client: &Client) -> Result<()> {
         &until("the tree", drawn).await?.to_string(),
     );
 
-    let mut access = whereabouts(
+    let mut access = locations(
         client,
         &kind::ROLE_BINDINGS,
         "developers",
@@ -191,7 +191,7 @@ async fn tour(client: &Client) -> Result<()> {
     }
     section("2. Access is inherited: one RoleBinding in engineering holds for all its teams.", &access);
 
-    let secrets = whereabouts(client, &kind::SECRETS, "registry", members - 1).await?;
+    let secrets = locations(client, &kind::SECRETS, "registry", members - 1).await?;
     section("3. So is the Secret that was made in acme.", &secrets);
 
     let secret = |namespace| Path::object(&kind::SECRETS, Some(namespace), "registry");

@@ -53,11 +53,11 @@ enum Command {
     /// Delete a subtree, after showing all that is destroyed
     Offboard(Box<offboard::Flags>),
     /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies are from
-    Why(Box<Asking<hns::why::Flags>>),
+    Why(Box<NamespaceQuery<hns::why::Flags>>),
     /// List who may do something in a namespace, and through which binding
-    WhoCan(Box<Asking<access::WhoCan>>),
+    WhoCan(Box<NamespaceQuery<access::WhoCan>>),
     /// List what a user, group or service account may do, across a tree
-    Access(Box<Asking<access::Access>>),
+    Access(Box<NamespaceQuery<access::Access>>),
     /// Answer who can reach what, on a cluster or on files
     Net(Box<net::Flags>),
     /// Find removed API versions in files, Helm releases or a cluster, and repair them
@@ -82,7 +82,7 @@ enum Command {
 
 /// A question about one namespace.
 #[derive(Args)]
-struct Asking<T: Args> {
+struct NamespaceQuery<T: Args> {
     /// The namespace [default: the context's, or for `access` all]
     #[arg(short, long, value_parser = flags::namespace)]
     namespace: Option<String>,
@@ -92,7 +92,7 @@ struct Asking<T: Args> {
     connection: flags::ConnectionFlags,
 }
 
-impl<T: Args> Asking<T> {
+impl<T: Args> NamespaceQuery<T> {
     async fn answer(
         self,
         by: impl AsyncFnOnce(&Client, Option<&str>, T) -> anyhow::Result<String>,
@@ -157,15 +157,15 @@ pub fn main() -> ExitCode {
             Command::Plan(flags) => return plan::run(*flags).await,
             Command::Move(flags) => return relocate::run(*flags).await,
             Command::Offboard(flags) => offboard::run(*flags).await?,
-            Command::Why(asking) => {
-                asking
+            Command::Why(query) => {
+                query
                     .answer(async |client, at, flags| {
                         hns::why::run(client, at.unwrap_or(client.default_namespace()), flags).await
                     })
                     .await?
             }
-            Command::WhoCan(asking) => asking.answer(access::who_can).await?,
-            Command::Access(asking) => asking.answer(access::access).await?,
+            Command::WhoCan(query) => query.answer(access::who_can).await?,
+            Command::Access(query) => query.answer(access::access).await?,
             Command::Net(flags) => return Ok(net::run(*flags).await),
             Command::Migrate(flags) => return migrate::run(*flags).await,
             Command::Psa(verb) => return Ok(psa::run(verb).await),

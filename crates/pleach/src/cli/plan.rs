@@ -24,7 +24,7 @@ pub enum Form {
 }
 
 #[derive(Args)]
-pub struct Showing {
+pub struct PlanFormat {
     /// How to print the plan
     #[arg(short, long, default_value = "text", value_name = "FORMAT")]
     pub output: Form,
@@ -33,7 +33,7 @@ pub struct Showing {
     all: bool,
 }
 
-impl Showing {
+impl PlanFormat {
     pub fn show(&self, plan: &Plan) -> Result<()> {
         try_print(&match self.output {
             Form::Text => plan.to_text(self.all),
@@ -76,7 +76,7 @@ pub struct Flags {
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     manager_flag: Vec<String>,
     #[command(flatten)]
-    showing: Showing,
+    format: PlanFormat,
     #[command(flatten)]
     connection: ConnectionFlags,
 }
@@ -101,7 +101,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         let namespace = flags.namespace.as_deref().unwrap_or(client.default_namespace());
         files.live(&client, Options { namespace, ..options }).await?
     };
-    flags.showing.show(&plan)?;
+    flags.format.show(&plan)?;
     let counts = |class: Class| {
         flags.fail_on.is_empty()
             || flags

@@ -8,7 +8,7 @@ use clap::Args;
 use pleach_ops::relocate::{self, MoveOutcome, MoveRequest, Options, await_move};
 
 use super::ask::Consent;
-use super::plan::{Form, REFUSED, Showing};
+use super::plan::{Form, PlanFormat, REFUSED};
 use crate::flags::{ConnectionFlags, duration, namespace};
 use crate::output::remark;
 
@@ -27,16 +27,16 @@ pub struct Flags {
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = duration)]
     timeout: Duration,
     #[command(flatten)]
-    showing: Showing,
+    format: PlanFormat,
     #[command(flatten)]
     connection: ConnectionFlags,
 }
 
 pub async fn run(flags: Flags) -> Result<ExitCode> {
-    let (Flags { name, to, consent, showing, .. }, mut agreed) = (&flags, None);
+    let (Flags { name, to, consent, format, .. }, mut agreed) = (&flags, None);
     ensure!(name != to, "{name} cannot be its own parent; name another with --to");
     ensure!(
-        showing.output != Form::Json || consent.yes || consent.dry_run,
+        format.output != Form::Json || consent.yes || consent.dry_run,
         "with -o json nothing is asked; add --yes or --dry-run"
     );
     let client = &flags.connection.open().await?;
@@ -44,11 +44,12 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
     let mut is_shown = false;
     loop {
         let (request, plan) = relocate::survey(client, &options).await?;
-        let is_news = agreed.as_ref() != Some(&plan) && !(is_shown && consent.yes && request.is_some());
-        if is_news && (showing.output == Form::Json || matches!(request, None | Some(MoveRequest::Write(_))))
+        let is_new_plan = agreed.as_ref() != Some(&plan) && !(is_shown && consent.yes && request.is_some());
+        if is_new_plan
+            && (format.output == Form::Json || matches!(request, None | Some(MoveRequest::Write(_))))
         {
             is_shown.then(|| remark!("The cluster has changed since that plan was made. Here it is again."));
-            showing.show(&plan)?;
+            format.show(&plan)?;
             is_shown = true;
         }
         match request {
@@ -67,12 +68,12 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
                 outcome => return ended(outcome, name, to),
             },
             Some(MoveRequest::Write(hierarchy)) => {
-                if is_news && !consent.given(&format!("Move {name} to {to}?"))? {
+                if is_new_plan && !consent.given(&format!("Move {name} to {to}?"))? {
                     return Ok(ExitCode::SUCCESS);
                 }
                 // An answer takes time, so the plan is made again before it is acted on.
                 agreed = Some(plan);
-                if is_news && !consent.yes {
+                if is_new_plan && !consent.yes {
                     continue;
                 }
                 if let Some(outcome) = relocate::apply(client, &options, &hierarchy).await? {

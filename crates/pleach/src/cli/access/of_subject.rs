@@ -7,7 +7,7 @@ use clap::Args;
 use pleach_client::Client;
 use pleach_core::Name;
 use pleach_core::access::{Binding, Rule, Subject};
-use pleach_ops::cluster::partial::Sight;
+use pleach_ops::cluster::partial::PartialReader;
 use pleach_ops::cluster::rbac::{is_unread, read, require_namespace};
 use pleach_ops::format::hint;
 use serde_json::json;
@@ -44,14 +44,14 @@ fn meant(text: &str, namespace: &str) -> Vec<Subject> {
 }
 
 pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result<String> {
-    let (sight, mut scope) = (Sight::new(client, BTreeSet::new()), None);
+    let (reader, mut scope) = (PartialReader::new(client, BTreeSet::new()), None);
     if let Some(top) = top {
-        require_namespace(client, &sight, top).await?;
+        require_namespace(client, &reader, top).await?;
         scope = Some(BTreeSet::from_iter(
             crate::hns::subtree(client, top).await?.iter().map(|name| Name::from(&**name)),
         ));
     }
-    let (rbac, partial) = (read(&sight, scope.as_ref()).await?, sight.gaps());
+    let (rbac, partial) = (read(&reader, scope.as_ref()).await?, reader.gaps());
     let all = || rbac.bindings.values().flatten();
     let (mut own, known) = (
         meant(&flags.subject, top.unwrap_or(client.default_namespace())),
@@ -82,7 +82,7 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
     // A source and its copies share a line, as long as their roles have the same rules.
     let mut lines = BTreeMap::<_, (&Binding, BTreeSet<&str>)>::new();
     for binding in
-        all().filter(|binding| rbac.roles.contains_key(&binding.role) || is_unread(&sight, binding))
+        all().filter(|binding| rbac.roles.contains_key(&binding.role) || is_unread(&reader, binding))
     {
         let home = binding.inherited_from.as_ref().unwrap_or(&binding.place.namespace);
         for subject in binding.subjects().filter(|subject| identities.contains(subject)) {

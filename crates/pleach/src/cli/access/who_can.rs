@@ -8,7 +8,7 @@ use pleach_client::{Client, Path};
 use pleach_core::access::{Extent, Right};
 use pleach_core::model::items;
 use pleach_core::{Name, kind};
-use pleach_ops::cluster::partial::Sight;
+use pleach_ops::cluster::partial::PartialReader;
 use pleach_ops::cluster::rbac::{is_unread, read, require_namespace};
 use pleach_ops::format::hint;
 use serde_json::json;
@@ -142,14 +142,14 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
         }
         namespace => namespace,
     };
-    let (sight, scope) = (
-        Sight::new(client, BTreeSet::new()),
+    let (reader, scope) = (
+        PartialReader::new(client, BTreeSet::new()),
         BTreeSet::from_iter((!namespace.is_empty()).then(|| Name::from(namespace))),
     );
     let checked = async {
-        if namespace.is_empty() { Ok(()) } else { require_namespace(client, &sight, namespace).await }
+        if namespace.is_empty() { Ok(()) } else { require_namespace(client, &reader, namespace).await }
     };
-    let (rbac, ()) = futures::try_join!(read(&sight, Some(&scope)), checked)?;
+    let (rbac, ()) = futures::try_join!(read(&reader, Some(&scope)), checked)?;
     let is_known = VERBS.contains(&verb)
         || rbac
             .roles
@@ -164,7 +164,7 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
 
     let found = rbac.who_can(right, namespace);
     let found =
-        found.iter().filter(|(binding, extent)| *extent != Extent::RoleAbsent || is_unread(&sight, binding));
+        found.iter().filter(|(binding, extent)| *extent != Extent::RoleAbsent || is_unread(&reader, binding));
     let mut lines =
         Vec::from_iter(found.flat_map(|(binding, extent)| {
             binding.subjects().map(move |subject| (subject, *binding, extent))
@@ -189,7 +189,7 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
             (json!(subject), json!(only), json!(*extent != Extent::RoleAbsent));
         subjects.push(data);
     }
-    let partial = sight.gaps();
+    let partial = reader.gaps();
     let asked = if is_url {
         json!({"verb": verb, "url": flags.resource})
     } else {
