@@ -57,10 +57,6 @@ impl Error {
         matches!(self, Self::Unreachable { .. } | Self::Api { code: 429, .. })
     }
 
-    pub(crate) fn is_from_webhook(&self) -> bool {
-        matches!(self, Self::Api { message, .. } if message.starts_with("admission webhook"))
-    }
-
     pub fn is_already_exists(&self) -> bool {
         matches!(self, Self::Api { reason, .. } if reason == "AlreadyExists")
     }

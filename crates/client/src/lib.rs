@@ -7,6 +7,7 @@ mod connect;
 mod discovery;
 mod error;
 mod kubeconfig;
+pub mod messages;
 mod request;
 mod throttle;
 mod watch;

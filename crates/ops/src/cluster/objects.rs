@@ -94,7 +94,7 @@ pub async fn edit(
 
 /// The API server could not reach a webhook.
 pub fn is_unanswered(error: &Error) -> bool {
-    error.code() == Some(500) && error.to_string().contains("failed calling webhook")
+    error.code() == Some(500) && error.is_webhook_failure()
 }
 
 /// Tries for a few seconds while a webhook is not ready, or has been removed and the API server has yet to notice.
@@ -121,7 +121,7 @@ pub async fn probe_admission(client: &Client) -> Result<(), Error> {
 /// Adds the remedy to a refusal by RBAC.
 pub fn needing_admin(command: &str) -> impl Fn(anyhow::Error) -> anyhow::Error {
     move |error| match error.downcast_ref::<Error>() {
-        Some(cause) if cause.code() == Some(403) && !cause.to_string().starts_with("admission webhook") => {
+        Some(cause) if cause.code() == Some(403) && !cause.is_from_webhook() => {
             anyhow!("{error:#}; run `pleach {command}` as a cluster admin")
         }
         _ => error,
@@ -143,4 +143,8 @@ pub async fn retrying<T>(mut step: impl AsyncFnMut() -> Result<T>) -> Result<T> 
 /// Names an object as kubectl does in its output, such as `role/reader`.
 pub fn short_title(object: &Value) -> String {
     format!("{}/{}", text(&object["kind"]).to_lowercase(), name(object))
+}
+
+pub fn is_own_webhook(name: &str) -> bool {
+    name.ends_with(names::GROUP) || name.ends_with("pleach.dev")
 }

@@ -31,7 +31,7 @@ fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error)
             if error.downcast_ref().is_some_and(|cause: &Error| {
-                cause.code() == Some(403) && !cause.to_string().contains("impersonate")
+                cause.code() == Some(403) && !cause.is_impersonation_refused()
             }) =>
         {
             Ok(None)

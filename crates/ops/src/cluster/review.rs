@@ -23,12 +23,11 @@ async fn send<T: DeserializeOwned>(client: &Client, question: &Question) -> Resu
         Ok(_) => bail!(NOT_INSTALLED),
         Err(error) => error,
     };
-    let message = error.to_string();
-    match (error.code(), message.split_once("denied the request: ")) {
-        (Some(code), Some((_, why))) => Ok(Err((code, why.into()))),
-        (Some(403), _) if message.contains("impersonate") => Err(error.into()),
+    match (error.code(), error.denial()) {
+        (Some(code), Some(denial)) => Ok(Err((code, denial.reason.into()))),
+        _ if error.is_impersonation_refused() => Err(error.into()),
         (Some(403 | 404 | 409), _) => bail!(NOT_INSTALLED),
-        _ if message.contains("failed calling webhook") => {
+        _ if error.is_webhook_failure() => {
             bail!("no manager answers, or an older one does; `pleach doctor` says more")
         }
         _ => Err(error.into()),

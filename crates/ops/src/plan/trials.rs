@@ -13,6 +13,7 @@ use pleach_plan::manifest::{Manifest, changed_fields};
 use pleach_plan::{Ground, Input, Plan, Rights};
 use serde_json::Value;
 
+use crate::cluster::objects::is_own_webhook;
 use crate::cluster::partial::{CONCURRENCY, may};
 use crate::format::count;
 
@@ -29,34 +30,23 @@ enum Finding {
 
 fn classify(manifest: &Manifest, error: Error) -> Result<Finding> {
     let message = error.to_string();
-    let denial = message
-        .split_once("\" denied the request: ")
-        .filter(|(hook, _)| hook.ends_with(names::GROUP) || hook.ends_with("pleach.dev"));
+    let denial = error.denial().filter(|denial| is_own_webhook(denial.webhook));
     Ok(match (error.code(), denial) {
         (None | Some(429), _) => return Err(error.into()),
-        (_, Some((_, why))) => Finding::Denied(why.into()),
+        (_, Some(denial)) => Finding::Denied(denial.reason.into()),
         _ if error.is_outdated() => Finding::Nothing,
-        (Some(404), _) if message.contains("could not find the requested resource") => {
-            Finding::Refused(format!(
-                "the cluster does not serve {}; it has {}",
-                text(&manifest.value["apiVersion"]),
-                manifest.kind.api_version()
-            ))
-        }
-        _ if message.contains("\" not found") => {
-            let name = message.split("\" not found").next().and_then(|head| head.rsplit('"').next());
-            Finding::Lacks(name.unwrap_or_default().into(), message)
-        }
-        (Some(code), _)
-            if manifest.kind == *kind::SECRETS
-                && !message.contains("cannot create resource")
-                && !message.contains("cannot patch resource") =>
-        {
+        _ if error.is_unserved_resource() => Finding::Refused(format!(
+            "the cluster does not serve {}; it has {}",
+            text(&manifest.value["apiVersion"]),
+            manifest.kind.api_version()
+        )),
+        _ if let Some(name) = error.missing_object() => Finding::Lacks(name.into(), message),
+        (Some(code), _) if manifest.kind == *kind::SECRETS && !error.is_rbac_write_refusal() => {
             Finding::Refused(format!(
                 "the server refuses it with status {code}; its words may quote the Secret, so see `kubectl apply --dry-run=server`"
             ))
         }
-        (Some(403), _) if message.contains(" resource \"") => {
+        _ if error.is_rbac_refusal() => {
             Finding::Refused(format!("{message}; if someone else will apply it, pass --ignore-rights"))
         }
         _ => Finding::Refused(message.chars().take(1000).collect()),

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
+use pleach_client::messages::{FailingPods, is_pod_check_incomplete};
 use pleach_client::{Client, Path};
 use pleach_core::kind;
 use pleach_core::model::{items, text};
@@ -179,16 +180,13 @@ async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Can
         }
     };
     let (pods, mut failing) = (Vec::from_iter(all.iter().filter(|candidate| candidate.is_pod)), 0);
-    for (head, reasons) in warnings.iter().filter_map(|warning| warning.split_once(": ")) {
-        let (first, others) = head.split_once(" (and ").unwrap_or((head, "0"));
-        if let Some(pod) = pods.iter().find(|pod| name(&pod.pod) == first) {
-            failing += 1 + others.split(' ').next().and_then(|count| count.parse().ok()).unwrap_or(0);
-            verdicts.insert(pod.shape(), reasons.into());
+    for group in warnings.iter().filter_map(|warning| FailingPods::parse(warning)) {
+        if let Some(pod) = pods.iter().find(|pod| name(&pod.pod) == group.first) {
+            failing += group.count;
+            verdicts.insert(pod.shape(), group.reasons.into());
         }
     }
-    let is_cut_short = warnings
-        .iter()
-        .any(|warning| warning.contains("only checked") || warning.starts_with("failed to list"));
+    let is_cut_short = warnings.iter().any(|warning| is_pod_check_incomplete(warning));
     if !is_cut_short && failing == pods.iter().filter(|pod| verdicts.contains_key(&pod.shape())).count() {
         pods.iter().for_each(|pod| _ = verdicts.entry(pod.shape()).or_default());
     }

@@ -61,11 +61,11 @@ pub async fn survey(client: &Client, options: &Options<'_>) -> Result<(Option<Mo
         Err(error) => error?,
     };
     let message = error.to_string();
-    match (error.code(), message.split_once("denied the request: ")) {
+    match (error.code(), error.denial()) {
         (Some(404), _) => bail!("{message}{}", namespace_hint(client, name).await),
-        (Some(400..500), why) => {
-            let hint = namespace_hint(client, if why.is_some() { to } else { name }).await;
-            let message = format!("{}{hint}", why.map_or(&*message, |(_, why)| why));
+        (Some(400..500), denial) => {
+            let hint = namespace_hint(client, if denial.is_some() { to } else { name }).await;
+            let message = format!("{}{hint}", denial.map_or(&*message, |denial| denial.reason));
             Ok((
                 None,
                 Plan {
