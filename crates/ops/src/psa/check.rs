@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use pleach_client::messages::{FailingPods, is_pod_check_incomplete};
-use pleach_client::{Client, Path};
+use pleach_client::{Client, Error, Path};
 use pleach_core::kind;
 use pleach_core::model::{items, text};
 use pleach_core::names::{self, POD_SECURITY};
 use pleach_core::tenancy::spec::Level;
 use serde_json::{Value, json};
 
-use crate::cluster::objects::{list, list_all, name};
+use crate::cluster::objects::{is_own_webhook, list, list_all, name};
 
 const CONTROLLERS: [(&str, &str); 7] = [
     ("", "ReplicationController"),
@@ -173,8 +173,11 @@ async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Can
         (&namespace["metadata"]["labels"], Path::object(&kind::NAMESPACES, None, name(namespace)).dry_run());
     let tightens = Level::parse(text(&labels[&enforce])) < Some(level);
     let patch = json!({"metadata": {"labels": {enforce: level.as_str(), version: if tightens { "latest" } else { "v1.999" }}}});
+    let is_refused_by_policy = |error: &Error| {
+        !labels[names::BOUND].is_null() && error.denial().is_some_and(|denial| is_own_webhook(denial.webhook))
+    };
     let warnings = match client.warnings(http::Method::PATCH, &path, &patch).await {
-        Err(error) if !tightens && error.to_string().contains("tenancy policy") => return Ok(verdicts),
+        Err(error) if !tightens && is_refused_by_policy(&error) => return Ok(verdicts),
         warnings => {
             warnings.with_context(|| format!("cannot try the level on namespace {}", name(namespace)))?
         }

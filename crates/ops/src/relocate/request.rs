@@ -55,8 +55,7 @@ pub async fn prepare_move(client: &Client, name: &str, to: &str) -> Result<MoveR
     if annotated != Some(None) && !from.is_empty() {
         match tried(json!({"metadata": {"annotations": {names::MOVE: format!("{from}/{to}")}}})).await {
             // Who may not read the Namespace learns only so that it is a plain child.
-            Err(error) if annotated.is_none() && error.to_string().contains("no annotation of namespace") => {
-            }
+            Err(error) if annotated.is_none() && error.to_string().contains(names::MOVE_UNDER_WAY) => {}
             outcome => return outcome,
         }
     }

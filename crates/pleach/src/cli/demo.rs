@@ -255,12 +255,25 @@ async fn tour(client: &Client) -> Result<()> {
 
 fn refusal(reply: Result<Value, pleach_client::Error>) -> Result<String> {
     match reply {
-        Err(error) if error.code() == Some(403) => Ok(error
-            .to_string()
-            .replacen(": ", ":\n", 1)
-            .replace(", such as", ",\nsuch as")
-            .replace(". Narrow", ".\nNarrow")),
+        Err(error) if error.code() == Some(403) => {
+            Ok(wrap_at_clauses(&error.to_string().replacen(": ", ":\n", 1)))
+        }
         Err(error) => Err(error.into()),
         Ok(_) => bail!("a change that should be refused was not"),
     }
+}
+
+/// Breaks a long line after a comma or a full stop.
+fn wrap_at_clauses(message: &str) -> String {
+    const WIDTH: usize = 60;
+    let mut wrapped = String::new();
+    for word in message.split_inclusive(' ') {
+        wrapped += word;
+        let line = wrapped.rsplit('\n').next().unwrap_or_default();
+        if line.len() > WIDTH && (word.ends_with(", ") || word.ends_with(". ")) {
+            wrapped.pop();
+            wrapped.push('\n');
+        }
+    }
+    wrapped
 }
