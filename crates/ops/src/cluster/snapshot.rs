@@ -6,17 +6,15 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use pleach_client::{Client, Path};
 use pleach_core::catalog::Catalog;
-use pleach_core::entry::Entry;
-use pleach_core::index::{Change, Event, Index, ObjectKey};
+use pleach_core::generated;
+use pleach_core::index::Index;
 use pleach_core::kind::{self, Kind};
-use pleach_core::model::{Anchor, Config, Hierarchy, Namespace};
-use pleach_core::quota::{Generated, Place, Quota, Stream, is_generated_name};
+use pleach_core::model::Config;
 use pleach_core::settings::Settings;
 use pleach_core::types::{Mode, Types};
-use pleach_core::{Name, tenancy};
 use serde_json::Value;
 
-use super::objects::{list, list_all, name, namespace};
+use super::objects::{list, list_all, name};
 
 /// It may hold Secrets, so it has no `Debug`.
 #[derive(Default)]
@@ -37,7 +35,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub async fn read(client: &Client) -> Result<Self> {
         let mut generated = list_all(client, &kind::RESOURCE_QUOTAS).await?;
-        generated.retain(|quota| is_generated_name(name(quota)));
+        generated.retain(|quota| (generated::QUOTAS.reserves_name)(name(quota)));
         Ok(Self {
             catalog: client.discover().await?,
             namespaces: list_all(client, &kind::NAMESPACES).await?,
@@ -84,56 +82,30 @@ impl Snapshot {
         }
     }
 
-    /// What a manager with `settings` would know once it had started.
-    pub fn index(&self, settings: Settings) -> Index {
-        let settings = Arc::new(settings);
-        let holder = |object: &Value| Name::from(namespace(object).unwrap_or_default());
-        let listed = |kind: &Kind, objects: &[Value], change: &dyn Fn(&Value) -> Change| {
-            Event::Listed(kind.clone(), objects.iter().map(change).collect())
-        };
-        let quota = |it| Change::Quota(Place::of(it), Some(Quota::of(it).into()));
-        let generated = |it| Change::Generated(Place::of(it), Some(Generated::of(it).into()));
-        let mut events = vec![
-            Event::CrdsGoing([].into()),
-            Event::Discovered(self.catalog.clone()),
-            Event::Listed(
-                kind::CONFIGS.clone(),
-                vec![Change::Config(self.config().map(|it| Config::of(it).into()))],
-            ),
-            listed(&kind::NAMESPACES, &self.namespaces, &|it| {
-                Change::Namespace(name(it).into(), Some(Namespace::of(it).into()))
-            }),
-            listed(&kind::HIERARCHIES, &self.hierarchies, &|it| {
-                Change::Hierarchy(holder(it), Some(Hierarchy::of(it).into()))
-            }),
-            listed(&kind::ANCHORS, &self.anchors, &|it| Change::Anchor {
-                parent: holder(it),
-                name: name(it).into(),
-                anchor: Some(Anchor::of(it).into()),
-            }),
-            Event::QuotasListed(Stream::Limits, self.quotas.iter().map(quota).collect()),
-            Event::QuotasListed(Stream::Counts, self.generated.iter().map(generated).collect()),
+    /// Returns the objects of a kind, or `None` if that kind has not been read.
+    fn objects_of(&self, kind: &Kind) -> Option<Vec<&Value>> {
+        if let Some(objects) = self.objects.get(kind) {
+            return Some(objects.iter().collect());
+        }
+        if kind::policy_kinds().contains(&kind) {
+            return Some(self.policies.iter().filter(|policy| policy["kind"] == kind.kind).collect());
+        }
+        let lists = [
+            (&*kind::NAMESPACES, &self.namespaces),
+            (&kind::HIERARCHIES, &self.hierarchies),
+            (&kind::ANCHORS, &self.anchors),
+            (&kind::CONFIGS, &self.configs),
+            (&kind::QUOTAS, &self.quotas),
+            (&kind::RESOURCE_QUOTAS, &self.generated),
         ];
-        for stream in [tenancy::Stream::Policies, tenancy::Stream::ClusterPolicies] {
-            let own = self
-                .policies
-                .iter()
-                .filter(|it| namespace(it).is_some() == (stream == tenancy::Stream::Policies));
-            events.push(Event::TenancyListed(
-                stream,
-                own.map(|it| Change::Policy(Place::of(it), Some(tenancy::Policy::of(it).into()))).collect(),
-            ));
-        }
-        events.push(Event::Clock(jiff::Timestamp::now().as_second()));
-        for (kind, objects) in &self.objects {
-            events.push(listed(kind, objects, &|it| {
-                let key = ObjectKey { kind: kind.clone(), namespace: holder(it), name: name(it).into() };
-                Change::Object(key, Some(Entry::reduce(&settings, kind, it.clone(), false)))
-            }));
-        }
-        let mut index = Index::new(settings);
-        events.into_iter().for_each(|event| drop(index.apply(event)));
-        index
+        let (_, objects) = lists.into_iter().find(|(listed, _)| *listed == kind)?;
+        Some(objects.iter().collect())
+    }
+
+    /// Returns what a manager with `settings` would know once it had started.
+    pub fn index(&self, settings: Settings) -> Index {
+        let now = jiff::Timestamp::now().as_second();
+        Index::from_objects(Arc::new(settings), self.catalog.clone(), now, |kind| self.objects_of(kind))
     }
 
     /// Settings under which every namespace that pleach or HNC has managed is managed.
