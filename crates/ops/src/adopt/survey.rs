@@ -118,6 +118,7 @@ impl HncState {
             originals.extend(stored.iter().map(|object| portable(kind, object)));
         }
         snapshot.read_objects(client, "").await?;
+        snapshot.read_network_policies(client).await?;
         if from_v1alpha1 {
             for namespace in &mut snapshot.namespaces {
                 merge_into(namespace, "annotations", v1alpha1::renamed_annotations(namespace));

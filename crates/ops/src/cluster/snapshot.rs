@@ -28,6 +28,8 @@ pub struct Snapshot {
     pub generated: Vec<Value>,
     /// Of both kinds.
     pub policies: Vec<Value>,
+    /// `None` until [`Snapshot::read_network_policies`]. An index decides no boundary without them.
+    pub network_policies: Option<Vec<Value>>,
     /// Empty until [`Snapshot::read_objects`].
     pub objects: BTreeMap<Kind, Vec<Value>>,
 }
@@ -49,6 +51,7 @@ impl Snapshot {
                 list_all(client, &kind::CLUSTER_POLICIES).await?,
             ]
             .concat(),
+            network_policies: None,
             objects: BTreeMap::new(),
         })
     }
@@ -74,6 +77,11 @@ impl Snapshot {
         Ok(())
     }
 
+    pub async fn read_network_policies(&mut self, client: &Client) -> Result<()> {
+        self.network_policies = Some(list_all(client, &kind::NETWORK_POLICIES).await?);
+        Ok(())
+    }
+
     pub fn of_kind(&mut self, kind: &Kind) -> &mut Vec<Value> {
         match kind {
             _ if *kind == *kind::HIERARCHIES => &mut self.hierarchies,
@@ -89,6 +97,9 @@ impl Snapshot {
         }
         if kind::policy_kinds().contains(&kind) {
             return Some(self.policies.iter().filter(|policy| policy["kind"] == kind.kind).collect());
+        }
+        if *kind == *kind::NETWORK_POLICIES {
+            return self.network_policies.as_ref().map(Vec::from_iter);
         }
         let lists = [
             (&*kind::NAMESPACES, &self.namespaces),

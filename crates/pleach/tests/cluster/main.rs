@@ -39,6 +39,7 @@ mod output;
 mod plan;
 mod plan_seeded;
 mod plugin;
+mod previews;
 mod propagation;
 mod psa;
 mod quotas;
