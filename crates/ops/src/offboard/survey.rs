@@ -10,7 +10,7 @@ use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, AnchorState, Hierarchy, Namespace, items, text};
 use pleach_core::quota::Place;
 use pleach_core::tenancy::title;
-use pleach_core::{Name, names};
+use pleach_core::{Name, generated, names};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -79,8 +79,7 @@ fn is_derived(kind: &Kind, object: &Value) -> bool {
     // What a controller has put in a volume or a Secret, it could not make again.
     (is_owned && !kind.is("", "persistentvolumeclaims") && *kind != *kind::SECRETS)
         || inherited_from(object).is_some()
-        || (*kind == *kind::RESOURCE_QUOTAS && labels[names::QUOTA_LABEL] == "true")
-        || (*kind == *kind::NETWORK_POLICIES && labels[names::BOUNDARY] == "true")
+        || generated::is_generated(kind, object)
         || (*kind == *kind::CONFIG_MAPS && name == "kube-root-ca.crt")
         || (*kind == *kind::SERVICE_ACCOUNTS
             && name == "default"
