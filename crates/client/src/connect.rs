@@ -51,7 +51,8 @@ pub struct Connection {
     pub explicit: Option<Explicit>,
 }
 
-/// For a caller that takes nothing from its surroundings unasked. Certificates and keys are PEM, in base64.
+/// Explicit credentials, for a caller that must not use the environment. Certificates and keys are PEM, in
+/// base64.
 #[derive(Clone)]
 pub struct Explicit {
     pub files: Vec<PathBuf>,
@@ -65,17 +66,22 @@ pub struct Explicit {
 impl Explicit {
     fn apply(&self, cluster: &mut kube::config::Cluster, user: &mut kube::config::AuthInfo) {
         if let Some(data) = self.certificate_authority.clone() {
-            (cluster.certificate_authority, cluster.certificate_authority_data) = (None, Some(data));
+            cluster.certificate_authority = None;
+            cluster.certificate_authority_data = Some(data);
         }
         if let Some(data) = self.client_certificate.clone() {
-            (user.client_certificate, user.client_certificate_data) = (None, Some(data));
+            user.client_certificate = None;
+            user.client_certificate_data = Some(data);
         }
         if let Some(data) = self.client_key.clone() {
-            (user.client_key, user.client_key_data) = (None, Some(data.into()));
+            user.client_key = None;
+            user.client_key_data = Some(data.into());
         }
         if self.exec.is_some() {
-            (user.exec, user.auth_provider, user.token, user.token_file) =
-                (self.exec.clone(), None, None, None);
+            user.exec = self.exec.clone();
+            user.auth_provider = None;
+            user.token = None;
+            user.token_file = None;
         }
         set(&mut cluster.proxy_url, &self.proxy_url);
     }
@@ -86,9 +92,10 @@ impl Explicit {
 pub fn crypto() -> Arc<CryptoProvider> {
     if CryptoProvider::get_default().is_none() {
         let mut provider = rustls::crypto::ring::default_provider();
-        // The first is offered in each handshake, and the default takes several times as long.
+        // The first key exchange group is offered in each handshake, and the default one is several times
+        // slower.
         provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
-        // Another thread may have been quicker.
+        // Another thread may have installed a provider already.
         let _ = provider.install_default();
     }
     CryptoProvider::get_default().expect("one has just been installed").clone()
@@ -122,11 +129,13 @@ impl Connection {
         };
         let auth = &mut config.auth_info;
         if let Some(token) = &self.token {
-            (auth.exec, auth.auth_provider, auth.token_file) = (None, None, None);
+            auth.exec = None;
+            auth.auth_provider = None;
+            auth.token_file = None;
             auth.token = Some(token.clone().into());
         }
         if let Some(token) = auth.token.take() {
-            // kube panics on one that is no header.
+            // kube panics on a token that is not a valid header value.
             let token = token.expose_secret().trim();
             HeaderValue::from_str(token)
                 .map_err(|_| failed("the token has a line break or a control character in it".into()))?;
@@ -158,7 +167,7 @@ impl Connection {
         Ok(Client::new(inner, server, self.request_timeout))
     }
 
-    /// The chosen context alone, with the flags applied.
+    /// Returns a kubeconfig with only the chosen context, and with the flags applied.
     async fn configure(&self, file: Kubeconfig) -> Result<kube::Config, String> {
         let context =
             match self.context.as_ref().or(file.current_context.as_ref()).filter(|name| !name.is_empty()) {
@@ -186,16 +195,20 @@ impl Connection {
         set(&mut cluster.tls_server_name, &self.tls_server_name);
         set(&mut cluster.insecure_skip_tls_verify, &self.insecure_skip_tls_verify.then_some(true));
         if self.certificate_authority.is_some() {
-            (cluster.certificate_authority, cluster.certificate_authority_data) =
-                (self.certificate_authority.clone(), None);
+            cluster.certificate_authority = self.certificate_authority.clone();
+            cluster.certificate_authority_data = None;
         }
         if self.client_certificate.is_some() {
-            (user.client_certificate, user.client_certificate_data) = (self.client_certificate.clone(), None);
+            user.client_certificate = self.client_certificate.clone();
+            user.client_certificate_data = None;
         }
         if self.client_key.is_some() {
-            (user.client_key, user.client_key_data) = (self.client_key.clone(), None);
+            user.client_key = self.client_key.clone();
+            user.client_key_data = None;
         }
-        self.explicit.iter().for_each(|explicit| explicit.apply(&mut cluster, &mut user));
+        if let Some(explicit) = &self.explicit {
+            explicit.apply(&mut cluster, &mut user);
+        }
         if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
             server.insert_str(0, "https://");
         }
@@ -236,7 +249,8 @@ fn build(config: kube::Config) -> Result<kube::Client, kube::Error> {
     let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(Duration::from_secs(30))
-        // A burst of admission reads would otherwise leave hundreds, each with its buffers.
+        // A burst of admission reads would otherwise leave hundreds of idle connections, each with its
+        // buffers.
         .pool_max_idle_per_host(64)
         .http1_max_buf_size(64 << 10)
         .build::<_, kube::client::Body>(config.rustls_https_connector_with_connector(tcp)?);

@@ -1,4 +1,4 @@
-//! Asking the server which kinds it serves. A group that does not answer costs no other.
+//! Asks the server which kinds it serves. A group that does not answer does not affect the others.
 
 use std::time::Duration;
 

@@ -9,7 +9,8 @@ pub enum Error {
     #[error("{message}")]
     Api { code: u16, reason: String, message: String },
     #[error(
-        "cannot reach the API server at {server}: {cause}; check that it is up and that the kubeconfig is right"
+        "cannot reach the API server at {server}: {cause}; check that it is up and that the \
+         kubeconfig is right"
     )]
     Unreachable { server: String, cause: String },
     #[error("the reply from {server} is not what an API server sends; check the address in the kubeconfig")]
@@ -42,12 +43,14 @@ impl Error {
         self.code() == Some(404)
     }
 
-    /// The object is not in the state that the write assumed. A webhook's refusal is not that.
+    /// Returns whether a write conflicted with another. A webhook's refusal with the same code does not
+    /// count.
     pub fn is_outdated(&self) -> bool {
         self.code() == Some(409) && !self.is_from_webhook()
     }
 
-    /// The server has too much to do. A webhook that picks the same code speaks of one request only.
+    /// Returns whether the server is overloaded. A webhook's 429 concerns one request only, so it does not
+    /// count.
     pub fn is_throttling(&self) -> bool {
         self.code() == Some(429) && !self.is_from_webhook()
     }
@@ -61,13 +64,13 @@ impl Error {
         matches!(self, Self::Api { reason, .. } if reason == "AlreadyExists")
     }
 
-    /// The server, or a policy, will not take this content.
+    /// Returns whether the server or an admission policy rejects the request's content.
     pub fn is_rejection(&self) -> bool {
         matches!(self.code(), Some(400 | 403 | 422))
     }
 }
 
-/// For those of kube's errors that quote a credential.
+/// Returns a safe message for those of kube's errors that would quote a credential.
 fn discreetly(error: &(dyn std::error::Error + 'static)) -> Option<String> {
     let auth = match error.downcast_ref() {
         Some(kube::Error::ProxyProtocolUnsupported { .. }) => {
@@ -87,7 +90,7 @@ fn discreetly(error: &(dyn std::error::Error + 'static)) -> Option<String> {
     }
 }
 
-/// The innermost cause, which is the one that says something: "Connection refused".
+/// Returns the innermost cause, which is the informative one, such as "Connection refused".
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = || std::iter::successors(Some(error), |error| error.source());
     if let Some(cause) = causes().find_map(discreetly) {

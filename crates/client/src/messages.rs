@@ -69,8 +69,8 @@ pub struct FailingPods<'a> {
 }
 
 impl<'a> FailingPods<'a> {
-    /// Parses `POD (and N other pods): REASONS`. Other warnings can have that form too, so the caller must check
-    /// that `first` is a pod.
+    /// Parses `POD (and N other pods): REASONS`. Other warnings can have that form too, so the caller must
+    /// check that `first` is a pod.
     pub fn parse(warning: &'a str) -> Option<Self> {
         let (head, reasons) = warning.split_once(": ")?;
         let (first, others) = head.split_once(" (and ").unwrap_or((head, "0"));

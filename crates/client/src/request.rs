@@ -24,7 +24,7 @@ const JSON: &str = "application/json";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 
-/// A URL below the server's, and the form of reply wanted. Names stay names, whatever is in them.
+/// A URL below the server's, and the form of reply wanted. Names are escaped, so none can change the path.
 #[derive(Debug, Clone)]
 pub struct Path {
     path: String,
@@ -146,19 +146,21 @@ impl Client {
         Self { throttle: Some(Arc::new(Throttle::new(qps))), ..self.clone() }
     }
 
-    /// A client whose requests go at once or not at all, for writes that rest on what was just read.
+    /// Returns a client whose requests never wait, for writes that depend on what was just read.
     pub fn impatient(&self) -> Self {
         Self { patient: false, ..self.clone() }
     }
 
-    /// Until when the throttle, if there is one, would hold a request back.
+    /// Returns the time until which the throttle, if there is one, would hold a request back.
     pub fn held_until(&self) -> Option<tokio::time::Instant> {
         self.throttle.as_ref()?.held_until()
     }
 
     /// Counts one request of an impatient client against the rate.
     pub fn take_turn(&self) {
-        self.throttle.iter().for_each(|throttle| _ = throttle.take());
+        if let Some(throttle) = &self.throttle {
+            throttle.take();
+        }
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
@@ -180,7 +182,7 @@ impl Client {
         }
     }
 
-    /// The response, if it is a success, before its body has been read.
+    /// Returns a successful response, before its body has been read.
     pub(crate) async fn start(
         &self,
         method: Method,
@@ -243,14 +245,14 @@ impl Client {
         self.json(Method::GET, path, Bytes::new()).await
     }
 
-    /// For what is not JSON.
+    /// Gets a reply that is not JSON.
     pub async fn text(&self, path: &Path) -> Result<String, Error> {
         let reply =
             self.exchange(Method::GET, &Path { accept: "text/plain", ..path.clone() }, Bytes::new()).await?;
         Ok(String::from_utf8_lossy(&reply).into())
     }
 
-    /// Like [`Client::get`], but absence is an answer.
+    /// Like [`Client::get`], but it returns `None` for an object that does not exist.
     pub async fn find(&self, path: &Path) -> Result<Option<Value>, Error> {
         match self.get(path).await {
             Err(error) if error.is_not_found() => Ok(None),
@@ -276,11 +278,11 @@ impl Client {
         self.json(Method::PATCH, path, patch.to_string()).await
     }
 
-    /// With `only`, deletes that very object in that very state, or nothing.
+    /// Deletes an object. With `only`, its UID and resource version must still match.
     pub async fn delete(&self, path: &Path, only: Option<&Meta>) -> Result<(), Error> {
         let mut options =
             json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"});
-        // Given options in the body, the server passes over those in the query, and would delete.
+        // With options in the body the server ignores those in the query, so a dry run would really delete.
         if path.query.iter().any(|(key, _)| *key == "dryRun") {
             options["dryRun"] = json!(["All"]);
         }
@@ -310,7 +312,7 @@ impl Client {
         Ok(self.send(method, path, body).await?.1)
     }
 
-    /// The `x` of Kubernetes 1.x.
+    /// Returns the `x` of Kubernetes 1.x.
     pub async fn minor_version(&self) -> Result<u32, Error> {
         let version = self.get(&Path::root("version")).await?;
         let minor = version["gitVersion"].as_str().and_then(|version| version.split('.').nth(1));
@@ -329,7 +331,8 @@ mod tests {
         let path = Path::object(&ROLES, Some(".."), "a/b?c#d é").with("labelSelector", "a=b&c");
         assert_eq!(
             path.uri(),
-            "/apis/rbac.authorization.k8s.io/v1/namespaces/%25/roles/a%2Fb%3Fc%23d%20%C3%A9?labelSelector=a%3Db%26c"
+            "/apis/rbac.authorization.k8s.io/v1/namespaces/%25/roles/a%2Fb%3Fc%23d%20%C3%A9\
+             ?labelSelector=a%3Db%26c"
         );
     }
 }

@@ -11,7 +11,7 @@ const BURST: Duration = Duration::from_millis(1500);
 #[derive(Debug)]
 pub struct Throttle {
     interval: Duration,
-    /// When the bucket is full again, and until when the server has asked for quiet.
+    /// The time at which the token bucket is full again, and the end of the pause that the server asked for.
     times: Mutex<(Instant, Instant)>,
 }
 
@@ -27,12 +27,13 @@ impl Throttle {
 
     /// Takes a request's share of the rate, and gives the time from which it may go.
     pub fn take(&self) -> Instant {
-        let ((full_at, _), now) = (&mut *self.times(), Instant::now());
+        let (full_at, _) = &mut *self.times();
+        let now = Instant::now();
         *full_at = (*full_at).max(now) + self.interval;
         full_at.checked_sub(BURST).unwrap_or(now)
     }
 
-    /// Until when a request would have to wait, if it would.
+    /// Returns the time until which a request would have to wait, if it would.
     pub fn held_until(&self) -> Option<Instant> {
         let (full_at, quiet_until) = *self.times();
         let until =

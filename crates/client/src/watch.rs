@@ -77,7 +77,7 @@ struct Writers {
     managed_fields: Option<Vec<Writer>>,
 }
 
-/// Without its fields, which can be nested too deeply to parse.
+/// A managedFields entry without its fields, which can be nested too deeply to parse.
 #[derive(Deserialize, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Writer {
@@ -117,7 +117,7 @@ fn parse(raw: &str) -> Option<Item> {
 }
 
 impl Client {
-    /// Like [`Client::find`], but an object that is too deep to parse is an answer too.
+    /// Like [`Client::find`], but it also returns an object that is nested too deeply to parse whole.
     pub async fn find_item(&self, path: &Path) -> Result<Option<Item>, Error> {
         match self.exchange(Method::GET, path, Bytes::new()).await {
             Ok(reply) => str::from_utf8(&reply).ok().and_then(parse).map(Some).ok_or_else(|| self.garbled()),
@@ -126,7 +126,7 @@ impl Client {
         }
     }
 
-    /// A consistent list, each object reduced as it arrives, and the version that it stands at.
+    /// Lists consistently, and reduces each object as it arrives. Also returns the list's resource version.
     pub async fn list_with<T>(
         &self,
         path: &Path,
@@ -135,15 +135,15 @@ impl Client {
         self.list_raw(path, |raw| parse(raw).map(&mut reduce)).await
     }
 
-    /// The metadata of each object, with who wrote to it. Every other read leaves `managedFields` out.
+    /// Lists each object's metadata with its field managers. Every other read leaves `managedFields` out.
     pub async fn list_writers<T>(
         &self,
         path: &Path,
         mut reduce: impl FnMut(Value) -> T,
     ) -> Result<Vec<T>, Error> {
         let each = |raw: &str| {
-            let (mut metadata, written) =
-                (parse(raw)?.object["metadata"].take(), serde_json::from_str::<Written>(raw).ok()?);
+            let mut metadata = parse(raw)?.object["metadata"].take();
+            let written = serde_json::from_str::<Written>(raw).ok()?;
             metadata["managedFields"] = serde_json::to_value(written.metadata.managed_fields).ok()?;
             Some(reduce(metadata))
         };
@@ -155,7 +155,9 @@ impl Client {
         path: &Path,
         mut read: impl FnMut(&str) -> Option<T>,
     ) -> Result<(Vec<T>, String), Error> {
-        let (mut reduced, mut limit, mut token) = (Vec::new(), 32, String::new());
+        let mut reduced = Vec::new();
+        let mut limit = 32;
+        let mut token = String::new();
         loop {
             let page = path.clone().for_list().with("limit", limit).with("continue", &token);
             let reply = self.exchange(Method::GET, &page, Bytes::new()).await?;
@@ -241,8 +243,8 @@ impl Client {
         let mut last_error = None;
         loop {
             let started = Instant::now();
-            // One request can wait far longer than our patience, as it obeys Retry-After. Once the failure has
-            // been reported there is no hurry, and a slow server must be able to recover.
+            // One request can wait far longer than our patience, as it obeys Retry-After. Once the failure
+            // has been reported there is no hurry, and a slow server must be able to recover.
             let limit = if health.is_lost {
                 Duration::MAX
             } else {

@@ -2,22 +2,26 @@
 
 use anyhow::Result;
 
-/// The words that [`quoted`] has joined.
+/// Splits a line of words that were quoted with [`quoted`].
 pub fn unquoted(line: &str) -> Vec<String> {
-    let (mut words, mut chars, mut is_open) = (vec![String::new()], line.chars(), false);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut chars = line.chars();
+    let mut is_open = false;
     while let Some(c) = chars.next() {
         match c {
             '\'' => is_open = !is_open,
-            ' ' if !is_open => words.push(String::new()),
-            '\\' if !is_open => words.last_mut().into_iter().for_each(|word| word.extend(chars.next())),
-            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
+            ' ' if !is_open => words.push(std::mem::take(&mut word)),
+            '\\' if !is_open => word.extend(chars.next()),
+            _ => word.push(c),
         }
     }
+    words.push(word);
     words.retain(|word| !word.is_empty());
     words
 }
 
-/// `3 namespaces`, `1 copy`.
+/// Formats a number with its noun, such as `3 namespaces` or `1 copy`.
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
@@ -26,7 +30,7 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
-/// A word as a shell needs it.
+/// Quotes a word for a shell, if it needs that.
 pub fn quoted(word: &str) -> String {
     match !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=/.:,@".contains(c)) {
         true => word.into(),
@@ -34,7 +38,7 @@ pub fn quoted(word: &str) -> String {
     }
 }
 
-/// `; did you mean …?`, or else `otherwise`.
+/// Returns `; did you mean …?` with the known names nearest to `wanted`, or `otherwise` if none is near.
 pub fn hint<T: AsRef<str>>(wanted: &str, known: impl IntoIterator<Item = T>, otherwise: &str) -> String {
     match pleach_netpol::near(wanted, known) {
         near if near.is_empty() => otherwise.into(),
@@ -42,7 +46,7 @@ pub fn hint<T: AsRef<str>>(wanted: &str, known: impl IntoIterator<Item = T>, oth
     }
 }
 
-/// The documents of a YAML stream, each of which is sure to read back as it is.
+/// Renders a YAML stream. An object that would not read back unchanged from YAML is written as JSON.
 pub fn documents(objects: &[serde_json::Value]) -> Result<String> {
     let mut stream = String::new();
     for object in objects {

@@ -6,7 +6,7 @@ use pleach_core::settings::Settings;
 /// A flag's name, and its value unless it is a bare switch.
 pub type Flag = (String, Option<String>);
 
-/// What the Deployment and its Services rest on.
+/// The flags that the Deployment and its Services depend on, which users may not set.
 const FIXED_IN_A_POD: [&str; 10] = [
     "kubeconfig",
     "context",
@@ -24,7 +24,8 @@ pub fn join((name, value): &Flag) -> String {
     value.as_ref().map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}"))
 }
 
-/// The manager's own flag parser. The caller supplies it, because the flags are defined with the command line.
+/// The manager's own flag parser. The caller supplies it, because the flags are defined with the command
+/// line.
 #[derive(Clone, Copy)]
 pub struct FlagParser {
     /// Returns whether the named flag takes the next word as its value, or `None` for an unknown flag.
@@ -36,9 +37,11 @@ pub struct FlagParser {
 }
 
 impl FlagParser {
-    /// Reads Go's spellings. A flag that the manager does not know takes the next word unless that is a flag.
+    /// Splits words into flags, in any of Go's spellings. An unknown flag takes the next word as its value,
+    /// unless that word is a flag.
     pub fn split(&self, words: &[String]) -> Vec<Flag> {
-        let (mut words, mut flags) = (words.iter().peekable(), Vec::new());
+        let mut words = words.iter().peekable();
+        let mut flags = Vec::new();
         while let Some(word) = words.next() {
             let flag = word.trim_start_matches('-');
             flags.push(match (flag.split_once('='), (self.takes_value)(flag)) {
@@ -51,9 +54,10 @@ impl FlagParser {
         flags
     }
 
-    /// `earlier`, with each of `given` in place of those of its name.
+    /// Returns `earlier` and `given` together. A flag in `given` replaces the earlier ones of the same name.
     pub fn overlaid(&self, earlier: &[String], given: &[String]) -> Vec<String> {
-        let (mut flags, given) = (self.split(earlier), self.split(given));
+        let mut flags = self.split(earlier);
+        let given = self.split(given);
         flags.retain(|(name, _)| !given.iter().any(|(other, _)| other == name));
         flags.iter().chain(&given).map(join).collect()
     }

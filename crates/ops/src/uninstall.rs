@@ -41,8 +41,8 @@ impl Survey {
     }
 }
 
-/// What pleach has put in the cluster, in the order to delete it: the webhooks, so that nothing
-/// waits for a manager, then the manager's rights, so that none that still runs can undo the rest.
+/// Returns pleach's objects in the order of deletion. The webhooks go first, so that no request waits for a
+/// manager. The manager's rights go next, so that one that still runs cannot undo the rest.
 async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
     let webhooks = Webhooks { url: None, minor_version: 0, strict_quotas: false, cert_manager: false };
     let mut manifests = Vec::from(webhooks.both(&Scope::initial(&Settings::default(), 0)));
@@ -61,18 +61,19 @@ async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
         in_system(&kind::LEASES, workload::LEASE),
         in_system(&kind::CONFIG_MAPS, names::MOVES),
     ];
-    // HNC has some of the same names. Our own CRD goes last, so a second run still knows them for ours.
+    // HNC uses some of the same names, so these count as ours only while another object of ours exists. The
+    // ledger CRD is deleted last, so that a second run still recognises them.
     let ledgers = client.find(&crd_path(&kind::LEDGERS)).await?;
     if !found.is_empty() || ledgers.is_some() {
         for path in &kept_by_the_manager {
             found.extend(client.find(path).await?);
         }
     }
-    // For as long as the trees stay, a later installation needs the flags.
+    // The adoption record stays while the trees do, because a later installation needs its flags.
     found.extend(
         client.find(&in_system(&kind::CONFIG_MAPS, AdoptionRecord::NAME)).await?.filter(|_| delete_crds),
     );
-    // Users' objects are never deleted with their CRD.
+    // Keep this CRD while it has objects, because they hold the originals of users' objects.
     if list_all(client, &kind::DISPLACED).await?.is_empty() {
         found.extend(client.find(&crd_path(&kind::DISPLACED)).await?);
     }
@@ -81,7 +82,7 @@ async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
     Ok(found)
 }
 
-/// The patch that takes off what only a running manager has a use for.
+/// Returns the patch that removes pleach's finalizers or parent label, which only a running manager uses.
 fn release(object: &Value) -> Option<Value> {
     let metadata = &object["metadata"];
     if object["kind"] == "Namespace" {
@@ -125,7 +126,7 @@ async fn release_all(client: &Client) -> Result<()> {
     bail!("a manager with rights of its own keeps putting its finalizers back; stop it, and run this again")
 }
 
-/// A CRD goes some time after it is deleted, and an installation meanwhile would lose it.
+/// Waits for deleted CRDs to disappear. An installation before then would lose them.
 async fn await_gone(client: &Client, crds: &[Value], progress: Progress<'_>) -> Result<()> {
     let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
     for crd in crds {
@@ -152,7 +153,8 @@ pub async fn survey(client: &Client, options: &Options) -> Result<Survey> {
         );
     }
     hnc::has_current_crds(client).await?;
-    let (installed, held) = (installed(client, delete_crds).await?, held(client).await?);
+    let installed = installed(client, delete_crds).await?;
+    let held = held(client).await?;
     let mut crds = Vec::new();
     for kind in kind::tree_kinds()
         .into_iter()
@@ -169,7 +171,7 @@ pub async fn survey(client: &Client, options: &Options) -> Result<Survey> {
 pub async fn apply(client: &Client, survey: &Survey, progress: Progress<'_>) -> Result<()> {
     let remove = async |objects: &[Value]| {
         for object in objects {
-            // The manager may have put one aside since the plan was made.
+            // The manager may have displaced an object since the survey.
             if name(object) == kind::DISPLACED.to_string()
                 && !list_all(client, &kind::DISPLACED).await?.is_empty()
             {

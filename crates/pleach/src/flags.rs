@@ -10,7 +10,7 @@ use pleach_core::{names, selector};
 
 use crate::output::print_warning;
 
-/// Lets every switch take a value as in Go, `--switch=false`, and any flag be given again.
+/// Lets every switch take a value, as in Go's `--switch=false`, and lets any flag be repeated.
 pub fn like_go(command: Command) -> Command {
     let switch = |arg: Arg| {
         if arg.get_value_parser().type_id() != TypeId::of::<bool>() {
@@ -29,7 +29,7 @@ pub fn namespace(text: &str) -> Result<String, &'static str> {
     names::is_dns_label(text).then(|| text.into()).ok_or(names::DNS_LABEL_RULE)
 }
 
-/// Such as `90s` or `1h30m`. A bare number is seconds.
+/// Parses a duration such as `90s` or `1h30m`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
     match parsed {

@@ -11,7 +11,7 @@ mod output;
 use pleach_ops::cluster::objects::retrying;
 use pleach_ops::cluster::review;
 
-/// One thread is enough to keep an API server busy, and keeps the manager small.
+/// Runs a task on one thread, which is enough to keep an API server busy and keeps the manager small.
 fn block_on<T>(task: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(task);

@@ -26,7 +26,7 @@ impl Format {
     }
 }
 
-/// `value` in the format asked for, or else as sanitized text.
+/// Renders `value` in the given format, or as sanitized text if there is none.
 pub fn render<T: Serialize>(
     format: Option<Format>,
     value: &T,
@@ -116,7 +116,7 @@ pub fn print_usage(usage: &clap::Error) {
     }
 }
 
-/// Columns that fit what is in them. They never narrow, for the sake of rows that come later.
+/// A table whose columns fit their cells. They never narrow, so that rows printed later stay aligned.
 #[derive(Default)]
 pub struct Table {
     widths: Vec<usize>,
@@ -126,10 +126,9 @@ impl Table {
     pub fn lines(&mut self, rows: &[Vec<String>]) -> String {
         for row in rows {
             self.widths.resize(self.widths.len().max(row.len()), 0);
-            self.widths
-                .iter_mut()
-                .zip(row)
-                .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+            for (width, cell) in self.widths.iter_mut().zip(row) {
+                *width = cell.chars().count().max(*width);
+            }
         }
         let line = |row: &Vec<String>| {
             let cells = row
@@ -142,11 +141,13 @@ impl Table {
     }
 }
 
-/// How long ago a timestamp was, to the precision that kubectl gives.
+/// Returns the age of a timestamp, to the precision that kubectl gives.
 pub fn age(timestamp: &str) -> String {
     let Ok(then) = timestamp.parse::<jiff::Timestamp>() else { return "<unknown>".into() };
     let seconds = (jiff::Timestamp::now().as_second() - then.as_second()).max(0);
-    let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86400);
+    let minutes = seconds / 60;
+    let hours = seconds / 3600;
+    let days = seconds / 86400;
     let two = |large, unit, small, finer| {
         if small == 0 { format!("{large}{unit}") } else { format!("{large}{unit}{small}{finer}") }
     };

@@ -30,13 +30,13 @@ const CARRIED: [&str; 10] = [
 #[derive(Default)]
 pub struct Carried {
     pub flags: Vec<String>,
-    /// Where they come from.
+    /// A phrase that says where the flags come from.
     pub origin: String,
     pub notes: Vec<String>,
 }
 
-/// HNC put a pattern between `^` and `$` with no group, so `a|b` also matched `ax`. Where that
-/// decides the fate of something that is there, this gives the pattern that means the same to us.
+/// HNC put a pattern between `^` and `$` with no group, so `a|b` also matched `ax`. If that makes a
+/// difference to an existing namespace or key, this returns a pattern that keeps HNC's meaning.
 fn unanchored_pattern(flag: &str, pattern: &str, snapshot: &Snapshot) -> Option<String> {
     let keys = |field: &str| {
         let stored =
@@ -53,8 +53,8 @@ fn unanchored_pattern(flag: &str, pattern: &str, snapshot: &Snapshot) -> Option<
         "managed-namespace-annotation" => keys("annotations"),
         _ => return None,
     };
-    let (theirs, ours) =
-        (Regex::new(&format!("^{pattern}$")).ok()?, Regex::new(&format!("^(?:{pattern})$")).ok()?);
+    let theirs = Regex::new(&format!("^{pattern}$")).ok()?;
+    let ours = Regex::new(&format!("^(?:{pattern})$")).ok()?;
     subjects
         .iter()
         .any(|subject| theirs.is_match(subject) != ours.is_match(subject))
@@ -108,14 +108,15 @@ fn from_arguments(
     flags
 }
 
-/// `given` are the user's, which outrank the rest.
+/// Works out the manager's flags. Those in `given` come from the user, and override the rest.
 pub fn flags(
     parser: FlagParser,
     survey: &HncState,
     earlier: &Installation,
     given: &[String],
 ) -> Result<Carried> {
-    let (snapshot, mut notes) = (&survey.snapshot, Vec::new());
+    let snapshot = &survey.snapshot;
+    let mut notes = Vec::new();
     let deployment = survey.deployments.first().filter(|deployment| !hnc::is_listing_server(deployment));
     // HNC may have been put back, with other flags, since an earlier take-over.
     let deployed = earlier.flags().filter(|_| survey.record.is_some() || deployment.is_none());
@@ -143,11 +144,11 @@ pub fn flags(
     Ok(Carried { flags, origin, notes })
 }
 
-/// Where pleach's default is not what HNC did without a flag, says what HNC did.
+/// Adds flags that keep HNC's behaviour where pleach has a different default.
 fn pin_defaults(survey: &HncState, flags: &mut Vec<Flag>, notes: &mut Vec<String>) {
     let lacks = |flags: &[Flag], flag: &str| !flags.iter().any(|(name, _)| name == flag);
     if lacks(flags, "excluded-namespace") {
-        // Before the flag there was a fixed list, and no label to mark what is managed.
+        // Releases before that flag had a fixed list, and did not label the namespaces that they managed.
         let marks = survey
             .snapshot
             .namespaces

@@ -15,7 +15,7 @@ use crate::manager_flags::Flag;
 /// The one `--nopropagation-label` that HNC's own manifests pass.
 const RANCHER: (&str, &str) = ("cattle.io/creator", "norman");
 
-/// The keys that a hierarchy sets and its namespace has.
+/// Returns the keys that a hierarchy sets and that its namespace has.
 fn managed_keys(snapshot: &Snapshot, field: Field) -> BTreeSet<String> {
     let namespaces: BTreeMap<_, _> =
         snapshot.namespaces.iter().map(|object| (name(object), object)).collect();
@@ -32,10 +32,11 @@ fn managed_keys(snapshot: &Snapshot, field: Field) -> BTreeSet<String> {
     keys
 }
 
-/// The keys that copied sources have and no copy has.
+/// Returns the keys that are on copied sources and on no copy.
 fn unpropagated_keys(snapshot: &Snapshot, field: Field) -> BTreeSet<String> {
     let keys = |object: &Value| string_map(&object["metadata"][field.key()]).into_keys();
-    let (mut on_sources, mut on_copies) = (BTreeSet::new(), BTreeSet::new());
+    let mut on_sources = BTreeSet::new();
+    let mut on_copies = BTreeSet::new();
     for objects in snapshot.objects.values() {
         let copies = || objects.iter().filter_map(|object| Some((inherited_from(object)?, object)));
         let copied: BTreeSet<_> = copies().map(|(from, copy)| (Some(from), name(copy))).collect();
@@ -65,9 +66,9 @@ pub fn flags(snapshot: &Snapshot) -> Vec<Flag> {
         for key in managed_keys(snapshot, field) {
             add(format!("managed-namespace-{}", field.noun()), key.replace('.', r"\."));
         }
-        unpropagated_keys(snapshot, field)
-            .into_iter()
-            .for_each(|key| add(format!("unpropagated-{}", field.noun()), key));
+        for key in unpropagated_keys(snapshot, field) {
+            add(format!("unpropagated-{}", field.noun()), key);
+        }
     }
     let mut ranchers = snapshot
         .objects

@@ -1,4 +1,4 @@
-//! What the manager will do to users' objects when it starts, from its own rules.
+//! Previews what the manager will do to users' objects when it starts, using the manager's own rules.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use pleach_core::decide::{Action, decide};
 use pleach_core::index::{Index, Key};
 use pleach_core::{Name, names};
 
-/// The gravest first.
+/// The kinds of write, with the most destructive first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     Overwrite,

@@ -1,4 +1,4 @@
-//! Stopping HNC. Its Deployments stay, with no replicas, as the record of how it ran.
+//! Stops HNC. Its Deployments stay, with no replicas, as the record of how it ran.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::cluster::hnc;
 use crate::cluster::objects::{delete, list, name, namespace, path_of, short_title, title};
 use crate::progress::{Progress, Step};
 
-/// Longer than a pod's usual grace period.
+/// How long to wait for HNC's pods to end. It is longer than a pod's usual grace period.
 const STOP_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn stop(client: &Client, survey: &HncState, progress: Progress<'_>) -> Result<()> {
@@ -46,7 +46,8 @@ async fn await_no_pods(client: &Client, deployment: &Value) -> Result<()> {
         match pods.first() {
             None => return Ok(()),
             Some(pod) if started.elapsed() > STOP_TIMEOUT => bail!(
-                "{} is still there after two minutes; see that its node is up, and that no GitOps tool scales HNC up again",
+                "{} is still there after two minutes; see that its node is up, and that no GitOps tool \
+                 scales HNC up again",
                 title(pod)
             ),
             Some(_) => tokio::time::sleep(Duration::from_millis(200)).await,

@@ -18,16 +18,16 @@ use crate::cluster::snapshot::Snapshot;
 const KNOWN: &str = "pleach takes over from v0.5, and from v0.7 to v1.1";
 
 pub struct HncState {
-    /// Such as `HNC v1.1.0`.
+    /// The release as it is shown, such as `HNC v1.1.0`.
     pub release: String,
     pub from_v1alpha1: bool,
     pub record: Option<AdoptionRecord>,
     pub deployments: Vec<Value>,
-    /// In today's terms, whatever is stored.
+    /// The cluster's objects, converted to v1alpha2 if they are stored as v1alpha1.
     pub snapshot: Snapshot,
     /// HNC's objects that would be in the way.
     pub obsolete: Vec<Value>,
-    /// All that will be changed or deleted, as manifests, for the way back.
+    /// Manifests of everything that will be changed or deleted, for a rollback.
     pub originals: Vec<Value>,
 }
 
@@ -40,7 +40,7 @@ pub fn in_v1alpha1(kind: &Kind) -> Kind {
     kind::kind(&kind.group, v1alpha1::VERSION, &kind.resource, &kind.kind)
 }
 
-/// The tag of an image, if it starts like a version, and the first two numbers of that.
+/// Returns an image's tag and its major and minor numbers, if the tag starts like a version.
 fn release_of(image: &str) -> Option<(&str, (u32, u32))> {
     let (_, tag) = image.split('@').next()?.rsplit('/').next()?.split_once(':')?;
     let mut numbers =
@@ -59,7 +59,8 @@ fn merge_into(object: &mut Value, field: &str, changes: Option<Value>) {
 
 impl HncState {
     pub async fn take(client: &Client) -> Result<Self> {
-        let (deployments, record) = (hnc::deployments(client).await?, AdoptionRecord::read(client).await?);
+        let deployments = hnc::deployments(client).await?;
+        let record = AdoptionRecord::read(client).await?;
         let manager = deployments
             .first()
             .filter(|deployment| !hnc::is_listing_server(deployment))
@@ -72,7 +73,9 @@ impl HncState {
             );
         }
 
-        let (mut crds, mut old_kinds, mut half_converted) = (Vec::new(), Vec::new(), false);
+        let mut crds = Vec::new();
+        let mut old_kinds = Vec::new();
+        let mut half_converted = false;
         for kind in kind::tree_kinds().into_iter().chain([&*kind::QUOTAS]) {
             let Some(crd) = client.find(&crd_path(kind)).await? else {
                 ensure!(
@@ -91,7 +94,8 @@ impl HncState {
                 [names::VERSION, v1alpha1::VERSION] if is_ours(&crd) => half_converted = true,
                 [names::VERSION, v1alpha1::VERSION] | [v1alpha1::VERSION, names::VERSION] => {
                     bail!(
-                        "the CRD {kind} has both v1alpha1 and v1alpha2, as in HNC v0.6, which adopt does not know; {KNOWN}"
+                        "the CRD {kind} has both v1alpha1 and v1alpha2, as in HNC v0.6, which adopt does \
+                         not know; {KNOWN}"
                     )
                 }
                 ref other => bail!(
@@ -105,7 +109,8 @@ impl HncState {
             || half_converted
             || record.as_ref().is_some_and(|record| record.from_v1alpha1);
 
-        let (mut snapshot, mut originals) = (Snapshot::read(client).await?, Vec::new());
+        let mut snapshot = Snapshot::read(client).await?;
+        let mut originals = Vec::new();
         let obsolete = obsolete(client).await?;
         let theirs = crds.into_iter().chain(replaced(client).await?).filter(|object| !is_ours(object));
         for object in theirs.chain(deployments.iter().chain(&obsolete).cloned()) {
@@ -124,9 +129,9 @@ impl HncState {
                 merge_into(namespace, "annotations", v1alpha1::renamed_annotations(namespace));
             }
             for (kind, objects) in &mut snapshot.objects {
-                objects
-                    .iter_mut()
-                    .for_each(|object| merge_into(object, "labels", v1alpha1::renamed_labels(kind, object)));
+                for object in objects {
+                    merge_into(object, "labels", v1alpha1::renamed_labels(kind, object));
+                }
             }
         }
         let release = match release {
@@ -137,7 +142,7 @@ impl HncState {
     }
 }
 
-/// The objects that pleach has under the same names.
+/// Returns the existing objects that pleach's own, of the same names, will replace.
 async fn replaced(client: &Client) -> Result<Vec<Value>> {
     let mut paths: Vec<_> = pleach_api::rbac::all().iter().map(crate::cluster::objects::path_of).collect();
     paths.extend([SERVICE, workload::METRICS_SERVICE].map(|service| in_system(&kind::SERVICES, service)));
@@ -150,8 +155,8 @@ async fn replaced(client: &Client) -> Result<Vec<Value>> {
     Ok(found)
 }
 
-/// An API whose server is stopped keeps namespaces from being deleted, and cert-manager would go
-/// on writing over our certificate. The old admin role grants more than ours.
+/// Returns HNC's objects that must be deleted. An APIService with no server blocks the deletion of
+/// namespaces, a Certificate makes cert-manager overwrite ours, and the old admin role grants too much.
 async fn obsolete(client: &Client) -> Result<Vec<Value>> {
     let certificates = kind::kind("cert-manager.io", "v1", "certificates", "Certificate");
     let mut found =
@@ -164,7 +169,7 @@ async fn obsolete(client: &Client) -> Result<Vec<Value>> {
     Ok(found)
 }
 
-/// The words after the program's name, with the variables that are given in place filled in.
+/// Returns a container's arguments, with its literal environment variables expanded.
 pub fn arguments(container: &Value) -> Vec<String> {
     let expand = |word: &Value| {
         let literal = items(&container["env"]).iter().filter(|variable| variable["value"].is_string());

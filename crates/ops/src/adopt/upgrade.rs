@@ -19,7 +19,7 @@ use crate::cluster::objects::{crd_path, delete, edit, list, list_all, name, titl
 use crate::install::await_established;
 use crate::progress::{Progress, Step};
 
-/// They fail closed, and their manager is stopped.
+/// Deletes HNC's webhooks, which fail closed and whose manager has been stopped.
 pub async fn remove_webhooks(client: &Client, progress: Progress<'_>) -> Result<()> {
     let path = Path::object(&kind::VALIDATING_WEBHOOKS, None, VALIDATING);
     if client.find(&path).await?.is_some_and(|configuration| !is_ours(&configuration)) {
@@ -35,7 +35,7 @@ pub async fn upgrade(client: &Client, catalog: &Catalog, progress: Progress<'_>)
             add_new_fields(client, kind, catalog).await?;
         }
     }
-    // Before any CRD changes, for no manager starts on the old ones.
+    // Rename the keys first, because no manager can start until the CRDs have been converted.
     rename_keys(client, catalog, progress).await?;
     for kind in kind::tree_kinds() {
         change_version(client, kind, progress)
@@ -54,7 +54,8 @@ async fn add_new_fields(client: &Client, kind: &Kind, catalog: &Catalog) -> Resu
     for object in list_all(client, &old).await? {
         ensure!(
             edit(client, &old, &object, change).await?.as_ref().and_then(change).is_none(),
-            "the server drops the new fields of {}; set spec.preserveUnknownFields to true on the CRD {kind}, as v0.5 has it",
+            "the server drops the new fields of {}; set spec.preserveUnknownFields to true on the CRD \
+             {kind}, as v0.5 has it",
             title(&object)
         );
     }
@@ -69,10 +70,11 @@ async fn rename_keys(client: &Client, catalog: &Catalog, progress: Progress<'_>)
     }
     for group in &catalog.failed {
         progress(Step::Remark(format!(
-            "Warning: the API group {group} does not answer. If HNC ever copied its kinds, mend it and run this again."
+            "Warning: the API group {group} does not answer. If HNC ever copied its kinds, mend it and \
+             run this again."
         )));
     }
-    // Every kind, for one that is no longer configured keeps its copies.
+    // Look at every kind, because one that is no longer configured still has its copies.
     let kinds = catalog
         .served
         .iter()
@@ -92,9 +94,10 @@ async fn rename_keys(client: &Client, catalog: &Catalog, progress: Progress<'_>)
     Ok(())
 }
 
-/// v1alpha1 is struck from the CRD only once no object is stored in it.
+/// Converts a CRD to v1alpha2. It removes v1alpha1 only once no object is stored in that version.
 async fn change_version(client: &Client, kind: &Kind, progress: Progress<'_>) -> Result<()> {
-    let (path, mut all) = (crd_path(kind), pleach_api::crds::all().into_iter());
+    let path = crd_path(kind);
+    let mut all = pleach_api::crds::all().into_iter();
     let ours = all.find(|crd| name(crd) == kind.to_string()).expect("each kind of the tree has a CRD");
     let live = client.get(&path).await?;
     if hnc::versions(&live) == [names::VERSION] {
@@ -110,7 +113,8 @@ async fn change_version(client: &Client, kind: &Kind, progress: Progress<'_>) ->
         client.patch(&path, &both).await?;
     }
     await_established(client, &ours).await?;
-    // Any write stores the new version. The old managedFields name v1alpha1, and would break server-side apply.
+    // Any write stores the new version. The old managedFields name v1alpha1, and would break server-side
+    // apply.
     for object in list_all(client, kind).await? {
         edit(client, kind, &object, |_| Some(json!({"metadata": {"managedFields": [{}]}}))).await?;
     }

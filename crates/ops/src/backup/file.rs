@@ -1,4 +1,4 @@
-//! The backup file: plain manifests, and a last one that gives the format and vouches for the rest.
+//! The backup file: plain manifests, then a trailer that gives the format and the number of objects.
 
 use std::fs::File;
 use std::io::Write;
@@ -20,18 +20,22 @@ const TRAILER: &str = "pleach-backup";
 
 pub struct Backup {
     pub objects: Vec<Value>,
-    /// The manager's, as for a shell.
+    /// The manager's flags, quoted for a shell.
     pub flags: String,
 }
 
-/// `flags` are the manager's, as far as they are known.
+/// Renders a backup. `flags` are the manager's, as far as they are known.
 pub fn render(objects: &[Value], flags: &[String]) -> Result<String> {
     let flags: Vec<_> = flags.iter().map(|flag| quoted(flag)).collect();
     let trailer = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": TRAILER, "namespace": names::SYSTEM_NAMESPACE},
-        "data": {"format": FORMAT.to_string(), "objects": objects.len().to_string(), "flags": flags.join(" ")},
+        "data": {
+            "format": FORMAT.to_string(),
+            "objects": objects.len().to_string(),
+            "flags": flags.join(" "),
+        },
     });
     let head = format!(
         "# Made by pleach {} at {:.0}, for `pleach restore`.\n",
@@ -46,10 +50,10 @@ pub fn render(objects: &[Value], flags: &[String]) -> Result<String> {
     Ok(whole)
 }
 
-/// The file appears whole or not at all, and only its owner can read it.
+/// Writes a file atomically, so that only its owner can read it.
 pub fn save(path: &Path, content: &str) -> Result<()> {
     let write = || {
-        // A link stays, and what it leads to is replaced. A pipe or a device is only written to.
+        // Keep a symbolic link, and replace its target. A pipe or a device is written to directly.
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         if target.symlink_metadata().is_ok_and(|there| !there.is_file()) {
             return File::options()
@@ -111,7 +115,8 @@ pub fn from_objects(mut objects: Vec<Value>) -> Result<Backup> {
     match (number(&trailer["format"]), number(&trailer["objects"])) {
         (Some(format), _) if format > FORMAT => {
             bail!(
-                "it has format {format}, and this pleach reads only up to {FORMAT}; restore it with a newer release"
+                "it has format {format}, and this pleach reads only up to {FORMAT}; \
+                 restore it with a newer release"
             )
         }
         (Some(FORMAT), Some(count)) if count == objects.len() as u64 => {
@@ -126,7 +131,7 @@ pub fn from_objects(mut objects: Vec<Value>) -> Result<Backup> {
     }
 }
 
-/// The objects of a backup that is whole and of a known format. `-` is standard input.
+/// Reads a backup, which must be complete and of a known format. `-` is standard input.
 pub fn read(path: &Path) -> Result<Backup> {
     from_text(&pleach_manifest::read_text(path).map_err(to_error)?)
 }
@@ -167,7 +172,7 @@ mod tests {
         }
     }
 
-    /// Every backup so far has quoted what the writer of YAML saw fit to.
+    /// Existing backups rely on the YAML writer's choice of which words to quote.
     #[test]
     fn no_word_that_is_written_bare_reads_as_anything_else() {
         let mut words = vec![String::new()];

@@ -17,7 +17,7 @@ pub struct Merge {
     /// The whole object to store in place of the cluster's, if anything is to change.
     pub replacement: Option<Value>,
     pub changes: Vec<String>,
-    /// Where the cluster's version is kept.
+    /// The differences for which the cluster's version is kept.
     pub conflicts: Vec<String>,
 }
 
@@ -28,7 +28,8 @@ pub struct Merger<'a> {
 
 impl Merger<'_> {
     pub fn merge(&self, kind: &Kind, saved: &Value, live: &Value) -> Merge {
-        let (mut merge, mut result) = (Merge::default(), live.clone());
+        let mut merge = Merge::default();
+        let mut result = live.clone();
         if Meta::of(live).deleting {
             merge.conflicts.push("it is being deleted; restore again once it is gone".into());
         } else if *kind == *kind::NAMESPACES {
@@ -44,7 +45,7 @@ impl Merger<'_> {
         merge
     }
 
-    /// Says whether the saved value is to be taken.
+    /// Records a change or a conflict, and returns whether to take the saved value.
     fn choose(&self, merge: &mut Merge, what: &str, saved: &str, live: Option<&str>) -> bool {
         match live {
             None => merge.changes.push(format!("{what} becomes {saved}")),
@@ -92,7 +93,7 @@ impl Merger<'_> {
         result["spec"]["resources"] = json!(entries);
     }
 
-    /// It may be a Secret, so nothing of it is shown.
+    /// Replaces the whole object. It may be a Secret, so no message shows its content.
     fn whole(&self, kind: &Kind, saved: &Value, result: &mut Value, merge: &mut Merge) {
         if let Some(from) = inherited_from(result) {
             return merge.conflicts.push(format!("it stays a copy from {from}"));
@@ -109,9 +110,11 @@ impl Merger<'_> {
     }
 }
 
-/// A namespace that is there already is never put at the mercy of an anchor.
+/// Reports an existing namespace that the backup has as a subnamespace. It is not converted, because deleting
+/// the anchor would then delete it.
 fn namespace_conflict(saved: &Value, live: &Value) -> Option<String> {
-    let (saved, live) = (Namespace::of(saved), Namespace::of(live));
+    let saved = Namespace::of(saved);
+    let live = Namespace::of(live);
     let parent = saved.subnamespace_of().filter(|parent| live.subnamespace_of() != Some(parent))?;
     Some(format!("it exists, and does not become a subnamespace of {parent}"))
 }

@@ -1,4 +1,4 @@
-//! `pleach backup` and `pleach restore`.
+//! `pleach backup`: selects the objects to save. [`restore`] brings them back.
 
 pub mod file;
 mod merge;
@@ -32,15 +32,15 @@ pub struct Options {
     pub sources: Sources,
 }
 
-/// `object` as someone would write it, with nothing that ties it to this cluster.
+/// Returns `object` as a user would write it, without the fields that tie it to this cluster.
 pub fn portable(kind: &KindInfo, object: &Value) -> Value {
     let mut object = object.clone();
     server_fields::strip(kind, &mut object);
     // A subnamespace that is restored past its expiry gets a new warning, and a move is not taken up again.
-    object
-        .pointer_mut("/metadata/annotations")
-        .and_then(Value::as_object_mut)
-        .map(|annotations| [names::EXPIRY_WARNED, names::MOVE].map(|key| annotations.remove(key)));
+    if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+        annotations.remove(names::EXPIRY_WARNED);
+        annotations.remove(names::MOVE);
+    }
     if let Some(fields) = object.as_object_mut() {
         fields.remove("status");
     }
@@ -51,9 +51,10 @@ pub fn portable(kind: &KindInfo, object: &Value) -> Value {
     object
 }
 
-/// Without the labels that the manager or the server gives it.
+/// Like [`portable`] for a namespace, and also drops the labels that the manager or the server sets.
 pub fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
-    let (mut object, own) = (stored.clone(), name(stored));
+    let mut object = stored.clone();
+    let own = name(stored);
     let external = forest.namespace(own).is_some_and(|known| known.external_manager().is_some());
     let is_given = |key: &str| match names::tree_label_owner(key) {
         Some(ancestor) => !external || ancestor == own,
@@ -63,8 +64,8 @@ pub fn portable_namespace(forest: &Forest, stored: &Value) -> Value {
         let [mut labels, mut annotations] =
             ["labels", "annotations"].map(|key| pleach_core::model::string_map(&stored["metadata"][key]));
         pleach_core::tenancy::own_labels(&mut labels, &mut annotations, |_| false);
-        (object["metadata"]["labels"], object["metadata"]["annotations"]) =
-            (json!(labels), json!(annotations));
+        object["metadata"]["labels"] = json!(labels);
+        object["metadata"]["annotations"] = json!(annotations);
     }
     if let Some(labels) = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
         labels.retain(|key, _| !is_given(key));
@@ -97,9 +98,10 @@ impl Contents {
         let hierarchies: Vec<_> = hierarchies
             .filter(|hierarchy| hierarchy["spec"].as_object().is_some_and(|spec| !spec.is_empty()))
             .collect();
-        // An anchor in conflict holds nothing, and elsewhere it would take the name.
+        // An anchor in conflict has no subnamespace, but in another cluster it would create one, so skip it.
         let holds = |anchor: &&Value| {
-            let (parent, child) = (holder(anchor), name(anchor));
+            let parent = holder(anchor);
+            let child = name(anchor);
             let state =
                 forest.anchor(&parent, child).map(|stored| forest.anchor_state(&parent, child, stored));
             matches!(state, Some(AnchorState::Ok | AnchorState::Missing))
@@ -138,7 +140,8 @@ impl Contents {
             objects.extend(all.into_iter().map(|object| portable(kind, object)));
         }
 
-        let (before, mut secrets_left_out) = (objects.len(), 0);
+        let before = objects.len();
+        let mut secrets_left_out = 0;
         let mut kinds: Vec<_> = index.types().propagating().map(|found| &found.kind).collect();
         kinds.retain(|kind| sources != Sources::None && **kind != *kind::QUOTAS);
         kinds.sort_by_key(|kind| kind.grants());

@@ -42,7 +42,7 @@ pub struct Survey {
     overwrite: bool,
 }
 
-/// A file that was edited by hand may lack what every write needs.
+/// Checks the fields that every write needs, which a file that was edited by hand may lack.
 fn check(objects: &[Value]) -> Result<()> {
     let mut seen = BTreeSet::new();
     for (position, object) in objects.iter().enumerate() {
@@ -70,7 +70,7 @@ fn check(objects: &[Value]) -> Result<()> {
     Ok(())
 }
 
-/// The kind at the version that was saved, if the server has that kind.
+/// Returns an object's kind at its saved version, if the server has that kind.
 fn kind_of(catalog: &Catalog, object: &Value) -> Option<Kind> {
     let (group, version) = kind::group_version(text(&object["apiVersion"]));
     let served = catalog
@@ -80,8 +80,8 @@ fn kind_of(catalog: &Catalog, object: &Value) -> Option<Kind> {
     Some(kind::kind(group, version, &served.kind.resource, &served.kind.kind))
 }
 
-/// The trees from the top down, quotas, policies, sources, the configuration, and grants last. A kind that
-/// propagated before its trees and sources were back would lose the copies that are still there.
+/// Sorts objects for restoring: trees from the top down, quotas, policies, sources, the configuration, and
+/// grants last. A kind that propagated before its trees and sources were back would lose its copies.
 fn in_order(catalog: &Catalog, objects: Vec<Value>) -> Vec<(Option<Kind>, Value)> {
     let mut parents = BTreeMap::new();
     for object in &objects {
@@ -152,7 +152,8 @@ impl Restorer<'_> {
         Ok(Action::Create(saved))
     }
 
-    /// Looks again before it writes, for the manager has been at work since the plan.
+    /// Writes one object. It reads the object again first, because the manager may have changed it since the
+    /// survey.
     async fn write(&self, kind: &Kind, saved: &Value) -> Result<bool> {
         let attempt = async || match self.action(Some(kind), saved).await? {
             Action::Create(object) => {
@@ -228,7 +229,8 @@ pub async fn apply(client: &Client, survey: &Survey, progress: Progress<'_>) -> 
         let Err(error) = restorer.write(kind, saved).await else { continue };
         match error.downcast_ref::<Error>() {
             Some(cause) if cause.code().is_some() && !is_unanswered(cause) => {
-                // A policy's refusal may quote what it refuses.
+                // An admission policy's refusal may quote the object, so show only the status code for a
+                // Secret.
                 let code = cause.code().unwrap_or_default();
                 let why =
                     if *kind == *kind::SECRETS { format!("HTTP status {code}") } else { cause.to_string() };

@@ -1,4 +1,4 @@
-//! Finding what HNC has in a cluster.
+//! Finds HNC's objects in a cluster.
 
 use anyhow::{Result, bail};
 use pleach_api::webhooks::VALIDATING;
@@ -13,10 +13,10 @@ use super::objects::{list, name, namespace};
 /// The APIService of HNC's subtree listing.
 pub const LISTING_API: &str = "v1alpha2.resources.hnc.x-k8s.io";
 
-/// On our webhook configuration: where the one that it replaced pointed, if not to the usual namespace.
+/// An annotation on our webhook configuration. It names HNC's namespace, if that was not the default.
 pub const FORMER_NAMESPACE: &str = "pleach.dev/hnc-namespace";
 
-/// Where HNC runs or ran, by a validating configuration, if not in the usual namespace.
+/// Returns HNC's namespace according to a validating configuration, unless it is the default one.
 pub fn other_namespace(webhooks: &Value) -> Option<&str> {
     let named = [
         &webhooks["webhooks"][0]["clientConfig"]["service"]["namespace"],
@@ -25,7 +25,7 @@ pub fn other_namespace(webhooks: &Value) -> Option<&str> {
     named.into_iter().filter_map(Value::as_str).find(|place| *place != names::SYSTEM_NAMESPACE)
 }
 
-/// The aggregated role of HNC v1.1.0, for which `hnc-admin` stands in.
+/// Returns the path of HNC v1.1.0's aggregated role, which `hnc-admin` replaces.
 pub fn old_admin_role() -> Path {
     Path::object(&kind::kind(kind::RBAC, "v1", "clusterroles", "ClusterRole"), None, "hnc-admin-role")
 }
@@ -46,7 +46,8 @@ pub fn is_running(deployment: &Value) -> bool {
     deployment["spec"]["replicas"] != 0
 }
 
-/// HNC's Deployments, the one that writes first. They are in its usual namespace, or where its webhooks point.
+/// Returns HNC's Deployments, with the controller first. They are in the default namespace, or in the one
+/// that its webhooks point to.
 pub async fn deployments(client: &Client) -> Result<Vec<Value>> {
     let webhooks =
         client.find(&Path::object(&kind::VALIDATING_WEBHOOKS, None, VALIDATING)).await?.unwrap_or_default();
@@ -76,7 +77,7 @@ pub fn stop_command(deployment: &Value) -> String {
     )
 }
 
-/// The first of HNC's managers that has replicas.
+/// Returns the first of HNC's managers that has replicas.
 pub async fn running(client: &Client) -> Result<Option<Value>> {
     Ok(deployments(client)
         .await?
@@ -88,7 +89,7 @@ pub fn versions(crd: &Value) -> Vec<&str> {
     items(&crd["spec"]["versions"]).iter().map(|version| text(&version["name"])).collect()
 }
 
-/// Says whether the CRDs of the tree are there. It is an error if they hold anything but v1alpha2.
+/// Returns whether all the CRDs of the tree exist. It fails if one has any version but v1alpha2.
 pub async fn has_current_crds(client: &Client) -> Result<bool> {
     let mut all = true;
     for kind in kind::tree_kinds() {

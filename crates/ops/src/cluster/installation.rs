@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::objects::in_system;
 
-/// What an earlier installation has, which is kept unless a flag says otherwise. Null is absent.
+/// The objects of the present installation, whose settings are kept unless a flag overrides them. An absent
+/// object is null.
 #[derive(Default)]
 pub struct Installation {
     pub validating: Value,
@@ -30,7 +31,7 @@ impl Installation {
     }
 }
 
-/// What later runs and `install` must know, once HNC's Deployment or its old CRDs are gone.
+/// What later runs of `adopt` and `install` need to know once HNC's Deployment or old CRDs are gone.
 pub struct AdoptionRecord {
     pub flags: Vec<String>,
     pub from_v1alpha1: bool,

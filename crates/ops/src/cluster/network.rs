@@ -1,4 +1,4 @@
-//! Reading all that decides who can reach what.
+//! Reads the objects that decide who can reach what.
 
 use futures::future::try_join_all;
 use pleach_client::{Client, Error, Path};
@@ -33,7 +33,8 @@ async fn list_reduced(
     options: &Options,
 ) -> Result<Vec<Result<Item, Problem>>, Error> {
     let each = |mut item: pleach_client::Item| {
-        (item.object["apiVersion"], item.object["kind"]) = (json!(kind.api_version()), json!(kind.kind));
+        item.object["apiVersion"] = json!(kind.api_version());
+        item.object["kind"] = json!(kind.kind);
         let object = Object::from(item.object);
         if item.whole {
             reduce(&object, options)
@@ -44,7 +45,8 @@ async fn list_reduced(
     Ok(client.list_with(&Path::of(kind, None), each).await?.0)
 }
 
-/// A kind that cannot be listed is an error, as a policy that is missed would give a wrong answer.
+/// Reads the network. A kind that cannot be listed is an error, because a missed policy would give a wrong
+/// answer.
 pub async fn read_network(client: &Client, options: &Options, with_tree: bool) -> Result<Read, Error> {
     let mut kinds =
         Vec::from(BUILT_IN.map(|(group, resource, name)| (kind::kind(group, "v1", resource, name), true)));
@@ -85,7 +87,7 @@ pub async fn read_network(client: &Client, options: &Options, with_tree: bool) -
     };
     let mut items =
         Vec::from_iter(try_join_all(kinds.into_iter().map(required)).await?.into_iter().flatten());
-    // Without them, what rests on a node's address is given as in doubt.
+    // Nodes are optional. Without them, an answer that depends on a node's address is reported as uncertain.
     match list_reduced(client, &kind::kind("", "v1", "nodes", "Node"), options).await {
         Err(error) if error.code() == Some(403) => {}
         nodes => items.extend(nodes?),

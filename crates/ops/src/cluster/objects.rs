@@ -1,4 +1,4 @@
-//! Reading and writing single objects, for the commands that set a cluster up or take it down.
+//! Helpers that name, list and edit objects, with retries.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ pub fn namespace(object: &Value) -> Option<&str> {
     object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
 }
 
-/// `Role shop/reader`.
+/// Names an object for a message, such as `Role shop/reader`.
 pub fn title(object: &Value) -> String {
     let place = namespace(object).map(|namespace| format!("{namespace}/")).unwrap_or_default();
     format!("{} {place}{}", text(&object["kind"]), name(object))
@@ -27,7 +27,7 @@ pub fn path_in(kind: &KindInfo, object: &Value) -> Path {
     Path::object(kind, namespace(object), name(object))
 }
 
-/// For the kinds that pleach and HNC install.
+/// Returns the path of a manifest. It works only for the kinds that pleach and HNC install.
 pub fn path_of(manifest: &Value) -> Path {
     path_in(&pleach_api::kind_of(manifest), manifest)
 }
@@ -40,7 +40,8 @@ pub fn crd_path(kind: &KindInfo) -> Path {
     Path::object(&kind::CRDS, None, &kind.to_string())
 }
 
-/// With the type that items of a list lack. A kind that is not served has no objects.
+/// Lists objects, and adds the `apiVersion` and `kind` that list items lack. A kind that is not served has no
+/// objects.
 pub async fn list(client: &Client, kind: &KindInfo, path: &Path) -> Result<Vec<Value>> {
     let listed = match client.list_with(path, |item| item).await {
         Ok((listed, _)) => listed,
@@ -49,7 +50,8 @@ pub async fn list(client: &Client, kind: &KindInfo, path: &Path) -> Result<Vec<V
     };
     let mut objects = Vec::new();
     for mut item in listed {
-        (item.object["apiVersion"], item.object["kind"]) = (json!(kind.api_version()), json!(kind.kind));
+        item.object["apiVersion"] = json!(kind.api_version());
+        item.object["kind"] = json!(kind.kind);
         match item.whole {
             true => objects.push(item.object),
             false => client
@@ -63,7 +65,7 @@ pub async fn list_all(client: &Client, kind: &KindInfo) -> Result<Vec<Value>> {
     list(client, kind, &Path::of(kind, None)).await
 }
 
-/// Says whether it was there.
+/// Deletes an object, and returns whether it existed.
 pub async fn delete(client: &Client, path: &Path) -> Result<bool, Error> {
     match client.delete(path, None).await {
         Err(error) if error.is_not_found() => Ok(false),
@@ -71,15 +73,16 @@ pub async fn delete(client: &Client, path: &Path) -> Result<bool, Error> {
     }
 }
 
-/// Merges what `change` makes of the stored object into it, again if another writer gets in between.
-/// Returns the result, unless the object is gone or needed nothing.
+/// Patches an object with the result of `change`, and tries again on a conflict. Returns the new object, or
+/// `None` if the object is gone or `change` returns no patch.
 pub async fn edit(
     client: &Client,
     kind: &KindInfo,
     listed: &Value,
     change: impl Fn(&Value) -> Option<Value>,
 ) -> Result<Option<Value>> {
-    let (path, mut known) = (path_in(kind, listed), Some(listed.clone()));
+    let path = path_in(kind, listed);
+    let mut known = Some(listed.clone());
     let step = async || {
         let live = if known.is_some() { known.take() } else { client.find(&path).await? };
         let Some((mut patch, live)) = live.as_ref().and_then(&change).zip(live) else { return Ok(None) };
@@ -92,12 +95,13 @@ pub async fn edit(
     retrying(step).await.map_err(|error| error.context(format!("cannot update {}", title(listed))))
 }
 
-/// The API server could not reach a webhook.
+/// Returns whether the API server could not reach a webhook.
 pub fn is_unanswered(error: &Error) -> bool {
     error.code() == Some(500) && error.is_webhook_failure()
 }
 
-/// Tries for a few seconds while a webhook is not ready, or has been removed and the API server has yet to notice.
+/// Retries for a few seconds while a webhook is not ready, or while the API server still calls one that has
+/// been removed.
 pub async fn retry_until_answered<T>(mut request: impl AsyncFnMut() -> Result<T, Error>) -> Result<T, Error> {
     for attempt in 1..8 {
         match request().await {
@@ -128,7 +132,7 @@ pub fn needing_admin(command: &str) -> impl Fn(anyhow::Error) -> anyhow::Error {
     }
 }
 
-/// Runs a read-and-write step again while another writer gets in between, as the manager's status does.
+/// Retries a read-modify-write step on a conflict, which the manager's status updates often cause.
 pub async fn retrying<T>(mut step: impl AsyncFnMut() -> Result<T>) -> Result<T> {
     for attempt in 0..12 {
         match step().await {

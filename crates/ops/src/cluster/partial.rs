@@ -1,4 +1,4 @@
-//! Reading as much as the caller may, and keeping count of the rest.
+//! Reads what the caller's rights allow, and records what they do not.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +19,7 @@ pub const CONCURRENCY: usize = 16;
 
 pub struct PartialReader<'a> {
     pub client: &'a Client,
-    /// Worth trying, beside those that the caller uses.
+    /// Namespaces to try in addition to those that the manager says the caller uses.
     named: BTreeSet<Name>,
     candidates: OnceCell<(BTreeSet<Name>, Vec<Value>)>,
     /// The kinds that could not be listed in all namespaces, each with those where it could.
@@ -40,9 +40,15 @@ fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Whether the caller may. An empty `namespace` is all of them.
+/// Returns whether the caller may use a verb on an object. An empty `namespace` means all namespaces.
 pub async fn may(client: &Client, verb: &str, kind: &Kind, namespace: &str, name: &str) -> Result<bool> {
-    let right = json!({"verb": verb, "group": kind.group, "resource": kind.resource, "namespace": namespace, "name": name});
+    let right = json!({
+        "verb": verb,
+        "group": kind.group,
+        "resource": kind.resource,
+        "namespace": namespace,
+        "name": name,
+    });
     let reviewed = client
         .create(&Path::of(&kind::OWN_ACCESS_REVIEWS, None), &json!({"spec": {"resourceAttributes": right}}))
         .await?;
@@ -51,11 +57,17 @@ pub async fn may(client: &Client, verb: &str, kind: &Kind, namespace: &str, name
 
 impl<'a> PartialReader<'a> {
     pub fn new(client: &'a Client, named: BTreeSet<Name>) -> Self {
-        let (candidates, read_only_in, refused_in) = Default::default();
-        Self { client, named, candidates, read_only_in, refused_in }
+        Self {
+            client,
+            named,
+            candidates: OnceCell::new(),
+            read_only_in: RefCell::default(),
+            refused_in: RefCell::default(),
+        }
     }
 
-    /// The outer `None` is a refusal. An empty `namespace` is none.
+    /// Gets one object. The outer `None` means forbidden, and the inner one absent. An empty `namespace`
+    /// means that the kind is cluster-scoped.
     pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Option<Value>>> {
         let path = Path::object(kind, Some(namespace).filter(|namespace| !namespace.is_empty()), name);
         unless_forbidden(self.client.find(&path).await.map_err(Into::into))
@@ -71,9 +83,11 @@ impl<'a> PartialReader<'a> {
         let mut listed = unless_forbidden(
             list(self.client, kind, &if metadata_only { path.metadata_only() } else { path }).await,
         )?;
-        listed.iter_mut().flatten().for_each(|object| {
-            _ = object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"))
-        });
+        for object in listed.iter_mut().flatten() {
+            if let Some(metadata) = object["metadata"].as_object_mut() {
+                metadata.remove("managedFields");
+            }
+        }
         Ok(listed)
     }
 
@@ -83,7 +97,8 @@ impl<'a> PartialReader<'a> {
         Ok(each.try_collect::<Vec<_>>().await?.into_iter().flatten().flatten().collect())
     }
 
-    /// The namespaces that the caller uses or has named, and their ancestors, with those of them that can be read.
+    /// Returns the names of the namespaces that the caller uses or has named, and of their ancestors, with
+    /// the objects of those that can be read.
     async fn candidates(&self) -> Result<&(BTreeSet<Name>, Vec<Value>)> {
         let find = async || {
             let usable = review::namespaces(self.client).await.unwrap_or_default();
@@ -122,7 +137,7 @@ impl<'a> PartialReader<'a> {
         Ok((listed.into_iter().flatten().flatten().collect(), read))
     }
 
-    /// In the whole cluster, or else wherever the caller may.
+    /// Lists a kind in the whole cluster or, if that is forbidden, in each namespace where the caller may.
     pub async fn everywhere(&self, kind: &Kind, namespaced: bool, metadata_only: bool) -> Result<Vec<Value>> {
         let (objects, read) = match self.list(kind, None, metadata_only).await? {
             Some(all) => return Ok(all),
@@ -138,7 +153,7 @@ impl<'a> PartialReader<'a> {
         Ok(objects)
     }
 
-    /// In these namespaces alone.
+    /// Lists a kind in the given namespaces.
     pub async fn within(&self, kind: &Kind, namespaces: &BTreeSet<Name>) -> Result<Vec<Value>> {
         if namespaces.len() > 20
             && let Some(mut all) = self.list(kind, None, false).await?
@@ -164,7 +179,7 @@ impl<'a> PartialReader<'a> {
             || self.refused_in.borrow().get(kind).is_some_and(|refused| refused.contains(namespace))
     }
 
-    /// What could not be read, in sentences.
+    /// Describes what could not be read.
     pub fn gaps(&self) -> Vec<String> {
         let mut by_place = BTreeMap::<String, Vec<String>>::new();
         let listed = |names: &BTreeSet<Name>| names::abridge(&Vec::from_iter(names), 5);

@@ -11,7 +11,7 @@ use pleach_core::{Name, kind};
 use super::partial::PartialReader;
 use super::review;
 
-/// With the cluster-wide part. Without `namespaces`, in all.
+/// Reads the RBAC of `namespaces`, or of all if that is `None`, and the cluster-wide roles and bindings.
 pub async fn read(reader: &PartialReader<'_>, namespaces: Option<&BTreeSet<Name>>) -> Result<Rbac> {
     let local = async |kind| match namespaces {
         Some(namespaces) => reader.within(kind, namespaces).await,
@@ -39,7 +39,7 @@ pub async fn read(reader: &PartialReader<'_>, namespaces: Option<&BTreeSet<Name>
     Ok(Rbac::of(roles.iter().chain(&cluster_roles), bindings.iter().chain(&cluster_bindings)))
 }
 
-/// Whether a role that was not read may exist all the same.
+/// Returns whether a binding's role may exist although it was not read.
 pub fn is_unread(reader: &PartialReader, binding: &Binding) -> bool {
     reader.has_missed(
         if binding.role.namespace.is_empty() { &kind::CLUSTER_ROLES } else { &kind::ROLES },
@@ -47,7 +47,7 @@ pub fn is_unread(reader: &PartialReader, binding: &Binding) -> bool {
     )
 }
 
-/// A misspelt one would give an answer that looks right.
+/// Fails if a namespace does not exist, because a misspelt name would give an answer that looks right.
 pub async fn require_namespace(client: &Client, reader: &PartialReader<'_>, name: &str) -> Result<()> {
     match reader.get(&kind::NAMESPACES, "", name).await? {
         Some(None) => {

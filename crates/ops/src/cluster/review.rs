@@ -1,4 +1,4 @@
-//! Asking the manager, through a TreeReview, what the caller may know.
+//! Asks the manager questions through TreeReviews, which it answers within the caller's rights.
 
 use anyhow::{Result, anyhow, bail};
 use pleach_client::{Client, Path};
@@ -12,10 +12,15 @@ use crate::format::hint;
 const NOT_INSTALLED: &str =
     "this cluster answers no TreeReview; have its admin run `pleach install` of this release";
 
-/// The inner error is the manager's refusal, with its status code.
+/// Sends a TreeReview. The inner error is the manager's refusal, with its status code.
 async fn send<T: DeserializeOwned>(client: &Client, question: &Question) -> Result<Result<T, (u16, String)>> {
     let kind = &kind::REVIEWS;
-    let review = json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"name": names::REVIEW}, "spec": question});
+    let review = json!({
+        "apiVersion": kind.api_version(),
+        "kind": kind.kind,
+        "metadata": {"name": names::REVIEW},
+        "spec": question,
+    });
     let error = match client.create(&Path::of(kind, None).dry_run(), &review).await {
         Ok(mut reviewed) if reviewed["status"].is_object() => {
             return Ok(Ok(serde_json::from_value(reviewed["status"]["answer"].take())?));
@@ -38,7 +43,7 @@ pub async fn namespaces(client: &Client) -> Result<Vec<Member>> {
     send(client, &Question::Namespaces).await?.map_err(|(_, why)| anyhow!(why))
 }
 
-/// Suggests a namespace that the caller may use, unless `name` is one.
+/// Suggests a similar namespace that the caller may use, or nothing if the caller may use `name`.
 pub async fn namespace_hint(client: &Client, name: &str) -> String {
     let usable = namespaces(client).await.unwrap_or_default();
     if usable.iter().any(|member| member.name == name) {

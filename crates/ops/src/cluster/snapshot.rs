@@ -26,7 +26,7 @@ pub struct Snapshot {
     pub configs: Vec<Value>,
     pub quotas: Vec<Value>,
     pub generated: Vec<Value>,
-    /// Of both kinds.
+    /// The TenancyPolicies and ClusterTenancyPolicies.
     pub policies: Vec<Value>,
     /// `None` until [`Snapshot::read_network_policies`]. An index decides no boundary without them.
     pub network_policies: Option<Vec<Value>>,
@@ -119,7 +119,7 @@ impl Snapshot {
         Index::from_objects(Arc::new(settings), self.catalog.clone(), now, |kind| self.objects_of(kind))
     }
 
-    /// Settings under which every namespace that pleach or HNC has managed is managed.
+    /// Returns settings that exclude no namespace, so that they cover all that pleach or HNC has managed.
     pub fn widest_settings() -> Settings {
         let mut settings = Settings::default();
         settings.excluded.clear();

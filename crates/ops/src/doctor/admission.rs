@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::check::{Check, Finding, Level, REINSTALL, SEE_PODS, Subject};
 use crate::cluster::objects::{in_system, name, path_of, probe_admission};
 
-/// Whether `live` selects and fails as `wanted` does. Where it points, and what the manager keeps, may differ.
+/// Returns whether `live` has the selection and failure policy of `wanted`. Its address, and the fields that
+/// the manager maintains, may differ.
 fn is_intact(live: &Value, wanted: &Value) -> bool {
     let kept = webhooks::kept_fields(text(&wanted["name"]));
     let fields = ["failurePolicy", "rules", "objectSelector", "namespaceSelector", "matchConditions"];
@@ -25,10 +26,11 @@ fn is_intact(live: &Value, wanted: &Value) -> bool {
     fields.iter().filter(|field| !(by_flags && **field == "namespaceSelector")).all(intact)
 }
 
-/// Also says whether a manager answers.
+/// Checks the webhooks, and also returns whether a manager answers.
 pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
-    let (mut check, client, validating) =
-        (Check::new("webhooks"), subject.client, &subject.installed.validating);
+    let mut check = Check::new("webhooks");
+    let client = subject.client;
+    let validating = &subject.installed.validating;
     let minor_version = client.minor_version().await?;
     let strict_quotas = webhooks::is_strict(validating);
     let expected = Webhooks { url: None, minor_version, strict_quotas, cert_manager: false };
@@ -83,7 +85,8 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
         && error.is_rejection()
     {
         let message = format!(
-            "only cluster admins can move or delete namespaces, and a change that overlaps theirs may go unchecked: {error}"
+            "only cluster admins can move or delete namespaces, and a change that overlaps theirs may go \
+             unchecked: {error}"
         );
         check.warn(message, format!("let the manager write the ConfigMap hnc-system/{}", names::MOVES));
     }
@@ -95,7 +98,8 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
 }
 
 pub async fn certificate(subject: &Subject<'_>, answers: bool) -> Result<Vec<Finding>> {
-    let (mut check, client) = (Check::new("certificate"), subject.client);
+    let mut check = Check::new("certificate");
+    let client = subject.client;
     let mutating = client.find(&Path::object(&kind::MUTATING_WEBHOOKS, None, webhooks::MUTATING)).await?;
     let configurations = [subject.installed.validating.clone(), mutating.unwrap_or_default()];
     let remedy = match configurations.iter().any(subject.options.is_injected) {

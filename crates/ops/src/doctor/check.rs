@@ -17,7 +17,8 @@ pub struct Options {
     /// The Lease of managers that run outside the cluster, if it is not the default.
     pub leader_election_id: Option<String>,
     pub parser: FlagParser,
-    /// Reads the certificate in a Secret as the manager does, and checks it against the webhook configurations.
+    /// Reads the certificate in a Secret as the manager does, and checks it against the webhook
+    /// configurations.
     pub read_certificate: fn(&Value, &[Value]) -> Result<Certificate, String>,
     /// Returns whether cert-manager fills a webhook configuration's `caBundle`.
     pub is_injected: fn(&Value) -> bool,
@@ -76,7 +77,7 @@ impl Check {
         self.add(Level::Warning, message, remedy);
     }
 
-    /// `otherwise` is said if nothing was found.
+    /// Returns the findings, or one `Ok` finding with the message `otherwise` if there are none.
     pub fn end(mut self, otherwise: impl Into<String>) -> Vec<Finding> {
         if self.findings.is_empty() {
             self.add(Level::Ok, otherwise, "");

@@ -16,9 +16,10 @@ use super::check::{Check, Finding, REINSTALL, SEE_PODS, Subject};
 use crate::cluster::hnc;
 use crate::cluster::objects::{crd_path, in_system, title};
 
-/// Also says whether the trees can be read.
+/// Checks the CRDs, and also returns whether the trees can be read.
 pub async fn crds(client: &Client) -> Result<(Vec<Finding>, bool)> {
-    let (mut check, mut usable) = (Check::new("crds"), true);
+    let mut check = Check::new("crds");
+    let mut usable = true;
     for wanted in pleach_api::crds::all() {
         let spec = &wanted["spec"];
         let kind = kind::kind(text(&spec["group"]), "", text(&spec["names"]["plural"]), "");
@@ -35,7 +36,8 @@ pub async fn crds(client: &Client) -> Result<(Vec<Finding>, bool)> {
             }
             Some(live) if Meta::of(&live).deleting => check.fault(
                 format!("{kind} is being deleted"),
-                "let it finish, with a manager or `pleach uninstall`; then install again, and restore a backup",
+                "let it finish, with a manager or `pleach uninstall`; \
+                 then install again, and restore a backup",
             ),
             Some(live) if !pleach_api::satisfies(&live["spec"], spec) => {
                 check.warn(format!("{kind} is not that of this release"), REINSTALL);
@@ -81,7 +83,8 @@ pub async fn leftovers(client: &Client) -> Result<Vec<Finding>> {
 }
 
 pub async fn rights(subject: &Subject<'_>) -> Result<Vec<Finding>> {
-    let (mut check, client) = (Check::new("rbac"), subject.client);
+    let mut check = Check::new("rbac");
+    let client = subject.client;
     if client.find(&in_system(&kind::SERVICE_ACCOUNTS, names::SERVICE_ACCOUNT)).await?.is_none() {
         check.fault("the manager's service account is absent", REINSTALL);
     }
@@ -131,7 +134,8 @@ pub async fn rights(subject: &Subject<'_>) -> Result<Vec<Finding>> {
 }
 
 pub fn replicas(subject: &Subject<'_>) -> Vec<Finding> {
-    let (mut check, deployment) = (Check::new("replicas"), &subject.installed.deployment);
+    let mut check = Check::new("replicas");
+    let deployment = &subject.installed.deployment;
     if deployment.is_null() {
         return check.end("there is no Deployment; the manager is run some other way");
     }
@@ -149,7 +153,8 @@ pub fn replicas(subject: &Subject<'_>) -> Vec<Finding> {
 }
 
 pub async fn lease(subject: &Subject<'_>, given: Option<String>) -> Result<Vec<Finding>> {
-    let (mut check, deployed) = (Check::new("lease"), subject.installed.flags());
+    let mut check = Check::new("lease");
+    let deployed = subject.installed.flags();
     let elected = deployed.as_ref().and_then(|flags| {
         (subject.options.parser.lease)(&[&["--enable-leader-election".to_owned()], &flags[..]].concat())
     });
@@ -162,7 +167,7 @@ pub async fn lease(subject: &Subject<'_>, given: Option<String>) -> Result<Vec<F
         }
         return Ok(check.end("there is no election; one manager is to write"));
     };
-    // This machine's clock can only raise the suspicion.
+    // The local clock may be wrong, so confirm an old renewal time by reading the Lease again.
     let renewed = |lease: &Value| text(&lease["spec"]["renewTime"]).parse::<jiff::Timestamp>().ok();
     let holder = text(&lease["spec"]["holderIdentity"]);
     let is_fresh =

@@ -14,7 +14,8 @@ pub fn check(snapshot: &Snapshot) -> Vec<Finding> {
     let mut check = Check::new("policies");
     let index = snapshot.index(Snapshot::widest_settings());
     for (place, policy) in &index.tenancy().policies {
-        let (title, ready) = (title(place), &policy.status["conditions"][0]);
+        let title = title(place);
+        let ready = &policy.status["conditions"][0];
         let excesses = excesses(&index, place, policy);
         if let Err(fault) = &policy.spec {
             check.fault(format!("{title} is invalid, so no change to it is in force: {fault}"), "correct it");

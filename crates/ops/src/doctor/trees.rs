@@ -28,7 +28,8 @@ fn remedy(cause: Cause) -> &'static str {
             "run `kubectl hns create NAME -n PARENT`, or remove its subnamespace-of annotation"
         }
         _ => {
-            "correct the key that `kubectl hns describe NAME` names, or the manager's --managed-namespace-* flags"
+            "correct the key that `kubectl hns describe NAME` names, or the manager's \
+             --managed-namespace-* flags"
         }
     }
 }
@@ -78,9 +79,12 @@ pub fn conditions(snapshot: &Snapshot) -> Vec<Finding> {
 }
 
 pub fn quotas(snapshot: &Snapshot) -> Vec<Finding> {
-    let (mut check, mut uncounted, mut exceeded) = (Check::new("quotas"), Vec::new(), Vec::new());
+    let mut check = Check::new("quotas");
+    let mut uncounted = Vec::new();
+    let mut exceeded = Vec::new();
     for object in &snapshot.quotas {
-        let (quota, used) = (Quota::of(object), amounts(&object["status"]["used"]));
+        let quota = Quota::of(object);
+        let used = amounts(&object["status"]["used"]);
         if amounts(&quota.status["hard"]) != quota.hard {
             uncounted.push(title(object));
         } else if quota
@@ -113,7 +117,8 @@ pub fn displaced(records: &[Value]) -> Vec<Finding> {
 }
 
 pub fn finalizers(snapshot: &Snapshot, patience: Duration) -> Vec<Finding> {
-    let (mut check, now) = (Check::new("finalizers"), jiff::Timestamp::now());
+    let mut check = Check::new("finalizers");
+    let now = jiff::Timestamp::now();
     for object in snapshot.anchors.iter().chain(&snapshot.hierarchies) {
         let metadata = &object["metadata"];
         let ours =

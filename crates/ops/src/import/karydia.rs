@@ -51,7 +51,10 @@ impl Importer<'_> {
                 .iter()
                 .find(|object| object["kind"] == "KarydiaNetworkPolicy" && name(object) == wanted)
             else {
-                self.differs(format!("The template {wanted} is absent. As in Karydia it gives no policy; add it if that is a slip."));
+                self.differs(format!(
+                    "The template {wanted} is absent. As in Karydia it gives no policy; \
+                    add it if that is a slip."
+                ));
                 continue;
             };
             let mut spec = template["spec"].clone();
@@ -62,7 +65,10 @@ impl Importer<'_> {
                 .flatten()
                 .any(|(_, term)| !term.is_null() && *term != json!({}) && *term != json!([]))
             {
-                self.differs(format!("The template {wanted} selects only some pods, and a boundary holds for all. It is left out; let it be inherited."));
+                self.differs(format!(
+                    "The template {wanted} selects only some pods, and a boundary holds \
+                    for all. It is left out; let it be inherited."
+                ));
                 continue;
             }
             for (all, (field, name)) in rules.iter_mut().zip([("ingress", "Ingress"), ("egress", "Egress")]) {
@@ -89,9 +95,18 @@ impl Importer<'_> {
             "Karydia's own NetworkPolicies stay, and add to the boundary. Delete them once it is in place.",
         );
         if from.to_string().contains("kube-dns") {
-            self.differs("The templates admit any pod that labels itself k8s-app=kube-dns. examples/karydia has levels without that hole.");
+            self.differs(
+                "The templates admit any pod that labels itself k8s-app=kube-dns. \
+                examples/karydia has levels without that hole.",
+            );
         }
-        json!({"isolate": "EachNamespace", "internet": "Deny", "widening": "Allow", "allowFrom": from, "allowTo": to})
+        json!({
+            "isolate": "EachNamespace",
+            "internet": "Deny",
+            "widening": "Allow",
+            "allowFrom": from,
+            "allowTo": to,
+        })
     }
 
     fn modernise(&mut self, value: &mut Value) {
@@ -105,10 +120,15 @@ impl Importer<'_> {
                     *range = meant;
                 }
             }
-            Value::Array(all) => all.iter_mut().for_each(|item| self.modernise(item)),
+            Value::Array(all) => {
+                for item in all {
+                    self.modernise(item);
+                }
+            }
             Value::Object(all) => {
                 // Karydia put that label on kube-system alone, and servers put theirs on every namespace.
-                let (own, before) = (format!("{GROUP}/name"), all.clone());
+                let own = format!("{GROUP}/name");
+                let before = all.clone();
                 if all.get("key").is_some_and(|key| *key == own) {
                     let among =
                         all.get("operator").is_some_and(|operator| operator == "Exists" || operator == "In");
@@ -126,16 +146,18 @@ impl Importer<'_> {
                         })
                         .or_insert(json!(["kube-system"]));
                 }
-                all.remove(&own)
-                    .into_iter()
-                    .for_each(|name| _ = all.insert(names::NAMESPACE_NAME.into(), name));
+                if let Some(name) = all.remove(&own) {
+                    all.insert(names::NAMESPACE_NAME.into(), name);
+                }
                 if *all != before {
                     self.differs(format!(
                         "Namespaces are selected by {}, in place of {own}.",
                         names::NAMESPACE_NAME
                     ));
                 }
-                all.values_mut().for_each(|field| self.modernise(field));
+                for field in all.values_mut() {
+                    self.modernise(field);
+                }
             }
             _ => {}
         }
@@ -165,8 +187,9 @@ impl Importer<'_> {
         }
         match context {
             "nobody" => {
-                (workloads["runAsUser"], workloads["runAsGroup"], workloads["allowPrivilegeEscalation"]) =
-                    (json!(65534), json!(65534), json!(false))
+                workloads["runAsUser"] = json!(65534);
+                workloads["runAsGroup"] = json!(65534);
+                workloads["allowPrivilegeEscalation"] = json!(false);
             }
             "" | "none" => {}
             other => self.differs(format!("podSecurityContext {other:?} is unknown, and sets nothing.")),
@@ -175,22 +198,26 @@ impl Importer<'_> {
             ("withholdTokens", "Tokens are withheld from new pods, and service accounts are not changed."),
             (
                 "seccompProfile",
-                "The seccomp profile is set in the field, not the annotation, so it takes effect on 1.27 and later too.",
+                "The seccomp profile is set in the field, not the annotation, so it takes effect on 1.27 \
+                 and later too.",
             ),
             (
                 "runAsUser",
-                "User and group are each set where absent, not only where both are. Init and ephemeral containers are covered.",
+                "User and group are each set where absent, not only where both are. \
+                 Init and ephemeral containers are covered.",
             ),
             (
                 "runAsUser",
                 "Nothing is required, as Karydia only checked for presence. `require` refuses other values.",
             ),
         ] {
-            self.differences.extend((!workloads[key].is_null()).then(|| how.into()));
+            if !workloads[key].is_null() {
+                self.differences.insert(how.into());
+            }
         }
-        self.differences.extend(
-            (!workloads.is_null()).then(|| "No label on a pod, such as app=karydia, exempts it.".into()),
-        );
+        if !workloads.is_null() {
+            self.differences.insert("No label on a pod, such as app=karydia, exempts it.".into());
+        }
         workloads
     }
 
@@ -200,7 +227,7 @@ impl Importer<'_> {
     }
 }
 
-/// A misspelt field would be taken for one that is off.
+/// Validates one of Karydia's objects, because a misspelt field would otherwise look like one that is off.
 pub fn check(object: &pleach_manifest::Object) -> Result<(), pleach_manifest::Problem> {
     let root = object.root();
     let spec = root.get("spec");
@@ -237,8 +264,8 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
     let usual = FIELDS.map(|(field, _)| text(&config[field]));
 
     // A lower policy cannot loosen, so a namespace that differs is taken out of the usual one.
-    let (mut own, unmanaged) =
-        (BTreeMap::<_, Vec<&str>>::new(), pleach_core::settings::Settings::default().excluded);
+    let mut own = BTreeMap::<_, Vec<&str>>::new();
+    let unmanaged = pleach_core::settings::Settings::default().excluded;
     let declared = objects
         .iter()
         .filter(|object| object["kind"] == "Namespace")
@@ -268,10 +295,16 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
         if options.default_network_policy_excludes.iter().any(|excluded| excluded == namespace) {
             values[0] = "";
         }
-        own.entry(values).or_default().extend((values != usual).then_some(namespace));
+        if values != usual {
+            own.entry(values).or_default().push(namespace);
+        }
     }
-    own.retain(|_, namespaces| !namespaces.is_empty());
-    let by_name = |operator: &str, names: &[&str]| json!({"matchExpressions": [{"key": names::NAMESPACE_NAME, "operator": operator, "values": names}]});
+
+    let by_name = |operator: &str, names: &[&str]| {
+        json!({
+            "matchExpressions": [{"key": names::NAMESPACE_NAME, "operator": operator, "values": names}],
+        })
+    };
     let apart = Vec::from_iter(own.values().flatten().copied());
     let first = ("karydia".to_owned(), usual, (!apart.is_empty()).then(|| by_name("NotIn", &apart)));
     let others = own.iter().map(|(values, namespaces)| {
@@ -281,7 +314,9 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
     for (name, values, selector) in [first].into_iter().chain(others) {
         let mut spec = importer.spec(values);
         if spec != json!({}) {
-            selector.into_iter().for_each(|selector| spec["namespaceSelector"] = selector);
+            if let Some(selector) = selector {
+                spec["namespaceSelector"] = selector;
+            }
             Spec::parse(&spec, true).map_err(|faults| {
                 anyhow!(
                     "the policy {name} would be refused; correct Karydia's settings: {}",
@@ -289,7 +324,12 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
                 )
             })?;
             let kind = &kind::CLUSTER_POLICIES;
-            policies.push(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"name": name}, "spec": spec}));
+            policies.push(json!({
+                "apiVersion": kind.api_version(),
+                "kind": kind.kind,
+                "metadata": {"name": name},
+                "spec": spec,
+            }));
         }
     }
     ensure!(

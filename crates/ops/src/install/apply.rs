@@ -1,4 +1,4 @@
-//! Writing an installation, in an order that needs no manager and can be repeated from any point.
+//! Writes an installation, in an order that needs no manager and can be repeated from any point.
 
 use std::time::Duration;
 
@@ -17,11 +17,11 @@ use crate::cluster::objects::{
 use crate::cluster::snapshot::Snapshot;
 use crate::progress::{Progress, Step};
 
-/// All that an installation is to have, besides `pleach_api::foundation`.
+/// The manifests of an installation, other than `pleach_api::foundation`.
 pub struct Plan {
     pub settings: Settings,
     pub configurations: [Value; 2],
-    /// What runs, serves and watches the manager.
+    /// The Deployment and its Services, and any objects for cert-manager and Prometheus.
     pub rest: Vec<Value>,
 }
 
@@ -32,12 +32,13 @@ pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Re
         pleach_api::is_ours(configuration) && webhooks::named(configuration, webhooks::NAMESPACES).is_some()
     };
     let first = !earlier.as_ref().is_some_and(settled);
-    // HNC's webhooks give way to ours in one write, so copies are never unguarded. Those for
-    // namespaces come last, for nobody is there to answer them while the parents are labelled.
+    // Replace HNC's webhooks with ours in one write, so that copies are never unguarded. Add the namespace
+    // webhooks later, because no manager could answer them while the parents are being labelled.
     if first && earlier.is_some() {
         let mut most = validating.clone();
-        let all = most["webhooks"].as_array_mut().into_iter();
-        all.for_each(|all| all.retain(|webhook| !text(&webhook["name"]).ends_with(webhooks::NAMESPACES)));
+        if let Some(all) = most["webhooks"].as_array_mut() {
+            all.retain(|webhook| !text(&webhook["name"]).ends_with(webhooks::NAMESPACES));
+        }
         write(client, &most).await.context("cannot replace the webhooks")?;
     }
     for manifest in pleach_api::foundation() {
@@ -46,7 +47,7 @@ pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Re
     for crd in pleach_api::crds::all() {
         await_established(client, &crd).await?;
     }
-    // These writes would need the manager once the webhooks are there, and it would need them to be ready.
+    // Write these before the webhooks exist. Afterwards they need a ready manager, which in turn needs them.
     if earlier.is_none() {
         apply_manifest(client, &Config::empty_object(), progress).await?;
     }
@@ -59,7 +60,8 @@ pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Re
     Ok(())
 }
 
-/// Marks for removal what a merge would keep of HNC's object, and would break ours. Notes where HNC was.
+/// Sets to null the fields of HNC's object that a merge patch would keep and that would break ours. It also
+/// records HNC's namespace.
 fn retire(live: &Value, wanted: &mut Value) {
     if wanted["kind"] == "Service" {
         for key in string_map(&live["spec"]["selector"]).into_keys() {
@@ -77,7 +79,7 @@ fn retire(live: &Value, wanted: &mut Value) {
     }
 }
 
-/// Writes only if the stored object lacks something, and says what became of it.
+/// Creates or patches an object unless it already matches. Returns the outcome in kubectl's words.
 async fn write(client: &Client, manifest: &Value) -> Result<&'static str> {
     let path = path_of(manifest);
     let step = async || {
@@ -88,7 +90,8 @@ async fn write(client: &Client, manifest: &Value) -> Result<&'static str> {
         };
         ensure!(
             !Meta::of(&live).deleting,
-            "it is being deleted, which may need `pleach manager` to be running; run this again once it is gone"
+            "it is being deleted, which may need `pleach manager` to be running; \
+             run this again once it is gone"
         );
         let mut wanted = manifest.clone();
         webhooks::carry_over(&live, &mut wanted);
@@ -112,7 +115,8 @@ pub async fn apply_manifest(client: &Client, manifest: &Value, progress: Progres
 
 /// Waits until the objects of a CRD can be listed as v1alpha2, or whichever version it has first.
 pub async fn await_established(client: &Client, crd: &Value) -> Result<()> {
-    let (name, spec) = (name(crd), &crd["spec"]);
+    let name = name(crd);
+    let spec = &crd["spec"];
     let served = kind::kind(
         text(&spec["group"]),
         text(&spec["versions"][0]["name"]),
@@ -133,7 +137,7 @@ pub async fn await_established(client: &Client, crd: &Value) -> Result<()> {
     bail!("the CRD {name} is not established after 30 s; see `kubectl describe crd {name}`")
 }
 
-/// For trees that are already there, so that their sources are guarded from the first request.
+/// Labels the parents of existing trees, so that their sources are guarded from the first request.
 async fn label_parents(client: &Client, plan: &Plan) -> Result<()> {
     let tree = Snapshot {
         namespaces: list_all(client, &kind::NAMESPACES).await?,

@@ -49,7 +49,8 @@ fn check_url(url: &str) -> Result<()> {
     };
     ensure!(
         parsed.is_some_and(bare),
-        "--webhook-url {url:?} is not of the form https://HOST[:PORT]; give a port from 1 to 65535, and nothing after it"
+        "--webhook-url {url:?} is not of the form https://HOST[:PORT]; \
+         give a port from 1 to 65535, and nothing after it"
     );
     Ok(())
 }
@@ -59,7 +60,8 @@ impl Target {
         self.webhook_url.as_deref().map(check_url).transpose()?;
         if let Some(image) = self.image.as_ref().filter(|image| !names::is_image(image)) {
             bail!(
-                "--image {image:?} is not the name of an image; write it like registry.example.com/pleach:0.1.0"
+                "--image {image:?} is not the name of an image; write it like \
+                 registry.example.com/pleach:0.1.0"
             );
         }
         ensure!(self.image.is_some() || !self.service_monitor, "--service-monitor needs --image");
@@ -70,7 +72,8 @@ impl Target {
         Ok(())
     }
 
-    /// `flags` are the manager's. `scope` is what the webhooks select until it has started.
+    /// Builds the manifests for a manager with `flags`. `scope` is what the webhooks select until it has
+    /// started.
     pub(crate) fn plan(
         &self,
         parser: FlagParser,
@@ -94,7 +97,9 @@ impl Target {
             let replicas = self.replicas.or(had).unwrap_or(workload::DEFAULT_REPLICAS);
             rest.extend(Workload { image, replicas, flags: flags.to_vec() }.manifests());
         }
-        rest.extend(self.service_monitor.then(workload::service_monitor));
+        if self.service_monitor {
+            rest.push(workload::service_monitor());
+        }
         let scope = scope.unwrap_or_else(|| Scope::initial(&settings, minor_version));
         Ok(Plan { configurations: webhooks.both(&scope), settings, rest })
     }
@@ -119,7 +124,8 @@ pub async fn run(client: &Client, options: &Options, progress: Progress<'_>) -> 
     let minor_version = client.minor_version().await?;
     if let Some(deployment) = hnc::running(client).await? {
         bail!(
-            "HNC is running here, and two managers would fight; take over with `pleach adopt`, or stop it first: {}",
+            "HNC is running here, and two managers would fight; \
+             take over with `pleach adopt`, or stop it first: {}",
             hnc::stop_command(&deployment)
         );
     }

@@ -1,4 +1,4 @@
-//! Gathering evidence from a cluster and from its audit logs.
+//! Gathers evidence of old API versions from a cluster and its audit logs.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
@@ -19,7 +19,7 @@ use serde_json::Value;
 use crate::format::count;
 use crate::progress::{Progress, Step};
 
-/// An event may hold two objects.
+/// The longest audit event that is read. One event can hold two objects.
 const LONGEST_EVENT: u64 = 16 << 20;
 
 fn unread(message: String) -> Problem {
@@ -33,7 +33,7 @@ pub async fn look(
     report: &mut Report,
     progress: Progress<'_>,
 ) -> Result<()> {
-    // Before any list of ours could count as a request.
+    // Read the metrics first, so that this command's own lists are not counted in them.
     match client.text(&Path::root("metrics")).await {
         Ok(metrics) if namespace.is_none() => {
             report.findings.extend(evidence::of_metrics(&metrics, settings))
@@ -43,8 +43,10 @@ pub async fn look(
             "Warning: the API server's metrics are left out, and so is any client that only reads: {error}"
         ))),
     }
-    let (catalog, mut seen, mut silent, mut garbled) =
-        (client.discover().await?, BTreeSet::new(), 0, Vec::new());
+    let catalog = client.discover().await?;
+    let mut seen = BTreeSet::new();
+    let mut silent = 0;
+    let mut garbled = Vec::new();
     report.problems.extend(
         catalog
             .failed
@@ -70,7 +72,7 @@ pub async fn look(
             settings.table.standing(&row.version, kind).is_some_and(|standing| settings.heeds(&standing))
                 && (served.namespaced || namespace.is_none())
         };
-        // Events are many, and nobody applies one.
+        // Skip Events, because there are many and nobody applies one.
         let Some(Served { kind, .. }) =
             served.filter(is_wanted).filter(|served| kind != "Event" && seen.insert(&served.kind))
         else {
@@ -88,9 +90,11 @@ pub async fn look(
                 .push(unread(format!("cannot list {kind}: {error}; get that right, or pass -n"))),
             Ok(all) => {
                 for (name, witness) in all {
-                    (report.objects, silent) =
-                        (report.objects + 1, silent + usize::from(!witness.is_telling));
-                    garbled.extend(witness.is_garbled.then(|| format!("{} {name}", kind.kind)));
+                    report.objects += 1;
+                    silent += usize::from(!witness.is_telling);
+                    if witness.is_garbled {
+                        garbled.push(format!("{} {name}", kind.kind));
+                    }
                     report.findings.extend(witness.findings);
                 }
             }
@@ -119,7 +123,9 @@ fn read_audit_log(path: &std::path::Path, audit: &mut Audit) -> Result<(), (u32,
             Box::new(std::fs::File::open(path).map_err(|error| (0, format!("{error}; check the name")))?)
         }
     };
-    let (mut reader, mut line, mut first_bad) = (BufReader::new(source), Vec::new(), None);
+    let mut reader = BufReader::new(source);
+    let mut line = Vec::new();
+    let mut first_bad = None;
     for number in 1.. {
         line.clear();
         if (&mut reader)

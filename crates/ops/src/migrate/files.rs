@@ -29,7 +29,7 @@ fn is_kustomization(path: &Path) -> bool {
 /// What the kustomizations beside or above some files say. Its paths are canonical.
 #[derive(Default)]
 struct Overlays {
-    /// With the name in the target.
+    /// Each patch file, with the name of the object that it targets.
     patches: HashMap<PathBuf, Option<String>>,
     claims: Vec<Claim>,
 }
@@ -39,7 +39,8 @@ impl Overlays {
         let folders = BTreeSet::from_iter(files.iter().filter_map(|file| file.parent()));
         let folders =
             Vec::from_iter(folders.into_iter().filter_map(|folder| folder.join(".").canonicalize().ok()));
-        let (mut found, mut all) = (Self::default(), BTreeSet::new());
+        let mut found = Self::default();
+        let mut all = BTreeSet::new();
         for folder in BTreeSet::from_iter(folders.iter().flat_map(|folder| folder.ancestors())) {
             let own =
                 Vec::from_iter(FILE_NAMES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()));
@@ -87,7 +88,7 @@ impl Overlays {
     }
 }
 
-/// Whole or not at all. A link stays, and so do the mode and, where that is allowed, the owner.
+/// Replaces a file atomically. It keeps a symbolic link, the mode and, where that is allowed, the owner.
 fn replace(path: &Path, old: &[u8], new: &[u8]) -> std::io::Result<()> {
     let target = path.canonicalize()?;
     let stored = target.metadata()?;
@@ -114,9 +115,10 @@ fn save(path: &Path, old: &str, encoding: Encoding, found: &Scan, mode: Mode) ->
     }
 }
 
-/// With its diff, and without its new text.
+/// Scans one file, and rewrites it if `mode` says so. Returns the scan, without the new text, and the diff.
 fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mode) -> (Scan, String) {
-    let (name, beside) = (name_of(path), |other: &str| read_text(&path.parent()?.join(other)).ok());
+    let name = name_of(path);
+    let beside = |other: &str| read_text(&path.parent()?.join(other)).ok();
     let problem =
         |message: String| Problem { origin: Origin { file: Some(name.as_str().into()), line: 0 }, message };
     let (text, encoding) = match read_encoded(path) {
@@ -128,11 +130,13 @@ fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mo
         found.problems.push(problem("no object came through it; check the command that feeds it".into()));
     }
     match mode.writes.then(|| save(path, &text, encoding, &found, mode)) {
-        Some(Ok(())) => found
-            .findings
-            .iter_mut()
-            .filter(|finding| finding.remedy == Remedy::Fixable)
-            .for_each(|finding| finding.remedy = Remedy::Fixed),
+        Some(Ok(())) => {
+            for finding in &mut found.findings {
+                if finding.remedy == Remedy::Fixable {
+                    finding.remedy = Remedy::Fixed;
+                }
+            }
+        }
         Some(Err(error)) => {
             found.problems.push(problem(format!(
                 "it cannot be written ({error}), and stays as it was; check it and its folder"
@@ -147,11 +151,14 @@ fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mo
 
 pub fn run(paths: &[PathBuf], settings: &Settings, mode: Mode, report: &mut Report) -> Result<()> {
     let mut files = Vec::new();
-    pleach_manifest::files(paths, true).into_iter().for_each(|found| {
-        found.map_or_else(|problem| report.problems.push(problem), |file| files.push(file))
-    });
+    for found in pleach_manifest::files(paths, true) {
+        match found {
+            Ok(file) => files.push(file),
+            Err(problem) => report.problems.push(problem),
+        }
+    }
     let overlays = Overlays::around(&files, settings, mode);
-    // Those go last, as they are converted only where the objects that they name have been.
+    // Kustomizations and patches go last, because they are converted only if the objects that they name were.
     let (last, first): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|file| is_kustomization(file) || overlays.of(file).is_patch);
     let mut known = BTreeSet::new();

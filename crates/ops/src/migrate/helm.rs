@@ -28,7 +28,7 @@ fn status(record: &Value) -> &str {
 }
 
 impl History {
-    /// The one that `helm upgrade` compares with.
+    /// Returns the revision that `helm upgrade` compares with.
     fn current(&self) -> Option<(&u64, &Value)> {
         let latest = self
             .revisions
@@ -44,23 +44,34 @@ impl History {
         Ok((stored, record))
     }
 
-    /// The new revision comes first. Of two that are deployed Helm takes the higher, so an interruption does no harm.
+    /// Adds a revision, then marks the earlier ones superseded. Of two deployed revisions Helm takes the
+    /// higher, so an interruption does no harm.
     async fn add(&self, client: &Client, stored: &Value, mut record: Record) -> Result<u64> {
         let (last, latest) = self.revisions.last_key_value().context("it has no revision")?;
         ensure!(
             !status(latest).starts_with("pending"),
             "Helm is at work on revision {last}; wait for that, or roll it back"
         );
-        let (number, now, in_secret) = (last + 1, jiff::Timestamp::now(), *self.kind == *kind::SECRETS);
+        let number = last + 1;
+        let now = jiff::Timestamp::now();
+        let in_secret = *self.kind == *kind::SECRETS;
         record.set("version", &json!(number));
-        record.update_info(&json!({"description": "Removed API versions repaired by pleach", "last_deployed": now.to_string()}));
+        record.update_info(&json!({
+            "description": "Removed API versions repaired by pleach",
+            "last_deployed": now.to_string(),
+        }));
         let mut labels = stored["metadata"]["labels"].clone();
-        (labels["version"], labels["modifiedAt"]) =
-            (json!(number.to_string()), json!(now.as_second().to_string()));
-        let metadata = json!({"name": format!("sh.helm.release.v1.{}.v{number}", text(&labels["name"])), "labels": labels});
+        labels["version"] = json!(number.to_string());
+        labels["modifiedAt"] = json!(now.as_second().to_string());
+        let metadata = json!({
+            "name": format!("sh.helm.release.v1.{}.v{number}", text(&labels["name"])),
+            "labels": labels,
+        });
         let mut new = json!({"metadata": metadata, "data": {"release": record.encode(in_secret)}});
-        stored.get("type").into_iter().for_each(|secret_type| new["type"] = secret_type.clone());
-        // The server's words could quote the record.
+        if let Some(secret_type) = stored.get("type") {
+            new["type"] = secret_type.clone();
+        }
+        // The server's message could quote the record, which may hold Secrets.
         let refused = |error: pleach_client::Error| match error.code() {
             Some(400 | 413 | 422 | 500) => {
                 anyhow!("the server refuses the new record, which may be too large for it")
@@ -71,7 +82,10 @@ impl History {
         for earlier in self.revisions.values().filter(|record| status(record) == "deployed") {
             let (stored, mut record) = self.open(client, earlier).await?;
             record.update_info(&json!({"status": "superseded"}));
-            let metadata = json!({"resourceVersion": stored["metadata"]["resourceVersion"], "labels": {"status": "superseded"}});
+            let metadata = json!({
+                "resourceVersion": stored["metadata"]["resourceVersion"],
+                "labels": {"status": "superseded"},
+            });
             client
                 .patch(
                     &path_in(self.kind, earlier),
@@ -85,7 +99,8 @@ impl History {
 }
 
 async fn histories(client: &Client, within: Option<&str>) -> Result<BTreeMap<(String, String), History>> {
-    let (mut all, mut refusals) = (BTreeMap::new(), Vec::new());
+    let mut all = BTreeMap::new();
+    let mut refusals = Vec::new();
     for kind in [&*kind::SECRETS, &kind::CONFIG_MAPS] {
         let listed =
             client.list(&Path::of(kind, within).with("labelSelector", "owner=helm").metadata_only()).await;
@@ -95,12 +110,15 @@ async fn histories(client: &Client, within: Option<&str>) -> Result<BTreeMap<(St
             .into_iter()
             .filter(|record| name(record).starts_with("sh.helm.release.v1."))
         {
-            let (labels, home) = (&record["metadata"]["labels"], namespace(&record).unwrap_or_default());
+            let labels = &record["metadata"]["labels"];
+            let home = namespace(&record).unwrap_or_default();
             let Ok(number) = text(&labels["version"]).parse::<u32>() else { continue };
             let history = all
                 .entry((home.into(), text(&labels["name"]).into()))
                 .or_insert(History { kind, revisions: BTreeMap::new() });
-            history.revisions.extend((history.kind == kind).then_some((number.into(), record)));
+            if history.kind == kind {
+                history.revisions.insert(number.into(), record);
+            }
         }
     }
     match refusals.into_iter().next().filter(|_| all.is_empty()) {
@@ -109,7 +127,8 @@ async fn histories(client: &Client, within: Option<&str>) -> Result<BTreeMap<(St
     }
 }
 
-/// With no `name`, every release. `fixes_for` is the cluster's release, as a record may only name what that serves.
+/// Checks one release, or all if `name` is empty. `fixes_for` turns repairs on, and is the cluster's version,
+/// because a record may name only the APIs that the cluster serves.
 pub async fn run(
     client: &Client,
     within: Option<&str>,
@@ -138,7 +157,8 @@ pub async fn run(
         let title = |number| format!("{TITLE}{home}/{release}, revision {number}");
         let check = async {
             let (stored, mut record) = history.open(client, listed).await?;
-            let (mut found, mut now) = (Vec::new(), number);
+            let mut found = Vec::new();
+            let mut now = number;
             if let Some(served) = fixes_for {
                 let mut capped = settings.clone();
                 capped
@@ -150,7 +170,8 @@ pub async fn run(
                 if repair.is_changed {
                     now = history.add(client, &stored, record.clone()).await?;
                     progress(Step::Remark(format!(
-                        "Added revision {now} to {release}. No object has changed; correct the chart, then run `helm upgrade`."
+                        "Added revision {now} to {release}. No object has changed; \
+                         correct the chart, then run `helm upgrade`."
                     )));
                     found.extend(
                         repair
@@ -167,7 +188,11 @@ pub async fn run(
                 .iter_mut()
                 .filter(|finding| fixes_for.is_some() && finding.remedy == Remedy::Fixable)
             {
-                finding.remedy = Remedy::Manual("the cluster has yet to deprecate it; upgrade the release with a newer chart, or run this again after the cluster's upgrade".into());
+                finding.remedy = Remedy::Manual(
+                    "the cluster has yet to deprecate it; upgrade the release \
+                    with a newer chart, or run this again after the cluster's upgrade"
+                        .into(),
+                );
             }
             found.append(&mut left.findings);
             anyhow::Ok((found, left))

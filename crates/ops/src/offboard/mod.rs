@@ -15,7 +15,7 @@ use pleach_core::names;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-pub use self::survey::{Contents, ExposedEndpoint, Member, Survey, Volume};
+pub use self::survey::{Contents, ExposedEndpoint, Fate, Member, Survey, Volume};
 use crate::backup::{file, portable, portable_namespace};
 use crate::cluster::objects::{name, retrying};
 use crate::cluster::partial::{CONCURRENCY, may};
@@ -34,19 +34,18 @@ pub async fn survey(client: &Client, options: &Options) -> Result<(Survey, Conte
     survey::take(client, &options.top).await
 }
 
-/// In an order that `kubectl apply` can follow.
+/// Saves the manifests, in an order that `kubectl apply` can follow.
 pub fn export(path: &FilePath, contents: &Contents, progress: Progress<'_>) -> Result<()> {
-    // A second run finds less, and must not put that in the place of all.
+    // A second run finds fewer objects, so it must not overwrite the first run's export.
     ensure!(
         !path.is_file(),
         "{} exists, so nothing was deleted; name another file, or drop --export",
         path.display()
     );
     let mut forest = Forest::default();
-    contents
-        .namespaces
-        .iter()
-        .for_each(|object| forest.set_namespace(&name(object).into(), Some(Namespace::of(object))));
+    for object in &contents.namespaces {
+        forest.set_namespace(&name(object).into(), Some(Namespace::of(object)));
+    }
     let mut objects = Vec::from_iter(&contents.objects);
     let rank = |kind: &Kind| {
         [&*kind::ANCHORS, &kind::HIERARCHIES, &kind::SERVICE_ACCOUNTS, &kind::ROLES]
@@ -73,14 +72,15 @@ pub fn export(path: &FilePath, contents: &Contents, progress: Progress<'_>) -> R
     Ok(())
 }
 
-/// The object whose deletion takes a namespace away.
+/// Returns the kind and namespace of the object whose deletion removes a member: its anchor, or itself.
 fn deletion_target(member: &Member) -> (&'static Kind, &str) {
     member.anchored_in.as_deref().map_or((&kind::NAMESPACES, ""), |parent| (&kind::ANCHORS, parent))
 }
 
 async fn require_rights(client: &Client, member: &Member) -> Result<()> {
     let (kind, holder) = deletion_target(member);
-    let (name, holder) = (&member.name, if holder.is_empty() { &member.name } else { holder });
+    let name = &member.name;
+    let holder = if holder.is_empty() { &member.name } else { holder };
     ensure!(
         may(client, "delete", kind, holder, name).await?,
         "you may not delete the {} {name}, so nothing was deleted; ask an admin above it",
@@ -89,14 +89,16 @@ async fn require_rights(client: &Client, member: &Member) -> Result<()> {
     let needs_consent = member.anchored_in.is_some() && !member.orphans.is_empty();
     ensure!(
         !needs_consent || may(client, "patch", &kind::HIERARCHIES, name, names::HIERARCHY).await?,
-        "{name} has full children, and only its admin may orphan them, so nothing was deleted; ask one, or move them first"
+        "{name} has full children, and only its admin may orphan them, so nothing was deleted; \
+         ask one, or move them first"
     );
     Ok(())
 }
 
-/// Its subnamespaces are gone by now.
+/// Deletes one member, whose own subnamespaces must already be gone.
 async fn delete(client: &Client, member: &Member) -> Result<()> {
-    let ((kind, holder), name) = (deletion_target(member), &member.name);
+    let (kind, holder) = deletion_target(member);
+    let name = &member.name;
     let path = Path::object(kind, Some(holder).filter(|holder| !holder.is_empty()), name);
     let changed = "since it was shown, so it stays; run this again";
     let namespace = async |name: &str| client.find(&Path::object(&kind::NAMESPACES, None, name)).await;
@@ -108,7 +110,7 @@ async fn delete(client: &Client, member: &Member) -> Result<()> {
     ensure!(*Meta::of(&live).uid == *member.uid, "{name} has been replaced {changed}");
     let is_in_place = holder.is_empty() || Namespace::of(&live).subnamespace_of() == Some(holder);
     let Some(stored) = stored.filter(|_| is_in_place) else { bail!("{name} has been moved {changed}") };
-    // Where cascading deletion is allowed, nothing else would stop one that nobody has seen from going too.
+    // With cascading deletion allowed, only this check protects a subnamespace that the survey did not show.
     for anchor in client
         .list(&Path::of(&kind::ANCHORS, Some(name)))
         .await?
@@ -121,7 +123,8 @@ async fn delete(client: &Client, member: &Member) -> Result<()> {
             found => found?.is_some_and(|object| Namespace::of(&object).subnamespace_of() == Some(name)),
         };
         ensure!(!is_held, "{name} has gained the subnamespace {child} {changed}");
-        // One with no namespace would be in the way, and one that a move has just made would come to hold its own.
+        // An anchor with no namespace would block the deletion, and one that a move has just created would
+        // soon own its namespace.
         client.delete(&Path::object(&kind::ANCHORS, Some(name), child), Some(&Meta::of(anchor))).await?;
     }
     let hierarchy = Path::object(&kind::HIERARCHIES, Some(name), names::HIERARCHY);
@@ -152,7 +155,7 @@ async fn await_gone(
             .await
         {
             Ok(Some(stored)) if Meta::of(&stored).deleting => {}
-            // The caller's rights have gone with it.
+            // A 403 counts as deleted, because the caller's rights were deleted with the namespace.
             Err(error) if error.code() != Some(403) => return Err(error.into()),
             _ => {
                 progress(Step::Remark(format!("Deleted {}.", member.name)));

@@ -1,4 +1,4 @@
-//! All that deleting a subtree destroys.
+//! Finds everything that deleting a subtree destroys.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +25,7 @@ pub struct Member {
     #[serde(rename = "anchoredIn")]
     pub anchored_in: Option<String>,
     pub depth: usize,
-    /// Its full children.
+    /// The full children, which become orphans.
     pub orphans: Vec<String>,
     #[serde(skip)]
     pub uid: String,
@@ -37,8 +37,17 @@ pub struct Volume {
     pub claim: String,
     pub size: String,
     pub volume: String,
-    /// Delete, Retain, Unbound or Unknown.
-    pub fate: String,
+    pub fate: Fate,
+}
+
+/// What deleting a claim does to its volume.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Fate {
+    Delete,
+    Retain,
+    Unbound,
+    /// The volume could not be read.
+    Unknown,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -51,11 +60,12 @@ pub struct ExposedEndpoint {
 #[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Survey {
-    /// From the top down.
+    /// The namespaces to delete, from the top down.
     pub namespaces: Vec<Member>,
     pub volumes: Vec<Volume>,
     pub load_balancers: Vec<ExposedEndpoint>,
-    /// By kind, what users have made: not copies, nor what a controller would make again.
+    /// The objects that users made, by kind. Copies and objects that a controller would recreate are left
+    /// out.
     pub objects: BTreeMap<String, Vec<String>>,
     pub partial: Vec<String>,
     #[serde(skip)]
@@ -67,16 +77,17 @@ pub struct Survey {
 pub struct Contents {
     pub namespaces: Vec<Value>,
     pub objects: Vec<(Kind, Value)>,
-    /// Of the objects that a controller makes.
+    /// The number of objects left out as copies or as made by a controller.
     pub derived: usize,
 }
 
-/// Whether something else would make it again.
+/// Returns whether the manager or a controller would recreate the object.
 fn is_derived(kind: &Kind, object: &Value) -> bool {
-    let (labels, name) = (&object["metadata"]["labels"], name(object));
+    let labels = &object["metadata"]["labels"];
+    let name = name(object);
     let is_owned =
         items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);
-    // What a controller has put in a volume or a Secret, it could not make again.
+    // A controller cannot recreate the data in a volume or a Secret.
     (is_owned && !kind.is("", "persistentvolumeclaims") && *kind != *kind::SECRETS)
         || inherited_from(object).is_some()
         || generated::is_generated(kind, object)
@@ -88,7 +99,7 @@ fn is_derived(kind: &Kind, object: &Value) -> bool {
         || (kind.is("", "endpoints") && labels["endpoints.kubernetes.io/managed-by"].is_string())
 }
 
-/// The top and its subnamespaces, by their anchors, which a tenant can read.
+/// Returns the top and its subnamespaces. It finds them through their anchors, which a tenant can read.
 async fn members(reader: &PartialReader<'_>, top: &str, contents: &mut Contents) -> Result<Vec<Member>> {
     let Some(Some(object)) = reader.get(&kind::NAMESPACES, "", top).await? else {
         bail!(
@@ -107,7 +118,8 @@ async fn members(reader: &PartialReader<'_>, top: &str, contents: &mut Contents)
             Some(Some(anchor)) => contents.objects.push((kind::ANCHORS.clone(), anchor)),
             Some(None) => anchored_in = None,
             None => bail!(
-                "{top} is deleted through its anchor in {parent}, which you may not read; ask an admin of {parent}"
+                "{top} is deleted through its anchor in {parent}, which you may not read; \
+                 ask an admin of {parent}"
             ),
         }
     }
@@ -123,15 +135,17 @@ async fn members(reader: &PartialReader<'_>, top: &str, contents: &mut Contents)
         let each = stream::iter(&level)
             .map(|member| reader.get(&kind::NAMESPACES, "", &member.name))
             .buffered(CONCURRENCY);
-        let (found, mut next) = (each.try_collect::<Vec<_>>().await?, Vec::new());
+        let found = each.try_collect::<Vec<_>>().await?;
+        let mut next = Vec::new();
         for (mut member, found) in level.into_iter().zip(found) {
             let Some(found) = found else {
                 bail!(
-                    "you may not read the subnamespace {}, so what it holds cannot be shown; ask an admin of it",
+                    "you may not read the subnamespace {}, so what it holds cannot be shown; \
+                     ask an admin of it",
                     member.name
                 )
             };
-            // Anyone who may make an anchor can write its status.
+            // Trust the namespace's annotation, because anyone who may create an anchor can write its status.
             let Some(object) = found.filter(|object| {
                 member.depth == 0 || Namespace::of(object).subnamespace_of() == member.anchored_in.as_deref()
             }) else {
@@ -139,7 +153,7 @@ async fn members(reader: &PartialReader<'_>, top: &str, contents: &mut Contents)
             };
             let is_here = |object: &&Value| namespace(object) == Some(&member.name);
             for anchor in anchors.iter().filter(is_here).filter(|anchor| name(anchor) != top) {
-                // The status of one that has just moved in is behind, so only its namespace can rule it out.
+                // The status of an anchor that has just moved lags, so only its namespace can rule it out.
                 if Anchor::of(anchor).status.is(AnchorState::Ok)
                     || reader.get(&kind::NAMESPACES, "", name(anchor)).await?.is_some()
                 {
@@ -156,29 +170,32 @@ async fn members(reader: &PartialReader<'_>, top: &str, contents: &mut Contents)
                 .filter(is_here)
                 .flat_map(|hierarchy| Hierarchy::of(hierarchy).status.children)
                 .collect();
-            (member.orphans, member.uid) = (orphans, text(&object["metadata"]["uid"]).into());
+            member.orphans = orphans;
+            member.uid = text(&object["metadata"]["uid"]).into();
             contents.namespaces.push(object);
             all.push(member);
         }
         level = next;
     }
     let names = BTreeSet::from_iter(all.iter().map(|member| member.name.clone()));
-    all.iter_mut().for_each(|member| member.orphans.retain(|child| !names.contains(child)));
+    for member in &mut all {
+        member.orphans.retain(|child| !names.contains(child));
+    }
     Ok(all)
 }
 
 async fn volume(reader: &PartialReader<'_>, claim: &Value) -> Result<Volume> {
     let volume = text(&claim["spec"]["volumeName"]);
     let fate = match volume {
-        "" => "Unbound".into(),
+        "" => Fate::Unbound,
         _ => match reader
             .get(&kind::kind("", "v1", "persistentvolumes", "PersistentVolume"), "", volume)
             .await?
             .flatten()
         {
-            Some(found) if found["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => "Retain".into(),
-            Some(_) => "Delete".into(),
-            None => "Unknown".into(),
+            Some(found) if found["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => Fate::Retain,
+            Some(_) => Fate::Delete,
+            None => Fate::Unknown,
         },
     };
     let size = claim["status"]["capacity"]["storage"]
@@ -203,8 +220,9 @@ fn exposed_endpoint((kind, object): &(Kind, Value)) -> Option<ExposedEndpoint> {
 }
 
 pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
-    let (reader, mut contents, catalog) =
-        (PartialReader::new(client, BTreeSet::new()), Contents::default(), client.discover().await?);
+    let reader = PartialReader::new(client, BTreeSet::new());
+    let mut contents = Contents::default();
+    let catalog = client.discover().await?;
     let namespaces = members(&reader, top, &mut contents).await?;
     let names = BTreeSet::from_iter(namespaces.iter().map(|member| Name::from(&*member.name)));
     let is_stored = |served: &&pleach_core::catalog::Served| {
@@ -228,12 +246,13 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
         .await?;
     let load_balancers = all.iter().filter_map(exposed_endpoint).collect();
     contents.derived = all.extract_if(.., |(kind, object)| is_derived(kind, object)).count();
-    let (mut objects, mut uids) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    let mut objects = BTreeMap::<_, Vec<_>>::new();
+    let mut uids = BTreeSet::new();
     for (kind, object) in all.iter().filter(|(kind, _)| !kind::tree_kinds().contains(&kind)) {
         objects.entry(kind.group_kind()).or_default().push(title(&Place::of(object)));
         uids.insert(text(&object["metadata"]["uid"]).to_owned());
     }
-    // An anchor that holds nothing would be refused, or take a name, when it is applied again.
+    // Leave out an anchor with no subnamespace, because applying it would fail or claim the name.
     let holds = |anchor: &Value| {
         namespaces
             .iter()
@@ -244,11 +263,8 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
         .extend(all.into_iter().filter(|(kind, object)| *kind != *kind::ANCHORS || holds(object)));
     let mut partial = reader.gaps();
     partial.extend(catalog.failed.iter().map(|group| format!("the API group {group} does not answer")));
-    partial.extend(
-        volumes
-            .iter()
-            .any(|volume| volume.fate == "Unknown")
-            .then(|| "some PersistentVolumes could not be read, so take their data as lost".into()),
-    );
+    if volumes.iter().any(|volume| volume.fate == Fate::Unknown) {
+        partial.push("some PersistentVolumes could not be read, so take their data as lost".into());
+    }
     Ok((Survey { namespaces, volumes, load_balancers, objects, partial, uids }, contents))
 }

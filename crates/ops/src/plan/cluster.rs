@@ -1,4 +1,4 @@
-//! Reading all of a cluster that a plan rests on.
+//! Reads the state of a cluster that a plan depends on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -25,7 +25,7 @@ use crate::cluster::partial::{CONCURRENCY, PartialReader};
 use crate::cluster::review;
 use crate::manager_flags::FlagParser;
 
-/// Beside those of pleach and of RBAC.
+/// The workload kinds that a plan reads, in addition to pleach's and RBAC's kinds.
 const WORKLOADS: [(&str, &str); 8] = [
     ("", "pods"),
     ("", "replicationcontrollers"),
@@ -37,20 +37,22 @@ const WORKLOADS: [(&str, &str); 8] = [
     ("batch", "cronjobs"),
 ];
 
-/// The manager's own word, or else its Deployment's.
+/// Asks the manager for its settings, and falls back to the flags in its Deployment.
 async fn settings(client: &Client, parser: FlagParser, notes: &mut Plan) -> Result<Settings> {
     let error = match review::ask(client, &Question::Settings).await {
         Ok(flags) => return Ok(Settings::new(flags)?),
         Err(error) => error,
     };
     let flags = Installation::read(client).await.ok().and_then(|installed| installed.flags());
-    notes.partial.extend(flags.is_none().then(|| {
-        format!("the manager's flags are taken to be the defaults, unless you give --manager-flag: {error}")
-    }));
+    if flags.is_none() {
+        notes.partial.push(format!(
+            "the manager's flags are taken to be the defaults, unless you give --manager-flag: {error}"
+        ));
+    }
     (parser.settings)(&flags.unwrap_or_default())
 }
 
-/// Without the configuration, a kind is known to be inherited only by its copies.
+/// Infers the configuration from which kinds have copies, for a caller who may not read it.
 fn inferred_config(store: &Store) -> Value {
     let has_copies = |kind: &&Kind| {
         kind.group != kind::RBAC
@@ -65,7 +67,7 @@ fn inferred_config(store: &Store) -> Value {
     config
 }
 
-/// `notes` gets what could not be read. `given` are the manager's flags, if the user has named them.
+/// Reads the state, and adds what could not be read to `notes`. `given` overrides the manager's settings.
 pub async fn read(
     client: &Client,
     catalog: Catalog,
@@ -79,13 +81,16 @@ pub async fn read(
         served(&kind::HIERARCHIES).is_some(),
         "the cluster has no CRDs for namespace trees; run `pleach install`, or pass --offline"
     );
-    let (reader, mut store) = (PartialReader::new(client, pleach_plan::named(input)), Store::default());
+    let reader = PartialReader::new(client, pleach_plan::named(input));
+    let mut store = Store::default();
     let list = async |kinds: &BTreeMap<&Kind, bool>, store: &mut Store| {
         let each = kinds.iter().map(|(kind, whole)| {
             reader.everywhere(kind, served(kind).is_some_and(|served| served.namespaced), !whole)
         });
         for (kind, objects) in kinds.keys().zip(try_join_all(each).await?) {
-            objects.into_iter().for_each(|object| store.insert(kind, object));
+            for object in objects {
+                store.insert(kind, object);
+            }
         }
         anyhow::Ok(())
     };
@@ -145,9 +150,9 @@ pub async fn read(
     for resource in BTreeSet::from_iter(
         of_kind(&kind::QUOTAS).into_iter().flat_map(|quota| Quota::of(quota).hard.into_keys()),
     ) {
-        usage::kind_for(&catalog, &resource)
-            .into_iter()
-            .for_each(|kind| _ = kinds.entry(kind).or_insert(true));
+        if let Some(kind) = usage::kind_for(&catalog, &resource) {
+            kinds.entry(kind).or_insert(true);
+        }
     }
     let asked =
         async { if let Some(given) = given { Ok(given) } else { settings(client, parser, notes).await } };
@@ -169,18 +174,22 @@ pub async fn read(
         .buffered(CONCURRENCY);
     let mut hidden = Vec::new();
     for (manifest, found) in rest.iter().zip(each.try_collect::<Vec<_>>().await?) {
-        hidden.extend(found.is_none().then(|| manifest.title()));
-        found.flatten().into_iter().for_each(|object| store.insert(&manifest.kind, object));
+        if found.is_none() {
+            hidden.push(manifest.title());
+        }
+        if let Some(object) = found.flatten() {
+            store.insert(&manifest.kind, object);
+        }
     }
     if !knows_config {
         store.insert(&kind::CONFIGS, inferred_config(&store));
     }
     notes.partial.extend(reader.gaps());
-    notes
-        .partial
-        .extend((!hidden.is_empty()).then(|| {
-            format!("you may not read these, so they are taken to be new: {}", abridge(&hidden, 5))
-        }));
+    if !hidden.is_empty() {
+        notes
+            .partial
+            .push(format!("you may not read these, so they are taken to be new: {}", abridge(&hidden, 5)));
+    }
     let foreign = Vec::from_iter(
         catalog
             .served
@@ -189,10 +198,14 @@ pub async fn read(
             .filter(|kind| is_foreign_policy(&kind.group, &kind.kind))
             .map(|kind| kind.to_string()),
     );
-    notes.unknown.extend((!foreign.is_empty()).then(|| {
-        format!("connections leave out the network plugin's own policies: {}", abridge(&foreign, 3))
-    }));
-    let (settings, now, read_only_in) =
-        (Arc::new(settings), jiff::Timestamp::now().as_second(), reader.read_only_in.take());
+    if !foreign.is_empty() {
+        notes.unknown.push(format!(
+            "connections leave out the network plugin's own policies: {}",
+            abridge(&foreign, 3)
+        ));
+    }
+    let settings = Arc::new(settings);
+    let now = jiff::Timestamp::now().as_second();
+    let read_only_in = reader.read_only_in.take();
     Ok(Ground { catalog: catalog.clone(), store, settings, now, is_live: true, read_only_in })
 }

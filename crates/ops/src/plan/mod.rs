@@ -30,16 +30,20 @@ pub struct Options<'a> {
 }
 
 fn all_or_problems<T>(read: impl IntoIterator<Item = Result<T, Problem>>) -> Result<Vec<T>> {
-    let (mut all, mut problems) = (Vec::new(), Vec::new());
-    read.into_iter().for_each(|outcome| {
-        outcome.map_or_else(|problem| problems.push(problem.to_string()), |item| all.push(item))
-    });
+    let mut all = Vec::new();
+    let mut problems = Vec::new();
+    for outcome in read {
+        match outcome {
+            Ok(item) => all.push(item),
+            Err(problem) => problems.push(problem.to_string()),
+        }
+    }
     let more = problems.len().checked_sub(20).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more"));
     ensure!(problems.is_empty(), "{}", Vec::from_iter(problems.into_iter().take(20).chain(more)).join("\n"));
     Ok(all)
 }
 
-/// With the manager's flags, if they are a backup.
+/// Reads the objects in files. If the files are a backup, it also returns the manager's flags.
 fn read(paths: &[PathBuf]) -> Result<(Vec<Object>, Option<Vec<String>>)> {
     let mut objects = all_or_problems(pleach_manifest::read(paths, |object| object))?;
     if let (Some(path), []) = (paths.first(), &objects[..]) {
@@ -72,14 +76,15 @@ fn read(paths: &[PathBuf]) -> Result<(Vec<Object>, Option<Vec<String>>)> {
     Ok((objects, Some(unquoted(&flags))))
 }
 
-/// Of two of one name, the later is applied in the place of the earlier.
+/// Turns objects into manifests. Of two with the same name, the later one wins.
 fn manifests(
     objects: &[Object],
     catalog: &Catalog,
     namespace: &str,
     notes: &mut Plan,
 ) -> Result<Vec<Manifest>> {
-    let (mut kept, mut places) = (Vec::<Manifest>::new(), BTreeMap::new());
+    let mut kept = Vec::<Manifest>::new();
+    let mut places = BTreeMap::new();
     for manifest in all_or_problems(objects.iter().map(|object| Manifest::read(object, catalog, namespace)))?
     {
         match *places.entry((manifest.kind.clone(), manifest.place.clone())).or_insert(kept.len()) {
@@ -103,9 +108,10 @@ fn manifests(
     Ok(kept)
 }
 
-/// `plan`, with what was noted on the way to it.
+/// Adds to `plan` the notes that were collected while its input was read.
 pub(crate) fn with_notes(mut plan: Plan, notes: Plan) -> Plan {
-    (plan.partial, plan.warnings) = (notes.partial, [notes.warnings, plan.warnings].concat());
+    plan.partial = notes.partial;
+    plan.warnings.splice(..0, notes.warnings);
     plan.unknown.splice(..0, notes.unknown);
     plan
 }
@@ -138,15 +144,23 @@ impl Files {
     /// Plans from the files alone.
     pub fn offline(&self, options: Options) -> Result<Plan> {
         let Options { namespace, settings, .. } = options;
-        let (catalog, mut notes) =
-            (catalog::offline(&Vec::from_iter(self.against.iter().chain(&self.objects))), Plan::default());
+        let catalog = catalog::offline(&Vec::from_iter(self.against.iter().chain(&self.objects)));
+        let mut notes = Plan::default();
         let against = &manifests(&self.against, &catalog, namespace, &mut Plan::default())?;
         let manifests = &manifests(&self.objects, &catalog, namespace, &mut notes)?;
-        notes.unknown.push("with no cluster: objects, workloads and use of quota that are in no file; the server's own validation; others' admission; your rights".into());
-        notes.unknown.extend(settings.is_none().then(|| {
-            "the manager's flags, which are taken to be the defaults unless you give --manager-flag".into()
-        }));
-        let (settings, now) = (Arc::new(settings.unwrap_or_default()), jiff::Timestamp::now().as_second());
+        notes.unknown.push(
+            "with no cluster: objects, workloads and use of quota that are in no file; \
+            the server's own validation; others' admission; your rights"
+                .into(),
+        );
+        if settings.is_none() {
+            notes.unknown.push(
+                "the manager's flags, which are taken to be the defaults unless you give --manager-flag"
+                    .into(),
+            );
+        }
+        let settings = Arc::new(settings.unwrap_or_default());
+        let now = jiff::Timestamp::now().as_second();
         let ground = Ground {
             catalog,
             store: Store::default(),
@@ -164,10 +178,9 @@ impl Files {
     /// Plans against a cluster. It sends only reads and dry runs.
     pub async fn live(&self, client: &Client, options: Options<'_>) -> Result<Plan> {
         let Options { namespace, settings, ignore_rights, parser } = options;
-        let (mut catalog, mut notes) = (
-            client.discover().await.context("cannot read the cluster; --offline plans without one")?,
-            Plan::default(),
-        );
+        let mut catalog =
+            client.discover().await.context("cannot read the cluster; --offline plans without one")?;
+        let mut notes = Plan::default();
         catalog::add_defined(&mut catalog, self.against.iter().chain(&self.objects));
         let against = &manifests(&self.against, &catalog, namespace, &mut Plan::default())?;
         let mut manifests = manifests(&self.objects, &catalog, namespace, &mut notes)?;
@@ -175,7 +188,11 @@ impl Files {
             cluster::read(client, catalog, self.input(against, &manifests), settings, parser, &mut notes)
                 .await?;
         if ignore_rights {
-            notes.unknown.push("with --ignore-rights: the server's own validation, others' admission, and the rights of whoever applies it".into());
+            notes.unknown.push(
+                "with --ignore-rights: the server's own validation, others' admission, and \
+                the rights of whoever applies it"
+                    .into(),
+            );
             return Ok(with_notes(
                 pleach_plan::plan(ground, self.input(against, &manifests), &mut Rights::default()),
                 notes,

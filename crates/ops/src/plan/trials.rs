@@ -1,4 +1,5 @@
-//! What only the server can say: its validation, others' admission, its defaults and the caller's rights.
+//! Asks the server for what only it knows: its validation and defaults, other webhooks' verdicts, and the
+//! caller's rights.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +23,7 @@ enum Finding {
     /// It differs from the stored object only in what the server fills in.
     Unchanged,
     Refused(String),
-    /// By one of our webhooks, which the plan itself judges in order.
+    /// One of our webhooks refused it. The plan applies those rules itself, to the manifests in order.
     Denied(String),
     /// It needs an object of this name, which the plan may make.
     Lacks(String, String),
@@ -43,7 +44,8 @@ fn classify(manifest: &Manifest, error: Error) -> Result<Finding> {
         _ if let Some(name) = error.missing_object() => Finding::Lacks(name.into(), message),
         (Some(code), _) if manifest.kind == *kind::SECRETS && !error.is_rbac_write_refusal() => {
             Finding::Refused(format!(
-                "the server refuses it with status {code}; its words may quote the Secret, so see `kubectl apply --dry-run=server`"
+                "the server refuses it with status {code}; its words may quote the Secret, so see \
+                 `kubectl apply --dry-run=server`"
             ))
         }
         _ if error.is_rbac_refusal() => {
@@ -59,7 +61,8 @@ async fn dry_run(
     stored: Option<&Value>,
     last: Option<&Value>,
 ) -> Result<Finding> {
-    let (own, Place { namespace, name }) = (&manifest.kind, &manifest.place);
+    let own = &manifest.kind;
+    let Place { namespace, name } = &manifest.place;
     let version = kind::group_version(text(&manifest.value["apiVersion"])).1.into();
     let kind = KindInfo {
         group: own.group.clone(),
@@ -125,10 +128,12 @@ pub async fn dry_runs(
         ready.iter().map(|(at, _)| *at).zip(each.buffered(CONCURRENCY).try_collect::<Vec<_>>().await?),
     );
     let unchecked = count(early.len(), "object");
-    notes.unknown.extend((!early.is_empty()).then(|| {
-        format!("the server has not checked {unchecked}, for want of a namespace or CRD that the plan makes")
-    }));
-    // Our webhooks know more than a partial plan does.
+    if !early.is_empty() {
+        notes.unknown.push(format!(
+            "the server has not checked {unchecked}, for want of a namespace or CRD that the plan makes"
+        ));
+    }
+    // Our webhooks see the whole cluster, so trust their refusals when the plan is partial.
     let trusts_denials = !ground.read_only_in.is_empty();
     // A change to the tree can bring any copy.
     let may_copy = changed
@@ -139,7 +144,7 @@ pub async fn dry_runs(
         match finding {
             Finding::Unchanged if against.is_empty() => drop(manifests.remove(at)),
             Finding::Refused(why) => manifests[at].fault = Some(why),
-            // The plan itself knows of a missing namespace, and what may have been meant.
+            // The plan reports a missing namespace itself, with a suggestion.
             Finding::Lacks(name, why)
                 if !may_copy && !coming.contains(&name) && *manifests[at].place.namespace != name =>
             {
@@ -154,9 +159,11 @@ pub async fn dry_runs(
 
 /// Plans again for as long as admission asks for a right that the caller lacks.
 pub async fn with_rights(client: &Client, ground: Ground, input: Input<'_>) -> Result<Plan> {
-    let (mut rights, mut known) = (Rights::default(), Vec::new());
+    let mut rights = Rights::default();
+    let mut known = Vec::new();
     loop {
-        let (plan, lacked) = (pleach_plan::plan(ground.clone(), input, &mut rights), rights.lacking.len());
+        let plan = pleach_plan::plan(ground.clone(), input, &mut rights);
+        let lacked = rights.lacking.len();
         for right in std::mem::take(&mut rights.asked) {
             let (verb, kind, namespace, name) = right.attributes();
             if !known.contains(&right)

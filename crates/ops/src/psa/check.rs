@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use pleach_client::messages::{FailingPods, is_pod_check_incomplete};
+use pleach_client::messages::{FailingPods, is_pod_check_incomplete, pod_security_violation};
 use pleach_client::{Client, Error, Path};
 use pleach_core::kind;
 use pleach_core::model::{items, text};
@@ -39,7 +39,7 @@ pub struct Report {
     pub unjudged: BTreeSet<String>,
 }
 
-/// A pod or a template, with the workload that it is of.
+/// A pod or a pod template, with the workload that it belongs to.
 struct Candidate {
     workload: String,
     pod: Value,
@@ -47,11 +47,11 @@ struct Candidate {
 }
 
 impl Candidate {
-    /// All that the standards look at.
+    /// Returns a key made of the fields that Pod Security checks. Candidates with equal keys get one verdict.
     fn shape(&self) -> String {
-        let (spec, pick) = (&self.pod["spec"], |object: &Value, keys: &[&str]| {
-            Value::from_iter(keys.iter().map(|key| object[key].clone()))
-        });
+        let spec = &self.pod["spec"];
+        let pick =
+            |object: &Value, keys: &[&str]| Value::from_iter(keys.iter().map(|key| object[key].clone()));
         let containers = ["initContainers", "containers", "ephemeralContainers"]
             .iter()
             .flat_map(|list| items(&spec[list]));
@@ -125,7 +125,7 @@ async fn candidates(client: &Client, namespace: &str) -> Result<Vec<Candidate>> 
     Ok(all.iter().filter_map(candidate).collect())
 }
 
-/// By shape, the reasons for a refusal, which are empty if it passes.
+/// The reasons for refusing each shape. They are empty if the shape passes.
 type Verdicts = BTreeMap<String, String>;
 
 async fn judge_templates(
@@ -138,20 +138,24 @@ async fn judge_templates(
     for candidate in all {
         if let std::collections::btree_map::Entry::Vacant(slot) = verdicts.entry(candidate.shape()) {
             let mut spec = candidate.pod["spec"].clone();
-            // A template may have none, so they are judged as containers like the others.
+            // A template cannot have ephemeral containers, so they are checked as ordinary ones.
             let mut ephemeral = items(&spec["ephemeralContainers"].take()).to_vec();
-            ephemeral.iter_mut().for_each(|container| {
-                _ = container.as_object_mut().map(|fields| fields.remove("targetContainerName"))
-            });
+            for fields in ephemeral.iter_mut().filter_map(Value::as_object_mut) {
+                fields.remove("targetContainerName");
+            }
             spec["containers"] = [items(&spec["containers"]), &ephemeral].concat().into();
-            let template = json!({"metadata": {"generateName": "check-"}, "template": {"metadata": {"annotations": candidate.pod["metadata"]["annotations"]}, "spec": spec}});
+            let template = json!({
+                "metadata": {"generateName": "check-"},
+                "template": {
+                    "metadata": {"annotations": candidate.pod["metadata"]["annotations"]},
+                    "spec": spec,
+                },
+            });
             let warnings = client
                 .warnings(http::Method::POST, &path, &template)
                 .await
                 .with_context(|| format!("cannot have {} judged in {judge}", candidate.workload))?;
-            let reasons = warnings.iter().find_map(|warning| {
-                Some(warning.strip_prefix("would violate PodSecurity")?.split_once("\": ")?.1)
-            });
+            let reasons = warnings.iter().find_map(|warning| pod_security_violation(warning));
             // Names of containers are left out, as workloads of one shape share this.
             let mut depth = 0;
             let outside = reasons.unwrap_or_default().chars().filter(|c| {
@@ -167,12 +171,16 @@ async fn judge_templates(
 async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Candidate]) -> Result<Verdicts> {
     let [enforce, version] = ["enforce", "enforce-version"].map(|key| format!("{POD_SECURITY}{key}"));
     let mut verdicts = Verdicts::new();
-    // The server looks only if something changes, and takes a version that it does not know for its latest.
-    // A policy's floor refuses any but `latest`, and any level below its own.
-    let (labels, path) =
-        (&namespace["metadata"]["labels"], Path::object(&kind::NAMESPACES, None, name(namespace)).dry_run());
+    // The server checks pods only if a label changes, and treats an unknown version as the latest. A policy's
+    // floor refuses any version but `latest`, and any level below its own.
+    let labels = &namespace["metadata"]["labels"];
+    let path = Path::object(&kind::NAMESPACES, None, name(namespace)).dry_run();
     let tightens = Level::parse(text(&labels[&enforce])) < Some(level);
-    let patch = json!({"metadata": {"labels": {enforce: level.as_str(), version: if tightens { "latest" } else { "v1.999" }}}});
+    let patch = json!({
+        "metadata": {
+            "labels": {enforce: level.as_str(), version: if tightens { "latest" } else { "v1.999" }},
+        },
+    });
     let is_refused_by_policy = |error: &Error| {
         !labels[names::BOUND].is_null() && error.denial().is_some_and(|denial| is_own_webhook(denial.webhook))
     };
@@ -182,7 +190,8 @@ async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Can
             warnings.with_context(|| format!("cannot try the level on namespace {}", name(namespace)))?
         }
     };
-    let (pods, mut failing) = (Vec::from_iter(all.iter().filter(|candidate| candidate.is_pod)), 0);
+    let pods = Vec::from_iter(all.iter().filter(|candidate| candidate.is_pod));
+    let mut failing = 0;
     for group in warnings.iter().filter_map(|warning| FailingPods::parse(warning)) {
         if let Some(pod) = pods.iter().find(|pod| name(&pod.pod) == group.first) {
             failing += group.count;
@@ -191,7 +200,9 @@ async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Can
     }
     let is_cut_short = warnings.iter().any(|warning| is_pod_check_incomplete(warning));
     if !is_cut_short && failing == pods.iter().filter(|pod| verdicts.contains_key(&pod.shape())).count() {
-        pods.iter().for_each(|pod| _ = verdicts.entry(pod.shape()).or_default());
+        for pod in pods.iter() {
+            verdicts.entry(pod.shape()).or_default();
+        }
     }
     Ok(verdicts)
 }
@@ -219,8 +230,10 @@ pub async fn run(client: &Client, options: Options) -> Result<Report> {
         top.as_deref().unwrap_or_default()
     );
 
-    // One that the server exempts would pass everything.
-    let (mut judge, mut verdicts) = (None, Verdicts::new());
+    // Probe each namespace before using it as the judge, because one that the server exempts passes
+    // everything.
+    let mut judge = None;
+    let mut verdicts = Verdicts::new();
     let spec = json!({"hostPID": true, "containers": [{"name": "probe", "image": "probe"}]});
     let probe = [Candidate { workload: "a probe".into(), pod: json!({"spec": spec}), is_pod: false }];
     for candidate in namespaces.iter().filter(warns).take(5) {
@@ -232,7 +245,8 @@ pub async fn run(client: &Client, options: Options) -> Result<Report> {
             break;
         }
     }
-    let (mut refused, mut unjudged) = (BTreeSet::new(), BTreeSet::new());
+    let mut refused = BTreeSet::new();
+    let mut unjudged = BTreeSet::new();
     for namespace in namespaces.iter().filter(is_within).filter(|_| level > Level::Privileged) {
         let all = candidates(client, name(namespace)).await?;
         match judge {
@@ -242,7 +256,7 @@ pub async fn run(client: &Client, options: Options) -> Result<Report> {
         }
         let with_pods: BTreeSet<_> =
             all.iter().filter(|candidate| candidate.is_pod).map(|candidate| &candidate.workload).collect();
-        // Under a policy, its pods have defaults that a template lacks.
+        // Under a policy, pods get defaults that their templates lack.
         let is_hardened = !label(namespace, names::HARDENED).is_empty();
         for candidate in all.iter().filter(|candidate| {
             candidate.is_pod || !with_pods.contains(&candidate.workload) || (judge.is_some() && !is_hardened)

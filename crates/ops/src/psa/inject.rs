@@ -79,7 +79,13 @@ fn kubeadm(configuration: &mut Value, path: &str) -> Result<(), String> {
             ));
         }
         None => {
-            volumes.push(json!({"name": "pleach-psa", "hostPath": path, "mountPath": path, "readOnly": true, "pathType": "File"}));
+            volumes.push(json!({
+                "name": "pleach-psa",
+                "hostPath": path,
+                "mountPath": path,
+                "readOnly": true,
+                "pathType": "File",
+            }));
             configuration["apiServer"]["extraVolumes"] = volumes.into();
         }
     }
@@ -87,7 +93,8 @@ fn kubeadm(configuration: &mut Value, path: &str) -> Result<(), String> {
 }
 
 impl Options {
-    /// Every file in such a folder is read as configuration, each laid over those before it.
+    /// Returns the drop-in folder that holds the file, if it is in one. The server merges all files in such a
+    /// folder.
     fn drop_in_folder(&self) -> Option<PathBuf> {
         let whole = std::path::absolute(&self.configuration).ok()?;
         whole.parent().filter(|folder| folder.extension().is_some_and(|end| end == "d")).map(PathBuf::from)
@@ -123,16 +130,19 @@ impl Options {
             .context("it does not say whose it is; give --distribution")
     }
 
-    /// Changes `documents`. Gives the plugin and its path on the node, if they are to name a file.
+    /// Edits `documents`. Returns the plugin and its path on the node, if they now refer to a separate file.
     fn inject(&self, template: &Template, documents: &mut Vec<Value>) -> Result<Option<(Value, String)>> {
         let kinds = ["AdmissionConfiguration", "ClusterConfiguration", "Cluster", ""];
-        documents.extend(documents.is_empty().then(|| json!({})));
+        if documents.is_empty() {
+            documents.push(json!({}));
+        }
         let mut targets = documents
             .iter_mut()
             .filter(|document| document.is_object() && kinds.contains(&text(&document["kind"])));
         let (Some(document), None) = (targets.next(), targets.next()) else {
             bail!(
-                "it must hold one configuration of RKE1, RKE2, K3s or kubeadm, one Rancher Cluster or one AdmissionConfiguration"
+                "it must hold one configuration of RKE1, RKE2, K3s or kubeadm, one Rancher Cluster or one \
+                 AdmissionConfiguration"
             );
         };
         let named = ["kubernetes_version", "kubernetesVersion"].map(|key| &document[key]);
@@ -145,7 +155,8 @@ impl Options {
         let minor = self
             .source
             .minor(named.filter_map(|version| version.find("1.").map(|at| &version[at..])).next())?;
-        let (plugin, failed) = (template.plugin(minor), |why: String| anyhow!(why));
+        let plugin = template.plugin(minor);
+        let failed = |why: String| anyhow!(why);
         let path = |folder: &str| self.path_on_node.clone().unwrap_or_else(|| format!("{folder}/{FILE}"));
         let path = match text(&document["kind"]) {
             "AdmissionConfiguration" => {
@@ -164,8 +175,8 @@ impl Options {
                             && document["metadata"]["labels"][psa::SECRET_LABEL] == "true"
                     }) {
                         Some(old) => {
-                            (old["data"], old["metadata"]["name"]) =
-                                (secret["data"].clone(), secret["metadata"]["name"].clone())
+                            old["data"] = secret["data"].clone();
+                            old["metadata"]["name"] = secret["metadata"]["name"].clone();
                         }
                         None => documents.push(secret),
                     }
@@ -208,12 +219,10 @@ impl Options {
     }
 }
 
-/// A file's text before and after. One that is absent is empty.
+/// Works out a file's new text, without writing it.
 fn plan(path: &Path, change: impl FnOnce(&mut Vec<Value>) -> Result<()>) -> Result<FileChange> {
-    let (name, before) = (
-        path.display().to_string(),
-        if path.exists() { pleach_manifest::read_text(path)? } else { String::new() },
-    );
+    let name = path.display().to_string();
+    let before = if path.exists() { pleach_manifest::read_text(path)? } else { String::new() };
     let mut documents = values(&name, &before)?;
     change(&mut documents).with_context(|| name.clone())?;
     let after = rewrite(&name, &before, &documents)?;
@@ -230,7 +239,8 @@ pub fn survey(options: &Options) -> Result<Survey> {
         options.path_on_node.iter().all(|path| path.starts_with('/')),
         "--path-on-node must begin with /; give the whole path"
     );
-    let (template, mut named) = (options.source.template()?, None);
+    let template = options.source.template()?;
+    let mut named = None;
     let mut files = vec![plan(&options.configuration, |documents| {
         options.inject(&template, documents).map(|plugin| named = plugin)
     })?];
@@ -255,7 +265,7 @@ pub fn survey(options: &Options) -> Result<Survey> {
             ];
             Ok(())
         };
-        // First, so that no configuration names a file that is not there.
+        // Write this file first, so that the configuration never names a file that does not exist.
         files.insert(0, plan(&beside, merge)?);
     }
     Ok(Survey { files, path_on_node: named.map(|(_, path)| path) })
@@ -268,7 +278,9 @@ pub fn apply(survey: &Survey, progress: Progress<'_>) -> Result<()> {
         } else {
             let rights = path.metadata().map(|metadata| metadata.permissions());
             save(path, after)?;
-            rights.into_iter().try_for_each(|permissions| std::fs::set_permissions(path, permissions))?;
+            if let Ok(rights) = rights {
+                std::fs::set_permissions(path, rights)?;
+            }
             progress(Step::Remark(format!("{} is written.", path.display())));
         }
     }

@@ -47,7 +47,8 @@ impl Source {
             .map_err(|why| one.root().problem(why))?)
     }
 
-    /// `own` is the version that a configuration names, if it does.
+    /// Returns the oldest minor version to support. `own` is the version that the configuration names, if
+    /// any.
     pub fn minor(&self, own: Option<&str>) -> Result<u32> {
         psa::oldest(self.kubernetes.iter().map(String::as_str).chain(own)).map_err(|why| anyhow!(why))
     }

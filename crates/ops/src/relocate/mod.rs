@@ -28,8 +28,10 @@ pub struct Options<'a> {
 }
 
 async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Result<Plan> {
-    let (catalog, mut notes, mut wanted) = (client.discover().await?, Plan::default(), hierarchy.clone());
-    // Else applying it would take fields away.
+    let catalog = client.discover().await?;
+    let mut notes = Plan::default();
+    let mut wanted = hierarchy.clone();
+    // Drop the last-applied annotation, or the plan would treat the write as an apply and remove fields.
     pleach_core::model::merge(
         &mut wanted,
         &json!({"metadata": {"annotations": {names::LAST_APPLIED: null}}}),
@@ -39,14 +41,14 @@ async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Resu
     let input = Input { manifests: &[manifest], ..Input::default() };
     let ground = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
     let mut plan = with_notes(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
-    // The server has admitted it, and knows more.
+    // The server's dry run passed, so a refusal in the plan only shows that the caller cannot read enough.
     plan.partial.extend(std::mem::take(&mut plan.refusals).into_iter().map(|refusal| {
         format!("its effects cannot be worked out from what you may read: {}", refusal.message)
     }));
     Ok(plan)
 }
 
-/// What to write, if anything, and what that does.
+/// Returns the request for the move, or `None` if it is refused, and the plan of its effects.
 pub async fn survey(client: &Client, options: &Options<'_>) -> Result<(Option<MoveRequest>, Plan)> {
     let Options { name, to, parser, .. } = *options;
     let error = match retrying(async || Ok(prepare_move(client, name, to).await?))
@@ -83,8 +85,8 @@ pub async fn survey(client: &Client, options: &Options<'_>) -> Result<(Option<Mo
     }
 }
 
-/// Stores the hierarchy of a [`MoveRequest::Write`], and waits for the manager. Returns `None`, having written
-/// nothing, if the hierarchy has changed since the survey.
+/// Stores the hierarchy of a [`MoveRequest::Write`], and waits for the manager. Returns `None`, having
+/// written nothing, if the hierarchy has changed since the survey.
 pub async fn apply(client: &Client, options: &Options<'_>, hierarchy: &Value) -> Result<Option<MoveOutcome>> {
     match store_hierarchy(client, options.name, hierarchy, false).await {
         Err(error) if error.is_outdated() => return Ok(None),

@@ -1,4 +1,4 @@
-//! Moving a namespace. It takes one write, to its hierarchy, and so no right but that of a move.
+//! Requests the move of a namespace. That is one write to its hierarchy, so it needs no further rights.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 pub enum MoveRequest {
-    /// It is there already.
+    /// The namespace already has that parent.
     Needless,
     /// The manager has been asked already.
     UnderWay,
@@ -29,7 +29,7 @@ fn path(name: &str) -> Path {
     Path::object(&kind::HIERARCHIES, Some(name), names::HIERARCHY)
 }
 
-/// What makes `name` a child of `to`. The server has found it admissible, by a dry run.
+/// Returns the request that makes `name` a child of `to`. A write in it has passed a dry run.
 pub async fn prepare_move(client: &Client, name: &str, to: &str) -> Result<MoveRequest, Error> {
     let namespace = match client.get(&Path::object(&kind::NAMESPACES, None, name)).await {
         Err(error) if error.code() == Some(403) => None,
@@ -39,8 +39,8 @@ pub async fn prepare_move(client: &Client, name: &str, to: &str) -> Result<MoveR
     let blank =
         json!({"apiVersion": names::API_VERSION, "kind": kind::HIERARCHIES.kind, "metadata": metadata});
     let stored = client.find(&path(name)).await?.unwrap_or(blank);
-    let (hierarchy, annotated) =
-        (Hierarchy::of(&stored), namespace.as_ref().map(Namespace::annotated_parent));
+    let hierarchy = Hierarchy::of(&stored);
+    let annotated = namespace.as_ref().map(Namespace::annotated_parent);
     let from = annotated.flatten().unwrap_or(&hierarchy.spec.parent);
     match &hierarchy.relocation {
         Some(asked) if *asked.to == *to => return Ok(MoveRequest::UnderWay),
@@ -54,7 +54,7 @@ pub async fn prepare_move(client: &Client, name: &str, to: &str) -> Result<MoveR
     };
     if annotated != Some(None) && !from.is_empty() {
         match tried(json!({"metadata": {"annotations": {names::MOVE: format!("{from}/{to}")}}})).await {
-            // Who may not read the Namespace learns only so that it is a plain child.
+            // A caller who may not read the Namespace learns only from this refusal that it is a full child.
             Err(error) if annotated.is_none() && error.to_string().contains(names::MOVE_UNDER_WAY) => {}
             outcome => return outcome,
         }
@@ -62,7 +62,7 @@ pub async fn prepare_move(client: &Client, name: &str, to: &str) -> Result<MoveR
     tried(json!({"spec": {"parent": to}})).await
 }
 
-/// It fails if the hierarchy has changed since it was read.
+/// Creates or replaces a hierarchy. It fails if the hierarchy has changed since it was read.
 pub async fn store_hierarchy(
     client: &Client,
     name: &str,
@@ -82,13 +82,14 @@ pub async fn await_move(
     to: &str,
     timeout: Duration,
 ) -> Result<MoveOutcome, Error> {
-    let (deadline, mut pause) = (Instant::now() + timeout, Duration::from_millis(20));
+    let deadline = Instant::now() + timeout;
+    let mut pause = Duration::from_millis(20);
     loop {
         match client.get(&path(name)).await.map(|stored| Hierarchy::of(&stored)) {
             Ok(Hierarchy { relocation: None, spec, .. }) => {
                 return Ok(if spec.parent == to { MoveOutcome::Moved } else { MoveOutcome::Dropped });
             }
-            // The caller's own rights there are being replaced.
+            // A 403 is temporary, while the move replaces the caller's inherited rights.
             Err(error) if error.code() != Some(403) => return Err(error),
             _ if Instant::now() >= deadline => return Ok(MoveOutcome::Pending),
             _ => sleep(pause).await,

@@ -1,4 +1,4 @@
-//! Talking to whoever runs a command that changes a cluster.
+//! Prompts and progress for the commands that change a cluster.
 
 use std::io::Write;
 
@@ -20,7 +20,7 @@ pub struct Consent {
 }
 
 impl Consent {
-    /// Whether to go on, once the plan has been shown. An answer other than yes is an error.
+    /// Asks for confirmation, and returns whether to go on. An answer other than yes is an error.
     pub fn given(&self, question: &str) -> Result<bool> {
         if self.dry_run {
             remark!("Nothing was changed, as this is a dry run.");
@@ -38,12 +38,12 @@ impl Consent {
     }
 }
 
-/// Prints a line. Finishing the change matters more than a reader that has left.
+/// Prints a line. A write error is ignored, because it must not interrupt a change to the cluster.
 pub fn say(line: impl AsRef<str>) {
     let _ = writeln!(std::io::stdout(), "{}", sanitize(line.as_ref()));
 }
 
-/// A line that the user types, unless the input has ended.
+/// Prompts for a line. Returns `None` at the end of the input.
 pub fn typed(prompt: &str) -> Option<String> {
     write_stderr(&sanitize_lines(prompt));
     let mut answer = String::new();

@@ -49,7 +49,8 @@ pub async fn run(flags: Flags) -> Result<()> {
         remark!("Warning: the output was closed before the whole backup was written.");
         return Ok(());
     }
-    let (namespaces, sources) = (count(contents.namespaces, "namespace"), count(contents.sources, "source"));
+    let namespaces = count(contents.namespaces, "namespace");
+    let sources = count(contents.sources, "source");
     remark!("Saved the configuration, {namespaces} with their trees and quotas, and {sources}.");
     if contents.secrets_left_out > 0 {
         remark!(

@@ -9,14 +9,15 @@ use anyhow::anyhow;
 
 const PROGRAM: &str = "pleach-cluster";
 
-/// Becomes that program, from this one's folder or else from PATH. It returns only if it cannot.
+/// Replaces this process with that program, found beside this one or on PATH. It returns only on failure.
 pub fn run(arguments: &[OsString]) -> anyhow::Error {
     let beside =
         std::env::current_exe().ok().map(|own| own.with_file_name(PROGRAM)).filter(|path| path.is_file());
     let program = beside.clone().unwrap_or(PROGRAM.into());
     match Command::new(&program).args(arguments).exec() {
         error if error.kind() == ErrorKind::NotFound && beside.is_none() => anyhow!(
-            "{PROGRAM} is neither beside this program nor on PATH; in pleach's source, run `cargo install --locked --path crates/cluster`"
+            "{PROGRAM} is neither beside this program nor on PATH; \
+             in pleach's source, run `cargo install --locked --path crates/cluster`"
         ),
         error => anyhow!("cannot run {}: {error}; install it again", program.display()),
     }

@@ -42,7 +42,7 @@ pub struct Flags {
     stay: Option<bool>,
 }
 
-/// In the order to stop them.
+/// The demo's processes. Fields are dropped in order, so the manager stops first.
 struct Running {
     manager: Manager,
     sandbox: Sandbox,
@@ -59,8 +59,8 @@ fn start(wanted: &Wanted, interrupt: &Interrupt) -> Result<Running> {
 pub async fn run(flags: Flags) -> Result<ExitCode> {
     let interrupted = ExitCode::from(130);
     let mut stop = std::pin::pin!(super::stop_signal()?);
-    let (wanted, interrupt) =
-        (Wanted { version: flags.kubernetes_version, folder: flags.bin_dir }, Interrupt::default());
+    let wanted = Wanted { version: flags.kubernetes_version, folder: flags.bin_dir };
+    let interrupt = Interrupt::default();
     let cancellable = interrupt.clone();
     let mut starting = tokio::task::spawn_blocking(move || start(&wanted, &cancellable));
     let mut running = tokio::select! {
@@ -104,7 +104,8 @@ fn invite(sandbox: &Sandbox) -> Result<()> {
     print(&format!(
         "\nThe cluster stays up until Ctrl-C. In another terminal:\n\n  \
          export KUBECONFIG={}\n  export PATH={}:\"$PATH\"\n  \
-         kubectl hns create mobile -n engineering --wait\n  kubectl hns tree acme\n  kubectl get rolebindings,secrets -n mobile\n  \
+         kubectl hns create mobile -n engineering --wait\n  kubectl hns tree acme\n  \
+         kubectl get rolebindings,secrets -n mobile\n  \
          pleach why secret/registry -n contractors\n  pleach move mobile --to finance\n",
         quoted(&sandbox.kubeconfig()),
         quoted(&tools),
@@ -142,7 +143,7 @@ async fn apply_acme(client: &Client) -> Result<()> {
     until("the subnamespaces", ready).await
 }
 
-/// Where objects of one name are, once the manager has put them in `expected` namespaces.
+/// Returns a table of the objects with one name, once they exist in `expected` namespaces.
 async fn locations(client: &Client, kind: &KindInfo, name: &str, expected: usize) -> Result<String> {
     let path = Path::of(kind, None).with("fieldSelector", format!("metadata.name={name}"));
     let found =
@@ -158,7 +159,9 @@ async fn locations(client: &Client, kind: &KindInfo, name: &str, expected: usize
 
 fn section(title: &str, body: &str) {
     print(&format!("\n{title}\n\n"));
-    body.lines().for_each(|line| print(&(format!("  {line}").trim_end().to_owned() + "\n")));
+    for line in body.lines() {
+        print(&(format!("  {line}").trim_end().to_owned() + "\n"));
+    }
 }
 
 async fn tour(client: &Client) -> Result<()> {
@@ -185,8 +188,8 @@ async fn tour(client: &Client) -> Result<()> {
         let right =
             json!({"verb": "create", "group": "apps", "resource": "deployments", "namespace": namespace});
         let review = json!({"spec": {"user": "dana", "groups": ["developers"], "resourceAttributes": right}});
-        let allowed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &review).await?["status"]["allowed"]
-            == true;
+        let reviewed = client.create(&Path::of(&kind::ACCESS_REVIEWS, None), &review).await?;
+        let allowed = reviewed["status"]["allowed"] == true;
         access += &format!("\nMay a developer deploy to {namespace}? {}", if allowed { "yes" } else { "no" });
     }
     section("2. Access is inherited: one RoleBinding in engineering holds for all its teams.", &access);
@@ -215,8 +218,8 @@ async fn tour(client: &Client) -> Result<()> {
         Ok((client.get(&policy).await?["status"]["conditions"][0]["status"] == "True").then_some(()))
     })
     .await?;
-    let (web, enforce) =
-        (Path::object(&kind::NAMESPACES, None, "web"), format!("{}enforce", names::POD_SECURITY));
+    let web = Path::object(&kind::NAMESPACES, None, "web");
+    let enforce = format!("{}enforce", names::POD_SECURITY);
     let level = client.get(&web).await?["metadata"]["labels"][&enforce].take();
     let lowered = client.patch(&web, &json!({"metadata": {"labels": {&enforce: "privileged"}}})).await;
     section(
@@ -224,7 +227,10 @@ async fn tour(client: &Client) -> Result<()> {
         &format!("On web: {enforce}: {level}\n{}", refusal(lowered)?),
     );
 
-    let open = json!({"metadata": {"name": "open"}, "spec": {"ingress": [{"from": [{"namespaceSelector": {"matchLabels": {"team": "friends"}}}]}]}});
+    let open = json!({
+        "metadata": {"name": "open"},
+        "spec": {"ingress": [{"from": [{"namespaceSelector": {"matchLabels": {"team": "friends"}}}]}]},
+    });
     let widened = client.create(&Path::of(&kind::NETWORK_POLICIES, Some("web")), &open).await;
     section("7. It also isolates each department, and no NetworkPolicy may open that.", &refusal(widened)?);
 

@@ -33,7 +33,8 @@ pub struct Flags {
     /// The manager's own namespace, which holds its certificate and the Lease
     #[arg(long, default_value = "hnc-system")]
     namespace: String,
-    /// A namespace to leave alone; repeatable [default: kube-system, kube-public, kube-node-lease and its own]
+    /// A namespace to leave alone; repeatable [default: kube-system, kube-public, kube-node-lease and its
+    /// own]
     #[arg(long, value_name = "NAMESPACE")]
     excluded_namespace: Vec<String>,
     /// Manage only the namespaces whose whole name matches
@@ -58,7 +59,8 @@ pub struct Flags {
     /// A range of the cluster's pods, Services or nodes, which is never taken for the internet; repeatable
     #[arg(long, value_name = "CIDR")]
     cluster_cidr: Vec<String>,
-    /// An address that answers DNS, beside the cluster's DNS pods, 169.254.20.10 and 169.254.25.10; repeatable
+    /// An address that answers DNS, beside the cluster's DNS pods, 169.254.20.10 and 169.254.25.10;
+    /// repeatable
     #[arg(long, value_name = "ADDRESS")]
     dns_address: Vec<String>,
 
@@ -162,7 +164,7 @@ pub const PARSER: FlagParser = FlagParser {
     lease: |words| Flags::parse(words).ok()?.lease(),
 };
 
-/// Whether the flag of this name takes the next word as its value, if the manager knows it.
+/// Returns whether a flag takes the next word as its value, or `None` if the manager has no such flag.
 fn takes_value(flag: &str) -> Option<bool> {
     static MANAGER: LazyLock<clap::Command> =
         LazyLock::new(|| like_go(Flags::augment_args(clap::Command::new("manager"))));
@@ -197,7 +199,7 @@ fn positive(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().or(Err("give a number from 1 up"))
 }
 
-/// `address` is `[HOST]:PORT`, where no host means every address.
+/// Binds `address`, which is `[HOST]:PORT`. No host means every address.
 fn listen(flag: &str, address: &str) -> Result<Option<TcpListener>> {
     let bound = match address.strip_prefix(':') {
         _ if address == "0" || address.is_empty() => return Ok(None),
@@ -224,7 +226,7 @@ impl Flags {
         Ok(Self::from_arg_matches(matches.subcommand_matches("manager").unwrap_or(&matches))?)
     }
 
-    /// Checks all the flags, and gives those that change the rules.
+    /// Validates all the flags, and returns the settings that affect the rules.
     pub fn settings(&self) -> Result<Settings> {
         ensure!(
             !(self.no_webhooks && self.webhooks_only),
@@ -255,14 +257,15 @@ impl Flags {
         })?)
     }
 
-    /// The name of the Lease, if there is an election.
+    /// Returns the name of the Lease, if leader election is on.
     pub fn lease(&self) -> Option<String> {
         self.enable_leader_election.then(|| self.leader_election_id.clone())
     }
 }
 
 pub async fn run(flags: Flags) -> Result<()> {
-    let (settings, lease) = (flags.settings()?, flags.lease());
+    let settings = flags.settings()?;
+    let lease = flags.lease();
     let admission = match flags.webhook_bind_address.trim_matches(['[', ']']) {
         _ if flags.no_webhooks => String::new(),
         host if host.contains(':') => format!("[{host}]:{}", flags.webhook_server_port),
@@ -290,7 +293,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         probes: listen("health-probe-bind-address", &flags.health_probe_bind_address)?,
     };
 
-    // Libraries stay silent, since they may print what they send.
+    // Libraries are not logged, because they may print request bodies.
     let ours = Targets::new()
         .with_target("pleach", if flags.debug_logs { LevelFilter::DEBUG } else { LevelFilter::INFO });
     let lines = tracing_subscriber::fmt::layer().with_writer(|| Log).with_target(false);

@@ -29,9 +29,8 @@ enum Form {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Exit codes: 0 clean, 1 error, 2 deprecated, 3 removed, 4 no replacement; the highest that is not ignored."
-)]
+#[command(after_help = "Exit codes: 0 clean, 1 error, 2 deprecated, 3 removed, 4 no replacement; \
+        the highest that is not ignored.")]
 pub struct Flags {
     /// Files, folders, or - for standard input
     #[arg(value_name = "PATH")]
@@ -82,7 +81,14 @@ pub struct Flags {
 #[command(next_help_heading = "As in pluto")]
 struct Pluto {
     /// Such as k8s=v1.34.0,cert-manager=v1.6.0
-    #[arg(short, long, value_name = "COMPONENT=VERSION", value_delimiter = ',', value_parser = target, env = "PLUTO_TARGET_VERSIONS")]
+    #[arg(
+        short,
+        long,
+        value_name = "COMPONENT=VERSION",
+        value_delimiter = ',',
+        value_parser = target,
+        env = "PLUTO_TARGET_VERSIONS"
+    )]
     target_versions: Vec<(String, Release)>,
     /// Pass over what is only deprecated
     #[arg(short = 'r', long, env = "PLUTO_ONLY_SHOW_REMOVED")]
@@ -128,7 +134,8 @@ fn target(text: &str) -> Result<(String, Release), String> {
 
 impl Flags {
     fn settings(&self) -> Result<Settings> {
-        let (mut table, given) = (Table::built_in(), &self.pluto);
+        let mut table = Table::built_in();
+        let given = &self.pluto;
         for file in pleach_manifest::read(given.additional_versions.as_slice(), |object| object) {
             table.add(&file?)?;
         }
@@ -167,7 +174,8 @@ impl Flags {
     }
 
     fn render(&self, data: &pluto::Data, head: &[&str], mut rows: Vec<Vec<String>>) -> Result<String> {
-        let (is_empty, has_head) = (rows.is_empty(), !self.pluto.no_headers);
+        let is_empty = rows.is_empty();
+        let has_head = !self.pluto.no_headers;
         rows.splice(..0, has_head.then(|| head.iter().map(|title| title.to_string()).collect()));
         Ok(match self.output {
             Form::Json | Form::Sarif => serde_json::to_string(data)? + "\n",
@@ -184,8 +192,8 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
     if flags.paths.is_empty() && !flags.in_cluster && flags.helm.is_none() {
         flags.paths.extend(flags.directory.take());
     }
-    let (uses_cluster, is_piped) =
-        (flags.in_cluster || flags.helm.is_some(), flags.paths.iter().any(|path| path.as_os_str() == "-"));
+    let uses_cluster = flags.in_cluster || flags.helm.is_some();
+    let is_piped = flags.paths.iter().any(|path| path.as_os_str() == "-");
     let has_input =
         uses_cluster || !flags.paths.is_empty() || !flags.audit_log.is_empty() || flags.list_versions;
     ensure!(
@@ -198,15 +206,14 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
             || flags.helm.as_ref().is_some_and(|release| !release.is_empty()),
         "--fix needs files, or --helm with one release's name"
     );
-    let (mut settings, columns) = (flags.settings()?, flags.columns()?);
+    let mut settings = flags.settings()?;
+    let columns = flags.columns()?;
     if flags.list_versions {
         let (data, rows) = pluto::versions(&settings.table);
         return try_print(&flags.render(&data, &pluto::LISTED, rows)?).map(|()| ExitCode::SUCCESS);
     }
-    let (given, no_target) = (
-        settings.table.targets.get(KUBERNETES).copied(),
-        "pass --to VERSION, as the cluster's cannot be read",
-    );
+    let given = settings.table.targets.get(KUBERNETES).copied();
+    let no_target = "pass --to VERSION, as the cluster's cannot be read";
     let connect = async || {
         let client = flags.connection.open().await?;
         anyhow::Ok((release_of(&client).await?, client))
@@ -217,15 +224,16 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
         Some(_) => None,
     };
     let target = given.or(cluster.as_ref().map(|cluster| cluster.0)).context(no_target)?;
-    given.is_none().then(|| {
-        remark!("The target is the cluster's own release, {}. For an upgrade, pass --to.", target.short())
-    });
+    if given.is_none() {
+        remark!("The target is the cluster's own release, {}. For an upgrade, pass --to.", target.short());
+    }
     ensure!(target.0[0] == 1, "there is no Kubernetes {}; write a release such as 1.34", target.short());
     settings.table.targets.insert(KUBERNETES.into(), target);
     if target.0[..2] > settings.table.knows.0[..2] {
         let Table { knows, sources, .. } = &settings.table;
         remark!(
-            "Warning: the table is of {sources}, and knows the removals up to {}. A newer pleach may know of more.",
+            "Warning: the table is of {sources}, and knows the removals up to {}. \
+             A newer pleach may know of more.",
             knows.short()
         );
     }
@@ -253,7 +261,7 @@ pub async fn run(mut flags: Flags) -> Result<ExitCode> {
             report.to_rows(&columns),
         )?,
     };
-    // Standard output is then for the stream or the diff.
+    // In these modes stdout carries the converted stream or the diff, so the report goes to stderr.
     if flags.diff || (writes && is_piped) {
         write_stderr(&printed)
     } else {

@@ -52,7 +52,8 @@ enum Command {
     Move(Box<relocate::Flags>),
     /// Delete a subtree, after showing all that is destroyed
     Offboard(Box<offboard::Flags>),
-    /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies are from
+    /// Say where an object came from or why it is absent, or where a namespace's labels, quotas and policies
+    /// are from
     Why(Box<NamespaceQuery<hns::why::Flags>>),
     /// List who may do something in a namespace, and through which binding
     WhoCan(Box<NamespaceQuery<access::WhoCan>>),
@@ -103,14 +104,14 @@ impl<T: Args> NamespaceQuery<T> {
 }
 
 fn definition() -> clap::Command {
-    // There `--cluster` is a switch, and the kubeconfig's cluster is chosen by its context.
+    // In `migrate`, `--cluster` is a switch, so the connection flag of that name is renamed.
     let renamed = |migrate: clap::Command| {
         migrate::without_empty_variables(migrate.mut_arg("cluster", |arg| arg.long("kubeconfig-cluster")))
     };
     flags::like_go(Command::command().mut_subcommand("migrate", renamed))
 }
 
-/// Resolves when the process is asked to end. From this call on, those signals do nothing else.
+/// Returns a future that resolves on SIGINT or SIGTERM. After this call, those no longer end the process.
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -123,7 +124,7 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 pub fn main() -> ExitCode {
-    // The demo offers the plugin as a link to this program.
+    // The demo installs the plugin as a link to this program.
     if std::env::args_os().next().is_some_and(|called| std::path::Path::new(&called).ends_with(hns::PROGRAM))
     {
         return hns::main();
@@ -181,7 +182,9 @@ pub fn main() -> ExitCode {
         Ok(ExitCode::SUCCESS)
     });
     outcome.unwrap_or_else(|error| {
-        format!("error: {error:#}").lines().for_each(|line| remark!("{line}"));
+        for line in format!("error: {error:#}").lines() {
+            remark!("{line}");
+        }
         ExitCode::FAILURE
     })
 }

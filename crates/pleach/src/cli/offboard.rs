@@ -8,7 +8,7 @@ use clap::Args;
 use pleach_core::names::abridge;
 use pleach_core::sanitize::sanitize;
 use pleach_ops::format::count;
-use pleach_ops::offboard::{self, Options, Survey, export};
+use pleach_ops::offboard::{self, Fate, Options, Survey, export};
 
 use super::ask::{Consent, print_step, typed};
 use crate::flags::{ConnectionFlags, duration, namespace};
@@ -42,14 +42,16 @@ fn describe(survey: &Survey, derived: usize) -> String {
     let mut text = format!("Deletes {}: {}\n", count(members.len(), "namespace"), abridge(&members, 50));
     let mut section = |title: &str, lines: Vec<String>| {
         let lines = String::from_iter(lines.iter().map(|line| format!("    {}\n", sanitize(line))));
-        text.extend((!lines.is_empty()).then(|| format!("{title}\n{lines}")));
+        if !lines.is_empty() {
+            text.push_str(&format!("{title}\n{lines}"));
+        }
     };
     let volumes = survey.volumes.iter().map(|volume| {
-        let fate = match volume.fate.as_str() {
-            "Delete" => format!("its volume {} and THE DATA ARE DELETED", volume.volume),
-            "Retain" => format!("its volume {} is retained", volume.volume),
-            "Unbound" => "it has no volume".into(),
-            _ => format!("its volume {} and THE DATA MAY BE DELETED", volume.volume),
+        let fate = match volume.fate {
+            Fate::Delete => format!("its volume {} and THE DATA ARE DELETED", volume.volume),
+            Fate::Retain => format!("its volume {} is retained", volume.volume),
+            Fate::Unbound => "it has no volume".into(),
+            Fate::Unknown => format!("its volume {} and THE DATA MAY BE DELETED", volume.volume),
         };
         format!("{} ({}): {fate}", volume.claim, volume.size)
     });
@@ -86,7 +88,8 @@ fn describe(survey: &Survey, derived: usize) -> String {
 }
 
 pub async fn run(mut flags: Flags) -> Result<()> {
-    let (top, Consent { dry_run, yes }) = (&flags.name, &flags.consent);
+    let top = &flags.name;
+    let Consent { dry_run, yes } = &flags.consent;
     ensure!(flags.output.is_none() || *yes || *dry_run, "with -o nothing is asked; add --yes or --dry-run");
     let client = &flags.connection.open().await?;
     let options = Options { top: top.clone(), timeout: flags.timeout };
@@ -130,7 +133,8 @@ pub async fn run(mut flags: Flags) -> Result<()> {
         let is_accepted = survey.partial.is_empty() || !*yes || flags.allow_partial;
         ensure!(
             is_accepted,
-            "the export would lack what was not read, so nothing was deleted; pass --allow-partial to accept that"
+            "the export would lack what was not read, so nothing was deleted; \
+             pass --allow-partial to accept that"
         );
         export(path, &contents, &print_step)?;
     }

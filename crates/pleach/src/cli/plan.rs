@@ -44,9 +44,8 @@ impl PlanFormat {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Exit codes: 0 no change, 1 error, 2 changes or a partial answer, 3 something would be refused."
-)]
+#[command(after_help = "Exit codes: 0 no change, 1 error, 2 changes or a partial answer, 3 something would \
+        be refused.")]
 pub struct Flags {
     /// A file, a folder or - with the manifests to apply; repeatable
     #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
@@ -64,7 +63,7 @@ pub struct Flags {
     #[arg(long)]
     offline: bool,
     /// Exit 2 only for these kinds of change, and else 0
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new([RISKY].into_iter().chain(Class::ALL.iter().map(|class| class.name()))))]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = change_kinds())]
     fail_on: Vec<String>,
     /// Take whoever applies it to have every right, and send no dry run; for read-only credentials
     #[arg(long)]
@@ -79,6 +78,10 @@ pub struct Flags {
     format: PlanFormat,
     #[command(flatten)]
     connection: ConnectionFlags,
+}
+
+fn change_kinds() -> PossibleValuesParser {
+    PossibleValuesParser::new([RISKY].into_iter().chain(Class::ALL.iter().map(|class| class.name())))
 }
 
 pub async fn run(flags: Flags) -> Result<ExitCode> {

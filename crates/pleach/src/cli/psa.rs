@@ -60,7 +60,8 @@ enum Distribution {
 
 #[derive(Args)]
 pub struct InjectFlags {
-    /// The file to change: a cluster.yml, a config.yaml, kubeadm's, a Rancher Cluster or an AdmissionConfiguration
+    /// The file to change: a cluster.yml, a config.yaml, kubeadm's, a Rancher Cluster or an
+    /// AdmissionConfiguration
     configuration: PathBuf,
     #[command(flatten)]
     source: SourceFlags,
@@ -140,9 +141,11 @@ async fn run_check(CheckFlags { namespace: top, level, connection }: CheckFlags)
         _ => {}
     }
     if !unjudged.is_empty() {
-        let (all, level) = (names::abridge(&Vec::from_iter(unjudged), 20), level.as_str());
+        let all = names::abridge(&Vec::from_iter(unjudged), 20);
+        let level = level.as_str();
         remark!(
-            "Not judged: {all}. To have all judged, give any one namespace the label {POD_SECURITY}warn={level}."
+            "Not judged: {all}. To have all judged, give any one namespace the label \
+             {POD_SECURITY}warn={level}."
         );
     }
     Ok(code)

@@ -33,7 +33,8 @@ pub struct Flags {
 }
 
 pub async fn run(flags: Flags) -> Result<ExitCode> {
-    let (Flags { name, to, consent, format, .. }, mut agreed) = (&flags, None);
+    let Flags { name, to, consent, format, .. } = &flags;
+    let mut agreed = None;
     ensure!(name != to, "{name} cannot be its own parent; name another with --to");
     ensure!(
         format.output != Form::Json || consent.yes || consent.dry_run,
@@ -48,7 +49,9 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         if is_new_plan
             && (format.output == Form::Json || matches!(request, None | Some(MoveRequest::Write(_))))
         {
-            is_shown.then(|| remark!("The cluster has changed since that plan was made. Here it is again."));
+            if is_shown {
+                remark!("The cluster has changed since that plan was made. Here it is again.");
+            }
             format.show(&plan)?;
             is_shown = true;
         }
@@ -62,7 +65,8 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
                 remark!("{name} is being moved to {to} already.");
                 return Ok(ExitCode::SUCCESS);
             }
-            // One that an earlier run left behind may be too old by now.
+            // A request left by an earlier run may have expired. The manager then drops it, and the loop
+            // makes a new one.
             Some(MoveRequest::UnderWay) => match await_move(client, name, to, flags.timeout).await? {
                 MoveOutcome::Dropped => {}
                 outcome => return ended(outcome, name, to),
@@ -71,7 +75,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
                 if is_new_plan && !consent.given(&format!("Move {name} to {to}?"))? {
                     return Ok(ExitCode::SUCCESS);
                 }
-                // An answer takes time, so the plan is made again before it is acted on.
+                // The cluster can change while the user answers, so plan again before acting.
                 agreed = Some(plan);
                 if is_new_plan && !consent.yes {
                     continue;
@@ -88,10 +92,12 @@ fn ended(outcome: MoveOutcome, name: &str, to: &str) -> Result<ExitCode> {
     match outcome {
         MoveOutcome::Moved => remark!("Moved {name} to {to}."),
         MoveOutcome::Dropped => bail!(
-            "the manager has dropped the move of {name}, as the tree changed or a write failed, and nothing was lost; run this again, or see its log"
+            "the manager has dropped the move of {name}, as the tree changed or a write failed, and \
+             nothing was lost; run this again, or see its log"
         ),
         MoveOutcome::Pending => bail!(
-            "the move is asked for, and its end has not been seen; `pleach why namespace/{name}` says more, and running this again waits on"
+            "the move is asked for, and its end has not been seen; \
+             `pleach why namespace/{name}` says more, and running this again waits on"
         ),
     }
     Ok(ExitCode::SUCCESS)

@@ -40,12 +40,12 @@ async fn ask_and_uninstall(client: &Client, delete_crds: bool, consent: &Consent
     }
     say(format!("  release the finalizers on {}", count(survey.finalized, "object")));
     say(format!("  take the label {} off {}", names::HAS_CHILDREN, count(survey.parents, "namespace")));
-    say(
-        "Every namespace, copy, generated ResourceQuota, boundary and displaced object stays, with nothing to guard or update it.",
-    );
+    say("Every namespace, copy, generated ResourceQuota, boundary and displaced object stays, with \
+         nothing to guard or update it.");
     say(match delete_crds {
         true => {
-            "Every hierarchy, anchor, hierarchical quota and tenancy policy is DELETED. `pleach backup` saves them first."
+            "Every hierarchy, anchor, hierarchical quota and tenancy policy is DELETED. \
+             `pleach backup` saves them first."
         }
         false => {
             "So do the hierarchies, anchors, quotas, policies and configuration; --delete-crds deletes those."

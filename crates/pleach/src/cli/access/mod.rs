@@ -34,7 +34,7 @@ fn origin_cells(binding: &Binding) -> [String; 3] {
     ]
 }
 
-/// Leaves out a last column that is empty.
+/// Renders a table, without its last column if that is empty.
 fn table(head: &[&str], rows: Vec<Vec<String>>, otherwise: &str, partial: &[String]) -> String {
     let mut head = Vec::from_iter(head.iter().map(|title| title.to_string()));
     head.truncate(head.len() - usize::from(rows.iter().all(|row| row.last().is_some_and(String::is_empty))));

@@ -44,19 +44,19 @@ fn meant(text: &str, namespace: &str) -> Vec<Subject> {
 }
 
 pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result<String> {
-    let (reader, mut scope) = (PartialReader::new(client, BTreeSet::new()), None);
+    let reader = PartialReader::new(client, BTreeSet::new());
+    let mut scope = None;
     if let Some(top) = top {
         require_namespace(client, &reader, top).await?;
         scope = Some(BTreeSet::from_iter(
             crate::hns::subtree(client, top).await?.iter().map(|name| Name::from(&**name)),
         ));
     }
-    let (rbac, partial) = (read(&reader, scope.as_ref()).await?, reader.gaps());
+    let rbac = read(&reader, scope.as_ref()).await?;
+    let partial = reader.gaps();
     let all = || rbac.bindings.values().flatten();
-    let (mut own, known) = (
-        meant(&flags.subject, top.unwrap_or(client.default_namespace())),
-        BTreeSet::from_iter(all().flat_map(Binding::subjects)),
-    );
+    let mut own = meant(&flags.subject, top.unwrap_or(client.default_namespace()));
+    let known = BTreeSet::from_iter(all().flat_map(Binding::subjects));
     let near = hint(
         &own[0].name,
         known.iter().map(|subject| &subject.name).filter(|name| **name != own[0].name),
@@ -97,9 +97,11 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
             lines.entry(key).or_insert((binding, BTreeSet::new())).1.insert(&binding.place.namespace);
         }
     }
-    let (mut rows, mut grants) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut grants = Vec::new();
     for ((_, everywhere, home, _, subject, rules), (binding, namespaces)) in lines {
-        let ([by, role, _], mut data) = (origin_cells(binding), origin(binding));
+        let [by, role, _] = origin_cells(binding);
+        let mut data = origin(binding);
         let (place, from) = if everywhere {
             ("(all)".into(), "(cluster-wide)".into())
         } else {
@@ -119,8 +121,9 @@ pub async fn access(client: &Client, top: Option<&str>, flags: Access) -> Result
         ]);
         rows.extend(shown.into_iter().skip(1).map(|rule| [vec![String::new(); 5], vec![rule]].concat()));
         data.as_object_mut().map(|fields| fields.remove("inheritedFrom"));
-        (data["as"], data["rules"], data["clusterWide"]) =
-            (json!(subject), json!(rules.map(|rules| &rules[..])), json!(everywhere));
+        data["as"] = json!(subject);
+        data["rules"] = json!(rules.map(|rules| &rules[..]));
+        data["clusterWide"] = json!(everywhere);
         (data["madeIn"], data["namespaces"]) =
             if everywhere { (json!(null), json!([])) } else { (json!(&**home), json!(namespaces)) };
         grants.push(data);

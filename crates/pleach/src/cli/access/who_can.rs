@@ -64,7 +64,7 @@ pub struct WhoCan {
     output: Option<Format>,
 }
 
-/// The group, the resource with its subresource, the name, and whether a RoleBinding can give it.
+/// Returns the group, the resource with its subresource, the name, and whether a RoleBinding can grant it.
 async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, String, bool)> {
     let (written, rest) = flags.resource.split_once('/').unwrap_or((&flags.resource, ""));
     let (group, resource, is_local, is_sub) = match (&flags.api_group, written) {
@@ -83,7 +83,8 @@ async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, Str
                 written,
                 "; see `kubectl api-resources`, or pass --api-group",
             )?;
-            let (kind, mut is_sub) = (&served.kind, false);
+            let kind = &served.kind;
+            let mut is_sub = false;
             if !rest.is_empty() {
                 let base = if kind.group.is_empty() {
                     Path::root("api")
@@ -120,7 +121,8 @@ async fn resolve(client: &Client, flags: &WhoCan) -> Result<(String, String, Str
 }
 
 pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) -> Result<String> {
-    let (verb, is_url) = (flags.verb.as_str(), flags.resource.starts_with('/'));
+    let verb = flags.verb.as_str();
+    let is_url = flags.resource.starts_with('/');
     let (group, resource, name, is_local) =
         if is_url { Default::default() } else { resolve(client, &flags).await? };
     let right = if is_url {
@@ -142,10 +144,8 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
         }
         namespace => namespace,
     };
-    let (reader, scope) = (
-        PartialReader::new(client, BTreeSet::new()),
-        BTreeSet::from_iter((!namespace.is_empty()).then(|| Name::from(namespace))),
-    );
+    let reader = PartialReader::new(client, BTreeSet::new());
+    let scope = BTreeSet::from_iter((!namespace.is_empty()).then(|| Name::from(namespace)));
     let checked = async {
         if namespace.is_empty() { Ok(()) } else { require_namespace(client, &reader, namespace).await }
     };
@@ -173,20 +173,20 @@ pub async fn who_can(client: &Client, namespace: Option<&str>, flags: WhoCan) ->
         (binding.place.namespace.is_empty(), subject.clone(), binding.place.name.clone())
     });
     lines.dedup();
-    let (mut rows, mut subjects) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut subjects = Vec::new();
     for (subject, binding, extent) in lines {
-        let (mut data, only) = (
-            origin(binding),
-            if let Extent::Named(names) = extent { Vec::from_iter(names) } else { Vec::new() },
-        );
+        let mut data = origin(binding);
+        let only = if let Extent::Named(names) = extent { Vec::from_iter(names) } else { Vec::new() };
         let note = match extent {
             Extent::Whole => String::new(),
             Extent::Named(_) => format!("only {}", listed(&only)),
             Extent::RoleAbsent => "perhaps: you may not read the role".into(),
         };
         rows.push([vec![subject.to_string()], origin_cells(binding).into(), vec![note]].concat());
-        (data["subject"], data["onlyNames"], data["certain"]) =
-            (json!(subject), json!(only), json!(*extent != Extent::RoleAbsent));
+        data["subject"] = json!(subject);
+        data["onlyNames"] = json!(only);
+        data["certain"] = json!(*extent != Extent::RoleAbsent);
         subjects.push(data);
     }
     let partial = reader.gaps();

@@ -61,7 +61,10 @@ pub async fn run(flags: Flags) -> Result<u8> {
                 "outcome": reach.outcome, "remedies": reach.remedies, "notes": reach.notes,
             });
             for (direction, _, verdict) in sides {
-                answer[direction.field()] = json!({"outcome": Outcome::of(&verdict.access), "reasons": reasons(&network, direction, verdict)});
+                answer[direction.field()] = json!({
+                    "outcome": Outcome::of(&verdict.access),
+                    "reasons": reasons(&network, direction, verdict),
+                });
             }
             Format::Json.render(&answer)?
         }

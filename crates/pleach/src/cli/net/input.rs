@@ -18,7 +18,7 @@ use crate::cli::manager;
 use crate::flags::{ConnectionFlags, namespace};
 use crate::output::remark;
 
-/// Of problems, and of warnings.
+/// The most problems, and the most warnings, that are shown.
 const MOST_SHOWN: usize = 20;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -75,7 +75,9 @@ pub fn require_workloads(networks: &[&Network]) -> Result<()> {
 impl Input {
     fn warn(&self, mut lines: Vec<String>) {
         lines.retain(|line| self.warned.borrow_mut().insert(line.clone()));
-        abridged(&lines).iter().for_each(|line| remark!("Warning: {line}"));
+        for line in abridged(&lines).iter() {
+            remark!("Warning: {line}");
+        }
     }
 
     async fn read_cluster(&self, options: &Options, with_tree: bool) -> Result<Vec<Result<Item, Problem>>> {
@@ -98,9 +100,12 @@ impl Input {
         })
     }
 
-    /// With no paths, the cluster. `with_tree` is for laying files over it.
+    /// Reads the files, or the cluster if there are no paths. `with_tree` also reads the trees and policies,
+    /// so that files can be merged over them.
     pub async fn read(&self, paths: &[PathBuf], with_tree: bool) -> Result<Vec<Item>> {
-        let (options, mut items, mut problems) = (self.options()?, Vec::new(), Vec::new());
+        let options = self.options()?;
+        let mut items = Vec::new();
+        let mut problems = Vec::new();
         let read = match paths {
             [] => self.read_cluster(&options, with_tree).await?,
             _ => pleach_manifest::read(paths, |object| reduce(&object, &options))
@@ -109,7 +114,10 @@ impl Input {
                 .collect(),
         };
         for item in read {
-            item.map_or_else(|problem| problems.push(problem.to_string()), |item| items.push(item));
+            match item {
+                Ok(item) => items.push(item),
+                Err(problem) => problems.push(problem.to_string()),
+            }
         }
         ensure!(problems.is_empty(), "{}", abridged(&problems).join("\n"));
         if let (Some(path), []) = (paths.first(), &items[..]) {
@@ -118,7 +126,7 @@ impl Input {
         Ok(items)
     }
 
-    /// Of the files, or else of the cluster.
+    /// Returns the network of the files, or of the cluster if none is named.
     pub async fn network(&self) -> Result<Network> {
         self.assemble(self.read(&self.paths, false).await?)
     }

@@ -17,7 +17,7 @@ use pleach_ops::format::count;
 use self::input::Input;
 use crate::output::{Format, remark};
 
-/// The other codes are answers.
+/// The exit code for an error. Every other code is an answer.
 const ERROR: u8 = 2;
 
 #[derive(Args)]
@@ -28,7 +28,8 @@ pub struct Flags {
 
 #[derive(Subcommand)]
 enum Verb {
-    /// Say whether one connection is allowed, and why. Exit 0 allowed, 1 blocked, 2 error, 3 depends on the plugin
+    /// Say whether one connection is allowed, and why. Exit 0 allowed, 1 blocked, 2 error, 3 depends on the
+    /// plugin
     CanReach(can_reach::Flags),
     /// List every connection that is allowed
     List(List),
@@ -177,7 +178,8 @@ async fn list(flags: List) -> Result<u8> {
                 if flags.output == Output::Svg { (svg::MOST, "html") } else { (html::MOST, "csv") };
             ensure!(
                 ends <= most,
-                "there are {ends} ends, and that format takes {most}; narrow them with --subtree, or give -o {or}"
+                "there are {ends} ends, and that format takes {most}; \
+                 narrow them with --subtree, or give -o {or}"
             );
             write(|out| {
                 if flags.output == Output::Svg {
@@ -196,7 +198,9 @@ async fn list(flags: List) -> Result<u8> {
 }
 
 async fn diff(flags: Diff) -> Result<u8> {
-    let (format, input, files) = (flags.output.rows("a diff")?, &flags.input, &flags.input.paths);
+    let format = flags.output.rows("a diff")?;
+    let input = &flags.input;
+    let files = &flags.input.paths;
     ensure!(
         !files.is_empty() || !flags.base.is_empty(),
         "there is nothing to compare; give -f, --base or both"
@@ -205,13 +209,17 @@ async fn diff(flags: Diff) -> Result<u8> {
     // The base may be a pipe, or a cluster that moves on, so it is read once.
     let base = input.read(&flags.base, flags.merge).await?;
     let mut items = if flags.merge { base.clone() } else { Vec::new() };
-    items.iter_mut().for_each(pleach_netpol::read::Item::may_be_replaced);
+    for item in &mut items {
+        item.may_be_replaced();
+    }
     items.extend(input.read(files, false).await?);
-    let (before, after) = (input.assemble(base)?, input.assemble(items)?);
+    let before = input.assemble(base)?;
+    let after = input.assemble(items)?;
     input::require_workloads(&[&before, &after])?;
     if after.workloads.is_empty() || before.workloads.is_empty() {
         remark!(
-            "Warning: one side has no workloads, so every connection differs. If the files hold only policies, give --merge.",
+            "Warning: one side has no workloads, so every connection differs. \
+             If the files hold only policies, give --merge.",
         );
     }
     let focus = flags.filters.focus(&[&before, &after])?;
@@ -252,7 +260,9 @@ pub async fn run(Flags { verb }: Flags) -> ExitCode {
         Verb::Lint(flags) => check(flags).await,
     };
     let failed = |error| {
-        format!("{error:#}").lines().for_each(|line| remark!("error: {line}"));
+        for line in format!("{error:#}").lines() {
+            remark!("error: {line}");
+        }
         ERROR
     };
     outcome.unwrap_or_else(failed).into()
