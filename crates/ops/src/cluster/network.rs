@@ -77,11 +77,13 @@ pub async fn read_network(client: &Client, options: &Options, with_tree: bool) -
             {
                 Ok(Vec::new())
             }
-            Err(Error::Api { code, reason, message }) => Err(Error::Api {
-                code,
-                reason,
-                message: format!("cannot list {kind} in all namespaces: {message}. Get that right"),
-            }),
+            Err(Error::Api { code, reason, message }) => {
+                let mut message = format!("cannot list {kind} in all namespaces: {message}");
+                if code == 403 {
+                    message += &format!("; ask for permission to list {kind} cluster-wide");
+                }
+                Err(Error::Api { code, reason, message })
+            }
             other => other,
         }
     };
