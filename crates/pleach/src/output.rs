@@ -60,7 +60,7 @@ pub fn try_print(text: &str) -> Result<()> {
 }
 
 /// Writes to stdout. Any failure other than a closed pipe ends the program with exit code 1.
-pub fn print(text: &str) {
+pub fn print_or_exit(text: &str) {
     if let Err(error) = try_print(text) {
         remark!("error: {error:#}");
         std::process::exit(1);

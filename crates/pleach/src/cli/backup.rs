@@ -9,7 +9,7 @@ use pleach_ops::backup::{self, Options, file};
 use pleach_ops::format::count;
 
 use crate::flags::ConnectionFlags;
-use crate::output::{print, reader_has_left, remark};
+use crate::output::{print_or_exit, reader_has_left, remark};
 
 /// Which of the objects that are inherited a backup holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -43,7 +43,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     let (contents, rendered) = backup::take(&client, &Options { sources }).await?;
     match flags.file.filter(|path| path.as_os_str() != "-") {
         Some(path) => file::save(&path, &rendered)?,
-        None => print(&rendered),
+        None => print_or_exit(&rendered),
     }
     if reader_has_left() {
         remark!("Warning: the output was closed before the whole backup was written.");

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::hns;
-use crate::output::{Table, print, print_warning, remark, write_stderr};
+use crate::output::{Table, print_or_exit, print_warning, remark, write_stderr};
 
 const ACME: [&str; 4] = [
     include_str!("../../../../examples/acme/1-config.yaml"),
@@ -101,7 +101,7 @@ fn invite(sandbox: &Sandbox) -> Result<()> {
     if let Some(kubectl) = &sandbox.programs().kubectl {
         symlink(kubectl, tools.join("kubectl"))?;
     }
-    print(&format!(
+    print_or_exit(&format!(
         "\nThe cluster stays up until Ctrl-C. In another terminal:\n\n  \
          export KUBECONFIG={}\n  export PATH={}:\"$PATH\"\n  \
          kubectl hns create mobile -n engineering --wait\n  kubectl hns tree acme\n  \
@@ -158,9 +158,9 @@ async fn locations(client: &Client, kind: &KindInfo, name: &str, expected: usize
 }
 
 fn section(title: &str, body: &str) {
-    print(&format!("\n{title}\n\n"));
+    print_or_exit(&format!("\n{title}\n\n"));
     for line in body.lines() {
-        print(&(format!("  {line}").trim_end().to_owned() + "\n"));
+        print_or_exit(&(format!("  {line}").trim_end().to_owned() + "\n"));
     }
 }
 

@@ -12,7 +12,7 @@ use pleach_ops::doctor::{self, Certificate, Finding, Level, Options, Report};
 use serde_json::Value;
 
 use crate::flags::{ConnectionFlags, duration};
-use crate::output::{Format, print, render};
+use crate::output::{Format, print_or_exit, render};
 
 #[derive(Args)]
 pub struct Flags {
@@ -66,6 +66,6 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
     };
     let client = flags.connection.open().await?;
     let report = doctor::run(&client, &options).await.map_err(needing_admin("doctor"))?;
-    print(&render(flags.output, &report, describe)?);
+    print_or_exit(&render(flags.output, &report, describe)?);
     Ok(if report.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -9,7 +9,7 @@ use pleach_ops::format::documents;
 use pleach_ops::import::{self, karydia};
 
 use crate::flags::ConnectionFlags;
-use crate::output::print;
+use crate::output::print_or_exit;
 
 #[derive(Subcommand)]
 pub enum Tool {
@@ -45,6 +45,6 @@ pub async fn run(Tool::Karydia(flags): Tool) -> Result<()> {
     let imported = karydia::convert(&objects, &options)?;
     let differences =
         String::from_iter(imported.differences.iter().map(|line| format!("# - {}\n", sanitize(line))));
-    print(&format!("# What differs from Karydia:\n{differences}{}", documents(&imported.policies)?));
+    print_or_exit(&format!("# What differs from Karydia:\n{differences}{}", documents(&imported.policies)?));
     Ok(())
 }

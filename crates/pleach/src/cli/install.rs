@@ -9,7 +9,7 @@ use pleach_ops::install::{self, Options, Target};
 use super::ask::print_step;
 use super::manager;
 use crate::flags::ConnectionFlags;
-use crate::output::{Format, print, remark};
+use crate::output::{Format, print_or_exit, remark};
 
 /// Where the manager is to run, and how. `adopt` takes these too.
 #[derive(Args)]
@@ -84,7 +84,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     manager::Flags::parse(&options.manager_flags)?.settings()?;
     if flags.dry_run {
         for manifest in install::manifests(&options, flags.kubernetes_version)? {
-            print(&format!("---\n{}", Format::Yaml.render(&manifest)?));
+            print_or_exit(&format!("---\n{}", Format::Yaml.render(&manifest)?));
         }
         return Ok(());
     }

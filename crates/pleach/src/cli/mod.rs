@@ -25,7 +25,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use pleach_client::Client;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output::{print, print_usage, remark};
+use crate::output::{print_or_exit, print_usage, remark};
 use crate::{block_on, flags, hns};
 
 /// Multi-tenancy for Kubernetes: namespaces form trees, and what is set on a branch holds below it.
@@ -99,7 +99,7 @@ impl<T: Args> NamespaceQuery<T> {
         by: impl AsyncFnOnce(&Client, Option<&str>, T) -> anyhow::Result<String>,
     ) -> anyhow::Result<()> {
         let client = self.connection.open().await?;
-        by(&client, self.namespace.as_deref(), self.question).await.map(|text| print(&text))
+        by(&client, self.namespace.as_deref(), self.question).await.map(|text| print_or_exit(&text))
     }
 }
 
@@ -176,7 +176,7 @@ pub fn main() -> ExitCode {
             Command::Completion { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut self::definition(), "pleach", &mut script);
-                print(&String::from_utf8_lossy(&script));
+                print_or_exit(&String::from_utf8_lossy(&script));
             }
         }
         Ok(ExitCode::SUCCESS)

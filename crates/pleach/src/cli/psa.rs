@@ -15,7 +15,7 @@ use pleach_ops::psa::{check, inject};
 use super::ask::print_step;
 use super::manager;
 use crate::flags::ConnectionFlags;
-use crate::output::{Format, Table, print, remark};
+use crate::output::{Format, Table, print_or_exit, remark};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -93,7 +93,9 @@ fn level(text: &str) -> Result<Level, &'static str> {
 }
 
 fn render(source: &Source) -> Result<u8> {
-    print(&Format::Yaml.render(&psa::configuration_of(&source.template()?.plugin(source.minor(None)?)))?);
+    print_or_exit(
+        &Format::Yaml.render(&psa::configuration_of(&source.template()?.plugin(source.minor(None)?)))?,
+    );
     Ok(0)
 }
 
@@ -111,7 +113,7 @@ fn run_inject(flags: InjectFlags) -> Result<u8> {
     })?;
     if flags.dry_run {
         for file in &survey.files {
-            print(&format!("# {}\n{}", sanitize(&file.path.to_string_lossy()), file.after));
+            print_or_exit(&format!("# {}\n{}", sanitize(&file.path.to_string_lossy()), file.after));
         }
     } else {
         inject::apply(&survey, &print_step)?;
@@ -131,7 +133,7 @@ async fn run_check(CheckFlags { namespace: top, level, connection }: CheckFlags)
     let code = if refused.is_empty() { 3 * u8::from(!unjudged.is_empty()) } else { 1 };
     match code {
         0 => remark!("The level {} would refuse nothing.", level.as_str()),
-        1 => print(
+        1 => print_or_exit(
             &Table::default().lines(&Vec::from_iter(
                 [["NAMESPACE", "WORKLOAD", "REASONS"].map(String::from).to_vec()]
                     .into_iter()

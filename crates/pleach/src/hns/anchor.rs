@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{read_failed, read_namespace, refused, set};
 use crate::flags::duration;
-use crate::output::print;
+use crate::output::print_or_exit;
 
 #[derive(Args)]
 pub struct Create {
@@ -41,7 +41,7 @@ pub async fn create(client: &Client, parent: &str, flags: Create) -> Result<Stri
     let anchor =
         json!({"apiVersion": names::API_VERSION, "kind": kind::ANCHORS.kind, "metadata": {"name": child}});
     client.create(&anchors, &anchor).await.map_err(|error| refused("create subnamespace anchor", &error))?;
-    print(&format!("Successfully created {child:?} subnamespace anchor in {parent:?} namespace\n"));
+    print_or_exit(&format!("Successfully created {child:?} subnamespace anchor in {parent:?} namespace\n"));
     if !flags.wait {
         return Ok(String::new());
     }
@@ -92,6 +92,6 @@ pub async fn delete(client: &Client, parent: &str, flags: Delete) -> Result<Stri
         }
         return Err(failed(error));
     }
-    print(&allowed_here);
+    print_or_exit(&allowed_here);
     Ok(format!("Successfully deleted {child:?} subnamespace anchor in {parent:?} namespace\n"))
 }

@@ -11,7 +11,7 @@ use pleach_client::{Connection, Path};
 use pleach_core::kind;
 use pleach_core::model::text;
 
-use crate::output::print;
+use crate::output::print_or_exit;
 
 const VARIABLE: &str = "KUBECTL_HNS_COMPLETE";
 
@@ -73,6 +73,6 @@ pub fn answer_request() -> bool {
     let candidates =
         clap_complete::engine::complete(&mut definition(), words, last, None).unwrap_or_default();
     let values = candidates.iter().map(CompletionCandidate::get_value).filter_map(OsStr::to_str);
-    print(&(values.map(|value| format!("{value}\n")).collect::<String>() + ":4\n"));
+    print_or_exit(&(values.map(|value| format!("{value}\n")).collect::<String>() + ":4\n"));
     true
 }

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::{Output, Tree, read_failed};
-use crate::output::{Format, Table, print, reader_has_left, remark};
+use crate::output::{Format, Table, print_or_exit, reader_has_left, remark};
 
 #[derive(Args)]
 pub struct Flags {
@@ -242,12 +242,14 @@ async fn watch(
     let mut rows = Rows::default();
     let mut show = |replies: Vec<Value>| {
         let Some(format) = query.format else {
-            print(&rows.lines(&replies));
+            print_or_exit(&rows.lines(&replies));
             return Ok(());
         };
         let separator = if format == Format::Yaml { "---\n" } else { "" };
         replies.into_iter().try_for_each(|object| {
-            format.render(&typed(&query.kind, object)).map(|text| print(&format!("{separator}{text}")))
+            format
+                .render(&typed(&query.kind, object))
+                .map(|text| print_or_exit(&format!("{separator}{text}")))
         })
     };
     show(listed)?;

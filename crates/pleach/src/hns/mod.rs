@@ -25,7 +25,7 @@ use pleach_core::{kind, names};
 pub(crate) use self::get::subtree;
 pub(crate) use self::tree::Tree;
 use crate::flags::{ConnectionFlags, like_go};
-use crate::output::{Format, print, print_usage};
+use crate::output::{Format, print_or_exit, print_usage};
 
 pub(crate) const PROGRAM: &str = "kubectl-hns";
 
@@ -106,7 +106,7 @@ pub fn main() -> ExitCode {
         };
     match crate::block_on(run(arguments)) {
         Ok(text) => {
-            print(&text);
+            print_or_exit(&text);
             ExitCode::SUCCESS
         }
         Err(error) => {
