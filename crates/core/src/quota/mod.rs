@@ -28,8 +28,3 @@ impl Wanted {
         }
     }
 }
-
-/// Whether a ResourceQuota's name is one of those that are generated.
-pub fn is_generated_name(name: &str) -> bool {
-    (crate::generated::QUOTAS.reserves_name)(name)
-}

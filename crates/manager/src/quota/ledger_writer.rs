@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::stream::{FuturesUnordered, StreamExt};
 use pleach_client::{Error, Item, Path};
 use pleach_core::admit::Denial;
-use pleach_core::quota::ledger::{Charge, Ledger};
+use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::quota::{Counts, Generated, Place};
 use pleach_core::{Name, generated, kind};
 use tokio::sync::{mpsc, oneshot};

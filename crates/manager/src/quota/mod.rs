@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use pleach_client::{Client, Error, Item, Path, Seen};
 use pleach_core::admit::{Denial, Request};
+use pleach_core::ledger::{Charge, Ledger, Route, route};
 use pleach_core::model::Meta;
-use pleach_core::quota::ledger::{Charge, Ledger, Route, route};
 use pleach_core::{Name, kind};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};

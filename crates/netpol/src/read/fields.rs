@@ -247,7 +247,7 @@ impl Reader<'_> {
             namespace: text(&metadata["namespace"]).into(),
             name: text(&metadata["name"]).into(),
             inherited_from: inherited_from(&object).filter(|_| kind == Kind::Network).map(String::from),
-            is_boundary: metadata["labels"][names::BOUNDARY] == "true",
+            is_boundary: pleach_core::generated::BOUNDARIES.is_generated(&object),
             origin: root.origin(),
             spec: Arc::new(spec),
         };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pleach_core::catalog::{Catalog, Served};
 use pleach_core::entry::{Barred, Entry};
 use pleach_core::forest::Forest;
+use pleach_core::generated::{BOUNDARIES, boundary_names};
 use pleach_core::model::{Anchor, Config, Hierarchy, Namespace, text};
 use pleach_core::quota::Place;
 use pleach_core::settings::{Field, Settings};
@@ -132,17 +133,11 @@ fn with_boundaries(
     let tenancy = Tenancy::of(given.map(|object| (Place::of(object), tenancy::Policy::of(object))), 0);
     for name in forest.names().filter(|name| !tenancy.policies.is_empty() && forest.is_active(name)) {
         let Some(spec) = tenancy.binding(forest, name).boundary() else { continue };
-        policies.retain(|(policy, object)| {
-            policy.namespace != **name || object["metadata"]["labels"][names::BOUNDARY].is_null()
-        });
-        let mut free =
-            (1..).map(
-                |number| if number == 1 { names::FENCE.into() } else { format!("{}-{number}", names::FENCE) },
-            );
-        let own = free.find(|free: &String| {
+        policies.retain(|(policy, object)| policy.namespace != **name || !BOUNDARIES.is_generated(object));
+        let own = boundary_names().find(|free: &String| {
             !policies.iter().any(|(policy, _)| policy.namespace == **name && policy.name == *free)
         });
-        let metadata = json!({"name": own, "namespace": &**name, "labels": {names::BOUNDARY: "true"}});
+        let metadata = json!({"name": own, "namespace": &**name, "labels": BOUNDARIES.labels()});
         let object = json!({"kind": Kind::Network.as_str(), "metadata": metadata, "spec": spec});
         policies.extend(super::stored_policy(&object.clone().into()).map(|policy| (policy, object)));
     }

@@ -317,11 +317,8 @@ pub fn convert(objects: &[Value], options: &Options) -> Result<Imported> {
             if let Some(selector) = selector {
                 spec["namespaceSelector"] = selector;
             }
-            Spec::parse(&spec, true).map_err(|faults| {
-                anyhow!(
-                    "the policy {name} would be refused; correct Karydia's settings: {}",
-                    faults.join("; ")
-                )
+            Spec::parse(&spec, true).map_err(|errors| {
+                anyhow!("the policy {name} would be refused; correct Karydia's settings: {errors}")
             })?;
             let kind = &kind::CLUSTER_POLICIES;
             policies.push(json!({
