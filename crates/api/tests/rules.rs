@@ -6,7 +6,7 @@ use pleach_api::webhooks::{Handler, WEBHOOKS, handlers_for};
 use pleach_core::admit::{Operation, Request, Resource, Subject, User};
 use pleach_core::model::Namespace;
 use pleach_core::settings::Settings;
-use pleach_core::tenancy::InForce;
+use pleach_core::tenancy::EffectivePolicy;
 use pleach_core::tenancy::rules::{AnyRule, RULES, Server, Target, targets};
 use pleach_core::tenancy::spec::Spec;
 use pleach_core::{Labels, kind, names};
@@ -38,18 +38,18 @@ fn creation(group: &str, resource: &str, object: &Value) -> Request {
 }
 
 /// Returns what is in force under one policy that has these settings for the rule.
-fn in_force(rule: &dyn AnyRule, settings: &Value) -> InForce {
+fn in_force(rule: &dyn AnyRule, settings: &Value) -> EffectivePolicy {
     let spec = Spec::parse(&json!({rule.field(): settings}), false).expect("an example is valid");
-    InForce { policies: vec!["team/p".into()], rules: spec.rules, ..InForce::default() }
+    EffectivePolicy { policies: vec!["team/p".into()], rules: spec.rules, ..EffectivePolicy::default() }
 }
 
-fn labels_under(in_force: &InForce) -> [Labels; 2] {
+fn labels_under(in_force: &EffectivePolicy) -> [Labels; 2] {
     let mut metadata = Default::default();
     in_force.impose(&Settings::default(), &mut metadata);
     metadata
 }
 
-fn refuses(rule: &dyn AnyRule, in_force: &InForce, target: &Target, object: &Value) -> bool {
+fn refuses(rule: &dyn AnyRule, in_force: &EffectivePolicy, target: &Target, object: &Value) -> bool {
     !rule.check(in_force.rules.of(rule), &creation(target.group, target.resource, object), &Plain).is_empty()
 }
 
@@ -91,7 +91,7 @@ fn a_request_that_breaks_a_rule_reaches_its_webhook_in_a_cluster_and_in_a_plan()
                 let is_refused = refuses(rule, &in_force, target, object);
                 refuses_any |= is_refused;
                 assert!(
-                    !is_refused || handlers.contains(&Handler::Admit(Subject::Pod)),
+                    !is_refused || handlers.contains(&Handler::Admit(Subject::Rules)),
                     "{settings}: {handlers:?}"
                 );
                 assert!(
@@ -111,7 +111,7 @@ fn a_rule_is_recorded_whole_and_refuses_an_unknown_field() {
             let in_force = in_force(rule, &settings);
             let [labels, annotations] = labels_under(&in_force);
             assert_eq!(
-                InForce::recorded(&Namespace { labels, annotations, ..Namespace::default() }),
+                EffectivePolicy::recorded(&Namespace { labels, annotations, ..Namespace::default() }),
                 in_force
             );
             settings["fromALaterRelease"] = json!(true);

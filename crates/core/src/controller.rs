@@ -6,7 +6,7 @@ use crate::Name;
 use crate::decide::{Action, Decision, Warning, decide};
 use crate::entry::Digests;
 use crate::index::{Event, Index, Key, ObjectKey};
-use crate::key::Place;
+use crate::key::NamespacedName;
 use crate::metadata::Rejection;
 use crate::queue::{Priority, Queue, Taken, Time, Turn};
 use crate::read::Reading;
@@ -90,7 +90,7 @@ impl Controller {
     /// Starts or stops writing. Jobs that are out must not be finished afterwards.
     pub fn set_writes(&mut self, writes: bool, now: Time) {
         (self.writes, self.queue) = (writes, Queue::default());
-        self.index.memory.settle_all();
+        self.index.history.settle_all();
         self.mark(self.index.everything(), now);
     }
 
@@ -101,7 +101,7 @@ impl Controller {
         let mut dirty = self.index.apply(event);
         // Its use changes with every pod, which must not keep its limits from being confirmed. A job's
         // turn is always followed by another.
-        if let Some(counted @ Key::Generated(_)) = key.filter(|key| self.queue.is_running(key)) {
+        if let Some(counted @ Key::GeneratedQuota(_)) = key.filter(|key| self.queue.is_running(key)) {
             dirty.retain(|other| *other != counted);
         }
         self.mark(dirty, now);
@@ -111,7 +111,7 @@ impl Controller {
     pub fn tick(&mut self, now: Time) {
         if std::mem::take(&mut self.status_due) {
             self.mark(self.index.policy_keys().chain([Key::Config]).collect(), now);
-        } else if self.index.memory.stuck_since(i64::MAX).next().is_some() {
+        } else if self.index.history.stuck_since(i64::MAX).next().is_some() {
             self.mark(vec![Key::Config], now);
         }
     }
@@ -124,7 +124,7 @@ impl Controller {
             // Most dirty keys need nothing, and so need no room in the queue.
             if !self.queue.touch(&key, now) && decide(&self.index, &key, "").action != Action::Nothing {
                 let (tree, priority) = self.lane(&key);
-                self.index.memory.unsettle(&key);
+                self.index.history.unsettle(&key);
                 self.queue.add(key, tree, priority, now);
             }
         }
@@ -135,11 +135,11 @@ impl Controller {
         let (namespace, priority) = match key {
             Key::Namespace(name) => (forest.claimants(name).next().unwrap_or(name), Priority::Tree),
             Key::Hierarchy(name) | Key::Anchor { parent: name, .. } => (name, Priority::Tree),
-            Key::Object(key) if self.index.filling_under(&key.namespace).is_some() => {
+            Key::Object(key) if self.index.parent_if_not_ready(&key.namespace).is_some() => {
                 (&key.namespace, Priority::NewNamespace)
             }
             Key::Object(key) => (&key.namespace, Priority::Bulk),
-            Key::Quota(place) | Key::Generated(place) | Key::Policy(place) | Key::Fence(place) => {
+            Key::Quota(place) | Key::GeneratedQuota(place) | Key::Policy(place) | Key::Boundary(place) => {
                 (&place.namespace, Priority::Tree)
             }
             Key::Config => return ("".into(), Priority::Tree),
@@ -156,7 +156,7 @@ impl Controller {
             if decision.action == Action::Nothing {
                 let mut dirty = Vec::new();
                 self.succeeded(&taken.key, &mut dirty);
-                if self.index.memory.settle(&taken.key) {
+                if self.index.history.settle(&taken.key) {
                     self.status_due = true;
                     // An anchor is not released while its namespace may be on its way.
                     if let Key::Namespace(name) = &taken.key {
@@ -216,12 +216,12 @@ impl Controller {
             Outcome::Wrote => Turn::Wrote,
             Outcome::Copied { wanted, stored, replaced, changed } => {
                 if let Key::Object(key) = &key {
-                    self.index.memory.copied(key, wanted, stored, replaced);
+                    self.index.history.copied(key, wanted, stored, replaced);
                 }
                 if changed { Turn::Wrote } else { Turn::Again }
             }
             Outcome::Warned(warning) => {
-                self.index.memory.warned(&warning);
+                self.index.history.warned(&warning);
                 Turn::Again
             }
             Outcome::Rejected(rejections) => {
@@ -236,7 +236,7 @@ impl Controller {
             }
             Outcome::Stale => Turn::Retry,
             Outcome::Failed(message) => {
-                if self.index.memory.failed(&key, message) {
+                if self.index.history.failed(&key, message) {
                     self.status_due = true;
                     self.waiting_on(&key, &mut dirty);
                 }
@@ -245,7 +245,7 @@ impl Controller {
         };
         if turn == Turn::Retry {
             let time_of_day = self.index.tenancy().now;
-            self.index.memory.retried(&key, time_of_day);
+            self.index.history.retried(&key, time_of_day);
         } else {
             self.succeeded(&key, &mut dirty);
         }
@@ -256,7 +256,7 @@ impl Controller {
 
     fn succeeded(&mut self, key: &Key, dirty: &mut Vec<Key>) {
         let had_failed = self.index.failure(key).is_some();
-        self.status_due |= self.index.memory.succeeded(key);
+        self.status_due |= self.index.history.succeeded(key);
         if had_failed {
             self.index.quota_keys(&key.place().namespace, dirty);
         }
@@ -270,11 +270,11 @@ impl Controller {
                 self.index.below(name, dirty);
             }
             Key::Hierarchy(name) => self.index.place_keys(name, dirty),
-            Key::Object(ObjectKey { namespace, .. }) | Key::Fence(Place { namespace, .. }) => {
+            Key::Object(ObjectKey { namespace, .. }) | Key::Boundary(NamespacedName { namespace, .. }) => {
                 self.index.place_keys(namespace, dirty);
                 self.index.quota_keys(namespace, dirty);
             }
-            Key::Generated(place) => self.index.place_keys(&place.namespace, dirty),
+            Key::GeneratedQuota(place) => self.index.place_keys(&place.namespace, dirty),
             _ => {}
         }
     }

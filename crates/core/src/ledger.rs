@@ -19,7 +19,7 @@ use crate::generated;
 use crate::index::Index;
 use crate::model::{Meta, items, text};
 use crate::quantity::Quantity;
-use crate::quota::{Amounts, Counts, Generated, Place, Scope, amounts, amounts_json};
+use crate::quota::{Amounts, Counts, GeneratedQuota, NamespacedName, Scope, amounts, amounts_json};
 use crate::request::{Denial, Request};
 use crate::{Name, kind, names};
 
@@ -28,7 +28,7 @@ const RECENT: usize = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reservation {
-    pub place: Place,
+    pub place: NamespacedName,
     /// The version of the ResourceQuota that the charge updates.
     pub version: u64,
     pub scope: Scope,
@@ -61,7 +61,8 @@ impl Charge {
     }
 
     pub fn between(old: &Value, new: &Value) -> Option<Self> {
-        let (place, old, used) = (Place::of(old), Generated::of(old), amounts(&new["status"]["used"]));
+        let (place, old, used) =
+            (NamespacedName::of(old), GeneratedQuota::of(old), amounts(&new["status"]["used"]));
         let change = |(resource, now): (&String, &Quantity)| {
             (resource.clone(), *now - old.used.get(resource).copied().unwrap_or_default())
         };
@@ -91,11 +92,11 @@ pub fn route(index: &Index, namespace: &str) -> Route {
     if !index.enforces_quotas() {
         return Route::Exempt;
     }
-    if !index.knows_quotas() || !(index.knows_tree() || index.is_uninstalling()) {
+    if !index.are_quotas_synced() || !(index.is_tree_synced() || index.is_uninstalling()) {
         return Route::Unknown;
     }
-    let (lineage, payers) = (index.forest().lineage(namespace), index.payers(namespace));
-    match index.quotas_over(&payers).next() {
+    let (lineage, quota_ancestors) = (index.forest().lineage(namespace), index.quota_ancestors(namespace));
+    match index.quotas_over(&quota_ancestors).next() {
         Some((top, ..)) => Route::Ledger(top.clone()),
         None if lineage.halt.is_some() || !index.forest().settings.manages(namespace) => Route::Exempt,
         None => Route::Unclaimed,
@@ -116,7 +117,8 @@ impl Ledger {
     pub fn of(object: &Value) -> Self {
         let version = |value: &Value| text(value).parse().unwrap_or_default();
         let reservation = |it: &Value| {
-            let place = Place { namespace: text(&it["namespace"]).into(), name: text(&it["name"]).into() };
+            let place =
+                NamespacedName { namespace: text(&it["namespace"]).into(), name: text(&it["name"]).into() };
             let (scope, used) = (Scope(text(&it["scope"]).into()), amounts(&it["used"]));
             (text(&it["uid"]).into(), Reservation { place, version: version(&it["version"]), scope, used })
         };
@@ -200,8 +202,9 @@ impl Ledger {
             reserved.copied().fold(counts.used(namespace, &new.scope, resource), Quantity::max)
         };
 
-        let payers = index.payers(&new.place.namespace);
-        for (holder, name, quota) in index.quotas_over(&payers).filter(|(.., quota)| quota.scope == new.scope)
+        let quota_ancestors = index.quota_ancestors(&new.place.namespace);
+        for (holder, name, quota) in
+            index.quotas_over(&quota_ancestors).filter(|(.., quota)| quota.scope == new.scope)
         {
             let (subtree, mut excess) = (index.forest().subtree(holder), String::new());
             for (resource, requested) in &charge.growth {

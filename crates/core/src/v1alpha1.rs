@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::catalog::Catalog;
-use crate::entry::{Barred, Entry};
+use crate::entry::{Entry, NotCopied};
 use crate::kind::{self, KindInfo};
 use crate::model::{items, text};
 use crate::names;
@@ -96,10 +96,9 @@ pub fn renamed_labels(kind: &KindInfo, object: &Value) -> Option<Value> {
     alone["metadata"]["labels"] = Value::Null;
     let entry = Entry::reduce(&Settings::default(), kind, alone, false);
     Some(
-        match entry
-            .source()
-            .is_some_and(|source| matches!(source.reach, Err(Barred::Local | Barred::Reserved)))
-        {
+        match entry.source().is_some_and(|source| {
+            matches!(source.reach, Err(NotCopied::NamespaceLocal | NotCopied::Reserved))
+        }) {
             true => json!({INHERITED_FROM: null}),
             false => {
                 json!({INHERITED_FROM: null, names::INHERITED_FROM: from, names::MANAGED_BY: names::GROUP})

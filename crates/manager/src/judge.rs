@@ -114,9 +114,9 @@ impl Judge {
                     account.is_some_and(|account| account["automountServiceAccountToken"] == true),
                 ))
             }
-            Need::Escape(limits) => {
+            Need::BoundaryViolation(limits) => {
                 let limits = Arc::new(serde_json::from_str(limits).unwrap_or_default());
-                Ok(Answer::Escape(
+                Ok(Answer::BoundaryViolation(
                     widening::find_violation(
                         request.namespace.clone(),
                         request.object["spec"].clone(),

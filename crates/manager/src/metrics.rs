@@ -109,9 +109,9 @@ impl Metrics {
             Key::Object(key) => change(activities.objects.entry(self.tag(&key.kind)).or_default()),
             Key::Anchor { .. }
             | Key::Quota(_)
-            | Key::Generated(_)
+            | Key::GeneratedQuota(_)
             | Key::Policy(_)
-            | Key::Fence(_)
+            | Key::Boundary(_)
             | Key::Config => {}
         }
     }
@@ -172,7 +172,7 @@ impl Metrics {
         for (name, help, value) in tree {
             gauges(&format!("hnc_reconcilers_hierconfig_{name}"), help, vec![(Vec::new(), value)]);
         }
-        for kind in controller.index().shelves().keys() {
+        for kind in controller.index().stores().keys() {
             _ = activities.objects.entry(self.tag(kind)).or_default();
         }
         let mut objects = |name: &str, help: &str, value: &dyn Fn(&Activity) -> i64| {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use pleach_core::index::View;
+use pleach_core::index::SyncState;
 
 use crate::cache::Cache;
 use crate::leadership::Leadership;
@@ -36,13 +36,13 @@ impl Probes {
     fn check_synced(&self) -> Result<(), String> {
         let controller = self.cache.controller();
         let index = controller.index();
-        if !index.knows_tree() {
+        if !index.is_tree_synced() {
             return Err("the namespace tree has not been listed".into());
         }
-        if let Some((kind, _)) = index.shelves().iter().find(|(_, shelf)| shelf.view != View::Whole) {
+        if let Some((kind, _)) = index.stores().iter().find(|(_, store)| store.view != SyncState::Synced) {
             return Err(format!("{kind} have not been listed"));
         }
-        if index.enforces_quotas() && !index.knows_quotas() {
+        if index.enforces_quotas() && !index.are_quotas_synced() {
             return Err("quotas have not been listed".into());
         }
         if index.tenancy().is_loading() {

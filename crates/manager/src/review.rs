@@ -7,7 +7,7 @@ use futures::future::{try_join, try_join_all};
 use pleach_client::{Error, Path};
 use pleach_core::admit::{Amendment, Denial, Request, User};
 use pleach_core::explain::{self, Question, Sighting};
-use pleach_core::index::{Key, ObjectKey, View};
+use pleach_core::index::{Key, ObjectKey, SyncState};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::text;
 use pleach_core::{Name, names};
@@ -198,10 +198,11 @@ impl Reviewer {
             .map_err(|error| Denial::bad_request(format!("spec: {error}")))?;
         let is_ready = {
             let index = cache.index();
-            let is_whole = |kind| index.shelves().get(kind).is_some_and(|store| store.view == View::Whole);
-            index.knows_tree()
+            let is_whole =
+                |kind| index.stores().get(kind).is_some_and(|store| store.view == SyncState::Synced);
+            index.is_tree_synced()
                 && [&*kind::ROLES, &kind::ROLE_BINDINGS].into_iter().all(is_whole)
-                && (index.knows_quotas() || !index.enforces_quotas())
+                && (index.are_quotas_synced() || !index.enforces_quotas())
                 && !index.tenancy().is_loading()
         };
         if !is_ready {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pleach_api::webhooks::{MUTATING, Scope, VALIDATING};
 use pleach_client::{Client, Error, Path};
-use pleach_core::index::{Index, View};
+use pleach_core::index::{Index, SyncState};
 use pleach_core::model::text;
 use serde_json::Value;
 use tokio::time::sleep;
@@ -28,7 +28,7 @@ pub async fn update(client: &Client, configuration: &Value) -> Result<(), Error>
 
 /// The rules must wait for the list of policies, or they would omit the policies' guards.
 fn policies_are_loading(index: &Index) -> bool {
-    index.tenancy().views[..2].contains(&View::Loading)
+    index.tenancy().views[..2].contains(&SyncState::Loading)
 }
 
 pub async fn keep(
@@ -40,7 +40,7 @@ pub async fn keep(
     mut mutating: Watched,
 ) {
     let log = LogThrottle::default();
-    cache.report_webhooks(View::Loading);
+    cache.report_webhooks(SyncState::Loading);
     let mut changes = cache.tree_changes();
     let mut failure = None;
     loop {
@@ -49,7 +49,8 @@ pub async fn keep(
         let known = validating.borrow_and_update().clone();
         let scope = {
             let index = cache.index();
-            (index.knows_tree() && !policies_are_loading(&index)).then(|| Scope::of(&index, minor_version))
+            (index.is_tree_synced() && !policies_are_loading(&index))
+                .then(|| Scope::of(&index, minor_version))
         };
         if let (Some(mut configuration), Some(scope)) = (known, scope) {
             let behind = configuration.as_mut().is_some_and(|configuration| scope.apply(configuration));
@@ -57,12 +58,12 @@ pub async fn keep(
                 Gate::Rules,
                 if behind { Err("the webhook rules are out of date".into()) } else { Ok(()) },
             );
-            let absent = |name: &str| View::Lost(format!("{name} is absent; run `pleach install`"));
+            let absent = |name: &str| SyncState::Failed(format!("{name} is absent; run `pleach install`"));
             match (&configuration, &*mutating.borrow_and_update()) {
                 (None, _) => cache.report_webhooks(absent(VALIDATING)),
                 (_, Some(None)) => cache.report_webhooks(absent(MUTATING)),
-                (_, Some(_)) if !behind => cache.report_webhooks(View::Whole),
-                _ if failure.is_none() => cache.report_webhooks(View::Loading),
+                (_, Some(_)) if !behind => cache.report_webhooks(SyncState::Synced),
+                _ if failure.is_none() => cache.report_webhooks(SyncState::Loading),
                 _ => {}
             }
             failure = None;
@@ -72,7 +73,7 @@ pub async fn keep(
             {
                 let message = failure.insert(format!("cannot update the webhook rules: {error}"));
                 log.warn(message);
-                cache.report_webhooks(View::Lost(message.clone()));
+                cache.report_webhooks(SyncState::Failed(message.clone()));
             }
         }
         // Each pass looks at every namespace, so this pause batches a burst of changes.

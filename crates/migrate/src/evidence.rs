@@ -60,7 +60,7 @@ pub struct ObjectEvidence {
     pub findings: Vec<Finding>,
     /// Whether the object records the API version of any write.
     pub is_telling: bool,
-    pub is_garbled: bool,
+    pub has_invalid_annotation: bool,
 }
 
 /// Collects the evidence in one object's metadata. `listed_as` is the version that it was fetched in, which
@@ -70,7 +70,7 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
     let writes = items(&metadata["managedFields"]);
     let mut seen = BTreeMap::<String, Vec<(Strength, String)>>::new();
     let is_current = |entry: &&Value| {
-        settings.table.standing(text(&entry["apiVersion"]), kind).is_none()
+        settings.table.status(text(&entry["apiVersion"]), kind).is_none()
             && entry["subresource"].is_null()
             && !is_built_in(text(&entry["manager"]))
     };
@@ -90,7 +90,7 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
             .filter(is_current)
             .any(|entry| entry["manager"] == manager && text(&entry["time"]) >= time)
             || (manager.starts_with("kubectl")
-                && applied_as.is_some_and(|version| settings.table.standing(version, kind).is_none()));
+                && applied_as.is_some_and(|version| settings.table.status(version, kind).is_none()));
         let (strength, since) = if is_superseded {
             (Strength::Weak, ", and has used a newer one since")
         } else {
@@ -109,15 +109,19 @@ pub fn of_object(metadata: &Value, kind: &str, listed_as: &str, settings: &Setti
         let strength = signs.iter().map(|(strength, _)| *strength).max()?;
         let notes = Vec::from_iter(signs.into_iter().map(|(_, note)| note));
         Some(finding(
-            settings.standing(&version, kind)?,
+            settings.status(&version, kind)?,
             ["namespace", "name"].map(|key| text(&metadata[key])),
             strength,
             notes.join("; "),
         ))
     };
     let is_telling = applied_as.is_some() || !writes.is_empty();
-    let is_garbled = applied.as_ref().is_some_and(Result::is_err);
-    ObjectEvidence { findings: seen.into_iter().filter_map(each).collect(), is_telling, is_garbled }
+    let has_invalid_annotation = applied.as_ref().is_some_and(Result::is_err);
+    ObjectEvidence {
+        findings: seen.into_iter().filter_map(each).collect(),
+        is_telling,
+        has_invalid_annotation,
+    }
 }
 
 fn status_of([group, version, resource]: [&str; 3], settings: &Settings) -> Option<ApiStatus> {
@@ -125,7 +129,7 @@ fn status_of([group, version, resource]: [&str; 3], settings: &Settings) -> Opti
     let (row, kind) = row
         .flat_map(|row| row.kinds.iter().map(move |kind| (row, kind)))
         .find(|(_, kind)| guess_plural(kind) == resource)?;
-    settings.standing(&row.version, kind)
+    settings.status(&row.version, kind)
 }
 
 /// Collects the evidence in an API server's `/metrics` output.

@@ -13,7 +13,7 @@ use pleach_manifest::{MAX_BYTES, Problem};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::kustomize::Surroundings;
+use crate::kustomize::KustomizeContext;
 use crate::{Defaults, Finding, Remedy, Settings, scan};
 
 /// The prefix of a record's name, which findings show in place of a file name.
@@ -39,7 +39,7 @@ impl Repair {
         let mut lines = 0;
         let mut counted = 0;
         for unit in units(manifest) {
-            let mut found = scan(title, unit.text, settings, &Surroundings::default());
+            let mut found = scan(title, unit.text, settings, &KustomizeContext::default());
             let is_gone =
                 |finding: &Finding| finding.status.removed && finding.status.api.replacement_api.is_empty();
             if !found.findings.is_empty()

@@ -55,13 +55,13 @@ pub type Reader<'a> = dyn Fn(&str) -> Option<String> + Sync + 'a;
 
 /// What the kustomizations and other files say about the file being scanned.
 #[derive(Clone, Copy, Default)]
-pub struct Surroundings<'a> {
+pub struct KustomizeContext<'a> {
     /// Whether to collect the identities of the file's objects, for the kustomizations scanned later.
-    pub gathers: bool,
+    pub collects_identities: bool,
     /// Whether a kustomization lists the file as a patch.
     pub is_patch: bool,
     /// The name in that patch's `target`, which overrides the name in the patch itself.
-    pub aimed_at: Option<&'a str>,
+    pub target_name: Option<&'a str>,
     pub claims: &'a [Claim],
     /// The objects in the other files. If this is `None`, every object is assumed to be converted.
     pub known: Option<&'a BTreeSet<Identity>>,
@@ -69,7 +69,7 @@ pub struct Surroundings<'a> {
     pub read: Option<&'a Reader<'a>>,
 }
 
-impl Surroundings<'_> {
+impl KustomizeContext<'_> {
     fn require_converted(&self, name: &str, status: &ApiStatus) -> Result<(), String> {
         let Some(known) = self.known else { return Ok(()) };
         let api = &status.api;
@@ -89,7 +89,7 @@ impl Surroundings<'_> {
     }
 
     pub(crate) fn base_name<'b>(&'b self, object: &'b Value) -> &'b str {
-        self.aimed_at.unwrap_or(text(&object["metadata"]["name"]))
+        self.target_name.unwrap_or(text(&object["metadata"]["name"]))
     }
 
     /// Checks that a patch's object has been converted, or that an object's patches can be.
@@ -168,7 +168,7 @@ fn target(visitor: &mut Visitor, target: &mut Cursor, patch: &str) {
         row.kinds.iter().filter(|listed| kind.is_empty() || **listed == kind).map(move |listed| (row, listed))
     });
     let standings =
-        Vec::from_iter(each.filter_map(|(row, kind)| visitor.settings.standing(&row.version, kind)));
+        Vec::from_iter(each.filter_map(|(row, kind)| visitor.settings.status(&row.version, kind)));
     let Some(status) = standings.into_iter().next().filter(|_| !kind.is_empty() || !group.is_empty()) else {
         return;
     };
@@ -198,11 +198,12 @@ fn target(visitor: &mut Visitor, target: &mut Cursor, patch: &str) {
 }
 
 /// Converts a patch that is written inline in the kustomization.
-fn inline(visitor: &mut Visitor, kustomization: &mut Cursor, at: &str, aimed_at: Option<&str>) {
+fn inline(visitor: &mut Visitor, kustomization: &mut Cursor, at: &str, target_name: Option<&str>) {
     let Some(patch) = kustomization.get(at).as_str().filter(|patch| patch.contains("apiVersion")) else {
         return;
     };
-    let surroundings = Surroundings { is_patch: true, aimed_at, gathers: false, ..*visitor.surroundings };
+    let surroundings =
+        KustomizeContext { is_patch: true, target_name, collects_identities: false, ..*visitor.surroundings };
     let found = scan("", patch, visitor.settings, &surroundings);
     let origin = visitor.origin(kustomization, at);
     visitor.scan.claims.extend(found.claims);

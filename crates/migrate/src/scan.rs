@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::convert::{Conversion, hnc, psp};
-use crate::kustomize::{self, Claim, Identity, Surroundings};
+use crate::kustomize::{self, Claim, Identity, KustomizeContext};
 use crate::table::{ApiStatus, HNC, KUBERNETES, Table};
 use crate::{Defaults, Finding, Remedy};
 
@@ -33,15 +33,15 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn heeds(&self, status: &ApiStatus) -> bool {
+    pub fn is_selected(&self, status: &ApiStatus) -> bool {
         // Without a target release for its component, a deprecated version may already be removed, so keep
         // it.
         (status.removed || !self.only_removed || !self.table.targets.contains_key(&status.api.component))
             && (self.components.is_empty() || self.components.contains(&status.api.component))
     }
 
-    pub(crate) fn standing(&self, version: &str, kind: &str) -> Option<ApiStatus> {
-        self.table.standing(version, kind).filter(|status| self.heeds(status))
+    pub(crate) fn status(&self, version: &str, kind: &str) -> Option<ApiStatus> {
+        self.table.status(version, kind).filter(|status| self.is_selected(status))
     }
 }
 
@@ -64,7 +64,7 @@ pub struct Scan {
 
 pub(crate) struct Visitor<'a> {
     pub settings: &'a Settings,
-    pub surroundings: &'a Surroundings<'a>,
+    pub surroundings: &'a KustomizeContext<'a>,
     file: Arc<str>,
     lines: &'a Lines,
     pub scan: Scan,
@@ -154,7 +154,7 @@ impl Visitor<'_> {
             object.each("/spec/metrics").into_iter().map(|metric| metric + "/object/describedObject");
         for at in ["/spec/scaleTargetRef".to_owned()].into_iter().chain(described) {
             let reference = object.get(&at);
-            let status = self.settings.standing(text(&reference["apiVersion"]), text(&reference["kind"]));
+            let status = self.settings.status(text(&reference["apiVersion"]), text(&reference["kind"]));
             let Some(status) = status.filter(|status| status.is_replaceable) else { continue };
             object.set(&format!("{at}/apiVersion"), &*status.api.replacement_api);
             if !is_reported {
@@ -183,7 +183,7 @@ impl Visitor<'_> {
             ApiStatus::obsolete(KUBERNETES, &version, psa::KIND, wanted.as_deref().unwrap_or_default());
         status.removed = wanted.is_err() || version.ends_with("/v1");
         status.is_replaceable = wanted.is_ok();
-        if wanted.as_ref() != Ok(&version) && self.settings.heeds(&status) {
+        if wanted.as_ref() != Ok(&version) && self.settings.is_selected(&status) {
             let outcome = wanted.map(|wanted| part.set("/apiVersion", wanted)).map(|()| Vec::new());
             self.report(part, "/apiVersion", status, outcome);
         }
@@ -211,7 +211,7 @@ impl Visitor<'_> {
     /// Converts a list. Items may inherit the list's type, in which case all are converted or none.
     fn list(&mut self, list: &mut Cursor, version: &str, of: &str) {
         let first = self.scan.findings.len();
-        let status = self.settings.standing(version, of);
+        let status = self.settings.status(version, of);
         let has_implied = list.each("/items").iter().any(|at| !list.has(&format!("{at}/apiVersion")));
         let outcome = list.attempt(|list| {
             for at in list.each("/items") {
@@ -286,7 +286,7 @@ impl Visitor<'_> {
         }
         self.has_secret |= kind == "Secret";
         let mut now = version.clone();
-        let status = self.settings.standing(&version, &kind);
+        let status = self.settings.status(&version, &kind);
         let asks_to_recreate = kustomize::recreate_obstacle(&kind, &object.get("/spec/strategy").to_string());
         let outcome = status.as_ref().map(|status| self.converted(object, status));
         if let Some((status, outcome)) =
@@ -315,7 +315,7 @@ impl Visitor<'_> {
                 finding.notes.push(FETCHED_NOTE.into());
             }
         }
-        if self.surroundings.gathers
+        if self.surroundings.collects_identities
             && (self.settings.table.is_successor(&now, &kind)
                 || self.settings.table.row(&now, &kind).is_some())
         {
@@ -330,7 +330,7 @@ impl Visitor<'_> {
 }
 
 /// Scans one unit. The result's `revised` holds the new text of this unit only.
-fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &Surroundings) -> Scan {
+fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &KustomizeContext) -> Scan {
     let (mut draft, lines) = match unit.read(file) {
         Ok(read) => read,
         Err(problem) => return Scan { problems: vec![problem], ..Scan::default() },
@@ -371,7 +371,7 @@ fn scan_unit(unit: &Unit, file: &Arc<str>, settings: &Settings, surroundings: &S
     scan
 }
 
-pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &Surroundings) -> Scan {
+pub fn scan(file: &str, text: &str, settings: &Settings, surroundings: &KustomizeContext) -> Scan {
     let file = Arc::from(file);
     let units = units(text);
     let each: Vec<_> =

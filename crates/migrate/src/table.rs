@@ -233,7 +233,7 @@ impl Table {
     }
 
     /// Returns the status of a version, if it is deprecated or removed in the target.
-    pub fn standing(&self, version: &str, kind: &str) -> Option<ApiStatus> {
+    pub fn status(&self, version: &str, kind: &str) -> Option<ApiStatus> {
         Some(self.status_of(self.row(version, kind)?, kind))
             .filter(|status| status.deprecated || status.removed)
     }

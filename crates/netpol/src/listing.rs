@@ -283,7 +283,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Removes the endpoints that are neither in focus nor connected to one that is.
-    pub fn drop_strangers(&mut self) {
+    pub fn drop_unconnected(&mut self) {
         if self.workloads.iter().all(|entry| entry.in_focus) {
             return;
         }

@@ -9,7 +9,7 @@ use pleach_core::index::Event;
 use pleach_core::intent::IntentList;
 use pleach_core::kind::{self};
 use pleach_core::model::{merge, text};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::read::{Read, Reading};
 use pleach_core::{Labels, Name, names};
 use serde_json::{Value, json};
@@ -104,14 +104,15 @@ impl World {
             Need::Read(read) => return Answer::Read(self.read(read)),
             Need::QuotaTrial => return Answer::QuotaTrial(None),
             Need::AsksForToken(name) => {
-                let account = self
-                    .store
-                    .get(&kind::SERVICE_ACCOUNTS, &Place::new(&request.namespace.as_str().into(), name));
+                let account = self.store.get(
+                    &kind::SERVICE_ACCOUNTS,
+                    &NamespacedName::new(&request.namespace.as_str().into(), name),
+                );
                 return Answer::Whether(account.is_some_and(|it| it["automountServiceAccountToken"] == true));
             }
-            Need::Escape(limits) => {
+            Need::BoundaryViolation(limits) => {
                 let limits = serde_json::from_str(limits).unwrap_or_default();
-                return Answer::Escape(pleach_netpol::boundary::escape(
+                return Answer::BoundaryViolation(pleach_netpol::boundary::escape(
                     &request.namespace,
                     &request.object["spec"],
                     &limits,
@@ -120,8 +121,8 @@ impl World {
             // Only the manager may ask the server for them.
             Need::Audiences => return Answer::Audiences(Vec::new()),
             Need::Right(Right::Admin(name)) => Right::Admin(existing(name)),
-            Need::Right(Right::Author(name)) => Right::Author(existing(name)),
-            Need::Right(Right::QuotaAuthor(name)) => Right::QuotaAuthor(existing(name)),
+            Need::Right(Right::UpdatePolicy(name)) => Right::UpdatePolicy(existing(name)),
+            Need::Right(Right::UpdateQuota(name)) => Right::UpdateQuota(existing(name)),
         };
         let is_held = !rights.lacking.contains(&right);
         rights.asked.insert(right);

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use pleach_core::entry::inherited_from;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Hierarchy, Namespace, merge, string_map};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::{Name, names, selector};
 use pleach_netpol::network::ancestry;
 use serde_json::{Value, json};
 
-use crate::{Ground, Input, Plan, Store};
+use crate::{BaseState, Input, Plan, Store};
 
-pub fn at_the_top(name: &str) -> Place {
-    Place::new(&"".into(), &name.into())
+pub fn at_the_top(name: &str) -> NamespacedName {
+    NamespacedName::new(&"".into(), &name.into())
 }
 
 fn add_namespace(store: &mut Store, name: &str) -> bool {
@@ -37,7 +37,9 @@ fn ancestors(store: &mut Store) {
             .filter(|_| Namespace::of(object).external_manager().is_none())
         {
             add_namespace(store, pair[0]);
-            if store.get(&kind::HIERARCHIES, &Place::new(&pair[1].into(), &names::HIERARCHY.into())).is_none()
+            if store
+                .get(&kind::HIERARCHIES, &NamespacedName::new(&pair[1].into(), &names::HIERARCHY.into()))
+                .is_none()
             {
                 let metadata = json!({"name": names::HIERARCHY, "namespace": pair[1]});
                 store.insert(&kind::HIERARCHIES, json!({"kind": kind::HIERARCHIES.kind, "metadata": metadata, "spec": {"parent": pair[0]}}));
@@ -51,7 +53,7 @@ fn sources(store: &mut Store, kind: &Kind, read_in: &BTreeSet<Name>) {
     for (place, copy) in store.clone().all(kind) {
         let from = inherited_from(copy).filter(|from| !read_in.contains(*from));
         let Some(from) =
-            from.filter(|from| store.get(kind, &Place::new(&(*from).into(), &place.name)).is_none())
+            from.filter(|from| store.get(kind, &NamespacedName::new(&(*from).into(), &place.name)).is_none())
         else {
             continue;
         };
@@ -72,7 +74,7 @@ fn needs(kind: &Kind, object: &Value) -> Vec<Name> {
         }
         _ => None,
     };
-    parent.into_iter().chain([Place::of(object).namespace]).collect()
+    parent.into_iter().chain([NamespacedName::of(object).namespace]).collect()
 }
 
 /// The namespaces that manifests are in, make or name as a parent.
@@ -88,20 +90,20 @@ fn made<'a>(manifests: impl Iterator<Item = &'a crate::Manifest>) -> impl Iterat
         .map(|it| it.place.name.clone())
 }
 
-pub fn fill(ground: &mut Ground, input: Input, plan: &mut Plan) {
-    let is_whole = ground.is_whole(&kind::NAMESPACES);
-    if ground.is_live && !ground.is_whole(&kind::HIERARCHIES) {
-        ancestors(&mut ground.store);
+pub fn fill(base: &mut BaseState, input: Input, plan: &mut Plan) {
+    let is_whole = base.is_whole(&kind::NAMESPACES);
+    if base.is_live && !base.is_whole(&kind::HIERARCHIES) {
+        ancestors(&mut base.store);
     }
-    for (kind, read_in) in &ground.read_only_in {
-        sources(&mut ground.store, kind, read_in);
+    for (kind, read_in) in &base.read_only_in {
+        sources(&mut base.store, kind, read_in);
     }
     let made = BTreeSet::from_iter(made(input.against.iter().chain(input.manifests)));
     // What is compared with cannot be in a namespace that is not there.
     let needed = named(if is_whole { Input { against: input.against, ..Input::default() } } else { input });
     let mut assumed =
-        Vec::from_iter(needed.difference(&made).filter(|it| add_namespace(&mut ground.store, it)));
-    assumed.retain(|it| !ground.is_live && &***it != "default");
+        Vec::from_iter(needed.difference(&made).filter(|it| add_namespace(&mut base.store, it)));
+    assumed.retain(|it| !base.is_live && &***it != "default");
     if !assumed.is_empty() {
         let assumed = names::abridge(&assumed, 5);
         plan.unknown.push(format!(

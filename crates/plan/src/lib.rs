@@ -32,7 +32,7 @@ use self::world::World;
 
 /// What there is before the change.
 #[derive(Clone)]
-pub struct Ground {
+pub struct BaseState {
     pub catalog: Catalog,
     pub store: Store,
     pub settings: Arc<Settings>,
@@ -44,7 +44,7 @@ pub struct Ground {
     pub read_only_in: BTreeMap<Kind, BTreeSet<Name>>,
 }
 
-impl Ground {
+impl BaseState {
     fn is_whole(&self, kind: &Kind) -> bool {
         self.is_live && !self.read_only_in.contains_key(kind)
     }
@@ -127,20 +127,20 @@ fn carry_out<'a>(world: &mut World, input: Input<'a>, rights: &mut Rights, plan:
     }
 }
 
-pub fn plan(mut ground: Ground, input: Input, rights: &mut Rights) -> Plan {
+pub fn plan(mut base: BaseState, input: Input, rights: &mut Rights) -> Plan {
     let mut plan = Plan::default();
     for manifest in input.against {
         match &manifest.fault {
             Some(fault) => plan
                 .warnings
                 .push(format!("{}: it is left out of what is compared with, as {fault}", manifest.origin)),
-            None => ground.store.lay(manifest),
+            None => base.store.lay(manifest),
         }
     }
-    assume::fill(&mut ground, input, &mut plan);
-    let (is_live, knows_roles) = (ground.is_live, ground.is_whole(&kind::CLUSTER_ROLES));
-    let (counted, knows_own_roles) = (ground.store.clone(), ground.is_whole(&kind::ROLES));
-    let mut world = World::new(ground);
+    assume::fill(&mut base, input, &mut plan);
+    let (is_live, knows_roles) = (base.is_live, base.is_whole(&kind::CLUSTER_ROLES));
+    let (counted, knows_own_roles) = (base.store.clone(), base.is_whole(&kind::ROLES));
+    let mut world = World::new(base);
     let before = world.state();
     let known = world.warnings.clone();
     carry_out(&mut world, input, rights, &mut plan);

@@ -4,26 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pleach_core::kind::Kind;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use serde_json::Value;
 
 use crate::manifest::Manifest;
 
-type Objects = BTreeMap<Place, Arc<Value>>;
+type Objects = BTreeMap<NamespacedName, Arc<Value>>;
 
 /// It may hold Secrets, so it has no `Debug`.
 #[derive(Clone, Default)]
 pub struct Store(BTreeMap<Kind, Objects>);
 
 /// One object in two stores.
-pub(crate) type Difference<'a> = (&'a Kind, &'a Place, [Option<&'a Value>; 2]);
+pub(crate) type Difference<'a> = (&'a Kind, &'a NamespacedName, [Option<&'a Value>; 2]);
 
 impl Store {
-    pub fn get(&self, kind: &Kind, place: &Place) -> Option<&Value> {
+    pub fn get(&self, kind: &Kind, place: &NamespacedName) -> Option<&Value> {
         self.0.get(kind)?.get(place).map(|it| &**it)
     }
 
-    pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a Place, &'a Value)> + use<'a> {
+    pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a NamespacedName, &'a Value)> + use<'a> {
         self.0.get(kind).into_iter().flatten().map(|(place, it)| (place, &**it))
     }
 
@@ -31,8 +31,8 @@ impl Store {
         &'a self,
         kind: &Kind,
         namespace: &str,
-    ) -> impl Iterator<Item = (&'a Place, &'a Value)> + use<'a> {
-        let first = Place::new(&namespace.into(), &"".into());
+    ) -> impl Iterator<Item = (&'a NamespacedName, &'a Value)> + use<'a> {
+        let first = NamespacedName::new(&namespace.into(), &"".into());
         let rest = self.0.get(kind).map(|all| all.range(first.clone()..)).into_iter().flatten();
         rest.take_while(move |(it, _)| it.namespace == first.namespace).map(|(place, it)| (place, &**it))
     }
@@ -42,10 +42,10 @@ impl Store {
     }
 
     pub fn insert(&mut self, kind: &Kind, object: Value) {
-        self.0.entry(kind.clone()).or_default().insert(Place::of(&object), Arc::new(object));
+        self.0.entry(kind.clone()).or_default().insert(NamespacedName::of(&object), Arc::new(object));
     }
 
-    pub(crate) fn remove(&mut self, kind: &Kind, place: &Place) {
+    pub(crate) fn remove(&mut self, kind: &Kind, place: &NamespacedName) {
         self.0.get_mut(kind).map(|all| all.remove(place));
     }
 

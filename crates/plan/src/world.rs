@@ -5,15 +5,15 @@ use std::collections::{BTreeSet, HashMap};
 use pleach_core::decide::{Action, Decision, decide};
 use pleach_core::entry::Entry;
 use pleach_core::forest::Forest;
-use pleach_core::index::{Change, Event, Index, Key, ObjectKey, View};
+use pleach_core::index::{Change, Event, Index, Key, ObjectKey, SyncState};
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Meta, items, merge};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::{Name, names};
 use serde_json::{Value, json};
 
 use crate::assume::at_the_top;
-use crate::{Ground, Store};
+use crate::{BaseState, Store};
 
 /// Stands for any time of day.
 const NOW: &str = "2000-01-01T00:00:00Z";
@@ -45,7 +45,7 @@ fn has_effects(key: &Key) -> bool {
 }
 
 impl World {
-    pub fn new(Ground { catalog, store, settings, now, .. }: Ground) -> Self {
+    pub fn new(BaseState { catalog, store, settings, now, .. }: BaseState) -> Self {
         let objects_of = |kind: &Kind| Some(store.all(kind).map(|(_, object)| object).collect());
         let index = Index::from_objects(settings, catalog, now, objects_of);
         let dirty = index.everything().into_iter().filter(has_effects).collect();
@@ -72,21 +72,21 @@ impl World {
         Entry::reduce(&self.index.forest().settings, kind, object.clone(), false)
     }
 
-    fn shelved(&self, kind: &Kind, place: &Place) -> Change {
+    fn shelved(&self, kind: &Kind, place: &NamespacedName) -> Change {
         let entry = self.store.get(kind, place).map(|object| self.entry(kind, object));
         Change::from_propagated(kind, place.clone(), entry)
     }
 
     fn list_new_kinds(&mut self) {
-        let new = self.index.shelves().iter().filter(|(_, shelf)| shelf.view != View::Whole);
+        let new = self.index.stores().iter().filter(|(_, store)| store.view != SyncState::Synced);
         for kind in Vec::from_iter(new.map(|(kind, _)| kind.clone())) {
             let all = self.store.all(&kind).map(|(place, _)| self.shelved(&kind, place)).collect();
             self.observe(Event::Listed(kind, all));
         }
     }
 
-    fn announce(&mut self, kind: &Kind, place: &Place) {
-        let shelved = self.index.shelves().contains_key(kind).then(|| self.shelved(kind, place));
+    fn announce(&mut self, kind: &Kind, place: &NamespacedName) {
+        let shelved = self.index.stores().contains_key(kind).then(|| self.shelved(kind, place));
         for change in
             Change::from_object(kind, place.clone(), self.store.get(kind, place)).into_iter().chain(shelved)
         {
@@ -98,7 +98,7 @@ impl World {
     pub fn write(&mut self, kind: &Kind, mut object: Value) {
         self.writes += 1;
         let (place, uid) = (
-            Place::of(&object),
+            NamespacedName::of(&object),
             object["metadata"]["uid"].as_str().map_or(format!("planned-{}", self.writes), String::from),
         );
         let mut kept = json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"resourceVersion": self.writes.to_string()}});
@@ -122,7 +122,7 @@ impl World {
     }
 
     /// Others' finalizers are taken to let go.
-    pub fn delete(&mut self, kind: &Kind, place: &Place) {
+    pub fn delete(&mut self, kind: &Kind, place: &NamespacedName) {
         let Some(mut object) = self.store.get(kind, place).filter(|it| !Meta::of(it).deleting).cloned()
         else {
             return;
@@ -138,7 +138,7 @@ impl World {
 
     fn carry_out(&mut self, key: &Key, action: Action) {
         let ObjectKey { kind, namespace, name } = key.place();
-        let place = Place { namespace, name };
+        let place = NamespacedName { namespace, name };
         let mut object = self.store.get(&kind, &place).cloned().unwrap_or_default();
         match action {
             Action::Nothing => return,
@@ -146,8 +146,11 @@ impl World {
             Action::Delete(_) => return self.delete(&kind, &place),
             Action::Create(write) | Action::Patch(write) => merge(&mut object, &write.body),
             Action::Copy(write) => {
-                let source =
-                    self.store.get(&kind, &Place::new(&write.from, &place.name)).cloned().unwrap_or_default();
+                let source = self
+                    .store
+                    .get(&kind, &NamespacedName::new(&write.from, &place.name))
+                    .cloned()
+                    .unwrap_or_default();
                 let source = Entry::reduce(&self.index.forest().settings, &kind, source, true);
                 let Some(body) = source.source().and_then(|it| it.body.as_ref()) else { return };
                 object = if object.is_null() {

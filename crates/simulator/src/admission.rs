@@ -58,7 +58,7 @@ impl World {
             Need::Right(Right::Admin(Some(namespace))) => {
                 Answer::Whether(numbered(namespace) != Some(0) || lacks(Safeguard::DeletionRights))
             }
-            Need::Right(Right::Author(_)) => {
+            Need::Right(Right::UpdatePolicy(_)) => {
                 Answer::Whether(lacks(Safeguard::DeletionRights) || lacks(Safeguard::DeletionNeedsAuthor))
             }
             _ => Answer::Whether(false),

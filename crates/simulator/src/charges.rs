@@ -6,7 +6,7 @@ use pleach_core::Name;
 use pleach_core::index::Key;
 use pleach_core::ledger::{Charge, Ledger, Route, route};
 use pleach_core::model::Meta;
-use pleach_core::quota::{Counts, Generated};
+use pleach_core::quota::{Counts, GeneratedQuota};
 use serde_json::json;
 
 use crate::checks::require;
@@ -98,7 +98,7 @@ impl World {
 
     fn live_counts(&self) -> Counts {
         Counts::listed(self.server.objects.iter().filter_map(|(key, object)| match key {
-            Key::Generated(place) => Some((place.clone(), Generated::of(object))),
+            Key::GeneratedQuota(place) => Some((place.clone(), GeneratedQuota::of(object))),
             _ => None,
         }))
     }
@@ -183,13 +183,14 @@ impl World {
         self.replicas[at].ledgers.clone_from(&self.books.ledgers);
         for (top, stored) in self.books.ledgers.clone() {
             let (index, mut ledger) = (self.replicas[at].controller.index(), stored.clone());
-            if !index.knows_quotas() {
+            if !index.are_quotas_synced() {
                 return;
             }
             ledger.settle(&index.quotas().counts, &BTreeSet::from_iter(stored.reservations.keys().cloned()));
             let is_needed = [Route::Unknown, Route::Ledger(top.clone())].contains(&route(index, &top));
             for (uid, reservation) in ledger.reservations.clone() {
-                let (key, fences) = (Key::Generated(reservation.place), self.has(Safeguard::LedgerFence));
+                let (key, fences) =
+                    (Key::GeneratedQuota(reservation.place), self.has(Safeguard::LedgerFence));
                 match self.server.get(&key).map(Meta::of).filter(|live| live.uid == uid) {
                     Some(live) if *live.version == reservation.version.to_string() && fences => {
                         self.server

@@ -90,8 +90,8 @@ impl World {
                     .iter()
                     .any(|parent| parent.anchors[at].is_some_and(|anchor| anchor.held && !anchor.deleting))
             }),
-            (Key::Generated(_), Action::Delete(_)) => limit_may_become(None),
-            (Key::Generated(_), Action::Patch(write)) => {
+            (Key::GeneratedQuota(_), Action::Delete(_)) => limit_may_become(None),
+            (Key::GeneratedQuota(_), Action::Patch(write)) => {
                 limit_may_become(number(&write.body["spec"]["hard"]["pods"]))
             }
             (Key::Namespace(_), Action::Patch(write)) => {
@@ -102,15 +102,15 @@ impl World {
                     _ => Ok(()),
                 }
             }
-            (Key::Fence(_), Action::Delete(_)) => {
+            (Key::Boundary(_), Action::Delete(_)) => {
                 ever(promise::POLICY_STAYS, &|it| it.lineage(at).is_some() && it.boundary(at).is_none())
             }
-            (Key::Fence(_), Action::Patch(_))
+            (Key::Boundary(_), Action::Patch(_))
                 if server.get(key).is_some_and(|stored| Meta::of(stored).deleting) =>
             {
                 Ok(())
             }
-            (Key::Fence(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|it| {
+            (Key::Boundary(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|it| {
                 it.lineage(at).is_some() && it.boundary(at) == fence_top(&write.body["spec"])
             }),
             // What a move leaves over must have no hold on its namespace, at the very moment that it goes.

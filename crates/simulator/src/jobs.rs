@@ -155,8 +155,8 @@ impl World {
             (Key::Object(_), Action::Delete(_)) => Some(Safeguard::ConfirmDelete),
             (Key::Namespace(_), Action::Delete(_)) => Some(Safeguard::ConfirmNamespace),
             (Key::Namespace(_), Action::Create(_)) => Some(Safeguard::ConfirmCreation),
-            (Key::Namespace(_), Action::Patch(_)) | (Key::Fence(_), _) => Some(Safeguard::ConfirmPolicy),
-            (Key::Generated(_), _) => Some(Safeguard::ConfirmQuota),
+            (Key::Namespace(_), Action::Patch(_)) | (Key::Boundary(_), _) => Some(Safeguard::ConfirmPolicy),
+            (Key::GeneratedQuota(_), _) => Some(Safeguard::ConfirmQuota),
             (_, Action::Copy(write)) if write.body.is_some() => Some(match &write.replaces {
                 Some(old) if old.original => Safeguard::ConfirmOverwrite,
                 _ => Safeguard::ConfirmCopy,

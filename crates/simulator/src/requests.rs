@@ -56,7 +56,7 @@ impl World {
             (Key::Hierarchy(_), _) => vec![Subject::Hierarchy],
             (Key::Anchor { .. }, Ask::Delete(_) | Ask::Expire) => vec![Subject::Anchor],
             (Key::Anchor { .. }, _) => vec![Subject::Anchor, Subject::Defaults],
-            (Key::Fence(_), _) => vec![Subject::NetworkPolicy],
+            (Key::Boundary(_), _) => vec![Subject::NetworkPolicy],
             (Key::Object(object), _) if !old.is_null() || is_parent(&object.namespace) => {
                 vec![Subject::Object]
             }

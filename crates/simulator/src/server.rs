@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pleach_core::index::{Key, ObjectKey};
 use pleach_core::model::merge;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::time::seconds_at;
 use pleach_core::{Name, kind, names};
 use serde_json::{Value, json};
@@ -41,9 +41,9 @@ impl Stream {
             Key::Anchor { .. } => Self::Anchors,
             Key::Config => Self::Configs,
             Key::Quota(_) => Self::Limits,
-            Key::Generated(_) => Self::Counts,
+            Key::GeneratedQuota(_) => Self::Counts,
             Key::Policy(_) => Self::Policies,
-            Key::Fence(_) => Self::Fences,
+            Key::Boundary(_) => Self::Fences,
             Key::Object(key) if key.kind.grants() => Self::Bindings,
             Key::Object(_) => Self::Secrets,
         }
@@ -90,15 +90,15 @@ pub fn anchor_key(parent: usize, child: usize) -> Key {
 }
 
 pub fn quota_key(namespace: usize) -> Key {
-    Key::Quota(Place { namespace: name(namespace), name: "q".into() })
+    Key::Quota(NamespacedName { namespace: name(namespace), name: "q".into() })
 }
 
 pub fn generated_key(namespace: usize) -> Key {
-    Key::Generated(Place { namespace: name(namespace), name: names::GENERATED_QUOTA.into() })
+    Key::GeneratedQuota(NamespacedName { namespace: name(namespace), name: names::GENERATED_QUOTA.into() })
 }
 
 pub fn policy_key(namespace: usize) -> Key {
-    Key::Policy(Place { namespace: name(namespace), name: "p".into() })
+    Key::Policy(NamespacedName { namespace: name(namespace), name: "p".into() })
 }
 
 #[derive(Default)]

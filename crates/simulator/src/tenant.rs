@@ -7,7 +7,7 @@ use fastrand::Rng;
 use pleach_core::index::Key;
 use pleach_core::model::{Namespace, items};
 use pleach_core::names;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::time::time_at;
 use serde_json::{Value, json};
 
@@ -107,7 +107,9 @@ impl Server {
             }
             Target::Hierarchy(at) => Some(Key::Hierarchy(name(at))),
             Target::Binding(at) => Some(object_key(at, BINDING)),
-            Target::Boundary(at) => Some(Key::Fence(Place::new(&name(at), &names::FENCE.into()))),
+            Target::Boundary(at) => {
+                Some(Key::Boundary(NamespacedName::new(&name(at), &names::BOUNDARY_NAME.into())))
+            }
         }
     }
 

@@ -93,9 +93,10 @@ impl Server {
                 self.apply(&policy_key(namespace), json!({"spec": {"subnamespaces": limits}}))
             }
             Step::SetPolicy(at, None) => self.delete(&policy_key(at)),
-            Step::DeleteFence(at) => {
-                self.delete(&Key::Fence(pleach_core::quota::Place::new(&name(at), &names::FENCE.into())))
-            }
+            Step::DeleteFence(at) => self.delete(&Key::Boundary(pleach_core::quota::NamespacedName::new(
+                &name(at),
+                &names::BOUNDARY_NAME.into(),
+            ))),
             Step::DeletePod(at) => {
                 self.pods[at] = self.pods[at].saturating_sub(1);
                 true

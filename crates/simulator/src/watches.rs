@@ -7,7 +7,7 @@ use pleach_core::entry::Entry;
 use pleach_core::index::{Change, Event, Key, ObjectKey};
 use pleach_core::kind::{self, Kind};
 use pleach_core::names;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use serde_json::Value;
 
 use crate::Safeguard;
@@ -58,7 +58,7 @@ impl World {
     pub fn change(&self, key: &Key, object: Option<&Value>, keep_body: bool) -> Change {
         let Some(object) = object else { return Change::gone(key.clone()) };
         let ObjectKey { kind, namespace, name } = key.place();
-        let at = Place { namespace, name };
+        let at = NamespacedName { namespace, name };
         if matches!(key, Key::Object(_)) {
             let mut entry = Entry::reduce(&self.settings, &kind, object.clone(), keep_body);
             entry.hold.take_if(|_| !self.has(Safeguard::CopiesReleased));
@@ -72,7 +72,9 @@ impl World {
             Change::Anchor { anchor: Some(anchor), .. } if !self.has(Safeguard::FinalizerFirst) => {
                 anchor.finalizers = vec![names::ANCHOR_FINALIZER.into()];
             }
-            Change::Generated(_, Some(quota)) => quota.enforced |= !self.has(Safeguard::RestrictionsFirst),
+            Change::GeneratedQuota(_, Some(quota)) => {
+                quota.enforced |= !self.has(Safeguard::RestrictionsFirst)
+            }
             _ => {}
         }
         change
@@ -127,7 +129,7 @@ impl World {
         let replica = &mut self.replicas[at];
         let (watch, log) = (&mut replica.watches[stream as usize], &self.server.logs[stream as usize]);
         if matches!(stream, Stream::Secrets | Stream::Bindings) {
-            let epoch = replica.controller.index().shelves().get(kind_of(stream)).map(|shelf| shelf.epoch);
+            let epoch = replica.controller.index().stores().get(kind_of(stream)).map(|store| store.epoch);
             if std::mem::replace(&mut watch.epoch, epoch) != epoch {
                 watch.cursor = Cursor::Unlisted;
             }

@@ -225,7 +225,7 @@ fn guarding_tenancy() -> Vec<Webhook> {
         let name = format!("{}.pleach.dev", target.resource);
         all.push(Webhook {
             namespace_selector: restricted,
-            ..admitting(&name, Subject::Pod, resources_of(target))
+            ..admitting(&name, Subject::Rules, resources_of(target))
         });
     }
     // On other servers the webhook for namespaces selects these too. Each further webhook slows every write.

@@ -20,7 +20,7 @@ pub const PATHS: [(&str, Subject); 10] = [
     ("/validate-objects", Subject::Object),
     ("/validate-tenancypolicies", Subject::Policy),
     ("/validate-networkpolicies", Subject::NetworkPolicy),
-    ("/validate-pods", Subject::Pod),
+    ("/validate-pods", Subject::Rules),
     ("/mutate-defaults", Subject::Defaults),
 ];
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 pub use self::rule::{Right, Rule};
 use crate::Name;
 use crate::entry::inherited_from;
-use crate::key::Place;
+use crate::key::NamespacedName;
 use crate::model::{items, string_map, text};
 use crate::tenancy::SelectorSpec;
 
@@ -74,9 +74,9 @@ impl fmt::Display for Subject {
 /// A RoleBinding, or with no namespace a ClusterRoleBinding.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Binding {
-    pub place: Place,
+    pub place: NamespacedName,
     /// With no namespace, a ClusterRole.
-    pub role: Place,
+    pub role: NamespacedName,
     pub inherited_from: Option<Name>,
     /// Its subjects. A service account with no namespace is the one in the binding's own, so also in a copy's.
     pub written: Vec<Subject>,
@@ -84,7 +84,7 @@ pub struct Binding {
 
 impl Binding {
     pub fn of(object: &Value) -> Self {
-        let (place, role) = (Place::of(object), &object["roleRef"]);
+        let (place, role) = (NamespacedName::of(object), &object["roleRef"]);
         let subject = |it: &Value| match (text(&it["kind"]), text(&it["name"])) {
             ("User", name) => Some(Subject::user(name)),
             ("Group", name) => Some(Subject::group(name)),
@@ -93,7 +93,7 @@ impl Binding {
         };
         let holder = if role["kind"] == "Role" { place.namespace.clone() } else { "".into() };
         Self {
-            role: Place::new(&holder, &text(&role["name"]).into()),
+            role: NamespacedName::new(&holder, &text(&role["name"]).into()),
             inherited_from: inherited_from(object).filter(|_| !place.namespace.is_empty()).map(Name::from),
             written: items(&object["subjects"]).iter().filter_map(subject).collect(),
             place,
@@ -122,7 +122,7 @@ pub type Rules = Arc<[Rule]>;
 #[derive(Debug, Default)]
 pub struct Rbac {
     /// With no namespace, the ClusterRoles.
-    pub roles: BTreeMap<Place, Rules>,
+    pub roles: BTreeMap<NamespacedName, Rules>,
     /// By namespace. The empty one has the ClusterRoleBindings.
     pub bindings: BTreeMap<Name, Vec<Binding>>,
 }
@@ -147,7 +147,8 @@ impl Rbac {
         roles: impl IntoIterator<Item = &'a Value>,
         bindings: impl IntoIterator<Item = &'a Value>,
     ) -> Self {
-        let roles = roles.into_iter().map(|role| (Place::of(role), rules_of(role).collect())).collect();
+        let roles =
+            roles.into_iter().map(|role| (NamespacedName::of(role), rules_of(role).collect())).collect();
         let mut all = Self { roles, bindings: BTreeMap::new() };
         for binding in bindings.into_iter().map(Binding::of) {
             all.bindings.entry(binding.place.namespace.clone()).or_default().push(binding);
@@ -173,8 +174,10 @@ impl Rbac {
             }
             let rules =
                 members.iter().filter(|it| !aggregates(it)).flat_map(|it| rules_of(cluster_roles[*it]));
-            self.roles
-                .insert(Place::of(cluster_roles[top]), BTreeSet::from_iter(rules).into_iter().collect());
+            self.roles.insert(
+                NamespacedName::of(cluster_roles[top]),
+                BTreeSet::from_iter(rules).into_iter().collect(),
+            );
         }
     }
 

@@ -4,22 +4,23 @@ use serde_json::json;
 
 use super::limits::Arrival;
 use super::{
-    Case, Operation, Right, Ruling, deletion, expiry, limits, moves, overwrites, reserved, selection,
+    AdmissionContext, AdmissionResult, Operation, Right, deletion, expiry, limits, moves, overwrites,
+    reserved, selection,
 };
 use crate::model::{Anchor, AnchorState, Namespace, Pair, string_map};
 use crate::read::Read;
 use crate::settings::Field;
 use crate::{Name, names};
 
-pub fn admit(case: &Case) -> Ruling {
-    let (request, parent, name) = (case.request, case.namespace(), case.request.name());
+pub fn admit(context: &AdmissionContext) -> AdmissionResult {
+    let (request, parent, name) = (context.request, context.namespace(), context.request.name());
     let (old, new) = (Anchor::of(&request.old_object), Anchor::of(&request.object));
     if request.operation == Operation::Delete {
-        return deletion::of_anchor(case, &parent, &name, &old);
+        return deletion::of_anchor(context, &parent, &name, &old);
     }
     let creates = request.operation == Operation::Create;
-    if !creates && case.settings().manages(&parent) {
-        guard_managers_fields(case, &old, &new)?;
+    if !creates && context.settings().manages(&parent) {
+        guard_managers_fields(context, &old, &new)?;
     }
     let mut faults = Vec::new();
     if creates && !names::is_dns_label(&name) {
@@ -27,43 +28,50 @@ pub fn admit(case: &Case) -> Ruling {
         faults.push(format!("metadata.name: Invalid value: {name:?}: not a valid namespace name: {rule}"));
     }
     if new.spec != old.spec {
-        faults.extend(case.pair_faults(&new.spec.labels, &new.spec.annotations));
+        faults.extend(context.pair_faults(&new.spec.labels, &new.spec.annotations));
     }
-    case.invalid_if_any(faults)?;
+    context.invalid_if_any(faults)?;
     // A new anchor's lists take the place of those in the hierarchy of a namespace that exists.
-    let stored = case.index.forest().hierarchy(&name).filter(|_| creates).map(|it| &it.spec.labels);
-    selection::managed_labels(case, &name, stored.unwrap_or(&old.spec.labels), &new.spec.labels)?;
+    let stored = context.index.forest().hierarchy(&name).filter(|_| creates).map(|it| &it.spec.labels);
+    selection::managed_labels(context, &name, stored.unwrap_or(&old.spec.labels), &new.spec.labels)?;
     let could_choose = if creates { new.spec.labels.clone() } else { old.chosen_labels() };
     if new.chosen_labels().iter().any(|pair| !could_choose.contains(pair))
-        && !case.has_right(Right::Author(None))?
+        && !context.has_right(Right::UpdatePolicy(None))?
     {
-        return case.forbidden(format!("{} is kept by the manager; leave it out", names::CHOSEN_LABELS));
+        return context.forbidden(format!("{} is kept by the manager; leave it out", names::CHOSEN_LABELS));
     }
-    expiry::check(case, &parent, &name)?;
+    expiry::check(context, &parent, &name)?;
     // Users can write the status, and an anchor that is no longer in Conflict claims its name again.
     let revived =
         old.status.is(AnchorState::Conflict) && !new.status.is(AnchorState::Conflict) && !old.meta.deleting;
-    if creates || revived { claim(case, &parent, &name, &new, creates) } else { Ok(()) }
+    if creates || revived { claim(context, &parent, &name, &new, creates) } else { Ok(()) }
 }
 
-fn claim(case: &Case, parent: &Name, name: &Name, anchor: &Anchor, creates: bool) -> Ruling {
-    if !case.settings().manages(parent) {
-        return case.forbidden(format!("cannot create a subnamespace in the unmanaged namespace {parent:?}"));
+fn claim(
+    context: &AdmissionContext,
+    parent: &Name,
+    name: &Name,
+    anchor: &Anchor,
+    creates: bool,
+) -> AdmissionResult {
+    if !context.settings().manages(parent) {
+        return context
+            .forbidden(format!("cannot create a subnamespace in the unmanaged namespace {parent:?}"));
     }
-    if !case.settings().manages(name) {
-        return case.forbidden(format!(
+    if !context.settings().manages(name) {
+        return context.forbidden(format!(
             "cannot create a subnamespace with the name of an unmanaged namespace, {name:?}"
         ));
     }
-    let live = case.read([Read::Namespace(name.clone())])?;
+    let live = context.read([Read::Namespace(name.clone())])?;
     match live.namespace(name) {
         Some(namespace) if namespace.subnamespace_of() == Some(parent) && !namespace.meta.deleting => {
             // It is counted already, but may have gone by the time that this is stored.
-            return limits::reserve(case, parent, name);
+            return limits::reserve(context, parent, name);
         }
         Some(namespace) if namespace.subnamespace_of() == Some(parent) => {}
         Some(_) if creates => {
-            return case.conflict(format!(
+            return context.conflict(format!(
                 "cannot create a subnamespace using an existing namespace, {name:?}; choose another name"
             ));
         }
@@ -71,22 +79,27 @@ fn claim(case: &Case, parent: &Name, name: &Name, anchor: &Anchor, creates: bool
         Some(namespace) if !namespace.meta.deleting => return Ok(()),
         _ => {}
     }
-    moves::check_name(case, name)?;
-    reserved::check_new(case, Some(parent), name, &anchor.spec.labels.iter().map(Pair::to_entry).collect())?;
-    limits::check(case, parent, name, Arrival::Anchored)?;
-    limits::reserve(case, parent, name)?;
-    if case.indexed()?.orphans_of(name).is_empty() {
+    moves::check_name(context, name)?;
+    reserved::check_new(
+        context,
+        Some(parent),
+        name,
+        &anchor.spec.labels.iter().map(Pair::to_entry).collect(),
+    )?;
+    limits::check(context, parent, name, Arrival::Anchored)?;
+    limits::reserve(context, parent, name)?;
+    if context.indexed()?.orphans_of(name).is_empty() {
         return Ok(());
     }
-    let mut after = case.ancestry(parent)?.clone();
+    let mut after = context.ancestry(parent)?.clone();
     let annotations = after.first_metadata(parent, name, anchor, Field::Annotation);
     after.set_namespace(name, Some(Namespace { annotations, ..Namespace::default() }));
     after.set_anchor(parent, name, Some(anchor.clone()));
-    overwrites::of_move(case, name, after)
+    overwrites::of_move(context, name, after)
 }
 
 /// The anchor's finalizer and status decide what becomes of its namespace, and `edit` can write both.
-fn guard_managers_fields(case: &Case, old: &Anchor, new: &Anchor) -> Ruling {
+fn guard_managers_fields(context: &AdmissionContext, old: &Anchor, new: &Anchor) -> AdmissionResult {
     let attempt = if drops_finalizer(old, new) {
         format!(
             "take off the finalizer {}, which the manager does once the subnamespace is gone",
@@ -99,38 +112,42 @@ fn guard_managers_fields(case: &Case, old: &Anchor, new: &Anchor) -> Ruling {
     } else {
         return Ok(());
     };
-    if case.is_admin(None)? { Ok(()) } else { case.forbidden(format!("only a cluster admin may {attempt}")) }
+    if context.is_admin(None)? {
+        Ok(())
+    } else {
+        context.forbidden(format!("only a cluster admin may {attempt}"))
+    }
 }
 
 fn drops_finalizer(old: &Anchor, new: &Anchor) -> bool {
     old.has_finalizer(names::ANCHOR_FINALIZER) && !new.has_finalizer(names::ANCHOR_FINALIZER)
 }
 
-fn annotate_new(case: &Case) -> Ruling {
-    let given = string_map(&case.request.object["metadata"]["annotations"]);
+fn annotate_new(context: &AdmissionContext) -> AdmissionResult {
+    let given = string_map(&context.request.object["metadata"]["annotations"]);
     let mut annotations = given.clone();
-    expiry::stamp(case, &mut annotations)?;
-    let labels = Anchor::of(&case.request.object).spec.labels;
-    if !labels.is_empty() && !case.has_right(Right::Author(None))? {
+    expiry::stamp(context, &mut annotations)?;
+    let labels = Anchor::of(&context.request.object).spec.labels;
+    if !labels.is_empty() && !context.has_right(Right::UpdatePolicy(None))? {
         let pairs = Vec::from_iter(labels.iter().map(|Pair { key, value }| format!("{key}={value}")));
         annotations.insert(names::CHOSEN_LABELS.into(), pairs.join(","));
     }
     let patch = json!([{"op": "add", "path": "/metadata/annotations", "value": annotations}]);
-    case.amend((annotations != given).then_some(patch), None);
+    context.amend((annotations != given).then_some(patch), None);
     Ok(())
 }
 
 /// The mutating webhook. A tool that replaces an anchor drops its finalizer and its expiry by accident, so
 /// they are put back.
-pub fn amend(case: &Case) -> Ruling {
-    if case.request.operation == Operation::Create {
-        return annotate_new(case);
+pub fn amend(context: &AdmissionContext) -> AdmissionResult {
+    if context.request.operation == Operation::Create {
+        return annotate_new(context);
     }
-    let (old, mut new) = (Anchor::of(&case.request.old_object), Anchor::of(&case.request.object));
+    let (old, mut new) = (Anchor::of(&context.request.old_object), Anchor::of(&context.request.object));
     if !drops_finalizer(&old, &new) || old.meta.deleting {
         return Ok(());
     }
-    let [stored, given] = [&case.request.old_object, &case.request.object]
+    let [stored, given] = [&context.request.old_object, &context.request.object]
         .map(|anchor| string_map(&anchor["metadata"]["annotations"]));
     let mut annotations = stored;
     annotations.retain(|key, _| {
@@ -139,12 +156,12 @@ pub fn amend(case: &Case) -> Ruling {
     annotations.extend(given);
     let mut patch = vec![json!({"op": "add", "path": "/metadata/annotations", "value": annotations})];
     let mut warning = None;
-    if !case.is_admin(None)? {
+    if !context.is_admin(None)? {
         new.finalizers.push(names::ANCHOR_FINALIZER.into());
         patch.push(json!({"op": "add", "path": "/metadata/finalizers", "value": new.finalizers}));
         warning =
             Some(format!("the finalizer {} stays until the subnamespace is gone", names::ANCHOR_FINALIZER));
     }
-    case.amend(Some(patch.into()), warning);
+    context.amend(Some(patch.into()), warning);
     Ok(())
 }

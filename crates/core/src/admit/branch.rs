@@ -3,17 +3,17 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::{Case, Ruling};
+use super::{AdmissionContext, AdmissionResult};
 use crate::forest::Forest;
 use crate::read::Read;
 use crate::{Name, names};
 
-impl<'a> Case<'a> {
+impl<'a> AdmissionContext<'a> {
     /// Returns `top` and all below it, level by level. Each is then in the live forest, with the anchors of
     /// those that have children.
     ///
     /// No child is missed: it has the tree label of `top`, or an anchor, or its move is still listed.
-    pub fn branch(&self, top: &Name) -> Ruling<Vec<Name>> {
+    pub fn branch(&self, top: &Name) -> AdmissionResult<Vec<Name>> {
         self.read([Read::Intents, Read::Namespace(top.clone()), Read::Anchors(top.clone())])?;
         let (indexed, intents, live) = (self.indexed()?, self.intents()?, &self.facts.forest);
         let is_parent = |name: &&Name| {
@@ -47,7 +47,7 @@ impl<'a> Case<'a> {
     }
 
     /// Returns the live forest, once it holds the ancestry of `name` and the anchor of each subnamespace in it.
-    pub fn anchored_ancestry(&self, name: &Name) -> Ruling<&'a Forest> {
+    pub fn anchored_ancestry(&self, name: &Name) -> AdmissionResult<&'a Forest> {
         let live = self.ancestry(name)?;
         let anchor = |name: Name| {
             Some(Read::Anchor { parent: live.namespace(&name)?.subnamespace_of()?.into(), name })
@@ -56,7 +56,7 @@ impl<'a> Case<'a> {
     }
 
     /// Returns the indexed forest, with the moves into the subtree of `name` that the watches have yet to show.
-    pub fn with_arrivals(&self, name: &Name) -> Ruling<Cow<'a, Forest>> {
+    pub fn with_arrivals(&self, name: &Name) -> AdmissionResult<Cow<'a, Forest>> {
         let mut forest = Cow::Borrowed(self.indexed()?);
         let intents = self.intents()?;
         let mut seen = BTreeSet::new();

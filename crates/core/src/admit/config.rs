@@ -1,21 +1,21 @@
 //! Requests on the HNCConfiguration.
 
-use super::{Case, Denial, Operation, Ruling, Stop, overwrites};
+use super::{AdmissionContext, AdmissionResult, Denial, Operation, Stop, overwrites};
 use crate::model::Config;
 use crate::read::Read;
 use crate::types::{Fault, Mode, Types};
 
-pub fn admit(case: &Case) -> Ruling {
-    let request = case.request;
+pub fn admit(context: &AdmissionContext) -> AdmissionResult {
+    let request = context.request;
     if request.operation == Operation::Delete {
-        return case.forbidden("the configuration cannot be deleted; empty its spec.resources instead");
+        return context.forbidden("the configuration cannot be deleted; empty its spec.resources instead");
     }
     if !request.changes_spec() {
         return Ok(());
     }
-    case.read([Read::Catalog])?;
-    let mut catalog = case.facts.catalog.clone();
-    if let Some(earlier) = case.index.catalog() {
+    context.read([Read::Catalog])?;
+    let mut catalog = context.facts.catalog.clone();
+    if let Some(earlier) = context.index.catalog() {
         catalog.fill_from(earlier);
     }
     let [old, new] =
@@ -30,12 +30,12 @@ pub fn admit(case: &Case) -> Ruling {
         };
         faults.push(format!("spec.resources[{}]: {what}: {}", bad.position, bad.message));
     }
-    case.invalid_if_any(faults)?;
+    context.invalid_if_any(faults)?;
 
     for found in new.propagating() {
         let before = old.find(&found.kind.group, &found.kind.resource).map_or(Mode::Ignore, |old| old.mode);
         if before != found.mode && before != Mode::Propagate {
-            overwrites::of_mode(case, &found.kind, before, found.mode)?;
+            overwrites::of_mode(context, &found.kind, before, found.mode)?;
         }
     }
     Ok(())

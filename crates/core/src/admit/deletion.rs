@@ -2,7 +2,7 @@
 //!
 //! A deletion is judged by all that it takes with it, and all that it leaves without a parent.
 
-use super::{Case, Ruling};
+use super::{AdmissionContext, AdmissionResult};
 use crate::Name;
 use crate::forest::{Forest, Losses};
 use crate::intent::Effect;
@@ -10,87 +10,87 @@ use crate::model::{Anchor, AnchorState, Namespace};
 use crate::read::Read;
 use crate::settings::Field;
 
-pub fn of_anchor(case: &Case, parent: &Name, name: &Name, anchor: &Anchor) -> Ruling {
-    if anchor.meta.deleting || !case.settings().manages(parent) {
+pub fn of_anchor(context: &AdmissionContext, parent: &Name, name: &Name, anchor: &Anchor) -> AdmissionResult {
+    if anchor.meta.deleting || !context.settings().manages(parent) {
         return Ok(());
     }
-    case.read([Read::Namespace(parent.clone()), Read::Namespace(name.clone())])?;
-    let live = case.ancestry(parent)?;
+    context.read([Read::Namespace(parent.clone()), Read::Namespace(name.clone())])?;
+    let live = context.ancestry(parent)?;
     if live.is_terminating(parent) {
         return Ok(());
     }
     match live.anchor_state(parent, name, anchor) {
         AnchorState::Forbidden => return Ok(()),
         // It has no hold on the namespace, unless a move is about to give it one.
-        AnchorState::Conflict => return case.intend(Effect::Edit, name, &[parent]),
+        AnchorState::Conflict => return context.intend(Effect::Edit, name, &[parent]),
         // The manager may be making the namespace at this moment.
         _ if !live.is_active(name) => {
-            return case.intend(Effect::Deletion { cascades: false }, name, &[parent]);
+            return context.intend(Effect::Deletion { cascades: false }, name, &[parent]);
         }
         _ => {}
     }
-    case.branch(name)?;
+    context.branch(name)?;
     let cascades = live.allows_cascading_deletion(name);
     if let Some(child) = live.dependants(name).first().filter(|_| !cascades) {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "subnamespace {name:?} is not a leaf: it has the child {child:?}; remove its children, or set \
              allowCascadingDeletion on it or on an ancestor"
         ));
     }
-    require_rights(case, name)?;
-    case.intend(Effect::Deletion { cascades }, name, &[name])
+    require_rights(context, name)?;
+    context.intend(Effect::Deletion { cascades }, name, &[name])
 }
 
-pub fn of_namespace(case: &Case, name: &Name, namespace: &Namespace) -> Ruling {
-    if namespace.meta.deleting || !case.settings().manages(name) {
+pub fn of_namespace(context: &AdmissionContext, name: &Name, namespace: &Namespace) -> AdmissionResult {
+    if namespace.meta.deleting || !context.settings().manages(name) {
         return Ok(());
     }
-    let live = case.anchored_ancestry(name)?;
+    let live = context.anchored_ancestry(name)?;
     if let Some((parent, _)) = live.anchor_of(name).filter(|(_, anchor)| !anchor.meta.deleting) {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "namespace {name:?} is a subnamespace; delete the anchor from its parent instead: \
              kubectl delete subns {name} -n {parent}"
         ));
     }
-    case.branch(name)?;
+    context.branch(name)?;
     let cascades = live.allows_cascading_deletion(name);
     let is_subnamespace =
         |child: &&Name| live.namespace(child).is_none_or(|made| made.subnamespace_of() == Some(name));
     if let Some(child) = live.dependants(name).into_iter().find(is_subnamespace).filter(|_| !cascades) {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "namespace {name:?} contains subnamespaces, such as {child:?}; delete them first, or set \
              allowCascadingDeletion on it or on an ancestor"
         ));
     }
-    require_rights(case, name)?;
-    case.intend(Effect::Deletion { cascades }, name, &[name])
+    require_rights(context, name)?;
+    context.intend(Effect::Deletion { cascades }, name, &[name])
 }
 
 /// The live forest must hold the branch of `top`.
-fn require_rights(case: &Case, top: &Name) -> Ruling {
-    let live = case.anchored_ancestry(top)?;
+fn require_rights(context: &AdmissionContext, top: &Name) -> AdmissionResult {
+    let live = context.anchored_ancestry(top)?;
     let Losses { deleted, orphaned } = live.losses(top);
     for name in &deleted {
-        require_authors(case, live, name)?;
+        require_authors(context, live, name)?;
     }
     // An orphan is out of reach of all that is changed above it, so this is a move to the root.
     let root = live.lineage(top).top().clone();
     for orphan in &orphaned {
         if root != *top {
-            case.require_admin(&root, &format!("root that {orphan} would be cut off from"))?;
+            context.require_admin(&root, &format!("root that {orphan} would be cut off from"))?;
         }
-        for bound in case.tenancy()?.binding(live, orphan).bounds.iter().filter(|bound| bound.top > 0) {
-            case.require_author(bound.place, &format!("take {orphan} from under"))?;
+        for bound in context.tenancy()?.binding(live, orphan).bounds.iter().filter(|bound| bound.top > 0) {
+            context.require_author(bound.place, &format!("take {orphan} from under"))?;
         }
     }
     Ok(())
 }
 
 /// Requires the author of each policy that `name` would be rid of, if it were deleted and made again.
-fn require_authors(case: &Case, live: &Forest, name: &Name) -> Ruling {
-    let tenancy = case.tenancy()?;
+fn require_authors(context: &AdmissionContext, live: &Forest, name: &Name) -> AdmissionResult {
+    let tenancy = context.tenancy()?;
     for (place, _) in tenancy.in_namespace(name) {
-        case.require_author(place, "delete")?;
+        context.require_author(place, "delete")?;
     }
     let Some((parent, anchor)) = live.anchor_of(name) else { return Ok(()) };
     // A tenant loses nothing of the platform's by leaving out a label that was its own choice.
@@ -100,7 +100,7 @@ fn require_authors(case: &Case, live: &Forest, name: &Name) -> Ruling {
     let remade = tenancy.binding_under(live, parent, name, &labels);
     for bound in tenancy.binding(live, name).bounds.iter().filter(|bound| bound.place.namespace.is_empty()) {
         if remade.bounds.iter().all(|kept| kept.place != bound.place) {
-            case.require_author(bound.place, &format!("free the name {name} from"))?;
+            context.require_author(bound.place, &format!("free the name {name} from"))?;
         }
     }
     Ok(())

@@ -2,26 +2,26 @@
 
 use std::fmt::Display;
 
-use super::{Case, Denial, Ruling, Stop};
+use super::{AdmissionContext, AdmissionResult, Denial, Stop};
 use crate::kind::qualified;
 use crate::model::{Pair, text};
 use crate::settings::Field;
 
-impl Case<'_> {
+impl AdmissionContext<'_> {
     fn resource(&self) -> String {
         let resource = &self.request.resource;
         format!("{} {:?}", qualified(&resource.resource, &resource.group), self.request.name())
     }
 
-    fn deny<T>(code: u16, reason: &'static str, message: String) -> Ruling<T> {
+    fn deny<T>(code: u16, reason: &'static str, message: String) -> AdmissionResult<T> {
         Err(Stop::Deny(Denial { code, reason, message }))
     }
 
-    pub fn bad_request<T>(&self, why: impl Display) -> Ruling<T> {
+    pub fn bad_request<T>(&self, why: impl Display) -> AdmissionResult<T> {
         Err(Stop::Deny(Denial::bad_request(why)))
     }
 
-    pub fn unauthorized<T>(&self, why: impl Display) -> Ruling<T> {
+    pub fn unauthorized<T>(&self, why: impl Display) -> AdmissionResult<T> {
         Self::deny(
             401,
             "Unauthorized",
@@ -29,16 +29,16 @@ impl Case<'_> {
         )
     }
 
-    pub fn forbidden<T>(&self, why: impl Display) -> Ruling<T> {
+    pub fn forbidden<T>(&self, why: impl Display) -> AdmissionResult<T> {
         Self::deny(403, "Forbidden", format!("{} is forbidden: {why}", self.resource()))
     }
 
-    pub fn conflict<T>(&self, why: impl Display) -> Ruling<T> {
+    pub fn conflict<T>(&self, why: impl Display) -> AdmissionResult<T> {
         Self::deny(409, "Conflict", format!("Operation cannot be fulfilled on {}: {why}", self.resource()))
     }
 
     /// Each fault starts with the path of its field.
-    pub fn invalid_if_any(&self, faults: Vec<String>) -> Ruling {
+    pub fn invalid_if_any(&self, faults: Vec<String>) -> AdmissionResult {
         let listed = match &faults[..] {
             [] => return Ok(()),
             [only] => only.clone(),

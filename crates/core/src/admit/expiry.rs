@@ -1,7 +1,7 @@
 //! When a subnamespace under a `ttl` expires, and who may put that off.
 
-use super::{Case, Operation, Ruling};
-use crate::key::Place;
+use super::{AdmissionContext, AdmissionResult, Operation};
+use crate::key::NamespacedName;
 use crate::model::Anchor;
 use crate::read::Read;
 use crate::time::{seconds_at, time_at};
@@ -10,21 +10,27 @@ use crate::{Labels, Name, names};
 /// For two clocks that differ.
 const LEEWAY: i64 = 60;
 
-fn lifetime<'a>(case: &Case<'a>, parent: &Name, name: &Name) -> Ruling<Option<(i64, Place)>> {
-    let tenancy = case.tenancy()?;
+fn lifetime<'a>(
+    context: &AdmissionContext<'a>,
+    parent: &Name,
+    name: &Name,
+) -> AdmissionResult<Option<(i64, NamespacedName)>> {
+    let tenancy = context.tenancy()?;
     if tenancy.policies.is_empty() {
         return Ok(None);
     }
-    let binding = tenancy.binding_under(case.ancestry(parent)?, parent, name, &Labels::new());
+    let binding = tenancy.binding_under(context.ancestry(parent)?, parent, name, &Labels::new());
     Ok(binding.lifetime().map(|(seconds, place)| (seconds, place.clone())))
 }
 
 /// An expiry can be put off by up to the `ttl` from now. More than that is for the policy's author.
-pub fn check(case: &Case, parent: &Name, name: &Name) -> Ruling {
+pub fn check(context: &AdmissionContext, parent: &Name, name: &Name) -> AdmissionResult {
     let [old, new] =
-        [&case.request.old_object, &case.request.object].map(|it| &it["metadata"]["annotations"]);
-    if case.request.operation == Operation::Update && old[names::EXPIRY_WARNED] != new[names::EXPIRY_WARNED] {
-        return case.forbidden(format!(
+        [&context.request.old_object, &context.request.object].map(|it| &it["metadata"]["annotations"]);
+    if context.request.operation == Operation::Update
+        && old[names::EXPIRY_WARNED] != new[names::EXPIRY_WARNED]
+    {
+        return context.forbidden(format!(
             "{} is kept by the manager; change {}",
             names::EXPIRY_WARNED,
             names::EXPIRES
@@ -38,33 +44,37 @@ pub fn check(case: &Case, parent: &Name, name: &Name) -> Ruling {
         "metadata.annotations[{}]: Invalid value: write a time such as 2027-06-01T00:00:00Z",
         names::EXPIRES
     );
-    case.invalid_if_any(Vec::from_iter(until.is_none().then_some(fault)))?;
-    match lifetime(case, parent, name)?.map(|(ttl, place)| (case.index.tenancy().now + ttl, place)) {
-        Some((latest, place)) if until > Some(latest + LEEWAY) => {
-            case.require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest)))
-        }
+    context.invalid_if_any(Vec::from_iter(until.is_none().then_some(fault)))?;
+    match lifetime(context, parent, name)?.map(|(ttl, place)| (context.index.tenancy().now + ttl, place)) {
+        Some((latest, place)) if until > Some(latest + LEEWAY) => context
+            .require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest))),
         _ => Ok(()),
     }
 }
 
 /// A subnamespace that moves under a `ttl` may live no longer than one that is made there.
-pub fn arriving(case: &Case, name: &Name, anchor: &Anchor, [from, to]: [&Name; 2]) -> Ruling {
-    let (old, new) = (lifetime(case, from, name)?, lifetime(case, to, name)?);
+pub fn arriving(
+    context: &AdmissionContext,
+    name: &Name,
+    anchor: &Anchor,
+    [from, to]: [&Name; 2],
+) -> AdmissionResult {
+    let (old, new) = (lifetime(context, from, name)?, lifetime(context, to, name)?);
     let Some((ttl, place)) = new.filter(|new| Some(new) != old.as_ref()) else { return Ok(()) };
-    let latest = case.index.tenancy().now + ttl;
+    let latest = context.index.tenancy().now + ttl;
     if anchor.expiry.as_ref().is_some_and(|it| it.at <= latest + LEEWAY) {
         return Ok(());
     }
-    case.require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest)))
+    context.require_author(&place, &format!("keep it past {}, which is the limit of", time_at(latest)))
 }
 
 /// Puts the expiry of a new anchor into its `annotations`. One for a subnamespace that exists gets none.
-pub fn stamp(case: &Case, annotations: &mut Labels) -> Ruling {
-    let (parent, name) = (case.namespace(), case.request.name());
-    let Some((ttl, _)) = lifetime(case, &parent, &name)? else { return Ok(()) };
+pub fn stamp(context: &AdmissionContext, annotations: &mut Labels) -> AdmissionResult {
+    let (parent, name) = (context.namespace(), context.request.name());
+    let Some((ttl, _)) = lifetime(context, &parent, &name)? else { return Ok(()) };
     annotations.remove(names::EXPIRY_WARNED);
-    if !case.read([Read::Namespace(name.clone())])?.is_active(&name) {
-        annotations.entry(names::EXPIRES.into()).or_insert(time_at(case.index.tenancy().now + ttl));
+    if !context.read([Read::Namespace(name.clone())])?.is_active(&name) {
+        annotations.entry(names::EXPIRES.into()).or_insert(time_at(context.index.tenancy().now + ttl));
     }
     Ok(())
 }

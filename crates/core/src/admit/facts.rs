@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Denial, Request, Ruling, Stop};
+use super::{AdmissionResult, Denial, Request, Stop};
 use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::forest::Forest;
@@ -12,7 +12,7 @@ use crate::index::{Index, ObjectKey};
 use crate::intent::{Carrier, Effect, Intent, IntentList};
 use crate::kind::{self, Kind};
 use crate::model::{Meta, Namespace};
-use crate::quota::{Place, Quota};
+use crate::quota::{NamespacedName, Quota};
 use crate::read::{Read, Reading};
 use crate::settings::Settings;
 use crate::{Name, names};
@@ -27,7 +27,7 @@ pub enum Need {
     /// Whether this service account, in the request's namespace, asks for its token to be mounted.
     AsksForToken(Name),
     /// A connection that the request's NetworkPolicy could allow, and one with this spec does not.
-    Escape(String),
+    BoundaryViolation(String),
     /// The audiences of the tokens that the API server accepts.
     Audiences,
 }
@@ -37,9 +37,9 @@ pub enum Right {
     /// To update the hierarchy of this namespace, or with `None` of all.
     Admin(Option<Name>),
     /// To update the TenancyPolicies of this namespace, or with `None` the cluster-wide ones.
-    Author(Option<Name>),
+    UpdatePolicy(Option<Name>),
     /// To create ResourceQuotas in this namespace, or with `None` in all.
-    QuotaAuthor(Option<Name>),
+    UpdateQuota(Option<Name>),
 }
 
 impl Right {
@@ -47,9 +47,9 @@ impl Right {
     pub fn attributes(&self) -> (&'static str, &'static Kind, Option<&str>, &'static str) {
         match self {
             Self::Admin(namespace) => ("update", &kind::HIERARCHIES, namespace.as_deref(), names::HIERARCHY),
-            Self::Author(None) => ("update", &kind::CLUSTER_POLICIES, None, ""),
-            Self::Author(namespace) => ("update", &kind::POLICIES, namespace.as_deref(), ""),
-            Self::QuotaAuthor(namespace) => ("create", &kind::RESOURCE_QUOTAS, namespace.as_deref(), ""),
+            Self::UpdatePolicy(None) => ("update", &kind::CLUSTER_POLICIES, None, ""),
+            Self::UpdatePolicy(namespace) => ("update", &kind::POLICIES, namespace.as_deref(), ""),
+            Self::UpdateQuota(namespace) => ("create", &kind::RESOURCE_QUOTAS, namespace.as_deref(), ""),
         }
     }
 }
@@ -58,7 +58,7 @@ impl Right {
 pub enum Answer {
     Read(Reading),
     Whether(bool),
-    Escape(Option<String>),
+    BoundaryViolation(Option<String>),
     /// The server's objection, if any.
     QuotaTrial(Option<String>),
     Audiences(Vec<String>),
@@ -70,7 +70,7 @@ pub struct Facts {
     /// Only the namespaces that have been read.
     pub(super) forest: Forest,
     objects: BTreeMap<(Kind, Name), BTreeMap<Name, Entry>>,
-    pub(super) quotas: BTreeMap<Place, Quota>,
+    pub(super) quotas: BTreeMap<NamespacedName, Quota>,
     pub(super) catalog: Catalog,
     intents: IntentList,
     /// The intent that has been listed, or that the server has refused to list for the reason given.
@@ -91,7 +91,7 @@ impl Facts {
             Answer::Read(reading) => self.store(reading),
             Answer::Whether(true) => drop(self.affirmed.insert(need.clone())),
             Answer::Whether(false) => {}
-            Answer::Escape(example) => self.escapes.extend(example.map(|it| (need.clone(), it))),
+            Answer::BoundaryViolation(example) => self.escapes.extend(example.map(|it| (need.clone(), it))),
             Answer::QuotaTrial(objection) => self.quota_objection = objection,
             Answer::Audiences(audiences) => self.audiences = audiences,
         }
@@ -137,8 +137,9 @@ impl Facts {
                 sources.into_iter().for_each(|(namespace, name, entry)| put(&kind, namespace, name, entry));
             }
             Reading::Quotas { namespace, quotas } => {
-                self.quotas
-                    .extend(quotas.into_iter().map(|(name, quota)| (Place::new(&namespace, &name), quota)));
+                self.quotas.extend(
+                    quotas.into_iter().map(|(name, quota)| (NamespacedName::new(&namespace, &name), quota)),
+                );
             }
             Reading::Catalog(catalog) => self.catalog = catalog,
             Reading::Intents(intents) => self.intents = intents,
@@ -186,7 +187,7 @@ impl Facts {
 }
 
 /// One request under judgement.
-pub(super) struct Case<'a> {
+pub(super) struct AdmissionContext<'a> {
     pub index: &'a Index,
     pub facts: &'a Facts,
     pub request: &'a Request,
@@ -194,7 +195,7 @@ pub(super) struct Case<'a> {
     pub amendment: OnceCell<super::Amendment>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> AdmissionContext<'a> {
     pub fn settings(&self) -> &'a Settings {
         &self.index.forest().settings
     }
@@ -203,19 +204,19 @@ impl<'a> Case<'a> {
         self.request.namespace.as_str().into()
     }
 
-    pub fn need(&self, needs: impl IntoIterator<Item = Need>) -> Ruling {
+    pub fn need(&self, needs: impl IntoIterator<Item = Need>) -> AdmissionResult {
         let open: BTreeSet<_> =
             needs.into_iter().filter(|need| !self.facts.answered.contains(need)).collect();
         if open.is_empty() { Ok(()) } else { Err(Stop::Needs(Vec::from_iter(open))) }
     }
 
     /// The live forest, once these have been read into it.
-    pub fn read(&self, reads: impl IntoIterator<Item = Read>) -> Ruling<&'a Forest> {
+    pub fn read(&self, reads: impl IntoIterator<Item = Read>) -> AdmissionResult<&'a Forest> {
         self.need(reads.into_iter().map(Need::Read)).map(|()| &self.facts.forest)
     }
 
     /// The live forest, once it holds `name` and all its ancestors.
-    pub fn ancestry(&self, name: &str) -> Ruling<&'a Forest> {
+    pub fn ancestry(&self, name: &str) -> AdmissionResult<&'a Forest> {
         let chain = self.facts.forest.chain(name);
         match chain.iter().find(|name| !self.facts.has_read(Read::Namespace((*name).clone()))) {
             // The index guesses at the rest, which saves a round trip for each level.
@@ -225,21 +226,21 @@ impl<'a> Case<'a> {
     }
 
     /// The indexed forest. Nothing is admitted from a partial one.
-    pub fn indexed(&self) -> Ruling<&'a Forest> {
+    pub fn indexed(&self) -> AdmissionResult<&'a Forest> {
         // While a CRD is away the tree stays as it last was, and namespaces must still be usable.
-        if self.index.knows_tree() || self.index.is_uninstalling() {
+        if self.index.is_tree_synced() || self.index.is_uninstalling() {
             return Ok(self.index.forest());
         }
         Err(not_loaded("the namespace tree"))
     }
 
     /// Returns the changes that have been admitted, or that came first once the request's own is listed.
-    pub fn intents(&self) -> Ruling<&'a IntentList> {
+    pub fn intents(&self) -> AdmissionResult<&'a IntentList> {
         self.read([Read::Intents]).map(|_| &self.facts.intents)
     }
 
     /// Notes what the request does to `name`, which is judged by the ancestries of the namespaces in `under`.
-    pub fn intend(&self, effect: Effect, name: &Name, under: &[&Name]) -> Ruling {
+    pub fn intend(&self, effect: Effect, name: &Name, under: &[&Name]) -> AdmissionResult {
         let mut above = Vec::new();
         for lowest in under {
             let mut chain = self.ancestry(lowest)?.chain(lowest);
@@ -270,11 +271,11 @@ impl<'a> Case<'a> {
         self.facts.announced.is_none() && !self.request.dry_run
     }
 
-    pub fn is_admin(&self, of: Option<&Name>) -> Ruling<bool> {
+    pub fn is_admin(&self, of: Option<&Name>) -> AdmissionResult<bool> {
         self.has_right(Right::Admin(of.cloned()))
     }
 
-    pub fn has_right(&self, right: Right) -> Ruling<bool> {
+    pub fn has_right(&self, right: Right) -> AdmissionResult<bool> {
         if self.request.is_on_behalf_of_others() {
             return Ok(false);
         }
@@ -287,7 +288,7 @@ impl<'a> Case<'a> {
     }
 
     /// `role` is what the namespace is to this change.
-    pub fn require_admin(&self, of: &Name, role: &str) -> Ruling {
+    pub fn require_admin(&self, of: &Name, role: &str) -> AdmissionResult {
         if self.is_admin(Some(of))? {
             return Ok(());
         }
@@ -297,7 +298,7 @@ impl<'a> Case<'a> {
     }
 
     /// `why` says what about `name` calls for it.
-    pub fn require_cluster_admin(&self, name: &str, why: &str) -> Ruling {
+    pub fn require_cluster_admin(&self, name: &str, why: &str) -> AdmissionResult {
         if self.is_admin(None)? {
             return Ok(());
         }

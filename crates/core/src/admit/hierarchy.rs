@@ -1,21 +1,21 @@
 //! Requests on a HierarchyConfiguration.
 
 use super::moves::{self, AbsentParent};
-use super::{Case, Operation, Ruling};
+use super::{AdmissionContext, AdmissionResult, Operation};
 use crate::model::{Hierarchy, Namespace};
 use crate::{Name, names};
 
-pub fn admit(case: &Case) -> Ruling {
-    let (request, name) = (case.request, case.namespace());
-    let terminating = case.ancestry(&name)?.is_terminating(&name);
+pub fn admit(context: &AdmissionContext) -> AdmissionResult {
+    let (request, name) = (context.request, context.namespace());
+    let terminating = context.ancestry(&name)?.is_terminating(&name);
     if !terminating {
         let [old, new] = [&request.old_object, &request.object].map(|it| Hierarchy::of(it).spec.labels);
-        super::selection::managed_labels(case, &name, &old, &new)?;
+        super::selection::managed_labels(context, &name, &old, &new)?;
     }
     if request.operation == Operation::Delete {
         // The pods of a terminating namespace count towards the quotas above for as long as it has a parent.
-        let is_emptying = terminating && (request.is_from_kubernetes() || case.is_admin(None)?);
-        return if is_emptying { Ok(()) } else { delete(case, &name) };
+        let is_emptying = terminating && (request.is_from_kubernetes() || context.is_admin(None)?);
+        return if is_emptying { Ok(()) } else { delete(context, &name) };
     }
     // Someone may have to take a finalizer off by hand.
     if request.operation == Operation::Update && terminating && !request.changes_spec() {
@@ -24,30 +24,30 @@ pub fn admit(case: &Case) -> Ruling {
 
     let new = Hierarchy::of(&request.object);
     let parent = new.spec.parent.as_str();
-    moves::refuse_unmanaged(case, &name, "in a hierarchy")?;
+    moves::refuse_unmanaged(context, &name, "in a hierarchy")?;
     if !parent.is_empty() {
-        moves::refuse_unmanaged(case, parent, "a parent")?;
+        moves::refuse_unmanaged(context, parent, "a parent")?;
     }
-    case.invalid_if_any(case.pair_faults(&new.spec.labels, &new.spec.annotations))?;
-    moves::refuse_halted_ancestor(case, &name)?;
-    super::relocation::admit(case, &name, &new)?;
+    context.invalid_if_any(context.pair_faults(&new.spec.labels, &new.spec.annotations))?;
+    moves::refuse_halted_ancestor(context, &name)?;
+    super::relocation::admit(context, &name, &new)?;
 
-    if let Some(namespace) = case.facts.forest.namespace(&name) {
+    if let Some(namespace) = context.facts.forest.namespace(&name) {
         if let Some(manager) = namespace.external_manager().filter(|_| !parent.is_empty()) {
-            return case.forbidden(format!(
+            return context.forbidden(format!(
                 "namespace {name:?} is managed by {manager:?}, so it cannot have a parent"
             ));
         }
         let changed = parent != Hierarchy::of(&request.old_object).spec.parent;
         // It could then be let go by taking off a finalizer, which is no delete.
         if changed && new.meta.deleting && !parent.is_empty() {
-            return case
+            return context
                 .conflict("illegal parent: this hierarchy is being deleted; remove its finalizers first");
         }
         if let Some(annotated) =
             namespace.annotated_parent().filter(|annotated| changed && *annotated != parent)
         {
-            return case.conflict(match namespace.subnamespace_of() {
+            return context.conflict(match namespace.subnamespace_of() {
                 Some(_) => format!("illegal parent: {name:?} is a subnamespace of {annotated:?}"),
                 None => format!(
                     "illegal parent: the annotation {} on namespace {name:?} names {annotated:?}; change that instead",
@@ -56,23 +56,25 @@ pub fn admit(case: &Case) -> Ruling {
             });
         }
     }
-    moves::check(case, &name, AbsentParent::Refused, |forest| forest.set_hierarchy(&name, Some(new.clone())))
+    moves::check(context, &name, AbsentParent::Refused, |forest| {
+        forest.set_hierarchy(&name, Some(new.clone()))
+    })
 }
 
 /// A move to the root, even while an annotation names the same parent: that can be removed with
 /// no check for as long as the hierarchy is there to stand in for it.
-fn delete(case: &Case, name: &Name) -> Ruling {
-    if case.facts.forest.parent(name).is_none()
-        || Hierarchy::of(&case.request.old_object).spec.parent.is_empty()
+fn delete(context: &AdmissionContext, name: &Name) -> AdmissionResult {
+    if context.facts.forest.parent(name).is_none()
+        || Hierarchy::of(&context.request.old_object).spec.parent.is_empty()
     {
         return Ok(());
     }
-    if case.request.is_on_behalf_of_others() {
-        return case.forbidden(format!(
+    if context.request.is_on_behalf_of_others() {
+        return context.forbidden(format!(
             "{name:?} cannot leave its tree through garbage collection; make it a root first"
         ));
     }
-    moves::check(case, name, AbsentParent::Refused, |forest| {
+    moves::check(context, name, AbsentParent::Refused, |forest| {
         let bare = forest.namespace(name).map(|old| Namespace { annotations: [].into(), ..old.clone() });
         forest.set_namespace(name, bare);
         forest.set_hierarchy(name, None);

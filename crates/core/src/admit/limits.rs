@@ -4,9 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Ruling};
+use super::{AdmissionContext, AdmissionResult};
 use crate::intent::Effect;
-use crate::tenancy::{Bound, title};
+use crate::tenancy::{AppliedPolicy, title};
 use crate::{Labels, Name};
 
 /// How the namespace itself comes to be below the parent.
@@ -21,36 +21,36 @@ pub enum Arrival {
 }
 
 /// Has a new anchor counted from now on.
-pub fn reserve(case: &Case, parent: &Name, name: &Name) -> Ruling {
+pub fn reserve(context: &AdmissionContext, parent: &Name, name: &Name) -> AdmissionResult {
     // The parent may be on its way under a limit that does not bind it yet.
-    let mut specs = case.tenancy()?.policies.values().flat_map(|policy| &policy.spec);
+    let mut specs = context.tenancy()?.policies.values().flat_map(|policy| &policy.spec);
     if specs.any(|spec| spec.subnamespaces.max.or(spec.subnamespaces.max_depth).is_some()) {
-        case.intend(Effect::Creation, name, &[parent])?;
+        context.intend(Effect::Creation, name, &[parent])?;
     }
     Ok(())
 }
 
 /// Judges `name`, which is made below `parent` or moves there with all that is below it.
-pub fn check(case: &Case, parent: &Name, name: &Name, arrival: Arrival) -> Ruling {
-    let tenancy = case.tenancy()?;
+pub fn check(context: &AdmissionContext, parent: &Name, name: &Name, arrival: Arrival) -> AdmissionResult {
+    let tenancy = context.tenancy()?;
     if tenancy.policies.is_empty() {
         return Ok(());
     }
-    let binding = tenancy.binding_under(case.ancestry(parent)?, parent, name, &Labels::new());
-    for Bound { place, spec, top: depth } in binding.bounds.iter().filter(|bound| bound.top > 0) {
+    let binding = tenancy.binding_under(context.ancestry(parent)?, parent, name, &Labels::new());
+    for AppliedPolicy { place, spec, top: depth } in binding.bounds.iter().filter(|bound| bound.top > 0) {
         let (limits, top) = (&spec.subnamespaces, &binding.chain[*depth]);
         let refuse =
-            |why: String| case.forbidden(format!("under the tenancy policy {}, {why}", title(place)));
+            |why: String| context.forbidden(format!("under the tenancy policy {}, {why}", title(place)));
         let pattern = limits.pattern_under(parent).filter(|_| arrival == Arrival::Anchored);
         if pattern.is_some_and(|pattern| !pattern.is_ok_and(|pattern| pattern.is_match(name))) {
             let pattern = limits.name_pattern.as_deref().unwrap_or_default().replace("{parent}", parent);
             return refuse(format!("the name must match {pattern:?}; choose another"));
         }
         // Counting reads a whole branch, and only a count that is made after the intent is listed can be trusted.
-        if limits.max.or(limits.max_depth).is_none() || case.is_first_pass() {
+        if limits.max.or(limits.max_depth).is_none() || context.is_first_pass() {
             continue;
         }
-        let mut brought = subnamespaces_below(case, name)?;
+        let mut brought = subnamespaces_below(context, name)?;
         brought.extend((arrival != Arrival::Full).then(|| (name.clone(), 0)));
         let height = brought.iter().map(|(_, levels)| *levels).max();
         if let Some(most) =
@@ -62,11 +62,11 @@ pub fn check(case: &Case, parent: &Name, name: &Name, arrival: Arrival) -> Rulin
         }
         if let Some(most) = limits.max.filter(|_| !brought.is_empty()) {
             let mut counted =
-                BTreeSet::from_iter(subnamespaces_below(case, top)?.into_iter().map(|(name, _)| name));
+                BTreeSet::from_iter(subnamespaces_below(context, top)?.into_iter().map(|(name, _)| name));
             // What is listed may yet fail, so only what the branch holds already is no addition to it.
-            let members = case.branch(top)?;
+            let members = context.branch(top)?;
             let is_inside = members.contains(name)
-                && case
+                && context
                     .facts
                     .forest
                     .subnamespaces(&members)
@@ -83,13 +83,13 @@ pub fn check(case: &Case, parent: &Name, name: &Name, arrival: Arrival) -> Rulin
 }
 
 /// Returns the subnamespaces below `top` with their distances from it, as if each listed request were stored.
-fn subnamespaces_below(case: &Case, top: &Name) -> Ruling<Vec<(Name, usize)>> {
-    let (live, intents) = (&case.facts.forest, case.intents()?);
+fn subnamespaces_below(context: &AdmissionContext, top: &Name) -> AdmissionResult<Vec<(Name, usize)>> {
+    let (live, intents) = (&context.facts.forest, context.intents()?);
     let mut found = Vec::new();
     let mut branches = vec![(top.clone(), 0)];
     let mut seen = BTreeSet::from([top]);
     while let Some((start, offset)) = branches.pop() {
-        for member in case.branch(&start)? {
+        for member in context.branch(&start)? {
             let depth = offset + live.chain(&member).iter().position(|above| *above == start).unwrap_or(0);
             let is_subnamespace =
                 live.namespace(&member).is_some_and(|made| made.subnamespace_of().is_some());

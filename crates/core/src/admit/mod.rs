@@ -27,7 +27,7 @@ mod rules;
 mod selection;
 mod tenancy;
 
-use self::facts::Case;
+use self::facts::AdmissionContext;
 pub use self::facts::{Answer, Facts, Need, Right};
 pub use self::namespace::label_patch;
 use crate::index::Index;
@@ -59,7 +59,7 @@ enum Stop {
     Announce(Box<Intent>),
 }
 
-type Ruling<T = ()> = Result<T, Stop>;
+type AdmissionResult<T = ()> = Result<T, Stop>;
 
 /// The rules of one webhook.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +73,7 @@ pub enum Subject {
     Policy,
     NetworkPolicy,
     /// The validating webhook of any target of the rules.
-    Pod,
+    Rules,
     /// The one that mutates: the rules' defaults, an anchor's expiry and finalizer, and a quota's borrowed scope.
     Defaults,
 }
@@ -83,39 +83,42 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
     if request.user_info.username == index.forest().settings.account {
         return Verdict::Allow(Amendment::default());
     }
-    let case = Case { index, facts, request, intent: Default::default(), amendment: Default::default() };
+    let context =
+        AdmissionContext { index, facts, request, intent: Default::default(), amendment: Default::default() };
     let ruling = match subject {
-        Subject::Hierarchy => hierarchy::admit(&case),
-        Subject::Anchor => anchor::admit(&case),
-        Subject::Config => config::admit(&case),
-        Subject::Quota => quota::admit(&case),
-        Subject::Namespace => namespace::admit(&case),
-        Subject::Object => object::admit(&case),
-        Subject::Policy => tenancy::policy(&case),
-        Subject::NetworkPolicy => tenancy::network_policy(&case),
-        Subject::Pod => rules::check(&case),
+        Subject::Hierarchy => hierarchy::admit(&context),
+        Subject::Anchor => anchor::admit(&context),
+        Subject::Config => config::admit(&context),
+        Subject::Quota => quota::admit(&context),
+        Subject::Namespace => namespace::admit(&context),
+        Subject::Object => object::admit(&context),
+        Subject::Policy => tenancy::policy(&context),
+        Subject::NetworkPolicy => tenancy::network_policy(&context),
+        Subject::Rules => rules::check(&context),
         Subject::Defaults => match request.resource.resource.as_str() {
-            "subnamespaceanchors" => anchor::amend(&case),
-            "hierarchicalresourcequotas" => quota::amend(&case),
-            _ => rules::mutate(&case),
+            "subnamespaceanchors" => anchor::amend(&context),
+            "hierarchicalresourcequotas" => quota::amend(&context),
+            _ => rules::mutate(&context),
         },
     };
-    match ruling.and_then(|()| case.intent.take().map_or(Ok(()), |intent| require_listed(&case, intent))) {
-        Ok(()) => Verdict::Allow(case.amendment.into_inner().unwrap_or_default()),
+    match ruling
+        .and_then(|()| context.intent.take().map_or(Ok(()), |intent| require_listed(&context, intent)))
+    {
+        Ok(()) => Verdict::Allow(context.amendment.into_inner().unwrap_or_default()),
         Err(Stop::Deny(denial)) => Verdict::Deny(denial),
         Err(Stop::Needs(needs)) => Verdict::Needs(needs),
         Err(Stop::Announce(intent)) => Verdict::Announce(*intent),
     }
 }
 
-fn require_listed(case: &Case, intent: Intent) -> Ruling {
-    if case.request.dry_run {
+fn require_listed(context: &AdmissionContext, intent: Intent) -> AdmissionResult {
+    if context.request.dry_run {
         return Ok(());
     }
-    match &case.facts.announced {
+    match &context.facts.announced {
         Some((listed, None)) if *listed == intent => Ok(()),
         // A policy on ConfigMaps must not keep the cluster's admins from mending a tree.
-        Some((_, Some(_))) if case.is_admin(None)? => Ok(()),
+        Some((_, Some(_))) if context.is_admin(None)? => Ok(()),
         Some((_, Some(refusal))) => Err(Stop::Deny(Denial::unavailable(format!(
             "the change cannot be checked against others, so only a cluster admin may make it; \
              ask one to run `pleach doctor`: {refusal}"

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::limits::{self, Arrival};
 use super::moves::{self, AbsentParent};
-use super::{Case, Operation, Request, Ruling, deletion, reserved};
+use super::{AdmissionContext, AdmissionResult, Operation, Request, deletion, reserved};
 use crate::forest::{Forest, Halt};
 use crate::intent::{Effect, IntentList};
 use crate::model::Namespace;
@@ -34,70 +34,70 @@ pub fn label_patch(forest: &Forest, intents: &IntentList, request: &Request) -> 
     (labels != new.labels).then(|| json!([{"op": "add", "path": "/metadata/labels", "value": labels}]))
 }
 
-pub fn admit(case: &Case) -> Ruling {
-    let (request, name) = (case.request, case.request.name());
+pub fn admit(context: &AdmissionContext) -> AdmissionResult {
+    let (request, name) = (context.request, context.request.name());
     let (old, new) = (Namespace::of(&request.old_object), Namespace::of(&request.object));
     if request.operation == Operation::Delete {
-        return deletion::of_namespace(case, &name, &old);
+        return deletion::of_namespace(context, &name, &old);
     }
-    own_labels(case, &name, &old, &new)?;
-    let managed = case.settings().manages(&name);
+    own_labels(context, &name, &old, &new)?;
+    let managed = context.settings().manages(&name);
     if managed
         && let (None, Some(manager)) = (old.external_manager(), new.external_manager())
         && request.operation == Operation::Update
-        && let Some(parent) = case.ancestry(&name)?.parent(&name)
+        && let Some(parent) = context.ancestry(&name)?.parent(&name)
     {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "namespace {name:?} is a child of {parent:?}, so {manager:?} cannot manage it; make it a root first"
         ));
     }
-    tree_labels(case, &name, &old, &new)?;
+    tree_labels(context, &name, &old, &new)?;
     if request.operation == Operation::Update {
-        super::tenancy::namespace(case, &old, &new)?;
+        super::tenancy::namespace(context, &old, &new)?;
     }
-    ancestry(case, &name, &old, &new)?;
+    ancestry(context, &name, &old, &new)?;
     if managed && request.operation == Operation::Update {
-        kept_metadata(case, &name, &old, &new)?;
+        kept_metadata(context, &name, &old, &new)?;
     }
     if request.operation == Operation::Create && managed {
-        moves::check_name(case, &name)?;
-        reserved::check_new(case, new.annotated_parent().map(Name::from).as_ref(), &name, &new.labels)?;
+        moves::check_name(context, &name)?;
+        reserved::check_new(context, new.annotated_parent().map(Name::from).as_ref(), &name, &new.labels)?;
     }
     Ok(())
 }
 
-fn own_labels(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ruling {
-    let (key, managed) = (names::INCLUDED, case.settings().manages(name));
+fn own_labels(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Namespace) -> AdmissionResult {
+    let (key, managed) = (names::INCLUDED, context.settings().manages(name));
     match new.labels.get(key) {
         value if value == old.labels.get(key) => {}
         Some(_) if !managed => {
-            return case
+            return context
                 .forbidden(format!("the label {key} cannot be set on the unmanaged namespace {name:?}"));
         }
         Some(value) if value == "true" => {}
         // It is missing only if the mutating webhook did not put it back.
         _ if managed => {
-            return case.forbidden(format!("the label {key} must stay \"true\" on a managed namespace"));
+            return context.forbidden(format!("the label {key} must stay \"true\" on a managed namespace"));
         }
         _ => {}
     }
     let key = names::HAS_CHILDREN;
     if managed && old.labels.contains_key(key) && new.labels.get(key) != old.labels.get(key) {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "the label {key} is kept by the manager, like a tree label; leave it as it is"
         ));
     }
     Ok(())
 }
 
-fn tree_labels(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ruling {
+fn tree_labels(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Namespace) -> AdmissionResult {
     let keys: BTreeSet<_> = old.labels.keys().chain(new.labels.keys()).collect();
     let owned = keys.into_iter().filter_map(|key| Some((key, names::tree_label_owner(key)?)));
     let (changed, kept): (Vec<_>, Vec<_>) =
         owned.partition(|(key, _)| old.labels.get(*key) != new.labels.get(*key));
-    let external = new.external_manager().is_some() && case.settings().manages(name);
+    let external = new.external_manager().is_some() && context.settings().manages(name);
     if let Some((key, _)) = changed.first().filter(|_| !external) {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "cannot set, change or remove the tree label {key:?}; change the parent instead"
         ));
     }
@@ -108,7 +108,7 @@ fn tree_labels(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ru
             (true, Some(Ok(0))) | (false, None) => {}
             (false, Some(Ok(1..))) => foreign.push(Name::from(*owner)),
             _ => {
-                return case.forbidden(format!(
+                return context.forbidden(format!(
                     "the tree label {key:?} must give the distance to {owner:?}, which is 0 only for the namespace itself"
                 ));
             }
@@ -117,11 +117,11 @@ fn tree_labels(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ru
     let leaves =
         old.external_manager().is_some() && !external && kept.iter().any(|(_, owner)| *owner != &**name);
     if leaves || changed.iter().any(|(_, owner)| *owner != &**name) {
-        case.require_cluster_admin(name, "whose tree labels name ancestors outside the cluster")?;
+        context.require_cluster_admin(name, "whose tree labels name ancestors outside the cluster")?;
     }
-    let live = case.read(foreign.iter().cloned().map(Read::Namespace))?;
+    let live = context.read(foreign.iter().cloned().map(Read::Namespace))?;
     match foreign.iter().find(|owner| live.namespace(owner).is_some()) {
-        Some(owner) => case.forbidden(format!(
+        Some(owner) => context.forbidden(format!(
             "the tree label {:?} names a namespace that exists; an external ancestor needs a name of its own",
             names::tree_label(owner)
         )),
@@ -130,14 +130,19 @@ fn tree_labels(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ru
 }
 
 /// An orphan's own Namespace is the only record of what it inherited, so no edit there is reverted.
-fn kept_metadata(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ruling {
-    let forest = case.index.forest();
+fn kept_metadata(
+    context: &AdmissionContext,
+    name: &Name,
+    old: &Namespace,
+    new: &Namespace,
+) -> AdmissionResult {
+    let forest = context.index.forest();
     if Field::BOTH.into_iter().all(|field| forest.managed_on(old, field) == forest.managed_on(new, field)) {
         return Ok(());
     }
-    let lineage = case.ancestry(name)?.lineage(name);
+    let lineage = context.ancestry(name)?.lineage(name);
     match &lineage.halt {
-        Some(Halt::ParentMissing(parent)) if lineage.ancestors().is_empty() => case.require_cluster_admin(
+        Some(Halt::ParentMissing(parent)) if lineage.ancestors().is_empty() => context.require_cluster_admin(
             parent,
             &format!("the missing parent whose managed metadata {name} keeps"),
         ),
@@ -145,7 +150,7 @@ fn kept_metadata(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> 
     }
 }
 
-fn ancestry(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Ruling {
+fn ancestry(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Namespace) -> AdmissionResult {
     let changed = |key: &str| old.annotation(key) != new.annotation(key);
     if ![names::SUBNAMESPACE_OF, names::PARENT, names::EXTERNAL_MANAGER].into_iter().any(changed) {
         return Ok(());
@@ -154,22 +159,22 @@ fn ancestry(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Rulin
         [names::SUBNAMESPACE_OF, names::PARENT].map(|key| new.annotation(key).filter(|_| changed(key)));
     for (key, parent) in [names::SUBNAMESPACE_OF, names::PARENT].into_iter().zip(named) {
         let Some(parent) = parent else { continue };
-        moves::refuse_unmanaged(case, name, "in a hierarchy")?;
+        moves::refuse_unmanaged(context, name, "in a hierarchy")?;
         let fault = format!(
             "metadata.annotations[{key}]: Invalid value: {parent:?}: not a valid namespace name: {}",
             names::DNS_LABEL_RULE
         );
-        case.invalid_if_any(Vec::from_iter((!names::is_dns_label(parent)).then_some(fault)))?;
+        context.invalid_if_any(Vec::from_iter((!names::is_dns_label(parent)).then_some(fault)))?;
     }
     if let (Some(manager), Some(_)) = (new.external_manager(), named[1]) {
-        return case
+        return context
             .forbidden(format!("namespace {name:?} is managed by {manager:?}, so it cannot have a parent"));
     }
     // An anchor there would make it again, and take in its children.
     if let Some(parent) =
         new.subnamespace_of().filter(|parent| old.meta.deleting && old.subnamespace_of() != Some(parent))
     {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "namespace {name:?} is terminating, so it cannot become a subnamespace of {parent:?}"
         ));
     }
@@ -180,33 +185,33 @@ fn ancestry(case: &Case, name: &Name, old: &Namespace, new: &Namespace) -> Rulin
             forest.set_hierarchy(name, None);
         }
     };
-    moves::check(case, name, AbsentParent::Awaited, edit)?;
+    moves::check(context, name, AbsentParent::Awaited, edit)?;
 
     // Whether it is a subnamespace decides what a deletion above it, or of its anchor, does to it.
-    if case.request.operation == Operation::Update && old.subnamespace_of() != new.subnamespace_of() {
+    if context.request.operation == Operation::Update && old.subnamespace_of() != new.subnamespace_of() {
         if let Some(parent) = new.subnamespace_of().map(Name::from) {
-            let live = case.read([Read::Anchor { parent: parent.clone(), name: name.clone() }])?;
+            let live = context.read([Read::Anchor { parent: parent.clone(), name: name.clone() }])?;
             if live.anchor(&parent, name).is_some_and(|anchor| anchor.meta.deleting) {
-                return case
+                return context
                     .forbidden(format!("its anchor in {parent:?} is being deleted; wait until it is gone"));
             }
-            moves::refuse_doomed(case, &parent)?;
-            limits::check(case, &parent, name, Arrival::Annotated)?;
-        } else if !old.meta.deleting && case.anchored_ancestry(name)?.doomed_ancestor(name).is_some() {
-            case.require_cluster_admin(name, "which is being deleted and would be left as an orphan")?;
+            moves::refuse_doomed(context, &parent)?;
+            limits::check(context, &parent, name, Arrival::Annotated)?;
+        } else if !old.meta.deleting && context.anchored_ancestry(name)?.doomed_ancestor(name).is_some() {
+            context.require_cluster_admin(name, "which is being deleted and would be left as an orphan")?;
         }
-        case.intend(Effect::Edit, name, &[name])?;
+        context.intend(Effect::Edit, name, &[name])?;
     }
 
-    let before = &case.facts.forest;
+    let before = &context.facts.forest;
     let mut after = before.clone();
     edit(&mut after);
     // A move through the HierarchyConfiguration needs this right too, by plain RBAC.
-    if case.request.operation == Operation::Update && before.parent(name) != after.parent(name) {
-        case.require_admin(name, "namespace being moved")?;
+    if context.request.operation == Operation::Update && before.parent(name) != after.parent(name) {
+        context.require_admin(name, "namespace being moved")?;
     }
     // One that is outranked today takes effect when someone else removes what outranks it.
     let dormant =
         named.into_iter().flatten().filter(|parent| after.parent(name).is_none_or(|p| &**p != *parent));
-    dormant.map(Name::from).try_for_each(|parent| moves::require_rights_on_parent(case, &parent))
+    dormant.map(Name::from).try_for_each(|parent| moves::require_rights_on_parent(context, &parent))
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::facts::not_loaded;
-use super::{Case, Operation, Ruling, overwrites};
+use super::{AdmissionContext, AdmissionResult, Operation, overwrites};
 use crate::decide::{Action, decide};
 use crate::entry::{Entry, inherited_from};
 use crate::index::{Key, ObjectKey};
@@ -14,13 +14,13 @@ use crate::selector::{self, Selectors};
 use crate::types::Type;
 use crate::{names, server_fields};
 
-pub fn admit(case: &Case) -> Ruling {
-    let (request, resource) = (case.request, &case.request.resource);
-    if !case.settings().manages(&request.namespace) {
+pub fn admit(context: &AdmissionContext) -> AdmissionResult {
+    let (request, resource) = (context.request, &context.request.resource);
+    if !context.settings().manages(&request.namespace) {
         return Ok(());
     }
-    case.indexed()?;
-    let types = case.index.types();
+    context.indexed()?;
+    let types = context.index.types();
     let Some(found) = types.find(&resource.group, &resource.resource).filter(|found| found.mode.propagates())
     else {
         let unknown = types.undiscovered().any(|entry| entry.group == resource.group);
@@ -33,9 +33,9 @@ pub fn admit(case: &Case) -> Ruling {
     match (request.operation, inherited_from(old)) {
         (Operation::Delete, None) => Ok(()),
         (Operation::Delete, Some(from)) => {
-            let namespace = case.namespace();
-            if case.read([Read::Namespace(namespace.clone())])?.is_active(&namespace) {
-                return case.forbidden(format!(
+            let namespace = context.namespace();
+            if context.read([Read::Namespace(namespace.clone())])?.is_active(&namespace) {
+                return context.forbidden(format!(
                     "cannot delete object propagated from namespace {from:?}; delete it there, or exclude this \
                      namespace with a selector on it"
                 ));
@@ -43,52 +43,54 @@ pub fn admit(case: &Case) -> Ruling {
             Ok(())
         }
         (Operation::Create, _) if !label(new).is_null() => {
-            case.forbidden(format!("cannot create objects with the label {key:?}; remove the label"))
+            context.forbidden(format!("cannot create objects with the label {key:?}; remove the label"))
         }
         // A user's object may lose a label that never made it a copy.
         (Operation::Update, from)
             if label(old) != label(new) && (from.is_some() || !label(new).is_null()) =>
         {
-            case.forbidden(format!("cannot modify the label {key:?}"))
+            context.forbidden(format!("cannot modify the label {key:?}"))
         }
-        (_, Some(from)) if guarded_part(case, &found.kind, old) != guarded_part(case, &found.kind, new) => {
-            case.forbidden(format!(
+        (_, Some(from))
+            if guarded_part(context, &found.kind, old) != guarded_part(context, &found.kind, new) =>
+        {
+            context.forbidden(format!(
                 "cannot modify object propagated from namespace {from:?}; change it there"
             ))
         }
         (_, Some(_)) => {
             let key =
-                ObjectKey { kind: found.kind.clone(), namespace: case.namespace(), name: request.name() };
-            yield_to_manager(case, &Key::Object(key))
+                ObjectKey { kind: found.kind.clone(), namespace: context.namespace(), name: request.name() };
+            yield_to_manager(context, &Key::Object(key))
         }
-        (_, None) => source(case, found),
+        (_, None) => source(context, found),
     }
 }
 
 /// Refuses a harmless update of an object that the manager is revoking or tightening.
 ///
 /// The manager's write names a version, so a stream of such updates could keep it out for good.
-pub fn yield_to_manager(case: &Case, key: &Key) -> Ruling {
-    let request = case.request;
+pub fn yield_to_manager(context: &AdmissionContext, key: &Key) -> AdmissionResult {
+    let request = context.request;
     let is_held = |object: &Value| !items(&object["metadata"]["finalizers"]).is_empty();
     let releases_it = is_held(&request.old_object) && !is_held(&request.object);
     if request.operation != Operation::Update || releases_it || request.is_from_kubernetes() {
         return Ok(());
     }
     let kind = key.target().0;
-    let is_due = match decide(case.index, key, "").action {
+    let is_due = match decide(context.index, key, "").action {
         Action::Delete(_) | Action::Patch(_) => true,
         // Only the leader knows of a copy that the server alters, so other kinds could be refused for good.
         Action::Copy(_) => kind.group == kind::RBAC || kind.restricts(),
         _ => false,
     };
-    if is_due { case.conflict("the manager is replacing or removing it; try again") } else { Ok(()) }
+    if is_due { context.conflict("the manager is replacing or removing it; try again") } else { Ok(()) }
 }
 
 /// All of a copy that may not change.
-fn guarded_part(case: &Case, kind: &KindInfo, object: &Value) -> [Value; 3] {
+fn guarded_part(context: &AdmissionContext, kind: &KindInfo, object: &Value) -> [Value; 3] {
     let mut object = object.clone();
-    if case.request.is_from_kubernetes() {
+    if context.request.is_from_kubernetes() {
         server_fields::strip(kind, &mut object);
     }
     let notes = |key: &str| serde_json::json!(string_map(&object["metadata"][key]));
@@ -99,41 +101,43 @@ fn guarded_part(case: &Case, kind: &KindInfo, object: &Value) -> [Value; 3] {
     [object, labels, annotations]
 }
 
-fn source(case: &Case, found: &Type) -> Ruling {
-    let request = case.request;
+fn source(context: &AdmissionContext, found: &Type) -> AdmissionResult {
+    let request = context.request;
     // Nothing may keep its finalizers from being taken off.
     if Meta::of(&request.object).deleting {
         return Ok(());
     }
-    selectors(case)?;
-    let reduce = |object: &Value| Entry::reduce(case.settings(), &found.kind, object.clone(), false);
+    selectors(context)?;
+    let reduce = |object: &Value| Entry::reduce(context.settings(), &found.kind, object.clone(), false);
     let old = (request.operation == Operation::Update).then(|| reduce(&request.old_object));
-    let key = ObjectKey { kind: found.kind.clone(), namespace: case.namespace(), name: request.name() };
+    let key = ObjectKey { kind: found.kind.clone(), namespace: context.namespace(), name: request.name() };
     match reduce(&request.object).source() {
-        Some(new) => overwrites::of_source(case, &key, found.mode, old.as_ref().and_then(Entry::source), new),
+        Some(new) => {
+            overwrites::of_source(context, &key, found.mode, old.as_ref().and_then(Entry::source), new)
+        }
         None => Ok(()),
     }
 }
 
-fn selectors(case: &Case) -> Ruling {
-    let [old, new] =
-        [&case.request.old_object, &case.request.object].map(|o| string_map(&o["metadata"]["annotations"]));
+fn selectors(context: &AdmissionContext) -> AdmissionResult {
+    let [old, new] = [&context.request.old_object, &context.request.object]
+        .map(|o| string_map(&o["metadata"]["annotations"]));
     let is_exception = |key: &&String| {
         let label = names::key_prefix(key).strip_suffix(".hnc.x-k8s.io");
         label.is_some_and(|label| !label.contains('.')) && !selector::KEYS.contains(&key.as_str())
     };
     if let Some(key) = new.keys().find(is_exception) {
         let known = selector::KEYS.join(", ");
-        return case.bad_request(format!("invalid HNC exceptions annotation {key:?}: use one of {known}"));
+        return context.bad_request(format!("invalid HNC exceptions annotation {key:?}: use one of {known}"));
     }
     let value = |key: &str| new.get(key).map_or("", String::as_str);
     let changed = selector::KEYS.map(|key| old.get(key).map_or("", String::as_str) != value(key));
     for (key, _) in selector::KEYS.into_iter().zip(changed).filter(|(_, changed)| *changed) {
-        Selectors::default().add(key, value(key)).or_else(|error| case.bad_request(error))?;
+        Selectors::default().add(key, value(key)).or_else(|error| context.bad_request(error))?;
     }
     let given: Vec<_> = selector::KEYS.into_iter().filter(|key| !value(key).is_empty()).collect();
     if changed.contains(&true) && given.len() > 1 {
-        return case
+        return context
             .bad_request(format!("cannot have more than one selector; keep one of {}", given.join(", ")));
     }
     Ok(())

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use super::facts::not_loaded;
-use super::{Case, Ruling};
+use super::{AdmissionContext, AdmissionResult};
 use crate::entry::{Entry, Source};
 use crate::forest::Forest;
-use crate::index::{ObjectKey, View};
+use crate::index::{ObjectKey, SyncState};
 use crate::kind::Kind;
 use crate::read::Read;
 use crate::settings::Field;
@@ -28,7 +28,7 @@ struct Conflict {
     from: Name,
 }
 
-fn refuse(case: &Case, change: &str, conflicts: &[Conflict]) -> Ruling {
+fn refuse(context: &AdmissionContext, change: &str, conflicts: &[Conflict]) -> AdmissionResult {
     let describe = |Conflict { loser, from }: &Conflict| {
         format!(
             "{} {:?} in namespace {:?} (by the one in {from:?})",
@@ -38,14 +38,14 @@ fn refuse(case: &Case, change: &str, conflicts: &[Conflict]) -> Ruling {
     match Vec::from_iter(conflicts.iter().map(describe)) {
         listed if listed.is_empty() => Ok(()),
         listed => {
-            case.conflict(format!("{change} would overwrite {}; {REMEDY}", names::abridge(&listed, 20)))
+            context.conflict(format!("{change} would overwrite {}; {REMEDY}", names::abridge(&listed, 20)))
         }
     }
 }
 
-fn require_indexed(case: &Case, kind: &Kind) -> Ruling {
-    match case.index.shelves().get(kind) {
-        Some(shelf) if shelf.view == View::Whole => Ok(()),
+fn require_indexed(context: &AdmissionContext, kind: &Kind) -> AdmissionResult {
+    match context.index.stores().get(kind) {
+        Some(store) if store.view == SyncState::Synced => Ok(()),
         _ => Err(not_loaded(&kind.to_string())),
     }
 }
@@ -56,7 +56,7 @@ fn is_users(entry: &Entry) -> bool {
 
 /// One kind's objects: live where they have been listed, else from the index.
 struct Objects<'a> {
-    case: &'a Case<'a>,
+    context: &'a AdmissionContext<'a>,
     kind: &'a Kind,
 }
 
@@ -66,20 +66,21 @@ impl<'a> Objects<'a> {
     }
 
     fn is_live(&self, namespace: &Name) -> bool {
-        self.case.facts.has_read(self.list(None)) || self.case.facts.has_read(self.list(Some(namespace)))
+        self.context.facts.has_read(self.list(None))
+            || self.context.facts.has_read(self.list(Some(namespace)))
     }
 
     fn get(&self, namespace: &Name, name: &Name) -> Option<&'a Entry> {
         match self.is_live(namespace) {
-            true => self.case.facts.objects(self.kind, namespace)?.get(name),
-            false => self.case.index.shelves().get(self.kind)?.get(namespace, name),
+            true => self.context.facts.objects(self.kind, namespace)?.get(name),
+            false => self.context.index.stores().get(self.kind)?.get(namespace, name),
         }
     }
 
     fn users(&self, namespace: &Name) -> Vec<&'a Name> {
-        let entries: Vec<_> = match (self.is_live(namespace), self.case.index.shelves().get(self.kind)) {
-            (false, Some(shelf)) => shelf.in_namespace(namespace).collect(),
-            _ => self.case.facts.objects(self.kind, namespace).into_iter().flatten().collect(),
+        let entries: Vec<_> = match (self.is_live(namespace), self.context.index.stores().get(self.kind)) {
+            (false, Some(store)) => store.in_namespace(namespace).collect(),
+            _ => self.context.facts.objects(self.kind, namespace).into_iter().flatten().collect(),
         };
         entries.into_iter().filter(|(_, entry)| is_users(entry)).map(|(name, _)| name).collect()
     }
@@ -118,10 +119,11 @@ impl<'a> Objects<'a> {
 }
 
 /// `after` is the live ancestry of `name` once it has moved.
-pub fn of_move(case: &Case, name: &Name, mut after: Forest) -> Ruling {
-    let indexed = case.with_arrivals(name)?;
-    let mut before = case.facts.forest.clone();
-    for below in indexed.subtree(name).iter().filter(|n| !case.facts.has_read(Read::Namespace((*n).clone())))
+pub fn of_move(context: &AdmissionContext, name: &Name, mut after: Forest) -> AdmissionResult {
+    let indexed = context.with_arrivals(name)?;
+    let mut before = context.facts.forest.clone();
+    for below in
+        indexed.subtree(name).iter().filter(|n| !context.facts.has_read(Read::Namespace((*n).clone())))
     {
         before.graft(&indexed, below);
         after.graft(&indexed, below);
@@ -133,46 +135,55 @@ pub fn of_move(case: &Case, name: &Name, mut after: Forest) -> Ruling {
     }
     let lineage = after.lineage(name);
     let small = moved.len() <= LIVE;
-    let types =
-        || case.index.types().propagating().map(|found| (Objects { case, kind: &found.kind }, found.mode));
+    let types = || {
+        context.index.types().propagating().map(|found| (Objects { context, kind: &found.kind }, found.mode))
+    };
     let listed = || lineage.names.iter().chain(moved.iter().filter(|_| small));
-    case.read(types().flat_map(|(objects, _)| listed().map(move |namespace| objects.list(Some(namespace)))))?;
+    context.read(
+        types().flat_map(|(objects, _)| listed().map(move |namespace| objects.list(Some(namespace)))),
+    )?;
 
     let mut confirmed = Vec::new();
     for (objects, mode) in types() {
         if !small {
-            require_indexed(case, objects.kind)?;
+            require_indexed(context, objects.kind)?;
         }
         let is_live = |c: &Conflict| objects.is_live(&c.from) && objects.is_live(&c.loser.namespace);
         let conflicts = objects.conflicts(&moved, (&before, mode), (&after, mode));
         if !conflicts.iter().any(is_live) {
             let suspects = conflicts.iter().take(LIVE).flat_map(|c| [&c.from, &c.loser.namespace]);
-            case.read(suspects.map(|namespace| objects.list(Some(namespace))))?;
+            context.read(suspects.map(|namespace| objects.list(Some(namespace))))?;
         }
         confirmed.extend(conflicts.into_iter().filter(is_live));
     }
-    refuse(case, "the new ancestry", &confirmed)
+    refuse(context, "the new ancestry", &confirmed)
 }
 
 /// A kind goes from one mode to another.
-pub fn of_mode(case: &Case, kind: &Kind, before: Mode, after: Mode) -> Ruling {
-    let forest = case.indexed()?;
-    let objects = Objects { case, kind };
-    case.read([objects.list(None)])?;
+pub fn of_mode(context: &AdmissionContext, kind: &Kind, before: Mode, after: Mode) -> AdmissionResult {
+    let forest = context.indexed()?;
+    let objects = Objects { context, kind };
+    context.read([objects.list(None)])?;
     let children: Vec<Name> = forest.names().filter(|name| forest.parent(name).is_some()).cloned().collect();
     refuse(
-        case,
+        context,
         &format!("propagating {kind}"),
         &objects.conflicts(&children, (forest, before), (forest, after)),
     )
 }
 
 /// The source at `key` is created, or changes from `old`.
-pub fn of_source(case: &Case, key: &ObjectKey, mode: Mode, old: Option<&Source>, new: &Source) -> Ruling {
+pub fn of_source(
+    context: &AdmissionContext,
+    key: &ObjectKey,
+    mode: Mode,
+    old: Option<&Source>,
+    new: &Source,
+) -> AdmissionResult {
     if new.reach.is_err() || old.is_some_and(|old| old.reach == new.reach) {
         return Ok(());
     }
-    let forest = case.with_arrivals(&key.namespace)?;
+    let forest = context.with_arrivals(&key.namespace)?;
     let newly_reached = |namespace: &&Name| {
         let labels = std::cell::LazyCell::new(|| forest.wanted_metadata(namespace, Field::Label));
         new.reaches(mode, || &labels) && !old.is_some_and(|old| old.reaches(mode, || &labels))
@@ -181,15 +192,15 @@ pub fn of_source(case: &Case, key: &ObjectKey, mode: Mode, old: Option<&Source>,
     let mut suspects: BTreeSet<_> =
         subtree[1..].iter().filter(newly_reached).map(|n| key.in_namespace(n)).collect();
     if suspects.len() > LIVE {
-        require_indexed(case, &key.kind)?;
-        suspects.retain(|key| case.index.entry(key).is_some_and(is_users));
+        require_indexed(context, &key.kind)?;
+        suspects.retain(|key| context.index.entry(key).is_some_and(is_users));
     }
     let suspects = Vec::from_iter(suspects);
     for batch in suspects.chunks(LIVE) {
-        case.read(batch.iter().cloned().map(Read::Object))?;
-        let losers = batch.iter().filter(|key| case.facts.object(key).is_some_and(is_users));
+        context.read(batch.iter().cloned().map(Read::Object))?;
+        let losers = batch.iter().filter(|key| context.facts.object(key).is_some_and(is_users));
         let conflicts = losers.map(|loser| Conflict { loser: loser.clone(), from: key.namespace.clone() });
-        refuse(case, "it", &Vec::from_iter(conflicts))?;
+        refuse(context, "it", &Vec::from_iter(conflicts))?;
     }
     Ok(())
 }

@@ -2,15 +2,15 @@
 
 use super::limits::{self, Arrival};
 use super::moves::{self, AbsentParent};
-use super::{Case, Ruling, expiry};
+use super::{AdmissionContext, AdmissionResult, expiry};
 use crate::forest::Forest;
 use crate::intent::Effect;
 use crate::model::{Hierarchy, Relocation};
 use crate::read::Read;
 use crate::{Name, names};
 
-pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
-    let (key, request) = (names::MOVE, case.request);
+pub fn admit(context: &AdmissionContext, name: &Name, hierarchy: &Hierarchy) -> AdmissionResult {
+    let (key, request) = (names::MOVE, context.request);
     let [old, new] = [&request.old_object, &request.object].map(|it| &it["metadata"]["annotations"][key]);
     if new.is_null() || old == new {
         return Ok(());
@@ -19,20 +19,20 @@ pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
         let fault = format!(
             "metadata.annotations[{key}]: Invalid value: write OLD-PARENT/NEW-PARENT, or use `pleach move`"
         );
-        return case.invalid_if_any(vec![fault]);
+        return context.invalid_if_any(vec![fault]);
     };
     if let Some(earlier) = Hierarchy::of(&request.old_object).relocation {
-        return case.conflict(format!(
+        return context.conflict(format!(
             "it is being moved to {:?}; wait for that, or remove the annotation {key}",
             earlier.to
         ));
     }
     let anchors = [from, to].map(|parent| Read::Anchor { parent: parent.clone(), name: name.clone() });
-    let live = case.read(anchors)?;
+    let live = context.read(anchors)?;
     let Some(namespace) = live.namespace(name).filter(|it| it.annotated_parent() == Some(from)) else {
-        return case.conflict(format!(
+        return context.conflict(format!(
             "{} {name:?} names {from:?} as its parent; use `pleach move`",
-            names::MOVE_UNDER_WAY
+            names::NOT_A_SUBNAMESPACE
         ));
     };
     let is_subnamespace = namespace.subnamespace_of().is_some();
@@ -46,18 +46,18 @@ pub fn admit(case: &Case, name: &Name, hierarchy: &Hierarchy) -> Ruling {
         forest.set_namespace(name, Some(moved));
         forest.set_anchor(to, name, anchor.cloned());
     };
-    moves::check(case, name, AbsentParent::Refused, edit)?;
+    moves::check(context, name, AbsentParent::Refused, edit)?;
     match (is_subnamespace, anchor, live.anchor(to, name)) {
         (_, _, Some(_)) => {
-            case.conflict(format!("{to:?} has an anchor called {name:?} already; delete that first"))
+            context.conflict(format!("{to:?} has an anchor called {name:?} already; delete that first"))
         }
         (true, None, _) => {
-            case.conflict(format!("its anchor in {from:?} is missing or being deleted; create it first"))
+            context.conflict(format!("its anchor in {from:?} is missing or being deleted; create it first"))
         }
-        (true, Some(anchor), _) => moves::refuse_doomed(case, name)
-            .and_then(|()| limits::check(case, to, name, Arrival::Anchored))
-            .and_then(|()| expiry::arriving(case, name, anchor, [from, to])),
+        (true, Some(anchor), _) => moves::refuse_doomed(context, name)
+            .and_then(|()| limits::check(context, to, name, Arrival::Anchored))
+            .and_then(|()| expiry::arriving(context, name, anchor, [from, to])),
         (false, ..) => Ok(()),
     }?;
-    case.intend(Effect::AskedMove { to: to.clone() }, name, &[name, to])
+    context.intend(Effect::AskedMove { to: to.clone() }, name, &[name, to])
 }

@@ -1,25 +1,30 @@
 //! Names that carry a privilege, so that whoever takes one while it is free would gain it.
 
-use super::{Case, Ruling};
+use super::{AdmissionContext, AdmissionResult};
 use crate::net::selector::Term;
-use crate::tenancy::{Binding, DNS_SERVERS};
+use crate::tenancy::{DNS_SERVERS, PolicyChain};
 use crate::{Labels, Name, names};
 
 /// Judges the name of a namespace that is to be made with `labels`, below `parent` if it has one.
-pub fn check_new(case: &Case, parent: Option<&Name>, name: &Name, labels: &Labels) -> Ruling {
+pub fn check_new(
+    context: &AdmissionContext,
+    parent: Option<&Name>,
+    name: &Name,
+    labels: &Labels,
+) -> AdmissionResult {
     if DNS_SERVERS.iter().any(|(namespace, ..)| *namespace == &**name) {
-        case.require_cluster_admin(name, "whose name every network boundary is open to")?;
+        context.require_cluster_admin(name, "whose name every network boundary is open to")?;
     }
-    let tenancy = case.tenancy()?;
+    let tenancy = context.tenancy()?;
     if tenancy.policies.is_empty() {
         return Ok(());
     }
-    let live = parent.map_or(Ok(&case.facts.forest), |parent| case.ancestry(parent))?;
+    let live = parent.map_or(Ok(&context.facts.forest), |parent| context.ancestry(parent))?;
     let binding = match parent {
         Some(parent) => tenancy.binding_under(live, parent, name, labels),
         None => tenancy.binding_of_root(live, name, labels),
     };
-    require_authors_of_exceptions(case, &binding, None, std::slice::from_ref(name))?;
+    require_authors_of_exceptions(context, &binding, None, std::slice::from_ref(name))?;
     let leaves_it_out = |term: &Term| {
         term.negated
             && term.key == names::NAMESPACE_NAME
@@ -27,37 +32,42 @@ pub fn check_new(case: &Case, parent: Option<&Name>, name: &Name, labels: &Label
     };
     for (place, policy) in &tenancy.policies {
         if policy.spec.as_ref().is_ok_and(|spec| spec.network.named_namespaces().contains(&**name)) {
-            case.require_author(place, "take a name that is let through the boundary of")?;
+            context.require_author(place, "take a name that is let through the boundary of")?;
         }
         if policy.selector.0.iter().any(leaves_it_out)
             && binding.bounds.iter().all(|bound| bound.place != place)
         {
-            case.require_author(place, "take a name that is left out by")?;
+            context.require_author(place, "take a name that is left out by")?;
         }
     }
     Ok(())
 }
 
 /// Judges a move of `name`, which may bring a namespace under a policy that has an exception for it.
-pub fn check_move(case: &Case, name: &Name, old: &Binding, new: &Binding) -> Ruling {
+pub fn check_move(
+    context: &AdmissionContext,
+    name: &Name,
+    old: &PolicyChain,
+    new: &PolicyChain,
+) -> AdmissionResult {
     if new.bounds.iter().all(|bound| bound.spec.pod_security.exceptions.is_empty()) {
         return Ok(());
     }
-    require_authors_of_exceptions(case, new, Some(old), &case.branch(name)?)
+    require_authors_of_exceptions(context, new, Some(old), &context.branch(name)?)
 }
 
 fn require_authors_of_exceptions(
-    case: &Case,
-    new: &Binding,
-    old: Option<&Binding>,
+    context: &AdmissionContext,
+    new: &PolicyChain,
+    old: Option<&PolicyChain>,
     arriving: &[Name],
-) -> Ruling {
-    let now = case.index.tenancy().now;
+) -> AdmissionResult {
+    let now = context.index.tenancy().now;
     let had = |place| old.is_some_and(|old| old.bounds.iter().any(|bound| bound.place == place));
     for bound in new.bounds.iter().filter(|bound| !had(bound.place)) {
         for exception in bound.spec.pod_security.exceptions.iter().filter(|exception| now < exception.end()) {
             if arriving.iter().any(|name| **name == *exception.namespace) {
-                case.require_author(
+                context.require_author(
                     bound.place,
                     &format!("claim the exception for {} in", exception.namespace),
                 )?;

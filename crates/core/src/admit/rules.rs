@@ -4,13 +4,13 @@ use std::cell::RefCell;
 
 use serde_json::{Value, json};
 
-use super::{Case, Need, Ruling};
+use super::{AdmissionContext, AdmissionResult, Need};
 use crate::names;
 use crate::tenancy::rules::{self, Server, Target};
 
 /// Answers a rule from the facts, and notes what it asks for, so that a missing answer can be fetched.
 struct Answers<'a> {
-    case: &'a Case<'a>,
+    context: &'a AdmissionContext<'a>,
     asked: RefCell<Vec<Need>>,
 }
 
@@ -18,41 +18,41 @@ impl Server for Answers<'_> {
     fn account_mounts_token(&self, account: &str) -> bool {
         let need = Need::AsksForToken(account.into());
         self.asked.borrow_mut().push(need.clone());
-        self.case.facts.affirms(&need)
+        self.context.facts.affirms(&need)
     }
 
     fn audiences(&self) -> &[String] {
         self.asked.borrow_mut().push(Need::Audiences);
-        &self.case.facts.audiences
+        &self.context.facts.audiences
     }
 }
 
 /// Returns what `run` finds, once all that it asks of the server has been answered.
-fn with_server<T>(case: &Case, run: impl FnOnce(&dyn Server) -> T) -> Ruling<T> {
-    let answers = Answers { case, asked: RefCell::default() };
+fn with_server<T>(context: &AdmissionContext, run: impl FnOnce(&dyn Server) -> T) -> AdmissionResult<T> {
+    let answers = Answers { context, asked: RefCell::default() };
     let found = run(&answers);
-    case.need(answers.asked.take()).map(|()| found)
+    context.need(answers.asked.take()).map(|()| found)
 }
 
-fn target_of(case: &Case) -> Option<&'static Target> {
-    let resource = &case.request.resource;
+fn target_of(context: &AdmissionContext) -> Option<&'static Target> {
+    let resource = &context.request.resource;
     rules::targets()
         .into_iter()
         .find(|target| target.group == resource.group && target.resource == resource.resource)
 }
 
-pub fn mutate(case: &Case) -> Ruling {
-    let (request, Some(target)) = (case.request, target_of(case)) else { return Ok(()) };
-    let (_, in_force) = case.binding(&request.namespace)?;
+pub fn mutate(context: &AdmissionContext) -> AdmissionResult {
+    let (request, Some(target)) = (context.request, target_of(context)) else { return Ok(()) };
+    let (_, in_force) = context.binding(&request.namespace)?;
     let mut object = request.object.clone();
-    with_server(case, |server| {
+    with_server(context, |server| {
         for (rule, settings) in in_force.rules.on(target) {
             rule.mutate(settings, &mut object, request, server);
         }
     })?;
     let mut patch = Vec::new();
     add_differences(&request.object, &object, "", &mut patch);
-    case.amend((!patch.is_empty()).then(|| patch.into()), None);
+    context.amend((!patch.is_empty()).then(|| patch.into()), None);
     Ok(())
 }
 
@@ -74,18 +74,18 @@ fn add_differences(old: &Value, new: &Value, path: &str, patch: &mut Vec<Value>)
     }
 }
 
-pub fn check(case: &Case) -> Ruling {
-    let (request, Some(target)) = (case.request, target_of(case)) else { return Ok(()) };
-    let (_, in_force) = case.binding(&request.namespace)?;
+pub fn check(context: &AdmissionContext) -> AdmissionResult {
+    let (request, Some(target)) = (context.request, target_of(context)) else { return Ok(()) };
+    let (_, in_force) = context.binding(&request.namespace)?;
     if in_force.has_unknown_restrictions(target) {
-        return case.forbidden(format!(
+        return context.forbidden(format!(
             "what its namespace requires of {} cannot be read from the annotation {}; ask a cluster admin \
              to run `pleach doctor`",
             target.resource,
             names::IN_FORCE
         ));
     }
-    let violations = with_server(case, |server| {
+    let violations = with_server(context, |server| {
         Vec::from_iter(
             in_force.rules.on(target).flat_map(|(rule, settings)| rule.check(settings, request, server)),
         )
@@ -94,5 +94,5 @@ pub fn check(case: &Case) -> Ruling {
         return Ok(());
     }
     let policies = in_force.policies.join(", ");
-    case.forbidden(format!("under the tenancy policy {policies}, {}", names::abridge(&violations, 5)))
+    context.forbidden(format!("under the tenancy policy {policies}, {}", names::abridge(&violations, 5)))
 }

@@ -10,12 +10,12 @@ use crate::{Name, names};
 
 /// The namespace and name of an object. The namespace is empty if the object is cluster-wide.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
+pub struct NamespacedName {
     pub namespace: Name,
     pub name: Name,
 }
 
-impl Place {
+impl NamespacedName {
     pub fn new(namespace: &Name, name: &Name) -> Self {
         Self { namespace: namespace.clone(), name: name.clone() }
     }
@@ -27,7 +27,7 @@ impl Place {
 }
 
 /// `name` or `namespace/name`.
-pub fn title(place: &Place) -> String {
+pub fn title(place: &NamespacedName) -> String {
     if place.namespace.is_empty() {
         place.name.to_string()
     } else {
@@ -60,12 +60,12 @@ pub enum Key {
     },
     Object(ObjectKey),
     /// The status of a HierarchicalResourceQuota.
-    Quota(Place),
-    Generated(Place),
+    Quota(NamespacedName),
+    GeneratedQuota(NamespacedName),
     /// The status of a TenancyPolicy, or with no namespace of a ClusterTenancyPolicy.
-    Policy(Place),
+    Policy(NamespacedName),
     /// A NetworkPolicy that is, or is to be, a namespace's boundary. A user's only gets an event.
-    Fence(Place),
+    Boundary(NamespacedName),
     Config,
 }
 
@@ -78,10 +78,10 @@ impl Key {
             Self::Anchor { parent, name } => (&kind::ANCHORS, Some(parent), name),
             Self::Object(key) => (&key.kind, Some(&key.namespace), &key.name),
             Self::Quota(place) => (&kind::QUOTAS, Some(&place.namespace), &place.name),
-            Self::Generated(place) => (&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name),
+            Self::GeneratedQuota(place) => (&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name),
             Self::Policy(place) if place.namespace.is_empty() => (&kind::CLUSTER_POLICIES, None, &place.name),
             Self::Policy(place) => (&kind::POLICIES, Some(&place.namespace), &place.name),
-            Self::Fence(place) => (&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name),
+            Self::Boundary(place) => (&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name),
             Self::Config => (&kind::CONFIGS, None, names::CONFIG),
         }
     }

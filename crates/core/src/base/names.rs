@@ -51,8 +51,8 @@ pub const REQUIRED: &str = "required";
 pub const IN_FORCE: &str = "pleach.dev/in-force";
 pub const OWN_LABELS: &str = "pleach.dev/raised-labels";
 /// The label on a generated NetworkPolicy, and the start of its name.
-pub const BOUNDARY: &str = "pleach.dev/boundary";
-pub const FENCE: &str = "pleach-boundary";
+pub const BOUNDARY_LABEL: &str = "pleach.dev/boundary";
+pub const BOUNDARY_NAME: &str = "pleach-boundary";
 /// On a generated NetworkPolicy that has no room for all that its policies allow.
 pub const TRUNCATED: &str = "pleach.dev/truncated";
 /// On an anchor: the managed labels that a tenant created it with, as `KEY=VALUE` with commas between.
@@ -65,7 +65,7 @@ pub const EXPIRY_WARNED: &str = "pleach.dev/expiry-announced";
 pub const QUOTA_EXCEEDED: &str = "exceeded hierarchical quota";
 /// Admission's refusal of a request for a move begins with this, if the namespace is a plain child. Clients then
 /// set `spec.parent` instead.
-pub const MOVE_UNDER_WAY: &str = "no annotation of namespace";
+pub const NOT_A_SUBNAMESPACE: &str = "no annotation of namespace";
 
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";

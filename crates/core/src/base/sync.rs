@@ -2,9 +2,9 @@
 
 /// How much is known of one kind.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum View {
+pub enum SyncState {
     #[default]
     Loading,
-    Whole,
-    Lost(String),
+    Synced,
+    Failed(String),
 }

@@ -1,7 +1,7 @@
 //! A SubnamespaceAnchor: its finalizer, its state and whether it is `Ready`.
 
 use super::{Action, Decision, Patch, copy, deletion, expiry, namespace, relocation, tenancy};
-use crate::index::{Index, Key, View};
+use crate::index::{Index, Key, SyncState};
 use crate::model::{Anchor, AnchorState, AnchorStatus, Condition, next_observed_generation};
 use crate::read::Read;
 use crate::{Name, names};
@@ -33,7 +33,7 @@ pub(super) fn decide(index: &Index, parent: &Name, name: &Name, now: &str) -> De
         return if deletion::takes_namespace(index, parent, name, anchor) {
             Decision::nothing("its subnamespace is not gone yet")
         } else if state == Some(AnchorState::Missing)
-            && index.memory.is_unsettled(&Key::Namespace(name.clone()))
+            && index.history.is_unsettled(&Key::Namespace(name.clone()))
         {
             Decision::nothing("its subnamespace may be on its way")
         } else {
@@ -111,7 +111,7 @@ fn readiness(index: &Index, name: &Name, anchor: &Anchor, state: AnchorState) ->
         // Later changes are the business of the objects that they change.
         AnchorState::Ok if anchor.status.is_ready() => return Ok(()),
         AnchorState::Ok => return filled(index, name),
-        AnchorState::Missing => match index.memory.failure(&Key::Namespace(name.clone())) {
+        AnchorState::Missing => match index.history.failure(&Key::Namespace(name.clone())) {
             Some(failure) => format!("Namespace {name:?} cannot be created: {failure}"),
             None => format!("Namespace {name:?} is being created"),
         },
@@ -144,21 +144,23 @@ fn filled(index: &Index, name: &Name) -> Result<(), NotReady> {
     let mut loading = false;
     if index.enforces_quotas() {
         for view in [&index.quotas().limits.view, index.quotas().counts.view()] {
-            if let View::Lost(why) = view {
+            if let SyncState::Failed(why) = view {
                 return Err(("CannotPropagate", format!("Quotas cannot be watched: {why}")));
             }
         }
-        loading = !index.knows_quotas();
-        pending.extend(index.uncounted_quotas(&lineage).into_iter().map(Key::Generated));
+        loading = !index.are_quotas_synced();
+        pending.extend(index.uncounted_quotas(&lineage).into_iter().map(Key::GeneratedQuota));
     }
-    for (kind, shelf) in index.shelves().iter().filter(|(_, shelf)| shelf.mode.propagates()) {
-        match &shelf.view {
-            View::Whole => pending.extend(copy::lacking(index, kind, &lineage).map(Key::Object)),
-            View::Loading => loading = true,
-            View::Lost(why) => return Err(("CannotPropagate", format!("{kind} cannot be watched: {why}"))),
+    for (kind, store) in index.stores().iter().filter(|(_, store)| store.mode.propagates()) {
+        match &store.view {
+            SyncState::Synced => pending.extend(copy::lacking(index, kind, &lineage).map(Key::Object)),
+            SyncState::Loading => loading = true,
+            SyncState::Failed(why) => {
+                return Err(("CannotPropagate", format!("{kind} cannot be watched: {why}")));
+            }
         }
     }
-    if let Some((key, failure)) = pending.iter().find_map(|key| Some((key, index.memory.failure(key)?))) {
+    if let Some((key, failure)) = pending.iter().find_map(|key| Some((key, index.history.failure(key)?))) {
         return Err(("CannotPropagate", format!("{key} cannot be written: {failure}")));
     }
     if loading || !pending.is_empty() {

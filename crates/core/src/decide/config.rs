@@ -2,7 +2,7 @@
 
 use super::{Decision, Patch};
 use crate::conditions::{BAD_CONFIGURATION, Cause, Findings};
-use crate::index::{Index, Key, View};
+use crate::index::{Index, Key, SyncState};
 use crate::model::{Config, ResourceStatus};
 use crate::names;
 use crate::types::{Fault, Type};
@@ -40,13 +40,13 @@ fn is_guard(index: &Index, key: &Key) -> bool {
     match key {
         Key::Object(object) => object.kind.restricts() || index.entry(object).is_some(),
         Key::Namespace(name) => index.forest().namespace(name).is_some(),
-        Key::Generated(_) | Key::Fence(_) => true,
+        Key::GeneratedQuota(_) | Key::Boundary(_) => true,
         _ => false,
     }
 }
 
 fn add_failing_writes(index: &Index, found: &mut Findings) {
-    let stuck = index.memory.stuck_since(index.tenancy().now - PATIENCE).filter(|key| is_guard(index, key));
+    let stuck = index.history.stuck_since(index.tenancy().now - PATIENCE).filter(|key| is_guard(index, key));
     let mut stuck = Vec::from_iter(stuck);
     stuck.sort();
     let describe = |key: &&Key| format!("{key} ({})", index.failure(key).unwrap_or("it keeps being changed"));
@@ -63,7 +63,7 @@ pub(super) fn decide(index: &Index, now: &str) -> Decision {
     let Some(config) = index.config() else {
         return Decision::create(Config::empty_object(), "there is none");
     };
-    if index.shelves().values().any(|shelf| shelf.view == View::Loading) {
+    if index.stores().values().any(|store| store.view == SyncState::Loading) {
         return Decision::nothing("a kind is still being listed");
     }
     let mut resources: Vec<_> =
@@ -78,14 +78,14 @@ pub(super) fn decide(index: &Index, now: &str) -> Decision {
 }
 
 fn resource_status(index: &Index, found: &Type) -> ResourceStatus {
-    let shelf = index.shelves().get(&found.kind);
+    let store = index.stores().get(&found.kind);
     ResourceStatus {
         group: found.kind.group.clone(),
         version: found.kind.version.clone(),
         resource: found.spelled.clone(),
         mode: found.mode.as_str().into(),
-        num_propagated_objects: shelf.map(|shelf| shelf.counts[1]),
-        num_source_objects: shelf.filter(|_| found.mode.propagates()).map(|shelf| shelf.counts[0]),
+        num_propagated_objects: store.map(|store| store.counts[1]),
+        num_source_objects: store.filter(|_| found.mode.propagates()).map(|store| store.counts[0]),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::{Action, CopyWrite, Decision, Replaced, Warning, ancestry_reads};
 use crate::Name;
-use crate::entry::{Barred, Entry, Role, Source};
+use crate::entry::{Entry, NotCopied, Role, Source};
 use crate::forest::Lineage;
-use crate::index::{Index, Key, ObjectKey, View};
+use crate::index::{Index, Key, ObjectKey, SyncState};
 use crate::kind::{self, Kind};
 use crate::read::Read;
 use crate::selector::Selectors;
@@ -15,12 +15,12 @@ const CLEANUP_SECONDS: i64 = 30;
 
 /// The copies of one kind that the first of `lineage` should have and has not.
 pub(super) fn lacking(index: &Index, kind: &Kind, lineage: &Lineage) -> impl Iterator<Item = ObjectKey> {
-    let (shelf, namespace) = (&index.shelves()[kind], &lineage.names[0]);
-    let offered = lineage.ancestors().iter().flat_map(|ancestor| shelf.in_namespace(ancestor));
+    let (store, namespace) = (&index.stores()[kind], &lineage.names[0]);
+    let offered = lineage.ancestors().iter().flat_map(|ancestor| store.in_namespace(ancestor));
     offered
-        .filter(|(name, entry)| !entry.is_copy() && !shelf.get(namespace, name).is_some_and(Entry::is_copy))
+        .filter(|(name, entry)| !entry.is_copy() && !store.get(namespace, name).is_some_and(Entry::is_copy))
         .filter(move |(name, _)| {
-            let winner = winner(index.forest(), lineage, shelf.mode, |from| shelf.get(from, name));
+            let winner = winner(index.forest(), lineage, store.mode, |from| store.get(from, name));
             matches!(winner, Winner::Source { .. })
         })
         .map(|(name, _)| ObjectKey { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() })
@@ -29,13 +29,13 @@ pub(super) fn lacking(index: &Index, kind: &Kind, lineage: &Lineage) -> impl Ite
 /// In a new subnamespace, nobody gains access before its limits are there.
 fn awaits_restrictions(index: &Index, key: &ObjectKey, lineage: &Lineage) -> bool {
     let mut restrictions =
-        index.shelves().iter().filter(|(kind, shelf)| kind.restricts() && shelf.mode.propagates());
-    let awaits_quotas = || !index.knows_quotas() || !index.uncounted_quotas(lineage).is_empty();
+        index.stores().iter().filter(|(kind, store)| kind.restricts() && store.mode.propagates());
+    let awaits_quotas = || !index.are_quotas_synced() || !index.uncounted_quotas(lineage).is_empty();
     key.kind.grants()
-        && index.filling_under(&key.namespace).is_some()
-        && (restrictions
-            .any(|(kind, shelf)| shelf.view != View::Whole || lacking(index, kind, lineage).next().is_some())
-            || (index.enforces_quotas() && awaits_quotas())
+        && index.parent_if_not_ready(&key.namespace).is_some()
+        && (restrictions.any(|(kind, store)| {
+            store.view != SyncState::Synced || lacking(index, kind, lineage).next().is_some()
+        }) || (index.enforces_quotas() && awaits_quotas())
             || !super::tenancy::pending(index, &key.namespace).is_empty())
 }
 
@@ -74,7 +74,7 @@ fn entitlement_reads(
 
 /// Takes the finalizers off a deleted copy, or off a deleted object that keeps a copy out.
 fn release(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
-    let (forest, shelf, hold) = (index.forest(), &index.shelves()[&key.kind], entry.hold.as_ref()?);
+    let (forest, store, hold) = (index.forest(), &index.stores()[&key.kind], entry.hold.as_ref()?);
     let is_active = forest.is_active(&key.namespace);
     let is_overdue = is_active && index.tenancy().now >= hold.since + CLEANUP_SECONDS;
     if !key.kind.needs_no_cleanup() && !is_overdue {
@@ -85,7 +85,7 @@ fn release(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
         return Some(release);
     }
     let lineage = forest.lineage(&key.namespace);
-    let winner = winner(forest, &lineage, shelf.mode, |from| shelf.get(from, &key.name));
+    let winner = winner(forest, &lineage, store.mode, |from| store.get(from, &key.name));
     let keeps_copy_out = is_active && lineage.halt.is_none() && matches!(winner, Winner::Source { .. });
     keeps_copy_out.then(|| release.confirmed_by(winner_reads(index, key, &lineage)))
 }
@@ -100,7 +100,7 @@ fn revoke_while_terminating(index: &Index, key: &ObjectKey, entry: &Entry) -> Op
     }
     let is_current = |source: &Entry| {
         let is_eligible = source.source().is_some_and(|source| source.reach.is_ok());
-        is_eligible && index.memory.is_current(key, source.digests, entry.digests)
+        is_eligible && index.history.is_current(key, source.digests, entry.digests)
     };
     let source = index.entry(&key.in_namespace(from)).filter(|_| forest.chain(&key.namespace).contains(from));
     let removal = Decision::new(
@@ -114,10 +114,10 @@ fn revoke_while_terminating(index: &Index, key: &ObjectKey, entry: &Entry) -> Op
 
 pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     let forest = index.forest();
-    let Some(shelf) = index.shelves().get(&key.kind).filter(|shelf| shelf.view == View::Whole) else {
+    let Some(store) = index.stores().get(&key.kind).filter(|store| store.view == SyncState::Synced) else {
         return Decision::nothing("its kind is not known whole");
     };
-    let local = shelf.get(&key.namespace, &key.name);
+    let local = store.get(&key.namespace, &key.name);
     if let Some(deleted) =
         local.filter(|entry| entry.meta.deleting && forest.settings.manages(&key.namespace))
     {
@@ -131,23 +131,23 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     if lineage.halt.is_some() || local.is_some_and(|entry| entry.role == Role::Unreadable) {
         return warn(index, key, local, "its namespace is halted, or it cannot be read");
     }
-    let mut offered = lineage.ancestors().iter().filter_map(|from| shelf.get(from, &key.name)?.source());
+    let mut offered = lineage.ancestors().iter().filter_map(|from| store.get(from, &key.name)?.source());
     if offered.any(|source| source.reach.as_ref().is_ok_and(Selectors::reads_labels))
         && forest.awaits_managed_labels(&key.namespace)
-        && index.memory.failure(&Key::Namespace(key.namespace.clone())).is_none()
+        && index.history.failure(&Key::Namespace(key.namespace.clone())).is_none()
     {
         return Decision::nothing("a selector may turn on a label that the server has yet to take");
     }
     let copy_of =
         local.and_then(|entry| if let Role::Copy { from } = &entry.role { Some(from) } else { None });
 
-    match winner(forest, &lineage, shelf.mode, |from| shelf.get(from, &key.name)) {
+    match winner(forest, &lineage, store.mode, |from| store.get(from, &key.name)) {
         Winner::Undecided => warn(index, key, local, "an ancestor's object of its name is in doubt"),
         Winner::Nobody => match local.zip(copy_of) {
             Some((copy, from)) => {
                 // The kind's own stream has shown the source go. It remains to rule out that it
                 // went because its namespace is going, which is the same read for every copy.
-                let gone = lineage.ancestors().contains(from) && shelf.get(from, &key.name).is_none();
+                let gone = lineage.ancestors().contains(from) && store.get(from, &key.name).is_none();
                 let reads = match gone {
                     true => vec![
                         Read::Namespace(from.clone()),
@@ -165,7 +165,7 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
         Winner::Source { from, entry, source, copy: wanted } => {
             let same_source = copy_of == Some(from);
             if same_source
-                && local.is_some_and(|copy| index.memory.is_current(key, wanted.digests, copy.digests))
+                && local.is_some_and(|copy| index.history.is_current(key, wanted.digests, copy.digests))
             {
                 return Decision::nothing("it matches its source");
             }
@@ -206,19 +206,19 @@ fn warn(index: &Index, key: &ObjectKey, local: Option<&Entry>, otherwise: &'stat
             "CannotPropagateObject",
             "It is nested over 127 levels deep, so it and its copies are left alone".into(),
         ),
-        (_, Some(Err(Barred::Finalizers))) => {
+        (_, Some(Err(NotCopied::Finalizers))) => {
             ("CannotPropagateObject", "Objects with finalizers cannot be propagated".into())
         }
-        (_, Some(Err(Barred::Reserved))) => (
+        (_, Some(Err(NotCopied::Reserved))) => (
             "CannotPropagateObject",
             "Its name is reserved for the boundaries of tenancy policies; rename it to have it propagated"
                 .into(),
         ),
-        (_, Some(Err(Barred::BadSelector(error)))) => ("CannotParseSelector", error.to_string()),
+        (_, Some(Err(NotCopied::BadSelector(error)))) => ("CannotParseSelector", error.to_string()),
         _ => return Decision::nothing(otherwise),
     };
     let warning = Warning { on: key.clone(), uid: entry.meta.uid.clone(), reason, message };
-    if index.memory.has_warned(&warning) {
+    if index.history.has_warned(&warning) {
         return Decision::nothing(otherwise);
     }
     Decision::new(Action::Warn(Box::new(warning)), "it cannot be propagated")

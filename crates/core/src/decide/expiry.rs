@@ -29,7 +29,7 @@ fn obstacle(index: &Index, name: &Name) -> Option<String> {
 pub(super) fn decide(index: &Index, parent: &Name, name: &Name, anchor: &Anchor) -> Option<Decision> {
     let (tenancy, forest, expiry) = (index.tenancy(), index.forest(), anchor.expiry.as_deref()?);
     let binding = Some(tenancy.binding(forest, name))
-        .filter(|it| it.doubt.is_none() && forest.parent(name) == Some(parent))?;
+        .filter(|it| it.last_known.is_none() && forest.parent(name) == Some(parent))?;
     let annotate = |annotations: Value, reason| {
         let body = json!({"metadata": {"resourceVersion": anchor.meta.version, "annotations": annotations}});
         Patch { body, changes: 1 }.decide(reason)

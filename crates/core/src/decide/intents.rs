@@ -38,7 +38,7 @@ fn edit(edit: ListEdit, confirm: Vec<Read>) -> Option<Chore> {
 
 /// `age` is how long this replica has seen the entry on the list.
 pub fn tidy(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
-    if !index.knows_tree() {
+    if !index.is_tree_synced() {
         return None;
     }
     let (name, forest) = (&intent.name, index.forest());

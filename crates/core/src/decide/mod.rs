@@ -178,7 +178,7 @@ fn ancestry_reads(index: &Index, name: &str) -> Vec<Read> {
 /// Returns an event, unless it has been raised already.
 fn warn(index: &Index, key: &Key, meta: &Meta, reason: &'static str, message: String) -> Option<Decision> {
     let warning = Warning { on: key.place(), uid: meta.uid.clone(), reason, message };
-    (!index.memory.has_warned(&warning)).then(|| Decision::new(Action::Warn(Box::new(warning)), reason))
+    (!index.history.has_warned(&warning)).then(|| Decision::new(Action::Warn(Box::new(warning)), reason))
 }
 
 /// `now` is the time that a new condition gets.
@@ -188,16 +188,16 @@ pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
         Key::Anchor { parent, name } if index.is_uninstalling() => {
             anchor::while_uninstalling(index, parent, name)
         }
-        Key::Config if !index.knows_tree() => config::while_blind(index, now),
-        _ if !index.knows_tree() => Decision::nothing("the tree is not known whole"),
+        Key::Config if !index.is_tree_synced() => config::while_blind(index, now),
+        _ if !index.is_tree_synced() => Decision::nothing("the tree is not known whole"),
         Key::Namespace(name) => namespace::decide(index, name),
         Key::Hierarchy(name) => hierarchy::decide(index, name, now),
         Key::Anchor { parent, name } => anchor::decide(index, parent, name, now),
         Key::Object(key) => copy::decide(index, key),
         Key::Quota(place) => quota::status(index, place),
-        Key::Generated(place) => quota::generated(index, place),
+        Key::GeneratedQuota(place) => quota::generated(index, place),
         Key::Policy(place) => policy::status(index, place, now),
-        Key::Fence(place) => tenancy::fence(index, place),
+        Key::Boundary(place) => tenancy::fence(index, place),
         Key::Config => config::decide(index, now),
     }
 }

@@ -9,7 +9,7 @@ use crate::model::{Anchor, AnchorState, Namespace, Pair};
 use crate::read::Read;
 use crate::settings::Field;
 use crate::tenancy::spec::Level;
-use crate::tenancy::{InForce, is_pod_security_label, policy_keys};
+use crate::tenancy::{EffectivePolicy, is_pod_security_label, policy_keys};
 use crate::{Labels, Name, names};
 
 /// The bytes of annotations that the API server takes.
@@ -31,7 +31,7 @@ pub(super) fn decide(index: &Index, name: &Name) -> Decision {
     }
 }
 
-fn optional(forest: &Forest, in_force: &InForce, field: Field, set: &Labels) -> Vec<(Field, Pair)> {
+fn optional(forest: &Forest, in_force: &EffectivePolicy, field: Field, set: &Labels) -> Vec<(Field, Pair)> {
     // The server takes any valid level or version, and a floor must never be set aside.
     let is_floor =
         |key: &str, value: &str| !in_force.pod_security.is_empty() && is_pod_security_label(key, value);
@@ -99,7 +99,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
         );
     }
     // A policy that tightens needs no reads, so it reaches a branch as fast as the server can write.
-    let loosens = || !InForce::recorded(namespace).is_kept_by(&in_force);
+    let loosens = || !EffectivePolicy::recorded(namespace).is_kept_by(&in_force);
     let is_raised = |key: &str, old: &str, new: &str| {
         policy_keys().contains(&key)
             || (key.starts_with(names::POD_SECURITY)

@@ -6,19 +6,19 @@ use serde_json::{Value, json};
 
 use super::{Action, Decision, Patch, namespace, warn};
 use crate::conditions::HALTED;
-use crate::index::{Index, Key, View};
-use crate::key::Place;
+use crate::index::{Index, Key, SyncState};
+use crate::key::NamespacedName;
 use crate::model::{Condition, next_observed_generation};
 use crate::tenancy::EXCEPTION_NOTICE;
 use crate::tenancy::spec::Spec;
-use crate::tenancy::{DNS_SERVERS, MOST_OPENINGS, Policy, PolicyStatus, Stream, title};
+use crate::tenancy::{DNS_SERVERS, MOST_OPENINGS, Policy, PolicyStatus, TenancyWatch, title};
 use crate::time::time_at;
 use crate::{Name, names};
 
 const MOST_SHORTFALLS: usize = 20;
 
 /// Returns the branches that a policy binds. Each begins with its top.
-fn branches(index: &Index, place: &Place, policy: &Policy) -> Vec<Vec<Name>> {
+fn branches(index: &Index, place: &NamespacedName, policy: &Policy) -> Vec<Vec<Name>> {
     let forest = index.forest();
     let is_selected = |name: &Name| {
         forest.settings.manages(name)
@@ -42,7 +42,7 @@ fn branches(index: &Index, place: &Place, policy: &Policy) -> Vec<Vec<Name>> {
 }
 
 /// Describes each branch that has more subnamespaces than the policy's `max`.
-pub fn excesses(index: &Index, place: &Place, policy: &Policy) -> Vec<String> {
+pub fn excesses(index: &Index, place: &NamespacedName, policy: &Policy) -> Vec<String> {
     let Some(max) = policy.spec.as_ref().ok().and_then(|spec| spec.subnamespaces.max) else {
         return Vec::new();
     };
@@ -64,7 +64,7 @@ struct Gaps {
 
 impl Gaps {
     fn check_writes(&mut self, index: &Index, bound: &BTreeSet<&Name>) {
-        for key in index.memory.unsettled() {
+        for key in index.history.unsettled() {
             let (_, namespace, name) = key.target();
             if bound.contains(&Name::from(namespace.unwrap_or(name))) {
                 self.is_applying = true;
@@ -75,7 +75,7 @@ impl Gaps {
     }
 
     /// Looks at what is stored, because there are states in which the manager has nothing to write.
-    fn check_namespaces(&mut self, index: &Index, place: &Place, bound: &BTreeSet<&Name>) {
+    fn check_namespaces(&mut self, index: &Index, place: &NamespacedName, bound: &BTreeSet<&Name>) {
         let (tenancy, forest) = (index.tenancy(), index.forest());
         let halted =
             forest.affected().iter().filter(|((kind, _), _)| *kind == HALTED).flat_map(|(_, names)| names);
@@ -87,7 +87,7 @@ impl Gaps {
             let awaits_parent = forest.parent(name).is_some_and(|parent| !index.is_guarded_parent(parent));
             if halted.contains(name) {
                 self.shortfalls.push(format!("namespace {name} is halted, so it keeps what it had"));
-            } else if has_invalid && tenancy.binding(forest, name).doubt.is_some() {
+            } else if has_invalid && tenancy.binding(forest, name).last_known.is_some() {
                 self.shortfalls
                     .push(format!("namespace {name} is under an invalid policy, so it keeps what it had"));
             } else if awaits_parent {
@@ -132,12 +132,18 @@ impl Gaps {
         }
     }
 
-    fn of(index: &Index, place: &Place, policy: &Policy, spec: &Spec, bound: &BTreeSet<&Name>) -> Self {
+    fn of(
+        index: &Index,
+        place: &NamespacedName,
+        policy: &Policy,
+        spec: &Spec,
+        bound: &BTreeSet<&Name>,
+    ) -> Self {
         let (tenancy, mut gaps) = (index.tenancy(), Self::default());
-        if let View::Lost(why) = index.webhooks() {
+        if let SyncState::Failed(why) = index.webhooks() {
             gaps.shortfalls.push(format!("requests are not checked against it: {why}"));
         }
-        if let View::Lost(why) = &tenancy.views[Stream::Fences as usize] {
+        if let SyncState::Failed(why) = &tenancy.views[TenancyWatch::NetworkPolicies as usize] {
             gaps.shortfalls.push(format!("NetworkPolicies cannot be watched: {why}"));
         }
         gaps.check_writes(index, bound);
@@ -159,7 +165,7 @@ impl Gaps {
     }
 }
 
-fn warn_of_lapses(index: &Index, place: &Place, policy: &Policy) -> Option<Decision> {
+fn warn_of_lapses(index: &Index, place: &NamespacedName, policy: &Policy) -> Option<Decision> {
     let exceptions = &policy.spec.as_ref().ok()?.pod_security.exceptions;
     let is_near = |end: i64| (1..=EXCEPTION_NOTICE).contains(&(end - index.tenancy().now));
     let lapsing = exceptions.iter().filter(|exception| is_near(exception.end()));
@@ -170,9 +176,9 @@ fn warn_of_lapses(index: &Index, place: &Place, policy: &Policy) -> Option<Decis
         .filter(|_| !lapses.is_empty())
 }
 
-pub(super) fn status(index: &Index, place: &Place, now: &str) -> Decision {
+pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decision {
     let (tenancy, forest) = (index.tenancy(), index.forest());
-    let is_known = tenancy.is_known() && *index.webhooks() != View::Loading;
+    let is_known = tenancy.is_known() && *index.webhooks() != SyncState::Loading;
     let Some(policy) = tenancy.policies.get(place).filter(|_| is_known) else {
         return Decision::nothing("it is gone, or in doubt");
     };

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use super::{Action, Decision, Patch, ancestry_reads};
 use crate::index::Index;
 use crate::model::text;
-use crate::quota::{Amounts, Place, RECOUNT, Wanted, amounts, amounts_json, summary};
+use crate::quota::{Amounts, NamespacedName, RECOUNT, Wanted, amounts, amounts_json, summary};
 use crate::read::Read;
 use crate::selector;
 
 /// Why the quotas of a namespace are left as they are.
 fn frozen(index: &Index, namespace: &str) -> Option<Decision> {
-    if !index.enforces_quotas() || !index.knows_quotas() {
+    if !index.enforces_quotas() || !index.are_quotas_synced() {
         Some(Decision::nothing("quotas are off, or not known whole"))
     } else if !index.forest().settings.manages(namespace) || !index.forest().is_active(namespace) {
         Some(Decision::nothing("its namespace is unmanaged or going"))
@@ -27,7 +27,7 @@ fn replacing<'a>(stored: impl IntoIterator<Item = &'a String>, wanted: &Amounts)
     patch
 }
 
-pub(super) fn generated(index: &Index, place: &Place) -> Decision {
+pub(super) fn generated(index: &Index, place: &NamespacedName) -> Decision {
     if let Some(nothing) = frozen(index, &place.namespace) {
         return nothing;
     }
@@ -84,7 +84,7 @@ pub(super) fn generated(index: &Index, place: &Place) -> Decision {
     Patch { body, changes: 1 }.decide("it differs from the quotas above it").confirmed_by(reads())
 }
 
-pub(super) fn status(index: &Index, place: &Place) -> Decision {
+pub(super) fn status(index: &Index, place: &NamespacedName) -> Decision {
     if let Some(nothing) = frozen(index, &place.namespace) {
         return nothing;
     }

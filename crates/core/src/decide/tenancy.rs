@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::{Action, Decision, Patch, ancestry_reads, warn};
 use crate::index::{Index, Key};
-use crate::key::Place;
+use crate::key::NamespacedName;
 use crate::read::Read;
-use crate::tenancy::{Boundary, InForce};
+use crate::tenancy::{Boundary, EffectivePolicy};
 use crate::{Name, names, selector};
 
 /// The reads that show which policies bind `name`.
@@ -19,17 +19,17 @@ pub(super) fn policy_reads(index: &Index, name: &str) -> Vec<Read> {
 pub(super) fn pending(index: &Index, name: &Name) -> Vec<Key> {
     let (tenancy, forest) = (index.tenancy(), index.forest());
     let (in_force, place) = (tenancy.binding(forest, name).in_force(), tenancy.fence_place(name));
-    let is_recorded = |namespace| InForce::recorded(namespace) == in_force;
+    let is_recorded = |namespace| EffectivePolicy::recorded(namespace) == in_force;
     let is_labelled = !tenancy.is_loading() && forest.namespace(name).is_some_and(is_recorded);
     let is_fenced = in_force.widening.is_none()
         || (tenancy.knows_fences() && fence(index, &place).action == Action::Nothing);
-    [(!is_labelled).then(|| Key::Namespace(name.clone())), (!is_fenced).then_some(Key::Fence(place))]
+    [(!is_labelled).then(|| Key::Namespace(name.clone())), (!is_fenced).then_some(Key::Boundary(place))]
         .into_iter()
         .flatten()
         .collect()
 }
 
-pub(super) fn fence(index: &Index, place: &Place) -> Decision {
+pub(super) fn fence(index: &Index, place: &NamespacedName) -> Decision {
     let (tenancy, forest) = (index.tenancy(), index.forest());
     let stored = tenancy.fences.get(place).filter(|_| tenancy.knows_fences());
     if let Some(held) = stored.filter(|stored| stored.generated && stored.meta.deleting) {
@@ -43,12 +43,12 @@ pub(super) fn fence(index: &Index, place: &Place) -> Decision {
             format!("It allows more than the tenancy boundary, such as a connection {example}")
         });
         let event = said.and_then(|message| {
-            warn(index, &Key::Fence(place.clone()), &users.meta, "WidensBoundary", message)
+            warn(index, &Key::Boundary(place.clone()), &users.meta, "WidensBoundary", message)
         });
         return event.unwrap_or(Decision::nothing("it is a user's"));
     }
     let (binding, own) = (tenancy.binding(forest, &place.namespace), tenancy.fence_place(&place.namespace));
-    let wanted = match &binding.doubt {
+    let wanted = match &binding.last_known {
         Some(_) if stored.is_some() => return Decision::nothing("its policies are in doubt"),
         Some(before) if before.widening.is_some() => {
             Some(Boundary { spec: binding.tightest_boundary(), is_truncated: false })

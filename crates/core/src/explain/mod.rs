@@ -87,10 +87,10 @@ impl Limit {
 
 /// Every hierarchical limit that `namespace` is charged to, from the top down.
 pub fn limits(index: &Index, namespace: &str) -> Vec<Limit> {
-    let (payers, mut all) = (index.payers(namespace), Vec::new());
-    for (holder, name, quota) in index.quotas_over(&payers).filter(|_| index.enforces_quotas()) {
+    let (quota_ancestors, mut all) = (index.quota_ancestors(namespace), Vec::new());
+    for (holder, name, quota) in index.quotas_over(&quota_ancestors).filter(|_| index.enforces_quotas()) {
         let title = [crate::kind::QUOTAS.kind.as_str(), holder, name];
-        let granted = index.granted_limits(&payers, holder, quota).unwrap_or_default();
+        let granted = index.granted_limits(&quota_ancestors, holder, quota).unwrap_or_default();
         let each =
             index.usage(holder, quota).into_iter().filter(|(resource, _)| granted.contains_key(resource));
         all.extend(

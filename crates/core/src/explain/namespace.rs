@@ -7,7 +7,7 @@ use crate::index::{Index, Key};
 use crate::model::Namespace;
 use crate::settings::Field;
 use crate::tenancy::spec::{Internet, MODES};
-use crate::tenancy::{Binding, Bound, own_labels, policy_keys, title};
+use crate::tenancy::{AppliedPolicy, PolicyChain, own_labels, policy_keys, title};
 use crate::{Name, names};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub struct Hold {
     pub sets: Vec<String>,
 }
 
-fn hold(binding: &Binding, Bound { place, spec, top }: &Bound, now: i64) -> Hold {
+fn hold(binding: &PolicyChain, AppliedPolicy { place, spec, top }: &AppliedPolicy, now: i64) -> Hold {
     let (security, network) = (&spec.pod_security, &spec.network);
     let levels = |levels: [Option<crate::tenancy::spec::Level>; 3]| {
         Vec::from_iter(
@@ -79,7 +79,7 @@ fn setter(index: &Index, name: &str, field: Field, key: &str) -> Option<String> 
     })
 }
 
-fn label_origin(index: &Index, binding: &Binding, namespace: &Namespace, key: &str) -> String {
+fn label_origin(index: &Index, binding: &PolicyChain, namespace: &Namespace, key: &str) -> String {
     let (mut own, mut annotations) = (namespace.labels.clone(), namespace.annotations.clone());
     own_labels(&mut own, &mut annotations, |_| false);
     let mode = key.strip_prefix(names::POD_SECURITY).map(|rest| rest.trim_end_matches("-version"));

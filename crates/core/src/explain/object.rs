@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::conditions::HALTED;
-use crate::entry::{Barred, Entry, Role};
+use crate::entry::{Entry, NotCopied, Role};
 use crate::index::{Index, ObjectKey};
 use crate::model::text;
 use crate::selector::{self, Selectors};
@@ -60,19 +60,19 @@ fn obstacle(
             return Some(("BeingDeleted", "is being deleted, so its copies are left as they are".into()));
         }
         None => return exception("is nested over 127 levels deep"),
-        Some(Err(Barred::Finalizers)) => return exception("has finalizers, and no such object is copied"),
-        Some(Err(Barred::Local)) => {
+        Some(Err(NotCopied::Finalizers)) => return exception("has finalizers, and no such object is copied"),
+        Some(Err(NotCopied::NamespaceLocal)) => {
             return exception(
                 "belongs to its namespace, as every token, Helm release, CA bundle and generated object does",
             );
         }
-        Some(Err(Barred::Reserved)) => {
+        Some(Err(NotCopied::Reserved)) => {
             return exception("has a name that is reserved for boundaries; rename it");
         }
-        Some(Err(Barred::Labelled)) => {
+        Some(Err(NotCopied::Labelled)) => {
             return exception("has a label that the manager's --nopropagation-label names");
         }
-        Some(Err(Barred::BadSelector(error))) => {
+        Some(Err(NotCopied::BadSelector(error))) => {
             return Some(("BadSelector", format!("goes nowhere for an {error}")));
         }
         Some(Ok(selectors)) => selectors,

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Key, ObjectKey, View};
+use super::{Key, ObjectKey, SyncState};
 use crate::Name;
 use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::intent::IntentList;
 use crate::kind::Kind;
 use crate::model::{Anchor, Config, Hierarchy, Namespace};
-use crate::quota::{Generated, Place, Quota, Stream};
-use crate::tenancy::{self, Fence, Policy};
+use crate::quota::{GeneratedQuota, NamespacedName, Quota, QuotaWatch};
+use crate::tenancy::{self, NetworkPolicyEntry, Policy};
 
 /// The new state of one object. `None` is known absence.
 #[derive(Debug, Clone)]
@@ -19,10 +19,10 @@ pub enum Change {
     Hierarchy(Name, Option<Box<Hierarchy>>),
     Anchor { parent: Name, name: Name, anchor: Option<Box<Anchor>> },
     Object(ObjectKey, Option<Entry>),
-    Quota(Place, Option<Box<Quota>>),
-    Generated(Place, Option<Box<Generated>>),
-    Policy(Place, Option<Box<Policy>>),
-    Fence(Place, Option<Fence>),
+    Quota(NamespacedName, Option<Box<Quota>>),
+    GeneratedQuota(NamespacedName, Option<Box<GeneratedQuota>>),
+    Policy(NamespacedName, Option<Box<Policy>>),
+    Boundary(NamespacedName, Option<NetworkPolicyEntry>),
     Config(Option<Box<Config>>),
 }
 
@@ -34,9 +34,9 @@ impl Change {
             Self::Anchor { parent, name, .. } => Key::Anchor { parent: parent.clone(), name: name.clone() },
             Self::Object(key, _) => Key::Object(key.clone()),
             Self::Quota(place, _) => Key::Quota(place.clone()),
-            Self::Generated(place, _) => Key::Generated(place.clone()),
+            Self::GeneratedQuota(place, _) => Key::GeneratedQuota(place.clone()),
             Self::Policy(place, _) => Key::Policy(place.clone()),
-            Self::Fence(place, _) => Key::Fence(place.clone()),
+            Self::Boundary(place, _) => Key::Boundary(place.clone()),
             Self::Config(_) => Key::Config,
         }
     }
@@ -48,9 +48,9 @@ impl Change {
             Key::Anchor { parent, name } => Self::Anchor { parent, name, anchor: None },
             Key::Object(key) => Self::Object(key, None),
             Key::Quota(place) => Self::Quota(place, None),
-            Key::Generated(place) => Self::Generated(place, None),
+            Key::GeneratedQuota(place) => Self::GeneratedQuota(place, None),
             Key::Policy(place) => Self::Policy(place, None),
-            Key::Fence(place) => Self::Fence(place, None),
+            Key::Boundary(place) => Self::Boundary(place, None),
             Key::Config => Self::Config(None),
         }
     }
@@ -63,19 +63,19 @@ pub enum Event {
     Listed(Kind, Vec<Change>),
     /// A kind can no longer be followed, for this reason. It is frozen until it is listed again.
     Lost(Kind, String),
-    QuotasListed(Stream, Vec<Change>),
-    QuotasLost(Stream, String),
-    TenancyListed(tenancy::Stream, Vec<Change>),
-    TenancyLost(tenancy::Stream, String),
+    QuotasListed(QuotaWatch, Vec<Change>),
+    QuotasLost(QuotaWatch, String),
+    TenancyListed(tenancy::TenancyWatch, Vec<Change>),
+    TenancyLost(tenancy::TenancyWatch, String),
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
-    Widenings(BTreeMap<Place, String>),
+    Widenings(BTreeMap<NamespacedName, String>),
     /// Seconds since 1970.
     Clock(i64),
     /// The changes that any replica has just admitted, which a watch may not have shown yet.
     Intents(IntentList),
     IntentsLost(String),
     /// Whether the webhook configurations are in place, and select all that they should.
-    Webhooks(View),
+    Webhooks(SyncState),
     /// Those of our CRDs that are absent or being deleted.
     CrdsGoing(BTreeSet<Kind>),
     Discovered(Catalog),

@@ -27,7 +27,7 @@ struct Settled {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Memory {
+pub(crate) struct WriteHistory {
     /// Only for copies that are not stored as they were sent, or that others add notes to.
     settled: HashMap<ObjectKey, Settled>,
     warned: HashMap<ObjectKey, Warning>,
@@ -40,13 +40,13 @@ pub(crate) struct Memory {
     unsettled: BTreeSet<Key>,
 }
 
-impl Memory {
+impl WriteHistory {
     /// Whether a copy that is `stored` is as near to `wanted` as writing can make it.
     pub fn is_current(&self, key: &ObjectKey, wanted: Digests, stored: Digests) -> bool {
         stored == wanted
             || self.settled.get(key).filter(|settled| settled.wanted == wanted).is_some_and(|settled| {
                 stored.content == settled.stored.content
-                    && (stored.notes == settled.stored.notes || settled.note_repairs >= NOTE_REPAIRS)
+                    && (stored.metadata == settled.stored.metadata || settled.note_repairs >= NOTE_REPAIRS)
             })
     }
 
@@ -78,7 +78,7 @@ impl Memory {
         let kind = key.target().0;
         let is_crowded_out = is_at_limit
             && (kind.restricts() || kind.group == crate::kind::RBAC)
-            && !matches!(key, Key::Generated(_));
+            && !matches!(key, Key::GeneratedQuota(_));
         let has_changed =
             if is_crowded_out { self.crowded_out.insert(place) } else { self.crowded_out.remove(&place) };
         self.failures.insert(key.clone(), message).is_none() || has_changed
@@ -120,7 +120,7 @@ impl Memory {
     }
 
     pub fn unsettle(&mut self, key: &Key) {
-        if matches!(key, Key::Namespace(_) | Key::Fence(_)) {
+        if matches!(key, Key::Namespace(_) | Key::Boundary(_)) {
             self.unsettled.insert(key.clone());
         }
     }
@@ -141,7 +141,7 @@ impl Memory {
     pub fn follow(&mut self, change: &Change) {
         if matches!(
             change,
-            Change::Anchor { anchor: None, .. } | Change::Policy(_, None) | Change::Fence(_, None)
+            Change::Anchor { anchor: None, .. } | Change::Policy(_, None) | Change::Boundary(_, None)
         ) {
             self.warned.remove(&change.key().place());
         }
@@ -165,13 +165,13 @@ mod tests {
     #[test]
     fn a_copy_that_the_server_alters_is_left_alone_until_either_side_changes() {
         let key = ObjectKey { kind: crate::kind::SECRETS.clone(), namespace: "a".into(), name: "s".into() };
-        let [wanted, altered, other] = [1, 2, 3].map(|n| Digests { content: [n; 32], notes: [0; 32] });
-        let mut memory = Memory::default();
-        assert!(!memory.is_current(&key, wanted, altered));
-        memory.copied(&key, wanted, altered, None);
-        assert!(memory.is_current(&key, wanted, altered));
-        assert!(!memory.is_current(&key, wanted, other) && !memory.is_current(&key, other, altered));
-        memory.forget(&key);
-        assert!(!memory.is_current(&key, wanted, altered));
+        let [wanted, altered, other] = [1, 2, 3].map(|n| Digests { content: [n; 32], metadata: [0; 32] });
+        let mut history = WriteHistory::default();
+        assert!(!history.is_current(&key, wanted, altered));
+        history.copied(&key, wanted, altered, None);
+        assert!(history.is_current(&key, wanted, altered));
+        assert!(!history.is_current(&key, wanted, other) && !history.is_current(&key, other, altered));
+        history.forget(&key);
+        assert!(!history.is_current(&key, wanted, altered));
     }
 }

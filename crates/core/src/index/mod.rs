@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::event::{Change, Event};
-pub(crate) use self::history::Memory;
 pub use self::history::Warning;
+pub(crate) use self::history::WriteHistory;
 pub use self::objects::watched_kinds;
 use crate::Name;
 use crate::catalog::Catalog;
@@ -24,8 +24,8 @@ use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Namespace};
 use crate::quota::Quotas;
 use crate::settings::{Field, Settings};
-pub use crate::store::Shelf;
-pub use crate::sync::View;
+pub use crate::store::ObjectStore;
+pub use crate::sync::SyncState;
 use crate::tenancy::Tenancy;
 use crate::types::{Mode, Types};
 
@@ -35,24 +35,24 @@ pub struct Index {
     config: Option<Config>,
     catalog: Option<Catalog>,
     types: Types,
-    shelves: BTreeMap<Kind, Shelf>,
+    stores: BTreeMap<Kind, ObjectStore>,
     epochs: u64,
     quotas: Quotas,
     tenancy: Tenancy,
     intents: IntentList,
-    intents_view: View,
-    webhooks: View,
+    intents_view: SyncState,
+    webhooks: SyncState,
     /// The objects that are being deleted, and wait for a finalizer.
     held: BTreeSet<ObjectKey>,
     /// Of namespaces and the kinds of the tree.
-    views: BTreeMap<Kind, View>,
+    views: BTreeMap<Kind, SyncState>,
     crds_going: Option<BTreeSet<Kind>>,
-    pub(crate) memory: Memory,
+    pub(crate) history: WriteHistory,
 }
 
 impl Index {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { forest: Forest::new(settings), webhooks: View::Whole, ..Self::default() }
+        Self { forest: Forest::new(settings), webhooks: SyncState::Synced, ..Self::default() }
     }
 
     pub fn forest(&self) -> &Forest {
@@ -75,8 +75,8 @@ impl Index {
         &self.types
     }
 
-    pub fn shelves(&self) -> &BTreeMap<Kind, Shelf> {
-        &self.shelves
+    pub fn stores(&self) -> &BTreeMap<Kind, ObjectStore> {
+        &self.stores
     }
 
     pub fn quotas(&self) -> &Quotas {
@@ -91,7 +91,7 @@ impl Index {
         &self.intents
     }
 
-    pub fn webhooks(&self) -> &View {
+    pub fn webhooks(&self) -> &SyncState {
         &self.webhooks
     }
 
@@ -101,7 +101,7 @@ impl Index {
         let [policies, cluster_policies, boundaries] = &self.tenancy.views;
         let tree_kinds = kind::tree_kinds().into_iter().chain([&*kind::NAMESPACES]);
         let mut views = Vec::from_iter(tree_kinds.filter_map(|kind| self.views.get_key_value(kind)));
-        views.extend(self.shelves.iter().map(|(kind, shelf)| (kind, &shelf.view)));
+        views.extend(self.stores.iter().map(|(kind, store)| (kind, &store.view)));
         views.extend([(&*kind::NETWORK_POLICIES, boundaries), (&kind::CONFIG_MAPS, &self.intents_view)]);
         if self.enforces_quotas() {
             views.extend([(&*kind::QUOTAS, &limits.view), (&kind::RESOURCE_QUOTAS, counts.view())]);
@@ -111,7 +111,7 @@ impl Index {
         }
         let mut lost = BTreeMap::new();
         for (kind, view) in views {
-            if let View::Lost(why) = view {
+            if let SyncState::Failed(why) = view {
                 lost.entry(kind).or_insert(why.as_str());
             }
         }
@@ -119,23 +119,23 @@ impl Index {
     }
 
     pub fn entry(&self, key: &ObjectKey) -> Option<&Entry> {
-        self.shelves.get(&key.kind)?.get(&key.namespace, &key.name)
+        self.stores.get(&key.kind)?.get(&key.namespace, &key.name)
     }
 
     pub(crate) fn entry_mut(&mut self, key: &ObjectKey) -> Option<&mut Entry> {
-        self.shelves.get_mut(&key.kind)?.get_mut(&key.namespace, &key.name)
+        self.stores.get_mut(&key.kind)?.get_mut(&key.namespace, &key.name)
     }
 
     /// Why the last write of `key` failed, which only the replica that writes knows.
     pub fn failure(&self, key: &Key) -> Option<&str> {
-        self.memory.failure(key)
+        self.history.failure(key)
     }
 
     /// Whether a child may go ahead. Admission must see the parent's sources first, which takes
     /// its label, unless that label will never come.
     pub fn is_guarded_parent(&self, name: &Name) -> bool {
         !self.forest().lacks_parent_label(name)
-            || self.memory.failure(&Key::Namespace(name.clone())).is_some()
+            || self.history.failure(&Key::Namespace(name.clone())).is_some()
     }
 
     pub fn is_uninstalling(&self) -> bool {
@@ -147,8 +147,8 @@ impl Index {
     }
 
     /// Whether the tree and the configuration are known whole. Until then nothing is written.
-    pub fn knows_tree(&self) -> bool {
-        let whole = |kind: &Kind| self.views.get(kind) == Some(&View::Whole);
+    pub fn is_tree_synced(&self) -> bool {
+        let whole = |kind: &Kind| self.views.get(kind) == Some(&SyncState::Synced);
         whole(&kind::NAMESPACES)
             && kind::tree_kinds().into_iter().all(whole)
             && self.catalog.is_some()
@@ -164,19 +164,19 @@ impl Index {
                 for change in gone.into_iter().map(Change::gone).chain(changes) {
                     self.store(change);
                 }
-                self.set_view(&kind, View::Whole);
-                if self.shelves.contains_key(&kind) {
+                self.set_view(&kind, SyncState::Synced);
+                if self.stores.contains_key(&kind) {
                     return self.keys_of(|other| *other == kind || (kind.restricts() && other.grants()));
                 }
             }
             Event::Lost(kind, why) => {
-                if !self.set_view(&kind, View::Lost(why)) {
+                if !self.set_view(&kind, SyncState::Failed(why)) {
                     return Vec::new();
                 }
             }
             Event::QuotasListed(stream, changes) => self.quotas.replace(stream, changes),
             Event::QuotasLost(stream, why) => {
-                let view = View::Lost(why);
+                let view = SyncState::Failed(why);
                 if std::mem::replace(self.quotas.view_mut(stream), view.clone()) == view {
                     return Vec::new();
                 }
@@ -186,14 +186,14 @@ impl Index {
                 return self.tenancy_keys();
             }
             Event::TenancyLost(stream, why) => {
-                let view = View::Lost(why);
+                let view = SyncState::Failed(why);
                 let is_news =
                     std::mem::replace(&mut self.tenancy.views[stream as usize], view.clone()) != view;
                 return if is_news { self.tenancy_keys() } else { Vec::new() };
             }
             Event::Widenings(all) => {
                 self.tenancy.widenings = all;
-                return self.tenancy.widenings.keys().cloned().map(Key::Fence).collect();
+                return self.tenancy.widenings.keys().cloned().map(Key::Boundary).collect();
             }
             Event::Clock(now) => {
                 let before = std::mem::replace(&mut self.tenancy.now, now);
@@ -202,7 +202,7 @@ impl Index {
             }
             Event::Intents(intents) => return self.expect(intents),
             Event::IntentsLost(why) => {
-                self.intents_view = View::Lost(why);
+                self.intents_view = SyncState::Failed(why);
                 return vec![Key::Config];
             }
             Event::Webhooks(view) => {
@@ -234,7 +234,7 @@ impl Index {
 
     /// A parent that expects a child is labelled as one without waiting for the watch.
     fn expect(&mut self, intents: IntentList) -> Vec<Key> {
-        self.intents_view = View::Whole;
+        self.intents_view = SyncState::Synced;
         let old = std::mem::replace(&mut self.intents, intents);
         let only_in = |one: &IntentList, other: &IntentList| -> Vec<Intent> {
             let entries = one.entries.iter().filter(|(id, intent)| other.entries.get(*id) != Some(intent));
@@ -257,9 +257,9 @@ impl Index {
         dirty
     }
 
-    fn set_view(&mut self, kind: &Kind, view: View) -> bool {
-        let slot = match self.shelves.get_mut(kind) {
-            Some(shelf) => &mut shelf.view,
+    fn set_view(&mut self, kind: &Kind, view: SyncState) -> bool {
+        let slot = match self.stores.get_mut(kind) {
+            Some(store) => &mut store.view,
             None => self.views.entry(kind.clone()).or_default(),
         };
         std::mem::replace(slot, view.clone()) != view
@@ -267,16 +267,16 @@ impl Index {
 
     /// The keys of all stored objects of one kind.
     fn stored(&self, kind: &Kind) -> Vec<Key> {
-        if let Some(shelf) = self.shelves.get(kind) {
+        if let Some(store) = self.stores.get(kind) {
             let in_namespace = |namespace: &Name| {
                 let key = |name: &Name| ObjectKey {
                     kind: kind.clone(),
                     namespace: namespace.clone(),
                     name: name.clone(),
                 };
-                shelf.in_namespace(namespace).map(|(name, _)| Key::Object(key(name))).collect::<Vec<_>>()
+                store.in_namespace(namespace).map(|(name, _)| Key::Object(key(name))).collect::<Vec<_>>()
             };
-            return shelf.namespaces().flat_map(in_namespace).collect();
+            return store.namespaces().flat_map(in_namespace).collect();
         }
         let mut keys = vec![Key::Config];
         self.forest.names().for_each(|name| self.own_keys(name, &mut keys));
@@ -292,18 +292,18 @@ impl Index {
         if types == self.types {
             return false;
         }
-        let mut old = std::mem::take(&mut self.shelves);
+        let mut old = std::mem::take(&mut self.stores);
         for found in types.valid.iter().filter(|found| found.mode != Mode::Ignore) {
-            let mut shelf = old.remove(&found.kind).unwrap_or_else(|| {
+            let mut store = old.remove(&found.kind).unwrap_or_else(|| {
                 self.epochs += 1;
-                Shelf::new(found.mode, self.epochs)
+                ObjectStore::new(found.mode, self.epochs)
             });
-            shelf.mode = found.mode;
-            self.shelves.insert(found.kind.clone(), shelf);
+            store.mode = found.mode;
+            self.stores.insert(found.kind.clone(), store);
         }
         self.types = types;
-        self.held.retain(|key| self.shelves.contains_key(&key.kind));
-        self.memory.keep_kinds(|kind| self.shelves.contains_key(kind));
+        self.held.retain(|key| self.stores.contains_key(&key.kind));
+        self.history.keep_kinds(|kind| self.stores.contains_key(kind));
         true
     }
 
@@ -343,21 +343,21 @@ impl Index {
                 differs
             }
             Change::Object(key, entry) => {
-                let Some(shelf) = self.shelves.get_mut(&key.kind) else { return false };
+                let Some(store) = self.stores.get_mut(&key.kind) else { return false };
                 let is_original =
                     |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| !entry.is_copy());
                 let original = is_original(&entry);
                 if entry.is_none() {
-                    self.memory.forget(&key);
+                    self.history.forget(&key);
                 }
                 match entry.as_ref().and_then(|entry| entry.hold.as_ref()) {
                     Some(_) => self.held.insert(key.clone()),
                     None => self.held.remove(&key),
                 };
-                is_original(&shelf.set(&key, entry, self.forest.settings.manages(&key.namespace))) || original
+                is_original(&store.set(&key, entry, self.forest.settings.manages(&key.namespace))) || original
             }
-            Change::Quota(..) | Change::Generated(..) => self.quotas.store(change),
-            Change::Policy(..) | Change::Fence(..) => self.tenancy.store(change),
+            Change::Quota(..) | Change::GeneratedQuota(..) => self.quotas.store(change),
+            Change::Policy(..) | Change::Boundary(..) => self.tenancy.store(change),
             Change::Config(config) => {
                 self.config = config.map(|boxed| *boxed);
                 self.resolve()
@@ -367,14 +367,14 @@ impl Index {
 
     fn change(&mut self, change: Change) -> Vec<Key> {
         let key = change.key();
-        self.memory.follow(&change);
+        self.history.follow(&change);
         let mut dirty = vec![key.clone()];
         let (Key::Namespace(name) | Key::Hierarchy(name) | Key::Anchor { name, .. }) = &key else {
             let spreads = self.store(change);
             match key {
                 Key::Object(key) => self.after_object(&key, spreads, &mut dirty),
-                Key::Quota(_) | Key::Generated(_) => self.after_quota(&key, spreads, &mut dirty),
-                Key::Policy(_) | Key::Fence(_) => self.after_tenancy(&key, spreads, &mut dirty),
+                Key::Quota(_) | Key::GeneratedQuota(_) => self.after_quota(&key, spreads, &mut dirty),
+                Key::Policy(_) | Key::Boundary(_) => self.after_tenancy(&key, spreads, &mut dirty),
                 _ if spreads => return self.everything(),
                 _ => {}
             }
@@ -400,7 +400,7 @@ impl Index {
 
     fn drop_unneeded_bodies(&mut self, namespace: &Name) {
         if !self.forest.is_parent(namespace) {
-            self.shelves.values_mut().for_each(|shelf| shelf.drop_bodies(namespace));
+            self.stores.values_mut().for_each(|store| store.drop_bodies(namespace));
         }
     }
 
@@ -414,7 +414,7 @@ impl Index {
 
     /// What waits for an object in a new subnamespace: its anchor and, if the object `restricts`, its grants.
     pub(crate) fn filling_keys(&self, namespace: &Name, restricts: bool, dirty: &mut Vec<Key>) {
-        if let Some(parent) = self.filling_under(namespace) {
+        if let Some(parent) = self.parent_if_not_ready(namespace) {
             dirty.push(Key::Anchor { parent: parent.into(), name: namespace.clone() });
             if restricts {
                 self.object_keys(namespace, |kind| kind.grants(), dirty);
@@ -423,7 +423,7 @@ impl Index {
     }
 
     /// The parent of `name`, if it is a subnamespace that has never been `Ready`.
-    pub fn filling_under(&self, name: &str) -> Option<&str> {
+    pub fn parent_if_not_ready(&self, name: &str) -> Option<&str> {
         self.forest.anchor_of(name).filter(|(_, anchor)| !anchor.status.is_ready()).map(|(parent, _)| parent)
     }
 
@@ -444,9 +444,9 @@ impl Index {
     /// What `namespace` has, and what its ancestors may give it.
     fn object_keys(&self, namespace: &Name, wanted: impl Fn(&Kind) -> bool, keys: &mut Vec<Key>) {
         let lineage = self.forest.lineage(namespace);
-        for (kind, shelf) in self.shelves.iter().filter(|(kind, _)| wanted(kind)) {
-            let above = lineage.ancestors().iter().flat_map(|ancestor| shelf.in_namespace(ancestor));
-            let names = above.filter(|(_, entry)| !entry.is_copy()).chain(shelf.in_namespace(namespace));
+        for (kind, store) in self.stores.iter().filter(|(kind, _)| wanted(kind)) {
+            let above = lineage.ancestors().iter().flat_map(|ancestor| store.in_namespace(ancestor));
+            let names = above.filter(|(_, entry)| !entry.is_copy()).chain(store.in_namespace(namespace));
             for name in names.map(|(name, _)| name).collect::<BTreeSet<_>>() {
                 keys.push(Key::Object(ObjectKey {
                     kind: kind.clone(),
@@ -478,7 +478,7 @@ impl Index {
         keys.extend(self.policy_keys());
         self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut keys));
         // Until then every decision is to do nothing.
-        for name in self.forest.names().filter(|_| self.knows_tree() || self.is_uninstalling()) {
+        for name in self.forest.names().filter(|_| self.is_tree_synced() || self.is_uninstalling()) {
             self.own_keys(name, &mut keys);
             self.quota_keys(name, &mut keys);
             self.fence_keys(name, &mut keys);

@@ -9,15 +9,15 @@ use crate::catalog::Catalog;
 use crate::entry::Entry;
 use crate::kind::{self, Kind};
 use crate::model::{Anchor, Config, Hierarchy, Namespace};
-use crate::quota::{self, Generated, Place, Quota};
+use crate::quota::{self, GeneratedQuota, NamespacedName, Quota};
 use crate::settings::Settings;
-use crate::tenancy::{self, Fence, Policy};
+use crate::tenancy::{self, NetworkPolicyEntry, Policy};
 use crate::{generated, names};
 
 impl Change {
     /// Returns the change for an object of a kind that the manager always watches. `object` is absent if it has
     /// been deleted. Returns nothing for another kind, or for a name that the manager does not look at.
-    pub fn from_object(kind: &Kind, at: Place, object: Option<&Value>) -> Option<Self> {
+    pub fn from_object(kind: &Kind, at: NamespacedName, object: Option<&Value>) -> Option<Self> {
         fn parsed<T>(object: Option<&Value>, parse: fn(&Value) -> T) -> Option<Box<T>> {
             object.map(|object| Box::new(parse(object)))
         }
@@ -33,11 +33,11 @@ impl Change {
         } else if is(&kind::QUOTAS) {
             Self::Quota(at, parsed(object, Quota::of))
         } else if is(&kind::RESOURCE_QUOTAS) && (generated::QUOTAS.reserves_name)(&at.name) {
-            Self::Generated(at, parsed(object, Generated::of))
+            Self::GeneratedQuota(at, parsed(object, GeneratedQuota::of))
         } else if kind::policy_kinds().contains(&kind) {
             Self::Policy(at, parsed(object, Policy::of))
         } else if is(&kind::NETWORK_POLICIES) {
-            Self::Fence(at, object.map(Fence::of))
+            Self::Boundary(at, object.map(NetworkPolicyEntry::of))
         } else {
             return None;
         })
@@ -45,7 +45,7 @@ impl Change {
 
     /// Returns the change for an object of a kind that is configured to propagate, which may also be one that is
     /// always watched. `entry` is absent if the object has been deleted.
-    pub fn from_propagated(kind: &Kind, at: Place, entry: Option<Entry>) -> Self {
+    pub fn from_propagated(kind: &Kind, at: NamespacedName, entry: Option<Entry>) -> Self {
         Self::Object(ObjectKey { kind: kind.clone(), namespace: at.namespace, name: at.name }, entry)
     }
 }
@@ -53,12 +53,14 @@ impl Change {
 impl Event {
     /// Returns the event for a list of a kind that is always watched, or for the reason why there is no list.
     pub fn from_list(kind: &Kind, list: Result<Vec<Change>, String>) -> Self {
-        let quotas =
-            [(&kind::QUOTAS, quota::Stream::Limits), (&kind::RESOURCE_QUOTAS, quota::Stream::Counts)];
+        let quotas = [
+            (&kind::QUOTAS, quota::QuotaWatch::Hierarchical),
+            (&kind::RESOURCE_QUOTAS, quota::QuotaWatch::Generated),
+        ];
         let policies = [
-            (&kind::POLICIES, tenancy::Stream::Policies),
-            (&kind::CLUSTER_POLICIES, tenancy::Stream::ClusterPolicies),
-            (&kind::NETWORK_POLICIES, tenancy::Stream::Fences),
+            (&kind::POLICIES, tenancy::TenancyWatch::Policies),
+            (&kind::CLUSTER_POLICIES, tenancy::TenancyWatch::ClusterPolicies),
+            (&kind::NETWORK_POLICIES, tenancy::TenancyWatch::NetworkPolicies),
         ];
         let quota_watch = quotas.into_iter().find(|(watched, _)| ***watched == *kind);
         let tenancy_watch = policies.into_iter().find(|(watched, _)| ***watched == *kind);
@@ -106,14 +108,14 @@ impl Index {
             let Some(objects) = objects_of(kind) else { continue };
             let changes = objects
                 .into_iter()
-                .filter_map(|object| Change::from_object(kind, Place::of(object), Some(object)));
+                .filter_map(|object| Change::from_object(kind, NamespacedName::of(object), Some(object)));
             index.apply(Event::from_list(kind, Ok(changes.collect())));
         }
-        for kind in Vec::from_iter(index.shelves().keys().cloned()) {
+        for kind in Vec::from_iter(index.stores().keys().cloned()) {
             let Some(objects) = objects_of(&kind) else { continue };
             let change = |object: &Value| {
                 let entry = Entry::reduce(&settings, &kind, object.clone(), false);
-                Change::from_propagated(&kind, Place::of(object), Some(entry))
+                Change::from_propagated(&kind, NamespacedName::of(object), Some(entry))
             };
             index.apply(Event::Listed(kind.clone(), objects.into_iter().map(change).collect()));
         }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Index, Key, ObjectKey, View};
+use super::{Change, Index, Key, ObjectKey, SyncState};
 use crate::forest::Lineage;
 use crate::json::short_digest;
-use crate::key::Place;
+use crate::key::NamespacedName;
 use crate::quantity::Quantity;
-use crate::quota::{Amounts, Counts, Generated, Grant, Quota, Quotas, Store, Stream, Wanted};
+use crate::quota::{Amounts, Counts, GeneratedQuota, Grant, Quota, QuotaWatch, Quotas, Store, Wanted};
 use crate::{Name, names};
 
 /// The names that the ResourceQuota of a scoped quota can have, the usual one first. The last is
@@ -24,8 +24,8 @@ impl Index {
         self.forest().settings.quotas && !self.quotas().crd_going
     }
 
-    pub fn knows_quotas(&self) -> bool {
-        self.quotas().limits.view == View::Whole && self.quotas().counts.view() == &View::Whole
+    pub fn are_quotas_synced(&self) -> bool {
+        self.quotas().limits.view == SyncState::Synced && self.quotas().counts.view() == &SyncState::Synced
     }
 
     /// The quotas at and above the first of `lineage`, from the top down.
@@ -41,7 +41,7 @@ impl Index {
 
     /// The namespaces whose quotas count the use of `namespace`, even across a halt. Those of a
     /// cycle are in one order wherever it is entered, so that they share a ledger.
-    pub(crate) fn payers(&self, namespace: &str) -> Lineage {
+    pub(crate) fn quota_ancestors(&self, namespace: &str) -> Lineage {
         let mut names = self.forest().chain(namespace);
         let repeated = names.last().and_then(|last| self.forest().parent(last));
         if let Some(first) = names.iter().position(|name| Some(name) == repeated) {
@@ -69,7 +69,7 @@ impl Index {
         }
         // Else a limit on the number of ResourceQuotas, even a tenant's own, could keep out a higher quota's.
         let is_absent =
-            |name: &Name| self.quotas().counts.get(&Place::new(&lineage.names[0], name)).is_none();
+            |name: &Name| self.quotas().counts.get(&NamespacedName::new(&lineage.names[0], name)).is_none();
         if wanted.len() > 1 && wanted.keys().any(is_absent) {
             let is_in_the_way = |resource: &str| resource.trim_start_matches("count/") == "resourcequotas";
             wanted.values_mut().for_each(|it| it.hard.retain(|resource, _| !is_in_the_way(resource)));
@@ -80,7 +80,7 @@ impl Index {
     /// Returns whether a limit in `holder` on the number of objects keeps a boundary out of the first of `lineage`,
     /// or a restriction that is inherited from above `holder`. It is then lifted until that is stored.
     fn keeps_a_guard_out(&self, lineage: &Lineage, holder: &Name, resource: &str) -> bool {
-        self.memory.crowded_out(&lineage.names[0]).any(|key| {
+        self.history.crowded_out(&lineage.names[0]).any(|key| {
             let is_from_above = |copy: &ObjectKey| {
                 let mut above = lineage.names.iter().skip_while(|name| *name != holder).skip(1);
                 above.any(|ancestor| {
@@ -108,11 +108,11 @@ impl Index {
     }
 
     /// The wanted ResourceQuotas that Kubernetes does not enforce yet in the first of `lineage`.
-    pub(crate) fn uncounted_quotas(&self, lineage: &Lineage) -> Vec<Place> {
+    pub(crate) fn uncounted_quotas(&self, lineage: &Lineage) -> Vec<NamespacedName> {
         let mut uncounted = Vec::new();
         for (name, wanted) in self.wanted_quotas(lineage) {
-            let place = Place::new(&lineage.names[0], &name);
-            let counts_all = |stored: &Generated| {
+            let place = NamespacedName::new(&lineage.names[0], &name);
+            let counts_all = |stored: &GeneratedQuota| {
                 stored.enforced && wanted.hard.keys().all(|resource| stored.hard.contains_key(resource))
             };
             uncounted.extend((!self.quotas().counts.get(&place).is_some_and(counts_all)).then_some(place));
@@ -139,7 +139,7 @@ impl Quotas {
                 let old = self.limits.set(&place, new.map(|boxed| *boxed));
                 !old.zip(self.limits.get(&place)).is_some_and(|(old, new)| old.limits_alike(new))
             }
-            Change::Generated(place, new) => {
+            Change::GeneratedQuota(place, new) => {
                 let enforced = new.as_ref().is_some_and(|new| new.enforced);
                 self.counts.set(&place, new.map(|boxed| *boxed)).is_some_and(|old| old.enforced) != enforced
             }
@@ -147,19 +147,19 @@ impl Quotas {
         }
     }
 
-    pub(crate) fn replace(&mut self, stream: Stream, changes: Vec<Change>) {
+    pub(crate) fn replace(&mut self, stream: QuotaWatch, changes: Vec<Change>) {
         match stream {
-            Stream::Limits => self.limits = Store::default(),
-            Stream::Counts => self.counts = Counts::default(),
+            QuotaWatch::Hierarchical => self.limits = Store::default(),
+            QuotaWatch::Generated => self.counts = Counts::default(),
         }
         changes.into_iter().for_each(|change| _ = self.store(change));
-        *self.view_mut(stream) = View::Whole;
+        *self.view_mut(stream) = SyncState::Synced;
     }
 
-    pub(crate) fn view_mut(&mut self, stream: Stream) -> &mut View {
+    pub(crate) fn view_mut(&mut self, stream: QuotaWatch) -> &mut SyncState {
         match stream {
-            Stream::Limits => &mut self.limits.view,
-            Stream::Counts => &mut self.counts.store.view,
+            QuotaWatch::Hierarchical => &mut self.limits.view,
+            QuotaWatch::Generated => &mut self.counts.store.view,
         }
     }
 }
@@ -168,19 +168,21 @@ impl Index {
     /// The quotas in `namespace`, and the ResourceQuotas that it has or should have.
     pub(crate) fn quota_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
         let Quotas { limits, counts, .. } = self.quotas();
-        keys.extend(limits.in_namespace(namespace).map(|(name, _)| Key::Quota(Place::new(namespace, name))));
+        keys.extend(
+            limits.in_namespace(namespace).map(|(name, _)| Key::Quota(NamespacedName::new(namespace, name))),
+        );
         let mut names: Vec<Name> = counts.in_namespace(namespace).map(|(name, _)| name.clone()).collect();
         if !limits.is_empty() {
             names.extend(self.wanted_quotas(&self.forest().lineage(namespace)).into_keys());
         }
-        keys.extend(names.iter().map(|name| Key::Generated(Place::new(namespace, name))));
+        keys.extend(names.iter().map(|name| Key::GeneratedQuota(NamespacedName::new(namespace, name))));
     }
 
     /// The quotas whose use includes that of `namespace`.
     pub(crate) fn paying_keys(&self, namespace: &str, keys: &mut Vec<Key>) {
         for holder in self.forest().chain(namespace) {
             let held = self.quotas().limits.in_namespace(&holder);
-            keys.extend(held.map(|(name, _)| Key::Quota(Place::new(&holder, name))));
+            keys.extend(held.map(|(name, _)| Key::Quota(NamespacedName::new(&holder, name))));
         }
     }
 
@@ -188,7 +190,7 @@ impl Index {
     pub(crate) fn after_quota(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
         let reached = match key {
             Key::Quota(place) if imposes => self.forest().subtree(&place.namespace),
-            Key::Generated(place) => {
+            Key::GeneratedQuota(place) => {
                 self.paying_keys(&place.namespace, dirty);
                 Vec::from_iter(imposes.then(|| place.namespace.clone()))
             }

@@ -108,9 +108,9 @@ impl Index {
             Key::Anchor { parent, name } => self.forest().anchor(parent, name).map(|it| &it.meta),
             Key::Object(key) => self.entry(key).map(|it| &it.meta),
             Key::Quota(place) => self.quotas().limits.get(place).map(|it| &it.meta),
-            Key::Generated(place) => self.quotas().counts.get(place).map(|it| &it.meta),
+            Key::GeneratedQuota(place) => self.quotas().counts.get(place).map(|it| &it.meta),
             Key::Policy(place) => self.tenancy().policies.get(place).map(|it| &it.meta),
-            Key::Fence(place) => self.tenancy().fences.get(place).map(|it| &it.meta),
+            Key::Boundary(place) => self.tenancy().fences.get(place).map(|it| &it.meta),
             Key::Config => self.config().map(|it| &it.meta),
         }
     }

@@ -1,8 +1,8 @@
 //! How policies and NetworkPolicies enter the index, and the keys that a change to one makes dirty.
 
-use super::{Change, Index, Key, View};
-use crate::key::Place;
-use crate::tenancy::{EXCEPTION_NOTICE, EXPIRY_NOTICE, Stream, Tenancy};
+use super::{Change, Index, Key, SyncState};
+use crate::key::NamespacedName;
+use crate::tenancy::{EXCEPTION_NOTICE, EXPIRY_NOTICE, Tenancy, TenancyWatch};
 use crate::{Name, names};
 
 impl Tenancy {
@@ -15,7 +15,7 @@ impl Tenancy {
                 self.policies.extend(new.map(|new| (place, *new)));
                 !is_same
             }
-            Change::Fence(place, new) => {
+            Change::Boundary(place, new) => {
                 self.fences.remove(&place);
                 self.fences.extend(new.map(|new| (place, new)));
                 false
@@ -24,13 +24,15 @@ impl Tenancy {
         }
     }
 
-    pub(crate) fn replace(&mut self, stream: Stream, changes: Vec<Change>) {
+    pub(crate) fn replace(&mut self, stream: TenancyWatch, changes: Vec<Change>) {
         match stream {
-            Stream::Fences => self.fences.clear(),
-            _ => self.policies.retain(|place, _| place.namespace.is_empty() == (stream == Stream::Policies)),
+            TenancyWatch::NetworkPolicies => self.fences.clear(),
+            _ => self
+                .policies
+                .retain(|place, _| place.namespace.is_empty() == (stream == TenancyWatch::Policies)),
         }
         changes.into_iter().for_each(|change| _ = self.store(change));
-        self.views[stream as usize] = View::Whole;
+        self.views[stream as usize] = SyncState::Synced;
     }
 }
 
@@ -55,7 +57,7 @@ impl Index {
                 others
                     .map(|(place, _)| place.clone())
                     .chain([tenancy.fence_place(namespace)])
-                    .map(Key::Fence),
+                    .map(Key::Boundary),
             );
         }
     }
@@ -79,7 +81,7 @@ impl Index {
 
     pub(crate) fn tenancy_keys(&self) -> Vec<Key> {
         let mut keys = Vec::from_iter(self.policy_keys());
-        if self.knows_tree() {
+        if self.is_tree_synced() {
             self.bound_keys(&"".into(), &mut keys);
         }
         keys
@@ -89,7 +91,7 @@ impl Index {
     pub(crate) fn after_tenancy(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
         match key {
             Key::Policy(place) if imposes => self.bound_keys(&place.namespace, dirty),
-            Key::Fence(Place { namespace, .. }) => {
+            Key::Boundary(NamespacedName { namespace, .. }) => {
                 dirty.push(Key::Namespace(namespace.clone()));
                 self.fence_keys(namespace, dirty);
                 self.filling_keys(namespace, true, dirty);

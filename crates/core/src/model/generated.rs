@@ -30,7 +30,7 @@ pub static QUOTAS: GeneratedKind = GeneratedKind {
 /// The NetworkPolicies that keep boundaries. Admission refuses their label to users, so a name makes nothing ours.
 pub static BOUNDARIES: GeneratedKind = GeneratedKind {
     kind: &kind::NETWORK_POLICIES,
-    label: names::BOUNDARY,
+    label: names::BOUNDARY_LABEL,
     reserves_name: is_boundary_name,
     owns_labelled: |object| object["metadata"]["labels"][names::INHERITED_FROM].is_null(),
 };
@@ -44,13 +44,15 @@ fn is_quota_name(name: &str) -> bool {
 
 fn is_boundary_name(name: &str) -> bool {
     let is_number = |text: &str| text.parse::<u32>().is_ok_and(|number| number.to_string() == text);
-    name.strip_prefix(names::FENCE)
+    name.strip_prefix(names::BOUNDARY_NAME)
         .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_number))
 }
 
 /// Returns the names that a namespace's boundary can have, in the order in which they are tried.
 pub fn boundary_names() -> impl Iterator<Item = String> {
-    [names::FENCE.into()].into_iter().chain((2u32..).map(|number| format!("{}-{number}", names::FENCE)))
+    [names::BOUNDARY_NAME.into()]
+        .into_iter()
+        .chain((2u32..).map(|number| format!("{}-{number}", names::BOUNDARY_NAME)))
 }
 
 impl GeneratedKind {

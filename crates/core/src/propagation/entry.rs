@@ -20,7 +20,7 @@ pub struct Digests {
     /// Everything but metadata and status.
     pub content: [u8; 32],
     /// Labels and annotations, where other controllers leave notes.
-    pub notes: [u8; 32],
+    pub metadata: [u8; 32],
 }
 
 /// A copy as JSON, with no namespace. It may hold a Secret, so it never prints.
@@ -69,10 +69,10 @@ impl Body {
 
 /// Why a source goes nowhere, whatever its selectors say.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Barred {
+pub enum NotCopied {
     Finalizers,
     /// It belongs to its namespace: a token, a Helm release, a CA bundle, a generated quota.
-    Local,
+    NamespaceLocal,
     /// It has a name that a generated NetworkPolicy can have.
     Reserved,
     /// It matches a `--nopropagation-label`.
@@ -82,7 +82,7 @@ pub enum Barred {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
-    pub reach: Result<Selectors, Barred>,
+    pub reach: Result<Selectors, NotCopied>,
     /// Kept only where there are children to copy it to.
     pub body: Option<Body>,
 }
@@ -154,27 +154,27 @@ pub fn inherited_from(object: &Value) -> Option<&str> {
     (!from.is_empty() && from != text(&object["metadata"]["namespace"])).then_some(from)
 }
 
-fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selectors, Barred> {
+fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selectors, NotCopied> {
     let metadata = &object["metadata"];
     let local_secret = ["kubernetes.io/service-account-token", "helm.sh/release.v1"];
     let local_config = ["kube-root-ca.crt", "istio-ca-root-cert"];
     if !items(&metadata["finalizers"]).is_empty() {
-        Err(Barred::Finalizers)
+        Err(NotCopied::Finalizers)
     } else if (kind.is("", "secrets") && local_secret.contains(&text(&object["type"])))
         || (kind.is("", "configmaps") && local_config.contains(&text(&metadata["name"])))
         || (kind.is("", "resourcequotas") && (generated::QUOTAS.reserves_name)(text(&metadata["name"])))
         || generated::is_generated(kind, object)
         || !metadata["annotations"]["openshift.io/description"].is_null()
     {
-        Err(Barred::Local)
+        Err(NotCopied::NamespaceLocal)
     } else if kind.is("networking.k8s.io", "networkpolicies")
         && (generated::BOUNDARIES.reserves_name)(text(&metadata["name"]))
     {
-        Err(Barred::Reserved)
+        Err(NotCopied::Reserved)
     } else if settings.nopropagation_labels.iter().any(|pair| metadata["labels"][&pair.key] == *pair.value) {
-        Err(Barred::Labelled)
+        Err(NotCopied::Labelled)
     } else {
-        Selectors::of(&string_map(&metadata["annotations"])).map_err(Barred::BadSelector)
+        Selectors::of(&string_map(&metadata["annotations"])).map_err(NotCopied::BadSelector)
     }
 }
 
@@ -213,7 +213,7 @@ impl Entry {
         let plain = !server_fields::strip(kind, &mut object) && bare && object["status"].is_null();
 
         let mut notes = split(settings, &mut object, &from, copy_of.is_some());
-        let digests = Digests { content: digest(&object), notes: digest(&notes) };
+        let digests = Digests { content: digest(&object), metadata: digest(&notes) };
         let role = match reach {
             None => Role::Copy { from },
             Some(reach) => {

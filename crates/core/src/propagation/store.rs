@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use crate::Name;
 use crate::entry::{Entry, Role};
 use crate::key::ObjectKey;
-use crate::sync::View;
+use crate::sync::SyncState;
 use crate::types::Mode;
 
 /// In order of name. A map would keep room for a dozen, where most namespaces have a few.
 type Objects = Vec<(Name, Entry)>;
 
 #[derive(Debug)]
-pub struct Shelf {
+pub struct ObjectStore {
     pub mode: Mode,
-    pub view: View,
+    pub view: SyncState,
     /// Differs each time the kind comes into force, so that its watch starts again from a list.
     pub epoch: u64,
     /// How many objects in managed namespaces are users', and how many are copies.
@@ -26,9 +26,9 @@ fn position(objects: &Objects, name: &str) -> Result<usize, usize> {
     objects.binary_search_by(|(other, _)| (**other).cmp(name))
 }
 
-impl Shelf {
+impl ObjectStore {
     pub(crate) fn new(mode: Mode, epoch: u64) -> Self {
-        Self { mode, view: View::Loading, epoch, counts: [0; 2], objects: HashMap::new() }
+        Self { mode, view: SyncState::Loading, epoch, counts: [0; 2], objects: HashMap::new() }
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Entry> {

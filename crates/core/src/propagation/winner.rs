@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use crate::Name;
-use crate::entry::{Barred, Entry, Source};
+use crate::entry::{Entry, NotCopied, Source};
 use crate::forest::{Forest, Lineage};
 use crate::settings::Field;
 use crate::types::Mode;
@@ -35,7 +35,8 @@ pub fn winner<'a>(
     for from in lineage.ancestors().iter().rev().filter(|_| mode.propagates()) {
         let Some(entry) = lookup(from).filter(|entry| !entry.is_copy()) else { continue };
         // A finalizer can hold a source for ever, and must not hold its copies too.
-        let is_decided = |source: &&Source| !entry.meta.deleting || source.reach == Err(Barred::Finalizers);
+        let is_decided =
+            |source: &&Source| !entry.meta.deleting || source.reach == Err(NotCopied::Finalizers);
         let Some(source) = entry.source().filter(is_decided) else { return Winner::Undecided };
         if let Some(copy) = wanted_copy(entry, mode, || &labels) {
             return Winner::Source { from, entry, source, copy };

@@ -6,9 +6,9 @@
 mod objects;
 mod store;
 
-pub use self::objects::{Amounts, Generated, Grant, Quota, Scope, amounts, amounts_json, summary};
-pub use self::store::{Counts, Quotas, Store, Stream};
-pub use crate::key::Place;
+pub use self::objects::{Amounts, GeneratedQuota, Grant, Quota, Scope, amounts, amounts_json, summary};
+pub use self::store::{Counts, QuotaWatch, Quotas, Store};
+pub use crate::key::NamespacedName;
 
 /// A limit that counts nothing. Kubernetes counts a ResourceQuota's use afresh when its limits
 /// change, so this is put on one to ask for that, and is taken off again as drift.

@@ -156,7 +156,7 @@ impl Quota {
 
 /// A ResourceQuota with one of the generated names.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Generated {
+pub struct GeneratedQuota {
     pub meta: Meta,
     /// Its resourceVersion. Within one kind, a later one is larger.
     pub version: u64,
@@ -172,7 +172,7 @@ pub struct Generated {
     pub enforced: bool,
 }
 
-impl Generated {
+impl GeneratedQuota {
     pub fn of(object: &Value) -> Self {
         let (metadata, spec, meta) = (&object["metadata"], &object["spec"], Meta::of(object));
         let hard = amounts(&spec["hard"]);

@@ -4,32 +4,32 @@
 
 use std::collections::BTreeMap;
 
-use super::{Generated, Place, Quota, Scope};
+use super::{GeneratedQuota, NamespacedName, Quota, Scope};
 use crate::Name;
 use crate::quantity::Quantity;
-use crate::sync::View;
+use crate::sync::SyncState;
 
 /// The two watches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
-    Limits,
-    Counts,
+pub enum QuotaWatch {
+    Hierarchical,
+    Generated,
 }
 
 #[derive(Debug)]
 pub struct Store<T> {
-    pub view: View,
+    pub view: SyncState,
     objects: BTreeMap<Name, BTreeMap<Name, T>>,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { view: View::Loading, objects: BTreeMap::new() }
+        Self { view: SyncState::Loading, objects: BTreeMap::new() }
     }
 }
 
 impl<T> Store<T> {
-    pub fn get(&self, place: &Place) -> Option<&T> {
+    pub fn get(&self, place: &NamespacedName) -> Option<&T> {
         self.objects.get(&place.namespace)?.get(&place.name)
     }
 
@@ -37,9 +37,9 @@ impl<T> Store<T> {
         self.objects.get(namespace).into_iter().flatten()
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (Place, &T)> {
+    pub fn all(&self) -> impl Iterator<Item = (NamespacedName, &T)> {
         self.objects.iter().flat_map(|(namespace, objects)| {
-            objects.iter().map(|(name, object)| (Place::new(namespace, name), object))
+            objects.iter().map(|(name, object)| (NamespacedName::new(namespace, name), object))
         })
     }
 
@@ -47,7 +47,7 @@ impl<T> Store<T> {
         self.objects.is_empty()
     }
 
-    pub(crate) fn set(&mut self, place: &Place, object: Option<T>) -> Option<T> {
+    pub(crate) fn set(&mut self, place: &NamespacedName, object: Option<T>) -> Option<T> {
         let objects = self.objects.entry(place.namespace.clone()).or_default();
         let old = match object {
             Some(object) => objects.insert(place.name.clone(), object),
@@ -63,18 +63,18 @@ impl<T> Store<T> {
 /// The generated ResourceQuotas, as one watch or one list shows them.
 #[derive(Debug, Default)]
 pub struct Counts {
-    pub(crate) store: Store<Generated>,
+    pub(crate) store: Store<GeneratedQuota>,
     reached: u64,
 }
 
 impl Counts {
-    pub fn listed(all: impl IntoIterator<Item = (Place, Generated)>) -> Self {
+    pub fn listed(all: impl IntoIterator<Item = (NamespacedName, GeneratedQuota)>) -> Self {
         let mut counts = Self::default();
         all.into_iter().for_each(|(place, generated)| drop(counts.set(&place, Some(generated))));
         counts
     }
 
-    pub fn view(&self) -> &View {
+    pub fn view(&self) -> &SyncState {
         &self.store.view
     }
 
@@ -83,11 +83,11 @@ impl Counts {
         self.reached
     }
 
-    pub fn get(&self, place: &Place) -> Option<&Generated> {
+    pub fn get(&self, place: &NamespacedName) -> Option<&GeneratedQuota> {
         self.store.get(place)
     }
 
-    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Generated)> {
+    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = (&Name, &GeneratedQuota)> {
         self.store.in_namespace(namespace)
     }
 
@@ -97,7 +97,11 @@ impl Counts {
         alike.filter_map(|(_, it)| it.used.get(resource).copied()).max().unwrap_or_default()
     }
 
-    pub(crate) fn set(&mut self, place: &Place, generated: Option<Generated>) -> Option<Generated> {
+    pub(crate) fn set(
+        &mut self,
+        place: &NamespacedName,
+        generated: Option<GeneratedQuota>,
+    ) -> Option<GeneratedQuota> {
         self.reached = self.reached.max(generated.as_ref().map_or(0, |it| it.version));
         self.store.set(place, generated)
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::errors::FieldErrors;
 use super::peers::{Opening, Peer};
 use super::spec::{Internet, Isolate, Network, Widening};
-use super::{Binding, Bound};
+use super::{AppliedPolicy, PolicyChain};
 use crate::names;
 use crate::net::addresses::Cidr;
 use crate::net::ports::{Protocol, RulePorts};
@@ -91,8 +91,8 @@ enum Side {
     Alone,
 }
 
-impl Binding<'_> {
-    fn side(&self, bound: &Bound) -> Option<Side> {
+impl PolicyChain<'_> {
+    fn side(&self, bound: &AppliedPolicy) -> Option<Side> {
         Some(match (bound.spec.network.isolate?, self.chain.len() - 1 - bound.top) {
             (Isolate::Subtree, depth) => Side::Subtree(depth),
             (Isolate::EachChild, depth) if bound.top > 0 => Side::Subtree(depth + 1),
@@ -141,7 +141,7 @@ impl Binding<'_> {
     }
 
     /// Also says whether any had to be left out.
-    fn openings(&self, bounds: &[&Bound], ingress: bool) -> Option<(Vec<Opening>, bool)> {
+    fn openings(&self, bounds: &[&AppliedPolicy], ingress: bool) -> Option<(Vec<Opening>, bool)> {
         // Every policy's own side holds the narrowest, so that stands apart from the product.
         let narrowest = bounds.iter().filter_map(|it| self.side(it)).max().map(|it| self.inside(it));
         let each = bounds.iter().filter_map(|it| {
@@ -178,7 +178,7 @@ impl Binding<'_> {
         Some((simplest(product), is_truncated))
     }
 
-    fn boundary_of(&self, bounds: &[&Bound], implied: &[Opening]) -> Option<Boundary> {
+    fn boundary_of(&self, bounds: &[&AppliedPolicy], implied: &[Opening]) -> Option<Boundary> {
         let mut boundary = Boundary { spec: json!({"podSelector": {}}), is_truncated: false };
         let mut types = Vec::new();
         for (ingress, [name, rules, peers]) in

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use super::record::{Floor, InForce};
+use super::record::{EffectivePolicy, Floor};
 use super::rules;
 use super::spec::{LATEST, Level, MODES, version_rank};
 use crate::settings::{Field, Settings};
@@ -58,7 +58,11 @@ fn shortfalls<'a>(
 }
 
 /// A label that a change takes below the floor, with the least that it may be.
-pub fn falls_below<'a>(in_force: &'a InForce, old: &Labels, new: &Labels) -> Option<(String, &'a str)> {
+pub fn falls_below<'a>(
+    in_force: &'a EffectivePolicy,
+    old: &Labels,
+    new: &Labels,
+) -> Option<(String, &'a str)> {
     in_force
         .pod_security
         .iter()
@@ -83,7 +87,7 @@ pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: imp
         .for_each(|map| map.retain(|key, _| !policy_keys().contains(&key.as_str())));
 }
 
-impl InForce {
+impl EffectivePolicy {
     /// Turns the metadata that a namespace would have without policies into what it has with them.
     pub fn impose(&self, settings: &Settings, [labels, annotations]: &mut [Labels; 2]) {
         if self.unreadable.is_some() {

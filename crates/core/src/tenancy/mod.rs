@@ -16,11 +16,11 @@ pub use self::boundary::{Boundary, DNS_SERVERS, MOST_OPENINGS};
 pub use self::errors::{FieldError, FieldErrors};
 pub use self::labels::{falls_below, is_pod_security_label, own_labels, policy_keys};
 pub use self::peers::SelectorSpec;
-pub use self::record::{Floor, InForce};
+pub use self::record::{EffectivePolicy, Floor};
 use self::spec::{LATEST, Level, MODES, Spec};
-pub use self::store::{Fence, Policy, PolicyStatus, Stream, Tenancy};
+pub use self::store::{NetworkPolicyEntry, Policy, PolicyStatus, Tenancy, TenancyWatch};
 use crate::forest::Forest;
-use crate::key::Place;
+use crate::key::NamespacedName;
 pub use crate::key::title;
 use crate::model::Namespace;
 use crate::settings::Settings;
@@ -37,27 +37,27 @@ pub const SYSTEM_REMEDY: &str =
 
 /// One policy's hold on a namespace.
 #[derive(Debug, Clone, Copy)]
-pub struct Bound<'a> {
-    pub place: &'a Place,
+pub struct AppliedPolicy<'a> {
+    pub place: &'a NamespacedName,
     pub spec: &'a Spec,
     /// How many levels above the namespace the policy's branch begins.
     pub top: usize,
 }
 
 /// A namespace, which need not exist yet, and its policies.
-pub struct Binding<'a> {
+pub struct PolicyChain<'a> {
     settings: &'a Settings,
     now: i64,
     /// It, and its ancestors.
     pub chain: Vec<Name>,
     /// From the top down.
-    pub bounds: Vec<Bound<'a>>,
+    pub bounds: Vec<AppliedPolicy<'a>>,
     /// What was in force before, if there may be more to it than the policies that are known.
-    pub doubt: Option<InForce>,
+    pub last_known: Option<EffectivePolicy>,
 }
 
 impl Tenancy {
-    pub fn binding<'a>(&'a self, forest: &'a Forest, name: &str) -> Binding<'a> {
+    pub fn binding<'a>(&'a self, forest: &'a Forest, name: &str) -> PolicyChain<'a> {
         let labels = forest.namespace(name).map(|it| &it.labels);
         self.bind(forest, forest.chain(name), labels.unwrap_or(&Labels::new()), name)
     }
@@ -69,14 +69,19 @@ impl Tenancy {
         parent: &str,
         name: &Name,
         labels: &Labels,
-    ) -> Binding<'a> {
+    ) -> PolicyChain<'a> {
         let mut labels = labels.clone();
         labels.insert(names::NAMESPACE_NAME.into(), name.to_string());
         self.bind(forest, [name.clone()].into_iter().chain(forest.chain(parent)).collect(), &labels, parent)
     }
 
     /// For a root that is to be made with these labels.
-    pub fn binding_of_root<'a>(&'a self, forest: &'a Forest, name: &Name, labels: &Labels) -> Binding<'a> {
+    pub fn binding_of_root<'a>(
+        &'a self,
+        forest: &'a Forest,
+        name: &Name,
+        labels: &Labels,
+    ) -> PolicyChain<'a> {
         let mut labels = labels.clone();
         labels.insert(names::NAMESPACE_NAME.into(), name.to_string());
         self.bind(forest, vec![name.clone()], &labels, name)
@@ -89,16 +94,16 @@ impl Tenancy {
         mut chain: Vec<Name>,
         own: &Labels,
         known: &str,
-    ) -> Binding<'a> {
+    ) -> PolicyChain<'a> {
         let managed = chain.iter().take_while(|name| forest.settings.manages(name)).count();
         chain.truncate(managed.max(1));
         if forest.settings.is_own_namespace(&chain[0]) {
-            return Binding {
+            return PolicyChain {
                 settings: &forest.settings,
                 now: self.now,
                 chain,
                 bounds: Vec::new(),
-                doubt: None,
+                last_known: None,
             };
         }
         let (mut bounds, mut invalid) = (Vec::new(), Vec::new());
@@ -107,7 +112,7 @@ impl Tenancy {
         for (place, policy) in self.in_namespace("") {
             let top = (0..managed).rev().find(|at| labels(*at).is_some_and(|it| policy.selector.matches(it)));
             match &policy.spec {
-                Ok(spec) => bounds.extend(top.map(|top| Bound { place, spec, top })),
+                Ok(spec) => bounds.extend(top.map(|top| AppliedPolicy { place, spec, top })),
                 Err(_) => invalid.push(title(place)),
             }
         }
@@ -115,36 +120,40 @@ impl Tenancy {
             (0..managed).flat_map(|top| self.in_namespace(&chain[top]).map(move |it| (top, it)))
         {
             match &policy.spec {
-                Ok(spec) => bounds.push(Bound { place, spec, top }),
+                Ok(spec) => bounds.push(AppliedPolicy { place, spec, top }),
                 Err(_) => invalid.push(title(place)),
             }
         }
         bounds.sort_by_key(|it| (!it.place.namespace.is_empty(), std::cmp::Reverse(it.top)));
         // A terminating namespace loses its policies before its pods and its children.
-        let is_adrift = !self.is_known() || !forest.is_active(known) || forest.lineage(known).halt.is_some();
-        let mut before = InForce::default();
-        if is_adrift || !invalid.is_empty() {
-            for above in
-                chain[..managed].iter().rev().filter_map(|it| forest.namespace(it)).map(InForce::recorded)
+        let is_incomplete =
+            !self.is_known() || !forest.is_active(known) || forest.lineage(known).halt.is_some();
+        let mut before = EffectivePolicy::default();
+        if is_incomplete || !invalid.is_empty() {
+            for above in chain[..managed]
+                .iter()
+                .rev()
+                .filter_map(|it| forest.namespace(it))
+                .map(EffectivePolicy::recorded)
             {
                 before.tighten(&above);
                 above.excepted.iter().for_each(|(mode, floor)| before.raise(mode, floor));
             }
             // A namespace keeps its own exception.
-            let own = forest.namespace(&chain[0]).map(InForce::recorded);
+            let own = forest.namespace(&chain[0]).map(EffectivePolicy::recorded);
             before = own.filter(|own| !own.policies.is_empty() && own.unreadable.is_none()).unwrap_or(before);
         }
         let may_have_bound =
             |policy: &String| before.policies.contains(policy) || before.unreadable.is_some();
-        let doubt = (is_adrift || invalid.iter().any(may_have_bound)).then_some(before);
-        Binding { settings: &forest.settings, now: self.now, chain, bounds, doubt }
+        let last_known = (is_incomplete || invalid.iter().any(may_have_bound)).then_some(before);
+        PolicyChain { settings: &forest.settings, now: self.now, chain, bounds, last_known }
     }
 }
 
-impl Binding<'_> {
-    pub fn in_force(&self) -> InForce {
-        let (mut all, mut lowered) = (InForce::default(), InForce::default());
-        for (position, Bound { place, spec, .. }) in self.bounds.iter().enumerate() {
+impl PolicyChain<'_> {
+    pub fn in_force(&self) -> EffectivePolicy {
+        let (mut all, mut lowered) = (EffectivePolicy::default(), EffectivePolicy::default());
+        for (position, AppliedPolicy { place, spec, .. }) in self.bounds.iter().enumerate() {
             all.policies.push(title(place));
             let security = &spec.pod_security;
             let exception =
@@ -165,7 +174,7 @@ impl Binding<'_> {
             all.rules.tighten(&spec.rules);
         }
         all.excepted = lowered.pod_security;
-        match self.doubt.clone() {
+        match self.last_known.clone() {
             Some(mut before) => {
                 before.tighten(&all);
                 before
@@ -175,11 +184,11 @@ impl Binding<'_> {
     }
 
     /// Returns what admission holds `namespace` to. Only the manager loosens a record, and only after live reads.
-    pub fn with_record(&self, namespace: &Namespace) -> InForce {
-        let recorded = InForce::recorded(namespace);
-        let is_replaced = recorded.unreadable.is_some() && self.doubt.is_none();
+    pub fn with_record(&self, namespace: &Namespace) -> EffectivePolicy {
+        let recorded = EffectivePolicy::recorded(namespace);
+        let is_replaced = recorded.unreadable.is_some() && self.last_known.is_none();
         let mut in_force = if is_replaced || self.settings.is_own_namespace(&self.chain[0]) {
-            InForce::default()
+            EffectivePolicy::default()
         } else {
             recorded
         };
@@ -188,7 +197,7 @@ impl Binding<'_> {
     }
 
     /// The shortest life that a policy gives the subnamespace, with that policy. None limits its own top.
-    pub fn lifetime(&self) -> Option<(i64, &Place)> {
+    pub fn lifetime(&self) -> Option<(i64, &NamespacedName)> {
         self.bounds
             .iter()
             .filter(|it| it.top > 0)

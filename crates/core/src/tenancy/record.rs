@@ -27,7 +27,7 @@ pub struct Floor {
 /// What all the policies that bind a namespace come to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct InForce {
+pub struct EffectivePolicy {
     /// From the top down: NAME for a ClusterTenancyPolicy, and NAMESPACE/NAME for a TenancyPolicy.
     pub policies: Vec<String>,
     /// For enforce, audit and warn.
@@ -49,7 +49,7 @@ pub struct InForce {
     pub unreadable: Option<BTreeSet<&'static str>>,
 }
 
-impl InForce {
+impl EffectivePolicy {
     pub fn recorded(namespace: &Namespace) -> Self {
         let text = namespace.annotation(names::IN_FORCE);
         if text.is_none() && !namespace.labels.contains_key(names::BOUND) {
@@ -137,9 +137,9 @@ impl InForce {
 mod tests {
     use super::*;
 
-    fn recorded(labels: Value, record: Option<&str>) -> InForce {
+    fn recorded(labels: Value, record: Option<&str>) -> EffectivePolicy {
         let annotations = Value::from_iter(record.map(|record| (names::IN_FORCE, record)));
-        InForce::recorded(&Namespace::of(
+        EffectivePolicy::recorded(&Namespace::of(
             &json!({"metadata": {"labels": labels, "annotations": annotations}}),
         ))
     }
@@ -151,7 +151,7 @@ mod tests {
             names::ISOLATED: "true",
             "pod-security.kubernetes.io/enforce": "baseline",
         });
-        assert_eq!(recorded(json!({}), None), InForce::default());
+        assert_eq!(recorded(json!({}), None), EffectivePolicy::default());
         assert_eq!(recorded(labels.clone(), Some(r#"{"policies":["a/p"]}"#)).unreadable, None);
         for record in [
             None,
@@ -168,7 +168,7 @@ mod tests {
                 (found.pod_security["enforce"].level, found.widening),
                 (Level::Baseline, Some(Widening::Deny))
             );
-            assert!(!found.policies.is_empty() && !found.is_kept_by(&InForce::default()));
+            assert!(!found.policies.is_empty() && !found.is_kept_by(&EffectivePolicy::default()));
         }
     }
 

@@ -9,20 +9,20 @@ use serde_json::Value;
 
 use super::errors::FieldErrors;
 use super::spec::Spec;
-use super::{DNS_SERVERS, InForce};
+use super::{DNS_SERVERS, EffectivePolicy};
 use crate::json::short_digest;
-use crate::key::Place;
+use crate::key::NamespacedName;
 use crate::model::{Condition, Meta, text};
 use crate::net::selector::Selector;
-use crate::sync::View;
+use crate::sync::SyncState;
 use crate::{Name, names};
 
 /// The three watches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
+pub enum TenancyWatch {
     Policies,
     ClusterPolicies,
-    Fences,
+    NetworkPolicies,
 }
 
 /// Written by the manager.
@@ -32,7 +32,7 @@ pub struct PolicyStatus {
     /// What this policy and those above it come to in its own namespace. Each namespace that it binds has
     /// the same for itself in the annotation pleach.dev/in-force.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub in_force: Option<InForce>,
+    pub in_force: Option<EffectivePolicy>,
     /// How many namespaces it binds.
     pub namespaces: u64,
     /// What falls short, up to 20 items.
@@ -80,7 +80,7 @@ impl Policy {
 
 /// A NetworkPolicy.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fence {
+pub struct NetworkPolicyEntry {
     pub meta: Meta,
     /// By its label. A name makes nothing ours.
     pub generated: bool,
@@ -90,7 +90,7 @@ pub struct Fence {
     pub spec: Arc<str>,
 }
 
-impl Fence {
+impl NetworkPolicyEntry {
     pub fn of(object: &Value) -> Self {
         let generated = crate::generated::BOUNDARIES.is_generated(object);
         let spec = if generated { short_digest(&object["spec"]) } else { object["spec"].to_string() };
@@ -104,10 +104,10 @@ impl Fence {
 }
 
 fn in_namespace<'a, T>(
-    all: &'a BTreeMap<Place, T>,
+    all: &'a BTreeMap<NamespacedName, T>,
     namespace: &str,
-) -> impl Iterator<Item = (&'a Place, &'a T)> + use<'a, T> {
-    let first = (!all.is_empty()).then(|| Place::new(&namespace.into(), &"".into()));
+) -> impl Iterator<Item = (&'a NamespacedName, &'a T)> + use<'a, T> {
+    let first = (!all.is_empty()).then(|| NamespacedName::new(&namespace.into(), &"".into()));
     first.into_iter().flat_map(move |first| {
         all.range(first.clone()..).take_while(move |(it, _)| it.namespace == first.namespace)
     })
@@ -115,11 +115,11 @@ fn in_namespace<'a, T>(
 
 #[derive(Debug, Default)]
 pub struct Tenancy {
-    pub policies: BTreeMap<Place, Policy>,
-    pub fences: BTreeMap<Place, Fence>,
+    pub policies: BTreeMap<NamespacedName, Policy>,
+    pub fences: BTreeMap<NamespacedName, NetworkPolicyEntry>,
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
-    pub widenings: BTreeMap<Place, String>,
-    pub views: [View; 3],
+    pub widenings: BTreeMap<NamespacedName, String>,
+    pub views: [SyncState; 3],
     /// Either CRD is absent or being deleted, which must not look like the removal of every policy.
     pub crd_going: bool,
     /// Seconds since 1970.
@@ -128,10 +128,10 @@ pub struct Tenancy {
 
 impl Tenancy {
     /// With these policies and no others.
-    pub fn of(policies: impl IntoIterator<Item = (Place, Policy)>, now: i64) -> Self {
+    pub fn of(policies: impl IntoIterator<Item = (NamespacedName, Policy)>, now: i64) -> Self {
         Self {
             policies: policies.into_iter().collect(),
-            views: [View::Whole, View::Whole, View::Loading],
+            views: [SyncState::Synced, SyncState::Synced, SyncState::Loading],
             now,
             ..Self::default()
         }
@@ -140,21 +140,21 @@ impl Tenancy {
     pub fn in_namespace<'a>(
         &'a self,
         namespace: &str,
-    ) -> impl Iterator<Item = (&'a Place, &'a Policy)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a NamespacedName, &'a Policy)> + use<'a> {
         in_namespace(&self.policies, namespace)
     }
 
     pub fn fences_in<'a>(
         &'a self,
         namespace: &str,
-    ) -> impl Iterator<Item = (&'a Place, &'a Fence)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a NamespacedName, &'a NetworkPolicyEntry)> + use<'a> {
         in_namespace(&self.fences, namespace)
     }
 
     pub fn widenings_in<'a>(
         &'a self,
         namespace: &str,
-    ) -> impl Iterator<Item = (&'a Place, &'a String)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a NamespacedName, &'a String)> + use<'a> {
         in_namespace(&self.widenings, namespace)
     }
 
@@ -177,7 +177,7 @@ impl Tenancy {
     }
 
     pub fn is_known(&self) -> bool {
-        !self.crd_going && self.views[..2].iter().all(|view| *view == View::Whole)
+        !self.crd_going && self.views[..2].iter().all(|view| *view == SyncState::Synced)
     }
 
     /// Whether there may be policies that the watches have yet to show. Without their CRDs there are none.
@@ -186,18 +186,18 @@ impl Tenancy {
     }
 
     pub fn knows_fences(&self) -> bool {
-        self.views[Stream::Fences as usize] == View::Whole
+        self.views[TenancyWatch::NetworkPolicies as usize] == SyncState::Synced
     }
 
     /// The generated NetworkPolicy of a namespace, or the first name that is free for it.
-    pub fn fence_place(&self, namespace: &Name) -> Place {
-        let made = self
-            .fences_in(namespace)
-            .find(|(place, it)| it.generated && !it.meta.deleting && place.name.starts_with(names::FENCE));
+    pub fn fence_place(&self, namespace: &Name) -> NamespacedName {
+        let made = self.fences_in(namespace).find(|(place, it)| {
+            it.generated && !it.meta.deleting && place.name.starts_with(names::BOUNDARY_NAME)
+        });
         made.map(|(place, _)| place.clone())
             .or_else(|| {
                 crate::generated::boundary_names()
-                    .map(|name| Place::new(namespace, &name.into()))
+                    .map(|name| NamespacedName::new(namespace, &name.into()))
                     .find(|it| !self.fences.contains_key(it))
             })
             .expect("names do not run out")

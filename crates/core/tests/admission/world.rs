@@ -179,7 +179,7 @@ impl World {
             Webhook::Object => Subject::Object,
             Webhook::Policy => Subject::Policy,
             Webhook::NetworkPolicy => Subject::NetworkPolicy,
-            Webhook::Pod => Subject::Pod,
+            Webhook::Pod => Subject::Rules,
             Webhook::Defaults => Subject::Defaults,
             Webhook::NamespaceLabels => {
                 let patch = admit::label_patch(self.index.forest(), &self.in_flight, &request);
@@ -225,7 +225,9 @@ impl World {
                 let account = self.find(["ServiceAccount", namespace, name]);
                 Answer::Whether(account.is_some_and(|found| found["automountServiceAccountToken"] == true))
             }
-            Need::Escape(_) => Answer::Escape(self.stubs.boundary_violation.map(String::from)),
+            Need::BoundaryViolation(_) => {
+                Answer::BoundaryViolation(self.stubs.boundary_violation.map(String::from))
+            }
             Need::Audiences => Answer::Audiences(vec!["https://api.example.com".into()]),
         }
     }
@@ -274,8 +276,8 @@ impl World {
 fn has_right(permissions: &[Permission], right: &Right) -> bool {
     let (namespace, permission): (_, fn(_) -> _) = match right {
         Right::Admin(namespace) => (namespace, Permission::Admin),
-        Right::Author(namespace) => (namespace, Permission::PolicyAuthor),
-        Right::QuotaAuthor(namespace) => (namespace, Permission::QuotaAuthor),
+        Right::UpdatePolicy(namespace) => (namespace, Permission::PolicyAuthor),
+        Right::UpdateQuota(namespace) => (namespace, Permission::QuotaAuthor),
     };
     let scopes = [EVERYWHERE, namespace.as_deref().unwrap_or(EVERYWHERE)];
     scopes.into_iter().any(|scope| permissions.contains(&permission(scope)))

@@ -7,7 +7,7 @@ use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::model::Namespace;
 use pleach_core::names;
 use pleach_core::quantity::Quantity;
-use pleach_core::quota::{Generated, Place, Quota, Stream};
+use pleach_core::quota::{GeneratedQuota, NamespacedName, Quota, QuotaWatch};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -66,8 +66,8 @@ impl World {
             let quota =
                 json!({"metadata": {"namespace": "n0", "name": "q"}, "spec": {"hard": {"pods": LIMIT}}});
             index.apply(Event::QuotasListed(
-                Stream::Limits,
-                vec![Change::Quota(Place::of(&quota), Some(Quota::of(&quota).into()))],
+                QuotaWatch::Hierarchical,
+                vec![Change::Quota(NamespacedName::of(&quota), Some(Quota::of(&quota).into()))],
             ));
             Replica { index, delivered: 0, ledger: (0, Ledger::of(&Value::Null)) }
         };
@@ -132,9 +132,9 @@ impl World {
                 let replica = &mut self.replicas[at];
                 let Some(&(namespace, used)) = self.history.get(replica.delivered) else { return };
                 let stored = object(namespace, replica.delivered, used);
-                replica.index.apply(Event::Changed(Change::Generated(
-                    Place::of(&stored),
-                    Some(Generated::of(&stored).into()),
+                replica.index.apply(Event::Changed(Change::GeneratedQuota(
+                    NamespacedName::of(&stored),
+                    Some(GeneratedQuota::of(&stored).into()),
                 )));
                 replica.delivered += 1;
             }

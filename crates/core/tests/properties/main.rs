@@ -74,7 +74,7 @@ proptest! {
                 prop_assert!(matches!(action, Action::Nothing | Action::Warn(_)), "{key}: {action:?}");
             }
         }
-        prop_assert!(index.knows_tree());
+        prop_assert!(index.is_tree_synced());
     }
 
     #[test]

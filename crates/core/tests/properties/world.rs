@@ -12,7 +12,7 @@ use pleach_core::index::{Change, Event, Key, ObjectKey};
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::merge;
 use pleach_core::model::{Config, Hierarchy, Meta, Namespace};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::Settings;
 use serde_json::{Value, json};
@@ -100,8 +100,8 @@ impl World {
         ];
         let first = [
             Event::CrdsGoing([].into()),
-            Event::TenancyListed(pleach_core::tenancy::Stream::Policies, Vec::new()),
-            Event::TenancyListed(pleach_core::tenancy::Stream::ClusterPolicies, Vec::new()),
+            Event::TenancyListed(pleach_core::tenancy::TenancyWatch::Policies, Vec::new()),
+            Event::TenancyListed(pleach_core::tenancy::TenancyWatch::ClusterPolicies, Vec::new()),
             Event::Discovered(Catalog { served: vec![secrets], failed: [].into() }),
         ];
         first.into_iter().chain(kinds.map(list)).collect()
@@ -119,7 +119,7 @@ impl World {
 
     fn change(&self, key: &Key, keep_body: bool) -> Change {
         let ObjectKey { kind, namespace, name } = key.place();
-        let at = Place { namespace, name };
+        let at = NamespacedName { namespace, name };
         match key {
             Key::Object(_) => Change::from_propagated(&kind, at, self.entry(key, keep_body)),
             _ => Change::from_object(&kind, at, self.server.get(key)).unwrap(),

@@ -11,7 +11,7 @@ use pleach_client::{Error, Item, Path};
 use pleach_core::access::{Binding, Subject};
 use pleach_core::admit::User;
 use pleach_core::index::{Index, ObjectKey};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::{Name, kind};
 
 use crate::cache::Cache;
@@ -25,7 +25,7 @@ type Digest = [u8; 32];
 /// A binding's role and the sorted hashes of its subjects. Only hashes are kept, because a tenant chooses how
 /// many subjects there are.
 struct BindingSummary {
-    role: Place,
+    role: NamespacedName,
     subjects: Box<[u64]>,
 }
 
@@ -36,9 +36,9 @@ pub struct Grants {
 }
 
 fn indexed(index: &Index) -> impl Iterator<Item = (&Name, &Name, &Digest)> {
-    index.shelves().get(&*kind::ROLE_BINDINGS).into_iter().flat_map(|shelf| {
-        shelf.namespaces().flat_map(|namespace| {
-            shelf.in_namespace(namespace).map(move |(name, entry)| (namespace, name, &entry.digests.content))
+    index.stores().get(&*kind::ROLE_BINDINGS).into_iter().flat_map(|store| {
+        store.namespaces().flat_map(|namespace| {
+            store.in_namespace(namespace).map(move |(name, entry)| (namespace, name, &entry.digests.content))
         })
     })
 }

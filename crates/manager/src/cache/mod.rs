@@ -12,9 +12,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use pleach_client::Client;
 use pleach_core::controller::Controller;
-use pleach_core::index::{Change, Event, Index, View};
+use pleach_core::index::{Change, Event, Index, SyncState};
 use pleach_core::queue::Time;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::settings::Settings;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -109,14 +109,14 @@ impl Cache {
     }
 
     /// Records whether the webhook configurations are installed and select all that they should.
-    pub fn report_webhooks(&self, state: View) {
+    pub fn report_webhooks(&self, state: SyncState) {
         if *self.index().webhooks() != state {
             self.observe(Event::Webhooks(state));
         }
     }
 
     /// Records the users' NetworkPolicies that allow more than their boundary, each with an example.
-    pub fn report_widenings(&self, widenings: BTreeMap<Place, String>) {
+    pub fn report_widenings(&self, widenings: BTreeMap<NamespacedName, String>) {
         if self.index().tenancy().widenings != widenings {
             self.observe(Event::Widenings(widenings));
         }
@@ -129,8 +129,8 @@ impl Cache {
             | Event::Intents(_)
             | Event::Webhooks(_)
             | Event::Widenings(_) => None,
-            Event::Changed(Change::Fence(..)) => Some(&self.network_policy_changed),
-            Event::Changed(Change::Generated(..)) | Event::QuotasListed(..) => {
+            Event::Changed(Change::Boundary(..)) => Some(&self.network_policy_changed),
+            Event::Changed(Change::GeneratedQuota(..)) | Event::QuotasListed(..) => {
                 Some(&self.generated_quota_changed)
             }
             _ => Some(&self.tree_changed),

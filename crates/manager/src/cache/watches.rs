@@ -9,7 +9,7 @@ use pleach_core::index::{Change, Event};
 use pleach_core::intent::IntentList;
 use pleach_core::kind::{self, Kind};
 use pleach_core::names;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
@@ -68,7 +68,7 @@ fn named(path: Path, name: &str) -> Path {
 async fn built_in(cache: Arc<Cache>, kind: Kind, name: Option<&'static str>, consequence: &'static str) {
     let path = name.into_iter().fold(Path::of(&kind, None), named);
     let change = |item: Item| {
-        Change::from_object(&kind, Place::of(&item.object), (!item.deleted).then_some(&item.object))
+        Change::from_object(&kind, NamespacedName::of(&item.object), (!item.deleted).then_some(&item.object))
     };
     let emit = |seen: Seen<Option<Change>>| match seen {
         Seen::Listed(changes) => {
@@ -97,7 +97,7 @@ async fn configured_kinds(cache: Arc<Cache>) {
     let mut running = BTreeMap::<u64, AbortHandle>::new();
     loop {
         let wanted: BTreeMap<u64, Kind> =
-            cache.index().shelves().iter().map(|(kind, shelf)| (shelf.epoch, kind.clone())).collect();
+            cache.index().stores().iter().map(|(kind, store)| (store.epoch, kind.clone())).collect();
         for (_, watch) in running.extract_if(.., |epoch, _| !wanted.contains_key(epoch)) {
             watch.abort();
         }
@@ -115,7 +115,7 @@ async fn configured_kinds(cache: Arc<Cache>) {
 
 async fn propagated(cache: Arc<Cache>, kind: Kind) {
     let change = |item: Item| {
-        let place = Place::of(&item.object);
+        let place = NamespacedName::of(&item.object);
         let keep_body = cache.index().forest().is_parent(&place.namespace);
         let entry = (!item.deleted).then(|| reduce(&cache.settings, &kind, item, keep_body));
         Change::from_propagated(&kind, place, entry)

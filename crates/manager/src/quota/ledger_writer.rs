@@ -9,7 +9,7 @@ use futures::stream::{FuturesUnordered, StreamExt};
 use pleach_client::{Error, Item, Path};
 use pleach_core::admit::Denial;
 use pleach_core::ledger::{Charge, Ledger};
-use pleach_core::quota::{Counts, Generated, Place};
+use pleach_core::quota::{Counts, GeneratedQuota, NamespacedName};
 use pleach_core::{Name, generated, kind};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
@@ -70,7 +70,7 @@ async fn live_counts_if_behind(admitter: &QuotaAdmitter, ledger: &Ledger) -> Res
         return Ok(None);
     }
     let path = Path::of(&kind::RESOURCE_QUOTAS, None).with("labelSelector", generated::QUOTAS.selector());
-    let each = |item: Item| (Place::of(&item.object), Generated::of(&item.object));
+    let each = |item: Item| (NamespacedName::of(&item.object), GeneratedQuota::of(&item.object));
     let (listed, _) = cache.client.list_with(&path, each).await?;
     Ok(Some(Counts::listed(
         listed.into_iter().filter(|(place, _)| (generated::QUOTAS.reserves_name)(&place.name)),

@@ -20,7 +20,7 @@ use crate::leadership::Leadership;
 /// The age at which a reservation is fenced. A charge is stored within milliseconds of its admission, unless
 /// another webhook is slow.
 const FENCE_AFTER: Duration = Duration::from_secs(3);
-const FENCE: &str = "pleach.dev/fenced-at";
+const BOUNDARY_NAME: &str = "pleach.dev/fenced-at";
 
 pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
     let mut since = HashMap::<(Box<str>, u64), Instant>::new();
@@ -60,7 +60,10 @@ async fn fence(
     let live = client.find(&path).await?.map(|live| Meta::of(&live)).filter(|live| *live.uid == *uid);
     if live.as_ref().is_some_and(|live| *live.version == version) {
         client
-            .patch(&path, &json!({"metadata": {"resourceVersion": version, "annotations": {FENCE: version}}}))
+            .patch(
+                &path,
+                &json!({"metadata": {"resourceVersion": version, "annotations": {BOUNDARY_NAME: version}}}),
+            )
             .await?;
     }
     Ok(live.is_some())
@@ -75,7 +78,7 @@ async fn sweep(
     let mut ledger = stored.clone();
     let route = {
         let index = admitter.cache.index();
-        if !index.knows_quotas() {
+        if !index.are_quotas_synced() {
             return Ok(());
         }
         ledger.settle(&index.quotas().counts, old);

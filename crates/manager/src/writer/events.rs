@@ -3,7 +3,7 @@
 use pleach_client::Path;
 use pleach_core::decide::Warning;
 use pleach_core::index::ObjectKey;
-use pleach_core::quota::{Place, Quota};
+use pleach_core::quota::{NamespacedName, Quota};
 use pleach_core::{Name, kind, names};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -13,7 +13,7 @@ use super::{Writer, timestamp};
 
 impl Writer {
     /// Raises an event on each hierarchical quota at or above a ResourceQuota that cannot be written.
-    pub(super) async fn raise_on_quotas(&self, failed: &Place, error: &str) {
+    pub(super) async fn raise_on_quotas(&self, failed: &NamespacedName, error: &str) {
         let warning = |(holder, name, quota): (&Name, &Name, &Quota)| Warning {
             on: ObjectKey { kind: kind::QUOTAS.clone(), namespace: holder.clone(), name: name.clone() },
             uid: quota.meta.uid.clone(),

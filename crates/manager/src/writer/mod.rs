@@ -167,7 +167,7 @@ impl Writer {
         });
         if let Outcome::Failed(error) = &outcome {
             self.log.warn(&format!("cannot write {}, and will keep trying: {error}", job.key));
-            if let Key::Generated(place) = &job.key {
+            if let Key::GeneratedQuota(place) = &job.key {
                 self.raise_on_quotas(place, error).await;
             }
         }

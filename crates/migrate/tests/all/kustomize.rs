@@ -14,8 +14,11 @@ fn beside(versions: [&str; 2], file: &str, text: &str) -> Scan {
         version: version.into(),
         name: "web".into(),
     }));
-    let surroundings =
-        Surroundings { known: Some(&known), is_patch: file == "patch.yaml", ..Surroundings::default() };
+    let surroundings = KustomizeContext {
+        known: Some(&known),
+        is_patch: file == "patch.yaml",
+        ..KustomizeContext::default()
+    };
     scan(file, text, &settings("1.34"), &surroundings)
 }
 

@@ -9,7 +9,7 @@ mod restyle;
 mod rules;
 mod table;
 
-use pleach_migrate::kustomize::Surroundings;
+use pleach_migrate::kustomize::KustomizeContext;
 use pleach_migrate::table::{KUBERNETES, Table};
 use pleach_migrate::{Defaults, Remedy, Scan, Settings, scan};
 use serde_json::Value;
@@ -21,7 +21,7 @@ fn settings(target: &str) -> Settings {
 }
 
 fn scanned(text: &str, settings: &Settings) -> Scan {
-    scan("test.yaml", text, settings, &Surroundings::default())
+    scan("test.yaml", text, settings, &KustomizeContext::default())
 }
 
 fn values(text: &str) -> Vec<Value> {

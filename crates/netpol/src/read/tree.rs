@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pleach_core::catalog::{Catalog, Served};
-use pleach_core::entry::{Barred, Entry};
+use pleach_core::entry::{Entry, NotCopied};
 use pleach_core::forest::Forest;
 use pleach_core::generated::{BOUNDARIES, boundary_names};
 use pleach_core::model::{Anchor, Config, Hierarchy, Namespace, text};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::settings::{Field, Settings};
 use pleach_core::tenancy::{self, Tenancy};
 use pleach_core::types::{Mode, Types};
@@ -130,7 +130,8 @@ fn with_boundaries(
 ) -> Vec<(Policy, Value)> {
     let given =
         objects.iter().filter(|object| kind::policy_kinds().iter().any(|kind| object["kind"] == kind.kind));
-    let tenancy = Tenancy::of(given.map(|object| (Place::of(object), tenancy::Policy::of(object))), 0);
+    let tenancy =
+        Tenancy::of(given.map(|object| (NamespacedName::of(object), tenancy::Policy::of(object))), 0);
     for name in forest.names().filter(|name| !tenancy.policies.is_empty() && forest.is_active(name)) {
         let Some(spec) = tenancy.binding(forest, name).boundary() else { continue };
         policies.retain(|(policy, object)| policy.namespace != **name || !BOUNDARIES.is_generated(object));
@@ -179,7 +180,7 @@ pub fn propagate(
             continue;
         }
         let entry = Entry::reduce(settings, &kind::NETWORK_POLICIES, object, false);
-        if let Some(Err(Barred::BadSelector(error))) = entry.source().map(|source| &source.reach) {
+        if let Some(Err(NotCopied::BadSelector(error))) = entry.source().map(|source| &source.reach) {
             warn(&policy.origin, format!("{policy} is not inherited: {error}"));
         }
         by_namespace

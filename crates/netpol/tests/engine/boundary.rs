@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use pleach_core::forest::Forest;
 use pleach_core::model::Namespace;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::settings::Field;
 use pleach_core::tenancy::spec::Widening;
 use pleach_core::tenancy::{Policy, Tenancy};
@@ -84,8 +84,10 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
                 ));
             }
         }
-        let tenancy =
-            Tenancy::of(policies.iter().map(|(_, policy)| (Place::of(policy), Policy::of(policy))), 0);
+        let tenancy = Tenancy::of(
+            policies.iter().map(|(_, policy)| (NamespacedName::of(policy), Policy::of(policy))),
+            0,
+        );
         objects.extend(policies.iter().map(|(_, policy)| policy.clone()));
         for (number, name) in (0..30).map(|number| (number, NAMES[number % 5])) {
             let policy = generator.policy(name, &format!("np{number}"));

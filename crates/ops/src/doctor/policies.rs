@@ -3,7 +3,7 @@
 use pleach_core::decide::excesses;
 use pleach_core::model::{Namespace, text};
 use pleach_core::names::{self, abridge};
-use pleach_core::tenancy::{InForce, SYSTEM_REMEDY, title};
+use pleach_core::tenancy::{EffectivePolicy, SYSTEM_REMEDY, title};
 
 use super::check::{Check, Finding};
 use crate::cluster::objects::name;
@@ -32,7 +32,7 @@ pub fn check(snapshot: &Snapshot) -> Vec<Finding> {
     let mut unreadable = Vec::new();
     for object in &snapshot.namespaces {
         let namespace = Namespace::of(object);
-        unreadable.extend(InForce::recorded(&namespace).unreadable.map(|_| name(object)));
+        unreadable.extend(EffectivePolicy::recorded(&namespace).unreadable.map(|_| name(object)));
         if name(object) == "kube-system" && namespace.labels.contains_key(names::BOUND) {
             check.warn("a policy binds kube-system, where it can stop the cluster's own pods", SYSTEM_REMEDY);
         }

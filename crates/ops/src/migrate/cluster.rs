@@ -69,7 +69,7 @@ pub async fn look(
                 .find(|served| served.kind.kind == *kind && served.kind.group == group && served.watchable)
         });
         let is_wanted = |served: &&Served| {
-            settings.table.standing(&row.version, kind).is_some_and(|standing| settings.heeds(&standing))
+            settings.table.status(&row.version, kind).is_some_and(|status| settings.is_selected(&status))
                 && (served.namespaced || namespace.is_none())
         };
         // Skip Events, because there are many and nobody applies one.
@@ -92,7 +92,7 @@ pub async fn look(
                 for (name, witness) in all {
                     report.objects += 1;
                     silent += usize::from(!witness.is_telling);
-                    if witness.is_garbled {
+                    if witness.has_invalid_annotation {
                         garbled.push(format!("{} {name}", kind.kind));
                     }
                     report.findings.extend(witness.findings);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pleach_manifest::{Encoding, Origin, Problem, name_of, read_encoded, read_text};
-use pleach_migrate::kustomize::{Claim, FILE_NAMES, Surroundings, patch_files};
+use pleach_migrate::kustomize::{Claim, FILE_NAMES, KustomizeContext, patch_files};
 use pleach_migrate::report::Report;
 use pleach_migrate::{Remedy, Scan, Settings, diff, scan};
 use rayon::prelude::*;
@@ -75,15 +75,15 @@ impl Overlays {
         found
     }
 
-    fn of(&self, path: &Path) -> Surroundings<'_> {
+    fn of(&self, path: &Path) -> KustomizeContext<'_> {
         let patch = Some(path)
             .filter(|_| !self.patches.is_empty())
             .and_then(|path| self.patches.get(&path.canonicalize().ok()?));
-        Surroundings {
+        KustomizeContext {
             is_patch: patch.is_some(),
-            aimed_at: patch.and_then(Option::as_deref),
+            target_name: patch.and_then(Option::as_deref),
             claims: &self.claims,
-            ..Surroundings::default()
+            ..KustomizeContext::default()
         }
     }
 }
@@ -116,7 +116,7 @@ fn save(path: &Path, old: &str, encoding: Encoding, found: &Scan, mode: Mode) ->
 }
 
 /// Scans one file, and rewrites it if `mode` says so. Returns the scan, without the new text, and the diff.
-fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mode) -> (Scan, String) {
+fn handle(path: &Path, settings: &Settings, surroundings: KustomizeContext, mode: Mode) -> (Scan, String) {
     let name = name_of(path);
     let beside = |other: &str| read_text(&path.parent()?.join(other)).ok();
     let problem =
@@ -125,7 +125,7 @@ fn handle(path: &Path, settings: &Settings, surroundings: Surroundings, mode: Mo
         Ok(read) => read,
         Err(problem) => return (Scan { problems: vec![problem], ..Scan::default() }, String::new()),
     };
-    let mut found = scan(&name, &text, settings, &Surroundings { read: Some(&beside), ..surroundings });
+    let mut found = scan(&name, &text, settings, &KustomizeContext { read: Some(&beside), ..surroundings });
     if found.objects == 0 && found.findings.is_empty() && found.problems.is_empty() && !path.is_file() {
         found.problems.push(problem("no object came through it; check the command that feeds it".into()));
     }
@@ -165,9 +165,14 @@ pub fn run(paths: &[PathBuf], settings: &Settings, mode: Mode, report: &mut Repo
     for (batch, is_last) in
         first.chunks(512).map(|batch| (batch, false)).chain(last.chunks(512).map(|batch| (batch, true)))
     {
-        let gathers = !is_last && !last.is_empty();
+        let collects_identities = !is_last && !last.is_empty();
         let each = |path: &PathBuf| {
-            handle(path, settings, Surroundings { gathers, known: Some(&known), ..overlays.of(path) }, mode)
+            handle(
+                path,
+                settings,
+                KustomizeContext { collects_identities, known: Some(&known), ..overlays.of(path) },
+                mode,
+            )
         };
         for (found, diff) in batch.par_iter().map(each).collect::<Vec<_>>() {
             if !diff.is_empty() {

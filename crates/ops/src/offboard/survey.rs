@@ -8,7 +8,7 @@ use pleach_client::Client;
 use pleach_core::entry::inherited_from;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Anchor, AnchorState, Hierarchy, Namespace, items, text};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::tenancy::title;
 use pleach_core::{Name, generated, names};
 use serde::Serialize;
@@ -201,7 +201,7 @@ async fn volume(reader: &PartialReader<'_>, claim: &Value) -> Result<Volume> {
     let size = claim["status"]["capacity"]["storage"]
         .as_str()
         .unwrap_or(text(&claim["spec"]["resources"]["requests"]["storage"]));
-    Ok(Volume { claim: title(&Place::of(claim)), size: size.into(), volume: volume.into(), fate })
+    Ok(Volume { claim: title(&NamespacedName::of(claim)), size: size.into(), volume: volume.into(), fate })
 }
 
 fn exposed_endpoint((kind, object): &(Kind, Value)) -> Option<ExposedEndpoint> {
@@ -216,7 +216,11 @@ fn exposed_endpoint((kind, object): &(Kind, Value)) -> Option<ExposedEndpoint> {
         .flatten()
         .map(String::from)
         .collect();
-    is_one.then(|| ExposedEndpoint { kind: kind.kind.clone(), name: title(&Place::of(object)), addresses })
+    is_one.then(|| ExposedEndpoint {
+        kind: kind.kind.clone(),
+        name: title(&NamespacedName::of(object)),
+        addresses,
+    })
 }
 
 pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
@@ -249,7 +253,7 @@ pub async fn take(client: &Client, top: &str) -> Result<(Survey, Contents)> {
     let mut objects = BTreeMap::<_, Vec<_>>::new();
     let mut uids = BTreeSet::new();
     for (kind, object) in all.iter().filter(|(kind, _)| !kind::tree_kinds().contains(&kind)) {
-        objects.entry(kind.group_kind()).or_default().push(title(&Place::of(object)));
+        objects.entry(kind.group_kind()).or_default().push(title(&NamespacedName::of(object)));
         uids.insert(text(&object["metadata"]["uid"]).to_owned());
     }
     // Leave out an anchor with no subnamespace, because applying it would fail or claim the name.

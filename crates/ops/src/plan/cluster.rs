@@ -17,7 +17,7 @@ use pleach_core::settings::Settings;
 use pleach_core::types::{Mode, Types};
 use pleach_netpol::read::is_foreign_policy;
 use pleach_plan::manifest::Manifest;
-use pleach_plan::{Ground, Input, Plan, Store, usage};
+use pleach_plan::{BaseState, Input, Plan, Store, usage};
 use serde_json::Value;
 
 use crate::cluster::installation::Installation;
@@ -75,7 +75,7 @@ pub async fn read(
     given: Option<Settings>,
     parser: FlagParser,
     notes: &mut Plan,
-) -> Result<Ground> {
+) -> Result<BaseState> {
     let served = |kind: &Kind| catalog.served.iter().find(|served| served.kind == *kind);
     ensure!(
         served(&kind::HIERARCHIES).is_some(),
@@ -207,5 +207,5 @@ pub async fn read(
     let settings = Arc::new(settings);
     let now = jiff::Timestamp::now().as_second();
     let read_only_in = reader.read_only_in.take();
-    Ok(Ground { catalog: catalog.clone(), store, settings, now, is_live: true, read_only_in })
+    Ok(BaseState { catalog: catalog.clone(), store, settings, now, is_live: true, read_only_in })
 }

@@ -13,7 +13,7 @@ use pleach_core::catalog::Catalog;
 use pleach_core::settings::Settings;
 use pleach_manifest::{Object, Problem};
 use pleach_plan::manifest::Manifest;
-use pleach_plan::{Ground, Input, Plan, Rights, Store, catalog};
+use pleach_plan::{BaseState, Input, Plan, Rights, Store, catalog};
 
 use crate::backup;
 use crate::format::unquoted;
@@ -161,7 +161,7 @@ impl Files {
         }
         let settings = Arc::new(settings.unwrap_or_default());
         let now = jiff::Timestamp::now().as_second();
-        let ground = Ground {
+        let base = BaseState {
             catalog,
             store: Store::default(),
             settings,
@@ -169,10 +169,7 @@ impl Files {
             is_live: false,
             read_only_in: BTreeMap::new(),
         };
-        Ok(with_notes(
-            pleach_plan::plan(ground, self.input(against, manifests), &mut Rights::default()),
-            notes,
-        ))
+        Ok(with_notes(pleach_plan::plan(base, self.input(against, manifests), &mut Rights::default()), notes))
     }
 
     /// Plans against a cluster. It sends only reads and dry runs.
@@ -184,7 +181,7 @@ impl Files {
         catalog::add_defined(&mut catalog, self.against.iter().chain(&self.objects));
         let against = &manifests(&self.against, &catalog, namespace, &mut Plan::default())?;
         let mut manifests = manifests(&self.objects, &catalog, namespace, &mut notes)?;
-        let ground =
+        let base =
             cluster::read(client, catalog, self.input(against, &manifests), settings, parser, &mut notes)
                 .await?;
         if ignore_rights {
@@ -194,11 +191,11 @@ impl Files {
                     .into(),
             );
             return Ok(with_notes(
-                pleach_plan::plan(ground, self.input(against, &manifests), &mut Rights::default()),
+                pleach_plan::plan(base, self.input(against, &manifests), &mut Rights::default()),
                 notes,
             ));
         }
-        trials::dry_runs(client, &ground, against, &mut manifests, &mut notes).await?;
-        Ok(with_notes(trials::with_rights(client, ground, self.input(against, &manifests)).await?, notes))
+        trials::dry_runs(client, &base, against, &mut manifests, &mut notes).await?;
+        Ok(with_notes(trials::with_rights(client, base, self.input(against, &manifests)).await?, notes))
     }
 }

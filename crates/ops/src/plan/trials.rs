@@ -9,9 +9,9 @@ use pleach_client::{Client, Error, Path};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::text;
 use pleach_core::names;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_plan::manifest::{Manifest, changed_fields};
-use pleach_plan::{Ground, Input, Plan, Rights};
+use pleach_plan::{BaseState, Input, Plan, Rights};
 use serde_json::Value;
 
 use crate::cluster::objects::is_own_webhook;
@@ -62,7 +62,7 @@ async fn dry_run(
     last: Option<&Value>,
 ) -> Result<Finding> {
     let own = &manifest.kind;
-    let Place { namespace, name } = &manifest.place;
+    let NamespacedName { namespace, name } = &manifest.place;
     let version = kind::group_version(text(&manifest.value["apiVersion"])).1.into();
     let kind = KindInfo {
         group: own.group.clone(),
@@ -92,13 +92,13 @@ async fn dry_run(
 /// Sends each change as a dry run. Marks the manifests that are refused, and drops those that change nothing.
 pub async fn dry_runs(
     client: &Client,
-    ground: &Ground,
+    base: &BaseState,
     against: &[Manifest],
     manifests: &mut Vec<Manifest>,
     notes: &mut Plan,
 ) -> Result<()> {
     let last = BTreeMap::from_iter(against.iter().map(|manifest| (manifest.identity(), &manifest.value)));
-    let stored = |manifest: &Manifest| ground.store.get(&manifest.kind, &manifest.place);
+    let stored = |manifest: &Manifest| base.store.get(&manifest.kind, &manifest.place);
     let changes = |manifest: &Manifest| match last.get(&manifest.identity()) {
         Some(last) => **last != manifest.value,
         None => stored(manifest).is_none_or(|stored| {
@@ -134,7 +134,7 @@ pub async fn dry_runs(
         ));
     }
     // Our webhooks see the whole cluster, so trust their refusals when the plan is partial.
-    let trusts_denials = !ground.read_only_in.is_empty();
+    let trusts_denials = !base.read_only_in.is_empty();
     // A change to the tree can bring any copy.
     let may_copy = changed
         .iter()
@@ -158,11 +158,11 @@ pub async fn dry_runs(
 }
 
 /// Plans again for as long as admission asks for a right that the caller lacks.
-pub async fn with_rights(client: &Client, ground: Ground, input: Input<'_>) -> Result<Plan> {
+pub async fn with_rights(client: &Client, base: BaseState, input: Input<'_>) -> Result<Plan> {
     let mut rights = Rights::default();
     let mut known = Vec::new();
     loop {
-        let plan = pleach_plan::plan(ground.clone(), input, &mut rights);
+        let plan = pleach_plan::plan(base.clone(), input, &mut rights);
         let lacked = rights.lacking.len();
         for right in std::mem::take(&mut rights.asked) {
             let (verb, kind, namespace, name) = right.attributes();

@@ -39,8 +39,8 @@ async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Resu
     let mut manifest = Manifest::read(&wanted.into(), &catalog, "")?;
     manifest.fault = None;
     let input = Input { manifests: &[manifest], ..Input::default() };
-    let ground = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
-    let mut plan = with_notes(pleach_plan::plan(ground, input, &mut Rights::default()), notes);
+    let base = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
+    let mut plan = with_notes(pleach_plan::plan(base, input, &mut Rights::default()), notes);
     // The server's dry run passed, so a refusal in the plan only shows that the caller cannot read enough.
     plan.partial.extend(std::mem::take(&mut plan.refusals).into_iter().map(|refusal| {
         format!("its effects cannot be worked out from what you may read: {}", refusal.message)

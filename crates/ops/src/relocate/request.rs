@@ -55,7 +55,7 @@ pub async fn prepare_move(client: &Client, name: &str, to: &str) -> Result<MoveR
     if annotated != Some(None) && !from.is_empty() {
         match tried(json!({"metadata": {"annotations": {names::MOVE: format!("{from}/{to}")}}})).await {
             // A caller who may not read the Namespace learns only from this refusal that it is a full child.
-            Err(error) if annotated.is_none() && error.to_string().contains(names::MOVE_UNDER_WAY) => {}
+            Err(error) if annotated.is_none() && error.to_string().contains(names::NOT_A_SUBNAMESPACE) => {}
             outcome => return outcome,
         }
     }

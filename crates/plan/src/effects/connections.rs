@@ -12,7 +12,7 @@ use pleach_netpol::read::{Options, assemble, reduce};
 use pleach_netpol::{Network, diff};
 use serde_json::{Value, json};
 
-use super::Finder;
+use super::EffectCollector;
 use super::stand_ins::{STAND_IN, is_workload};
 use crate::{Class, Store};
 
@@ -83,7 +83,7 @@ impl Tally {
     }
 }
 
-impl Finder<'_> {
+impl EffectCollector<'_> {
     fn network(&mut self, store: &Store, stand_ins: &[Value]) -> Network {
         let (options, mut warnings, mut items) = (Options::default(), Vec::new(), Vec::new());
         let ([before, after], mut objects) = (self.states(), Vec::from_iter(stand_ins));

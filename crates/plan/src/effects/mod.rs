@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use pleach_core::Name;
 use pleach_core::kind::{self, Kind};
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 
 use crate::report::Changes;
 use crate::store::Difference;
@@ -28,17 +28,17 @@ pub struct Comparison<'a> {
     pub knows_roles: [bool; 2],
 }
 
-struct Finder<'a> {
+struct EffectCollector<'a> {
     of: &'a Comparison<'a>,
     written: Vec<Difference<'a>>,
     /// Even if another of the same name is then made.
     deleted: BTreeSet<&'a Name>,
     changes: Changes,
     unknown: BTreeSet<String>,
-    over_quota: Vec<(Kind, Place, String)>,
+    over_quota: Vec<(Kind, NamespacedName, String)>,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> EffectCollector<'a> {
     fn states(&self) -> [&'a State; 2] {
         [self.of.before, self.of.after]
     }
@@ -46,7 +46,7 @@ impl<'a> Finder<'a> {
 
 impl Comparison<'_> {
     /// Returns the new objects that a quota would keep out, each with the reason.
-    pub fn report(&self, plan: &mut Plan) -> Vec<(Kind, Place, String)> {
+    pub fn report(&self, plan: &mut Plan) -> Vec<(Kind, NamespacedName, String)> {
         let written = self.before.store.differences(&self.after.store);
         let is_deleted = |(kind, _, [old, new]): &&Difference| {
             **kind == *kind::NAMESPACES
@@ -59,7 +59,7 @@ impl Comparison<'_> {
                 })
         };
         let deleted = written.iter().filter(is_deleted).map(|(_, place, _)| &place.name).collect();
-        let mut finder = Finder {
+        let mut finder = EffectCollector {
             of: self,
             written,
             deleted,

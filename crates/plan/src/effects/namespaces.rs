@@ -7,11 +7,11 @@ use pleach_core::model::Namespace;
 use pleach_core::settings::Field;
 use pleach_core::tenancy::rules::RULES;
 use pleach_core::tenancy::spec::{LATEST, Level, MODES, version_rank};
-use pleach_core::tenancy::{InForce, policy_keys};
+use pleach_core::tenancy::{EffectivePolicy, policy_keys};
 use pleach_core::{Name, names};
 use serde_json::json;
 
-use super::Finder;
+use super::EffectCollector;
 use crate::Class;
 
 /// What is reported in other words.
@@ -24,7 +24,7 @@ fn is_bookkeeping(key: &str) -> bool {
         || key.starts_with(names::POD_SECURITY)
 }
 
-impl Finder<'_> {
+impl EffectCollector<'_> {
     fn pod_security(&mut self, name: &Name, old: Option<&Namespace>, new: &Namespace) {
         for mode in MODES {
             let [was, is] = [old, Some(new)].map(|it| {
@@ -73,7 +73,8 @@ impl Finder<'_> {
                 );
             }
         }
-        let [was, is] = [old, new].map(|it| InForce { pod_security: [].into(), ..InForce::recorded(it) });
+        let [was, is] =
+            [old, new].map(|it| EffectivePolicy { pod_security: [].into(), ..EffectivePolicy::recorded(it) });
         let class = if was.is_kept_by(&is) { Class::GuardChanged } else { Class::GuardLifted };
         for rule in RULES.iter().copied().filter(|rule| was.rules.of(*rule) != is.rules.of(*rule)) {
             let settings = is.rules.of(rule);

@@ -7,7 +7,7 @@ use pleach_core::model::{Hierarchy, Meta, items};
 use pleach_netpol::boundary::escape;
 use serde_json::{Value, json};
 
-use super::Finder;
+use super::EffectCollector;
 use crate::Class;
 use crate::manifest::changed_fields;
 
@@ -26,7 +26,7 @@ fn steps(both: [Option<&Value>; 2]) -> Vec<[Option<&Value>; 2]> {
     }
 }
 
-impl Finder<'_> {
+impl EffectCollector<'_> {
     pub(super) fn objects(&mut self) {
         let each = self
             .written

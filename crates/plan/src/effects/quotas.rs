@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use pleach_core::entry::inherited_from;
 use pleach_core::generated::QUOTAS;
 use pleach_core::quantity::Quantity;
-use pleach_core::quota::{Counts, Generated, Place, Quota, Scope};
+use pleach_core::quota::{Counts, GeneratedQuota, NamespacedName, Quota, Scope};
 use pleach_core::{Name, kind};
 use serde_json::json;
 
-use super::Finder;
+use super::EffectCollector;
 use crate::store::Difference;
 use crate::{Class, usage};
 
-impl Finder<'_> {
+impl EffectCollector<'_> {
     /// Before and after, if it is known. It starts from Kubernetes' own count, where there is one.
     fn used(
         &self,
@@ -49,9 +49,9 @@ impl Finder<'_> {
             .counted
             .all(&kind::RESOURCE_QUOTAS)
             .filter(|(place, _)| (QUOTAS.reserves_name)(&place.name));
-        let counts = Counts::listed(generated.map(|(place, it)| (place.clone(), Generated::of(it))));
+        let counts = Counts::listed(generated.map(|(place, it)| (place.clone(), GeneratedQuota::of(it))));
         let written = BTreeSet::from_iter(self.written.iter().map(|(_, place, _)| place.namespace.clone()));
-        let mut all = BTreeMap::<&Place, [Option<Quota>; 2]>::new();
+        let mut all = BTreeMap::<&NamespacedName, [Option<Quota>; 2]>::new();
         for (side, state) in states.iter().enumerate().filter(|(_, it)| it.enforces_quotas) {
             let binding = state.store.all(&kind::QUOTAS).filter(|(it, _)| {
                 state.forest.settings.manages(&it.namespace) && !self.deleted.contains(&it.namespace)

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use pleach_core::access::{Rbac, Right, Rule, Rules, Subject};
 use pleach_core::entry::inherited_from;
 use pleach_core::names::abridge;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_core::{Name, kind};
 use serde_json::json;
 
-use super::Finder;
+use super::EffectCollector;
 use crate::{Class, Store};
 
 /// The group and the resource in the rule that stands for those of a role that could not be read.
@@ -50,7 +50,7 @@ struct Interned {
 /// By namespace. The empty one has what holds everywhere.
 fn holdings(
     store: &Store,
-    is_unread: impl Fn(&Place) -> bool,
+    is_unread: impl Fn(&NamespacedName) -> bool,
     interned: &mut Interned,
     unread: &mut BTreeSet<Name>,
 ) -> BTreeMap<Name, Holdings> {
@@ -63,7 +63,7 @@ fn holdings(
     let (absent, own): (Vec<_>, Vec<_>) =
         named.iter().filter(|it| is_unread(it)).partition(|it| it.namespace.is_empty());
     // A stand-in takes in the roles that are labelled for it or for one within it, and so its own rules too.
-    let stand_ins = Vec::from_iter(absent.iter().flat_map(|Place { name, .. }| {
+    let stand_ins = Vec::from_iter(absent.iter().flat_map(|NamespacedName { name, .. }| {
         let label = |name: &str| json!({format!("{}/aggregate-to-{name}", kind::RBAC): "true"});
         let within = ["admin", "edit", "view"].into_iter().skip_while(|it| *it != &**name).chain([&**name]);
         let selectors = Vec::from_iter(within.map(|it| json!({"matchLabels": label(it)})));
@@ -123,7 +123,7 @@ impl Sides {
     }
 }
 
-impl Finder<'_> {
+impl EffectCollector<'_> {
     /// What is held on the side `to` and not on the other.
     fn differing_rights(&mut self, sides: &Sides, to: usize, unread: &BTreeSet<Name>) {
         let mut cases = BTreeMap::<(&Subject, &Held, BTreeSet<&Held>), Vec<&Name>>::new();
@@ -201,10 +201,11 @@ impl Finder<'_> {
             )
         };
         let mut everywhere = HashMap::<Name, Rc<[Vec<&Subject>; 2]>>::new();
-        let mut found = [BTreeMap::<Place, BTreeMap<&Subject, Vec<&Name>>>::new(), BTreeMap::new()];
+        let mut found = [BTreeMap::<NamespacedName, BTreeMap<&Subject, Vec<&Name>>>::new(), BTreeMap::new()];
         for (side, state) in self.states().into_iter().enumerate() {
-            for (Place { namespace, name }, secret) in state.store.all(&kind::SECRETS) {
-                let source = Place::new(&inherited_from(secret).map_or(namespace.clone(), Name::from), name);
+            for (NamespacedName { namespace, name }, secret) in state.store.all(&kind::SECRETS) {
+                let source =
+                    NamespacedName::new(&inherited_from(secret).map_or(namespace.clone(), Name::from), name);
                 let global = everywhere
                     .entry(name.clone())
                     .or_insert_with(|| Rc::new([0, 1].map(|side| readers(side, "", name))))
@@ -248,7 +249,7 @@ impl Finder<'_> {
             return;
         }
         let (mut interned, mut unread) = (Interned::default(), BTreeSet::new());
-        let is_unread = |role: &Place| {
+        let is_unread = |role: &NamespacedName| {
             let is_own = usize::from(!role.namespace.is_empty());
             !self.of.knows_roles[is_own]
                 && self

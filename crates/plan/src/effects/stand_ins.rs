@@ -9,7 +9,7 @@ use pleach_core::tenancy::SelectorSpec;
 use pleach_core::{Labels, Name};
 use serde_json::{Value, json};
 
-use super::Finder;
+use super::EffectCollector;
 
 pub const STAND_IN: &str = "any-pod";
 /// Of those with labels. The time that a plan takes grows with their square.
@@ -28,7 +28,7 @@ fn labels_for(selector: &Value) -> Labels {
     terms.map(|it| (it.key, it.values.and_then(|all| all.into_iter().next()).unwrap_or_default())).collect()
 }
 
-impl Finder<'_> {
+impl EffectCollector<'_> {
     /// One with no labels where there is no workload, and one for each pod selector in the policies that change.
     pub(super) fn stand_ins(&mut self) -> Vec<Value> {
         let states @ [_, after] = self.states();

@@ -7,7 +7,7 @@ use pleach_core::catalog::Catalog;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{items, merge, text};
 use pleach_core::names;
-use pleach_core::quota::Place;
+use pleach_core::quota::NamespacedName;
 use pleach_manifest::{Object, Origin, Problem};
 use serde_json::{Map, Value, json};
 
@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 #[derive(Clone)]
 pub struct Manifest {
     pub kind: Kind,
-    pub place: Place,
+    pub place: NamespacedName,
     pub value: Value,
     pub origin: Origin,
     /// Why a server would not take it.
@@ -153,10 +153,10 @@ impl Manifest {
         let home = json!({"metadata": {"namespace": served.namespaced.then_some(home)}});
         merge(&mut value, &home);
         normalize(&served.kind, &mut value);
-        Ok(Self { kind: served.kind, place: Place::of(&value), value, origin, fault })
+        Ok(Self { kind: served.kind, place: NamespacedName::of(&value), value, origin, fault })
     }
 
-    pub fn identity(&self) -> (&Kind, &Place) {
+    pub fn identity(&self) -> (&Kind, &NamespacedName) {
         (&self.kind, &self.place)
     }
 

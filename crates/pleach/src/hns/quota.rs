@@ -5,7 +5,7 @@ use clap::Args;
 use pleach_client::{Client, Path};
 use pleach_core::explain::{Limit, Question, tightest};
 use pleach_core::model::text;
-use pleach_core::quota::Generated;
+use pleach_core::quota::GeneratedQuota;
 use pleach_core::{generated, kind};
 use serde_json::json;
 
@@ -46,7 +46,7 @@ pub async fn run(client: &Client, namespace: &str, flags: Flags) -> Result<Strin
         .await
         .map_err(|error| read_failed("ResourceQuotas", &error))?;
     for object in plain.iter().filter(|object| !generated::QUOTAS.is_generated(object)) {
-        let Generated { hard, used, scope, .. } = Generated::of(object);
+        let GeneratedQuota { hard, used, scope, .. } = GeneratedQuota::of(object);
         let owner = [&kind::RESOURCE_QUOTAS.kind, namespace, text(&object["metadata"]["name"])];
         for (resource, limit) in &hard {
             let used = used.get(resource).copied().unwrap_or_default();

@@ -21,7 +21,7 @@ fn adopt_previews_the_boundaries_that_the_manager_would_write() {
     eventually(|| api.ask("adopt --dry-run").code == Some(0));
     let shown = api.ask("adopt --dry-run").ends(0, &["The manager will then put right"]);
     let creates_boundary =
-        |line: &str| line.starts_with("  create ") && line.contains(pleach_core::names::FENCE);
+        |line: &str| line.starts_with("  create ") && line.contains(pleach_core::names::BOUNDARY_NAME);
     assert!(shown.lines().any(creates_boundary), "{shown}");
 }
 

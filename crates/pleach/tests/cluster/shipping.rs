@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pleach_api::webhooks::VALIDATING;
-use pleach_client::Path as Place;
+use pleach_client::Path as NamespacedName;
 use pleach_core::kind::{DEPLOYMENTS, PODS};
 use pleach_sandbox::{DEFAULT_VERSION, Pleach, free_port};
 use sha2::{Digest, Sha256};
@@ -154,7 +154,9 @@ fn helm_installs_upgrades_and_uninstalls_and_the_image_runs_with_its_arguments()
     cluster.stop();
     helm(&api.kubeconfig, &format!("install {release}")).ok();
     assert!(is_kept());
-    eventually(|| api.patch_at(&Place::object(&SECRETS, Some(&b), "s").dry_run(), label("a", "b")).is_err());
+    eventually(|| {
+        api.patch_at(&NamespacedName::object(&SECRETS, Some(&b), "s").dry_run(), label("a", "b")).is_err()
+    });
 }
 
 #[test]

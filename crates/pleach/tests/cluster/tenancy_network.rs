@@ -2,7 +2,7 @@
 //! faults.
 
 use pleach_core::kind::{NETWORK_POLICIES, POLICIES};
-use pleach_core::names::{FENCE, tree_label};
+use pleach_core::names::{BOUNDARY_NAME, tree_label};
 
 use crate::support::tenancy::*;
 use crate::support::*;
@@ -20,34 +20,34 @@ fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
     api.set_parent(&right, &root).unwrap();
     let tenant = api.tenant_of(&root);
     // 5: a user's NetworkPolicy does not become a boundary by having its name.
-    api.make([network_policy(&right, FENCE, json!({"ingress": [{}]}))]);
-    let squatter = api.get(&NETWORK_POLICIES, &right, FENCE);
+    api.make([network_policy(&right, BOUNDARY_NAME, json!({"ingress": [{}]}))]);
+    let squatter = api.get(&NETWORK_POLICIES, &right, BOUNDARY_NAME);
     api.make([tenancy(
         &root,
         json!({"network": {"isolate": "EachChild", "allowFrom": [{"ports": [{"port": "metrics"}]}]}}),
     )]);
-    api.await_object(&NETWORK_POLICIES, &right, &format!("{FENCE}-2"));
+    api.await_object(&NETWORK_POLICIES, &right, &format!("{BOUNDARY_NAME}-2"));
     assert_has(
-        text(&api.await_event(&right, FENCE, "WidensBoundary")["message"]),
+        text(&api.await_event(&right, BOUNDARY_NAME, "WidensBoundary")["message"]),
         &["such as a connection from"],
     );
     eventually(|| {
         api.policy_status(&root)["shortfalls"]
             .to_string()
-            .contains(&format!("NetworkPolicy {right}/{FENCE} allows more"))
+            .contains(&format!("NetworkPolicy {right}/{BOUNDARY_NAME} allows more"))
     });
-    assert_eq!(api.get(&NETWORK_POLICIES, &right, FENCE), squatter);
+    assert_eq!(api.get(&NETWORK_POLICIES, &right, BOUNDARY_NAME), squatter);
     tenant.remove(&squatter).unwrap();
     eventually_eq(|| api.policy_status(&root)["conditions"][0]["reason"].clone(), "Ok");
 
-    refused(tenant.delete(&NETWORK_POLICIES, &left, FENCE), 403, &["it is the boundary"]);
+    refused(tenant.delete(&NETWORK_POLICIES, &left, BOUNDARY_NAME), 403, &["it is the boundary"]);
     refused(
-        tenant.patch(&NETWORK_POLICIES, &left, FENCE, json!({"spec": {"ingress": [{}]}})),
+        tenant.patch(&NETWORK_POLICIES, &left, BOUNDARY_NAME, json!({"spec": {"ingress": [{}]}})),
         403,
         &["it is the boundary"],
     );
     refused(
-        tenant.patch(&NETWORK_POLICIES, &left, FENCE, label("pleach.dev/boundary", Value::Null)),
+        tenant.patch(&NETWORK_POLICIES, &left, BOUNDARY_NAME, label("pleach.dev/boundary", Value::Null)),
         403,
         &["it is the boundary"],
     );
@@ -95,7 +95,7 @@ fn a_boundary_is_generated_guarded_and_cannot_be_widened() {
             .starts_with("Warning: it could allow more")
     });
     api.delete(&POLICIES, &root, "p").unwrap();
-    api.await_gone(&NETWORK_POLICIES, &leaf, FENCE);
+    api.await_gone(&NETWORK_POLICIES, &leaf, BOUNDARY_NAME);
     assert!(api.has(&NETWORK_POLICIES, &leaf, "wide"));
 }
 
@@ -180,19 +180,19 @@ fn what_is_generated_means_what_the_policies_say() {
         [1, 0, 1, 1, 1]
     );
     cluster.await_idle();
-    assert_eq!(cluster.writes_with(&format!("leaf/{FENCE}")).len(), 2);
+    assert_eq!(cluster.writes_with(&format!("leaf/{BOUNDARY_NAME}")).len(), 2);
 
     // An orphan keeps its boundary, and gets the tightest one if that is deleted.
-    let kept = api.get(&NETWORK_POLICIES, "leaf", FENCE);
+    let kept = api.get(&NETWORK_POLICIES, "leaf", BOUNDARY_NAME);
     api.delete(&NAMESPACES, "", "left").unwrap();
     api.await_gone(&NAMESPACES, "", "left");
-    assert_eq!(api.get(&NETWORK_POLICIES, "leaf", FENCE), kept);
+    assert_eq!(api.get(&NETWORK_POLICIES, "leaf", BOUNDARY_NAME), kept);
     refused(
         api.create(&network_policy("leaf", "wide", json!({"ingress": [{}]}))),
         403,
         &["could allow more"],
     );
     api.unchecked().remove(&kept).unwrap();
-    api.await_object(&NETWORK_POLICIES, "leaf", FENCE);
+    api.await_object(&NETWORK_POLICIES, "leaf", BOUNDARY_NAME);
     assert_eq!(["proxy/p leaf/p 89", "leaf/p kube-system/dns 53"].map(answer), [1, 0]);
 }

@@ -172,7 +172,7 @@ async fn list(flags: List) -> Result<u8> {
         }
         Ok(format) => write(|out| rows::connections(out, format, &mut listing, flags.explain))?,
         Err(_) => {
-            listing.drop_strangers();
+            listing.drop_unconnected();
             let ends = listing.workloads.len() + listing.sources.len().max(listing.destinations.len());
             let (most, or) =
                 if flags.output == Output::Svg { (svg::MOST, "html") } else { (html::MOST, "csv") };
