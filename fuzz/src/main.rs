@@ -70,7 +70,7 @@ fn admission(text: &str) {
         let _ = Ledger::of(&request.object).book(index, &index.quotas().counts, [], &charge);
     }
     use Subject::*;
-    for subject in [Hierarchy, Anchor, Config, Quota, Namespace, Object, Policy, NetworkPolicy, Pod, Defaults]
+    for subject in [Hierarchy, Anchor, Config, Quota, Namespace, Object, Policy, NetworkPolicy, Rules, Defaults]
     {
         let (mut facts, mut rounds) = (Facts::new(Arc::default()), 0);
         while let Verdict::Needs(needs) = admit(index, &facts, subject, &request) {

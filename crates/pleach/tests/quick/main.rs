@@ -7,6 +7,7 @@
 mod common;
 mod generated;
 mod launcher;
+mod layout;
 mod migrate_files;
 mod net_files;
 mod offline;
