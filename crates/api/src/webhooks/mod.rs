@@ -83,6 +83,8 @@ impl Webhooks {
         }
         let conditions =
             conditions.iter().map(|(name, expression)| json!({"name": name, "expression": expression}));
+        // Where the manager keeps a webhook's rules, they come from the scope.
+        let rules = Vec::from_iter(webhook.resources.iter().map(|resources| resources.to_json()));
         let mut rendered = json!({
             "name": webhook.name,
             "admissionReviewVersions": ["v1"],
@@ -92,7 +94,7 @@ impl Webhooks {
                 None => json!({"service": {"name": SERVICE, "namespace": names::SYSTEM_NAMESPACE, "path": path}}),
             },
             "failurePolicy": if fails_closed { "Fail" } else { "Ignore" },
-            "rules": Vec::from_iter(webhook.resources.iter().map(|resources| resources.to_json())),
+            "rules": (!kept_fields(&webhook.name).contains(&"rules")).then_some(rules),
             "namespaceSelector": webhook.namespace_selector,
             "objectSelector": webhook.object_selector,
             "matchConditions": self.has_conditions().then(|| Vec::from_iter(conditions)),

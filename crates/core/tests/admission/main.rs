@@ -1,10 +1,11 @@
-//! Tables of requests for every webhook, judged by `admit` against a cluster in memory.
+//! Tables of requests for every webhook, judged against a cluster in memory.
 //!
-//! Only `world` calls the crate's API. The tables hold JSON, with keys spelled as users write them.
+//! The tables hold JSON, with keys spelled as users write them.
 
 #![allow(clippy::unwrap_used)]
 
 mod anchors;
+mod charges;
 mod config;
 mod fixture;
 mod hierarchies;
@@ -17,6 +18,8 @@ mod pods;
 mod policies;
 mod propagation;
 mod quotas;
+mod rancher;
+mod reviews;
 #[path = "../../../pleach/tests/common/snapshot.rs"]
 mod snapshot;
 mod table;

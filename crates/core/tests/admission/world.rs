@@ -105,6 +105,10 @@ impl World {
         panic!("the manager keeps patching namespaces");
     }
 
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
     pub fn stubbed(self, stubs: Stubs) -> Self {
         Self { index: build_index(&self.objects, &stubs), stubs, ..self }
     }

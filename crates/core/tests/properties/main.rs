@@ -9,7 +9,7 @@ mod world;
 
 use pleach_core::decide::{Action, decide};
 use pleach_core::entry::Entry;
-use pleach_core::index::{Event, Index};
+use pleach_core::index::{Event, Index, Key};
 use pleach_core::selector::{KEYS, SELECT, Selectors};
 use pleach_core::settings::Settings;
 use pleach_core::{Labels, kind};
@@ -83,7 +83,11 @@ proptest! {
         world.lists().into_iter().for_each(|event| drop(index.apply(event)));
         let kind = [&kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS, &kind::CONFIGS][lost];
         for key in index.apply(Event::Lost((*kind).clone(), "down".into())) {
-            prop_assert_eq!(decide(&index, &key, "").action, Action::Nothing);
+            match decide(&index, &key, "").action {
+                // The configuration's status reports the failing watch.
+                Action::Patch(write) if key == Key::Config => prop_assert!(write.body["spec"].is_null()),
+                action => prop_assert_eq!(action, Action::Nothing),
+            }
         }
     }
 
@@ -116,7 +120,7 @@ proptest! {
         let metadata = json!({"name": "s", "namespace": "a", "labels": labels, "annotations": labels});
         let source = reduce(json!({"metadata": metadata, "data": data}));
         let body = source.source().unwrap().body.clone().unwrap();
-        prop_assert!(!format!("{source:?}").contains("data"), "a body never prints");
+        prop_assert!(format!("{source:?}").contains(&format!("Some(<{} bytes>)", body.bytes().len())), "a body never prints");
 
         let mut copy = body.to_value();
         copy["metadata"]["namespace"] = json!("b");
