@@ -1,4 +1,4 @@
-//! Puts one request through what the server and our webhooks would do with it.
+//! Runs one request through the checks of the API server and of pleach's webhooks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,23 +30,25 @@ impl From<String> for Refused {
     }
 }
 
-/// The rights that admission asks about. Each is taken to be held, unless it is known not to be.
+/// The rights that admission asks about. The caller is assumed to hold each one that is not in `lacking`.
 #[derive(Default)]
 pub struct Rights {
     pub lacking: BTreeSet<Right>,
     pub asked: BTreeSet<Right>,
 }
 
-/// Our webhooks only ever set whole fields.
-fn patched(object: &mut Value, patch: &Value) {
+/// Applies a JSON patch from one of pleach's webhooks, which only ever set whole fields.
+fn apply_patch(object: &mut Value, patch: &Value) {
     for step in patch.as_array().into_iter().flatten() {
         let within = |value: &Value| {
             text(&step["path"])
                 .rsplit('/')
-                .filter(|it| !it.is_empty())
+                .filter(|key| !key.is_empty())
                 .fold(value.clone(), |value, key| json!({key: value}))
         };
-        [&Value::Null, &step["value"]].into_iter().for_each(|value| merge(object, &within(value)));
+        // Clear the field first, so that the new value replaces the old one and is not merged into it.
+        merge(object, &within(&Value::Null));
+        merge(object, &within(&step["value"]));
     }
 }
 
@@ -55,30 +57,31 @@ impl World {
         let forest = self.index.forest();
         match read.clone() {
             Read::Namespace(name) => {
-                let (namespace, hierarchy) = (
-                    forest.namespace(&name).cloned().map(Box::new),
-                    forest.hierarchy(&name).cloned().map(Box::new),
-                );
+                let namespace = forest.namespace(&name).cloned().map(Box::new);
+                let hierarchy = forest.hierarchy(&name).cloned().map(Box::new);
                 Reading::Namespace { name, namespace, hierarchy }
             }
             Read::Anchor { parent, name } => {
                 Reading::Anchor { anchor: forest.anchor(&parent, &name).cloned().map(Box::new), parent, name }
             }
             Read::Anchors(parent) => {
-                let anchors =
-                    BTreeMap::from_iter(forest.anchors(&parent).map(|(name, it)| (name.clone(), it.clone())));
+                let anchors = BTreeMap::from_iter(
+                    forest.anchors(&parent).map(|(name, anchor)| (name.clone(), anchor.clone())),
+                );
                 Reading::Anchors { parent, anchors }
             }
             Read::Object(key) => Reading::Object(key.clone(), self.index.entry(&key).cloned()),
             Read::Sources { kind, namespace } => {
                 let mut all = namespace.as_ref().map_or_else(
                     || Vec::from_iter(self.store.all(&kind)),
-                    |it| self.store.in_namespace(&kind, it).collect(),
+                    |namespace| self.store.in_namespace(&kind, namespace).collect(),
                 );
-                all.retain(|(_, it)| inherited_from(it).is_none());
+                all.retain(|(_, object)| inherited_from(object).is_none());
                 let sources = all
                     .into_iter()
-                    .map(|(place, it)| (place.namespace.clone(), place.name.clone(), self.entry(&kind, it)))
+                    .map(|(place, object)| {
+                        (place.namespace.clone(), place.name.clone(), self.entry(&kind, object))
+                    })
                     .collect();
                 Reading::Sources { kind, namespace, sources }
             }
@@ -88,7 +91,7 @@ impl World {
                 let quotas = held.map(|(name, quota)| (name.clone(), quota.clone())).collect();
                 Reading::Quotas { namespace, quotas }
             }
-            // The index is never behind here, so it gives every child.
+            // A plan's index never lags, so it already shows every child.
             Read::Branch(_) => Reading::Branch { annotated: Vec::new(), readings: Vec::new() },
             // No other request is in flight, and admission reads nothing else.
             _ => Reading::Intents(IntentList::default()),
@@ -96,9 +99,14 @@ impl World {
     }
 
     fn answer(&self, need: &Need, request: &Request, rights: &mut Rights) -> Answer {
-        // Whoever is an admin above a namespace that the plan makes will be one in it.
+        // An admin of an ancestor will also be an admin of a namespace that the plan creates, so ask about
+        // the nearest namespace that already exists.
         let existing = |name: &Option<Name>| {
-            self.index.forest().chain(name.as_ref()?).into_iter().find(|it| self.original.contains(it))
+            self.index
+                .forest()
+                .chain(name.as_ref()?)
+                .into_iter()
+                .find(|namespace| self.original.contains(namespace))
         };
         let right = match need {
             Need::Read(read) => return Answer::Read(self.read(read)),
@@ -108,7 +116,9 @@ impl World {
                     &kind::SERVICE_ACCOUNTS,
                     &NamespacedName::new(&request.namespace.as_str().into(), name),
                 );
-                return Answer::Whether(account.is_some_and(|it| it["automountServiceAccountToken"] == true));
+                return Answer::Whether(
+                    account.is_some_and(|account| account["automountServiceAccountToken"] == true),
+                );
             }
             Need::BoundaryViolation(limits) => {
                 let limits = serde_json::from_str(limits).unwrap_or_default();
@@ -118,7 +128,7 @@ impl World {
                     &limits,
                 ));
             }
-            // Only the manager may ask the server for them.
+            // Only the manager may ask the API server for its token audiences.
             Need::Audiences => return Answer::Audiences(Vec::new()),
             Need::Right(Right::Admin(name)) => Right::Admin(existing(name)),
             Need::Right(Right::UpdatePolicy(name)) => Right::UpdatePolicy(existing(name)),
@@ -129,14 +139,15 @@ impl World {
         Answer::Whether(is_held)
     }
 
-    /// The object as it would be stored.
+    /// Runs the webhooks that select the request, and returns the object as it would be stored.
     fn admit(
         &mut self,
         manifest: &Manifest,
         [old_object, object]: [Value; 2],
         rights: &mut Rights,
     ) -> Result<Value, String> {
-        let (kind, namespace) = (&manifest.kind, manifest.place.namespace.to_string());
+        let kind = &manifest.kind;
+        let namespace = manifest.place.namespace.to_string();
         let operation = match (old_object.is_null(), object.is_null()) {
             (true, _) => Operation::Create,
             (_, true) => Operation::Delete,
@@ -163,10 +174,10 @@ impl World {
                 Handler::Admit(subject) => subject,
                 Handler::NamespaceLabels => {
                     let patch = admit::label_patch(self.index.forest(), &listed, &request);
-                    patched(&mut request.object, &patch.unwrap_or_default());
+                    apply_patch(&mut request.object, &patch.unwrap_or_default());
                     continue;
                 }
-                // A plan counts quotas by itself, and takes neither Rancher's clusters nor TreeReviews.
+                // A plan counts quota usage itself, and does not handle Rancher clusters or TreeReviews.
                 Handler::Charge | Handler::Rancher | Handler::Review => continue,
             };
             let mut facts = Facts::new(self.index.forest().settings.clone());
@@ -178,14 +189,20 @@ impl World {
                     }
                     Verdict::Deny(denial) => return Err(denial.message),
                     Verdict::Allow(amendment) => {
-                        amendment.patch.iter().for_each(|patch| patched(&mut request.object, patch));
-                        self.warnings
-                            .extend(amendment.warning.map(|it| format!("{}: {it}", manifest.title())));
+                        if let Some(patch) = &amendment.patch {
+                            apply_patch(&mut request.object, patch);
+                        }
+                        if let Some(warning) = amendment.warning {
+                            self.warnings.insert(format!("{}: {warning}", manifest.title()));
+                        }
                         break;
                     }
-                    Verdict::Needs(needs) => needs
-                        .into_iter()
-                        .for_each(|need| facts.learn(need.clone(), self.answer(&need, &request, rights))),
+                    Verdict::Needs(needs) => {
+                        for need in needs {
+                            let answer = self.answer(&need, &request, rights);
+                            facts.learn(need, answer);
+                        }
+                    }
                 }
             }
         }
@@ -193,7 +210,7 @@ impl World {
         Ok(request.object)
     }
 
-    /// `last` is the manifest that was applied before.
+    /// Applies a manifest if admission allows it. `last` is the previously applied version of the manifest.
     pub fn try_apply(
         &mut self,
         manifest: &Manifest,
@@ -201,11 +218,11 @@ impl World {
         rights: &mut Rights,
     ) -> Result<(), Refused> {
         manifest.fault.clone().map_or(Ok(()), Err)?;
-        let (stored, namespace) =
-            (self.store.get(&manifest.kind, &manifest.place), &manifest.place.namespace);
-        let (mut wanted, is_copy) =
-            (manifest.applied_to(stored, last), stored.and_then(inherited_from).is_some());
-        // kubectl records what it has applied, which alone is an edit of a copy.
+        let stored = self.store.get(&manifest.kind, &manifest.place);
+        let namespace = &manifest.place.namespace;
+        let mut wanted = manifest.applied_to(stored, last);
+        let is_copy = stored.and_then(inherited_from).is_some();
+        // kubectl writes the last-applied annotation, so applying even an identical manifest edits a copy.
         if is_copy {
             merge(&mut wanted, &json!({"metadata": {"annotations": {names::LAST_APPLIED: ""}}}));
         }

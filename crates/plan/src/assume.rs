@@ -1,4 +1,4 @@
-//! Stand-ins for what is known to be there and could not be read.
+//! Adds placeholders for objects that must exist but could not be read.
 
 use std::collections::BTreeSet;
 
@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 
 use crate::{BaseState, Input, Plan, Store};
 
-pub fn at_the_top(name: &str) -> NamespacedName {
+pub fn cluster_scoped(name: &str) -> NamespacedName {
     NamespacedName::new(&"".into(), &name.into())
 }
 
 fn add_namespace(store: &mut Store, name: &str) -> bool {
-    let is_new = names::is_dns_label(name) && store.get(&kind::NAMESPACES, &at_the_top(name)).is_none();
+    let is_new = names::is_dns_label(name) && store.get(&kind::NAMESPACES, &cluster_scoped(name)).is_none();
     if is_new {
         let metadata = json!({"name": name, "labels": {names::NAMESPACE_NAME: name}});
         store.insert(
@@ -28,7 +28,7 @@ fn add_namespace(store: &mut Store, name: &str) -> bool {
     is_new
 }
 
-/// The ancestors that tree labels name.
+/// Adds the ancestors and hierarchies that the namespaces' tree labels imply.
 fn ancestors(store: &mut Store) {
     for (place, object) in store.clone().all(&kind::NAMESPACES) {
         let labels = string_map(&object["metadata"]["labels"]);
@@ -42,13 +42,18 @@ fn ancestors(store: &mut Store) {
                 .is_none()
             {
                 let metadata = json!({"name": names::HIERARCHY, "namespace": pair[1]});
-                store.insert(&kind::HIERARCHIES, json!({"kind": kind::HIERARCHIES.kind, "metadata": metadata, "spec": {"parent": pair[0]}}));
+                let hierarchy = json!({
+                    "kind": kind::HIERARCHIES.kind,
+                    "metadata": metadata,
+                    "spec": {"parent": pair[0]},
+                });
+                store.insert(&kind::HIERARCHIES, hierarchy);
             }
         }
     }
 }
 
-/// The source of each copy from a namespace where `kind` could not be read.
+/// Adds the source of each copy that comes from a namespace where `kind` could not be read.
 fn sources(store: &mut Store, kind: &Kind, read_in: &BTreeSet<Name>) {
     for (place, copy) in store.clone().all(kind) {
         let from = inherited_from(copy).filter(|from| !read_in.contains(*from));
@@ -58,36 +63,40 @@ fn sources(store: &mut Store, kind: &Kind, read_in: &BTreeSet<Name>) {
             continue;
         };
         let mut source = copy.clone();
-        let metadata = json!({"namespace": from, "labels": {names::INHERITED_FROM: null}, "annotations": {selector::ALL: "true"}});
+        let metadata = json!({
+            "namespace": from,
+            "labels": {names::INHERITED_FROM: null},
+            "annotations": {selector::ALL: "true"},
+        });
         merge(&mut source, &json!({"metadata": metadata}));
         store.insert(kind, source);
     }
 }
 
-/// The namespaces that an object needs.
+/// Returns the namespaces that an object needs: the parent that it names, and the one that holds it.
 fn needs(kind: &Kind, object: &Value) -> Vec<Name> {
     let parent = match kind {
         _ if *kind == *kind::NAMESPACES => Namespace::of(object).annotated_parent().map(Name::from),
         _ if *kind == *kind::HIERARCHIES => {
             let hierarchy = Hierarchy::of(object);
-            Some(hierarchy.relocation.map_or(hierarchy.spec.parent.into(), |it| it.to))
+            Some(hierarchy.relocation.map_or(hierarchy.spec.parent.into(), |relocation| relocation.to))
         }
         _ => None,
     };
     parent.into_iter().chain([NamespacedName::of(object).namespace]).collect()
 }
 
-/// The namespaces that manifests are in, make or name as a parent.
+/// Returns the namespaces that the manifests are in, create, or name as a parent.
 pub fn named(input: Input) -> BTreeSet<Name> {
     let all = || input.against.iter().chain(input.manifests);
-    let needed = all().flat_map(|it| needs(&it.kind, &it.value));
-    needed.chain(made(all())).filter(|it| names::is_dns_label(it)).collect()
+    let needed = all().flat_map(|manifest| needs(&manifest.kind, &manifest.value));
+    needed.chain(made(all())).filter(|name| names::is_dns_label(name)).collect()
 }
 
 fn made<'a>(manifests: impl Iterator<Item = &'a crate::Manifest>) -> impl Iterator<Item = Name> {
     manifests
-        .filter(|it| it.kind == *kind::NAMESPACES || it.kind == *kind::ANCHORS)
-        .map(|it| it.place.name.clone())
+        .filter(|manifest| manifest.kind == *kind::NAMESPACES || manifest.kind == *kind::ANCHORS)
+        .map(|manifest| manifest.place.name.clone())
 }
 
 pub fn fill(base: &mut BaseState, input: Input, plan: &mut Plan) {
@@ -99,11 +108,12 @@ pub fn fill(base: &mut BaseState, input: Input, plan: &mut Plan) {
         sources(&mut base.store, kind, read_in);
     }
     let made = BTreeSet::from_iter(made(input.against.iter().chain(input.manifests)));
-    // What is compared with cannot be in a namespace that is not there.
+    // The objects in `against` count as applied, so their namespaces must exist even if the cluster lacks
+    // them.
     let needed = named(if is_whole { Input { against: input.against, ..Input::default() } } else { input });
     let mut assumed =
-        Vec::from_iter(needed.difference(&made).filter(|it| add_namespace(&mut base.store, it)));
-    assumed.retain(|it| !base.is_live && &***it != "default");
+        Vec::from_iter(needed.difference(&made).filter(|name| add_namespace(&mut base.store, name)));
+    assumed.retain(|name| !base.is_live && &***name != "default");
     if !assumed.is_empty() {
         let assumed = names::abridge(&assumed, 5);
         plan.unknown.push(format!(

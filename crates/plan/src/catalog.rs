@@ -1,4 +1,4 @@
-//! The kinds that manifests name, where discovery does not know them or there is no cluster to ask.
+//! Resolves the kinds that manifests name, when discovery does not know them or there is no cluster.
 
 use pleach_core::catalog::{Catalog, Served};
 use pleach_core::kind::{self, Kind};
@@ -56,8 +56,8 @@ fn served(kind: Kind, namespaced: bool) -> Served {
 }
 
 fn guessed(api_version: &str, name: &str, namespaced: bool) -> Served {
-    let ((group, version), plural) =
-        (kind::group_version(api_version), pleach_core::v1alpha1::guess_plural(name));
+    let (group, version) = kind::group_version(api_version);
+    let plural = pleach_core::v1alpha1::guess_plural(name);
     served(kind::kind(group, version, &plural, name), namespaced)
 }
 
@@ -65,7 +65,7 @@ pub(crate) fn find<'a>(catalog: &'a Catalog, api_version: &str, name: &str) -> O
     catalog
         .served
         .iter()
-        .find(|it| it.kind.kind == name && it.kind.group == kind::group_version(api_version).0)
+        .find(|served| served.kind.kind == name && served.kind.group == kind::group_version(api_version).0)
 }
 
 pub(crate) fn guess(object: &Value) -> Served {
@@ -76,7 +76,8 @@ pub(crate) fn guess(object: &Value) -> Served {
 
 /// Adds the kinds that the CRDs among `objects` define.
 pub fn add_defined<'a>(catalog: &mut Catalog, objects: impl IntoIterator<Item = &'a Object>) {
-    for spec in objects.into_iter().filter(|it| it.kind() == kind::CRDS.kind).map(|it| &it.value["spec"]) {
+    for crd in objects.into_iter().filter(|object| object.kind() == kind::CRDS.kind) {
+        let spec = &crd.value["spec"];
         let [group, version, plural, name] =
             [&spec["group"], &spec["versions"][0]["name"], &spec["names"]["plural"], &spec["names"]["kind"]]
                 .map(text);
@@ -86,27 +87,26 @@ pub fn add_defined<'a>(catalog: &mut Catalog, objects: impl IntoIterator<Item = 
     }
 }
 
-/// Every kind that `objects` have or configure is taken to exist.
+/// Returns a catalog for use without a cluster. It assumes that every kind that `objects` use or configure
+/// exists.
 pub fn offline(objects: &[&Object]) -> Catalog {
-    let known = NAMESPACED.iter().map(|it| (it, true)).chain(CLUSTER_WIDE.iter().map(|it| (it, false)));
-    let known = known.filter_map(|(it, namespaced)| {
-        it.rsplit_once('/').map(|(version, name)| guessed(version, name, namespaced))
+    let known =
+        NAMESPACED.iter().map(|path| (path, true)).chain(CLUSTER_WIDE.iter().map(|path| (path, false)));
+    let known = known.filter_map(|(path, namespaced)| {
+        path.rsplit_once('/').map(|(version, name)| guessed(version, name, namespaced))
     });
     let mut catalog = Catalog { served: known.collect(), failed: [].into() };
     add_defined(&mut catalog, objects.iter().copied());
     for object in objects {
-        let is_slip = catalog
+        let is_misspelled = catalog
             .find(kind::group_version(object.api_version()).0, object.kind())
-            .is_some_and(|it| it.kind.kind != object.kind());
-        if find(&catalog, object.api_version(), object.kind()).is_none() && !is_slip {
+            .is_some_and(|served| served.kind.kind != object.kind());
+        if find(&catalog, object.api_version(), object.kind()).is_none() && !is_misspelled {
             catalog.served.push(guess(&object.value));
         }
     }
-    for entry in objects
-        .iter()
-        .filter(|it| it.kind() == kind::CONFIGS.kind)
-        .flat_map(|it| Config::of(&it.value).spec.resources)
-    {
+    let configs = objects.iter().filter(|object| object.kind() == kind::CONFIGS.kind);
+    for entry in configs.flat_map(|config| Config::of(&config.value).spec.resources) {
         if catalog.find(&entry.group, &entry.resource).is_none() {
             catalog
                 .served

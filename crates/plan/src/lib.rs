@@ -1,7 +1,8 @@
-//! What applying manifests would do. It does no I/O.
+//! Computes what applying a set of manifests would do, without any I/O.
 //!
-//! The manifests are applied to a copy of the cluster in memory. `core`'s admission judges each, and `core`'s
-//! decisions then write what the manager would. The plan is the difference between the two states of rest.
+//! The manifests are applied to an in-memory copy of the cluster. `core`'s admission checks each one, and
+//! `core`'s decisions then write what the manager would. The plan is the difference between the settled
+//! states before and after.
 
 mod admission;
 mod assume;
@@ -30,17 +31,17 @@ pub use self::report::{Change, Class, Plan, Refusal};
 pub use self::store::Store;
 use self::world::World;
 
-/// What there is before the change.
+/// The state of the cluster before the change.
 #[derive(Clone)]
 pub struct BaseState {
     pub catalog: Catalog,
     pub store: Store,
     pub settings: Arc<Settings>,
-    /// Seconds since 1970.
+    /// The current time, in seconds since the Unix epoch.
     pub now: i64,
     /// Whether `store` is from a cluster.
     pub is_live: bool,
-    /// The kinds that could not be listed whole, each with the namespaces where it could be read.
+    /// The kinds that could not be listed cluster-wide, each with the namespaces where it could be read.
     pub read_only_in: BTreeMap<Kind, BTreeSet<Name>>,
 }
 
@@ -52,19 +53,23 @@ impl BaseState {
 
 #[derive(Clone, Copy, Default)]
 pub struct Input<'a> {
-    /// Taken to have been applied already.
+    /// The baseline manifests, which are treated as already applied.
     pub against: &'a [Manifest],
     pub manifests: &'a [Manifest],
-    /// Whether what only `against` has is deleted.
+    /// Whether objects that appear only in `against` are deleted.
     pub prune: bool,
-    /// `against` is what was stored, and not what was applied.
+    /// Whether `against` holds stored objects, as a backup does, and not manifests that were applied.
     pub is_backup: bool,
 }
 
 impl<'a> Input<'a> {
     pub fn pruned(&self) -> Vec<&'a Manifest> {
         let kept = BTreeSet::from_iter(self.manifests.iter().map(Manifest::identity));
-        self.against.iter().rev().filter(|it| self.prune && !kept.contains(&it.identity())).collect()
+        self.against
+            .iter()
+            .rev()
+            .filter(|manifest| self.prune && !kept.contains(&manifest.identity()))
+            .collect()
     }
 }
 
@@ -96,10 +101,14 @@ fn explain_refusals(world: &World, refused: Vec<(&Manifest, Refused)>) -> Vec<Re
 /// Applies the manifests in order, and then retries those that were refused, for as long as that helps.
 fn carry_out<'a>(world: &mut World, input: Input<'a>, rights: &mut Rights, plan: &mut Plan) {
     let last = BTreeMap::from_iter(
-        input.against.iter().filter(|_| !input.is_backup).map(|it| (it.identity(), &it.value)),
+        input
+            .against
+            .iter()
+            .filter(|_| !input.is_backup)
+            .map(|manifest| (manifest.identity(), &manifest.value)),
     );
-    let deletions = input.pruned().into_iter().map(|it| (it, true));
-    let mut steps = Vec::from_iter(input.manifests.iter().map(|it| (it, false)).chain(deletions));
+    let deletions = input.pruned().into_iter().map(|manifest| (manifest, true));
+    let mut steps = Vec::from_iter(input.manifests.iter().map(|manifest| (manifest, false)).chain(deletions));
     let mut late = Vec::new();
     for pass in 0.. {
         let waiting = steps.len();
@@ -134,12 +143,13 @@ pub fn plan(mut base: BaseState, input: Input, rights: &mut Rights) -> Plan {
             Some(fault) => plan
                 .warnings
                 .push(format!("{}: it is left out of what is compared with, as {fault}", manifest.origin)),
-            None => base.store.lay(manifest),
+            None => base.store.apply_unchecked(manifest),
         }
     }
     assume::fill(&mut base, input, &mut plan);
-    let (is_live, knows_roles) = (base.is_live, base.is_whole(&kind::CLUSTER_ROLES));
-    let (counted, knows_own_roles) = (base.store.clone(), base.is_whole(&kind::ROLES));
+    let is_live = base.is_live;
+    let knows_roles = [base.is_whole(&kind::CLUSTER_ROLES), base.is_whole(&kind::ROLES)];
+    let counted = base.store.clone();
     let mut world = World::new(base);
     let before = world.state();
     let known = world.warnings.clone();
@@ -150,14 +160,14 @@ pub fn plan(mut base: BaseState, input: Input, rights: &mut Rights) -> Plan {
         after: &world.state(),
         counted: &counted,
         is_live,
-        knows_roles: [knows_roles, knows_own_roles],
+        knows_roles,
     };
     for (kind, place, message) in comparison.report(&mut plan) {
-        let over = input.manifests.iter().find(|it| it.identity() == (&kind, &place));
-        plan.refusals.extend(
-            over.filter(|it| plan.refusals.iter().all(|other| other.object != it.title()))
-                .map(|it| Refusal::of(it, message)),
-        );
+        if let Some(manifest) = input.manifests.iter().find(|manifest| manifest.identity() == (&kind, &place))
+            && plan.refusals.iter().all(|refusal| refusal.object != manifest.title())
+        {
+            plan.refusals.push(Refusal::of(manifest, message));
+        }
     }
     plan
 }

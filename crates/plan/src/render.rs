@@ -1,4 +1,4 @@
-//! A plan as text, and as Markdown for a pull request.
+//! Renders a plan as text, or as Markdown for a pull request.
 
 use pleach_core::names::abridge;
 use pleach_core::sanitize::sanitize;
@@ -6,15 +6,15 @@ use pleach_netpol::render::markdown;
 
 use crate::{Change, Class, Plan, Refusal};
 
-/// Of a section's lines, and of a line's namespaces, unless all are asked for.
-const MOST_LINES: usize = 20;
-const MOST_NAMES: usize = 8;
-/// GitHub takes a comment of up to 65,536 characters.
-const MOST_MARKDOWN: usize = 60_000;
+/// The limits on lines in a section and on namespaces in a line. `--all` lifts both.
+const MAX_LINES: usize = 20;
+const MAX_NAMES: usize = 8;
+/// GitHub limits a comment to 65,536 characters.
+const MAX_MARKDOWN: usize = 60_000;
 
 struct Section {
     title: String,
-    is_grave: bool,
+    is_risky: bool,
     lines: Vec<String>,
 }
 
@@ -34,13 +34,15 @@ fn line(change: &Change, most: usize) -> String {
 impl Plan {
     fn headline(&self) -> String {
         let counts = self.summary();
-        let (all, risky): (usize, usize) =
-            (counts.values().sum(), counts.iter().filter(|(it, _)| it.is_risky()).map(|(_, it)| it).sum());
-        let mut parts =
-            Vec::from_iter((!self.refusals.is_empty()).then(|| format!("{} refused", self.refusals.len())));
-        parts.extend(
-            (all > 0).then(|| format!("{all} change{}, {risky} risky", if all == 1 { "" } else { "s" })),
-        );
+        let all: usize = counts.values().sum();
+        let risky: usize = counts.iter().filter(|(class, _)| class.is_risky()).map(|(_, count)| count).sum();
+        let mut parts = Vec::new();
+        if !self.refusals.is_empty() {
+            parts.push(format!("{} refused", self.refusals.len()));
+        }
+        if all > 0 {
+            parts.push(format!("{all} change{}, {risky} risky", if all == 1 { "" } else { "s" }));
+        }
         match (parts.join(", "), self.partial.is_empty()) {
             (nothing, true) if nothing.is_empty() => "Plan: no change.".into(),
             (nothing, false) if nothing.is_empty() => {
@@ -52,16 +54,16 @@ impl Plan {
     }
 
     fn sections(&self, all: bool) -> Vec<Section> {
-        let (most_lines, most_names) = if all { (usize::MAX, usize::MAX) } else { (MOST_LINES, MOST_NAMES) };
-        let section = |title: String, is_grave, lines: Vec<String>| {
+        let (most_lines, most_names) = if all { (usize::MAX, usize::MAX) } else { (MAX_LINES, MAX_NAMES) };
+        let section = |title: String, is_risky, lines: Vec<String>| {
             let more = lines
                 .len()
                 .checked_sub(most_lines)
-                .filter(|it| *it > 0)
-                .map(|it| format!("and {it} more; --all shows them"));
+                .filter(|hidden| *hidden > 0)
+                .map(|hidden| format!("and {hidden} more; --all shows them"));
             Section {
                 title,
-                is_grave,
+                is_risky,
                 lines: lines
                     .iter()
                     .take(most_lines)
@@ -70,13 +72,17 @@ impl Plan {
                     .collect(),
             }
         };
-        let refusal = |it: &Refusal| match &it.file {
-            Some(file) => format!("{file}:{}: {}: {}", it.line, it.object, it.message),
-            None => format!("{}: {}", it.object, it.message),
+        let refusal = |refusal: &Refusal| match &refusal.file {
+            Some(file) => format!("{file}:{}: {}: {}", refusal.line, refusal.object, refusal.message),
+            None => format!("{}: {}", refusal.object, refusal.message),
         };
         let mut sections = vec![section("Refused".into(), true, self.refusals.iter().map(refusal).collect())];
         for (class, count) in self.summary() {
-            let lines = self.changes.iter().filter(|it| it.kind == class).map(|it| line(it, most_names));
+            let lines = self
+                .changes
+                .iter()
+                .filter(|change| change.kind == class)
+                .map(|change| line(change, most_names));
             sections.push(section(format!("{} ({count})", class.title()), class.is_risky(), lines.collect()));
         }
         for (title, lines) in [
@@ -86,34 +92,40 @@ impl Plan {
         ] {
             sections.push(section(title.into(), false, lines.clone()));
         }
-        sections.retain(|it| !it.lines.is_empty());
+        sections.retain(|section| !section.lines.is_empty());
         sections
     }
 
     pub fn to_text(&self, all: bool) -> String {
         let mut text = self.headline() + "\n";
-        for (at, Section { title, is_grave, lines }) in self.sections(all).into_iter().enumerate() {
+        for (at, Section { title, is_risky, lines }) in self.sections(all).into_iter().enumerate() {
             text +=
-                &format!("{}{} {title}\n", if at == 0 { "\n" } else { "" }, if is_grave { '!' } else { ' ' });
-            lines.iter().for_each(|line| text += &format!("    {line}\n"));
+                &format!("{}{} {title}\n", if at == 0 { "\n" } else { "" }, if is_risky { '!' } else { ' ' });
+            for line in lines {
+                text += &format!("    {line}\n");
+            }
         }
         text
     }
 
     pub fn to_markdown(&self, all: bool) -> String {
-        let (mut text, sections) = (format!("### {}\n", self.headline()), self.sections(all));
-        // No section crowds out a later one.
-        let room = if all { usize::MAX } else { MOST_MARKDOWN / sections.len().max(1) - 200 };
-        for Section { title, is_grave, lines } in sections {
-            // A backslash keeps neither an address from becoming a link nor an @name from calling someone.
+        let mut text = format!("### {}\n", self.headline());
+        let sections = self.sections(all);
+        // Each section gets an equal share of the space, so that a long one cannot crowd out a later one.
+        let room = if all { usize::MAX } else { MAX_MARKDOWN / sections.len().max(1) - 200 };
+        for Section { title, is_risky, lines } in sections {
+            // A backslash stops neither a URL from becoming a link nor an @name from notifying someone, so
+            // break both with a zero-width space.
             let item = |line: &String| {
                 format!("- {}\n", markdown(line).replace('@', "@\u{200b}").replace("://", ":\u{200b}//"))
             };
             let mut used = 0;
-            let shown =
-                Vec::from_iter(lines.iter().map(item).take_while(|it| (used += it.len(), used <= room).1));
+            let shown = Vec::from_iter(lines.iter().map(item).take_while(|item| {
+                used += item.len();
+                used <= room
+            }));
             let cut = if shown.len() < lines.len() { "- and more; --all shows them\n" } else { "" };
-            text += &match is_grave {
+            text += &match is_risky {
                 true => format!("\n**⚠️ {title}**\n\n{}{cut}", shown.concat()),
                 false => {
                     format!("\n<details><summary>{title}</summary>\n\n{}{cut}\n</details>\n", shown.concat())

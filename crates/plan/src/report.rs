@@ -1,4 +1,4 @@
-//! A plan as data.
+//! The data types of a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -93,7 +93,7 @@ impl Refusal {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
-    /// In the order of their kinds.
+    /// The changes, sorted by class with the riskiest first.
     pub changes: Vec<Change>,
     pub refusals: Vec<Refusal>,
     /// What the caller may not read.
@@ -104,16 +104,25 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A change counts once for each of its namespaces.
+    /// Counts the changes of each class. A change counts once for each of its namespaces.
     pub fn summary(&self) -> BTreeMap<Class, usize> {
         let mut counts = BTreeMap::new();
-        self.changes.iter().for_each(|it| *counts.entry(it.kind).or_default() += it.namespaces.len().max(1));
+        for change in &self.changes {
+            *counts.entry(change.kind).or_default() += change.namespaces.len().max(1);
+        }
         counts
     }
 
     pub fn to_json(&self) -> Value {
         let Self { changes, refusals, partial, unknown, warnings } = self;
-        json!({"summary": self.summary(), "refusals": refusals, "changes": changes, "partial": partial, "unknown": unknown, "warnings": warnings})
+        json!({
+            "summary": self.summary(),
+            "refusals": refusals,
+            "changes": changes,
+            "partial": partial,
+            "unknown": unknown,
+            "warnings": warnings,
+        })
     }
 }
 
@@ -129,9 +138,10 @@ impl Changes {
         detail: Value,
         namespaces: impl IntoIterator<Item = T>,
     ) {
-        let namespaces = namespaces.into_iter().map(|it| it.as_ref().to_owned()).filter(|it| !it.is_empty());
+        let namespaces =
+            namespaces.into_iter().map(|name| name.as_ref().to_owned()).filter(|name| !name.is_empty());
         let alike = self.0.entry((kind, text.clone())).or_default();
-        match alike.iter_mut().find(|it| it.detail == detail) {
+        match alike.iter_mut().find(|change| change.detail == detail) {
             Some(equal) => equal.namespaces.extend(namespaces),
             None => alike.push(Change {
                 kind,

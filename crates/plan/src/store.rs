@@ -1,4 +1,4 @@
-//! A cluster's objects in memory. A clone shares them.
+//! An in-memory set of a cluster's objects. Clones share the objects, so cloning is cheap.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -11,20 +11,20 @@ use crate::manifest::Manifest;
 
 type Objects = BTreeMap<NamespacedName, Arc<Value>>;
 
-/// It may hold Secrets, so it has no `Debug`.
+/// Objects by kind and name. It has no `Debug`, because it may hold Secrets.
 #[derive(Clone, Default)]
 pub struct Store(BTreeMap<Kind, Objects>);
 
-/// One object in two stores.
+/// One object's state in the earlier store and in the later one.
 pub(crate) type Difference<'a> = (&'a Kind, &'a NamespacedName, [Option<&'a Value>; 2]);
 
 impl Store {
     pub fn get(&self, kind: &Kind, place: &NamespacedName) -> Option<&Value> {
-        self.0.get(kind)?.get(place).map(|it| &**it)
+        self.0.get(kind)?.get(place).map(|object| &**object)
     }
 
     pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a NamespacedName, &'a Value)> + use<'a> {
-        self.0.get(kind).into_iter().flatten().map(|(place, it)| (place, &**it))
+        self.0.get(kind).into_iter().flatten().map(|(place, object)| (place, &**object))
     }
 
     pub fn in_namespace<'a>(
@@ -34,7 +34,8 @@ impl Store {
     ) -> impl Iterator<Item = (&'a NamespacedName, &'a Value)> + use<'a> {
         let first = NamespacedName::new(&namespace.into(), &"".into());
         let rest = self.0.get(kind).map(|all| all.range(first.clone()..)).into_iter().flatten();
-        rest.take_while(move |(it, _)| it.namespace == first.namespace).map(|(place, it)| (place, &**it))
+        rest.take_while(move |(place, _)| place.namespace == first.namespace)
+            .map(|(place, object)| (place, &**object))
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
@@ -50,11 +51,11 @@ impl Store {
     }
 
     /// Applies a manifest with no admission.
-    pub(crate) fn lay(&mut self, manifest: &Manifest) {
+    pub(crate) fn apply_unchecked(&mut self, manifest: &Manifest) {
         self.insert(&manifest.kind, manifest.applied_to(self.get(&manifest.kind, &manifest.place), None));
     }
 
-    /// The objects that have been written since this store was cloned to make `later`.
+    /// Returns the objects that have been written since this store was cloned to make `later`.
     pub(crate) fn differences<'a>(&'a self, later: &'a Self) -> Vec<Difference<'a>> {
         let mut found = Vec::new();
         for kind in BTreeSet::from_iter(self.kinds().chain(later.kinds())) {

@@ -1,4 +1,4 @@
-//! What objects come to under a quota, where Kubernetes has not counted them.
+//! Estimates the quota usage of objects that Kubernetes has not counted.
 
 use pleach_core::catalog::Catalog;
 use pleach_core::kind::{self, Kind};
@@ -25,11 +25,11 @@ enum Measure<'a> {
     Count,
     LoadBalancers,
     Storage,
-    /// `requests` or `limits`, and of what.
+    /// `requests` or `limits`, and the name of the resource, such as `cpu`.
     Containers(&'a str, &'a str),
 }
 
-/// With the resource and the group that it measures.
+/// Returns how a quota resource is measured, and the API resource and group of the objects that use it.
 fn measure(resource: &str) -> Option<(Measure<'_>, (&str, &str))> {
     let pods = ("pods", "");
     Some(match (resource, resource.strip_prefix("count/"), resource.split_once('.')) {
@@ -43,10 +43,10 @@ fn measure(resource: &str) -> Option<(Measure<'_>, (&str, &str))> {
     })
 }
 
-/// The kind whose objects use `resource`.
+/// Returns the kind whose objects use the quota resource `resource`.
 pub fn kind_for<'a>(catalog: &'a Catalog, resource: &str) -> Option<&'a Kind> {
     let (_, (resource, group)) = measure(resource)?;
-    catalog.served.iter().map(|it| &it.kind).find(|it| it.is(group, resource))
+    catalog.served.iter().map(|served| &served.kind).find(|kind| kind.is(group, resource))
 }
 
 fn sum(all: impl Iterator<Item = Quantity>) -> Quantity {
@@ -63,8 +63,9 @@ fn amount(measure: Measure, spec: &Value) -> Quantity {
             let of = |container: &Value| {
                 given(container, side, what).or_else(|| given(container, "limits", what)).unwrap_or_default()
             };
-            let (sidecars, steps): (Vec<_>, Vec<_>) =
-                items(&spec["initContainers"]).iter().partition(|it| it["restartPolicy"] == "Always");
+            let (sidecars, steps): (Vec<_>, Vec<_>) = items(&spec["initContainers"])
+                .iter()
+                .partition(|container| container["restartPolicy"] == "Always");
             steps
                 .into_iter()
                 .map(of)
@@ -73,33 +74,38 @@ fn amount(measure: Measure, spec: &Value) -> Quantity {
     }
 }
 
-/// Whether creating `object` is itself charged to `resource`.
+/// Returns whether creating `object` is itself charged to `resource`.
 pub(crate) fn charges(kind: &Kind, object: &Value, resource: &str) -> bool {
     measure(resource).is_some_and(|(measure, (resource, group))| {
         kind.is(group, resource) && amount(measure, &object["spec"]) > Quantity::default()
     })
 }
 
-/// What a namespace uses. With `declared`, pods are taken from what their controllers ask for.
+/// Returns a namespace's usage of `resource`. With `declared`, pods are counted from their controllers'
+/// templates and replicas.
 pub(crate) fn of(store: &Store, namespace: &str, resource: &str, declared: bool) -> Option<Quantity> {
     let (measure, (resource, group)) = measure(resource)?;
     let by_controllers = declared && kind::PODS.is(group, resource);
-    let is_owned = |it: &Value| {
-        items(&it["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true)
+    let is_owned = |object: &Value| {
+        items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true)
     };
     let objects = |kind| {
-        store.in_namespace(kind, namespace).map(|(_, it)| it).filter(|it| !(by_controllers && is_owned(it)))
+        store
+            .in_namespace(kind, namespace)
+            .map(|(_, object)| object)
+            .filter(|object| !(by_controllers && is_owned(object)))
     };
-    let own = store.kinds().filter(|it| it.is(group, resource)).flat_map(objects);
+    let own = store.kinds().filter(|kind| kind.is(group, resource)).flat_map(objects);
     let own = own
-        .filter(|it| !["Succeeded", "Failed"].contains(&text(&it["status"]["phase"])))
-        .map(|it| amount(measure, &it["spec"]));
+        .filter(|object| !["Succeeded", "Failed"].contains(&text(&object["status"]["phase"])))
+        .map(|object| amount(measure, &object["spec"]));
     let controllers = store
         .kinds()
-        .filter(|it| by_controllers && WITH_REPLICAS.contains(&it.kind.as_str()))
+        .filter(|kind| by_controllers && WITH_REPLICAS.contains(&kind.kind.as_str()))
         .flat_map(objects);
-    let wanted = controllers.map(|it| {
-        amount(measure, &it["spec"]["template"]["spec"]).times(it["spec"]["replicas"].as_u64().unwrap_or(1))
+    let wanted = controllers.map(|controller| {
+        amount(measure, &controller["spec"]["template"]["spec"])
+            .times(controller["spec"]["replicas"].as_u64().unwrap_or(1))
     });
     Some(sum(own.chain(wanted)))
 }

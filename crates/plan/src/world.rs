@@ -1,4 +1,5 @@
-//! A server and its manager in memory: each write is followed by all that the manager would do about it.
+//! An in-memory API server and manager. Each write is followed by everything that the manager would do in
+//! response.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,15 +13,15 @@ use pleach_core::quota::NamespacedName;
 use pleach_core::{Name, names};
 use serde_json::{Value, json};
 
-use crate::assume::at_the_top;
+use crate::assume::cluster_scoped;
 use crate::{BaseState, Store};
 
-/// Stands for any time of day.
+/// A fixed value for every timestamp that a plan writes.
 const NOW: &str = "2000-01-01T00:00:00Z";
-/// No key takes this many writes to come to rest.
-const MOST_WRITES: u32 = 100;
+/// A key that needs more writes than this is treated as never settling.
+const MAX_WRITES: u32 = 100;
 
-/// A world at rest.
+/// A snapshot of a settled world.
 pub struct State {
     pub store: Store,
     pub forest: Forest,
@@ -31,15 +32,15 @@ pub struct World {
     pub store: Store,
     pub index: Index,
     pub warnings: BTreeSet<String>,
-    /// The namespaces that were there at the start.
+    /// The namespaces that existed before the change.
     pub original: BTreeSet<Name>,
     dirty: BTreeSet<Key>,
-    /// The namespaces that have been deleted here, and are not gone yet.
-    emptying: BTreeSet<Name>,
+    /// The namespaces that the plan has deleted and that are still terminating.
+    terminating: BTreeSet<Name>,
     writes: u64,
 }
 
-/// Returns whether a write for this key can change anything but a status that only reports.
+/// Returns whether a write for this key can change anything other than an informational status.
 fn has_effects(key: &Key) -> bool {
     !matches!(key, Key::Quota(_) | Key::Policy(_) | Key::Config)
 }
@@ -49,8 +50,15 @@ impl World {
         let objects_of = |kind: &Kind| Some(store.all(kind).map(|(_, object)| object).collect());
         let index = Index::from_objects(settings, catalog, now, objects_of);
         let dirty = index.everything().into_iter().filter(has_effects).collect();
-        let (warnings, original, emptying, writes) = Default::default();
-        let mut world = Self { store, index, warnings, original, dirty, emptying, writes };
+        let mut world = Self {
+            store,
+            index,
+            warnings: BTreeSet::new(),
+            original: BTreeSet::new(),
+            dirty,
+            terminating: BTreeSet::new(),
+            writes: 0,
+        };
         world.settle();
         world.original = world.store.all(&kind::NAMESPACES).map(|(place, _)| place.name.clone()).collect();
         world
@@ -72,7 +80,7 @@ impl World {
         Entry::reduce(&self.index.forest().settings, kind, object.clone(), false)
     }
 
-    fn shelved(&self, kind: &Kind, place: &NamespacedName) -> Change {
+    fn propagated_change(&self, kind: &Kind, place: &NamespacedName) -> Change {
         let entry = self.store.get(kind, place).map(|object| self.entry(kind, object));
         Change::from_propagated(kind, place.clone(), entry)
     }
@@ -80,15 +88,17 @@ impl World {
     fn list_new_kinds(&mut self) {
         let new = self.index.stores().iter().filter(|(_, store)| store.view != SyncState::Synced);
         for kind in Vec::from_iter(new.map(|(kind, _)| kind.clone())) {
-            let all = self.store.all(&kind).map(|(place, _)| self.shelved(&kind, place)).collect();
+            let all = self.store.all(&kind).map(|(place, _)| self.propagated_change(&kind, place)).collect();
             self.observe(Event::Listed(kind, all));
         }
     }
 
-    fn announce(&mut self, kind: &Kind, place: &NamespacedName) {
-        let shelved = self.index.stores().contains_key(kind).then(|| self.shelved(kind, place));
-        for change in
-            Change::from_object(kind, place.clone(), self.store.get(kind, place)).into_iter().chain(shelved)
+    fn notify_index(&mut self, kind: &Kind, place: &NamespacedName) {
+        let propagated_change =
+            self.index.stores().contains_key(kind).then(|| self.propagated_change(kind, place));
+        for change in Change::from_object(kind, place.clone(), self.store.get(kind, place))
+            .into_iter()
+            .chain(propagated_change)
         {
             self.observe(Event::Changed(change));
         }
@@ -97,11 +107,13 @@ impl World {
 
     pub fn write(&mut self, kind: &Kind, mut object: Value) {
         self.writes += 1;
-        let (place, uid) = (
-            NamespacedName::of(&object),
-            object["metadata"]["uid"].as_str().map_or(format!("planned-{}", self.writes), String::from),
-        );
-        let mut kept = json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"resourceVersion": self.writes.to_string()}});
+        let place = NamespacedName::of(&object);
+        let uid = object["metadata"]["uid"].as_str().map_or(format!("planned-{}", self.writes), String::from);
+        let mut kept = json!({
+            "apiVersion": kind.api_version(),
+            "kind": kind.kind,
+            "metadata": {"resourceVersion": self.writes.to_string()},
+        });
         if self.store.get(kind, &place).is_none() {
             kept["metadata"]["uid"] = json!(uid);
         }
@@ -111,28 +123,30 @@ impl World {
             object["status"] = json!({"hard": object["spec"]["hard"]});
         }
         merge(&mut object, &kept);
-        match Meta::of(&object).deleting
-            && items(&object["metadata"]["finalizers"]).is_empty()
-            && *kind != *kind::NAMESPACES
-        {
-            true => self.store.remove(kind, &place),
-            false => self.store.insert(kind, object),
+        let is_released = Meta::of(&object).deleting && items(&object["metadata"]["finalizers"]).is_empty();
+        if is_released && *kind != *kind::NAMESPACES {
+            self.store.remove(kind, &place);
+        } else {
+            self.store.insert(kind, object);
         }
-        self.announce(kind, &place);
+        self.notify_index(kind, &place);
     }
 
-    /// Others' finalizers are taken to let go.
+    /// Deletes an object, assuming that other controllers remove their finalizers at once.
     pub fn delete(&mut self, kind: &Kind, place: &NamespacedName) {
-        let Some(mut object) = self.store.get(kind, place).filter(|it| !Meta::of(it).deleting).cloned()
+        let Some(mut object) =
+            self.store.get(kind, place).filter(|object| !Meta::of(object).deleting).cloned()
         else {
             return;
         };
-        let ours = items(&object["metadata"]["finalizers"])
-            .iter()
-            .filter(|it| *it == names::ANCHOR_FINALIZER || *it == names::HIERARCHY_FINALIZER);
+        let ours = items(&object["metadata"]["finalizers"]).iter().filter(|finalizer| {
+            *finalizer == names::ANCHOR_FINALIZER || *finalizer == names::HIERARCHY_FINALIZER
+        });
         let going = json!({"metadata": {"deletionTimestamp": NOW, "finalizers": Vec::from_iter(ours)}});
         merge(&mut object, &going);
-        self.emptying.extend((*kind == *kind::NAMESPACES).then(|| place.name.clone()));
+        if *kind == *kind::NAMESPACES {
+            self.terminating.insert(place.name.clone());
+        }
         self.write(kind, object);
     }
 
@@ -152,7 +166,7 @@ impl World {
                     .cloned()
                     .unwrap_or_default();
                 let source = Entry::reduce(&self.index.forest().settings, &kind, source, true);
-                let Some(body) = source.source().and_then(|it| it.body.as_ref()) else { return };
+                let Some(body) = source.source().and_then(|source| source.body.as_ref()) else { return };
                 object = if object.is_null() {
                     body.to_value()
                 } else {
@@ -160,27 +174,28 @@ impl World {
                 };
             }
         }
-        merge(
-            &mut object,
-            &json!({"metadata": {"namespace": Some(&*place.namespace).filter(|it| !it.is_empty())}}),
-        );
+        let namespace = Some(&*place.namespace).filter(|name| !name.is_empty());
+        merge(&mut object, &json!({"metadata": {"namespace": namespace}}));
         self.write(&kind, object);
     }
 
-    /// One step of Kubernetes' emptying of the namespaces that are deleted. Says whether there was one to take.
+    /// Takes one step of the namespace controller's work on deleted namespaces. Returns whether anything
+    /// changed.
     fn empty_namespaces(&mut self) -> bool {
         let before = self.writes;
-        for name in self.emptying.clone() {
+        for name in self.terminating.clone() {
             let each = self.store.kinds().flat_map(|kind| {
                 self.store.in_namespace(kind, &name).map(|(place, _)| (kind.clone(), place.clone()))
             });
             let contents = Vec::from_iter(each);
-            contents.iter().for_each(|(kind, place)| self.delete(kind, place));
+            for (kind, place) in &contents {
+                self.delete(kind, place);
+            }
             if contents.is_empty() {
                 self.writes += 1;
-                self.emptying.remove(&name);
-                self.store.remove(&kind::NAMESPACES, &at_the_top(&name));
-                self.announce(&kind::NAMESPACES, &at_the_top(&name));
+                self.terminating.remove(&name);
+                self.store.remove(&kind::NAMESPACES, &cluster_scoped(&name));
+                self.notify_index(&kind::NAMESPACES, &cluster_scoped(&name));
             }
         }
         self.writes > before
@@ -191,12 +206,12 @@ impl World {
         while !self.dirty.is_empty() || self.empty_namespaces() {
             for key in std::mem::take(&mut self.dirty) {
                 let Decision { action, can_wait, .. } = decide(&self.index, &key, NOW);
-                // A hierarchy's list of children is only a report, and a long one.
+                // Skip a hierarchy's list of children, which is only informational and can be long.
                 if action == Action::Nothing || (can_wait && matches!(key, Key::Hierarchy(_))) {
                     continue;
                 }
-                match turns.entry(key.clone()).and_modify(|it| *it += 1).or_default() {
-                    ..MOST_WRITES => self.carry_out(&key, action),
+                match turns.entry(key.clone()).and_modify(|count| *count += 1).or_default() {
+                    ..MAX_WRITES => self.carry_out(&key, action),
                     _ => self
                         .warnings
                         .extend([format!("{key} does not come to rest, so the plan may be wrong about it")]),

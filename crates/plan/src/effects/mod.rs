@@ -1,4 +1,5 @@
-//! The difference between two states, in the terms that people decide by.
+//! Describes the difference between two states as effects: on namespaces, objects, rights, connections and
+//! quotas.
 
 mod connections;
 mod namespaces;
@@ -21,17 +22,17 @@ use crate::{Plan, Store};
 pub struct Comparison<'a> {
     pub before: &'a State,
     pub after: &'a State,
-    /// As it was read, with the use that Kubernetes has counted.
+    /// The objects as they were read, with the quota usage that Kubernetes has counted.
     pub counted: &'a Store,
     pub is_live: bool,
-    /// Whether a ClusterRole, and a Role, that was not read does not exist.
+    /// Whether all ClusterRoles, and all Roles, were read. If so, a role that is missing does not exist.
     pub knows_roles: [bool; 2],
 }
 
 struct EffectCollector<'a> {
     of: &'a Comparison<'a>,
     written: Vec<Difference<'a>>,
-    /// Even if another of the same name is then made.
+    /// The deleted namespaces, including any that is then created again under the same name.
     deleted: BTreeSet<&'a Name>,
     changes: Changes,
     unknown: BTreeSet<String>,
@@ -45,7 +46,8 @@ impl<'a> EffectCollector<'a> {
 }
 
 impl Comparison<'_> {
-    /// Returns the new objects that a quota would keep out, each with the reason.
+    /// Adds the effects to `plan`, and returns the new objects that a quota would reject, each with the
+    /// reason.
     pub fn report(&self, plan: &mut Plan) -> Vec<(Kind, NamespacedName, String)> {
         let written = self.before.store.differences(&self.after.store);
         let is_deleted = |(kind, _, [old, new]): &&Difference| {
@@ -59,7 +61,7 @@ impl Comparison<'_> {
                 })
         };
         let deleted = written.iter().filter(is_deleted).map(|(_, place, _)| &place.name).collect();
-        let mut finder = EffectCollector {
+        let mut collector = EffectCollector {
             of: self,
             written,
             deleted,
@@ -67,15 +69,15 @@ impl Comparison<'_> {
             unknown: BTreeSet::new(),
             over_quota: Vec::new(),
         };
-        if !finder.written.is_empty() {
-            finder.namespaces();
-            finder.objects();
-            finder.rights();
-            finder.connections();
-            finder.quotas();
+        if !collector.written.is_empty() {
+            collector.namespaces();
+            collector.objects();
+            collector.rights();
+            collector.connections();
+            collector.quotas();
         }
-        plan.changes = finder.changes.into_list();
-        plan.unknown.extend(finder.unknown);
-        finder.over_quota
+        plan.changes = collector.changes.into_list();
+        plan.unknown.extend(collector.unknown);
+        collector.over_quota
     }
 }

@@ -1,4 +1,4 @@
-//! Namespaces that are made, moved, deleted or halted, and their labels.
+//! Namespaces that are created, moved, deleted or halted, and changes to their labels.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use serde_json::json;
 use super::EffectCollector;
 use crate::Class;
 
-/// What is reported in other words.
+/// Returns whether a label or annotation is left out because another effect already reports its change.
 fn is_bookkeeping(key: &str) -> bool {
     let ours =
         [names::INCLUDED, names::HAS_CHILDREN, names::NAMESPACE_NAME, names::PARENT, names::SUBNAMESPACE_OF];
@@ -27,17 +27,21 @@ fn is_bookkeeping(key: &str) -> bool {
 impl EffectCollector<'_> {
     fn pod_security(&mut self, name: &Name, old: Option<&Namespace>, new: &Namespace) {
         for mode in MODES {
-            let [was, is] = [old, Some(new)].map(|it| {
-                ["", "-version"].map(|end| it?.labels.get(&format!("{}{mode}{end}", names::POD_SECURITY)))
+            let [was, is] = [old, Some(new)].map(|namespace| {
+                ["", "-version"]
+                    .map(|end| namespace?.labels.get(&format!("{}{mode}{end}", names::POD_SECURITY)))
             });
             let strength = |[level, version]: [Option<&String>; 2]| {
-                (level.and_then(|it| Level::parse(it)), version_rank(version.map_or(LATEST, |it| it)))
+                (
+                    level.and_then(|level| Level::parse(level)),
+                    version_rank(version.map_or(LATEST, String::as_str)),
+                )
             };
             let shown = |[level, version]: [Option<&String>; 2]| {
-                level.map_or("unset", |it| it).to_owned()
-                    + &version.map(|it| format!(" ({it})")).unwrap_or_default()
+                level.map_or("unset", String::as_str).to_owned()
+                    + &version.map(|version| format!(" ({version})")).unwrap_or_default()
             };
-            // With no label the cluster's default holds, which may be stricter than `privileged`.
+            // Without a label the cluster's default applies, and that may be stricter than `privileged`.
             let is_lower = strength(is) < strength(was)
                 || (was[0] != is[0] && strength(is).0 == Some(Level::Privileged));
             let class = if is_lower { Class::PodSecurityLowered } else { Class::PodSecurityRaised };
@@ -55,10 +59,10 @@ impl EffectCollector<'_> {
 
     fn metadata(&mut self, name: &Name, old: &Namespace, new: &Namespace) {
         for field in Field::BOTH {
-            let [was, is] = [old, new].map(|it| field.pick(&it.labels, &it.annotations));
+            let [was, is] = [old, new].map(|namespace| field.pick(&namespace.labels, &namespace.annotations));
             for key in BTreeSet::from_iter(was.keys().chain(is.keys()))
                 .into_iter()
-                .filter(|it| !is_bookkeeping(it) && was.get(*it) != is.get(*it))
+                .filter(|key| !is_bookkeeping(key) && was.get(*key) != is.get(*key))
             {
                 let what = match is.get(key) {
                     None => "goes".into(),
@@ -73,12 +77,15 @@ impl EffectCollector<'_> {
                 );
             }
         }
-        let [was, is] =
-            [old, new].map(|it| EffectivePolicy { pod_security: [].into(), ..EffectivePolicy::recorded(it) });
+        let [was, is] = [old, new].map(|namespace| EffectivePolicy {
+            pod_security: [].into(),
+            ..EffectivePolicy::recorded(namespace)
+        });
         let class = if was.is_kept_by(&is) { Class::GuardChanged } else { Class::GuardLifted };
         for rule in RULES.iter().copied().filter(|rule| was.rules.of(*rule) != is.rules.of(*rule)) {
             let settings = is.rules.of(rule);
-            let detail = json!({rule.field(): if settings.is_null() { json!({}) } else { settings.clone() }});
+            let shown = if settings.is_null() { json!({}) } else { settings.clone() };
+            let detail = json!({rule.field(): shown});
             self.changes.add(class, rule.describe(settings), detail, [name]);
         }
         if let Some((_, widening)) = was.widening.zip(is.widening).filter(|(was, is)| was != is) {
@@ -100,8 +107,8 @@ impl EffectCollector<'_> {
     }
 
     pub(super) fn namespaces(&mut self) {
-        let [before, after] = self.states().map(|it| &it.forest);
-        let place = |parent: Option<&Name>| parent.map_or("the top".into(), |it| it.to_string());
+        let [before, after] = self.states().map(|state| &state.forest);
+        let place = |parent: Option<&Name>| parent.map_or("the top".into(), |parent| parent.to_string());
         for name in self.deleted.clone() {
             self.changes.add(
                 Class::NamespaceDeleted,
@@ -110,23 +117,26 @@ impl EffectCollector<'_> {
                 [name],
             );
         }
-        for (name, new) in
-            after.names().filter(|it| after.is_active(it)).filter_map(|it| Some((it, after.namespace(it)?)))
-        {
-            let (old, parent) =
-                (before.namespace(name).filter(|_| !self.deleted.contains(name)), after.parent(name));
+        for name in after.names().filter(|name| after.is_active(name)) {
+            let Some(new) = after.namespace(name) else { continue };
+            let old = before.namespace(name).filter(|_| !self.deleted.contains(name));
+            let parent = after.parent(name);
             match old {
                 None => {
-                    let text = parent.map_or("made as a root".into(), |it| format!("made below {it}"));
+                    let text =
+                        parent.map_or("made as a root".into(), |parent| format!("made below {parent}"));
                     self.changes.add(
                         Class::NamespaceMade,
                         text,
-                        json!({"parent": parent.map(|it| &**it)}),
+                        json!({"parent": parent.map(|parent| &**parent)}),
                         [name],
                     );
                 }
                 Some(_) if before.parent(name) != parent => {
-                    let detail = json!({"oldParent": before.parent(name).map(|it| &**it), "parent": parent.map(|it| &**it)});
+                    let detail = json!({
+                        "oldParent": before.parent(name).map(|parent| &**parent),
+                        "parent": parent.map(|parent| &**parent),
+                    });
                     self.changes.add(
                         Class::NamespaceMoved,
                         format!("moved from {} to {}", place(before.parent(name)), place(parent)),
@@ -138,7 +148,9 @@ impl EffectCollector<'_> {
             }
             if old != Some(new) {
                 self.pod_security(name, old, new);
-                old.into_iter().for_each(|old| self.metadata(name, old, new));
+                if let Some(old) = old {
+                    self.metadata(name, old, new);
+                }
             }
             let cause = match after
                 .lineage(name)

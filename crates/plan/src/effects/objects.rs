@@ -1,4 +1,4 @@
-//! Copies, generated objects and users' own. No value is ever shown, only the names of fields.
+//! Changes to copies, generated objects and users' own objects. Only field names are shown, never values.
 
 use pleach_core::entry::inherited_from;
 use pleach_core::generated::is_generated;
@@ -11,16 +11,16 @@ use super::EffectCollector;
 use crate::Class;
 use crate::manifest::changed_fields;
 
-/// For any pod that there could ever be.
+/// Returns whether the new NetworkPolicy allows more than the old one, for any pod that could exist.
 fn widens(namespace: &str, old: &Value, new: &Value) -> bool {
-    let [old, new] = [old, new].map(|it| &it["spec"]);
-    items(&old["policyTypes"]).iter().any(|it| !items(&new["policyTypes"]).contains(it))
+    let [old, new] = [old, new].map(|policy| &policy["spec"]);
+    items(&old["policyTypes"]).iter().any(|direction| !items(&new["policyTypes"]).contains(direction))
         || escape(namespace, new, old).is_some()
 }
 
-/// A copy that gives way to the namespace's own object goes first.
+/// Splits the replacement of a copy by the namespace's own object into a deletion and a creation.
 fn steps(both: [Option<&Value>; 2]) -> Vec<[Option<&Value>; 2]> {
-    match both.map(|it| it.map(|it| inherited_from(it).is_some())) {
+    match both.map(|side| side.map(|object| inherited_from(object).is_some())) {
         [Some(true), Some(false)] => vec![[both[0], None], [None, both[1]]],
         _ => vec![both],
     }
@@ -32,19 +32,20 @@ impl EffectCollector<'_> {
             .written
             .clone()
             .into_iter()
-            .flat_map(|(kind, place, both)| steps(both).into_iter().map(move |it| (kind, place, it)));
+            .flat_map(|(kind, place, both)| steps(both).into_iter().map(move |step| (kind, place, step)));
         for (kind, place, [old, new]) in each {
             let is_gone = self.deleted.contains(&place.namespace);
-            let [old, new] = [old.filter(|_| !is_gone), new.filter(|it| !Meta::of(it).deleting)];
-            let (title, mut detail) = (
-                format!("{} {}", kind.kind, place.name),
-                json!({"objectKind": kind.kind, "name": &*place.name}),
-            );
+            let old = old.filter(|_| !is_gone);
+            let new = new.filter(|object| !Meta::of(object).deleting);
+            let title = format!("{} {}", kind.kind, place.name);
+            let mut detail = json!({"objectKind": kind.kind, "name": &*place.name});
             let mut fields = old.zip(new).map(|(old, new)| changed_fields(old, new));
-            // What makes the tree shows as a namespace that is made, moved or labelled.
+            // Changes to the tree's own objects are reported as namespaces that are created, moved or
+            // labelled.
             if *kind == *kind::HIERARCHIES {
-                let [was, is] =
-                    [old, new].map(|it| it.is_some_and(|it| Hierarchy::of(it).spec.allow_cascading_deletion));
+                let [was, is] = [old, new].map(|side| {
+                    side.is_some_and(|object| Hierarchy::of(object).spec.allow_cascading_deletion)
+                });
                 if was != is && !is_gone {
                     let (class, state) =
                         if is { (Class::GuardLifted, "allowed") } else { (Class::GuardChanged, "forbidden") };
@@ -57,14 +58,14 @@ impl EffectCollector<'_> {
                 }
                 continue;
             } else if *kind == *kind::ANCHORS {
-                fields.get_or_insert_default().retain(|it| *it != "finalizers");
+                fields.get_or_insert_default().retain(|field| *field != "finalizers");
             }
             if *kind == *kind::NAMESPACES || fields.as_ref().is_some_and(Vec::is_empty) {
                 continue;
             }
             let Some(object) = new.or(old) else { continue };
-            let (from, listed) =
-                (inherited_from(object), fields.as_ref().map(|it| it.join(", ")).unwrap_or_default());
+            let from = inherited_from(object);
+            let listed = fields.as_ref().map(|fields| fields.join(", ")).unwrap_or_default();
             let (class, text) = match (old, new, from) {
                 (_, None, _) if is_generated(kind, object) => (Class::GuardLifted, format!("{title} goes")),
                 (None, ..) if is_generated(kind, object) => (Class::GuardChanged, format!("{title} is made")),
@@ -89,8 +90,12 @@ impl EffectCollector<'_> {
                 (_, None, _) => (Class::ObjectDeleted, title),
                 _ => (Class::ObjectChanged, format!("{title} ({listed})")),
             };
-            from.into_iter().for_each(|from| detail["source"] = json!(from));
-            fields.into_iter().for_each(|fields| detail["fields"] = json!(fields));
+            if let Some(from) = from {
+                detail["source"] = json!(from);
+            }
+            if let Some(fields) = fields {
+                detail["fields"] = json!(fields);
+            }
             self.changes.add(class, text, detail, [&place.namespace]);
         }
     }

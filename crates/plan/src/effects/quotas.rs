@@ -1,4 +1,4 @@
-//! What is left under each hierarchical quota.
+//! Changes to the headroom under each hierarchical quota.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,8 @@ use crate::store::Difference;
 use crate::{Class, usage};
 
 impl EffectCollector<'_> {
-    /// Before and after, if it is known. It starts from Kubernetes' own count, where there is one.
+    /// Returns a namespace's usage before and after the change, if it is known. It starts from Kubernetes'
+    /// own count, where there is one.
     fn used(
         &self,
         counts: &Counts,
@@ -23,10 +24,10 @@ impl EffectCollector<'_> {
         resource: &str,
         is_written: bool,
     ) -> Option<[Quantity; 2]> {
-        let [before, after] = self.states().map(|it| &it.store);
+        let [before, after] = self.states().map(|state| &state.store);
         let is_counted = counts
             .in_namespace(namespace)
-            .any(|(_, it)| it.labelled && it.scope == *scope && it.used.contains_key(resource));
+            .any(|(_, quota)| quota.labelled && quota.scope == *scope && quota.used.contains_key(resource));
         let estimate = |store, declared| {
             usage::of(store, namespace, resource, declared).filter(|_| scope.is_everything())
         };
@@ -49,32 +50,39 @@ impl EffectCollector<'_> {
             .counted
             .all(&kind::RESOURCE_QUOTAS)
             .filter(|(place, _)| (QUOTAS.reserves_name)(&place.name));
-        let counts = Counts::listed(generated.map(|(place, it)| (place.clone(), GeneratedQuota::of(it))));
+        let counts =
+            Counts::listed(generated.map(|(place, object)| (place.clone(), GeneratedQuota::of(object))));
         let written = BTreeSet::from_iter(self.written.iter().map(|(_, place, _)| place.namespace.clone()));
         let mut all = BTreeMap::<&NamespacedName, [Option<Quota>; 2]>::new();
-        for (side, state) in states.iter().enumerate().filter(|(_, it)| it.enforces_quotas) {
-            let binding = state.store.all(&kind::QUOTAS).filter(|(it, _)| {
-                state.forest.settings.manages(&it.namespace) && !self.deleted.contains(&it.namespace)
+        for (side, state) in states.iter().enumerate().filter(|(_, state)| state.enforces_quotas) {
+            let enforced = state.store.all(&kind::QUOTAS).filter(|(place, _)| {
+                state.forest.settings.manages(&place.namespace) && !self.deleted.contains(&place.namespace)
             });
-            binding.for_each(|(place, it)| all.entry(place).or_default()[side] = Some(Quota::of(it)));
+            for (place, object) in enforced {
+                all.entry(place).or_default()[side] = Some(Quota::of(object));
+            }
         }
         for (place, both) in all {
-            let (title, members) =
-                (pleach_core::tenancy::title(place), states.map(|it| it.forest.subtree(&place.namespace)));
-            for resource in BTreeSet::from_iter(both.iter().flatten().flat_map(|it| it.hard.keys())) {
+            let title = pleach_core::tenancy::title(place);
+            let members = states.map(|state| state.forest.subtree(&place.namespace));
+            for resource in BTreeSet::from_iter(both.iter().flatten().flat_map(|quota| quota.hard.keys())) {
                 let mut is_exact = true;
                 let [was, is] = [0, 1].map(|side| {
                     let quota = both[side].as_ref()?;
-                    let each = members[side]
-                        .iter()
-                        .map(|it| self.used(&counts, it, &quota.scope, resource, written.contains(it)));
-                    let used = each.fold(Quantity::default(), |sum, used| {
-                        (is_exact &= used.is_some(), sum + used.map(|it| it[side]).unwrap_or_default()).1
-                    });
-                    Some((*quota.hard.get(resource)?, used))
+                    let mut total = Quantity::default();
+                    for member in &members[side] {
+                        let used =
+                            self.used(&counts, member, &quota.scope, resource, written.contains(member));
+                        is_exact &= used.is_some();
+                        total = total + used.map(|used| used[side]).unwrap_or_default();
+                    }
+                    Some((*quota.hard.get(resource)?, total))
                 });
                 if !is_exact && (was != is || members[0] != members[1]) {
-                    self.unknown.insert(format!("some use of {resource} under the quota {title} has not been counted, so less may be left"));
+                    self.unknown.insert(format!(
+                        "some use of {resource} under the quota {title} has not been counted, \
+                         so less may be left"
+                    ));
                 }
                 let shown = |state: Option<(Quantity, Quantity)>| match state {
                     Some((hard, used)) if used > hard => format!("{} over {hard}", used - hard),
@@ -94,18 +102,23 @@ impl EffectCollector<'_> {
                 let is_charged = |(kind, at, [old, new]): &&Difference| {
                     old.is_none()
                         && members[1].contains(&at.namespace)
-                        && new.is_some_and(|it| {
-                            inherited_from(it).is_none() && usage::charges(kind, it, resource)
+                        && new.is_some_and(|object| {
+                            inherited_from(object).is_none() && usage::charges(kind, object, resource)
                         })
                 };
-                let last = self.written.iter().rfind(|it| class == Class::QuotaExceeded && is_charged(it));
+                let last = self
+                    .written
+                    .iter()
+                    .rfind(|difference| class == Class::QuotaExceeded && is_charged(difference));
                 let why = format!(
                     "the quota {title} would be {} for {resource}, so it or another new object does not fit",
                     shown(is)
                 );
-                self.over_quota.extend(last.map(|(kind, at, _)| ((*kind).clone(), (*at).clone(), why)));
-                let [before, after] = [was, is].map(|it| {
-                    it.map(|(hard, used)| json!({"hard": hard.to_string(), "used": used.to_string()}))
+                if let Some((kind, at, _)) = last {
+                    self.over_quota.push(((*kind).clone(), (*at).clone(), why));
+                }
+                let [before, after] = [was, is].map(|side| {
+                    side.map(|(hard, used)| json!({"hard": hard.to_string(), "used": used.to_string()}))
                 });
                 let detail = json!({"quota": title, "resource": resource, "before": before, "after": after});
                 self.changes.add(

@@ -13,10 +13,11 @@ use serde_json::json;
 use super::EffectCollector;
 use crate::{Class, Store};
 
-/// The group and the resource in the rule that stands for those of a role that could not be read.
+/// The API group and resource of the placeholder rule for a role that could not be read.
 const UNREAD: &str = "(unknown)";
 
-/// What is known of a ClusterRole that was not read: its name, and how the built-in ones include each other.
+/// Returns placeholder rules for a role that was not read, from its name and from how the built-in
+/// ClusterRoles include each other.
 fn stand_in(name: &str) -> Vec<Rule> {
     let rule = |verb: &str, group: &str, resource: &str| {
         Rule::of(&json!({"verbs": [verb], "apiGroups": [group], "resources": [resource]}))
@@ -30,12 +31,12 @@ fn stand_in(name: &str) -> Vec<Rule> {
     below.into_iter().chain(own).chain([rule(name, UNREAD, UNREAD)]).collect()
 }
 
-/// A role as someone holds it. Copies of one are equal.
+/// A role that a subject holds. Propagated copies of one role compare equal.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Held {
     kind: &'static str,
     name: Name,
-    /// Where its rules are among all that are distinct.
+    /// The index of the role's rules in `Interned::all`.
     rules: usize,
 }
 
@@ -47,56 +48,58 @@ struct Interned {
     all: Vec<Rules>,
 }
 
-/// By namespace. The empty one has what holds everywhere.
+/// Returns who holds which roles, by namespace. Cluster-wide bindings are under the empty name.
 fn holdings(
     store: &Store,
     is_unread: impl Fn(&NamespacedName) -> bool,
     interned: &mut Interned,
     unread: &mut BTreeSet<Name>,
 ) -> BTreeMap<Name, Holdings> {
-    let all = |kind| store.all(kind).map(|(_, it)| it);
+    let all = |kind| store.all(kind).map(|(_, object)| object);
     let mut rbac = Rbac::of(
         all(&kind::ROLES).chain(all(&kind::CLUSTER_ROLES)),
         all(&kind::ROLE_BINDINGS).chain(all(&kind::CLUSTER_ROLE_BINDINGS)),
     );
-    let named = BTreeSet::from_iter(rbac.bindings.values().flatten().map(|it| it.role.clone()));
+    let named = BTreeSet::from_iter(rbac.bindings.values().flatten().map(|binding| binding.role.clone()));
     let (absent, own): (Vec<_>, Vec<_>) =
-        named.iter().filter(|it| is_unread(it)).partition(|it| it.namespace.is_empty());
-    // A stand-in takes in the roles that are labelled for it or for one within it, and so its own rules too.
+        named.iter().filter(|role| is_unread(role)).partition(|role| role.namespace.is_empty());
+    // A placeholder aggregates the roles that are labelled for it or for a role that it includes. Its own
+    // rules are added the same way, as a labelled role.
     let stand_ins = Vec::from_iter(absent.iter().flat_map(|NamespacedName { name, .. }| {
         let label = |name: &str| json!({format!("{}/aggregate-to-{name}", kind::RBAC): "true"});
-        let within = ["admin", "edit", "view"].into_iter().skip_while(|it| *it != &**name).chain([&**name]);
-        let selectors = Vec::from_iter(within.map(|it| json!({"matchLabels": label(it)})));
+        let within =
+            ["admin", "edit", "view"].into_iter().skip_while(|role| *role != &**name).chain([&**name]);
+        let selectors = Vec::from_iter(within.map(|role| json!({"matchLabels": label(role)})));
         let top =
             json!({"metadata": {"name": &**name}, "aggregationRule": {"clusterRoleSelectors": selectors}});
         [top, json!({"metadata": {"labels": label(name)}, "rules": stand_in(name)})]
     }));
     rbac.aggregate(&Vec::from_iter(all(&kind::CLUSTER_ROLES).chain(&stand_ins)));
-    rbac.roles.extend(own.iter().map(|it| ((*it).clone(), stand_in(&format!("Role {}", it.name)).into())));
-    unread.extend(absent.iter().map(|it| it.name.clone()));
+    rbac.roles
+        .extend(own.iter().map(|role| ((*role).clone(), stand_in(&format!("Role {}", role.name)).into())));
+    unread.extend(absent.iter().map(|role| role.name.clone()));
     let mut number = |rules: &Rules| {
-        *interned
-            .numbers
-            .entry(rules.clone())
-            .or_insert_with(|| (interned.all.push(rules.clone()), interned.all.len() - 1).1)
+        *interned.numbers.entry(rules.clone()).or_insert_with(|| {
+            interned.all.push(rules.clone());
+            interned.all.len() - 1
+        })
     };
     let numbers =
         BTreeMap::from_iter(named.iter().filter_map(|role| Some((role, number(rbac.roles.get(role)?)))));
     let mut found = BTreeMap::<Name, Holdings>::new();
-    for (binding, rules) in
-        rbac.bindings.values().flatten().filter_map(|it| Some((it, *numbers.get(&it.role)?)))
-    {
-        let (held, here) = (
-            Held { kind: binding.role_kind(), name: binding.role.name.clone(), rules },
-            found.entry(binding.place.namespace.clone()).or_default(),
-        );
-        binding.subjects().for_each(|subject| _ = here.entry(subject).or_default().insert(held.clone()));
+    for binding in rbac.bindings.values().flatten() {
+        let Some(&rules) = numbers.get(&binding.role) else { continue };
+        let held = Held { kind: binding.role_kind(), name: binding.role.name.clone(), rules };
+        let here = found.entry(binding.place.namespace.clone()).or_default();
+        for subject in binding.subjects() {
+            here.entry(subject).or_default().insert(held.clone());
+        }
     }
     found
 }
 
 struct Sides {
-    /// Before and after.
+    /// The holdings before and after the change.
     holdings: [BTreeMap<Name, Holdings>; 2],
     rules: Vec<Rules>,
 }
@@ -110,9 +113,13 @@ impl Sides {
         self.holdings[side].get(namespace).into_iter().flatten()
     }
 
-    /// All that `subject` holds in `namespace`, by any binding of its own.
+    /// Returns the roles that are bound directly to `subject`, in `namespace` or cluster-wide.
     fn all_of(&self, side: usize, namespace: &str, subject: &Subject) -> BTreeSet<&Held> {
-        [namespace, ""].iter().filter_map(|it| self.holdings[side].get(*it)?.get(subject)).flatten().collect()
+        [namespace, ""]
+            .iter()
+            .filter_map(|scope| self.holdings[side].get(*scope)?.get(subject))
+            .flatten()
+            .collect()
     }
 
     fn may_read(&self, held: &Held, name: &str) -> bool {
@@ -124,33 +131,35 @@ impl Sides {
 }
 
 impl EffectCollector<'_> {
-    /// What is held on the side `to` and not on the other.
+    /// Reports the rights that are held on side `to` (0 is before, 1 is after) and not on the other.
     fn differing_rights(&mut self, sides: &Sides, to: usize, unread: &BTreeSet<Name>) {
         let mut cases = BTreeMap::<(&Subject, &Held, BTreeSet<&Held>), Vec<&Name>>::new();
         for (namespace, here) in
-            sides.holdings[to].iter().filter(|(it, _)| to == 1 || !self.deleted.contains(it))
+            sides.holdings[to].iter().filter(|(namespace, _)| to == 1 || !self.deleted.contains(namespace))
         {
             for (subject, roles) in here {
                 let other = sides.all_of(1 - to, namespace, subject);
-                roles.iter().filter(|it| !other.contains(it)).for_each(|role| {
-                    cases.entry((subject, role, other.clone())).or_default().push(namespace)
-                });
+                for role in roles.iter().filter(|role| !other.contains(role)) {
+                    cases.entry((subject, role, other.clone())).or_default().push(namespace);
+                }
             }
         }
         let (class, verb) = [(Class::RightsLost, "loses"), (Class::RightsGained, "gains")][to];
         for ((subject, role, other), namespaces) in cases {
-            let held = Vec::from_iter(other.iter().flat_map(|it| sides.rules[it.rules].iter()));
-            let mut rules = Vec::from_iter(sides.rules[role.rules].iter().flat_map(|it| it.beyond(&held)));
+            let held = Vec::from_iter(other.iter().flat_map(|held| sides.rules[held.rules].iter()));
+            let mut rules =
+                Vec::from_iter(sides.rules[role.rules].iter().flat_map(|rule| rule.beyond(&held)));
             if rules.is_empty() {
                 continue;
             }
-            let is_whole = !other.iter().any(|it| (it.kind, &it.name) == (role.kind, &role.name));
-            let is_overlapped = sides.rules[role.rules].iter().any(|it| it.beyond(&held) != it.beyond(&[]));
+            let is_whole = !other.iter().any(|held| (held.kind, &held.name) == (role.kind, &role.name));
+            let is_overlapped =
+                sides.rules[role.rules].iter().any(|rule| rule.beyond(&held) != rule.beyond(&[]));
             if is_whole && !is_overlapped {
                 rules = sides.rules[role.rules].to_vec();
             }
             let is_unread = if role.kind == "Role" {
-                rules.iter().any(|it| it.resources == [UNREAD])
+                rules.iter().any(|rule| rule.resources == [UNREAD])
             } else {
                 unread.contains(&role.name)
             };
@@ -158,8 +167,8 @@ impl EffectCollector<'_> {
                 self.unknown.insert(format!("the rules of {} {} were not read", role.kind, role.name));
                 rules.clear();
             }
-            let (title, listed) =
-                (format!("{} {}", role.kind, role.name), Vec::from_iter(rules.iter().map(Rule::to_string)));
+            let title = format!("{} {}", role.kind, role.name);
+            let listed = Vec::from_iter(rules.iter().map(Rule::to_string));
             let what = match is_whole {
                 true if role.kind == "ClusterRole" && is_overlapped => {
                     format!("{title} (less what other roles give)")
@@ -171,10 +180,10 @@ impl EffectCollector<'_> {
             let detail =
                 json!({"subject": subject, "role": {"kind": role.kind, "name": &*role.name}, "rules": rules});
             let (everywhere, namespaces): (Vec<_>, Vec<_>) =
-                namespaces.into_iter().partition(|it| it.is_empty());
+                namespaces.into_iter().partition(|namespace| namespace.is_empty());
             for (namespaces, scope) in [(everywhere, " in every namespace"), (namespaces, "")]
                 .into_iter()
-                .filter(|(it, _)| !it.is_empty())
+                .filter(|(namespaces, _)| !namespaces.is_empty())
             {
                 self.changes.add(
                     class,
@@ -186,7 +195,8 @@ impl EffectCollector<'_> {
         }
     }
 
-    /// A source and its copies are one Secret. Whoever could read any of them, or could have in its own namespace, gains nothing.
+    /// Reports who can newly read a Secret. A source and its copies count as one Secret, so a subject gains
+    /// nothing if it could already read any of them, or had the right to in the source's namespace.
     fn secrets(&mut self, sides: &Sides) {
         let mut memo = HashMap::<(usize, Name), bool>::new();
         let mut readers = |side: usize, namespace: &str, name: &Name| {
@@ -212,9 +222,9 @@ impl EffectCollector<'_> {
                     .clone();
                 let subjects = readers(side, namespace, name).into_iter().chain(global[side].iter().copied());
                 let by_subject = found[side].entry(source).or_default();
-                subjects
-                    .filter(|it| !global[0].contains(it))
-                    .for_each(|it| by_subject.entry(it).or_default().push(namespace));
+                for subject in subjects.filter(|subject| !global[0].contains(subject)) {
+                    by_subject.entry(subject).or_default().push(namespace);
+                }
             }
         }
         for (source, subjects) in &found[1] {
@@ -224,15 +234,12 @@ impl EffectCollector<'_> {
                 !at_home.contains(&subject)
                     && found[0].get(source).is_none_or(|old| !old.contains_key(subject))
             };
-            subjects
-                .iter()
-                .filter(|(it, _)| is_new(it))
-                .for_each(|(subject, places)| by_places.entry(places).or_default().push(subject));
+            for (subject, places) in subjects.iter().filter(|(subject, _)| is_new(subject)) {
+                by_places.entry(places).or_default().push(subject);
+            }
             for (places, subjects) in by_places {
-                let (secret, who) = (
-                    pleach_core::tenancy::title(source),
-                    Vec::from_iter(subjects.iter().map(|it| it.to_string())),
-                );
+                let secret = pleach_core::tenancy::title(source);
+                let who = Vec::from_iter(subjects.iter().map(|subject| subject.to_string()));
                 let text = format!("{} can read Secret {secret}", abridge(&who, 5));
                 self.changes.add(
                     Class::SecretReadable,
@@ -248,18 +255,21 @@ impl EffectCollector<'_> {
         if !self.written.iter().any(|(kind, ..)| kind.group == kind::RBAC || **kind == *kind::SECRETS) {
             return;
         }
-        let (mut interned, mut unread) = (Interned::default(), BTreeSet::new());
+        let mut interned = Interned::default();
+        let mut unread = BTreeSet::new();
         let is_unread = |role: &NamespacedName| {
             let is_own = usize::from(!role.namespace.is_empty());
             !self.of.knows_roles[is_own]
-                && self
-                    .states()
-                    .iter()
-                    .all(|it| it.store.get([&*kind::CLUSTER_ROLES, &kind::ROLES][is_own], role).is_none())
+                && self.states().iter().all(|state| {
+                    state.store.get([&*kind::CLUSTER_ROLES, &kind::ROLES][is_own], role).is_none()
+                })
         };
-        let holdings = self.states().map(|it| holdings(&it.store, is_unread, &mut interned, &mut unread));
+        let holdings =
+            self.states().map(|state| holdings(&state.store, is_unread, &mut interned, &mut unread));
         let sides = Sides { holdings, rules: interned.all };
-        (0..2).for_each(|to| self.differing_rights(&sides, to, &unread));
+        for to in 0..2 {
+            self.differing_rights(&sides, to, &unread);
+        }
         self.secrets(&sides);
     }
 }

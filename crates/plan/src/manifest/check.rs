@@ -1,4 +1,4 @@
-//! What a server would refuse in a manifest, for the kinds whose meaning a plan rests on.
+//! Repeats the API server's validation for the kinds that a plan depends on.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pleach_core::access::Rule;
@@ -30,7 +30,7 @@ fn texts(map: &Field) -> Result<(), Problem> {
     map.keys()?.into_iter().try_for_each(|key| map.get(key).text().map(drop))
 }
 
-/// Without this much, it is no object at all.
+/// Checks the fields that every object needs: its type, its name and well-formed metadata.
 pub fn identity(root: &Field) -> Result<(), Problem> {
     let metadata = root.get("metadata");
     root.keys().and(metadata.keys()).and(metadata.get("namespace").text())?;
@@ -49,9 +49,9 @@ fn rbac(root: &Field, kind: &Kind) -> Result<(), Problem> {
         only(root, &["apiVersion", "kind", "metadata", "rules", "aggregationRule"])?;
         for rule in root.get("rules").items()? {
             only(&rule, &Rule::FIELDS)?;
-            Rule::FIELDS
-                .iter()
-                .try_for_each(|key| rule.get(key).items()?.iter().try_for_each(|it| it.text().map(drop)))?;
+            Rule::FIELDS.iter().try_for_each(|key| {
+                rule.get(key).items()?.iter().try_for_each(|item| item.text().map(drop))
+            })?;
             if rule.get("verbs").items()?.is_empty() {
                 return Err(rule.get("verbs").problem("it is required; add it"));
             }
@@ -62,9 +62,9 @@ fn rbac(root: &Field, kind: &Kind) -> Result<(), Problem> {
     let role = root.get("roleRef");
     one_of(&role.get("kind"), &["ClusterRole", "Role"][..1 + usize::from(kind.grants())])
         .and(required(&role.get("name")))?;
-    root.get("subjects").items()?.iter().try_for_each(|it| {
-        only(it, &["apiGroup", "kind", "name", "namespace"])?;
-        one_of(&it.get("kind"), &["User", "Group", "ServiceAccount"]).and(required(&it.get("name")))
+    root.get("subjects").items()?.iter().try_for_each(|subject| {
+        only(subject, &["apiGroup", "kind", "name", "namespace"])?;
+        one_of(&subject.get("kind"), &["User", "Group", "ServiceAccount"]).and(required(&subject.get("name")))
     })
 }
 

@@ -1,4 +1,4 @@
-//! An object from a file, and what applying it makes of the stored one.
+//! An object read from a file, and the result of applying it to the stored object.
 
 mod check;
 
@@ -11,18 +11,18 @@ use pleach_core::quota::NamespacedName;
 use pleach_manifest::{Object, Origin, Problem};
 use serde_json::{Map, Value, json};
 
-/// It may hold a Secret, so it has no `Debug`.
+/// An object to apply. It has no `Debug`, because it may hold a Secret.
 #[derive(Clone)]
 pub struct Manifest {
     pub kind: Kind,
     pub place: NamespacedName,
     pub value: Value,
     pub origin: Origin,
-    /// Why a server would not take it.
+    /// The reason why the API server would reject the manifest, if there is one.
     pub fault: Option<String>,
 }
 
-/// The lists that kubectl merges item by item, so that with no earlier manifest it takes nothing out of them.
+/// The lists that kubectl merges item by item. Without an earlier manifest, it removes nothing from them.
 const MERGED: [&str; 4] = ["containers", "initContainers", "volumes", "ports"];
 
 fn each_in<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
@@ -30,15 +30,15 @@ fn each_in<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut
 }
 
 fn default(object: &mut Value, key: &str, value: Value) {
-    if let Some(fields) = object
-        .as_object_mut()
-        .filter(|it| it.get(key).is_none_or(|it| it.is_null() || it == "" || *it == json!([])))
+    let is_unset = |field: &Value| field.is_null() || field == "" || *field == json!([]);
+    if let Some(fields) = object.as_object_mut()
+        && fields.get(key).is_none_or(is_unset)
     {
         fields.insert(key.into(), value);
     }
 }
 
-/// Writes a manifest as the server would store it, where that bears on what is compared.
+/// Rewrites a manifest as the API server would store it, in the fields that affect the comparison.
 fn normalize(kind: &Kind, object: &mut Value) {
     let Some(fields) = object.as_object_mut() else { return };
     fields.remove("status");
@@ -54,20 +54,22 @@ fn normalize(kind: &Kind, object: &mut Value) {
             merge(object, &json!({"data": {key: BASE64_STANDARD.encode(text(value))}}));
         }
     } else if kind.group == kind::RBAC {
-        object.get_mut("roleRef").into_iter().for_each(|it| default(it, "apiGroup", json!(kind::RBAC)));
-        each_in(object, "subjects")
-            .filter(|it| it["kind"] != "ServiceAccount")
-            .for_each(|it| default(it, "apiGroup", json!(kind::RBAC)));
+        if let Some(role) = object.get_mut("roleRef") {
+            default(role, "apiGroup", json!(kind::RBAC));
+        }
+        for subject in each_in(object, "subjects").filter(|subject| subject["kind"] != "ServiceAccount") {
+            default(subject, "apiGroup", json!(kind::RBAC));
+        }
     } else if let Some(spec) = object.get_mut("spec").filter(|_| *kind == *kind::NETWORK_POLICIES) {
         for direction in ["ingress", "egress"] {
-            each_in(spec, direction)
-                .flat_map(|it| each_in(it, "ports"))
-                .for_each(|it| default(it, "protocol", json!("TCP")));
+            for port in each_in(spec, direction).flat_map(|rule| each_in(rule, "ports")) {
+                default(port, "protocol", json!("TCP"));
+            }
         }
     }
 }
 
-/// What the server fills in where it is absent, also after an update.
+/// Sets the defaults that the API server fills in on both create and update.
 fn fill_defaults(kind: &Kind, object: &mut Value) {
     if *kind == *kind::SECRETS {
         default(object, "type", json!("Opaque"));
@@ -81,8 +83,8 @@ fn fill_defaults(kind: &Kind, object: &mut Value) {
     }
 }
 
-/// `new`, with a null for each field that only `last` has. With `lenient`, a list that has not changed since
-/// `last` is left out if the stored one only adds defaults.
+/// Returns a merge patch: `new`, with a null for each field that only `last` has. With `lenient`, a list that
+/// has not changed since `last` is left out if the stored one only adds defaults.
 fn three_way(stored: &Value, last: &Value, new: &Value, lenient: bool) -> Value {
     let Some(fields) = new.as_object() else { return new.clone() };
     let dropped = last.as_object().into_iter().flatten().filter(|(key, _)| !fields.contains_key(*key));
@@ -92,24 +94,26 @@ fn three_way(stored: &Value, last: &Value, new: &Value, lenient: bool) -> Value 
             && value.is_array()
             && (last[key] == *value || (last[key].is_null() && MERGED.contains(&key.as_str())))
             && pleach_api::satisfies(&stored[key], value);
-        patch.extend((!is_kept).then(|| (key.clone(), three_way(&stored[key], &last[key], value, lenient))));
+        if !is_kept {
+            patch.insert(key.clone(), three_way(&stored[key], &last[key], value, lenient));
+        }
     }
     patch.into()
 }
 
-/// The fields in which two states of an object differ, but for those that Kubernetes keeps.
+/// Returns the fields in which two states of an object differ, ignoring those that Kubernetes maintains.
 pub fn changed_fields<'a>(old: &'a Value, new: &'a Value) -> Vec<&'a str> {
-    let is_blank = |it: &Value| it.is_null() || *it == json!({}) || *it == json!([]);
+    let is_blank = |value: &Value| value.is_null() || *value == json!({}) || *value == json!([]);
     let keys = [old, new]
         .into_iter()
-        .flat_map(|it| it.as_object().into_iter().flatten())
+        .flat_map(|object| object.as_object().into_iter().flatten())
         .map(|(key, _)| key.as_str());
     let mut fields = std::collections::BTreeSet::from_iter(
         keys.filter(|key| !["apiVersion", "kind", "metadata", "status"].contains(key)),
     );
     fields.retain(|key| old[*key] != new[*key] && !(is_blank(&old[*key]) && is_blank(&new[*key])));
     let differs = |key: &&str| {
-        let [old, new] = [old, new].map(|it| &it["metadata"][*key]);
+        let [old, new] = [old, new].map(|object| &object["metadata"][*key]);
         let is_within = |a: &Value, b: &Value| {
             a.as_object()
                 .into_iter()
@@ -125,31 +129,36 @@ pub fn changed_fields<'a>(old: &'a Value, new: &'a Value) -> Vec<&'a str> {
 }
 
 impl Manifest {
-    /// `namespace` is for one that names none.
+    /// Builds a manifest from a parsed object. `namespace` is the default for an object that names none.
     pub fn read(object: &Object, catalog: &Catalog, namespace: &str) -> Result<Self, Problem> {
         let root = object.root();
         if object.api_version().starts_with("kustomize.config.k8s.io/") {
-            return Err(root.problem("a kustomization changes its files; render it first: kubectl kustomize DIR | pleach plan -f -"));
+            return Err(root.problem(
+                "a kustomization changes its files; render it first: \
+                 kubectl kustomize DIR | pleach plan -f -",
+            ));
         }
         check::identity(&root)?;
         let served = crate::catalog::find(catalog, object.api_version(), object.kind());
         let unknown = served.is_none().then(|| {
-            let near = pleach_netpol::near(object.kind(), catalog.served.iter().map(|it| &it.kind.kind));
-            let near = catalog.served.iter().find(|it| near.first() == Some(&it.kind.kind));
-            let remedy = near.map_or("add its CRD".into(), |it| {
-                format!("did you mean {} in {}?", it.kind.kind, it.kind.api_version())
+            let near =
+                pleach_netpol::near(object.kind(), catalog.served.iter().map(|served| &served.kind.kind));
+            let near = catalog.served.iter().find(|served| near.first() == Some(&served.kind.kind));
+            let remedy = near.map_or("add its CRD".into(), |served| {
+                format!("did you mean {} in {}?", served.kind.kind, served.kind.api_version())
             });
             format!("there is no kind {} in {}; {remedy}", object.kind(), object.api_version())
         });
         let served = served.cloned().unwrap_or_else(|| crate::catalog::guess(&object.value));
         let invalid = check::content(object, &served.kind).err();
-        let origin = invalid.as_ref().map_or_else(|| root.origin(), |it| it.origin.clone());
+        let origin = invalid.as_ref().map_or_else(|| root.origin(), |problem| problem.origin.clone());
         let title = format!("{}: ", object.title());
-        let fault =
-            unknown.or(invalid.map(|it| it.message.strip_prefix(&title).unwrap_or(&it.message).into()));
+        let fault = unknown
+            .or(invalid
+                .map(|problem| problem.message.strip_prefix(&title).unwrap_or(&problem.message).into()));
         let mut value = object.value.clone();
         let home =
-            Some(text(&value["metadata"]["namespace"])).filter(|it| !it.is_empty()).unwrap_or(namespace);
+            Some(text(&value["metadata"]["namespace"])).filter(|name| !name.is_empty()).unwrap_or(namespace);
         let home = json!({"metadata": {"namespace": served.namespaced.then_some(home)}});
         merge(&mut value, &home);
         normalize(&served.kind, &mut value);
@@ -164,8 +173,8 @@ impl Manifest {
         format!("{} {}", self.kind.kind, pleach_core::tenancy::title(&self.place))
     }
 
-    /// The merge patch that applies it. `last` is the manifest that was applied before, if it is known
-    /// better than from the stored object's annotation.
+    /// Returns the merge patch that applies this manifest. `last` is the previously applied manifest, and
+    /// defaults to the one in the stored object's last-applied annotation.
     pub fn patch_for(&self, stored: &Value, last: Option<&Value>) -> Value {
         let recorded = || {
             let mut recorded =
@@ -174,9 +183,13 @@ impl Manifest {
             normalize(&self.kind, &mut recorded);
             recorded
         };
-        let (last, mut new) = (last.cloned().unwrap_or_else(recorded), self.value.clone());
-        // Others' labels and annotations stay when the last of its own goes.
-        ["labels", "annotations"].into_iter().for_each(|key| default(&mut new["metadata"], key, json!({})));
+        let last = last.cloned().unwrap_or_else(recorded);
+        let mut new = self.value.clone();
+        // Keep both maps in the patch, so that removing the manifest's last key leaves the keys that others
+        // set.
+        for key in ["labels", "annotations"] {
+            default(&mut new["metadata"], key, json!({}));
+        }
         let is_exact = self.kind.group == kind::RBAC
             || self.kind.kind.ends_with("Policy")
             || self.kind.group == names::GROUP;
