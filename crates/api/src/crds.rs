@@ -10,7 +10,7 @@ use pleach_core::{names, tenancy};
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-/// Reduces a JSON schema to the structural subset that a CRD takes.
+/// Reduces a JSON schema to the structural subset that a CRD accepts.
 fn structural(schema: &mut Value) {
     let Some(fields) = schema.as_object_mut() else { return };
     fields.retain(|key, _| !["$schema", "title", "default", "nullable"].contains(&key.as_str()));
@@ -20,21 +20,26 @@ fn structural(schema: &mut Value) {
     if let Some(Value::String(description)) = fields.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    // Admission names an unknown field. If the server dropped it, a rule might be left open to all.
+    // Keep unknown fields so that admission can reject them by name. If the API server pruned a misspelled
+    // field, a rule might silently allow everything.
     if fields.get("additionalProperties") == Some(&json!(false)) {
         fields.remove("additionalProperties");
         fields.insert("x-kubernetes-preserve-unknown-fields".into(), json!(true));
     }
     fields.remove("uniqueItems");
-    fields
-        .get_mut("enum")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .for_each(|values| values.retain(|it| !it.is_null()));
-    fields.get_mut("additionalProperties").into_iter().for_each(structural);
-    fields.get_mut("items").into_iter().for_each(structural);
-    let properties = fields.get_mut("properties").and_then(Value::as_object_mut);
-    properties.into_iter().flat_map(|properties| properties.values_mut()).for_each(structural);
+    if let Some(Value::Array(values)) = fields.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    for key in ["additionalProperties", "items"] {
+        if let Some(nested) = fields.get_mut(key) {
+            structural(nested);
+        }
+    }
+    if let Some(Value::Object(properties)) = fields.get_mut("properties") {
+        for property in properties.values_mut() {
+            structural(property);
+        }
+    }
 }
 
 fn schema<T: JsonSchema>() -> Value {
@@ -68,7 +73,7 @@ fn crd(kind: &KindInfo, description: &str, only_name: Option<&str>, spec: Value,
     }
     let is_global = [&kind::CONFIGS, &kind::LEDGERS, &kind::CLUSTER_POLICIES, &kind::REVIEWS]
         .iter()
-        .any(|it| *kind == ****it);
+        .any(|global| *kind == ****global);
     let spec = json!({
         "group": kind.group,
         "scope": if is_global { "Cluster" } else { "Namespaced" },
@@ -143,7 +148,9 @@ fn ledger() -> Value {
         "used": {"type": "object", "additionalProperties": string("Its use once the charge is stored.")},
     }});
     let spec = json!({"type": "object", "properties": {
-        "settledThrough": string("The resourceVersion by which ResourceQuotas show every charge that is not listed."),
+        "settledThrough": string(
+            "The resourceVersion by which ResourceQuotas show every charge that is not listed."
+        ),
         "reservations": {"type": "array", "items": reservation},
     }});
     let description = "The latest charges under the topmost quota of a tree. Only the manager writes it.";
@@ -189,7 +196,8 @@ fn policy(kind: &KindInfo, description: &str, short_name: &str) -> Value {
     crd
 }
 
-/// With one name, so that no more than one can be stored while the webhooks are away.
+/// The TreeReview CRD allows only one name, so that at most one review can be stored while the webhooks are
+/// down.
 fn review() -> Value {
     let string = |description: &str| json!({"type": "string", "description": description});
     let spec = json!({"type": "object", "required": ["question"], "properties": {

@@ -20,7 +20,7 @@ pub fn is_ours(object: &Value) -> bool {
     object["metadata"]["labels"][NAME_LABEL] == "pleach"
 }
 
-/// An object of ours: `rest` with a type and a name.
+/// Completes `rest` with a type, a name and pleach's label.
 fn manifest(api_version: &str, kind: &str, name: &str, mut rest: Value) -> Value {
     rest["apiVersion"] = json!(api_version);
     rest["kind"] = json!(kind);
@@ -33,7 +33,8 @@ pub fn system_namespace() -> Value {
     manifest("v1", "Namespace", names::SYSTEM_NAMESPACE, json!({}))
 }
 
-/// What every installation has before its webhook configurations, in the order to apply them.
+/// Returns the objects that every installation needs before its webhook configurations, in the order to apply
+/// them.
 pub fn foundation() -> Vec<Value> {
     let mut manifests = crds::all();
     manifests.push(system_namespace());
@@ -41,14 +42,15 @@ pub fn foundation() -> Vec<Value> {
     manifests
 }
 
-/// The kind of one of these manifests, all of which have regular plurals.
+/// Returns the kind of one of these manifests. They all have regular plurals, so no discovery is needed.
 pub fn kind_of(manifest: &Value) -> Kind {
     let (group, version) = kind::group_version(text(&manifest["apiVersion"]));
     let name = text(&manifest["kind"]);
     kind::kind(group, version, &format!("{}s", name.to_lowercase()).replace("policys", "policies"), name)
 }
 
-/// Whether `live` has all that `wanted` sets. The server adds defaults, and drops what is empty.
+/// Returns whether `live` has everything that `wanted` sets. Equality would not do, because the API server
+/// adds defaults and drops empty values.
 pub fn satisfies(live: &Value, wanted: &Value) -> bool {
     match (live, wanted) {
         (Value::Object(_) | Value::Null, Value::Object(wanted)) => {

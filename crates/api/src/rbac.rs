@@ -32,9 +32,11 @@ pub fn all() -> Vec<Value> {
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "hnc-manager-role"},
         "subjects": [{"kind": "ServiceAccount", "name": SERVICE_ACCOUNT, "namespace": SYSTEM_NAMESPACE}],
     });
-    let (hierarchies, anchors, quotas) = (&*HIERARCHIES.resource, &*ANCHORS.resource, &*QUOTAS.resource);
+    let hierarchies = &*HIERARCHIES.resource;
+    let anchors = &*ANCHORS.resource;
+    let quotas = &*QUOTAS.resource;
     let policies = |verbs| rule(&POLICIES.group, &[&POLICIES.resource], verbs);
-    // They may hold Secrets.
+    // Displaced objects may hold Secrets, so only `admin` gets access to them.
     let displaced = rule(&DISPLACED.group, &[&DISPLACED.resource], &["get", "list", "watch", "delete"]);
     let everyone = json!({
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "pleach-reviewer"},
@@ -53,7 +55,8 @@ pub fn all() -> Vec<Value> {
         aggregated("admin", &[rule(GROUP, &[hierarchies, anchors, quotas], &WRITE), displaced]),
         aggregated("edit", &[rule(GROUP, &[anchors], &WRITE), rule(GROUP, &[quotas], &READ)]),
         aggregated("view", &[rule(GROUP, &["*"], &READ), policies(&READ)]),
-        // It is in no built-in role, so that a tenant's admin cannot undo what binds the tenant.
+        // This role aggregates into no built-in one, so that a tenant's admin cannot undo the tenant's
+        // policies.
         manifest(API_VERSION, "ClusterRole", "pleach-policy-author", json!({"rules": [policies(&WRITE)]})),
         manifest(API_VERSION, "ClusterRole", "pleach-reviewer", asks),
         manifest(API_VERSION, "ClusterRoleBinding", "pleach-reviewers", everyone),

@@ -8,7 +8,7 @@ use crate::{CERT_SECRET, NAME_LABEL, manifest, webhooks};
 pub const DEPLOYMENT: &str = "pleach";
 pub const METRICS_SERVICE: &str = "hnc-controller-manager-metrics-service";
 pub const DEFAULT_REPLICAS: u32 = 2;
-/// HNC's default, so that the two never lead at once.
+/// The name of the leader election Lease. It is HNC's default, so that the two managers never lead at once.
 pub const LEASE: &str = "controller-leader-election-helper";
 /// The cert-manager Certificate whose CA the webhook configurations are to trust.
 pub const CERTIFICATE: &str = "pleach-serving";
@@ -40,7 +40,7 @@ fn service(name: &str, port: u16, target: &str) -> Value {
 }
 
 impl Workload {
-    /// The flags that the user gave to a Deployment of ours.
+    /// Returns the flags that the user added to the manager's Deployment.
     pub fn flags_of(deployment: &Value) -> Vec<String> {
         let arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"].as_array();
         let arguments = arguments.into_iter().flatten().filter_map(Value::as_str);
@@ -51,7 +51,12 @@ impl Workload {
         let port = |name: &str, port: u16| json!({"name": name, "containerPort": port});
         let probe = |path: &str, period: u32, failures: u32| {
             let get = json!({"path": path, "port": "probes"});
-            json!({"httpGet": get, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures})
+            json!({
+                "httpGet": get,
+                "periodSeconds": period,
+                "timeoutSeconds": 5,
+                "failureThreshold": failures,
+            })
         };
         json!({
             "name": "manager",
@@ -60,7 +65,8 @@ impl Workload {
             "ports": [port("webhooks", 9443), port("metrics", 8080), port("probes", 8081)],
             "livenessProbe": probe("/healthz", 10, 6),
             "readinessProbe": probe("/readyz", 2, 3),
-            // A limit on CPU would add its pauses to every request that admission sees.
+            // There is no CPU limit, because throttling would delay every request that goes through
+            // admission.
             "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}},
             "securityContext": {
                 "allowPrivilegeEscalation": false,
@@ -70,11 +76,16 @@ impl Workload {
         })
     }
 
-    /// In the order to apply them.
+    /// Returns the workload's objects, in the order to apply them.
     pub fn manifests(&self) -> Vec<Value> {
         let spread = ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map(|key| {
             let selector = json!({"matchLabels": pods()});
-            json!({"topologyKey": key, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector})
+            json!({
+                "topologyKey": key,
+                "maxSkew": 1,
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": selector,
+            })
         });
         let pod = json!({
             "serviceAccountName": SERVICE_ACCOUNT,
@@ -98,7 +109,8 @@ impl Workload {
     }
 }
 
-/// A lasting CA signs the served certificate, so that renewing that changes no `caBundle`.
+/// Returns the cert-manager objects. A long-lived CA signs the serving certificate, so that a renewal changes
+/// no `caBundle`.
 pub fn cert_manager() -> Vec<Value> {
     let object = |kind: &str, name: &str, spec| ours("cert-manager.io/v1", kind, name, spec);
     let ca = json!({
@@ -124,6 +136,10 @@ pub fn cert_manager() -> Vec<Value> {
 }
 
 pub fn service_monitor() -> Value {
-    let spec = json!({"jobLabel": NAME_LABEL, "selector": {"matchLabels": pods()}, "endpoints": [{"port": "metrics"}]});
+    let spec = json!({
+        "jobLabel": NAME_LABEL,
+        "selector": {"matchLabels": pods()},
+        "endpoints": [{"port": "metrics"}],
+    });
     ours("monitoring.coreos.com/v1", "ServiceMonitor", DEPLOYMENT, spec)
 }

@@ -29,7 +29,7 @@ pub fn is_strict(configuration: &Value) -> bool {
     named(configuration, CHARGES).is_some_and(|webhook| webhook["failurePolicy"] == "Fail")
 }
 
-/// Copies what our manager keeps, and a CA bundle whoever set it, from `live` into `wanted`.
+/// Copies the fields that the manager maintains, and the CA bundle whoever set it, from `live` into `wanted`.
 pub fn carry_over(live: &Value, wanted: &mut Value) {
     for webhook in wanted.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {
         let name = text(&webhook["name"]).to_owned();
@@ -51,10 +51,10 @@ pub fn carry_over(live: &Value, wanted: &mut Value) {
     }
 }
 
-/// Where the webhooks are served, and what the server can select by.
+/// The options from which the webhook configurations are rendered.
 #[derive(Debug, Clone)]
 pub struct Webhooks {
-    /// With no trailing slash. Without it, the Service.
+    /// The base URL of the webhook server, with no trailing slash. If it is `None`, the Service is used.
     pub url: Option<String>,
     pub minor_version: u32,
     /// Whether requests under a quota are refused while no manager answers.
@@ -76,7 +76,7 @@ impl Webhooks {
             OnFailure::RefuseIfQuotasAreStrict => self.strict_quotas,
         };
         let mut conditions = webhook.conditions.clone();
-        // A charge comes from the API server itself, as its own condition says.
+        // The charge webhook's own condition admits only the API server, which already excludes the manager.
         if webhook.handler != Handler::Charge {
             let others = format!("request.userInfo.username != '{}'", names::MANAGER_USER);
             conditions.insert(0, ("not-the-manager", others));
@@ -91,7 +91,9 @@ impl Webhooks {
             "sideEffects": if webhook.handler.has_side_effects() { "NoneOnDryRun" } else { "None" },
             "clientConfig": match &self.url {
                 Some(url) => json!({"url": format!("{url}{path}")}),
-                None => json!({"service": {"name": SERVICE, "namespace": names::SYSTEM_NAMESPACE, "path": path}}),
+                None => json!({
+                    "service": {"name": SERVICE, "namespace": names::SYSTEM_NAMESPACE, "path": path},
+                }),
             },
             "failurePolicy": if fails_closed { "Fail" } else { "Ignore" },
             "rules": (!kept_fields(&webhook.name).contains(&"rules")).then_some(rules),

@@ -1,4 +1,4 @@
-//! The parts of the webhooks' selection that follow the cluster, and that the manager keeps current.
+//! The parts of the webhooks' selection that depend on the cluster's state.
 
 use std::collections::BTreeSet;
 
@@ -17,23 +17,24 @@ use super::webhook::Resources;
 /// The first minor version of Kubernetes that honours `matchConditions`.
 pub const MATCH_CONDITIONS_SINCE: u32 = 28;
 
-/// What of the webhooks follows the cluster. The manager keeps it current.
+/// The state that narrows the webhooks' selection. The manager keeps it current.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scope {
     /// The group and resource of each kind that propagates.
     pub resources: BTreeSet<(String, String)>,
     /// False until a manager has read the configuration. Copies of every kind are guarded meanwhile.
     pub knows_kinds: bool,
-    /// Orphans, their missing parents, the ancestors of external roots, and the free names that policies favour.
+    /// The names of orphans, their missing parents, the ancestors of external roots, and unused names that
+    /// policies favour.
     pub guarded_names: BTreeSet<String>,
-    /// Whether some ClusterTenancyPolicy selects by labels, so that an ancestor's labels bear on its branch.
+    /// Whether some ClusterTenancyPolicy selects by labels, so that an ancestor's labels affect its subtree.
     pub guards_ancestors: bool,
     /// The excluded namespaces, on a server without `matchConditions`.
     pub excluded: Option<BTreeSet<String>>,
 }
 
 impl Scope {
-    /// For before a manager has run.
+    /// Returns the scope to install before any manager has run.
     pub fn initial(settings: &Settings, minor_version: u32) -> Self {
         Self {
             resources: ["roles", "rolebindings"].map(|resource| (kind::RBAC.into(), resource.into())).into(),
@@ -45,7 +46,8 @@ impl Scope {
     }
 
     pub fn of(index: &Index, minor_version: u32) -> Self {
-        let (forest, types) = (index.forest(), index.types());
+        let forest = index.forest();
+        let types = index.types();
         let mut scope = Self { knows_kinds: true, ..Self::initial(&forest.settings, minor_version) };
         scope
             .resources
@@ -105,7 +107,7 @@ impl Scope {
         }
     }
 
-    /// Brings a validating configuration in line, and says whether that changed it.
+    /// Updates a validating configuration to match this scope, and returns whether it changed.
     pub fn apply(&self, configuration: &mut Value) -> bool {
         let mut changed = false;
         for webhook in configuration.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {

@@ -1,8 +1,8 @@
 //! Every webhook. The installed configurations are rendered from this table, and `plan` selects by it.
 //!
-//! Each guard fails closed and selects as little as it can, so that a manager that is down blocks only what it
-//! would have had to judge. Where HNC has a webhook for the same rules, the name ends in that one's, which
-//! denials quote.
+//! Each guard fails closed and selects as little as it can, so that a manager that is down blocks only the
+//! requests that it would have had to check. Where HNC has a webhook for the same rules, the name ends in the
+//! name of HNC's, because denial messages quote it.
 
 use std::sync::LazyLock;
 
@@ -62,7 +62,7 @@ fn having(key: &str) -> Value {
     all_of([label(key, "Exists")])
 }
 
-/// No guard may keep the manager's own pods from starting.
+/// Excludes the system namespace, so that no webhook can keep the manager's own pods from starting.
 fn outside_system_namespace() -> Value {
     json!({"key": names::NAMESPACE_NAME, "operator": "NotIn", "values": [names::SYSTEM_NAMESPACE]})
 }
@@ -73,7 +73,7 @@ fn not_emptying() -> (&'static str, String) {
     ("not-emptying-a-namespace", expression.into())
 }
 
-/// Labels and annotations can be changed through the two subresources as well.
+/// Selects namespaces and their two subresources, through which labels and annotations can also change.
 pub fn namespaces(operations: &'static [Operation]) -> [Resources; 2] {
     [
         Resources::new(CORE, &["namespaces"], "Cluster", operations),
@@ -85,9 +85,11 @@ pub fn every_kind(operations: &'static [Operation]) -> Resources {
     Resources::new(["*", "*"], &["*"], "Namespaced", operations)
 }
 
-/// CEL: `object` has a label or annotation of ours that `other` lacks or has with another value.
+/// Returns a CEL test that `object` has an HNC or pleach key in `field` that `other` lacks or sets
+/// differently.
 fn gains_our_key(object: &str, other: &str, field: &str) -> String {
-    let (new, old) = (format!("{object}.metadata.{field}"), format!("{other}.metadata.{field}"));
+    let new = format!("{object}.metadata.{field}");
+    let old = format!("{other}.metadata.{field}");
     format!(
         "({object} != null && has({new}) && {new}.exists(k, \
          (k.contains('hnc.x-k8s.io/') || k.startsWith('pleach.dev/')) && \
@@ -107,7 +109,8 @@ fn namespace_condition() -> String {
          (!has(object.metadata.labels) || object.metadata.labels != oldObject.metadata.labels))",
         has("labels", names::BOUND)
     );
-    // The server works out every condition, even once another has ruled the manager's write out.
+    // The API server evaluates every condition even after one is false, so test for the manager here too and
+    // skip the rest.
     format!(
         "request.userInfo.username != '{}' && (request.operation == 'DELETE' ? \
          (!has(oldObject.metadata.deletionTimestamp) && ({} || {} || {})) : ({relabels} || {}))",
@@ -136,7 +139,8 @@ fn guarding_trees() -> Vec<Webhook> {
             ..admitting(NAMESPACES, Subject::Namespace, namespaces(ALL))
         },
         admitting(ORPHANS, Subject::Namespace, namespaces(WRITES)),
-        // The webhook for namespaces sees the labels of those that are bound.
+        // Namespaces that are bound by a policy are left out, because the main namespace webhook sees their
+        // label changes.
         Webhook {
             object_selector: all_of([
                 label(names::HAS_CHILDREN, "Exists"),
@@ -165,13 +169,13 @@ fn guarding_objects() -> Vec<Webhook> {
     vec![
         Webhook { conditions: vec![not_emptying()], ..objects(COPIES, ALL, "Exists", None) },
         objects(SOURCES, WRITES, "DoesNotExist", Some("Exists")),
-        // A bad selector in a leaf harms nothing.
+        // An invalid selector in a leaf namespace is harmless, so this webhook may fail open.
         Webhook {
             conditions: vec![("has-a-selector", has_selector.into())],
             on_failure: OnFailure::RefuseIfNarrowed,
             ..objects(SELECTORS, WRITES, "DoesNotExist", Some("DoesNotExist"))
         },
-        // It sees only generated ResourceQuotas, and so only requests in namespaces under a quota.
+        // This webhook sees only generated ResourceQuotas, and so only requests in namespaces under a quota.
         Webhook {
             namespace_selector: all_of([outside_system_namespace()]),
             object_selector: json!({"matchLabels": {generated::QUOTAS.label: "true"}}),
@@ -180,7 +184,8 @@ fn guarding_objects() -> Vec<Webhook> {
                 format!("request.userInfo.username == '{}'", names::API_SERVER_USER),
             )],
             on_failure: OnFailure::RefuseIfQuotasAreStrict,
-            // Each charge that waits holds one of the five workers that quota admission has for the whole cluster.
+            // The timeout is short because each waiting charge holds one of the five workers that quota
+            // admission has for the whole cluster.
             timeout_seconds: Some(2),
             ..Webhook::new(CHARGES, Handler::Charge, [counts])
         },
@@ -188,7 +193,7 @@ fn guarding_objects() -> Vec<Webhook> {
 }
 
 fn resources_of(target: &Target) -> Vec<Resources> {
-    // Rules read the core group's only version, and take any other group's as it comes.
+    // The core group has only one version. For other groups, rules accept whichever version is sent.
     let version = if target.group.is_empty() { "v1" } else { "*" };
     let each = |(name, operations): &(&str, &'static [Operation])| {
         Resources::new([target.group, version], &[name], "Namespaced", operations)
@@ -196,7 +201,8 @@ fn resources_of(target: &Target) -> Vec<Resources> {
     target.requests.iter().map(each).collect()
 }
 
-/// These select by labels that the manager keeps on namespaces, so no label on a tenant's own object escapes one.
+/// Returns the webhooks that enforce tenancy policies. They select by labels that the manager keeps on
+/// namespaces, so a tenant cannot evade one by labelling its own objects.
 fn guarding_tenancy() -> Vec<Webhook> {
     let policies = kind::policy_kinds().map(|kind| Resources::of(kind, "*", WRITES));
     let network_policies = |name, operations| {
@@ -228,7 +234,8 @@ fn guarding_tenancy() -> Vec<Webhook> {
             ..admitting(&name, Subject::Rules, resources_of(target))
         });
     }
-    // On other servers the webhook for namespaces selects these too. Each further webhook slows every write.
+    // On newer servers the main namespace webhook selects these too, and each extra webhook slows every
+    // write.
     let bound =
         Resources::new(CORE, &["namespaces", "namespaces/status", "namespaces/finalize"], "*", &[Update]);
     all.push(Webhook {
@@ -250,7 +257,7 @@ fn mutating() -> Vec<Webhook> {
             [Resources::of(&kind::NAMESPACES, "Cluster", operations)],
         )
     };
-    // In the other order, both would see a new namespace.
+    // The order matters: if it were reversed, both webhooks would be called for a new namespace.
     let mut all = vec![
         labelling("restored.namespacelabel.hnc.x-k8s.io", &[Create], "Exists"),
         labelling("namespacelabel.hnc.x-k8s.io", WRITES, "DoesNotExist"),

@@ -26,7 +26,7 @@ pub const PATHS: [(&str, Subject); 10] = [
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Handler {
-    /// `admit` judges the request.
+    /// `admit` decides on the request.
     Admit(Subject),
     NamespaceLabels,
     Charge,
@@ -103,12 +103,13 @@ impl Resources {
     }
 }
 
-/// What becomes of a request while no manager answers.
+/// What happens to a request when no manager answers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OnFailure {
     Refuse,
     Allow,
-    /// A server without `matchConditions` sends the webhook far more than it has to guard.
+    /// Refuse only on a server with `matchConditions`. An older one sends far more than the webhook has to
+    /// guard.
     RefuseIfNarrowed,
     RefuseIfQuotasAreStrict,
 }
@@ -117,18 +118,19 @@ pub enum OnFailure {
 pub struct Webhook {
     pub name: String,
     pub handler: Handler,
-    /// The most that it selects. For some webhooks the manager keeps a narrower [`Scope`](super::Scope).
+    /// The widest selection. For some webhooks the manager keeps a narrower [`Scope`](super::Scope).
     pub resources: Vec<Resources>,
     /// A label selector, or null for all.
     pub namespace_selector: Value,
     pub object_selector: Value,
-    /// The names and expressions of its `matchConditions`. They only leave out what the handler would let pass.
+    /// The names and expressions of its `matchConditions`. They only filter out requests that the handler
+    /// would allow.
     pub conditions: Vec<(&'static str, String)>,
     pub on_failure: OnFailure,
     pub timeout_seconds: Option<u32>,
-    /// It is asked again after another webhook has changed the object.
+    /// Whether the webhook is called again after another one has changed the object.
     pub is_reinvoked: bool,
-    /// It is installed only on a server without `matchConditions`.
+    /// Whether the webhook is installed only on servers without `matchConditions`.
     pub is_for_old_servers: bool,
 }
 
