@@ -1,4 +1,4 @@
-//! One replica's judgement of one request, a read or a write at a time.
+//! One replica's admission of one request, advanced by one read or write at a time.
 
 use std::collections::BTreeMap;
 
@@ -16,12 +16,12 @@ use crate::world::World;
 
 pub enum Progress {
     GoesOn,
-    /// An earlier change that bears on the request is still open.
+    /// An earlier change that conflicts with the request is still open.
     Waits,
     Denied,
 }
 
-/// An intent that is listed, and whose turn has not come yet.
+/// An intent that is listed and is waiting for the earlier ones.
 struct Announcement {
     intent: Intent,
     earlier: IntentList,
@@ -66,7 +66,9 @@ impl World {
     }
 
     pub fn withdraw(&mut self, judgement: &mut Judgement) {
-        judgement.listed.take().into_iter().for_each(|id| self.list.edit(&id, &ListEdit::Strike));
+        if let Some(id) = judgement.listed.take() {
+            self.list.edit(&id, &ListEdit::Strike);
+        }
     }
 
     fn announce(&mut self, judgement: &mut Judgement, intent: Intent) {
@@ -81,7 +83,8 @@ impl World {
         judgement.announcement = Some(Announcement { intent, earlier, unlabelled_parent, rivals });
     }
 
-    /// Labels the new parent, or looks at one of the earlier changes that the request waits for.
+    /// Labels the new parent, or checks one of the earlier changes that the request waits for. Returns `None`
+    /// when nothing is left to wait for.
     fn await_turn(&mut self, replica: usize, announcement: &mut Announcement) -> Option<Progress> {
         if let Some(parent) = announcement.unlabelled_parent.take() {
             self.label_parent(replica, &parent);

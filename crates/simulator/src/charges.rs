@@ -1,4 +1,4 @@
-//! Charges against quotas, and the ledgers that they are booked in.
+//! Charges against quotas, and the ledgers that record them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,24 +16,24 @@ use crate::world::World;
 use crate::{Checked, Safeguard, promise};
 
 /// A charge that has been admitted and is not stored yet.
-struct Open {
+struct OpenCharge {
     namespace: usize,
     version: Box<str>,
     pods: u64,
-    /// The shape that it was judged in, if the replica had been shown that.
+    /// The version of the shape when the charge was admitted, if the replica's watches had shown that shape.
     shape: Option<u64>,
 }
 
-/// What decides which quota pays for what.
+/// The facts that decide which quotas each namespace is charged to.
 type Shape = [(bool, bool, [Option<usize>; 3], Option<u64>, Option<bool>); N];
 
 #[derive(Default)]
-pub struct Books {
+pub struct QuotaState {
     ledgers: BTreeMap<Name, Ledger>,
     writes: u64,
-    open: Vec<Open>,
+    open: Vec<OpenCharge>,
     shape: (u64, Shape),
-    /// How far each watch must have come to show the shape, and all use that no ledger has.
+    /// The position that each watch must reach to show the current shape, and all usage that is in no ledger.
     shown_by: [usize; Stream::ALL.len()],
 }
 
@@ -45,34 +45,36 @@ fn shape(facts: &Facts) -> Shape {
             space.terminating,
             [facts.parent(at), space.annotated_parent, space.subnamespace_of],
             space.limit,
-            space.generated.map(|it| it.enforced.is_some()),
+            space.generated.map(|quota| quota.enforced.is_some()),
         )
     })
 }
 
 impl World {
-    /// To be called after each write to the server.
+    /// Records a change of shape. Call it after each write to the server.
     pub fn note_shape(&mut self) {
         let now = shape(&self.server.facts);
-        if now != self.books.shape.1 {
-            self.books.shape = (self.books.shape.0 + 1, now);
-            self.books.shown_by = Stream::ALL.map(|stream| self.server.logs[stream as usize].len());
+        if now != self.quotas.shape.1 {
+            self.quotas.shape = (self.quotas.shape.0 + 1, now);
+            self.quotas.shown_by = Stream::ALL.map(|stream| self.server.logs[stream as usize].len());
         }
     }
 
-    /// A new quota, a move, or a new way to name the same parent takes effect when the watches show it.
-    /// Other use may lag as it likes.
-    /// A replica that knows a list to be missing has no excuse.
+    /// Returns whether a replica must enforce the current shape. A new quota, a move, or a new way to name
+    /// the same parent takes effect when the watches show it, while usage may lag by any amount. A replica
+    /// that knows that it lacks a list is also held to the current shape.
     fn knows_shape(&self, replica: usize) -> bool {
-        let streams = [Stream::Crds, Stream::Namespaces, Stream::Hierarchies, Stream::Limits, Stream::Counts];
+        let streams =
+            [Stream::Crds, Stream::Namespaces, Stream::Hierarchies, Stream::Quotas, Stream::GeneratedQuotas];
         self.server.crds == [CrdState::Served; 2]
             && streams.iter().all(|stream| {
-                self.replicas[replica].watches[*stream as usize].blind
-                    || self.has_reached(replica, *stream, self.books.shown_by[*stream as usize])
+                self.replicas[replica].watches[*stream as usize].is_unsynced
+                    || self.has_reached(replica, *stream, self.quotas.shown_by[*stream as usize])
             })
     }
 
-    /// Compare-and-swap, through the stored form. `None` deletes. The replica then knows what is stored.
+    /// Writes a ledger by compare-and-swap, through its serialized form, or deletes it for `None`. Whether or
+    /// not that succeeds, the replica learns what is stored.
     fn swap(
         &mut self,
         replica: usize,
@@ -80,19 +82,21 @@ impl World {
         expected: &Option<Meta>,
         ledger: Option<&Ledger>,
     ) -> bool {
-        let stored = self.books.ledgers.get(name).and_then(|ledger| ledger.meta.clone());
+        let stored = self.quotas.ledgers.get(name).and_then(|ledger| ledger.meta.clone());
         let swaps = stored == *expected || !self.has(Safeguard::LedgerSwap);
         if swaps {
-            self.books.writes += 1;
-            let meta = Some(Meta { version: self.books.writes.to_string().into(), ..Meta::default() });
-            self.books.ledgers.remove(name);
-            self.books
-                .ledgers
-                .extend(ledger.map(|it| (name.clone(), Ledger { meta, ..Ledger::of(&it.to_object(name)) })));
+            self.quotas.writes += 1;
+            let meta = Some(Meta { version: self.quotas.writes.to_string().into(), ..Meta::default() });
+            self.quotas.ledgers.remove(name);
+            if let Some(ledger) = ledger {
+                self.quotas
+                    .ledgers
+                    .insert(name.clone(), Ledger { meta, ..Ledger::of(&ledger.to_object(name)) });
+            }
         }
         let known = &mut self.replicas[replica].ledgers;
         known.remove(name);
-        known.extend(self.books.ledgers.get(name).map(|ledger| (name.clone(), ledger.clone())));
+        known.extend(self.quotas.ledgers.get(name).map(|ledger| (name.clone(), ledger.clone())));
         swaps
     }
 
@@ -109,11 +113,15 @@ impl World {
             other => return other != Route::Unknown,
         };
         loop {
-            let (index, known) = (self.replicas[at].controller.index(), &self.replicas[at].ledgers);
+            let index = self.replicas[at].controller.index();
+            let known = &self.replicas[at].ledgers;
             let stored = known.get(&top).cloned().unwrap_or_default();
             let behind = !stored.is_covered_by(&index.quotas().counts) && self.has(Safeguard::LedgerMark);
-            let (mut ledger, live) = (stored.clone(), behind.then(|| self.live_counts()));
-            live.iter().for_each(|live| ledger.rebase_on(live));
+            let mut ledger = stored.clone();
+            let live = behind.then(|| self.live_counts());
+            if let Some(live) = &live {
+                ledger.rebase_on(live);
+            }
             let others = known.iter().filter(|(name, _)| **name != top).map(|(_, ledger)| ledger);
             let admitted =
                 ledger.book(index, live.as_ref().unwrap_or(&index.quotas().counts), others, charge).is_ok();
@@ -126,10 +134,11 @@ impl World {
         }
     }
 
-    /// Says whether the pods were admitted.
+    /// Asks a replica to admit pods, and returns whether it did.
     pub fn charge(&mut self, replica: usize, namespace: usize, pods: u64) -> Checked<bool> {
         let facts = self.server.facts;
-        let fits = |it: &crate::facts::Generated| it.enforced.is_some_and(|hard| it.used + pods <= hard);
+        let fits =
+            |quota: &crate::facts::Generated| quota.enforced.is_some_and(|hard| quota.used + pods <= hard);
         let Some(old) = self.server.get(&generated_key(namespace)).cloned() else { return Ok(false) };
         let charge =
             Charge::between(&old, &json!({"status": {"used": {"pods": facts.used(namespace) + pods}}}));
@@ -139,21 +148,21 @@ impl World {
         if !charge.is_some_and(|charge| self.admits(replica, &charge)) {
             return Ok(false);
         }
-        let shape = self.knows_shape(replica).then_some(self.books.shape.0);
-        self.books.open.push(Open { namespace, version: Meta::of(&old).version, pods, shape });
+        let shape = self.knows_shape(replica).then_some(self.quotas.shape.0);
+        self.quotas.open.push(OpenCharge { namespace, version: Meta::of(&old).version, pods, shape });
 
         let may_use = |at: usize| {
-            let version = self.server.get(&generated_key(at)).map(|it| Meta::of(it).version);
+            let version = self.server.get(&generated_key(at)).map(|quota| Meta::of(quota).version);
             let open = self
-                .books
+                .quotas
                 .open
                 .iter()
-                .filter(|it| it.shape == shape && Some(&it.version) == version.as_ref());
-            facts.used(at) + open.map(|it| it.pods).max().unwrap_or(0)
+                .filter(|open| open.shape == shape && Some(&open.version) == version.as_ref());
+            facts.used(at) + open.map(|open| open.pods).max().unwrap_or(0)
         };
         for holder in facts.chain(namespace).into_iter().filter(|_| shape.is_some()) {
-            let (total, limit) =
-                (facts.subtree(holder).map(may_use).sum::<u64>(), facts.spaces[holder].limit);
+            let total: u64 = facts.subtree(holder).map(may_use).sum();
+            let limit = facts.spaces[holder].limit;
             require(limit.is_none_or(|limit| total <= limit), promise::QUOTA, || {
                 format!("{total} pods are admitted under the limit of {limit:?} in n{holder}")
             })?;
@@ -161,36 +170,37 @@ impl World {
         Ok(true)
     }
 
-    /// `back` counts from the latest. A charge is stored only if its ResourceQuota has not changed.
+    /// Stores an open charge, unless its ResourceQuota has changed. `back` counts from the latest charge.
     pub fn store_charge(&mut self, back: usize) {
-        let Some(back) = back.checked_rem(self.books.open.len()) else { return };
-        let open = self.books.open.remove(self.books.open.len() - 1 - back);
+        let Some(back) = back.checked_rem(self.quotas.open.len()) else { return };
+        let open = self.quotas.open.remove(self.quotas.open.len() - 1 - back);
         let key = generated_key(open.namespace);
-        if self.server.get(&key).is_some_and(|it| Meta::of(it).version == open.version) {
+        if self.server.get(&key).is_some_and(|quota| Meta::of(quota).version == open.version) {
             self.server.pods[open.namespace] += open.pods;
             self.server.patch(
                 &key,
                 &json!({"status": {"used": {"pods": self.server.facts.used(open.namespace) + open.pods}}}),
             );
-            if open.shape != Some(self.books.shape.0) {
-                self.books.shown_by[Stream::Counts as usize] =
-                    self.server.logs[Stream::Counts as usize].len();
+            if open.shape != Some(self.quotas.shape.0) {
+                self.quotas.shown_by[Stream::GeneratedQuotas as usize] =
+                    self.server.logs[Stream::GeneratedQuotas as usize].len();
             }
         }
     }
 
     pub fn sweep(&mut self, at: usize) {
-        self.replicas[at].ledgers.clone_from(&self.books.ledgers);
-        for (top, stored) in self.books.ledgers.clone() {
-            let (index, mut ledger) = (self.replicas[at].controller.index(), stored.clone());
+        self.replicas[at].ledgers.clone_from(&self.quotas.ledgers);
+        for (top, stored) in self.quotas.ledgers.clone() {
+            let index = self.replicas[at].controller.index();
+            let mut ledger = stored.clone();
             if !index.are_quotas_synced() {
                 return;
             }
             ledger.settle(&index.quotas().counts, &BTreeSet::from_iter(stored.reservations.keys().cloned()));
             let is_needed = [Route::Unknown, Route::Ledger(top.clone())].contains(&route(index, &top));
             for (uid, reservation) in ledger.reservations.clone() {
-                let (key, fences) =
-                    (Key::GeneratedQuota(reservation.place), self.has(Safeguard::LedgerFence));
+                let key = Key::GeneratedQuota(reservation.place);
+                let fences = self.has(Safeguard::LedgerFence);
                 match self.server.get(&key).map(Meta::of).filter(|live| live.uid == uid) {
                     Some(live) if *live.version == reservation.version.to_string() && fences => {
                         self.server
@@ -208,9 +218,10 @@ impl World {
         }
     }
 
-    /// With all at rest, asks for one pod after another in each namespace until it is refused.
+    /// Checks, once the world has settled, that each namespace can use all of its remaining quota and no
+    /// more.
     pub fn fill_quotas(&mut self) -> Checked {
-        self.books.open.clear();
+        self.quotas.open.clear();
         self.sweep(0);
         for namespace in 0..N {
             let facts = self.server.facts;

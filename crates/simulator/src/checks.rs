@@ -1,4 +1,4 @@
-//! The promises.
+//! Checks of the promises, on each write and on the final state.
 //!
 //! No manager can know the present: a user can always act between its last read and its write. So a
 //! write is wrong if it was wrong at every instant from the event that prompted it until its arrival.
@@ -11,7 +11,7 @@ use pleach_core::index::Key;
 use pleach_core::model::Meta;
 use serde_json::{Value, json};
 
-use crate::facts::{BINDING, ENFORCE, Facts, Mode, N, Object, SLOTS, fence_top, level, number, numbered};
+use crate::facts::{BINDING, ENFORCE, Facts, Mode, N, Object, SLOTS, boundary_top, level, number, numbered};
 use crate::jobs::Sent;
 use crate::server::{Stream, anchor_key, name, quota_key};
 use crate::world::World;
@@ -21,14 +21,15 @@ pub fn require(holds: bool, promise: &'static str, detail: impl FnOnce() -> Stri
     if holds { Ok(()) } else { Err(Violation { promise, detail: detail() }) }
 }
 
-/// The numbers of a key's namespace and name.
+/// Returns the numbers in a key's namespace and name.
 pub fn numbers(key: &Key) -> (usize, usize) {
     let (_, namespace, name) = key.target();
     (numbered(namespace.unwrap_or(name)).unwrap_or(0), numbered(name).unwrap_or(0))
 }
 
 fn may_delete_copy(facts: &Facts, namespace: usize, slot: usize, from: usize) -> bool {
-    // A halt keeps what the loss of an ancestor would take, not what that ancestor's users have deleted.
+    // A halt protects copies from the loss of an ancestor, but not from the deletion of their source by a
+    // user.
     let withdrawn = facts.is_active(from) && facts.spaces[from].objects[slot].is_none();
     let unwanted = facts.lineage(namespace).is_some() && facts.winner(namespace, slot).is_none();
     facts.mode(slot) != Mode::Ignore && (withdrawn || unwanted || facts.spaces[namespace].terminating)
@@ -50,43 +51,49 @@ fn has_consent(facts: &Facts, namespace: usize) -> bool {
 }
 
 impl World {
-    /// For a write that is about to take effect.
+    /// Checks a write that is about to take effect.
     pub fn check_write(&self, Sent { key, action, since, kept }: &Sent) -> Checked {
-        let ((at, slot), server) = (numbers(key), &self.server);
+        let (at, slot) = numbers(key);
+        let server = &self.server;
         let ever = |promise, holds: &dyn Fn(&Facts) -> bool| {
             require(server.ever(*since, holds), promise, || key.to_string())
         };
         let limit_may_become = |hard: Option<u64>| {
-            let lifts =
-                server.facts.spaces[at].generated.is_some_and(|it| hard.is_none_or(|hard| hard > it.hard));
-            ever(promise::LIMIT_STAYS, &|it| !lifts || (it.lineage(at).is_some() && it.limit(at) == hard))
+            let lifts = server.facts.spaces[at]
+                .generated
+                .is_some_and(|quota| hard.is_none_or(|hard| hard > quota.hard));
+            ever(promise::LIMIT_STAYS, &|then| {
+                !lifts || (then.lineage(at).is_some() && then.limit(at) == hard)
+            })
         };
         match (key, action) {
             (Key::Object(_), Action::Delete(_)) => {
                 let from = server.facts.spaces[at].objects[slot].and_then(|object| object.copy_of);
                 require(from.is_some(), promise::OBJECT_STAYS, || key.to_string())?;
-                ever(promise::COPY_STAYS, &|it| from.is_some_and(|from| may_delete_copy(it, at, slot, from)))
+                ever(promise::COPY_STAYS, &|then| {
+                    from.is_some_and(|from| may_delete_copy(then, at, slot, from))
+                })
             }
             (Key::Object(_), Action::Copy(write)) => {
                 let Some(copy) = write.body.as_ref().map(|body| Object::of(&body.to_value())) else {
                     return Ok(());
                 };
-                let is_entitled = |it: &Facts| {
+                let is_entitled = |then: &Facts| {
                     copy.copy_of
-                        .and_then(|from| it.offer(from, slot, at))
+                        .and_then(|from| then.offer(from, slot, at))
                         .is_some_and(|source| source.data == copy.data)
                 };
                 ever(promise::ENTITLED, &is_entitled)?;
                 let users = server.facts.spaces[at].objects[slot].filter(|object| object.copy_of.is_none());
                 let is_kept = users.is_none_or(|object| {
-                    kept.is_some_and(|it| (it.uid, it.data) == (object.uid, object.data))
+                    kept.is_some_and(|kept| (kept.uid, kept.data) == (object.uid, object.data))
                 });
                 require(is_kept, promise::OBJECT_KEPT, || key.to_string())
             }
-            (Key::Namespace(_), Action::Delete(_)) if self.tenure.is_some() => self.check_consent(at),
-            (Key::Namespace(_), Action::Delete(_)) => ever(promise::CONSENT, &|it| has_consent(it, at)),
-            (Key::Namespace(_), Action::Create(_)) => ever(promise::HELD, &|it| {
-                it.spaces
+            (Key::Namespace(_), Action::Delete(_)) if self.tenant.is_some() => self.check_consent(at),
+            (Key::Namespace(_), Action::Delete(_)) => ever(promise::CONSENT, &|then| has_consent(then, at)),
+            (Key::Namespace(_), Action::Create(_)) => ever(promise::HELD, &|then| {
+                then.spaces
                     .iter()
                     .any(|parent| parent.anchors[at].is_some_and(|anchor| anchor.held && !anchor.deleting))
             }),
@@ -97,65 +104,74 @@ impl World {
             (Key::Namespace(_), Action::Patch(write)) => {
                 match write.body["metadata"]["labels"].get(ENFORCE).map(level) {
                     Some(new) if new < server.facts.spaces[at].level => {
-                        ever(promise::POLICY_STAYS, &|it| it.lineage(at).is_some() && it.floor(at) <= new)
+                        ever(promise::POLICY_STAYS, &|then| {
+                            then.lineage(at).is_some() && then.floor(at) <= new
+                        })
                     }
                     _ => Ok(()),
                 }
             }
             (Key::Boundary(_), Action::Delete(_)) => {
-                ever(promise::POLICY_STAYS, &|it| it.lineage(at).is_some() && it.boundary(at).is_none())
+                ever(promise::POLICY_STAYS, &|then| then.lineage(at).is_some() && then.boundary(at).is_none())
             }
             (Key::Boundary(_), Action::Patch(_))
                 if server.get(key).is_some_and(|stored| Meta::of(stored).deleting) =>
             {
                 Ok(())
             }
-            (Key::Boundary(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|it| {
-                it.lineage(at).is_some() && it.boundary(at) == fence_top(&write.body["spec"])
+            (Key::Boundary(_), Action::Patch(write)) => ever(promise::POLICY_STAYS, &|then| {
+                then.lineage(at).is_some() && then.boundary(at) == boundary_top(&write.body["spec"])
             }),
-            // What a move leaves over must have no hold on its namespace, at the very moment that it goes.
+            // An anchor that a move leaves behind must not own its namespace at the moment that it is
+            // deleted.
             (Key::Anchor { .. }, Action::Delete(_)) => {
                 require(
-                    server.get(key).is_none_or(|it| it["status"]["status"] == "Conflict"),
+                    server.get(key).is_none_or(|anchor| anchor["status"]["status"] == "Conflict"),
                     promise::CONSENT,
                     || key.to_string(),
                 )?;
-                ever(promise::CONSENT, &|it| it.spaces[slot].subnamespace_of != Some(at))
+                ever(promise::CONSENT, &|then| then.spaces[slot].subnamespace_of != Some(at))
             }
             (_, Action::Delete(_)) => require(false, promise::OBJECT_STAYS, || key.to_string()),
             _ => Ok(()),
         }
     }
 
-    /// For a write that is about to be sent.
+    /// Checks that a write that is about to be sent grants no access to a new subnamespace before it is
+    /// restricted.
     pub fn check_order(&self, replica: usize, key: &Key, action: &Action) -> Checked {
-        let ((at, slot), facts) = (numbers(key), &self.server.facts);
+        let (at, slot) = numbers(key);
+        let facts = &self.server.facts;
         let space = &facts.spaces[at];
         let grants = slot == BINDING && matches!(action, Action::Copy(write) if write.replaces.is_none());
         let is_new = space
             .subnamespace_of
             .and_then(|parent| facts.spaces[parent].anchors[at])
-            .is_some_and(|it| !it.ready);
-        let is_open = (facts.limit(at).is_some() && space.generated.is_none_or(|it| it.enforced.is_none()))
-            || (facts.boundary(at).is_some() && space.fence.is_none())
+            .is_some_and(|anchor| !anchor.ready);
+        let is_open = (facts.limit(at).is_some()
+            && space.generated.is_none_or(|quota| quota.enforced.is_none()))
+            || (facts.boundary(at).is_some() && space.boundary.is_none())
             || space.level < facts.floor(at);
         let is_current = || {
-            Stream::ALL.iter().all(|it| self.has_reached(replica, *it, self.server.logs[*it as usize].len()))
+            Stream::ALL
+                .iter()
+                .all(|stream| self.has_reached(replica, *stream, self.server.logs[*stream as usize].len()))
         };
         require(!(grants && is_new && is_open && is_current()), promise::LIMITED_FIRST, || key.to_string())
     }
 
     pub fn check_not_repeated(&mut self, replica: usize, job: &Job) -> Checked {
-        let (written, now) =
-            (self.replicas[replica].unseen.get(&job.key).copied().flatten(), self.server.now());
+        let written = self.replicas[replica].unseen.get(&job.key).copied().flatten();
+        let now = self.server.now();
         require(written.is_none_or(|at| now > at + Duration::from_secs(4)), promise::ONCE, || {
             job.key.to_string()
         })
     }
 
-    /// For when all is at rest.
+    /// Compares the settled state with the naive model.
     pub fn check_state(&self) -> Checked {
-        let (facts, server) = (&self.server.facts, &self.server);
+        let server = &self.server;
+        let facts = &server.facts;
         let stored = |key: &Key| server.get(key).unwrap_or(&Value::Null);
         for (at, space) in facts.spaces.iter().enumerate().filter(|(_, space)| space.exists) {
             let same = |what: &str, found: Value, expected: Value| {
@@ -164,7 +180,8 @@ impl World {
                 })
             };
             same("terminating", json!(space.terminating), json!(false))?;
-            let (hierarchy, lineage) = (stored(&Key::Hierarchy(name(at))), facts.lineage(at));
+            let hierarchy = stored(&Key::Hierarchy(name(at)));
+            let lineage = facts.lineage(at);
             let children =
                 (0..N).filter(|child| facts.parent(*child) == Some(at)).map(|child| name(child).to_string());
             same(
@@ -184,7 +201,7 @@ impl World {
                 json!(lineage.is_none()),
             )?;
             for (child, anchor) in
-                space.anchors.iter().enumerate().filter_map(|(child, it)| Some((child, (*it)?)))
+                space.anchors.iter().enumerate().filter_map(|(child, anchor)| Some((child, (*anchor)?)))
             {
                 let state = if facts.spaces[child].subnamespace_of == Some(at) { "Ok" } else { "Conflict" };
                 let found =
@@ -215,10 +232,10 @@ impl World {
             same("the floor", json!(space.level), json!(facts.floor(at)))?;
             same(
                 "the boundary",
-                json!(Vec::from_iter(space.fence)),
+                json!(Vec::from_iter(space.boundary)),
                 json!(Vec::from_iter(facts.boundary(at))),
             )?;
-            same("the limit", json!(space.generated.map(|it| it.hard)), json!(facts.limit(at)))?;
+            same("the limit", json!(space.generated.map(|quota| quota.hard)), json!(facts.limit(at)))?;
             for slot in (0..SLOTS).filter(|slot| facts.mode(*slot) != Mode::Ignore) {
                 let copy = space.objects[slot].and_then(|object| Some((object.copy_of?, object.data)));
                 same(

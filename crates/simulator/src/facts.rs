@@ -72,7 +72,7 @@ pub struct Anchor {
     pub held: bool,
     pub ready: bool,
     pub deleting: bool,
-    /// Nobody asked for its deletion: its CRD is going.
+    /// Whether it is being deleted only because its CRD is, and not at anyone's request.
     pub swept: bool,
 }
 
@@ -85,7 +85,7 @@ pub struct Generated {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Space {
+pub struct NamespaceFacts {
     pub exists: bool,
     pub uid: u64,
     pub terminating: bool,
@@ -94,7 +94,7 @@ pub struct Space {
     pub spec_parent: Option<usize>,
     pub cascades: bool,
     pub gold: bool,
-    /// By the name of the child.
+    /// The anchors, indexed by the child's number.
     pub anchors: [Option<Anchor>; N],
     pub objects: [Option<Object>; SLOTS],
     pub limit: Option<u64>,
@@ -105,18 +105,19 @@ pub struct Space {
     pub max: Option<usize>,
     /// The level of its `enforce` label.
     pub level: usize,
-    /// The top of the subtree that its generated NetworkPolicy admits. With none, it admits only itself.
-    pub fence: Option<Option<usize>>,
+    /// The top of the subtree that its generated NetworkPolicy admits. `Some(None)` admits only the namespace
+    /// itself.
+    pub boundary: Option<Option<usize>>,
 }
 
 pub const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 pub fn level(value: &Value) -> usize {
-    LEVELS.iter().position(|it| value == it).unwrap_or(0)
+    LEVELS.iter().position(|level| value == level).unwrap_or(0)
 }
 
-pub fn fence_top(spec: &Value) -> Option<usize> {
+pub fn boundary_top(spec: &Value) -> Option<usize> {
     numbered(
         spec["ingress"][0]["from"][0]["namespaceSelector"]["matchExpressions"][0]["key"]
             .as_str()?
@@ -127,11 +128,11 @@ pub fn fence_top(spec: &Value) -> Option<usize> {
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Facts {
-    pub spaces: [Space; N],
+    pub spaces: [NamespaceFacts; N],
     pub mode: Mode,
 }
 
-/// The 3 of `n3`.
+/// Returns the number in a name, such as 3 for `n3`.
 pub fn numbered(name: &str) -> Option<usize> {
     name.get(1..)?.parse().ok()
 }
@@ -155,11 +156,13 @@ impl Object {
 }
 
 impl Facts {
-    /// Takes in the new state of one object, which is null if it is gone.
+    /// Records the new state of one object, which is null if it is gone.
     pub fn record(&mut self, resource: &str, namespace: Option<&str>, name: &str, object: &Value) {
-        let (there, metadata, spec) = (!object.is_null(), &object["metadata"], &object["spec"]);
-        let (deleting, named) =
-            (!metadata["deletionTimestamp"].is_null(), |value: &Value| value.as_str().and_then(numbered));
+        let exists = !object.is_null();
+        let metadata = &object["metadata"];
+        let spec = &object["spec"];
+        let deleting = !metadata["deletionTimestamp"].is_null();
+        let named = |value: &Value| value.as_str().and_then(numbered);
         let Some(space) = numbered(namespace.unwrap_or(name)).map(|at| &mut self.spaces[at]) else {
             let is_set = |mode: &Mode| spec["resources"][0]["mode"] == format!("{mode:?}");
             self.mode = Mode::ALL.into_iter().find(is_set).unwrap_or_default();
@@ -167,7 +170,8 @@ impl Facts {
         };
         match (resource, numbered(name).unwrap_or(0)) {
             ("namespaces", _) => {
-                (space.exists, space.terminating) = (there, deleting);
+                space.exists = exists;
+                space.terminating = deleting;
                 space.uid = number(&metadata["uid"]).unwrap_or(0);
                 space.subnamespace_of = named(&metadata["annotations"]["hnc.x-k8s.io/subnamespace-of"]);
                 space.annotated_parent = named(&metadata["annotations"]["pleach.dev/parent"]);
@@ -175,12 +179,12 @@ impl Facts {
                 space.gold = !metadata["labels"]["gold"].is_null();
             }
             ("hierarchyconfigurations", _) => {
-                (space.spec_parent, space.cascades) =
-                    (named(&spec["parent"]), spec["allowCascadingDeletion"] == true);
+                space.spec_parent = named(&spec["parent"]);
+                space.cascades = spec["allowCascadingDeletion"] == true;
             }
             ("subnamespaceanchors", child) => {
                 let mut finalizers = metadata["finalizers"].as_array().into_iter().flatten();
-                space.anchors[child] = there.then_some(Anchor {
+                space.anchors[child] = exists.then_some(Anchor {
                     uid: number(&metadata["uid"]).unwrap_or(0),
                     in_conflict: object["status"]["status"] == "Conflict",
                     held: finalizers.any(|finalizer| finalizer == "hnc.x-k8s.io"),
@@ -192,10 +196,10 @@ impl Facts {
             ("hierarchicalresourcequotas", _) => space.limit = number(&spec["hard"]["pods"]),
             ("tenancypolicies", _) => {
                 space.max = number(&spec["subnamespaces"]["max"]).map(|max| max as usize);
-                space.policy = there
+                space.policy = exists
                     .then(|| (level(&spec["podSecurity"]["enforce"]), !spec["network"]["isolate"].is_null()))
             }
-            ("networkpolicies", _) => space.fence = there.then(|| fence_top(spec)),
+            ("networkpolicies", _) => space.boundary = exists.then(|| boundary_top(spec)),
             ("resourcequotas", _) => {
                 let [enforced, used] = ["hard", "used"].map(|field| number(&object["status"][field]["pods"]));
                 space.generated = number(&spec["hard"]["pods"]).map(|hard| Generated {
@@ -204,7 +208,7 @@ impl Facts {
                     used: used.unwrap_or(0),
                 });
             }
-            (_, slot) => space.objects[slot] = there.then(|| Object::of(object)),
+            (_, slot) => space.objects[slot] = exists.then(|| Object::of(object)),
         }
     }
 
@@ -218,7 +222,7 @@ impl Facts {
         annotated.or(space.spec_parent).filter(|_| space.exists)
     }
 
-    /// The namespace and each parent in turn, until one repeats.
+    /// Returns the namespace and its ancestors, nearest first, stopping at a cycle.
     pub fn chain(&self, namespace: usize) -> Vec<usize> {
         let mut chain = vec![namespace];
         while let Some(parent) = self.parent(chain[chain.len() - 1]).filter(|parent| !chain.contains(parent))
@@ -228,7 +232,7 @@ impl Facts {
         chain
     }
 
-    /// The chain, unless the namespace is halted.
+    /// Returns the chain, or `None` if the namespace is halted.
     pub fn lineage(&self, namespace: usize) -> Option<Vec<usize>> {
         let chain = self.chain(namespace);
         let sound = chain[1..].iter().all(|above| self.is_active(*above))
@@ -240,9 +244,10 @@ impl Facts {
         if slot == BINDING { Mode::Propagate } else { self.mode }
     }
 
-    /// The source in `from` that may go to `namespace`.
+    /// Returns the source in `from`, if it may propagate to `namespace`.
     pub fn offer(&self, from: usize, slot: usize, namespace: usize) -> Option<Object> {
-        let (chain, mode) = (self.chain(namespace), self.mode(slot));
+        let chain = self.chain(namespace);
+        let mode = self.mode(slot);
         let source = self.spaces[from].objects[slot].filter(|object| object.copy_of.is_none())?;
         let selected = match source.selector {
             Selector::Absent => mode == Mode::Propagate,
@@ -256,7 +261,7 @@ impl Facts {
         (chain[1..].contains(&from) && propagates && selected).then_some(source)
     }
 
-    /// The highest offer, and where it is from.
+    /// Returns the highest ancestor whose source propagates to `namespace`, with that source.
     pub fn winner(&self, namespace: usize, slot: usize) -> Option<(usize, Object)> {
         self.chain(namespace)
             .into_iter()

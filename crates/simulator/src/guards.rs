@@ -16,28 +16,29 @@ use crate::tenant::{Ask, TENANTS_FINALIZER};
 use crate::world::World;
 use crate::{Checked, promise};
 
-/// What is remembered from the moment that the tenant gets its branch.
-pub struct Tenure {
+/// What the checks track from the moment that the tenant is given its subtree.
+pub struct TenantState {
     /// What was stored at that moment.
-    at_first: Facts,
+    initial: Facts,
     /// The UIDs of the anchors whose subnamespaces may be deleted.
     pub consents: BTreeSet<u64>,
-    /// Whoever may edit a Namespace can take it from its anchor, and so from `max`.
+    /// Whoever may edit a Namespace can detach it from its anchor, and so evade `max`.
     edited_a_namespace: bool,
-    /// A namespace whose creation was on its way from a replica that died can arrive after its anchor has gone.
+    /// After a change of leader, a namespace creation that the old one sent can arrive once its anchor has
+    /// gone.
     pub leaders_changed: bool,
-    /// The namespaces that came to be in that way.
-    stillborn: [bool; N],
+    /// The namespaces that were created by such a late request.
+    created_late: [bool; N],
 }
 
-impl Tenure {
+impl TenantState {
     pub fn new(facts: Facts) -> Self {
         Self {
-            at_first: facts,
+            initial: facts,
             consents: BTreeSet::new(),
             edited_a_namespace: false,
             leaders_changed: false,
-            stillborn: [false; N],
+            created_late: [false; N],
         }
     }
 
@@ -46,11 +47,11 @@ impl Tenure {
             .spaces
             .iter()
             .any(|parent| parent.anchors[namespace].is_some_and(|own| own.held && !own.deleting));
-        self.stillborn[namespace] |= self.leaders_changed && !is_held;
+        self.created_late[namespace] |= self.leaders_changed && !is_held;
     }
 }
 
-/// The names that have an anchor in the branch of `top`.
+/// Counts the names that have a live anchor in the subtree of `top`.
 fn count_subnamespaces(facts: &Facts, top: usize) -> usize {
     let is_anchored = |child: &usize| {
         let mut anchors = facts.subtree(top).filter_map(|parent| facts.spaces[parent].anchors[*child]);
@@ -60,8 +61,8 @@ fn count_subnamespaces(facts: &Facts, top: usize) -> usize {
 }
 
 impl World {
-    /// The anchors that the deletion of an anchor or a namespace consents to lose: its own, and if cascading
-    /// deletion has been allowed at some instant from `since` on, those that are now below it.
+    /// Returns the anchors whose loss the deletion of an anchor or namespace consents to: its own and, if
+    /// cascading deletion was allowed at any instant from `since` on, those that are now below it.
     pub fn consents_of(&self, key: &Key, since: Time) -> Vec<u64> {
         let facts = &self.server.facts;
         let (holder, top) = numbers(key);
@@ -78,13 +79,13 @@ impl World {
         uids
     }
 
-    /// For a namespace that the manager is about to delete.
+    /// Checks that there is consent for a namespace that the manager is about to delete.
     pub fn check_consent(&self, namespace: usize) -> Checked {
-        let Some(tenure) = &self.tenure else { return Ok(()) };
+        let Some(tenant) = &self.tenant else { return Ok(()) };
         let facts = &self.server.facts;
         let parent = facts.spaces[namespace].subnamespace_of;
         let anchor = parent.and_then(|parent| facts.spaces[parent].anchors[namespace]);
-        let has_consent = anchor.is_some_and(|anchor| tenure.consents.contains(&anchor.uid));
+        let has_consent = anchor.is_some_and(|anchor| tenant.consents.contains(&anchor.uid));
         require(has_consent, promise::IN_SUBTREE, || name(namespace).to_string())
     }
 
@@ -97,11 +98,11 @@ impl World {
         children.filter(|child| is_current || self.is_listed_below(*child, parent)).collect()
     }
 
-    /// For a request of the tenant's that has just been stored.
+    /// Checks a tenant's request that has just been stored.
     pub fn check_stored(&mut self, open: &OpenRequest) -> Checked {
-        let Some(tenure) = &mut self.tenure else { return Ok(()) };
-        tenure.consents.extend(&open.consents);
-        tenure.edited_a_namespace |= open.ask.edits_a_namespace();
+        let Some(tenant) = &mut self.tenant else { return Ok(()) };
+        tenant.consents.extend(&open.consents);
+        tenant.edited_a_namespace |= open.ask.edits_a_namespace();
         let (Ask::CreateSecret(parent), Operation::Create) = (open.ask, open.request.operation) else {
             return Ok(());
         };
@@ -121,49 +122,49 @@ impl World {
         Ok(())
     }
 
-    /// For after every step.
+    /// Checks that no subtree exceeds its `max`. It runs after every step.
     pub fn check_limits(&self) -> Checked {
-        let Some(tenure) = &self.tenure else { return Ok(()) };
-        if tenure.edited_a_namespace || tenure.stillborn.contains(&true) {
+        let Some(tenant) = &self.tenant else { return Ok(()) };
+        if tenant.edited_a_namespace || tenant.created_late.contains(&true) {
             return Ok(());
         }
         for (top, max) in (0..N).filter_map(|top| Some((top, self.server.facts.spaces[top].max?))) {
             let count = count_subnamespaces(&self.server.facts, top);
-            require(count <= max.max(count_subnamespaces(&tenure.at_first, top)), promise::MAX, || {
+            require(count <= max.max(count_subnamespaces(&tenant.initial, top)), promise::MAX, || {
                 format!("n{top} has {count} below it, and may have {max}")
             })?;
         }
         Ok(())
     }
 
-    /// For when all is at rest, and the tenant's finalizers are still on.
+    /// Checks the settled state, while the tenant's finalizers are still in place.
     pub fn check_guards(&self) -> Checked {
-        let Some(tenure) = &self.tenure else { return Ok(()) };
+        let Some(tenant) = &self.tenant else { return Ok(()) };
         let facts = &self.server.facts;
         for (at, space) in facts.spaces.iter().enumerate().filter(|(at, _)| facts.is_active(*at)) {
-            if facts.chain(at).into_iter().any(|above| tenure.stillborn[above]) {
+            if facts.chain(at).into_iter().any(|above| tenant.created_late[above]) {
                 continue;
             }
-            let is_old = tenure.at_first.spaces[at].uid == space.uid;
-            let mut guards = if is_old { tenure.at_first.chain(at) } else { vec![0] };
-            if tenure.at_first.lineage(if is_old { at } else { 1 }).is_none_or(|above| !above.contains(&0)) {
+            let is_old = tenant.initial.spaces[at].uid == space.uid;
+            let mut guards = if is_old { tenant.initial.chain(at) } else { vec![0] };
+            if tenant.initial.lineage(if is_old { at } else { 1 }).is_none_or(|above| !above.contains(&0)) {
                 continue;
             }
-            guards.retain(|above| *above == 0 || tenure.at_first.spaces[*above].policy.is_some());
+            guards.retain(|above| *above == 0 || tenant.initial.spaces[*above].policy.is_some());
             let lineage = facts.lineage(at).unwrap_or_default();
             require(guards.iter().all(|above| lineage.contains(above)), promise::STAYS_BELOW, || {
                 format!("n{at} has the ancestors {lineage:?}")
             })?;
             let is_anchored = |parent: usize| facts.spaces[parent].anchors[at].is_some_and(|own| own.held);
-            let keeps_anchor = tenure.edited_a_namespace || space.subnamespace_of.is_none_or(is_anchored);
+            let keeps_anchor = tenant.edited_a_namespace || space.subnamespace_of.is_none_or(is_anchored);
             require(keeps_anchor, promise::ANCHORED, || name(at).to_string())?;
         }
         for (at, space) in facts.spaces.iter().enumerate() {
-            let keeps_policy = tenure.at_first.spaces[at].policy.is_none() || space.policy.is_some();
+            let keeps_policy = tenant.initial.spaces[at].policy.is_none() || space.policy.is_some();
             require(keeps_policy, promise::POLICY_KEPT, || name(at).to_string())?;
             let is_revoked = facts.spaces[0].objects[BINDING].is_none();
             let has_copy = space.objects[BINDING].is_some_and(|object| object.copy_of == Some(0));
-            let is_excused = facts.chain(at).into_iter().any(|above| tenure.stillborn[above]);
+            let is_excused = facts.chain(at).into_iter().any(|above| tenant.created_late[above]);
             require(!(is_revoked && has_copy) || is_excused, promise::REVOKED, || name(at).to_string())?;
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! A replica's writer, taken apart so that anything can happen between two of its requests.
+//! A replica's writer, split into stages so that anything can happen between two of its requests.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::checks::numbers;
 use crate::facts::{N, Object};
 use crate::server::{CrdState, name};
-use crate::step::Luck;
+use crate::step::Fault;
 use crate::world::World;
 use crate::{Checked, Safeguard};
 
@@ -23,21 +23,21 @@ use crate::{Checked, Safeguard};
 pub struct Sent {
     pub key: Key,
     pub action: Action,
-    /// It must have been right at some instant since then.
+    /// The write must have been correct at some instant since this time.
     pub since: Time,
-    /// The user's object that was put aside for it.
+    /// The user's object that was saved before this write replaces it.
     pub kept: Option<Object>,
 }
 
 impl Sent {
-    /// It replaces a user's object, which has yet to be put aside.
-    pub fn awaits_keeping(&self) -> bool {
+    /// Returns whether the write replaces a user's object that has not been saved yet.
+    pub fn awaits_saving(&self) -> bool {
         let is_users = |write: &CopyWrite| write.replaces.as_ref().is_some_and(|old| old.original);
         self.kept.is_none() && matches!(&self.action, Action::Copy(write) if is_users(write))
     }
 }
 
-pub struct Flight {
+pub struct RunningJob {
     job: Job,
     readings: Vec<Arc<Reading>>,
     pub sent: Option<Sent>,
@@ -107,7 +107,7 @@ impl World {
                 Reading::Policies { namespace, policies, serving: true }
             }
             Read::Version(key) => {
-                Reading::Version(key.clone(), self.server.get(&key).map(|it| Meta::of(it).version))
+                Reading::Version(key.clone(), self.server.get(&key).map(|object| Meta::of(object).version))
             }
             Read::Crds => Reading::Crds {
                 serving: self.server.crds == [CrdState::Served; 2] || !self.has(Safeguard::CrdFreezes),
@@ -131,7 +131,8 @@ impl World {
     }
 
     fn read_branch(&self, top: &Name) -> Reading {
-        let (mut annotated, mut readings) = (Vec::new(), Vec::new());
+        let mut annotated = Vec::new();
+        let mut readings = Vec::new();
         for member in (0..N).map(name).filter(|_| self.has(Safeguard::BranchReadLive)) {
             let stored = self.server.get(&Key::Namespace(member.clone())).map(Namespace::of);
             let Some(namespace) = stored.filter(|stored| stored.labels.contains_key(&names::tree_label(top)))
@@ -149,7 +150,7 @@ impl World {
         Reading::Branch { annotated, readings }
     }
 
-    /// The safeguard that the reads of this job are.
+    /// Returns the safeguard that this job's confirming reads implement.
     fn confirmation(job: &Job) -> Option<Safeguard> {
         match (&job.key, &job.decision.action) {
             (Key::Object(_), Action::Delete(_)) => Some(Safeguard::ConfirmDelete),
@@ -165,9 +166,11 @@ impl World {
         }
     }
 
-    /// Returns whether the job is one that the rules would not ask for without a safeguard. It is then never finished.
+    /// Returns whether the job exists only because of the safeguard that is turned off. Such a job is never
+    /// finished.
     fn is_left_undone(&self, job: &Job) -> bool {
-        let (facts, (at, _)) = (&self.server.facts, numbers(&job.key));
+        let facts = &self.server.facts;
+        let (at, _) = numbers(&job.key);
         let anchor = facts.spaces[at].subnamespace_of.and_then(|parent| facts.spaces[parent].anchors[at]);
         match (&job.key, &job.decision.action) {
             (Key::Namespace(_), Action::Delete(_)) => {
@@ -186,7 +189,8 @@ impl World {
 
     /// Takes the next job, if there is one, through `stages`.
     pub fn begin(&mut self, at: usize, least: Priority, stages: usize) -> Checked<bool> {
-        let (now, replica) = (self.server.now(), &mut self.replicas[at]);
+        let now = self.server.now();
+        let replica = &mut self.replicas[at];
         let Some(job) = replica.controller.next(least, now, "2020-01-01T00:00:00Z") else { return Ok(false) };
         if self.is_left_undone(&job) {
             return Ok(true);
@@ -194,9 +198,9 @@ impl World {
         self.check_not_repeated(at, &job)?;
         let replica = &mut self.replicas[at];
         replica.unseen.insert(job.key.clone(), None);
-        replica.flights.push(Flight { job, readings: Vec::new(), sent: None });
+        replica.flights.push(RunningJob { job, readings: Vec::new(), sent: None });
         let last = replica.flights.len() - 1;
-        self.advance(at, last, stages, Luck::Fine).map(|()| true)
+        self.advance(at, last, stages, Fault::None).map(|()| true)
     }
 
     /// Takes the next job as far as sending its write.
@@ -204,17 +208,18 @@ impl World {
         let position = self.replicas[at].flights.len();
         self.begin(at, Priority::Bulk, 0)?;
         while self.replicas[at].flights.get(position).is_some_and(|flight| flight.sent.is_none()) {
-            self.advance(at, position, 1, Luck::Fine)?;
+            self.advance(at, position, 1, Fault::None)?;
         }
         Ok(())
     }
 
-    pub fn advance(&mut self, at: usize, job: usize, stages: usize, luck: Luck) -> Checked {
+    pub fn advance(&mut self, at: usize, job: usize, stages: usize, fault: Fault) -> Checked {
         let Some(position) = job.checked_rem(self.replicas[at].flights.len()) else { return Ok(()) };
         let mut flight = self.replicas[at].flights.remove(position);
         for _ in 0..stages {
-            if let Some(outcome) = self.stage(at, &mut flight, luck)? {
-                let (now, replica) = (self.server.now(), &mut self.replicas[at]);
+            if let Some(outcome) = self.stage(at, &mut flight, fault)? {
+                let now = self.server.now();
+                let replica = &mut self.replicas[at];
                 let wrote = matches!(outcome, Outcome::Wrote | Outcome::Copied { changed: true, .. });
                 replica
                     .unseen
@@ -230,9 +235,10 @@ impl World {
         Ok(())
     }
 
-    /// One read, the check, or the arrival of the write. Gives the outcome once there is one.
-    fn stage(&mut self, at: usize, flight: &mut Flight, luck: Luck) -> Checked<Option<Outcome>> {
-        let (job, now) = (&flight.job, self.server.now());
+    /// Runs one stage: a read, the check, or the arrival of the write. Returns the outcome once there is one.
+    fn stage(&mut self, at: usize, flight: &mut RunningJob, fault: Fault) -> Checked<Option<Outcome>> {
+        let job = &flight.job;
+        let now = self.server.now();
         let confirms = Self::confirmation(job).is_none_or(|safeguard| self.has(safeguard));
         if let Some(read) = job.decision.confirm.get(flight.readings.len()).filter(|_| confirms) {
             let index = self.replicas[at].controller.index();
@@ -257,30 +263,32 @@ impl World {
             let Some(action) = action else { return Ok(Some(Outcome::Stale)) };
             self.check_order(at, &job.key, &action)?;
             if let (Action::Delete(meta), true) = (&action, job.decision.needs_admission) {
-                return self.expire(at, &job.key, meta, luck).map(|()| Some(Outcome::Stale));
+                return self.expire(at, &job.key, meta, fault).map(|()| Some(Outcome::Stale));
             }
             flight.sent = Some(Sent { key: job.key.clone(), action, since: job.dirty_since, kept: None });
             return Ok(None);
         };
         if let Action::Copy(write) = &sent.action
-            && let Some(old) = write.replaces.as_ref().filter(|_| sent.awaits_keeping())
+            && let Some(old) = write.replaces.as_ref().filter(|_| sent.awaits_saving())
             && self.has(Safeguard::KeepDisplaced)
         {
-            sent.kept = self.server.get(&sent.key).filter(|it| Meta::of(it) == old.meta).map(Object::of);
+            sent.kept =
+                self.server.get(&sent.key).filter(|object| Meta::of(object) == old.meta).map(Object::of);
             return Ok(sent.kept.is_none().then_some(Outcome::Stale));
         }
-        Ok(Some(match luck {
-            Luck::Refused => Outcome::Failed("500".into()),
-            Luck::Conflict => Outcome::Stale,
-            Luck::ReplyLost => self.arrive(sent).map(|_| Outcome::Failed("no answer".into()))?,
-            Luck::Fine => self.arrive(sent)?,
+        Ok(Some(match fault {
+            Fault::Refused => Outcome::Failed("500".into()),
+            Fault::Conflict => Outcome::Stale,
+            Fault::ReplyLost => self.arrive(sent).map(|_| Outcome::Failed("no answer".into()))?,
+            Fault::None => self.arrive(sent)?,
         }))
     }
 
     pub fn arrive(&mut self, sent: &Sent) -> Checked<Outcome> {
-        let (key, stored) = (&sent.key, self.server.get(&sent.key).map(Meta::of));
+        let key = &sent.key;
+        let stored = self.server.get(key).map(Meta::of);
         let at = |version: &str, safeguard| {
-            stored.as_ref().is_some_and(|it| *it.version == *version || !self.has(safeguard))
+            stored.as_ref().is_some_and(|meta| *meta.version == *version || !self.has(safeguard))
         };
         let applies = match &sent.action {
             Action::Create(_) => stored.is_none(),
@@ -300,8 +308,8 @@ impl World {
             return Ok(Outcome::Stale);
         }
         self.check_write(sent)?;
-        if let (Key::Namespace(_), Action::Create(_), Some(tenure)) = (key, &sent.action, &mut self.tenure) {
-            tenure.note_creation(&self.server.facts, numbers(key).0);
+        if let (Key::Namespace(_), Action::Create(_), Some(tenant)) = (key, &sent.action, &mut self.tenant) {
+            tenant.note_creation(&self.server.facts, numbers(key).0);
         }
         let done = match &sent.action {
             Action::Create(write) => self.server.create(key, write.body.clone()),
@@ -314,7 +322,8 @@ impl World {
     }
 
     fn copy(&mut self, key: &Key, write: &CopyWrite) -> Option<Outcome> {
-        let (mut copy, before) = (write.body.as_ref()?.to_value(), self.server.version);
+        let mut copy = write.body.as_ref()?.to_value();
+        let before = self.server.version;
         if self.server.alters_copies {
             copy["injected"] = json!(true);
         }

@@ -1,8 +1,8 @@
 //! Two replicas of the real controller against a model of the API server, with every fault that a
 //! seed calls for. The same seed gives the same run.
 //!
-//! Each seed has two histories. In one the webhooks are off, but for charges against a quota, so the rules
-//! meet every state that can be stored. In the other a tenant's requests go through admission, and overlap.
+//! Each seed has two histories. In one, every webhook except the one for quota charges is off, so the rules
+//! meet every state that can be stored. In the other, a tenant's requests go through admission and overlap.
 
 mod admission;
 mod charges;
@@ -43,7 +43,7 @@ type Checked<T = ()> = Result<T, Violation>;
 pub struct Failure {
     pub seed: u64,
     pub violation: Violation,
-    /// No single step can be left out of it.
+    /// The shrunk history, from which no single step can be removed.
     history: Vec<Step>,
 }
 
@@ -69,22 +69,26 @@ fn play(history: &[Step], without: Option<Safeguard>) -> Checked {
     };
     let panicked = |_| Err(Violation { promise: promise::NO_PANIC, detail: "see above".into() });
     match std::panic::catch_unwind(run).unwrap_or_else(panicked) {
-        Err(violation) if without.is_some_and(|it| it.protects() != violation.promise) => Ok(()),
+        Err(violation) if without.is_some_and(|safeguard| safeguard.protects() != violation.promise) => {
+            Ok(())
+        }
         outcome => outcome,
     }
 }
 
-/// Leaves out ever smaller runs of steps, for as long as the same promise is broken.
+/// Removes ever smaller runs of steps, for as long as the same promise is broken.
 fn shrink(mut failure: Failure, without: Option<Safeguard>) -> Failure {
     let mut size = failure.history.len().div_ceil(2).max(1);
     loop {
-        let (before, mut start) = (failure.history.len(), 0);
+        let before = failure.history.len();
+        let mut start = 0;
         while start < failure.history.len() {
             let mut history = failure.history.clone();
             history.drain(start..history.len().min(start + size));
             match play(&history, without) {
                 Err(violation) if violation.promise == failure.violation.promise => {
-                    (failure.history, failure.violation) = (history, violation);
+                    failure.history = history;
+                    failure.violation = violation;
                 }
                 _ => start += size,
             }
@@ -98,7 +102,9 @@ fn shrink(mut failure: Failure, without: Option<Safeguard>) -> Failure {
 
 /// Runs the seeds on every core, and returns the failure of the lowest that fails.
 pub fn search(seeds: Range<u64>, without: Option<Safeguard>) -> Option<Failure> {
-    let (next, end, found) = (AtomicU64::new(seeds.start), AtomicU64::new(seeds.end), Mutex::new(Vec::new()));
+    let next = AtomicU64::new(seeds.start);
+    let end = AtomicU64::new(seeds.end);
+    let found = Mutex::new(Vec::new());
     let work = || {
         loop {
             let seed = next.fetch_add(1, Ordering::Relaxed);
@@ -117,7 +123,11 @@ pub fn search(seeds: Range<u64>, without: Option<Safeguard>) -> Option<Failure> 
         }
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        for _ in 0..cores {
+            scope.spawn(work);
+        }
+    });
     let lowest = found.into_inner().ok()?.into_iter().min_by_key(|failure| failure.seed);
     lowest.map(|failure| shrink(failure, without))
 }

@@ -52,31 +52,34 @@ impl List {
 }
 
 /// A chore that is under way.
-struct Tidying {
+struct RunningChore {
     id: Name,
     chore: Chore,
     readings: Vec<Reading>,
     is_confirmed: bool,
 }
 
-/// What one replica knows of the list, and is doing about it.
+/// One replica's watch of the list, and its chores in progress.
 #[derive(Default)]
-pub struct Keeper {
+pub struct ListWatch {
     /// How many states of the list its watch has shown.
     shown: usize,
     pub is_stalled: bool,
     first_seen: HashMap<Name, Time>,
-    chores: Vec<Tidying>,
+    chores: Vec<RunningChore>,
 }
 
 impl World {
     /// Lists a change without a request, as the histories without admission need.
     pub fn list_unasked(&mut self, child: usize, effect: Effect, carrier: Carrier) {
         self.list.put(Intent { carrier, version: "0".into(), ..Intent::bare(name(child), effect) });
-        (0..2).for_each(|replica| _ = self.show_list(replica));
+        for replica in 0..2 {
+            self.show_list(replica);
+        }
     }
 
-    /// Takes every anchor that is being deleted for a consent, as the rules would without a safeguard.
+    /// Treats every deleted anchor in a terminating namespace as consent, as the rules would without
+    /// `SweptAnchor`.
     pub fn list_swept_anchors(&mut self) {
         for (parent, child) in (0..N).flat_map(|parent| (0..N).map(move |child| (parent, child))) {
             let leaf = Effect::Deletion { cascades: false };
@@ -97,25 +100,27 @@ impl World {
         })
     }
 
-    /// Says whether the replica's watch had anything to show. A new replica begins at the current state.
+    /// Delivers the list's new states to a replica, and returns whether there were any. A new replica starts
+    /// at the current state.
     pub fn show_list(&mut self, at: usize) -> bool {
-        let (now, keeps_consent) = (self.server.now(), self.has(Safeguard::ConsentRecorded));
+        let now = self.server.now();
+        let keeps_consent = self.has(Safeguard::ConsentRecorded);
         let replica = &mut self.replicas[at];
-        let keeper = &mut replica.keeper;
-        if keeper.is_stalled || keeper.shown == self.list.states.len() {
+        let list_watch = &mut replica.list_watch;
+        if list_watch.is_stalled || list_watch.shown == self.list.states.len() {
             return false;
         }
-        let first = if keeper.shown == 0 { self.list.states.len() - 1 } else { keeper.shown };
+        let first = if list_watch.shown == 0 { self.list.states.len() - 1 } else { list_watch.shown };
         for mut list in self.list.states[first..].iter().cloned() {
             for (id, intent) in &mut list.entries {
-                keeper.first_seen.entry(id.clone()).or_insert(now);
+                list_watch.first_seen.entry(id.clone()).or_insert(now);
                 if let Effect::Deletion { cascades } = &mut intent.effect {
                     *cascades &= keeps_consent;
                 }
             }
             replica.controller.observe(Event::Intents(list), now);
         }
-        keeper.shown = self.list.states.len();
+        list_watch.shown = self.list.states.len();
         true
     }
 
@@ -145,34 +150,31 @@ impl World {
     }
 
     fn chore_due(&mut self, at: usize, id: &Name) -> Option<Chore> {
-        let (now, replica) = (self.server.now(), &self.replicas[at]);
+        let now = self.server.now();
+        let replica = &self.replicas[at];
         let index = replica.controller.index();
-        tidy(index, index.intents().entries.get(id)?, now - replica.keeper.first_seen[id])
+        tidy(index, index.intents().entries.get(id)?, now - replica.list_watch.first_seen[id])
     }
 
-    /// Takes each chore of a replica that leads through `stages`. Says whether any of them wrote.
+    /// Advances each of a leader's chores by `stages`, and returns whether any of them wrote.
     pub fn tidy(&mut self, at: usize, stages: usize) -> bool {
-        let mut chores = std::mem::take(&mut self.replicas[at].keeper.chores);
+        let mut chores = std::mem::take(&mut self.replicas[at].list_watch.chores);
         if chores.is_empty() && self.replicas[at].leads {
             for id in Vec::from_iter(self.replicas[at].controller.index().intents().entries.keys().cloned()) {
-                let chore = self.chore_due(at, &id);
-                chores.extend(chore.map(|chore| Tidying {
-                    id,
-                    chore,
-                    readings: Vec::new(),
-                    is_confirmed: false,
-                }));
+                if let Some(chore) = self.chore_due(at, &id) {
+                    chores.push(RunningChore { id, chore, readings: Vec::new(), is_confirmed: false });
+                }
             }
         }
         let before = (self.server.version, self.list.states.len());
-        chores.retain_mut(|tidying| (0..stages).all(|_| self.advance_chore(at, tidying)));
-        self.replicas[at].keeper.chores = chores;
+        chores.retain_mut(|running| (0..stages).all(|_| self.advance_chore(at, running)));
+        self.replicas[at].list_watch.chores = chores;
         before != (self.server.version, self.list.states.len())
     }
 
-    /// Makes one read, the check, the fence or the edit. Says whether the chore goes on.
-    fn advance_chore(&mut self, at: usize, tidying: &mut Tidying) -> bool {
-        let Tidying { id, chore, readings, is_confirmed } = tidying;
+    /// Runs one stage: a read, the check, the fencing write or the edit. Returns whether the chore continues.
+    fn advance_chore(&mut self, at: usize, running: &mut RunningChore) -> bool {
+        let RunningChore { id, chore, readings, is_confirmed } = running;
         if let Some(read) = chore.confirm.get(readings.len()) {
             readings.push(self.read(read));
             return true;
@@ -187,7 +189,9 @@ impl World {
             Some((_, None)) if !self.has(Safeguard::LapsedMoveFenced) => {}
             Some((key, version)) => self.fence(&key, version.as_deref()),
             None => {
-                chore.edit.iter().for_each(|edit| self.list.edit(id, edit));
+                if let Some(edit) = &chore.edit {
+                    self.list.edit(id, edit);
+                }
                 return false;
             }
         }

@@ -1,4 +1,4 @@
-//! What is checked, in the words that a failure uses.
+//! The promises that the simulator checks, worded as a failure reports them.
 
 pub const QUOTA: &str = "no request is admitted past a quota";
 pub const QUOTA_USABLE: &str = "all of a quota can be used";

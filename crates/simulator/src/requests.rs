@@ -1,4 +1,4 @@
-//! A tenant's requests, taken apart so that anything can happen between two reads of admission, and
+//! A tenant's requests, split into stages so that anything can happen between two reads of admission, and
 //! between admission and storage.
 
 use std::time::Duration;
@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use crate::admission::{Judgement, Progress};
 use crate::checks::require;
 use crate::facts::numbered;
-use crate::step::Luck;
+use crate::step::Fault;
 use crate::tenant::{Ask, Edit, Until};
 use crate::world::World;
 use crate::{Checked, Safeguard, promise};
 
-/// The API server gives a write up after this long.
+/// The API server abandons a write after this long.
 const TIMEOUT: Duration = Duration::from_secs(34);
 
 pub struct OpenRequest {
@@ -64,7 +64,7 @@ impl World {
         }
     }
 
-    /// `None` if the API server refuses it before admission.
+    /// Builds a request, or returns `None` if the API server would refuse it before admission.
     fn open(&self, ask: Ask, key: Key, edit: Edit, replica: usize, submitted: Time) -> Option<OpenRequest> {
         let (kind, namespace, name) = key.target();
         let stored = self.server.get(&key).cloned();
@@ -113,7 +113,7 @@ impl World {
 
     pub fn submit(&mut self, ask: Ask, replica: usize, until: Until) -> Checked {
         let now = self.server.now();
-        let request = self.server.request_for(ask).filter(|_| self.tenure.is_some());
+        let request = self.server.request_for(ask).filter(|_| self.tenant.is_some());
         let Some(open) = request.and_then(|(key, edit)| self.open(ask, key, edit, replica, now)) else {
             return Ok(());
         };
@@ -122,7 +122,7 @@ impl World {
     }
 
     /// The manager puts the deletion of an anchor that has expired through admission, and then sends it.
-    pub fn expire(&mut self, replica: usize, key: &Key, meta: &Meta, luck: Luck) -> Checked {
+    pub fn expire(&mut self, replica: usize, key: &Key, meta: &Meta, fault: Fault) -> Checked {
         let now = self.server.now();
         let open = self.open(Ask::Expire, key.clone(), Edit::Delete, replica, now);
         let Some(mut open) = open.filter(|open| Meta::of(&open.request.old_object) == *meta) else {
@@ -133,7 +133,7 @@ impl World {
         self.requests.push(open);
         self.proceed(
             self.requests.len() - 1,
-            if luck == Luck::Fine { Until::Stored } else { Until::Admitted },
+            if fault == Fault::None { Until::Stored } else { Until::Admitted },
         )
     }
 
@@ -166,7 +166,8 @@ impl World {
         Ok(())
     }
 
-    /// As on a real server, a request whose object has changed since is put through admission again.
+    /// Stores an admitted request. As on a real server, it goes through admission again if its object has
+    /// changed.
     fn store(&mut self, open: OpenRequest) -> Checked {
         let stored = self.server.get(&open.key).map(Meta::of);
         if open.request.operation == Operation::Create {
@@ -175,7 +176,7 @@ impl World {
             }
         } else if stored != Some(Meta::of(&open.request.old_object)) {
             let again = self.open(open.ask, open.key, open.edit, open.replica, open.submitted);
-            // The manager's own deletion names a version.
+            // The manager's own deletion has a version precondition, so it is not retried.
             self.requests.extend(again.filter(|again| !matches!(again.ask, Ask::Expire)));
         } else {
             match open.edit {

@@ -1,5 +1,5 @@
-//! The safeguards of the design. The rules have no switch for any of them, so one is removed at
-//! their edge: they are told what makes it pass, or what they ask for is not done.
+//! The safeguards of the design. The rules have no switch for any of them, so the simulator disables one from
+//! outside: it feeds the rules input that passes the check, or skips the action that they ask for.
 
 macro_rules! safeguards {
     ($($name:ident $text:literal => $promise:ident $(with $tenant:ident)?,)*) => {
@@ -11,7 +11,8 @@ macro_rules! safeguards {
         impl Safeguard {
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
-            /// What its loss must be seen to break. Any other failure may come from the way it is removed.
+            /// Returns the promise that must break without this safeguard. Any other failure may be an
+            /// artefact of how it is disabled.
             pub fn protects(self) -> &'static str {
                 match self {
                     $(Self::$name => crate::promise::$promise,)*
@@ -68,7 +69,8 @@ safeguards! {
     RequestFenced "A request that stays open is fenced before its entry ends" => STAYS_BELOW with tenant,
     LapsedMoveFenced "A move that has lapsed is fenced before its entry ends" => STAYS_BELOW with tenant,
     AnchorsListed "A new anchor is listed, and counted towards `max` from then on" => MAX with tenant,
-    BranchReadLive "A branch is found by its tree labels, and not only in the index" => STAYS_BELOW with tenant,
+    BranchReadLive "A branch is found by its tree labels, and not only in the index"
+        => STAYS_BELOW with tenant,
     ConfirmCreation "A subnamespace is made only after a live read of the list" => ANCHORED with tenant,
     ReleaseWaits "An anchor stays while its namespace may be on its way" => ANCHORED with tenant,
     CopiesReleased "A deleted copy loses its finalizers" => REVOKED with tenant,

@@ -20,18 +20,30 @@ pub enum Stream {
     Hierarchies,
     Anchors,
     Configs,
-    Limits,
-    Counts,
+    Quotas,
+    GeneratedQuotas,
     Secrets,
     Bindings,
     Policies,
-    Fences,
+    Boundaries,
 }
 
 impl Stream {
     pub const ALL: [Self; 11] = {
         use Stream::*;
-        [Crds, Namespaces, Hierarchies, Anchors, Configs, Limits, Counts, Secrets, Bindings, Policies, Fences]
+        [
+            Crds,
+            Namespaces,
+            Hierarchies,
+            Anchors,
+            Configs,
+            Quotas,
+            GeneratedQuotas,
+            Secrets,
+            Bindings,
+            Policies,
+            Boundaries,
+        ]
     };
 
     pub fn of(key: &Key) -> Self {
@@ -40,10 +52,10 @@ impl Stream {
             Key::Hierarchy(_) => Self::Hierarchies,
             Key::Anchor { .. } => Self::Anchors,
             Key::Config => Self::Configs,
-            Key::Quota(_) => Self::Limits,
-            Key::GeneratedQuota(_) => Self::Counts,
+            Key::Quota(_) => Self::Quotas,
+            Key::GeneratedQuota(_) => Self::GeneratedQuotas,
             Key::Policy(_) => Self::Policies,
-            Key::Boundary(_) => Self::Fences,
+            Key::Boundary(_) => Self::Boundaries,
             Key::Object(key) if key.kind.grants() => Self::Bindings,
             Key::Object(_) => Self::Secrets,
         }
@@ -107,21 +119,22 @@ pub struct Server {
     pub logs: [Vec<Logged>; Stream::ALL.len()],
     pub crds: [CrdState; 2],
     pub facts: Facts,
-    /// The facts from each time on.
+    /// Every past state of the facts, with the time at which it began.
     instants: Vec<(Duration, Facts)>,
     pub version: u64,
     now: Duration,
-    /// In seconds since 1970.
+    /// The wall clock, in seconds since the Unix epoch.
     pub time_of_day: i64,
     pub alters_copies: bool,
     /// The pods in each namespace.
     pub pods: [u64; N],
-    /// The namespaces with a pod that a finalizer holds. Kubernetes deletes nothing else in them until it is gone.
+    /// The namespaces with a pod that a finalizer holds. Kubernetes deletes nothing else in them until the
+    /// pod is gone.
     pub pinned: [bool; N],
 }
 
 impl Server {
-    /// No two calls give the same time.
+    /// Advances the clock and returns it, so that no two calls give the same time.
     pub fn now(&mut self) -> Duration {
         self.now += Duration::from_micros(100);
         self.now
@@ -162,7 +175,8 @@ impl Server {
     }
 
     fn store(&mut self, key: &Key, object: Option<Value>) {
-        let ((kind, namespace, name), now) = (key.target(), self.now());
+        let (kind, namespace, name) = key.target();
+        let now = self.now();
         self.version += 1;
         let object = object.map(|mut object| {
             object["metadata"]["resourceVersion"] = json!(self.version.to_string());
@@ -177,7 +191,7 @@ impl Server {
         };
     }
 
-    /// Says whether it could be done.
+    /// Creates an object, and returns whether that succeeded.
     pub fn create(&mut self, key: &Key, mut object: Value) -> bool {
         let (_, namespace, name) = key.target();
         let open = namespace.and_then(numbered).is_none_or(|at| self.facts.is_active(at));
@@ -204,7 +218,7 @@ impl Server {
                 new["metadata"][field] = old["metadata"][field].clone();
             }
         }
-        // No kind of pleach's has a status subresource.
+        // None of pleach's kinds has a status subresource, so a change of status also raises the generation.
         if ["spec", "status"].iter().any(|field| new[field] != old[field]) {
             new["metadata"]["generation"] = json!(old["metadata"]["generation"].as_u64().unwrap_or(0) + 1);
         }
@@ -235,10 +249,12 @@ impl Server {
         let mut chores = Vec::new();
         let is_calm =
             self.crds == [CrdState::Served; 2] && self.facts.spaces.iter().all(|space| !space.terminating);
-        let (mut occupied, mut in_use) = ([false; N], [false; Stream::ALL.len()]);
+        let mut occupied = [false; N];
+        let mut in_use = [false; Stream::ALL.len()];
         for (key, object) in self.objects.iter().filter(|_| !is_calm) {
             let Some(at) = key.target().1.and_then(numbered) else { continue };
-            (occupied[at], in_use[Stream::of(key) as usize]) = (true, true);
+            occupied[at] = true;
+            in_use[Stream::of(key) as usize] = true;
             let is_emptied = self.facts.spaces[at].terminating && !self.pinned[at];
             let swept = self.crd_of(Stream::of(key)) == CrdState::Terminating;
             if (swept || is_emptied) && object["metadata"]["deletionTimestamp"].is_null() {
@@ -246,17 +262,21 @@ impl Server {
             }
         }
         for (at, space) in self.facts.spaces.iter().enumerate() {
-            chores.extend(
-                (space.terminating && !occupied[at] && !self.pinned[at])
-                    .then_some(Chore::RemoveNamespace(at)),
-            );
-            let stale =
-                space.generated.is_some_and(|it| it.enforced != Some(it.hard) || it.used != self.pods[at]);
-            chores.extend(stale.then_some(Chore::Count(at)));
+            if space.terminating && !occupied[at] && !self.pinned[at] {
+                chores.push(Chore::RemoveNamespace(at));
+            }
+            let stale = space
+                .generated
+                .is_some_and(|quota| quota.enforced != Some(quota.hard) || quota.used != self.pods[at]);
+            if stale {
+                chores.push(Chore::Count(at));
+            }
         }
         for (crd, stream) in [(Crd::Hierarchies, Stream::Hierarchies), (Crd::Anchors, Stream::Anchors)] {
             let is_empty = self.crd_of(stream) == CrdState::Terminating && !in_use[stream as usize];
-            chores.extend(is_empty.then_some(Chore::RemoveCrd(crd, stream)));
+            if is_empty {
+                chores.push(Chore::RemoveCrd(crd, stream));
+            }
         }
         let Some(chosen) = choice.checked_rem(chores.len()) else { return false };
         match chores.swap_remove(chosen) {
@@ -273,8 +293,8 @@ impl Server {
             }
             Chore::Count(at) => {
                 let used = json!({"pods": self.pods[at]});
-                self.update(&generated_key(at), |it| {
-                    it["status"] = json!({"hard": it["spec"]["hard"], "used": used})
+                self.update(&generated_key(at), |quota| {
+                    quota["status"] = json!({"hard": quota["spec"]["hard"], "used": used})
                 });
             }
         }

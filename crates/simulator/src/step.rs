@@ -1,5 +1,5 @@
-//! What can happen, and the history of a seed. Every step is possible in every state, if only as
-//! nothing, so any part of a history is one too.
+//! The steps that can happen, and the history of a seed. A step that does not apply in some state does
+//! nothing, so any subsequence of a history is also valid, which shrinking relies on.
 
 use fastrand::Rng;
 
@@ -7,10 +7,10 @@ use crate::facts::{Mode, N, SLOTS, Selector};
 use crate::server::{Crd, Stream};
 use crate::tenant::{Ask, Until};
 
-/// What becomes of a write.
+/// The fault, if any, that a write meets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Luck {
-    Fine,
+pub enum Fault {
+    None,
     Refused,
     Conflict,
     ReplyLost,
@@ -71,7 +71,7 @@ pub enum Step {
         max: Option<usize>,
         expires: bool,
     },
-    DeleteFence(usize),
+    DeleteBoundary(usize),
     DeleteCrd(Crd),
     InstallCrds,
     /// From now on a mutating webhook adds a field to every copy.
@@ -114,11 +114,11 @@ pub enum Step {
 
     /// Kubernetes' controllers take this many steps.
     Kubernetes(usize),
-    /// One watch shows one event, or makes one move towards a list.
+    /// One watch delivers one event, or takes one step of a relist.
     Deliver(usize, Stream),
     Stall(usize, Stream),
     Resume(usize),
-    /// A watch can only go on from a new list.
+    /// A watch expires, and must relist.
     Expire(usize, Stream),
     /// The list under way is cut short after this many objects, or fails at once.
     BreakList(usize, Stream, usize),
@@ -133,7 +133,7 @@ pub enum Step {
         replica: usize,
         job: usize,
         stages: usize,
-        luck: Luck,
+        fault: Fault,
     },
     /// A write that a dead replica had sent arrives.
     Arrive,
@@ -166,7 +166,7 @@ fn placing(rng: &mut Rng) -> (usize, Option<usize>) {
     (child, (rng.u8(..3) > 0).then(|| above(rng, child)))
 }
 
-/// The first is the busier.
+/// Picks a replica, the first one three times out of four.
 pub fn replica(rng: &mut Rng) -> usize {
     usize::from(rng.u8(..4) == 0)
 }
@@ -230,9 +230,11 @@ const KINDS: [(u32, Maker); 34] = [
     (14, |rng| Step::Run(replica(rng), rng.usize(..3) * rng.usize(..8))),
     (8, |rng| Step::Begin(replica(rng), rng.usize(..12))),
     (8, |rng| {
-        let luck =
-            pick(rng, &[Luck::Fine, Luck::Fine, Luck::Fine, Luck::Refused, Luck::Conflict, Luck::ReplyLost]);
-        Step::Advance { replica: replica(rng), job: rng.usize(..4), stages: rng.usize(1..12), luck }
+        let fault = pick(
+            rng,
+            &[Fault::None, Fault::None, Fault::None, Fault::Refused, Fault::Conflict, Fault::ReplyLost],
+        );
+        Step::Advance { replica: replica(rng), job: rng.usize(..4), stages: rng.usize(1..12), fault }
     }),
     (1, |_| Step::Arrive),
     (2, |rng| Step::Kill(replica(rng))),
@@ -245,9 +247,10 @@ fn policy(rng: &mut Rng) -> Step {
 }
 
 fn tenancy(rng: &mut Rng) -> Step {
-    let (at, stream) = (replica(rng), pick(rng, &[Stream::Policies, Stream::Fences]));
+    let at = replica(rng);
+    let stream = pick(rng, &[Stream::Policies, Stream::Boundaries]);
     match rng.u8(..10) {
-        0 => Step::DeleteFence(any(rng)),
+        0 => Step::DeleteBoundary(any(rng)),
         1 => Step::Stall(at, stream),
         2 => Step::BreakList(at, stream, rng.usize(..2)),
         3 | 4 => Step::Deliver(at, stream),
@@ -270,8 +273,9 @@ pub fn mix<'a>(kinds: &'a [(u32, Maker)], rng: &mut Rng) -> impl FnMut(&mut Rng)
 pub fn history(seed: u64) -> Vec<Step> {
     // Even seeds have tenancy policies too, and every third has moves that the manager makes.
     let moves = &mut Rng::with_seed(seed.rotate_left(32));
-    let (rng, extra) = (&mut Rng::with_seed(seed), &mut Rng::with_seed(!seed));
-    // A tree at rest, of full namespaces and subnamespaces, with something to inherit.
+    let rng = &mut Rng::with_seed(seed);
+    let extra = &mut Rng::with_seed(!seed);
+    // Start from a settled tree of full namespaces and subnamespaces, with something to inherit.
     let mut steps = vec![Step::CreateNamespace(0), Step::AllowCascade(0, rng.bool())];
     for child in 1..N {
         let parent = rng.usize(..child);
@@ -284,14 +288,20 @@ pub fn history(seed: u64) -> Vec<Step> {
         }
     }
     steps.extend([source(rng), source(rng), source(rng), quota(rng)]);
-    steps.extend(seed.is_multiple_of(2).then(|| policy(extra)));
-    steps.extend((rng.u8(..8) == 0).then_some(Step::AlterCopies));
+    if seed.is_multiple_of(2) {
+        steps.push(policy(extra));
+    }
+    if rng.u8(..8) == 0 {
+        steps.push(Step::AlterCopies);
+    }
     steps.push(Step::Settle);
 
     let mut next = mix(&KINDS, rng);
     for _ in 0..rng.usize(30..150) {
         steps.push(next(rng));
-        steps.extend((seed.is_multiple_of(2) && extra.u8(..6) == 0).then(|| tenancy(extra)));
+        if seed.is_multiple_of(2) && extra.u8(..6) == 0 {
+            steps.push(tenancy(extra));
+        }
         if seed.is_multiple_of(3) && moves.u8(..10) == 0 {
             let child = moves.usize(1..N);
             steps.push(Step::AskToMove { child, parent: above(moves, child) });

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::facts::{BINDING, N, Selector};
 use crate::server::{Server, Stream, anchor_key, name, object_key};
-use crate::step::{Luck, Maker, Step, mix, pick, replica};
+use crate::step::{Fault, Maker, Step, mix, pick, replica};
 
 pub const TENANTS_FINALIZER: &str = "tenant.example/hold";
 
@@ -113,7 +113,7 @@ impl Server {
         }
     }
 
-    /// The request that carries out `ask`, if there is anything to ask it of.
+    /// Returns the request that carries out `ask`, or `None` if there is nothing for it to act on.
     pub fn request_for(&self, ask: Ask) -> Option<(Key, Edit)> {
         let named = |parent: Option<usize>| parent.map(|parent| name(parent).to_string());
         let annotation = |key: &str, value: Value| json!({"metadata": {"annotations": {key: value}}});
@@ -208,7 +208,7 @@ fn submit(ask: Ask, rng: &mut Rng) -> Step {
     Step::Submit { ask, replica: replica(rng), until: until(rng) }
 }
 
-/// The first three need the right to edit Namespaces.
+/// The kinds of step, with their weights. The first three need the right to edit Namespaces.
 const KINDS: [(u32, Maker); 32] = [
     (2, |rng| submit(Ask::AnnotateParent { child: below_the_top(rng), parent: maybe_parent(rng) }, rng)),
     (2, |rng| {
@@ -242,15 +242,15 @@ const KINDS: [(u32, Maker); 32] = [
     (16, |rng| Step::Run(replica(rng), rng.usize(..3) * rng.usize(..6))),
     (8, |rng| Step::Begin(0, rng.usize(..24))),
     (8, |rng| {
-        let luck = pick(rng, &[Luck::Fine, Luck::Fine, Luck::Fine, Luck::Refused, Luck::ReplyLost]);
-        Step::Advance { replica: replica(rng), job: rng.usize(..4), stages: rng.usize(1..24), luck }
+        let fault = pick(rng, &[Fault::None, Fault::None, Fault::None, Fault::Refused, Fault::ReplyLost]);
+        Step::Advance { replica: replica(rng), job: rng.usize(..4), stages: rng.usize(1..24), fault }
     }),
     (1, |_| Step::Arrive),
     (1, |rng| if rng.u8(..4) == 0 { Step::Kill(replica(rng)) } else { Step::Settle }),
     (4, |rng| Step::Wait { milliseconds: pick(rng, &[100, 300, 1000, 6000, 6000]) }),
 ];
 
-/// A request that could make `ask` do what nobody allowed.
+/// Returns a request that, by racing with `ask`, could cause a change that nobody allowed.
 fn rival(ask: Ask, rng: &mut Rng) -> Option<Ask> {
     let delete = |child, last| Ask::Delete(Target::Anchor(Anchor { child, last }));
     Some(match ask {
@@ -278,7 +278,7 @@ fn rival(ask: Ask, rng: &mut Rng) -> Option<Ask> {
     })
 }
 
-/// A request that takes back `ask`, while the manager may be acting on it.
+/// Returns requests that undo `ask` while the manager may be acting on it.
 fn retraction(ask: Ask, rng: &mut Rng) -> Vec<Ask> {
     match ask {
         Ask::Move { child, .. } => vec![Ask::CancelMove(child)],
@@ -291,7 +291,8 @@ fn retraction(ask: Ask, rng: &mut Rng) -> Vec<Ask> {
     }
 }
 
-/// Steps that are drawn one by one seldom make a race, which needs a second request that bears on the first.
+/// Returns steps that race `ask` with a conflicting request. Independent random steps seldom produce such a
+/// pair.
 fn race(ask: Ask, rng: &mut Rng) -> Vec<Step> {
     let stored = |ask, replica| Step::Submit { ask, replica, until: Until::Stored };
     let mut steps = match rng.u8(..6) {
@@ -312,13 +313,16 @@ fn race(ask: Ask, rng: &mut Rng) -> Vec<Step> {
         let chores = [Step::Run(0, 0), Step::Tidy { replica: 0, stages: 20 }];
         steps.extend([&chores[..], &[Step::Wait { milliseconds: 6000 }], &chores, &chores, &chores].concat());
     }
-    steps.extend(
-        rival(ask, rng)
-            .map(|rival| if rng.bool() { stored(rival, rng.usize(..2)) } else { submit(rival, rng) }),
-    );
+    if let Some(rival) = rival(ask, rng) {
+        steps.push(if rng.bool() { stored(rival, rng.usize(..2)) } else { submit(rival, rng) });
+    }
     steps.extend([Step::Run(0, rng.usize(..6)), Step::Kubernetes(rng.usize(..2))]);
-    steps.extend(rng.bool().then_some(Step::Proceed { request: 0, until: Until::Stored }));
-    steps.extend((rng.u8(..4) == 0).then_some(Step::Settle));
+    if rng.bool() {
+        steps.push(Step::Proceed { request: 0, until: Until::Stored });
+    }
+    if rng.u8(..4) == 0 {
+        steps.push(Step::Settle);
+    }
     steps
 }
 
@@ -352,8 +356,9 @@ pub fn history(seed: u64) -> Vec<Step> {
     if rng.u8(..4) == 0 {
         steps.push(Step::Limit { namespace: below_the_top(rng), max: Some(1), expires: false });
     }
-    // The tree is known only at first, so only the first race can be aimed at a move that is possible.
-    let (child, parent) = (made[made.len() - 1], pick(rng, &made));
+    // Only the initial tree is known here, so only the first race can be aimed at a move that is possible.
+    let child = made[made.len() - 1];
+    let parent = pick(rng, &made);
     let first = if full_children.contains(&child) {
         Ask::SetParent { child, parent: Some(parent) }
     } else {

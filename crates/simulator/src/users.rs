@@ -26,12 +26,13 @@ impl Server {
         }
     }
 
-    /// Says whether the step was a user's, and could be done.
+    /// Carries out a user's step. Returns false if the step is of another kind, or could not be done.
     pub fn act(&mut self, step: Step) -> bool {
-        let (namespace, hierarchy) = (|at| Key::Namespace(name(at)), |at| Key::Hierarchy(name(at)));
+        let namespace = |at| Key::Namespace(name(at));
+        let hierarchy = |at| Key::Hierarchy(name(at));
         let named = |parent: Option<usize>| parent.map(|parent| name(parent).to_string());
         let annotated = |key: &str, parent| json!({"metadata": {"annotations": {key: named(parent)}}});
-        // Each content is new, so a copy tells which state of which source it was made from.
+        // Every write has unique data, so a copy identifies the source and the version that it was made from.
         let data = self.version + 1;
         match step {
             Step::CreateNamespace(at) => self.create(&namespace(at), json!({})),
@@ -49,9 +50,10 @@ impl Server {
                 let from = self
                     .get(&namespace(child))
                     .map(Namespace::of)
-                    .and_then(|it| it.annotated_parent().map(String::from));
-                let asked = from.filter(|from| **from != *name(parent)).map(|from| json!({"metadata": {"annotations": {names::MOVE: format!("{from}/{}", name(parent))}}}));
-                asked.is_some_and(|asked| self.apply(&hierarchy(child), asked))
+                    .and_then(|stored| stored.annotated_parent().map(String::from));
+                let Some(from) = from.filter(|from| **from != *name(parent)) else { return false };
+                let route = format!("{from}/{}", name(parent));
+                self.apply(&hierarchy(child), json!({"metadata": {"annotations": {names::MOVE: route}}}))
             }
             Step::DeleteHierarchy(at) => self.delete(&hierarchy(at)),
             Step::AllowCascade(at, allow) => {
@@ -65,9 +67,10 @@ impl Server {
             }
             Step::DeleteAnchor { child } => (0..N).any(|parent| self.delete(&anchor_key(parent, child))),
             Step::PutSource { namespace, slot, selector } => {
-                let (key, (annotation, value)) = (object_key(namespace, slot), selector.annotation());
+                let key = object_key(namespace, slot);
+                let (annotation, value) = selector.annotation();
                 let source = json!({"metadata": {"annotations": {annotation: value}}, "data": data});
-                if self.facts.spaces[namespace].objects[slot].is_some_and(|it| it.copy_of.is_some()) {
+                if self.facts.spaces[namespace].objects[slot].is_some_and(|object| object.copy_of.is_some()) {
                     self.delete(&key);
                 }
                 self.create(&key, source.clone()) || self.update(&key, |object| *object = source)
@@ -85,7 +88,10 @@ impl Server {
             }
             Step::SetQuota(at, None) => self.delete(&quota_key(at)),
             Step::SetPolicy(at, Some((level, isolates))) => {
-                let spec = json!({"podSecurity": {"enforce": LEVELS[level]}, "network": {"isolate": isolates.then_some("Subtree")}});
+                let spec = json!({
+                    "podSecurity": {"enforce": LEVELS[level]},
+                    "network": {"isolate": isolates.then_some("Subtree")},
+                });
                 self.apply(&policy_key(at), json!({"spec": spec}))
             }
             Step::Limit { namespace, max, expires } => {
@@ -93,7 +99,7 @@ impl Server {
                 self.apply(&policy_key(namespace), json!({"spec": {"subnamespaces": limits}}))
             }
             Step::SetPolicy(at, None) => self.delete(&policy_key(at)),
-            Step::DeleteFence(at) => self.delete(&Key::Boundary(pleach_core::quota::NamespacedName::new(
+            Step::DeleteBoundary(at) => self.delete(&Key::Boundary(pleach_core::quota::NamespacedName::new(
                 &name(at),
                 &names::BOUNDARY_NAME.into(),
             ))),
@@ -110,7 +116,9 @@ impl Server {
                     .into_iter()
                     .filter(|crd| self.crds[*crd as usize] == CrdState::Gone);
                 let gone: Vec<_> = gone.collect();
-                gone.iter().for_each(|crd| self.set_crd(*crd, CrdState::Served));
+                for crd in &gone {
+                    self.set_crd(*crd, CrdState::Served);
+                }
                 !gone.is_empty()
             }
             Step::Pin(at) => self.facts.is_active(at) && !std::mem::replace(&mut self.pinned[at], true),

@@ -1,4 +1,4 @@
-//! A replica's watches, which lag, expire and fail apart from one another.
+//! A replica's watches, which lag, expire and fail independently.
 
 use std::rc::Rc;
 
@@ -27,9 +27,9 @@ pub enum Cursor {
 pub struct Watch {
     pub cursor: Cursor,
     pub stalled: bool,
-    /// It has had no whole list since the start, or since one failed.
-    pub blind: bool,
-    /// Of its kind's shelf.
+    /// Whether the watch has had no complete list since it started, or since a list failed.
+    pub is_unsynced: bool,
+    /// The epoch of its kind's object store.
     epoch: Option<u64>,
 }
 
@@ -40,12 +40,12 @@ fn kind_of(stream: Stream) -> &'static Kind {
         Stream::Hierarchies => &kind::HIERARCHIES,
         Stream::Anchors => &kind::ANCHORS,
         Stream::Configs => &kind::CONFIGS,
-        Stream::Limits => &kind::QUOTAS,
-        Stream::Counts => &kind::RESOURCE_QUOTAS,
+        Stream::Quotas => &kind::QUOTAS,
+        Stream::GeneratedQuotas => &kind::RESOURCE_QUOTAS,
         Stream::Secrets => &kind::SECRETS,
         Stream::Bindings => &kind::ROLE_BINDINGS,
         Stream::Policies => &kind::POLICIES,
-        Stream::Fences => &kind::NETWORK_POLICIES,
+        Stream::Boundaries => &kind::NETWORK_POLICIES,
     }
 }
 
@@ -54,7 +54,8 @@ fn list_event(stream: Stream, list: Result<Vec<Change>, String>) -> Event {
 }
 
 impl World {
-    /// Returns an object as the manager reduces it, less whatever a safeguard that is off would have looked at.
+    /// Returns an object as the manager reduces it, without whatever a disabled safeguard would have looked
+    /// at.
     pub fn change(&self, key: &Key, object: Option<&Value>, keep_body: bool) -> Change {
         let Some(object) = object else { return Change::gone(key.clone()) };
         let ObjectKey { kind, namespace, name } = key.place();
@@ -86,7 +87,8 @@ impl World {
     }
 
     fn observe(&mut self, replica: usize, event: Event) {
-        let (now, replica) = (self.server.now(), &mut self.replicas[replica]);
+        let now = self.server.now();
+        let replica = &mut self.replicas[replica];
         match &event {
             Event::Changed(change) => drop(replica.unseen.remove(&change.key())),
             _ => replica.unseen.clear(),
@@ -101,33 +103,42 @@ impl World {
     }
 
     pub fn tell_time(&mut self, replica: usize) {
-        let (time_of_day, now) = (self.server.time_of_day, self.server.now());
+        let time_of_day = self.server.time_of_day;
+        let now = self.server.now();
         self.replicas[replica].controller.observe(Event::Clock(time_of_day), now);
     }
 
     pub fn start_watches(&mut self, replica: usize) {
         self.tell_time(replica);
-        self.replicas[replica].watches[1..].iter_mut().for_each(|watch| watch.blind = true);
-        let (kind, singular) = (kind::SECRETS.clone(), "secret".into());
-        let secrets = Served { kind, singular, short_names: Vec::new(), namespaced: true, watchable: true };
+        for watch in &mut self.replicas[replica].watches[1..] {
+            watch.is_unsynced = true;
+        }
+        let secrets = Served {
+            kind: kind::SECRETS.clone(),
+            singular: "secret".into(),
+            short_names: Vec::new(),
+            namespaced: true,
+            watchable: true,
+        };
         self.observe(replica, Event::Discovered(Catalog { served: vec![secrets], failed: [].into() }));
         self.observe(replica, Event::Listed(kind::ROLES.clone(), Vec::new()));
         self.observe(replica, Event::from_list(&kind::CLUSTER_POLICIES, Ok(Vec::new())));
         if !self.has(Safeguard::WholeView) {
             self.observe_crds(replica, Default::default());
             for stream in
-                [Stream::Namespaces, Stream::Hierarchies, Stream::Anchors, Stream::Configs, Stream::Limits]
+                [Stream::Namespaces, Stream::Hierarchies, Stream::Anchors, Stream::Configs, Stream::Quotas]
             {
                 self.observe(replica, list_event(stream, Ok(Vec::new())));
             }
-            self.observe(replica, list_event(Stream::Counts, Ok(Vec::new())));
+            self.observe(replica, list_event(Stream::GeneratedQuotas, Ok(Vec::new())));
         }
     }
 
-    /// Says whether anything happened.
+    /// Advances one watch by one step, and returns whether anything happened.
     pub fn deliver(&mut self, at: usize, stream: Stream) -> bool {
         let replica = &mut self.replicas[at];
-        let (watch, log) = (&mut replica.watches[stream as usize], &self.server.logs[stream as usize]);
+        let watch = &mut replica.watches[stream as usize];
+        let log = &self.server.logs[stream as usize];
         if matches!(stream, Stream::Secrets | Stream::Bindings) {
             let epoch = replica.controller.index().stores().get(kind_of(stream)).map(|store| store.epoch);
             if std::mem::replace(&mut watch.epoch, epoch) != epoch {
@@ -148,11 +159,14 @@ impl World {
             }
             Cursor::Unlisted => {
                 let all = self.server.objects.iter().filter(|(key, _)| Stream::of(key) == stream);
-                watch.cursor =
-                    Cursor::Listing(all.map(|(key, it)| (key.clone(), it.clone())).collect(), log.len());
+                watch.cursor = Cursor::Listing(
+                    all.map(|(key, object)| (key.clone(), object.clone())).collect(),
+                    log.len(),
+                );
             }
             Cursor::Listing(all, position) => {
-                (watch.cursor, watch.blind) = (Cursor::At(position), false);
+                watch.cursor = Cursor::At(position);
+                watch.is_unsynced = false;
                 self.swap_in(at, stream, &all);
             }
             Cursor::At(position) => {
@@ -178,7 +192,8 @@ impl World {
 
     pub fn break_list(&mut self, replica: usize, stream: Stream, after: usize) {
         let watch = &mut self.replicas[replica].watches[stream as usize];
-        (watch.cursor, watch.blind) = (Cursor::Unlisted, stream != Stream::Crds);
+        watch.cursor = Cursor::Unlisted;
+        watch.is_unsynced = stream != Stream::Crds;
         let all = self.server.objects.iter().filter(|(key, _)| Stream::of(key) == stream).take(after);
         let arrived: Vec<_> = all.map(|(key, object)| (key.clone(), object.clone())).collect();
         match after {
@@ -189,7 +204,7 @@ impl World {
         }
     }
 
-    /// Says whether anything happened.
+    /// Delivers everything on the watches that are not stalled, and returns whether anything happened.
     pub fn catch_up(&mut self, replica: usize) -> bool {
         let mut any = self.show_list(replica);
         for stream in Stream::ALL {
@@ -202,6 +217,7 @@ impl World {
 
     /// Whether the watch has shown the first `length` events of its kind.
     pub fn has_reached(&self, replica: usize, stream: Stream, length: usize) -> bool {
-        matches!(self.replicas[replica].watches[stream as usize].cursor, Cursor::At(position) if position >= length)
+        let cursor = &self.replicas[replica].watches[stream as usize].cursor;
+        matches!(cursor, Cursor::At(position) if *position >= length)
     }
 }

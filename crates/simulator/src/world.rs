@@ -14,15 +14,15 @@ use pleach_core::queue::{Priority, Time};
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::{Flags, Settings};
 
-use crate::charges::Books;
+use crate::charges::QuotaState;
 use crate::checks::require;
 use crate::facts::{Mode, numbered};
-use crate::guards::Tenure;
-use crate::jobs::{Flight, Sent};
-use crate::list::{Keeper, List};
+use crate::guards::TenantState;
+use crate::jobs::{RunningJob, Sent};
+use crate::list::{List, ListWatch};
 use crate::requests::OpenRequest;
 use crate::server::{Server, Stream, name};
-use crate::step::{Luck, Step};
+use crate::step::{Fault, Step};
 use crate::tenant::Until;
 use crate::watches::{Cursor, Watch};
 use crate::{Checked, Safeguard, promise};
@@ -30,9 +30,9 @@ use crate::{Checked, Safeguard, promise};
 pub struct Replica {
     pub controller: Controller,
     pub leads: bool,
-    pub keeper: Keeper,
+    pub list_watch: ListWatch,
     pub watches: [Watch; Stream::ALL.len()],
-    pub flights: Vec<Flight>,
+    pub flights: Vec<RunningJob>,
     /// The latest answer to each read, and when it was begun.
     pub readings: HashMap<Read, (Time, Arc<Reading>)>,
     pub ledgers: BTreeMap<Name, Ledger>,
@@ -42,16 +42,15 @@ pub struct Replica {
 
 impl Replica {
     fn new(settings: &Arc<Settings>, leads: bool) -> Self {
-        let (keeper, watches, flights, readings, ledgers, unseen) = Default::default();
         Self {
             controller: Controller::new(settings.clone(), leads),
             leads,
-            keeper,
-            watches,
-            flights,
-            readings,
-            ledgers,
-            unseen,
+            list_watch: ListWatch::default(),
+            watches: Default::default(),
+            flights: Vec::new(),
+            readings: HashMap::new(),
+            ledgers: BTreeMap::new(),
+            unseen: HashMap::new(),
         }
     }
 }
@@ -60,12 +59,12 @@ pub struct World {
     pub server: Server,
     pub settings: Arc<Settings>,
     pub replicas: [Replica; 2],
-    pub books: Books,
+    pub quotas: QuotaState,
     pub list: List,
     /// The tenant's requests that are under way.
     pub requests: Vec<OpenRequest>,
-    /// Absent while admission is off.
-    pub tenure: Option<Tenure>,
+    /// `None` while admission is off.
+    pub tenant: Option<TenantState>,
     /// Writes whose senders have died or stopped leading.
     in_transit: Vec<Sent>,
     without: Option<Safeguard>,
@@ -76,11 +75,21 @@ impl World {
         let flags = Flags { managed_labels: vec!["team".into()], ..Flags::default() };
         let settings = Arc::new(Settings::new(flags).expect("the flags are valid"));
         let replicas = [true, false].map(|leads| Replica::new(&settings, leads));
-        let (server, books, in_transit, list, requests) = Default::default();
-        let mut world =
-            Self { server, settings, replicas, books, list, requests, tenure: None, in_transit, without };
+        let mut world = Self {
+            server: Server::default(),
+            settings,
+            replicas,
+            quotas: QuotaState::default(),
+            list: List::default(),
+            requests: Vec::new(),
+            tenant: None,
+            in_transit: Vec::new(),
+            without,
+        };
         world.server.act(Step::SetMode(Mode::Propagate));
-        (0..2).for_each(|replica| world.start_watches(replica));
+        for replica in 0..2 {
+            world.start_watches(replica);
+        }
         world
     }
 
@@ -94,14 +103,14 @@ impl World {
 
     fn abandon_jobs(&mut self, at: usize) {
         let sent = self.replicas[at].flights.drain(..).filter_map(|flight| flight.sent);
-        self.in_transit.extend(sent.filter(|sent| !sent.awaits_keeping()));
+        self.in_transit.extend(sent.filter(|sent| !sent.awaits_saving()));
         self.replicas[at].unseen.clear();
-        if let Some(tenure) = &mut self.tenure {
-            tenure.leaders_changed = true;
+        if let Some(tenant) = &mut self.tenant {
+            tenant.leaders_changed = true;
         }
     }
 
-    /// Says whether anything happened.
+    /// Lets a replica catch up and do up to `jobs` jobs. Returns whether anything happened.
     fn run(&mut self, at: usize, jobs: usize) -> Checked<bool> {
         let mut any = self.catch_up(at);
         if !self.has(Safeguard::ReleaseWaits) {
@@ -139,15 +148,17 @@ impl World {
             }
             Step::HandOver => {
                 self.settle()?;
-                self.tenure = Some(Tenure::new(self.server.facts));
+                self.tenant = Some(TenantState::new(self.server.facts));
             }
             Step::Submit { ask, replica, until } => self.submit(ask, replica, until)?,
             Step::Proceed { request, until } => self.proceed(request, until)?,
             Step::Tidy { replica, stages } => _ = self.tidy(replica, stages),
-            Step::StallList(at) => self.replicas[at].keeper.is_stalled = true,
+            Step::StallList(at) => self.replicas[at].list_watch.is_stalled = true,
             Step::AnHourPasses => {
                 self.server.time_of_day += 3700;
-                (0..2).for_each(|replica| self.tell_time(replica));
+                for replica in 0..2 {
+                    self.tell_time(replica);
+                }
             }
             Step::StoreCharge(back) => self.store_charge(back),
             Step::Sweep(at) => self.sweep(at),
@@ -155,8 +166,10 @@ impl World {
             Step::Deliver(at, stream) => _ = self.deliver(at, stream),
             Step::Stall(at, stream) => self.replicas[at].watches[stream as usize].stalled = true,
             Step::Resume(at) => {
-                self.replicas[at].keeper.is_stalled = false;
-                self.replicas[at].watches.iter_mut().for_each(|watch| watch.stalled = false);
+                self.replicas[at].list_watch.is_stalled = false;
+                for watch in &mut self.replicas[at].watches {
+                    watch.stalled = false;
+                }
             }
             Step::Expire(at, stream) => self.replicas[at].watches[stream as usize].cursor = Cursor::Unlisted,
             Step::BreakList(at, stream, after) => self.break_list(at, stream, after),
@@ -167,7 +180,7 @@ impl World {
                 self.begin(at, least, stages)?;
             }
             Step::Send(at) => self.send(at)?,
-            Step::Advance { replica, job, stages, luck } => self.advance(replica, job, stages, luck)?,
+            Step::Advance { replica, job, stages, fault } => self.advance(replica, job, stages, fault)?,
             Step::Arrive => {
                 if let Some(sent) = self.in_transit.pop() {
                     self.arrive(&sent)?;
@@ -177,11 +190,9 @@ impl World {
                 self.requests.retain(|open| open.replica != at || open.is_admitted());
                 self.abandon_jobs(at);
                 let old = std::mem::replace(&mut self.replicas[at], Replica::new(&self.settings, true));
-                self.replicas[at]
-                    .watches
-                    .iter_mut()
-                    .zip(old.watches)
-                    .for_each(|(new, old)| new.stalled = old.stalled);
+                for (new, old) in self.replicas[at].watches.iter_mut().zip(old.watches) {
+                    new.stalled = old.stalled;
+                }
                 self.start_watches(at);
             }
             Step::AskToMove { child, parent } => {
@@ -195,7 +206,7 @@ impl World {
             }
             Step::Wait { milliseconds } => {
                 self.server.wait(Duration::from_millis(milliseconds));
-                if milliseconds > 5000 && self.tenure.is_none() {
+                if milliseconds > 5000 && self.tenant.is_none() {
                     self.tidy(0, usize::MAX);
                 }
             }
@@ -206,7 +217,8 @@ impl World {
         self.check_limits()
     }
 
-    /// An anchor that the tenant's finalizer holds can keep a cascade, and so its entry, for ever.
+    /// Returns whether no work is left. A deletion may stay listed, because a tenant's finalizer on an anchor
+    /// can hold up a cascade for ever.
     fn is_at_rest(&self) -> bool {
         let is_held_up = |intent: &Intent| {
             self.server.facts.spaces[numbered(&intent.name).unwrap_or(0)].terminating
@@ -217,7 +229,7 @@ impl World {
             && self.list.current().iter().all(is_held_up)
     }
 
-    /// The requests that still have to wait are given up.
+    /// Completes the open requests, and abandons those that still have to wait.
     fn finish_requests(&mut self) -> Checked {
         for _ in 0..2 * self.requests.len() {
             self.step(Step::Proceed { request: 0, until: Until::Stored })?;
@@ -229,16 +241,16 @@ impl World {
     }
 
     fn settle(&mut self) -> Checked {
-        [Step::Resume(0), Step::Resume(1), Step::Lead(0, true)]
-            .into_iter()
-            .try_for_each(|step| self.step(step))?;
+        for step in [Step::Resume(0), Step::Resume(1), Step::Lead(0, true)] {
+            self.step(step)?;
+        }
         self.finish_requests()?;
         while !self.in_transit.is_empty() {
             self.step(Step::Arrive)?;
         }
         for at in 0..2 {
             while !self.replicas[at].flights.is_empty() {
-                self.step(Step::Advance { replica: at, job: 0, stages: usize::MAX, luck: Luck::Fine })?;
+                self.step(Step::Advance { replica: at, job: 0, stages: usize::MAX, fault: Fault::None })?;
             }
         }
         for _ in 0..150 {
@@ -250,7 +262,9 @@ impl World {
             if busy | self.tidy(0, usize::MAX) | self.tidy(1, usize::MAX) {
                 continue;
             }
-            self.replicas.iter_mut().for_each(|replica| replica.controller.tick(self.server.now()));
+            for replica in &mut self.replicas {
+                replica.controller.tick(self.server.now());
+            }
             if self.is_at_rest() {
                 return Ok(());
             }
@@ -263,10 +277,10 @@ impl World {
         require(false, promise::REST, || format!("{due:?} are still due, with {:?}", self.list.current()))
     }
 
-    /// Faults stop for good.
+    /// Stops all faults, lets the world settle, and runs the final checks.
     pub fn end(&mut self) -> Checked {
         self.settle()?;
-        if self.tenure.is_some() {
+        if self.tenant.is_some() {
             self.check_guards()?;
             self.lift_finalizers();
             self.settle()?;

@@ -9,7 +9,8 @@ fn no_promise_is_broken() {
     }
 }
 
-/// Returns the seed that the docs give for a safeguard. A search from there is short unless the rules have changed.
+/// Returns the seed that the docs give for a safeguard. A search from there is short unless the rules have
+/// changed.
 fn documented_seed(safeguard: Safeguard) -> u64 {
     let start = format!("| {} | ", safeguard.describe());
     let row = include_str!("../../../docs/guarantees.md").lines().find_map(|line| line.strip_prefix(&start));
