@@ -21,12 +21,14 @@ pub struct Tenancy;
 
 const OPENINGS: [[&str; 2]; 2] = [["allow_from", "from"], ["allow_to", "to"]];
 
-/// A block for each rule. It is used unless one of its name is written out below, which has better descriptions.
+/// A block derived from each rule's schema. A block of the same name in `schema` takes precedence, because it
+/// has better descriptions.
 static DERIVED: LazyLock<Vec<Block>> = LazyLock::new(|| {
     RULES.iter().map(|rule| derive_block(rule.field(), Count::Optional, &rule.schema())).collect()
 });
 
-/// Returns the block for an object with this OpenAPI schema. Its texts are leaked, so it is called once for each.
+/// Returns the block for an object with this OpenAPI schema. It leaks its strings, so call it only once for
+/// each schema.
 fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
     let doc = |schema: &Value| &*text(&schema["description"]).replace('\n', " ").leak();
     let mut derived = block(snake(field).leak(), count, doc(schema));
@@ -67,7 +69,8 @@ fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
     derived
 }
 
-/// The deepest part of the configuration on a path such as `podSecurity.exceptions[0].reason`.
+/// Returns the deepest part of the configuration that exists on a path such as
+/// `podSecurity.exceptions[0].reason`.
 fn locate<'a>(spec: &At<'a>, path: &str) -> At<'a> {
     let step = |at: At<'a>, step: &str| {
         let next = match step.parse() {
@@ -77,24 +80,23 @@ fn locate<'a>(spec: &At<'a>, path: &str) -> At<'a> {
         };
         if next.value.is_null() { at } else { next }
     };
-    path.split(['.', '[', ']']).filter(|it| !it.is_empty()).skip(1).fold(spec.clone(), step)
+    path.split(['.', '[', ']']).filter(|part| !part.is_empty()).skip(1).fold(spec.clone(), step)
 }
 
 #[tonic::async_trait]
 impl Spec for Tenancy {
     const TYPE_NAME: &str = "pleach_tenancy_policy";
-    const DOC: &str = "Pod Security, isolation, defaults for pods and limits on subnamespaces, for a namespace and all below it. An apply waits until it holds, and warns of what falls short.";
+    const DOC: &str = "Pod Security, isolation, defaults for pods and limits on subnamespaces, \
+        for a namespace and all below it. An apply waits until it holds, and warns of what falls short.";
 
     fn kind(&self) -> &'static Kind {
         &kind::POLICIES
     }
 
     fn schema(&self) -> Block {
-        let (text, number) = (
-            |name, doc| attribute(name, Type::Text, Optional, doc),
-            |name, doc| attribute(name, Type::Number, Optional, doc),
-        );
-        let levels = || spec::MODES.map(|it| text(it, "`privileged`, `baseline` or `restricted`."));
+        let text = |name, doc| attribute(name, Type::Text, Optional, doc);
+        let number = |name, doc| attribute(name, Type::Number, Optional, doc);
+        let levels = || spec::MODES.map(|mode| text(mode, "`privileged`, `baseline` or `restricted`."));
         let exception = block("exceptions", Count::Many, "Lowers this policy's floor in one namespace.")
             .with(levels())
             .with([
@@ -161,17 +163,20 @@ impl Spec for Tenancy {
 
     fn check(&self, at: &At, schema: &Block, notes: &mut Notes) {
         for [name, peers] in OPENINGS {
-            at.only("network").get(name).items().iter().for_each(|it| rules::check_rule(it, peers, notes));
+            for rule in at.only("network").get(name).items() {
+                rules::check_rule(&rule, peers, notes);
+            }
         }
         if has_unknown(at.value) || notes.has_error() {
             return;
         }
-        // An empty text is not sent, which would silently lift what it was to set.
+        // An empty string is not sent to the API server, which would silently lift the setting, so reject it.
         let inner = [at.only("pod_security").get("exceptions"), at.only("workloads").get("seccomp_profile")];
-        for part in schema.blocks.iter().map(|it| at.get(it.name)).chain(inner).flat_map(|it| it.items()) {
-            part.entries().iter().for_each(|(name, it)| {
-                notes.require(it.value != "", &part.get(name), "It is empty. Give it a value, or null.")
-            });
+        let blocks = schema.blocks.iter().map(|block| at.get(block.name)).chain(inner);
+        for part in blocks.flat_map(|block| block.items()) {
+            for (name, entry) in part.entries() {
+                notes.require(entry.value != "", &part.get(name), "It is empty. Give it a value, or null.");
+            }
         }
         for error in spec::Spec::parse(&schema.to_object(at.value), false).err().unwrap_or_default().0 {
             notes.require(false, &locate(at, &error.path), &error.remedy);
