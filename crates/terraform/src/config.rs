@@ -11,8 +11,8 @@ use regex::RegexSet;
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::schema::Need::{Optional, Required};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::Presence::{Optional, Required};
 use crate::schema::{Block, Count, Type, attribute, block};
 
 macro_rules! texts {
@@ -75,7 +75,7 @@ pub fn schema() -> Block {
             "Patterns of the keys that an import leaves out. Others' keys are never drift.",
         )
     }))
-    .around([
+    .with_blocks([
         block("exec", Count::Optional, "A program that gives credentials.").with([
             attribute("api_version", Type::Text, Required, "Such as `client.authentication.k8s.io/v1`."),
             attribute("command", Type::Text, Required, "The program."),
@@ -91,23 +91,27 @@ pub fn schema() -> Block {
     ])
 }
 
-pub fn check(at: &At, notes: &mut Notes) {
-    schema().check(at, notes);
+pub fn check(at: &Located, diagnostics: &mut Diagnostics) {
+    schema().check(at, diagnostics);
     for pattern in IGNORED.iter().flat_map(|name| at.get(name).items()) {
-        notes.require_text(
+        diagnostics.require_text(
             &pattern,
             |pattern| RegexSet::new([pattern]).is_ok(),
             "Write a regular expression.",
         );
     }
-    notes.require_text(
+    diagnostics.require_text(
         &at.get("wait_timeout"),
         |duration| humantime::parse_duration(duration).is_ok(),
         "Write a duration such as 90s or 10m.",
     );
     let has_both = at.get("config_path").text().is_some_and(|path| !path.is_empty())
         && !at.get("config_paths").items().is_empty();
-    notes.require(!has_both, &at.get("config_paths"), "Give config_path or config_paths, and not both.");
+    diagnostics.require(
+        !has_both,
+        &at.get("config_paths"),
+        "Give config_path or config_paths, and not both.",
+    );
 }
 
 fn variable(name: &str) -> Option<String> {

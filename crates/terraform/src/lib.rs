@@ -6,7 +6,7 @@
 mod cluster;
 mod config;
 mod data;
-mod notes;
+mod diagnostics;
 pub mod pages;
 mod resources;
 mod schema;

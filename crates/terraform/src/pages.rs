@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::schema::{Attribute, Block, Count, Need, Type};
+use crate::schema::{Attribute, Block, Count, Presence, Type};
 use crate::{config, data, resources};
 
 fn row(attribute: &Attribute) -> String {
@@ -15,16 +15,18 @@ fn row(attribute: &Attribute) -> String {
         Type::Map => "map of strings",
         Type::Rows(_) => "list of objects",
     };
-    let need = match &attribute.need {
-        Need::Required => "required".into(),
-        Need::Default(default) if *default != attribute.of.empty() => format!("default `{default}`"),
-        Need::Optional | Need::Default(_) | Need::Derived if attribute.name != "id" => "optional".into(),
+    let presence = match &attribute.presence {
+        Presence::Required => "required".into(),
+        Presence::Default(default) if *default != attribute.of.empty() => format!("default `{default}`"),
+        Presence::Optional | Presence::Default(_) | Presence::Derived if attribute.name != "id" => {
+            "optional".into()
+        }
         _ => "read-only".into(),
     };
     let marks =
         [(attribute.is_sensitive, ", sensitive"), (attribute.replaces, ", a change replaces the object")];
     format!(
-        "- `{}` ({of}, {need}{}) {}\n",
+        "- `{}` ({of}, {presence}{}) {}\n",
         attribute.name,
         String::from_iter(marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark)),
         attribute.doc

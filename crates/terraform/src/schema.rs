@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::notes::{At, Notes};
+use crate::diagnostics::{Diagnostics, Located};
 
 /// The schema version of every stored state and identity.
 pub const VERSION: i64 = 0;
@@ -71,7 +71,7 @@ impl Type {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Need {
+pub enum Presence {
     Required,
     Optional,
     Default(Value),
@@ -87,19 +87,19 @@ pub enum Need {
 pub struct Attribute {
     pub name: &'static str,
     pub of: Type,
-    pub need: Need,
+    pub presence: Presence,
     pub doc: &'static str,
     pub is_sensitive: bool,
     pub replaces: bool,
 }
 
-pub fn attribute(name: &'static str, of: Type, need: Need, doc: &'static str) -> Attribute {
-    Attribute { name, of, need, doc, is_sensitive: false, replaces: false }
+pub fn attribute(name: &'static str, of: Type, presence: Presence, doc: &'static str) -> Attribute {
+    Attribute { name, of, presence, doc, is_sensitive: false, replaces: false }
 }
 
 /// Returns an optional attribute that defaults to its type's empty value.
-pub fn emptied(name: &'static str, of: Type, doc: &'static str) -> Attribute {
-    attribute(name, of.clone(), Need::Default(of.empty()), doc)
+pub fn default_empty(name: &'static str, of: Type, doc: &'static str) -> Attribute {
+    attribute(name, of.clone(), Presence::Default(of.empty()), doc)
 }
 
 impl Attribute {
@@ -147,7 +147,7 @@ impl Block {
         self
     }
 
-    pub fn around(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+    pub fn with_blocks(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
         self.blocks.extend(blocks);
         self
     }
@@ -178,8 +178,8 @@ impl Block {
 
     /// Returns `value` with exactly the fields of this schema, and with defaults filled in.
     pub fn conform(&self, value: &Value) -> Value {
-        self.rebuilt(value, &Value::Null, &|attribute, given, _| match (&attribute.need, given) {
-            (Need::Default(default), Value::Null) => default.clone(),
+        self.rebuilt(value, &Value::Null, &|attribute, given, _| match (&attribute.presence, given) {
+            (Presence::Default(default), Value::Null) => default.clone(),
             _ => given.clone(),
         })
     }
@@ -188,24 +188,26 @@ impl Block {
     /// been deleted.
     pub fn plan(&self, config: &Value, prior: &Value) -> Value {
         self.rebuilt(&self.conform(config), prior, &|attribute, given, prior| match (
-            &attribute.need,
+            &attribute.presence,
             given,
             prior,
         ) {
-            (Need::Derived | Need::Fixed | Need::Volatile, Value::Null, Value::Null) => json!(UNKNOWN),
-            (Need::Derived | Need::Fixed | Need::Volatile, Value::Null, _) => prior.clone(),
+            (Presence::Derived | Presence::Fixed | Presence::Volatile, Value::Null, Value::Null) => {
+                json!(UNKNOWN)
+            }
+            (Presence::Derived | Presence::Fixed | Presence::Volatile, Value::Null, _) => prior.clone(),
             _ => given.clone(),
         })
     }
 
     pub fn expecting_write(&self, planned: &Value) -> Value {
         self.rebuilt(planned, &Value::Null, &|attribute, given, _| {
-            if attribute.need == Need::Volatile { json!(UNKNOWN) } else { given.clone() }
+            if attribute.presence == Presence::Volatile { json!(UNKNOWN) } else { given.clone() }
         })
     }
 
     /// Returns the changed attributes that force the object to be replaced.
-    pub fn replacing<'a>(&self, planned: &At<'a>, prior: &Value) -> Vec<At<'a>> {
+    pub fn replacing<'a>(&self, planned: &Located<'a>, prior: &Value) -> Vec<Located<'a>> {
         let own = self
             .attributes
             .iter()
@@ -220,7 +222,7 @@ impl Block {
     }
 
     /// Checks what Terraform does not: values that its types allow, and the number of dynamic blocks.
-    pub fn check(&self, at: &At, notes: &mut Notes) {
+    pub fn check(&self, at: &Located, diagnostics: &mut Diagnostics) {
         for (attribute, at) in self
             .attributes
             .iter()
@@ -228,15 +230,17 @@ impl Block {
             .filter(|(_, at)| !at.is_unknown())
         {
             match attribute.of {
-                _ if at.value.is_null() => {
-                    notes.require(attribute.need != Need::Required, &at, "It is required; give it a value.")
-                }
-                Type::Number => notes.require(
+                _ if at.value.is_null() => diagnostics.require(
+                    attribute.presence != Presence::Required,
+                    &at,
+                    "It is required; give it a value.",
+                ),
+                Type::Number => diagnostics.require(
                     at.value.as_i64().is_some_and(|number| i32::try_from(number).is_ok()),
                     &at,
                     "Write a whole number that fits in 32 bits.",
                 ),
-                Type::List | Type::Set => notes.require(
+                Type::List | Type::Set => diagnostics.require(
                     at.items().iter().all(|item| !item.value.is_null()),
                     &at,
                     "It holds a null; leave that out, as with compact().",
@@ -248,14 +252,14 @@ impl Block {
             self.blocks.iter().map(|block| (block, at.get(block.name))).filter(|(_, at)| !at.is_unknown())
         {
             let all = at.items();
-            notes.require(all.len() < 2 || !block.count.is_single(), &at, "Give this block only once.");
-            notes.require(
+            diagnostics.require(all.len() < 2 || !block.count.is_single(), &at, "Give this block only once.");
+            diagnostics.require(
                 !all.is_empty() || block.count != Count::One,
                 &at,
                 "This block is required; add it.",
             );
             for item in all.iter().filter(|item| !item.is_unknown()) {
-                block.check(item, notes);
+                block.check(item, diagnostics);
             }
         }
     }

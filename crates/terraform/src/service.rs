@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use tonic::{Request, Response, Status};
 
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
+use crate::diagnostics::{Diagnostics, Located};
 use crate::proto::*;
-use crate::resources::{self, Job, Resource};
+use crate::resources::{self, Call, Resource};
 use crate::schema::{VERSION, fill, has_unknown};
 use crate::wire::{self, decode, encode};
 use crate::{config, data};
@@ -56,12 +56,12 @@ fn stored(raw: Option<RawState>, version: i64) -> Result<Value> {
         .context("it is not JSON; restore the state from a backup")
 }
 
-fn check(resource: &dyn Resource, config: &Value) -> Notes {
-    let mut notes = Notes::default();
+fn check(resource: &dyn Resource, config: &Value) -> Diagnostics {
+    let mut diagnostics = Diagnostics::default();
     let config = resource.schema().conform(config);
-    resource.schema().check(&At::root(&config), &mut notes);
-    resource.check(&At::root(&config), &mut notes);
-    notes
+    resource.schema().check(&Located::root(&config), &mut diagnostics);
+    resource.check(&Located::root(&config), &mut diagnostics);
+    diagnostics
 }
 
 impl Service {
@@ -72,11 +72,17 @@ impl Service {
         )
     }
 
-    async fn import(&self, resource: &dyn Resource, id: &str, identity: Value, job: &mut Job) -> Result<()> {
+    async fn import(
+        &self,
+        resource: &dyn Resource,
+        id: &str,
+        identity: Value,
+        call: &mut Call,
+    ) -> Result<()> {
         let identity = if identity.is_object() { identity } else { resource.identity_of_id(id)? };
-        job.state = resource.schema().conform(&resource.blank(&identity)?);
+        call.state = resource.schema().conform(&resource.blank(&identity)?);
         ensure!(
-            resource.import(self.cluster()?, job).await?,
+            resource.import(self.cluster()?, call).await?,
             "there is no such object; check its name and the cluster"
         );
         Ok(())
@@ -144,9 +150,9 @@ impl provider_server::Provider for Service {
         &self,
         request: Request<validate_provider_config::Request>,
     ) -> Reply<validate_provider_config::Response> {
-        let mut notes = Notes::default();
-        config::check(&At::root(&decode(request.into_inner().config)?), &mut notes);
-        Ok(Response::new(validate_provider_config::Response { diagnostics: notes.0 }))
+        let mut diagnostics = Diagnostics::default();
+        config::check(&Located::root(&decode(request.into_inner().config)?), &mut diagnostics);
+        Ok(Response::new(validate_provider_config::Response { diagnostics: diagnostics.0 }))
     }
 
     async fn configure_provider(
@@ -154,14 +160,14 @@ impl provider_server::Provider for Service {
         request: Request<configure_provider::Request>,
     ) -> Reply<configure_provider::Response> {
         let config = decode(request.into_inner().config)?;
-        let mut notes = Notes::default();
+        let mut diagnostics = Diagnostics::default();
         if !has_unknown(&config) {
             match config::connect(&config).await {
                 Ok(cluster) => drop(self.cluster.set(cluster)),
-                Err(error) => notes.fail("Cannot connect to a cluster", error),
+                Err(error) => diagnostics.fail("Cannot connect to a cluster", error),
             }
         }
-        Ok(Response::new(configure_provider::Response { diagnostics: notes.0 }))
+        Ok(Response::new(configure_provider::Response { diagnostics: diagnostics.0 }))
     }
 
     async fn validate_resource_config(
@@ -178,14 +184,14 @@ impl provider_server::Provider for Service {
         request: Request<upgrade_resource_state::Request>,
     ) -> Reply<upgrade_resource_state::Response> {
         let request = request.into_inner();
-        let mut notes = Notes::default();
+        let mut diagnostics = Diagnostics::default();
         let schema = resource(&request.type_name)?.schema();
         let state = stored(request.raw_state, request.version);
         let upgraded_state = state
-            .map_err(|error| notes.fail("Cannot read the state", error))
+            .map_err(|error| diagnostics.fail("Cannot read the state", error))
             .ok()
             .and_then(|state| encode(&schema.conform(&state)));
-        Ok(Response::new(upgrade_resource_state::Response { upgraded_state, diagnostics: notes.0 }))
+        Ok(Response::new(upgrade_resource_state::Response { upgraded_state, diagnostics: diagnostics.0 }))
     }
 
     async fn upgrade_resource_identity(
@@ -193,12 +199,15 @@ impl provider_server::Provider for Service {
         request: Request<upgrade_resource_identity::Request>,
     ) -> Reply<upgrade_resource_identity::Response> {
         let request = request.into_inner();
-        let mut notes = Notes::default();
+        let mut diagnostics = Diagnostics::default();
         let read = stored(request.raw_identity, request.version)
-            .map_err(|error| notes.fail("Cannot read the identity", error));
+            .map_err(|error| diagnostics.fail("Cannot read the identity", error));
         let upgraded_identity =
             read.ok().map(|identity| ResourceIdentityData { identity_data: encode(&identity) });
-        Ok(Response::new(upgrade_resource_identity::Response { upgraded_identity, diagnostics: notes.0 }))
+        Ok(Response::new(upgrade_resource_identity::Response {
+            upgraded_identity,
+            diagnostics: diagnostics.0,
+        }))
     }
 
     async fn read_resource(
@@ -208,27 +217,29 @@ impl provider_server::Provider for Service {
         let request = request.into_inner();
         let resource = resource(&request.type_name)?;
         let prior = decode(request.current_state)?;
-        let mut job = Job { state: prior.clone(), private: private_of(&request.private), ..Job::default() };
+        let mut call =
+            Call { state: prior.clone(), private: private_of(&request.private), ..Call::default() };
         match self.cluster.get() {
-            None => job.notes.warn(
+            None => call.diagnostics.warn(
                 None,
                 "The object was not read",
                 "The provider's arguments are not known yet, so drift does not show in this plan.",
             ),
-            Some(cluster) => match resource.read(cluster, &mut job).await {
+            Some(cluster) => match resource.read(cluster, &mut call).await {
                 Ok(true) => {}
-                Ok(false) => job.state = Value::Null,
+                Ok(false) => call.state = Value::Null,
                 Err(error) => {
-                    job.notes.fail(format!("Cannot read {}", pleach_core::model::text(&prior["id"])), error);
-                    job.state = prior;
+                    call.diagnostics
+                        .fail(format!("Cannot read {}", pleach_core::model::text(&prior["id"])), error);
+                    call.state = prior;
                 }
             },
         }
         Ok(Response::new(read_resource::Response {
-            new_state: encode(&job.state),
-            new_identity: identity(resource, &job.state).or(request.current_identity),
-            private: job.private.to_string().into(),
-            diagnostics: job.notes.0,
+            new_state: encode(&call.state),
+            new_identity: identity(resource, &call.state).or(request.current_identity),
+            private: call.private.to_string().into(),
+            diagnostics: call.diagnostics.0,
             deferred: None,
         }))
     }
@@ -242,35 +253,36 @@ impl provider_server::Provider for Service {
         let prior = decode(request.prior_state)?;
         let config = decode(request.config)?;
         let schema = resource.schema();
-        let mut job = Job {
+        let mut call = Call {
             state: if config.is_null() { Value::Null } else { schema.plan(&config, &prior) },
             prior,
             private: private_of(&request.prior_private),
             config,
-            ..Job::default()
+            ..Call::default()
         };
         let mut requires_replace = Vec::new();
-        if job.config.is_object() {
-            job.notes = check(resource, &job.config);
-            if !job.notes.has_error() {
-                resource.plan(&mut job);
+        if call.config.is_object() {
+            call.diagnostics = check(resource, &call.config);
+            if !call.diagnostics.has_error() {
+                resource.plan(&mut call);
             }
-            if job.prior.is_object() && job.state != job.prior {
-                requires_replace
-                    .extend(schema.replacing(&At::root(&job.state), &job.prior).iter().map(At::path));
-                job.state = schema.expecting_write(&job.state);
+            if call.prior.is_object() && call.state != call.prior {
+                requires_replace.extend(
+                    schema.replacing(&Located::root(&call.state), &call.prior).iter().map(Located::path),
+                );
+                call.state = schema.expecting_write(&call.state);
             }
         }
-        let is_deleted = job.prior.is_object() && (job.config.is_null() || !requires_replace.is_empty());
+        let is_deleted = call.prior.is_object() && (call.config.is_null() || !requires_replace.is_empty());
         if let Some(cluster) = self.cluster.get().filter(|_| is_deleted) {
-            resource.warn_of_deletion(cluster, &mut job).await;
+            resource.warn_of_deletion(cluster, &mut call).await;
         }
         Ok(Response::new(plan_resource_change::Response {
-            planned_state: encode(&job.state),
+            planned_state: encode(&call.state),
             requires_replace,
             planned_private: request.prior_private,
             planned_identity: request.prior_identity,
-            diagnostics: job.notes.0,
+            diagnostics: call.diagnostics.0,
             ..Default::default()
         }))
     }
@@ -284,35 +296,35 @@ impl provider_server::Provider for Service {
         let prior = decode(request.prior_state)?;
         let state = decode(request.planned_state)?;
         let config = resource.schema().conform(&decode(request.config)?);
-        let mut job =
-            Job { prior, config, state, private: private_of(&request.planned_private), ..Job::default() };
-        let verb = if job.state.is_null() {
+        let mut call =
+            Call { prior, config, state, private: private_of(&request.planned_private), ..Call::default() };
+        let verb = if call.state.is_null() {
             "delete"
-        } else if job.prior.is_null() {
+        } else if call.prior.is_null() {
             "create"
         } else {
             "update"
         };
         let outcome = match self.cluster() {
-            Ok(cluster) if job.state.is_null() => resource.delete(cluster, &mut job).await,
-            Ok(cluster) => resource.write(cluster, &mut job).await,
+            Ok(cluster) if call.state.is_null() => resource.delete(cluster, &mut call).await,
+            Ok(cluster) => resource.write(cluster, &mut call).await,
             Err(error) => Err(error),
         };
-        let mut private = job.private.to_string().into();
+        let mut private = call.private.to_string().into();
         if let Err(error) = outcome {
-            job.notes.fail(format!("Cannot {verb} this {}", request.type_name), error);
+            call.diagnostics.fail(format!("Cannot {verb} this {}", request.type_name), error);
             // An object that may have been created stays in the state, so that the next refresh finds out.
-            if job.prior.is_object() || !job.may_exist {
-                job.state = job.prior.take();
+            if call.prior.is_object() || !call.may_exist {
+                call.state = call.prior.take();
                 private = request.planned_private;
             }
         }
-        fill(&mut job.state, &Value::Null);
+        fill(&mut call.state, &Value::Null);
         Ok(Response::new(apply_resource_change::Response {
-            new_state: encode(&job.state),
-            new_identity: identity(resource, &job.state),
+            new_state: encode(&call.state),
+            new_identity: identity(resource, &call.state),
             private,
-            diagnostics: job.notes.0,
+            diagnostics: call.diagnostics.0,
             legacy_type_system: false,
         }))
     }
@@ -322,22 +334,22 @@ impl provider_server::Provider for Service {
         request: Request<import_resource_state::Request>,
     ) -> Reply<import_resource_state::Response> {
         let request = request.into_inner();
-        let mut job = Job::default();
+        let mut call = Call::default();
         let mut imported_resources = Vec::new();
         let resource = resource(&request.type_name)?;
         let given = decode(request.identity.and_then(|identity| identity.identity_data))?;
-        match self.import(resource, &request.id, given, &mut job).await {
+        match self.import(resource, &request.id, given, &mut call).await {
             Ok(()) => imported_resources.push(import_resource_state::ImportedResource {
-                state: encode(&job.state),
-                identity: identity(resource, &job.state),
-                private: job.private.to_string().into(),
+                state: encode(&call.state),
+                identity: identity(resource, &call.state),
+                private: call.private.to_string().into(),
                 type_name: request.type_name,
             }),
-            Err(error) => job.notes.fail(format!("Cannot import this {}", request.type_name), error),
+            Err(error) => call.diagnostics.fail(format!("Cannot import this {}", request.type_name), error),
         }
         Ok(Response::new(import_resource_state::Response {
             imported_resources,
-            diagnostics: job.notes.0,
+            diagnostics: call.diagnostics.0,
             deferred: None,
         }))
     }
@@ -347,7 +359,7 @@ impl provider_server::Provider for Service {
         request: Request<move_resource_state::Request>,
     ) -> Reply<move_resource_state::Response> {
         let request = request.into_inner();
-        let mut notes = Notes::default();
+        let mut diagnostics = Diagnostics::default();
         let resource = resource(&request.target_type_name)?;
         let old = stored(request.source_state, request.source_schema_version);
         let moved = old.and_then(|state| {
@@ -356,14 +368,16 @@ impl provider_server::Provider for Service {
              others.",
             )
         });
-        let Job { state, private, .. } = moved
-            .map_err(|error| notes.fail(format!("Cannot move from {}", request.source_type_name), error))
+        let Call { state, private, .. } = moved
+            .map_err(|error| {
+                diagnostics.fail(format!("Cannot move from {}", request.source_type_name), error)
+            })
             .unwrap_or_default();
         Ok(Response::new(move_resource_state::Response {
             target_state: encode(&state),
             target_identity: identity(resource, &state),
             target_private: private.to_string().into(),
-            diagnostics: notes.0,
+            diagnostics: diagnostics.0,
         }))
     }
 
@@ -372,12 +386,12 @@ impl provider_server::Provider for Service {
         request: Request<validate_data_resource_config::Request>,
     ) -> Reply<validate_data_resource_config::Response> {
         let request = request.into_inner();
-        let mut notes = Notes::default();
+        let mut diagnostics = Diagnostics::default();
         let source = source(&request.type_name)?;
         let config = decode(request.config)?;
-        source.schema().check(&At::root(&config), &mut notes);
-        source.check(&At::root(&config), &mut notes);
-        Ok(Response::new(validate_data_resource_config::Response { diagnostics: notes.0 }))
+        source.schema().check(&Located::root(&config), &mut diagnostics);
+        source.check(&Located::root(&config), &mut diagnostics);
+        Ok(Response::new(validate_data_resource_config::Response { diagnostics: diagnostics.0 }))
     }
 
     async fn read_data_source(
@@ -386,13 +400,13 @@ impl provider_server::Provider for Service {
     ) -> Reply<read_data_source::Response> {
         let request = request.into_inner();
         let source = source(&request.type_name)?;
-        let mut job = Job { state: decode(request.config)?, ..Job::default() };
-        if let Err(error) = async { source.read(self.cluster()?, &mut job).await }.await {
-            job.notes.fail(format!("Cannot read this {}", request.type_name), error);
+        let mut call = Call { state: decode(request.config)?, ..Call::default() };
+        if let Err(error) = async { source.read(self.cluster()?, &mut call).await }.await {
+            call.diagnostics.fail(format!("Cannot read this {}", request.type_name), error);
         }
         Ok(Response::new(read_data_source::Response {
-            state: encode(&job.state),
-            diagnostics: job.notes.0,
+            state: encode(&call.state),
+            diagnostics: call.diagnostics.0,
             deferred: None,
         }))
     }

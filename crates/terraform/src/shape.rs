@@ -3,7 +3,7 @@
 use pleach_core::model::{items, text};
 use serde_json::{Map, Value, json};
 
-use crate::schema::{Attribute, Block, Count, Need, Type};
+use crate::schema::{Attribute, Block, Count, Presence, Type};
 
 fn camel(name: &str) -> String {
     let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
@@ -23,8 +23,8 @@ pub fn port_number(text: &str) -> Option<u64> {
 impl Attribute {
     fn sent(&self, value: &Value) -> Option<Value> {
         let empty = self.of.empty();
-        match (&self.need, &self.of) {
-            (Need::Default(default), _) if value.is_null() || *value == empty => {
+        match (&self.presence, &self.of) {
+            (Presence::Default(default), _) if value.is_null() || *value == empty => {
                 (*default != empty).then(|| default.clone())
             }
             (_, Type::Port | Type::Text) if *value == empty => None,

@@ -4,7 +4,7 @@ use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
 use crate::proto::{self, DynamicValue, schema};
-use crate::schema::{Block, Count, Need, UNKNOWN};
+use crate::schema::{Block, Count, Presence, UNKNOWN};
 
 fn unpacked(value: Packed) -> Value {
     match value {
@@ -66,9 +66,9 @@ fn block(of: &Block) -> schema::Block {
         r#type: attribute.of.as_json().to_string().into(),
         description: attribute.doc.into(),
         description_kind: proto::StringKind::Markdown.into(),
-        required: attribute.need == Need::Required,
-        optional: matches!(attribute.need, Need::Optional | Need::Default(_) | Need::Derived),
-        computed: !matches!(attribute.need, Need::Required | Need::Optional),
+        required: attribute.presence == Presence::Required,
+        optional: matches!(attribute.presence, Presence::Optional | Presence::Default(_) | Presence::Derived),
+        computed: !matches!(attribute.presence, Presence::Required | Presence::Optional),
         sensitive: attribute.is_sensitive,
         ..Default::default()
     });

@@ -6,8 +6,8 @@ mod tree;
 use anyhow::Result;
 
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::resources::Job;
+use crate::diagnostics::{Diagnostics, Located};
+use crate::resources::Call;
 use crate::schema::Block;
 
 pub const ALL: [&dyn Source; 2] = [&tree::Tree, &reachability::Reachability];
@@ -16,8 +16,8 @@ pub const ALL: [&dyn Source; 2] = [&tree::Tree, &reachability::Reachability];
 pub trait Source: Sync {
     fn schema(&self) -> Block;
 
-    fn check(&self, _config: &At, _: &mut Notes) {}
+    fn check(&self, _config: &Located, _: &mut Diagnostics) {}
 
     /// Fills in the state, which starts as a copy of the configuration.
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<()>;
 }

@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::Source;
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::resources::Job;
-use crate::schema::Need::{Fixed, Optional, Required};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::resources::Call;
+use crate::schema::Presence::{Fixed, Optional, Required};
 use crate::schema::{Block, Count, Type, attribute, block};
 
 pub struct Reachability;
@@ -61,10 +61,10 @@ impl Source for Reachability {
         ])
     }
 
-    fn check(&self, config: &At, notes: &mut Notes) {
-        notes.require_one_of(&config.get("protocol"), &Protocol::ALL.map(Protocol::as_str));
+    fn check(&self, config: &Located, diagnostics: &mut Diagnostics) {
+        diagnostics.require_one_of(&config.get("protocol"), &Protocol::ALL.map(Protocol::as_str));
         for range in config.get("pod_cidrs").items() {
-            notes.require_text(
+            diagnostics.require_text(
                 &range,
                 |range| Cidr::parse(range).is_some(),
                 "Write a range, such as 10.244.0.0/16.",
@@ -72,14 +72,14 @@ impl Source for Reachability {
         }
     }
 
-    async fn read(&self, cluster: &Cluster, Job { state, notes, .. }: &mut Job) -> Result<()> {
+    async fn read(&self, cluster: &Cluster, Call { state, diagnostics, .. }: &mut Call) -> Result<()> {
         let pod_range = Addresses::of_cidrs(
             items(&state["pod_cidrs"]).iter().filter_map(|range| Cidr::parse(text(range))),
         );
         let options = Options { pod_range, ..Options::default() };
         let read = pleach_ops::cluster::network::read_network(&cluster.client, &options, false).await?;
         for warning in &read.warnings {
-            notes.warn(None, "The answer may be incomplete", warning);
+            diagnostics.warn(None, "The answer may be incomplete", warning);
         }
         let network = assemble(read.items.into_iter().collect::<Result<_, _>>()?, &options, &mut Vec::new());
         let [from, to] = network.ends(text(&state["from"]), text(&state["to"])).map_err(Error::msg)?;

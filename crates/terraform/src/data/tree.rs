@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::Source;
 use crate::cluster::{Cluster, Member, ancestors};
-use crate::resources::Job;
-use crate::schema::{Block, Count, Need, Type, attribute, block};
+use crate::resources::Call;
+use crate::schema::{Block, Count, Presence, Type, attribute, block};
 
 pub struct Tree;
 
@@ -40,21 +40,21 @@ impl Source for Tree {
         ];
         block("pleach_tree", Count::One, "A namespace and all below it. An admin of the branch may read it.")
             .with([
-                attribute("root", Type::Text, Need::Required, "The namespace to begin at."),
-                attribute("ancestors", Type::List, Need::Fixed, "Those above it, from the top down."),
-                attribute("names", Type::List, Need::Fixed, "It and its descendants, level by level."),
+                attribute("root", Type::Text, Presence::Required, "The namespace to begin at."),
+                attribute("ancestors", Type::List, Presence::Fixed, "Those above it, from the top down."),
+                attribute("names", Type::List, Presence::Fixed, "It and its descendants, level by level."),
                 attribute(
                     "namespaces",
                     Type::Rows(fields),
-                    Need::Fixed,
+                    Presence::Fixed,
                     "The same, each with its `name`, `parent`, `depth` below the root, `subnamespace` \
                  and the reasons of its `conditions`.",
                 ),
             ])
     }
 
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let root = text(&job.state["root"]).to_owned();
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        let root = text(&call.state["root"]).to_owned();
         let top = cluster.find(&NAMESPACES, "", &root).await?;
         let top = top.with_context(|| {
             format!("there is no namespace {root:?}; check the name, or wait for it with depends_on")
@@ -64,9 +64,9 @@ impl Source for Tree {
             .buffered(16)
             .try_collect()
             .await?;
-        job.state["ancestors"] = json!(ancestors(&root, &Namespace::of(&top)));
-        job.state["names"] = rows.iter().map(|row| row["name"].clone()).collect();
-        job.state["namespaces"] = rows.into();
+        call.state["ancestors"] = json!(ancestors(&root, &Namespace::of(&top)));
+        call.state["names"] = rows.iter().map(|row| row["name"].clone()).collect();
+        call.state["namespaces"] = rows.into();
         Ok(())
     }
 }

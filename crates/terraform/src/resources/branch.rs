@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 pub use super::metadata::MAPS;
 use super::metadata::check_maps;
 use crate::cluster::{Cluster, ancestors, if_allowed};
-use crate::notes::{At, Notes};
-use crate::schema::{Attribute, Type, emptied};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::{Attribute, Type, default_empty};
 
 pub fn attributes() -> [Attribute; 2] {
     MAPS.map(|map| {
-        emptied(
+        default_empty(
             map,
             Type::Map,
             "For the namespace and all below it. The manager must have been told to manage each key.",
@@ -25,13 +25,13 @@ pub fn attributes() -> [Attribute; 2] {
 }
 
 /// Validates the parent, labels and annotations that `config` sets for the namespace `name`.
-pub fn check(config: &At, name: &At, notes: &mut Notes) {
-    notes.require_text(
+pub fn check(config: &Located, name: &Located, diagnostics: &mut Diagnostics) {
+    diagnostics.require_text(
         &config.get("parent"),
         |parent| Some(parent) != name.text(),
         "It cannot be its own parent; name another.",
     );
-    check_maps(config, notes);
+    check_maps(config, diagnostics);
 }
 
 fn set_entries(map: &Value) -> impl Iterator<Item = (&String, &str)> {
@@ -92,7 +92,12 @@ pub async fn relocate(cluster: &Cluster, name: &str, to: &str) -> Result<()> {
 
 /// Returns why a namespace is not yet below `parent`, with its quota enforced and the labels and annotations
 /// in `state`.
-pub async fn obstacle(cluster: &Cluster, name: &str, parent: &str, state: &Value) -> Result<Option<String>> {
+pub async fn pending_reason(
+    cluster: &Cluster,
+    name: &str,
+    parent: &str,
+    state: &Value,
+) -> Result<Option<String>> {
     let Some(own) = cluster.namespace(name).await? else { return Ok(None) };
     if ancestors(name, &own).last().map_or("", String::as_str) != parent
         || !own.labels.contains_key(&names::tree_label(name))

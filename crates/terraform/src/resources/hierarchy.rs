@@ -6,10 +6,10 @@ use pleach_core::model::{merge, text};
 use pleach_core::names;
 use serde_json::{Value, json};
 
-use super::{Job, Resource, branch, metadata};
+use super::{Call, Resource, branch, metadata};
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::{Block, Count, Presence, Type, attribute, block, default_empty};
 
 pub struct Hierarchy(Block);
 
@@ -19,14 +19,14 @@ impl Hierarchy {
              Destroying it makes a full namespace a root, which loses all that it inherits. No \
              namespace is deleted.";
         let schema = block("pleach_hierarchy", Count::One, doc).with([
-            attribute("id", Type::Text, Need::Fixed, "The namespace, once it is in its place."),
-            attribute("namespace", Type::Text, Need::Required, "The namespace.").replacing(),
-            emptied(
+            attribute("id", Type::Text, Presence::Fixed, "The namespace, once it is in its place."),
+            attribute("namespace", Type::Text, Presence::Required, "The namespace.").replacing(),
+            default_empty(
                 "parent",
                 Type::Text,
                 "Left out, it is a root, or stays where its anchor or its annotation puts it.",
             ),
-            emptied(
+            default_empty(
                 "allow_cascading_deletion",
                 Type::Bool,
                 "Lets a deletion here or below take the subnamespaces below that.",
@@ -64,7 +64,7 @@ fn refresh(state: &mut Value, spec: &Value, placement: &Placement) {
 
 /// Stores the spec that `wanted` describes. A new resource does not overwrite a value that someone else has
 /// set.
-async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Placement) -> Result<()> {
+async fn store(cluster: &Cluster, call: &mut Call, wanted: &Value, placement: &Placement) -> Result<()> {
     let name = text(&wanted["namespace"]);
     let wait = cluster.wait();
     let mut spec =
@@ -84,18 +84,18 @@ async fn store(cluster: &Cluster, job: &mut Job, wanted: &Value, placement: &Pla
             })
         };
         let mut object = match cluster.find(&HIERARCHIES, name, names::HIERARCHY).await? {
-            None if job.state.is_null() => return Ok(()),
+            None if call.state.is_null() => return Ok(()),
             found => found.unwrap_or_else(blank),
         };
         let is_set =
             |key: &String| ![json!(null), json!(false), json!(""), json!([])].contains(&object["spec"][key]);
         let taken = spec.as_object().into_iter().flatten().any(|(key, _)| is_set(key));
         ensure!(
-            !taken || job.prior.is_object(),
+            !taken || call.prior.is_object(),
             "the hierarchy of {name} is already configured; import it with that ID"
         );
         merge(&mut object, &json!({"spec": spec}));
-        match job.sent(pleach_ops::relocate::store_hierarchy(&cluster.client, name, &object, false).await) {
+        match call.sent(pleach_ops::relocate::store_hierarchy(&cluster.client, name, &object, false).await) {
             Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
             outcome => return Ok(outcome?),
         }
@@ -121,32 +121,32 @@ impl Resource for Hierarchy {
         Ok(json!({"namespace": id}))
     }
 
-    fn check(&self, config: &At, notes: &mut Notes) {
+    fn check(&self, config: &Located, diagnostics: &mut Diagnostics) {
         let name = config.get("namespace");
         let parent = config.get("parent");
-        metadata::check_namespace(&name, notes);
+        metadata::check_namespace(&name, diagnostics);
         if parent.value != "" {
-            metadata::check_namespace(&parent, notes);
+            metadata::check_namespace(&parent, diagnostics);
         }
-        branch::check(config, &name, notes);
+        branch::check(config, &name, diagnostics);
     }
 
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
-        let name = text(&job.state["namespace"]).to_owned();
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<bool> {
+        let name = text(&call.state["namespace"]).to_owned();
         let Some(stored) = cluster.find(&HIERARCHIES, &name, names::HIERARCHY).await? else {
             return Ok(false);
         };
-        refresh(&mut job.state, &stored["spec"], &placement(cluster, &name).await?);
-        job.state["id"] = json!(name);
+        refresh(&mut call.state, &stored["spec"], &placement(cluster, &name).await?);
+        call.state["id"] = json!(name);
         if let Some(why) = branch::halt_reason(&pleach_core::model::Hierarchy::of(&stored)) {
-            job.notes.warn(None, "The namespace is halted", format!("{name}: {why}"));
+            call.diagnostics.warn(None, "The namespace is halted", format!("{name}: {why}"));
         }
         Ok(true)
     }
 
-    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        job.state["id"] = job.state["namespace"].clone();
-        let wanted = job.state.clone();
+    async fn write(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        call.state["id"] = call.state["namespace"].clone();
+        let wanted = call.state.clone();
         let wait = cluster.wait();
         let name = text(&wanted["namespace"]);
         let placement = placement(cluster, text(&wanted["namespace"])).await?;
@@ -164,21 +164,21 @@ impl Resource for Hierarchy {
             !placement.is_subnamespace || !is_moved,
             "{name} is a subnamespace; change the parent in its pleach_subnamespace"
         );
-        store(cluster, job, &wanted, &placement).await?;
+        store(cluster, call, &wanted, &placement).await?;
         if is_moved {
             branch::relocate(cluster, name, parent).await?;
         }
-        while let Some(why) = branch::obstacle(cluster, name, parent, &wanted).await? {
+        while let Some(why) = branch::pending_reason(cluster, name, parent, &wanted).await? {
             wait.pause(&why).await?;
         }
         Ok(())
     }
 
-    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let name = text(&job.prior["namespace"]).to_owned();
+    async fn delete(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        let name = text(&call.prior["namespace"]).to_owned();
         if cluster.namespace(&name).await?.is_some_and(|namespace| namespace.meta.deleting) {
             return Ok(());
         }
-        store(cluster, job, &json!({"namespace": name}), &placement(cluster, &name).await?).await
+        store(cluster, call, &json!({"namespace": name}), &placement(cluster, &name).await?).await
     }
 }

@@ -8,10 +8,10 @@ use pleach_core::{generated, names};
 use regex::RegexSet;
 use serde_json::{Map, Value, json};
 
-use super::Job;
-use crate::notes::{At, Notes};
-use crate::schema::Need::{Default, Derived, Fixed, Volatile};
-use crate::schema::{Block, Count, Type, attribute, block, emptied};
+use super::Call;
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::Presence::{Default, Derived, Fixed, Volatile};
+use crate::schema::{Block, Count, Type, attribute, block, default_empty};
 
 pub const MAPS: [&str; 2] = ["labels", "annotations"];
 const NAME_RULE: &str = "Use at most 253 lower-case letters, digits and inner '-' or '.'.";
@@ -20,7 +20,7 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 pub fn schema() -> Block {
     block("metadata", Count::One, "The object's name, labels and annotations.").with([
         attribute("name", Type::Text, Derived, "Its name.").replacing(),
-        emptied("generate_name", Type::Text, "The start of a random name, if `name` is not given.")
+        default_empty("generate_name", Type::Text, "The start of a random name, if `name` is not given.")
             .replacing(),
         attribute(
             "namespace",
@@ -29,16 +29,16 @@ pub fn schema() -> Block {
             "The one namespace that it is in. Nothing makes it cluster-wide.",
         )
         .replacing(),
-        emptied("labels", Type::Map, "Keys that others set are left alone."),
-        emptied("annotations", Type::Map, "Keys that others set are left alone."),
+        default_empty("labels", Type::Map, "Keys that others set are left alone."),
+        default_empty("annotations", Type::Map, "Keys that others set are left alone."),
         attribute("generation", Type::Number, Volatile, "As the server counts it."),
         attribute("resource_version", Type::Text, Volatile, "As the server gives it."),
         attribute("uid", Type::Text, Fixed, "As the server gives it."),
     ])
 }
 
-pub fn check_key(key: &str, at: &At, notes: &mut Notes) {
-    notes.require(
+pub fn check_key(key: &str, at: &Located, diagnostics: &mut Diagnostics) {
+    diagnostics.require(
         names::is_qualified_name(key),
         at,
         "Write the key as NAME or example.com/NAME, with at most 63 letters, digits and inner '-', \
@@ -46,16 +46,16 @@ pub fn check_key(key: &str, at: &At, notes: &mut Notes) {
     );
 }
 
-pub fn check_value(value: &At, at: &At, notes: &mut Notes) {
-    notes.require(
+pub fn check_value(value: &Located, at: &Located, diagnostics: &mut Diagnostics) {
+    diagnostics.require(
         value.text().is_none_or(names::is_label_value),
         at,
         "No label can have this value; use at most 63 letters, digits and inner '-', '_' or '.'.",
     );
 }
 
-pub fn check_namespace(at: &At, notes: &mut Notes) {
-    notes.require_text(
+pub fn check_namespace(at: &Located, diagnostics: &mut Diagnostics) {
+    diagnostics.require_text(
         at,
         names::is_dns_label,
         "A namespace's name has at most 63 lower-case letters, digits and inner '-'.",
@@ -63,11 +63,11 @@ pub fn check_namespace(at: &At, notes: &mut Notes) {
 }
 
 /// Validates the `labels` and `annotations` of a block.
-pub fn check_maps(at: &At, notes: &mut Notes) {
+pub fn check_maps(at: &Located, diagnostics: &mut Diagnostics) {
     for (key, value) in at.get("labels").entries() {
-        check_key(key, &value, notes);
-        check_value(&value, &value, notes);
-        notes.require(
+        check_key(key, &value, diagnostics);
+        check_value(&value, &value, diagnostics);
+        diagnostics.require(
             ![names::INHERITED_FROM, generated::BOUNDARIES.label].contains(&key),
             &value,
             "Only pleach's manager sets this label; remove it.",
@@ -75,29 +75,29 @@ pub fn check_maps(at: &At, notes: &mut Notes) {
     }
     let annotations = at.get("annotations").entries();
     for (key, value) in &annotations {
-        check_key(&key.to_lowercase(), value, notes);
+        check_key(&key.to_lowercase(), value, diagnostics);
     }
     let size: usize =
         annotations.iter().map(|(key, value)| key.len() + value.text().map_or(0, str::len)).sum();
-    notes.require(
+    diagnostics.require(
         size <= MAX_ANNOTATION_BYTES,
         &at.get("annotations"),
         "They may have 256 KiB in all; shorten them.",
     );
 }
 
-pub fn check(at: &At, notes: &mut Notes) {
+pub fn check(at: &Located, diagnostics: &mut Diagnostics) {
     let name = at.get("name");
     let stem = at.get("generate_name");
-    notes.require(!name.value.is_null() || stem.value != "", &name, "Give name or generate_name.");
-    notes.require_text(&name, names::is_dns_subdomain, NAME_RULE);
-    notes.require_text(
+    diagnostics.require(!name.value.is_null() || stem.value != "", &name, "Give name or generate_name.");
+    diagnostics.require_text(&name, names::is_dns_subdomain, NAME_RULE);
+    diagnostics.require_text(
         &stem,
         |stem| stem.is_empty() || (names::is_dns_subdomain(&format!("{stem}a")) && !stem.ends_with('.')),
         NAME_RULE,
     );
-    check_namespace(&at.get("namespace"), notes);
-    check_maps(at, notes);
+    check_namespace(&at.get("namespace"), diagnostics);
+    check_maps(at, diagnostics);
 }
 
 /// Generates a name as the server would. Choosing it here means that the object can still be found if the
@@ -115,14 +115,14 @@ fn is_unclaimed(private: &Value, map: &str, key: &str) -> bool {
     items(&private["unclaimed"][map]).iter().any(|unclaimed| unclaimed == key)
 }
 
-pub fn plan(job: &mut Job) {
+pub fn plan(call: &mut Call) {
     for map in MAPS {
-        let prior = &job.prior["metadata"][0][map];
-        let at = At::root(&job.state).only("metadata").get(map);
+        let prior = &call.prior["metadata"][0][map];
+        let at = Located::root(&call.state).only("metadata").get(map);
         let others = Vec::from_iter(
             entries(prior)
                 .map(|(key, _)| key)
-                .filter(|key| at.value[key].is_null() && is_unclaimed(&job.private, map, key)),
+                .filter(|key| at.value[key].is_null() && is_unclaimed(&call.private, map, key)),
         );
         if others.is_empty() || at.is_unknown() {
             continue;
@@ -132,35 +132,37 @@ pub fn plan(job: &mut Job) {
              kubectl; to hide this, import with ignore_{map}.",
             names::abridge(&others, 5)
         );
-        job.notes.warn(Some(&at), "Keys that are not in the configuration", detail);
+        call.diagnostics.warn(Some(&at), "Keys that are not in the configuration", detail);
         if entries(prior).filter(|(key, _)| !others.contains(key)).eq(entries(at.value)) {
-            job.state["metadata"][0][map] = prior.clone();
+            call.state["metadata"][0][map] = prior.clone();
         }
     }
 }
 
 /// Sets the configured keys on `stored`, and removes those that the configuration no longer has.
-pub fn write(job: &Job, stored: &mut Value) {
+pub fn write(call: &Call, stored: &mut Value) {
     for map in MAPS {
         let mut all = stored[map].as_object().cloned().unwrap_or_default();
         all.retain(|key, _| {
-            job.prior["metadata"][0][map][key].is_null() || is_unclaimed(&job.private, map, key)
+            call.prior["metadata"][0][map][key].is_null() || is_unclaimed(&call.private, map, key)
         });
-        all.extend(entries(&job.config["metadata"][0][map]).map(|(key, value)| (key.clone(), value.clone())));
+        all.extend(
+            entries(&call.config["metadata"][0][map]).map(|(key, value)| (key.clone(), value.clone())),
+        );
         stored[map] = all.into();
     }
 }
 
 /// Marks the configured keys as managed by this resource, once they have been written.
-pub fn claim(job: &mut Job) {
+pub fn claim(call: &mut Call) {
     for map in MAPS {
-        if let Some(Value::Array(keys)) = job.private.pointer_mut(&format!("/unclaimed/{map}")) {
-            keys.retain(|key| job.config["metadata"][0][map][text(key)].is_null());
+        if let Some(Value::Array(keys)) = call.private.pointer_mut(&format!("/unclaimed/{map}")) {
+            keys.retain(|key| call.config["metadata"][0][map][text(key)].is_null());
         }
     }
 }
 
-pub fn import(job: &mut Job, stored: &Value, ignored: &[RegexSet; 2]) {
+pub fn import(call: &mut Call, stored: &Value, ignored: &[RegexSet; 2]) {
     let is_internal = |key: &str| {
         let prefix = names::key_prefix(key);
         prefix.ends_with("kubernetes.io")
@@ -172,16 +174,16 @@ pub fn import(job: &mut Job, stored: &Value, ignored: &[RegexSet; 2]) {
                 .filter(|(key, _)| !is_internal(key) && !ignored.is_match(key))
                 .map(|(key, value)| (key.clone(), value.clone())),
         );
-        job.state["metadata"][0][map] = taken.into();
+        call.state["metadata"][0][map] = taken.into();
     }
-    job.state["metadata"][0]["generate_name"] = json!(text(&stored["generateName"]));
-    mark_unclaimed(job);
+    call.state["metadata"][0]["generate_name"] = json!(text(&stored["generateName"]));
+    mark_unclaimed(call);
 }
 
-pub fn mark_unclaimed(job: &mut Job) {
+pub fn mark_unclaimed(call: &mut Call) {
     for map in MAPS {
-        job.private["unclaimed"][map] =
-            entries(&job.state["metadata"][0][map]).map(|(key, _)| key.clone()).collect();
+        call.private["unclaimed"][map] =
+            entries(&call.state["metadata"][0][map]).map(|(key, _)| key.clone()).collect();
     }
 }
 

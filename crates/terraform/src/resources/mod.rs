@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use self::stored::Stored;
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
+use crate::diagnostics::{Diagnostics, Located};
 use crate::schema::Block;
 
 pub static ALL: LazyLock<[Box<dyn Resource>; 6]> = LazyLock::new(|| {
@@ -35,7 +35,7 @@ pub static ALL: LazyLock<[Box<dyn Resource>; 6]> = LazyLock::new(|| {
 
 /// The values of one protocol call. Each is null if the call does not have it.
 #[derive(Default)]
-pub struct Job {
+pub struct Call {
     pub prior: Value,
     pub config: Value,
     /// The planned or stored state, which the call changes.
@@ -44,10 +44,10 @@ pub struct Job {
     pub private: Value,
     /// Whether a create has been sent and not refused.
     pub may_exist: bool,
-    pub notes: Notes,
+    pub diagnostics: Diagnostics,
 }
 
-impl Job {
+impl Call {
     /// Records that the object may exist, unless the write was refused. A write whose reply was lost may have
     /// succeeded.
     fn sent<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
@@ -83,29 +83,29 @@ pub trait Resource: Send + Sync {
     }
 
     /// Validates a configuration. It skips unknown values, because it is called again once they are known.
-    fn check(&self, config: &At, notes: &mut Notes);
+    fn check(&self, config: &Located, diagnostics: &mut Diagnostics);
 
     /// Adds warnings, and the parts of the plan that the schema cannot derive. It does not contact the
     /// cluster.
-    fn plan(&self, _: &mut Job) {}
+    fn plan(&self, _: &mut Call) {}
 
     /// Converts the state of another provider's resource, for a `moved` block.
-    fn moved(&self, _type_name: &str, _state: &Value) -> Option<Job> {
+    fn moved(&self, _type_name: &str, _state: &Value) -> Option<Call> {
         None
     }
 
     /// Refreshes the state, and returns false if the object no longer exists.
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool>;
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<bool>;
 
-    async fn import(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
-        self.read(cluster, job).await
+    async fn import(&self, cluster: &Cluster, call: &mut Call) -> Result<bool> {
+        self.read(cluster, call).await
     }
 
     /// Creates or updates the object, and waits for the change to take effect.
-    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
+    async fn write(&self, cluster: &Cluster, call: &mut Call) -> Result<()>;
 
     /// Adds warnings to a plan that destroys or replaces the object.
-    async fn warn_of_deletion(&self, _: &Cluster, _: &mut Job) {}
+    async fn warn_of_deletion(&self, _: &Cluster, _: &mut Call) {}
 
-    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()>;
+    async fn delete(&self, cluster: &Cluster, call: &mut Call) -> Result<()>;
 }

@@ -7,9 +7,9 @@ use pleach_netpol::policy::Direction;
 use serde_json::{Value, json};
 
 use super::stored::Spec;
-use super::{Job, rules};
-use crate::notes::{At, Notes};
-use crate::schema::{Block, Count, Need, Type, UNKNOWN, attribute, block, has_unknown};
+use super::{Call, rules};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::{Block, Count, Presence, Type, UNKNOWN, attribute, block, has_unknown};
 use crate::shape::snake;
 
 pub struct NetworkPolicy;
@@ -26,9 +26,9 @@ const OWN_CHECKS: [Check; 7] = [
 ];
 
 /// Plans an omitted `policy_types` by the server's default, which the server itself applies only on creation.
-fn derive_types(job: &mut Job) {
-    let spec = At::root(&job.config).only("spec");
-    let prior = &job.prior["spec"][0]["policy_types"];
+fn derive_types(call: &mut Call) {
+    let spec = Located::root(&call.config).only("spec");
+    let prior = &call.prior["spec"][0]["policy_types"];
     if !spec.value.is_object() || !spec.value["policy_types"].is_null() {
         return;
     }
@@ -37,9 +37,9 @@ fn derive_types(job: &mut Job) {
     if egress.is_empty() && had_egress {
         let detail = "with no egress rule and no policy_types, this policy stops restricting egress. To deny \
              it all instead, list Egress.";
-        job.notes.warn(Some(&spec), "Egress is opened", detail);
+        call.diagnostics.warn(Some(&spec), "Egress is opened", detail);
     }
-    job.state["spec"][0]["policy_types"] = if egress.is_unknown() {
+    call.state["spec"][0]["policy_types"] = if egress.is_unknown() {
         json!(UNKNOWN)
     } else if egress.is_empty() {
         json!(["Ingress"])
@@ -52,7 +52,7 @@ fn derive_types(job: &mut Job) {
 
 /// Returns the part of the configuration for a field such as `spec.ingress[0].from[1].ipBlock.cidr`. It stops
 /// at the rule, because one configured peer may have become several.
-fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
+fn locate<'a>(root: &Located<'a>, field: &str) -> Located<'a> {
     let mut steps = field.split(['.', '[', ']']).filter(|step| !step.is_empty());
     let top = steps.next().unwrap_or("spec");
     let name = snake(steps.next().unwrap_or_default());
@@ -60,18 +60,18 @@ fn locate<'a>(root: &At<'a>, field: &str) -> At<'a> {
     steps.next().and_then(|step| step.parse().ok()).map_or(named.clone(), |at| named.item(at))
 }
 
-fn lint(job: &mut Job, schema: &Block) {
-    let root = At::root(&job.config);
-    let annotations = &job.config["metadata"][0]["annotations"];
+fn lint(call: &mut Call, schema: &Block) {
+    let root = Located::root(&call.config);
+    let annotations = &call.config["metadata"][0]["annotations"];
     // A spec with unknown values is linted at apply, when they are known.
-    if has_unknown(&job.config["spec"]) {
+    if has_unknown(&call.config["spec"]) {
         return;
     }
     let silenced =
         Some(text(&annotations[lint::SILENCE])).filter(|checks| *checks != UNKNOWN).unwrap_or_default();
     let metadata =
         json!({"name": "this", "namespace": "its-namespace", "annotations": {lint::SILENCE: silenced}});
-    let spec = schema.to_object(&job.config["spec"][0]);
+    let spec = schema.to_object(&call.config["spec"][0]);
     let policy = json!({
         "apiVersion": "networking.k8s.io/v1",
         "kind": "NetworkPolicy",
@@ -79,7 +79,7 @@ fn lint(job: &mut Job, schema: &Block) {
         "spec": spec,
     });
     match pleach_netpol::read::from_text(&Value::to_string(&policy)) {
-        Err(problem) => job.notes.fail("Invalid network policy", problem.message),
+        Err(problem) => call.diagnostics.fail("Invalid network policy", problem.message),
         Ok(network) => {
             for finding in
                 lint::lint(&network, &Default::default()).into_iter().filter(|finding| !finding.silenced)
@@ -96,7 +96,11 @@ fn lint(job: &mut Job, schema: &Block) {
                         finding.check.id(),
                         lint::SILENCE
                     );
-                    job.notes.warn(Some(&locate(&root, &finding.field)), finding.check.summary(), detail);
+                    call.diagnostics.warn(
+                        Some(&locate(&root, &finding.field)),
+                        finding.check.summary(),
+                        detail,
+                    );
                 }
             }
         }
@@ -118,41 +122,41 @@ impl Spec for NetworkPolicy {
         let types = "`Ingress`, `Egress` or both. A direction that is listed and has no rule is denied. Left \
              out, it is `Ingress`, with `Egress` whenever there is an egress rule.";
         block("spec", Count::One, "It is always written whole.")
-            .with([attribute("policy_types", Type::List, Need::Derived, types)])
-            .around([
+            .with([attribute("policy_types", Type::List, Presence::Derived, types)])
+            .with_blocks([
                 rules::selector("pod_selector", Count::One, "Empty, it selects every pod."),
                 rules::rule("ingress", "from", "What may come in. An empty rule allows all."),
                 rules::rule("egress", "to", "What may go out. An empty rule allows all."),
             ])
     }
 
-    fn check(&self, spec: &At, _: &Block, notes: &mut Notes) {
+    fn check(&self, spec: &Located, _: &Block, diagnostics: &mut Diagnostics) {
         let types = spec.get("policy_types");
-        notes.require(
+        diagnostics.require(
             !types.is_empty() && types.items().len() <= 2,
             &types,
             "List Ingress, Egress or both, or leave the attribute out.",
         );
         for direction in &types.items() {
-            notes.require_one_of(direction, &["Ingress", "Egress"]);
+            diagnostics.require_one_of(direction, &["Ingress", "Egress"]);
         }
         for selector in &spec.get("pod_selector").items() {
-            rules::check_selector(selector, notes);
+            rules::check_selector(selector, diagnostics);
         }
         for direction in Direction::BOTH {
             for rule in &spec.get(direction.field()).items() {
-                rules::check_rule(rule, direction.peers_field(), notes);
+                rules::check_rule(rule, direction.peers_field(), diagnostics);
             }
         }
     }
 
-    fn plan(&self, job: &mut Job, schema: &Block) {
-        derive_types(job);
+    fn plan(&self, call: &mut Call, schema: &Block) {
+        derive_types(call);
         for direction in Direction::BOTH {
-            for rule in At::root(&job.config).only("spec").get(direction.field()).items() {
-                rules::warn_of_openings(&rule, direction.peers_field(), &mut job.notes);
+            for rule in Located::root(&call.config).only("spec").get(direction.field()).items() {
+                rules::warn_of_openings(&rule, direction.peers_field(), &mut call.diagnostics);
             }
         }
-        lint(job, schema);
+        lint(call, schema);
     }
 }

@@ -9,10 +9,10 @@ use pleach_core::names;
 use pleach_core::types::Mode;
 use serde_json::{Value, json};
 
-use super::{Job, Resource};
+use super::{Call, Resource};
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::{Block, Count, Presence, Type, attribute, block, default_empty};
 
 pub struct Propagation(Block);
 
@@ -22,14 +22,14 @@ impl Propagation {
              Destroying it leaves the copies where they are.";
         Self(
             block("pleach_propagation", Count::One, doc).with([
-                attribute("id", Type::Text, Need::Fixed, "`RESOURCE.GROUP`, once the mode is in force."),
-                attribute("resource", Type::Text, Need::Required, "The plural name, such as `secrets`.")
+                attribute("id", Type::Text, Presence::Fixed, "`RESOURCE.GROUP`, once the mode is in force."),
+                attribute("resource", Type::Text, Presence::Required, "The plural name, such as `secrets`.")
                     .replacing(),
-                emptied("group", Type::Text, "The API group, or none for the core one.").replacing(),
+                default_empty("group", Type::Text, "The API group, or none for the core one.").replacing(),
                 attribute(
                     "mode",
                     Type::Text,
-                    Need::Default(json!("Propagate")),
+                    Presence::Default(json!("Propagate")),
                     "`Propagate`, `AllowPropagate`, `Remove` or `Ignore`.",
                 ),
             ]),
@@ -56,7 +56,7 @@ fn entry<'a>(catalog: &Catalog, part: &'a Value, state: &Value) -> Option<&'a Va
 }
 
 /// Sets the entry's mode, or removes the entry if `mode` is `None`, and waits for the manager to apply that.
-async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -> Result<()> {
+async fn set(cluster: &Cluster, call: &mut Call, of: &Value, mode: Option<&str>) -> Result<()> {
     let wait = cluster.wait();
     let all = Path::of(&CONFIGS, None);
     let catalog = cluster.client.discover().await?;
@@ -64,7 +64,7 @@ async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -
         let mut config =
             cluster.find(&CONFIGS, "", names::CONFIG).await?.unwrap_or_else(Config::empty_object);
         ensure!(
-            job.prior.is_object() || entry(&catalog, &config["spec"], of).is_none(),
+            call.prior.is_object() || entry(&catalog, &config["spec"], of).is_none(),
             "{} is already configured; import it with that ID",
             id(of)
         );
@@ -78,7 +78,7 @@ async fn set(cluster: &Cluster, job: &mut Job, of: &Value, mode: Option<&str>) -
         } else {
             cluster.client.create(&all, &config).await
         };
-        match job.sent(stored) {
+        match call.sent(stored) {
             Err(error) if error.is_outdated() => wait.pause("others keep changing the configuration").await?,
             outcome => break drop(outcome?),
         }
@@ -116,44 +116,44 @@ impl Resource for Propagation {
         Ok(json!({"resource": resource, "group": group}))
     }
 
-    fn check(&self, config: &At, notes: &mut Notes) {
+    fn check(&self, config: &Located, diagnostics: &mut Diagnostics) {
         let resource = config.get("resource");
         let group = config.get("group");
-        notes.require_text(
+        diagnostics.require_text(
             &resource,
             names::is_dns_label,
             "Write the plural name in lower case, with its group in `group`.",
         );
-        notes.require_text(
+        diagnostics.require_text(
             &group,
             |group| group.is_empty() || names::is_dns_subdomain(group),
             "Write a group such as networking.k8s.io, with no version.",
         );
-        notes.require_text(
+        diagnostics.require_text(
             &resource,
             |resource| group.value != kind::RBAC || !["roles", "rolebindings"].contains(&resource),
             "These always propagate; remove this resource.",
         );
-        notes.require_one_of(&config.get("mode"), &Mode::ALL.map(Mode::as_str));
+        diagnostics.require_one_of(&config.get("mode"), &Mode::ALL.map(Mode::as_str));
     }
 
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<bool> {
         let config = cluster.find(&CONFIGS, "", names::CONFIG).await?.unwrap_or_default();
         let catalog = cluster.client.discover().await?;
-        let Some(entry) = entry(&catalog, &config["spec"], &job.state) else { return Ok(false) };
-        job.state["mode"] =
+        let Some(entry) = entry(&catalog, &config["spec"], &call.state) else { return Ok(false) };
+        call.state["mode"] =
             json!(Mode::parse(text(&entry["mode"])).map_or(text(&entry["mode"]), |mode| mode.as_str()));
-        job.state["id"] = json!(id(&job.state));
+        call.state["id"] = json!(id(&call.state));
         Ok(true)
     }
 
-    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        job.state["id"] = json!(id(&job.state));
-        let wanted = job.state.clone();
-        set(cluster, job, &wanted, wanted["mode"].as_str()).await
+    async fn write(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        call.state["id"] = json!(id(&call.state));
+        let wanted = call.state.clone();
+        set(cluster, call, &wanted, wanted["mode"].as_str()).await
     }
 
-    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        set(cluster, job, &job.prior.clone(), None).await
+    async fn delete(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        set(cluster, call, &call.prior.clone(), None).await
     }
 }

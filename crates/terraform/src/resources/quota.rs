@@ -13,9 +13,9 @@ use super::rules::check_operator;
 use super::stored::Spec;
 use super::{branch, metadata};
 use crate::cluster::{Cluster, ancestors, if_allowed};
-use crate::notes::{At, Notes};
-use crate::schema::Need::Required;
-use crate::schema::{Block, Count, Type, attribute, block, emptied};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::Presence::Required;
+use crate::schema::{Block, Count, Type, attribute, block, default_empty};
 
 pub struct Quota;
 
@@ -56,33 +56,38 @@ impl Spec for Quota {
         let expression = block("match_expressions", Count::Many, "All of these must hold.").with([
             attribute("scope_name", Type::Text, Required, "Such as `PriorityClass`."),
             attribute("operator", Type::Text, Required, "`In`, `NotIn`, `Exists` or `DoesNotExist`."),
-            emptied("values", Type::Set, "For `In` and `NotIn`."),
+            default_empty("values", Type::Set, "For `In` and `NotIn`."),
         ]);
         block("spec", Count::One, "It is always written whole.")
-            .with([emptied("hard", Type::Map, "The limit on each resource, as in a ResourceQuota.")])
-            .around([block("scope_selector", Count::Optional, "Counts only the objects that match.")
-                .around([expression])])
+            .with([default_empty("hard", Type::Map, "The limit on each resource, as in a ResourceQuota.")])
+            .with_blocks([block("scope_selector", Count::Optional, "Counts only the objects that match.")
+                .with_blocks([expression])])
     }
 
-    fn check(&self, spec: &At, _: &Block, notes: &mut Notes) {
+    fn check(&self, spec: &Located, _: &Block, diagnostics: &mut Diagnostics) {
         for (key, limit) in spec.get("hard").entries() {
-            metadata::check_key(key, &limit, notes);
+            metadata::check_key(key, &limit, diagnostics);
             let is_limit = limit.is_unknown()
                 || limit.text().is_some_and(|text| {
                     text.parse().is_ok_and(|amount: Quantity| amount >= Quantity::default())
                 });
-            notes.require(
+            diagnostics.require(
                 is_limit,
                 &limit,
                 "Write a quantity such as 10, 500m or 1.5Gi. For no limit, remove the key.",
             );
         }
         for expression in &spec.only("scope_selector").get("match_expressions").items() {
-            check_operator(expression, notes);
+            check_operator(expression, diagnostics);
         }
     }
 
-    async fn obstacle(&self, cluster: &Cluster, quota: &Value, _: &mut Notes) -> Result<Option<String>> {
+    async fn pending_reason(
+        &self,
+        cluster: &Cluster,
+        quota: &Value,
+        _: &mut Diagnostics,
+    ) -> Result<Option<String>> {
         let top = text(&quota["metadata"]["namespace"]);
         let scope = &quota["spec"]["scopeSelector"];
         let mut wanted = limits(&quota["spec"]["hard"]);

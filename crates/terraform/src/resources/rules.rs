@@ -6,33 +6,33 @@ use pleach_netpol::ports::is_port_name;
 use serde_json::json;
 
 use super::metadata::{check_key, check_value};
-use crate::notes::{At, Notes};
-use crate::schema::Need::{Default, Optional, Required};
-use crate::schema::{Block, Count, Type, attribute, block, emptied};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::Presence::{Default, Optional, Required};
+use crate::schema::{Block, Count, Type, attribute, block, default_empty};
 use crate::shape::port_number;
 
 pub fn selector(name: &'static str, count: Count, doc: &'static str) -> Block {
     block(name, count, doc)
-        .with([emptied("match_labels", Type::Map, "All of these must be there. A null is refused.")])
-        .around([block("match_expressions", Count::Many, "All of these must hold.").with([
+        .with([default_empty("match_labels", Type::Map, "All of these must be there. A null is refused.")])
+        .with_blocks([block("match_expressions", Count::Many, "All of these must hold.").with([
             attribute("key", Type::Text, Required, "The label."),
             attribute("operator", Type::Text, Required, "`In`, `NotIn`, `Exists` or `DoesNotExist`."),
-            emptied("values", Type::Set, "For `In` and `NotIn`."),
+            default_empty("values", Type::Set, "For `In` and `NotIn`."),
         ])])
 }
 
 /// Returns the schema of a rule. `peers` is `from` or `to`.
 pub fn rule(name: &'static str, peers: &'static str, doc: &'static str) -> Block {
-    block(name, Count::Many, doc).around([
+    block(name, Count::Many, doc).with_blocks([
         block(
             peers,
             Count::Many,
             "One peer. With none, the rule is for every peer. Two selectors in one peer must both match.",
         )
-        .around([
+        .with_blocks([
             block("ip_block", Count::Spread, "A range of addresses. Several become several peers.").with([
                 attribute("cidr", Type::Text, Required, "Such as `10.0.0.0/8`."),
-                emptied("except", Type::List, "Ranges inside it that are left out."),
+                default_empty("except", Type::List, "Ranges inside it that are left out."),
             ]),
             selector(
                 "namespace_selector",
@@ -48,52 +48,52 @@ pub fn rule(name: &'static str, peers: &'static str, doc: &'static str) -> Block
                 Optional,
                 "A number or a name. Without it, every port of the protocol is meant.",
             ),
-            emptied("end_port", Type::Number, "The end of a range. 0 is none."),
+            default_empty("end_port", Type::Number, "The end of a range. 0 is none."),
             attribute("protocol", Type::Text, Default(json!("TCP")), "`TCP`, `UDP` or `SCTP`."),
         ]),
     ])
 }
 
-pub fn check_operator(expression: &At, notes: &mut Notes) {
+pub fn check_operator(expression: &Located, diagnostics: &mut Diagnostics) {
     let operator = expression.get("operator");
     let values = expression.get("values");
-    notes.require_one_of(&operator, &["In", "NotIn", "Exists", "DoesNotExist"]);
+    diagnostics.require_one_of(&operator, &["In", "NotIn", "Exists", "DoesNotExist"]);
     match operator.text() {
         Some("In" | "NotIn") => {
-            notes.require(!values.is_empty(), &values, "In and NotIn need at least one value.")
+            diagnostics.require(!values.is_empty(), &values, "In and NotIn need at least one value.")
         }
         Some("Exists" | "DoesNotExist") => {
-            notes.require(values.items().is_empty(), &values, "Exists and DoesNotExist take no values.")
+            diagnostics.require(values.items().is_empty(), &values, "Exists and DoesNotExist take no values.")
         }
         _ => {}
     }
 }
 
-pub fn check_selector(selector: &At, notes: &mut Notes) {
+pub fn check_selector(selector: &Located, diagnostics: &mut Diagnostics) {
     for (key, value) in selector.get("match_labels").entries() {
-        notes.require(
+        diagnostics.require(
             !value.value.is_null(),
             &value,
             "It is null, and without it the selector would match more, or everything. Give it a \
              value, or remove the key.",
         );
-        check_key(key, &value, notes);
-        check_value(&value, &value, notes);
+        check_key(key, &value, diagnostics);
+        check_value(&value, &value, diagnostics);
     }
     for expression in selector.get("match_expressions").items() {
         let key = expression.get("key");
         let values = expression.get("values");
         if let Some(text) = key.text() {
-            check_key(text, &key, notes);
+            check_key(text, &key, diagnostics);
         }
         for value in &values.items() {
-            check_value(value, &values, notes);
+            check_value(value, &values, diagnostics);
         }
-        check_operator(&expression, notes);
+        check_operator(&expression, diagnostics);
     }
 }
 
-fn check_ports(ports: &At, notes: &mut Notes) {
+fn check_ports(ports: &Located, diagnostics: &mut Diagnostics) {
     let port = ports.get("port");
     let end = ports.get("end_port");
     let is_port =
@@ -105,33 +105,35 @@ fn check_ports(ports: &At, notes: &mut Notes) {
              single '-'. For a range, use end_port."
         }
     };
-    notes.require_text(&port, is_port, remedy);
+    diagnostics.require_text(&port, is_port, remedy);
     if ports.value["protocol"] != "" {
-        notes.require_one_of(&ports.get("protocol"), &["TCP", "UDP", "SCTP"]);
+        diagnostics.require_one_of(&ports.get("protocol"), &["TCP", "UDP", "SCTP"]);
     }
     if let Some(last) = end.value.as_i64().filter(|last| *last != 0) {
         match if port.is_unknown() { Some(1) } else { port.text().and_then(port_number) } {
-            Some(first) => notes.require(
+            Some(first) => diagnostics.require(
                 u16::try_from(last).is_ok_and(|last| first <= last.into()),
                 &end,
                 "Write a number from port to 65535.",
             ),
-            None => {
-                notes.require(false, &end, "A range needs a number in port; give one, or remove end_port.")
-            }
+            None => diagnostics.require(
+                false,
+                &end,
+                "A range needs a number in port; give one, or remove end_port.",
+            ),
         }
     }
 }
 
-fn check_block(block: &At, notes: &mut Notes) {
+fn check_block(block: &Located, diagnostics: &mut Diagnostics) {
     let cidr = block.get("cidr");
     let remedy = "Write a range, such as 10.0.0.0/8 or 192.0.2.1/32.";
-    notes.require_text(&cidr, |range| Cidr::parse(range).is_some(), remedy);
+    diagnostics.require_text(&cidr, |range| Cidr::parse(range).is_some(), remedy);
     for exception in block.get("except").items() {
-        notes.require_text(&exception, |range| Cidr::parse(range).is_some(), remedy);
+        diagnostics.require_text(&exception, |range| Cidr::parse(range).is_some(), remedy);
         if let [Some(whole), Some(part)] = [&cidr, &exception].map(|range| range.text().and_then(Cidr::parse))
         {
-            notes.require(
+            diagnostics.require(
                 whole.strictly_contains(&part),
                 &exception,
                 format!("{part} must lie strictly inside {whole}; narrow it, or remove it."),
@@ -140,45 +142,45 @@ fn check_block(block: &At, notes: &mut Notes) {
     }
 }
 
-pub fn check_rule(rule: &At, peers: &str, notes: &mut Notes) {
+pub fn check_rule(rule: &Located, peers: &str, diagnostics: &mut Diagnostics) {
     for ports in &rule.get("ports").items() {
-        check_ports(ports, notes);
+        check_ports(ports, diagnostics);
     }
     for peer in rule.get(peers).items() {
         let [blocks, namespaces, pods] =
             ["ip_block", "namespace_selector", "pod_selector"].map(|name| peer.get(name));
         let selectors = [namespaces.items(), pods.items()].concat();
-        notes.require(
-            ![&blocks, &namespaces, &pods].into_iter().all(At::is_empty),
+        diagnostics.require(
+            ![&blocks, &namespaces, &pods].into_iter().all(Located::is_empty),
             &peer,
             "The peer is empty. Give it an ip_block or a selector; an empty selector matches all.",
         );
-        notes.require(
+        diagnostics.require(
             blocks.items().is_empty() || selectors.is_empty(),
             &peer,
             "An ip_block cannot share a peer with a selector; make it a peer of its own.",
         );
         for block in &blocks.items() {
-            check_block(block, notes);
+            check_block(block, diagnostics);
         }
         for selector in &selectors {
-            check_selector(selector, notes);
+            check_selector(selector, diagnostics);
         }
     }
 }
 
 /// Warns of a rule that allows every peer or port. That is easy to do by accident, because a dynamic block
 /// over an empty list looks like an omitted one.
-pub fn warn_of_openings(rule: &At, peers: &str, notes: &mut Notes) {
+pub fn warn_of_openings(rule: &Located, peers: &str, diagnostics: &mut Diagnostics) {
     if rule.get(peers).is_empty() {
         let detail = format!(
             "it has no `{peers}`, so it allows every peer. If that is a dynamic block over an empty \
              list, leave the whole rule out instead."
         );
-        notes.warn(Some(rule), "A rule with no peers", detail);
+        diagnostics.warn(Some(rule), "A rule with no peers", detail);
     }
     for ports in rule.get("ports").items().iter().filter(|ports| ports.get("port").value.is_null()) {
-        notes.warn(
+        diagnostics.warn(
             Some(ports),
             "A ports block with no port",
             "it allows every port of its protocol. If that is meant, write port = 1 and end_port = 65535.",

@@ -9,10 +9,10 @@ use pleach_core::kind::Kind;
 use pleach_core::model::{Meta, text};
 use serde_json::{Value, json};
 
-use super::{Job, Resource, metadata};
+use super::{Call, Resource, metadata};
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::schema::{Block, Count, Need, Type, UNKNOWN, attribute, block, fill};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::{Block, Count, Presence, Type, UNKNOWN, attribute, block, fill};
 
 #[tonic::async_trait]
 pub trait Spec: Send + Sync {
@@ -25,12 +25,17 @@ pub trait Spec: Send + Sync {
 
     fn schema(&self) -> Block;
 
-    fn check(&self, spec: &At, schema: &Block, notes: &mut Notes);
+    fn check(&self, spec: &Located, schema: &Block, diagnostics: &mut Diagnostics);
 
-    fn plan(&self, _: &mut Job, _schema: &Block) {}
+    fn plan(&self, _: &mut Call, _schema: &Block) {}
 
     /// Returns why a stored object has not taken effect yet, or `None` once it has.
-    async fn obstacle(&self, _: &Cluster, _object: &Value, _: &mut Notes) -> Result<Option<String>> {
+    async fn pending_reason(
+        &self,
+        _: &Cluster,
+        _object: &Value,
+        _: &mut Diagnostics,
+    ) -> Result<Option<String>> {
         Ok(None)
     }
 }
@@ -64,10 +69,10 @@ impl<S: Spec> Stored<S> {
         let schema = block(S::TYPE_NAME, Count::One, S::DOC).with([attribute(
             "id",
             Type::Text,
-            Need::Derived,
+            Presence::Derived,
             "`NAMESPACE/NAME`.",
         )]);
-        Self { schema: schema.around([metadata::schema(), spec.schema()]), spec }
+        Self { schema: schema.with_blocks([metadata::schema(), spec.schema()]), spec }
     }
 
     fn spec_schema(&self) -> &Block {
@@ -92,21 +97,21 @@ impl<S: Spec> Stored<S> {
 
     /// Creates or replaces the object. The whole spec is written, so nothing that someone else added to it
     /// survives.
-    async fn store(&self, cluster: &Cluster, job: &mut Job) -> Result<Value> {
-        let [namespace, name] = place(&job.state);
+    async fn store(&self, cluster: &Cluster, call: &mut Call) -> Result<Value> {
+        let [namespace, name] = place(&call.state);
         let kind = self.spec.kind();
         let wait = cluster.wait();
         let all = Path::of(kind, Some(&namespace));
         loop {
-            let found = self.find(cluster, &job.state).await?;
+            let found = self.find(cluster, &call.state).await?;
             if let Some(found) = &found {
                 refuse_copy(found)?;
             }
-            let (mut object, method, path) = match (found, job.prior.is_null()) {
+            let (mut object, method, path) = match (found, call.prior.is_null()) {
                 (Some(found), false) => (found, Method::PUT, all.clone().join(&name)),
                 (None, true) => {
                     let metadata =
-                        json!({"name": name, "generateName": job.state["metadata"][0]["generate_name"]});
+                        json!({"name": name, "generateName": call.state["metadata"][0]["generate_name"]});
                     (
                         json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": metadata}),
                         Method::POST,
@@ -119,19 +124,19 @@ impl<S: Spec> Stored<S> {
                 ),
                 (None, false) => bail!("{namespace}/{name} has been deleted since the plan; apply again"),
             };
-            metadata::write(job, &mut object["metadata"]);
-            object["spec"] = self.spec_schema().to_object(&job.state["spec"][0]);
+            metadata::write(call, &mut object["metadata"]);
+            object["spec"] = self.spec_schema().to_object(&call.state["spec"][0]);
             // Drop the status. The manager writes it again, so any status that is seen later describes this
             // spec.
             if let Some(fields) = object.as_object_mut() {
                 fields.remove("status");
             }
-            match job.sent(cluster.client.send(method, &path, &object).await) {
+            match call.sent(cluster.client.send(method, &path, &object).await) {
                 Err(error) if error.is_outdated() => wait.pause("others keep changing it").await?,
                 Err(error) => return Err(error.into()),
                 Ok((stored, warnings)) => {
                     for warning in &warnings {
-                        job.notes.warn(None, "The API server warns", warning);
+                        call.diagnostics.warn(None, "The API server warns", warning);
                     }
                     return Ok(stored);
                 }
@@ -176,84 +181,84 @@ impl<S: Spec> Resource for Stored<S> {
         Ok(json!({"metadata": [{"namespace": identity["namespace"], "name": identity["name"]}]}))
     }
 
-    fn check(&self, config: &At, notes: &mut Notes) {
-        notes.require(
+    fn check(&self, config: &Located, diagnostics: &mut Diagnostics) {
+        diagnostics.require(
             config.value["id"].is_null(),
             &config.get("id"),
             "It follows from the namespace and the name; remove it.",
         );
         for block in &config.get("metadata").items() {
-            metadata::check(block, notes);
+            metadata::check(block, diagnostics);
         }
         for spec in &config.get("spec").items() {
-            self.spec.check(spec, self.spec_schema(), notes);
+            self.spec.check(spec, self.spec_schema(), diagnostics);
         }
     }
 
-    fn plan(&self, job: &mut Job) {
-        metadata::plan(job);
-        self.spec.plan(job, self.spec_schema());
+    fn plan(&self, call: &mut Call) {
+        metadata::plan(call);
+        self.spec.plan(call, self.spec_schema());
     }
 
-    fn moved(&self, type_name: &str, old: &Value) -> Option<Job> {
+    fn moved(&self, type_name: &str, old: &Value) -> Option<Call> {
         let mut state = self.schema.conform(old);
         let schema = self.spec_schema();
         state["spec"] = json!([schema.of_object(&schema.to_object(&old["spec"][0]))]);
-        let mut job = Job { state, ..Job::default() };
+        let mut call = Call { state, ..Call::default() };
         // The other provider's state also holds keys that controllers set, so none counts as ours yet.
-        metadata::mark_unclaimed(&mut job);
-        (S::PREDECESSORS.contains(&type_name) && job.state["metadata"][0].is_object()).then_some(job)
+        metadata::mark_unclaimed(&mut call);
+        (S::PREDECESSORS.contains(&type_name) && call.state["metadata"][0].is_object()).then_some(call)
     }
 
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
-        let Some(object) = self.find(cluster, &job.state).await? else { return Ok(false) };
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<bool> {
+        let Some(object) = self.find(cluster, &call.state).await? else { return Ok(false) };
         if let Err(why) = refuse_copy(&object) {
-            job.notes.warn(
+            call.diagnostics.warn(
                 None,
                 "The object has been displaced",
-                format!("{}: {why}", place(&job.state).join("/")),
+                format!("{}: {why}", place(&call.state).join("/")),
             );
         }
-        self.refresh(&mut job.state, &object);
+        self.refresh(&mut call.state, &object);
         Ok(true)
     }
 
-    async fn import(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
-        let Some(object) = self.find(cluster, &job.state).await? else { return Ok(false) };
+    async fn import(&self, cluster: &Cluster, call: &mut Call) -> Result<bool> {
+        let Some(object) = self.find(cluster, &call.state).await? else { return Ok(false) };
         refuse_copy(&object)?;
-        metadata::import(job, &object["metadata"], &cluster.ignored);
-        self.refresh(&mut job.state, &object);
+        metadata::import(call, &object["metadata"], &cluster.ignored);
+        self.refresh(&mut call.state, &object);
         Ok(true)
     }
 
-    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let block = &mut job.state["metadata"][0];
+    async fn write(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        let block = &mut call.state["metadata"][0];
         if block["name"] == UNKNOWN {
             block["name"] = json!(metadata::random_name(text(&block["generate_name"])));
         }
-        job.state["id"] = json!(place(&job.state).join("/"));
-        let mut object = self.store(cluster, job).await?;
+        call.state["id"] = json!(place(&call.state).join("/"));
+        let mut object = self.store(cluster, call).await?;
         let wait = cluster.wait();
-        metadata::claim(job);
-        while let Some(why) = self.spec.obstacle(cluster, &object, &mut job.notes).await? {
+        metadata::claim(call);
+        while let Some(why) = self.spec.pending_reason(cluster, &object, &mut call.diagnostics).await? {
             wait.pause(&why).await?;
             object = self
-                .find(cluster, &job.state)
+                .find(cluster, &call.state)
                 .await?
                 .context("it has been deleted meanwhile; apply again")?;
         }
-        let mut actual = job.state.clone();
+        let mut actual = call.state.clone();
         self.refresh(&mut actual, &object);
-        fill(&mut job.state, &actual);
+        fill(&mut call.state, &actual);
         Ok(())
     }
 
-    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let [namespace, name] = place(&job.prior);
+    async fn delete(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        let [namespace, name] = place(&call.prior);
         let wait = cluster.wait();
         // If a propagated copy has replaced the object, it is not ours to delete.
         while let Some(object) =
-            self.find(cluster, &job.prior).await?.filter(|object| refuse_copy(object).is_ok())
+            self.find(cluster, &call.prior).await?.filter(|object| refuse_copy(object).is_ok())
         {
             let meta = Meta::of(&object);
             if meta.deleting {

@@ -7,10 +7,10 @@ use pleach_core::model::{Anchor, AnchorState, Meta, text};
 use pleach_core::names;
 use serde_json::{Value, json};
 
-use super::{Job, Resource, branch, metadata};
+use super::{Call, Resource, branch, metadata};
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::schema::{Block, Count, Need, Type, attribute, block, emptied};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::{Block, Count, Presence, Type, attribute, block, default_empty};
 
 /// The resources that block a destroy unless `force_destroy` is set, as group, version and resource.
 const GUARDED: [[&str; 3]; 9] = [
@@ -32,10 +32,10 @@ impl Subnamespace {
         let doc =
             "A namespace that is made below another. An apply waits until it holds all that it inherits.";
         let schema = block("pleach_subnamespace", Count::One, doc).with([
-            attribute("id", Type::Text, Need::Fixed, "Its name, once it is ready."),
-            attribute("name", Type::Text, Need::Required, "The namespace's name.").replacing(),
-            attribute("parent", Type::Text, Need::Required, "A change moves it, with all that is in it."),
-            emptied(
+            attribute("id", Type::Text, Presence::Fixed, "Its name, once it is ready."),
+            attribute("name", Type::Text, Presence::Required, "The namespace's name.").replacing(),
+            attribute("parent", Type::Text, Presence::Required, "A change moves it, with all that is in it."),
+            default_empty(
                 "force_destroy",
                 Type::Bool,
                 "Lets it be destroyed with workloads or volumes in it. It must have been applied first.",
@@ -136,40 +136,40 @@ impl Resource for Subnamespace {
         Ok(json!({"name": id}))
     }
 
-    fn check(&self, config: &At, notes: &mut Notes) {
+    fn check(&self, config: &Located, diagnostics: &mut Diagnostics) {
         let name = config.get("name");
         let parent = config.get("parent");
         for namespace in [&name, &parent] {
-            metadata::check_namespace(namespace, notes);
+            metadata::check_namespace(namespace, diagnostics);
         }
-        branch::check(config, &name, notes);
+        branch::check(config, &name, diagnostics);
     }
 
-    async fn read(&self, cluster: &Cluster, job: &mut Job) -> Result<bool> {
-        let Some(anchor) = find_anchor(cluster, &job.state, &mut job.private).await? else {
+    async fn read(&self, cluster: &Cluster, call: &mut Call) -> Result<bool> {
+        let Some(anchor) = find_anchor(cluster, &call.state, &mut call.private).await? else {
             return Ok(false);
         };
-        job.state["id"] = anchor["metadata"]["name"].clone();
-        job.state["parent"] = anchor["metadata"]["namespace"].clone();
-        branch::read_maps(&mut job.state, &anchor["spec"]);
+        call.state["id"] = anchor["metadata"]["name"].clone();
+        call.state["parent"] = anchor["metadata"]["namespace"].clone();
+        branch::read_maps(&mut call.state, &anchor["spec"]);
         let status = Anchor::of(&anchor).status;
         if !status.is_ready() {
             let why = status.ready().map_or("no manager has seen its anchor", |ready| &ready.message);
-            job.notes.warn(
+            call.diagnostics.warn(
                 None,
                 "The subnamespace is not ready",
-                format!("{}: {why}", text(&job.state["name"])),
+                format!("{}: {why}", text(&call.state["name"])),
             );
         }
         Ok(true)
     }
 
-    async fn write(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let [name, parent] = ["name", "parent"].map(|key| text(&job.state[key]).to_owned());
-        let spec = Value::from_iter(branch::MAPS.map(|map| (map, branch::pairs(&job.state[map]))));
+    async fn write(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        let [name, parent] = ["name", "parent"].map(|key| text(&call.state[key]).to_owned());
+        let spec = Value::from_iter(branch::MAPS.map(|map| (map, branch::pairs(&call.state[map]))));
         let wait = cluster.wait();
-        job.state["id"] = json!(name);
-        if job.prior.is_null() {
+        call.state["id"] = json!(name);
+        if call.prior.is_null() {
             ensure!(
                 find_anchor(cluster, &json!({"name": name}), &mut Value::Null).await?.is_none(),
                 "the subnamespace {name} already exists; import it with that ID, or pick another name"
@@ -177,12 +177,12 @@ impl Resource for Subnamespace {
             let mut anchor =
                 json!({"apiVersion": names::API_VERSION, "kind": ANCHORS.kind, "metadata": {"name": name}});
             pleach_core::model::merge(&mut anchor, &json!({"spec": spec}));
-            job.sent(cluster.client.create(&Path::of(&ANCHORS, Some(&parent)), &anchor).await)?;
+            call.sent(cluster.client.create(&Path::of(&ANCHORS, Some(&parent)), &anchor).await)?;
         } else {
-            if job.prior["parent"] != parent {
+            if call.prior["parent"] != parent {
                 branch::relocate(cluster, &name, &parent).await?;
             }
-            if branch::MAPS.iter().any(|map| job.prior[map] != job.state[map]) {
+            if branch::MAPS.iter().any(|map| call.prior[map] != call.state[map]) {
                 cluster
                     .client
                     .patch(&Path::object(&ANCHORS, Some(&parent), &name), &json!({"spec": spec}))
@@ -196,33 +196,35 @@ impl Resource for Subnamespace {
                 .context("its anchor has been deleted meanwhile; apply again")?;
             let status = Anchor::of(&anchor).status;
             let why = match status.ready().map_or("no manager has seen its anchor", |ready| &ready.message) {
-                _ if status.is_ready() => branch::obstacle(cluster, &name, &parent, &job.state).await?,
+                _ if status.is_ready() => {
+                    branch::pending_reason(cluster, &name, &parent, &call.state).await?
+                }
                 why if status.is(AnchorState::Forbidden)
-                    || (status.is(AnchorState::Conflict) && job.prior.is_null()) =>
+                    || (status.is(AnchorState::Conflict) && call.prior.is_null()) =>
                 {
                     bail!("{why}; pick another name")
                 }
                 why => Some(format!("it is not ready: {why}")),
             };
             let Some(why) = why else {
-                return find_anchor(cluster, &job.state, &mut job.private).await.map(drop);
+                return find_anchor(cluster, &call.state, &mut call.private).await.map(drop);
             };
             wait.pause(&why).await?;
         }
     }
 
-    async fn warn_of_deletion(&self, cluster: &Cluster, job: &mut Job) {
-        let name = text(&job.prior["name"]);
+    async fn warn_of_deletion(&self, cluster: &Cluster, call: &mut Call) {
+        let name = text(&call.prior["name"]);
         if let Ok((found, _)) = contents(cluster, name).await
             && !found.is_empty()
         {
-            let fate = if job.prior["force_destroy"] == true {
+            let fate = if call.prior["force_destroy"] == true {
                 "which will be destroyed with it"
             } else {
                 "and stays while it does. Its policies and quotas that this plan destroys will be \
                  gone by then"
             };
-            job.notes.warn(
+            call.diagnostics.warn(
                 None,
                 "The subnamespace is in use",
                 format!("{name} holds {}, {fate}.", names::abridge(&found, 5)),
@@ -230,16 +232,16 @@ impl Resource for Subnamespace {
         }
     }
 
-    async fn delete(&self, cluster: &Cluster, job: &mut Job) -> Result<()> {
-        let name = text(&job.prior["name"]);
+    async fn delete(&self, cluster: &Cluster, call: &mut Call) -> Result<()> {
+        let name = text(&call.prior["name"]);
         let wait = cluster.wait();
-        while let Some(anchor) = find_anchor(cluster, &job.prior, &mut job.private).await? {
+        while let Some(anchor) = find_anchor(cluster, &call.prior, &mut call.private).await? {
             let Anchor { meta, status, .. } = Anchor::of(&anchor);
             if !meta.deleting {
                 // An anchor that never got its namespace deletes nothing, so it needs no checks.
                 if !status.is(AnchorState::Conflict) && !status.is(AnchorState::Forbidden) {
                     require_childless(cluster, name).await?;
-                    if job.prior["force_destroy"] != true {
+                    if call.prior["force_destroy"] != true {
                         require_empty(cluster, name).await?;
                     }
                 }

@@ -10,11 +10,11 @@ use pleach_core::tenancy::spec;
 use serde_json::Value;
 
 use super::stored::Spec;
-use super::{Job, rules};
+use super::{Call, rules};
 use crate::cluster::Cluster;
-use crate::notes::{At, Notes};
-use crate::schema::Need::{Optional, Required};
-use crate::schema::{Block, Count, Type, attribute, block, emptied, has_unknown};
+use crate::diagnostics::{Diagnostics, Located};
+use crate::schema::Presence::{Optional, Required};
+use crate::schema::{Block, Count, Type, attribute, block, default_empty, has_unknown};
 use crate::shape::snake;
 
 pub struct Tenancy;
@@ -34,7 +34,7 @@ fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
     let mut derived = block(snake(field).leak(), count, doc(schema));
     for (field, property) in schema["properties"].as_object().into_iter().flatten() {
         let name = &*snake(field).leak();
-        let need = if items(&schema["required"]).iter().any(|required| required == field) {
+        let presence = if items(&schema["required"]).iter().any(|required| required == field) {
             Required
         } else {
             Optional
@@ -61,9 +61,9 @@ fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
         // An optional list is not sent when it is left out, because an empty one may mean something else.
         let is_collection = matches!(of, Type::Set | Type::List | Type::Map) && property["nullable"] != true;
         derived.attributes.push(if is_collection {
-            emptied(name, of, doc(property))
+            default_empty(name, of, doc(property))
         } else {
-            attribute(name, of, need, doc(property))
+            attribute(name, of, presence, doc(property))
         });
     }
     derived
@@ -71,8 +71,8 @@ fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
 
 /// Returns the deepest part of the configuration that exists on a path such as
 /// `podSecurity.exceptions[0].reason`.
-fn locate<'a>(spec: &At<'a>, path: &str) -> At<'a> {
-    let step = |at: At<'a>, step: &str| {
+fn locate<'a>(spec: &Located<'a>, path: &str) -> Located<'a> {
+    let step = |at: Located<'a>, step: &str| {
         let next = match step.parse() {
             Ok(index) => at.item(index),
             Err(_) if at.value.is_array() => at.item(0).get(&snake(step)),
@@ -109,11 +109,11 @@ impl Spec for Tenancy {
             Count::One,
             "It is always written whole. A lower policy can only tighten it.",
         )
-        .around([
+        .with_blocks([
             block("pod_security", Count::Optional, "A floor for the Pod Security labels.")
                 .with(levels())
                 .with([text("version", "`latest` or `v1.N`.")])
-                .around([exception]),
+                .with_blocks([exception]),
             block("network", Count::Optional, "A boundary of generated NetworkPolicies.")
                 .with([
                     text("isolate", "`Subtree`, `EachChild` or `EachNamespace`."),
@@ -123,7 +123,7 @@ impl Spec for Tenancy {
                         "For a NetworkPolicy that could allow more: `Deny`, the default, `Warn` or `Allow`.",
                     ),
                 ])
-                .around(OPENINGS.map(|[name, peers]| {
+                .with_blocks(OPENINGS.map(|[name, peers]| {
                     rules::rule(
                         name,
                         peers,
@@ -136,13 +136,13 @@ impl Spec for Tenancy {
                     number("run_as_user", "The user's ID."),
                     number("run_as_group", "The group's ID."),
                     attribute("allow_privilege_escalation", Type::Bool, Optional, "It can only be false."),
-                    emptied(
+                    default_empty(
                         "require",
                         Type::Set,
                         "The settings that no pod may depart from, as the CRD spells them: `seccompProfile`.",
                     ),
                 ])
-                .around([block("seccomp_profile", Count::Optional, "The profile.").with([
+                .with_blocks([block("seccomp_profile", Count::Optional, "The profile.").with([
                     attribute("type", Type::Text, Required, "`RuntimeDefault` or `Localhost`."),
                     text("localhost_profile", "Its file, for `Localhost`."),
                 ])]),
@@ -158,16 +158,16 @@ impl Spec for Tenancy {
         ]);
         let derived = DERIVED.iter().filter(|rule| written.blocks.iter().all(|own| own.name != rule.name));
         let derived = Vec::from_iter(derived.cloned());
-        written.around(derived)
+        written.with_blocks(derived)
     }
 
-    fn check(&self, at: &At, schema: &Block, notes: &mut Notes) {
+    fn check(&self, at: &Located, schema: &Block, diagnostics: &mut Diagnostics) {
         for [name, peers] in OPENINGS {
             for rule in at.only("network").get(name).items() {
-                rules::check_rule(&rule, peers, notes);
+                rules::check_rule(&rule, peers, diagnostics);
             }
         }
-        if has_unknown(at.value) || notes.has_error() {
+        if has_unknown(at.value) || diagnostics.has_error() {
             return;
         }
         // An empty string is not sent to the API server, which would silently lift the setting, so reject it.
@@ -175,23 +175,32 @@ impl Spec for Tenancy {
         let blocks = schema.blocks.iter().map(|block| at.get(block.name)).chain(inner);
         for part in blocks.flat_map(|block| block.items()) {
             for (name, entry) in part.entries() {
-                notes.require(entry.value != "", &part.get(name), "It is empty. Give it a value, or null.");
+                diagnostics.require(
+                    entry.value != "",
+                    &part.get(name),
+                    "It is empty. Give it a value, or null.",
+                );
             }
         }
         for error in spec::Spec::parse(&schema.to_object(at.value), false).err().unwrap_or_default().0 {
-            notes.require(false, &locate(at, &error.path), &error.remedy);
+            diagnostics.require(false, &locate(at, &error.path), &error.remedy);
         }
     }
 
-    fn plan(&self, job: &mut Job, _: &Block) {
+    fn plan(&self, call: &mut Call, _: &Block) {
         for [name, peers] in OPENINGS {
-            for rule in At::root(&job.config).only("spec").only("network").get(name).items() {
-                rules::warn_of_openings(&rule, peers, &mut job.notes);
+            for rule in Located::root(&call.config).only("spec").only("network").get(name).items() {
+                rules::warn_of_openings(&rule, peers, &mut call.diagnostics);
             }
         }
     }
 
-    async fn obstacle(&self, _: &Cluster, policy: &Value, notes: &mut Notes) -> Result<Option<String>> {
+    async fn pending_reason(
+        &self,
+        _: &Cluster,
+        policy: &Value,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Option<String>> {
         let ready = &policy["status"]["conditions"][0];
         let observed = &policy["status"]["observedGeneration"];
         match text(&ready["reason"]) {
@@ -199,7 +208,7 @@ impl Spec for Tenancy {
                 return Ok(Some("the policy is being applied".into()));
             }
             "Ok" => {}
-            "FallsShort" => notes.warn(None, "The policy falls short", text(&ready["message"])),
+            "FallsShort" => diagnostics.warn(None, "The policy falls short", text(&ready["message"])),
             "" => return Ok(Some("no manager has seen the policy".into())),
             _ => return Ok(Some("the policy is being applied".into())),
         }
@@ -216,7 +225,7 @@ mod tests {
         let attributes = block.attributes.iter().map(|attribute| {
             (
                 attribute.name.to_owned(),
-                serde_json::json!([attribute.of.as_json(), attribute.need == Required]),
+                serde_json::json!([attribute.of.as_json(), attribute.presence == Required]),
             )
         });
         let nested =

@@ -11,12 +11,12 @@ use crate::schema::UNKNOWN;
 
 /// A value in a configuration, with its attribute path.
 #[derive(Clone)]
-pub struct At<'a> {
+pub struct Located<'a> {
     pub value: &'a Value,
     steps: Vec<Selector>,
 }
 
-impl<'a> At<'a> {
+impl<'a> Located<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self { value, steps: Vec::new() }
     }
@@ -82,28 +82,33 @@ impl<'a> At<'a> {
 }
 
 #[derive(Default)]
-pub struct Notes(pub Vec<Diagnostic>);
+pub struct Diagnostics(pub Vec<Diagnostic>);
 
-impl Notes {
-    fn add(&mut self, severity: Severity, at: Option<&At>, summary: String, detail: String) {
+impl Diagnostics {
+    fn add(&mut self, severity: Severity, at: Option<&Located>, summary: String, detail: String) {
         // Terraform prints diagnostics unescaped, and they can quote text that others wrote in the cluster.
         let summary = sanitize_lines(&summary);
         let detail = sanitize_lines(&detail);
-        self.0.push(Diagnostic { severity: severity.into(), summary, detail, attribute: at.map(At::path) });
+        self.0.push(Diagnostic {
+            severity: severity.into(),
+            summary,
+            detail,
+            attribute: at.map(Located::path),
+        });
     }
 
-    pub fn require(&mut self, holds: bool, at: &At, remedy: impl Into<String>) {
+    pub fn require(&mut self, holds: bool, at: &Located, remedy: impl Into<String>) {
         if !holds {
             self.add(Severity::Error, Some(at), format!("Invalid {}", at.name()), remedy.into());
         }
     }
 
     /// Adds an error if the value is a known string for which `holds` is false.
-    pub fn require_text(&mut self, at: &At, holds: impl Fn(&str) -> bool, remedy: &str) {
+    pub fn require_text(&mut self, at: &Located, holds: impl Fn(&str) -> bool, remedy: &str) {
         self.require(at.text().is_none_or(holds), at, remedy);
     }
 
-    pub fn require_one_of(&mut self, at: &At, choices: &[&str]) {
+    pub fn require_one_of(&mut self, at: &Located, choices: &[&str]) {
         self.require_text(
             at,
             |text| choices.contains(&text),
@@ -111,7 +116,7 @@ impl Notes {
         );
     }
 
-    pub fn warn(&mut self, at: Option<&At>, summary: &str, detail: impl std::fmt::Display) {
+    pub fn warn(&mut self, at: Option<&Located>, summary: &str, detail: impl std::fmt::Display) {
         let place = at.map(|at| at.name() + ": ").unwrap_or_default();
         self.add(Severity::Warning, at, summary.into(), format!("{place}{detail}"));
     }
@@ -121,6 +126,6 @@ impl Notes {
     }
 
     pub fn has_error(&self) -> bool {
-        self.0.iter().any(|note| note.severity() == Severity::Error)
+        self.0.iter().any(|diagnostic| diagnostic.severity() == Severity::Error)
     }
 }
