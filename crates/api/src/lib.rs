@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 /// The Secret that holds the webhook server's certificate.
 pub const CERT_SECRET: &str = "hnc-webhook-server-cert";
 
+/// The cert-manager Certificate whose CA the webhook configurations are to trust.
+pub const CERTIFICATE: &str = "pleach-serving";
+
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
 
 /// Whether pleach installed `object`, or has taken it over.

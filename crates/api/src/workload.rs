@@ -3,15 +3,13 @@
 use pleach_core::names::{SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
 use serde_json::{Value, json};
 
-use crate::{CERT_SECRET, NAME_LABEL, manifest, webhooks};
+use crate::{CERT_SECRET, CERTIFICATE, NAME_LABEL, manifest, webhooks};
 
 pub const DEPLOYMENT: &str = "pleach";
 pub const METRICS_SERVICE: &str = "hnc-controller-manager-metrics-service";
 pub const DEFAULT_REPLICAS: u32 = 2;
 /// The name of the leader election Lease. It is HNC's default, so that the two managers never lead at once.
 pub const LEASE: &str = "controller-leader-election-helper";
-/// The cert-manager Certificate whose CA the webhook configurations are to trust.
-pub const CERTIFICATE: &str = "pleach-serving";
 pub const CA_SECRET: &str = "pleach-ca";
 
 /// The arguments that every pod has, before those of the user.

@@ -53,6 +53,31 @@ impl Error {
         self.is_not_found() && self.message().contains("could not find the requested resource")
     }
 
+    /// Returns whether a write lost a race, which a watch is about to show.
+    pub fn is_stale(&self) -> bool {
+        let is_terminating =
+            self.code() == Some(403) && self.message().contains("because it is being terminated");
+        self.is_outdated() || self.is_not_found() || is_terminating
+    }
+
+    /// Returns whether the server's own validation of an object of this kind failed. A policy's refusal has the
+    /// same code, and must not be bypassed by recreating the object.
+    pub fn is_invalid(&self, kind: &str) -> bool {
+        self.code() == Some(422)
+            && self.message().starts_with(kind)
+            && self.message().contains(" is invalid: ")
+    }
+
+    /// Returns whether a quota is full but not exceeded, so that deleting an object makes room for its
+    /// replacement.
+    pub fn is_exactly_at_quota(&self) -> bool {
+        let excess = self.message().split_once("exceeded quota: ");
+        let amounts = excess.and_then(|(_, rest)| rest.split_once(", used: "));
+        amounts
+            .and_then(|(_, rest)| rest.split_once(", limited: "))
+            .is_some_and(|(used, limit)| used == limit)
+    }
+
     /// Returns the name of the object that the request needed and that does not exist.
     pub fn missing_object(&self) -> Option<&str> {
         let (head, _) = self.message().split_once("\" not found")?;

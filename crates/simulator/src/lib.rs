@@ -4,21 +4,14 @@
 //! Each seed has two histories. In one, every webhook except the one for quota charges is off, so the rules
 //! meet every state that can be stored. In the other, a tenant's requests go through admission and overlap.
 
-mod admission;
-mod charges;
-mod checks;
+mod ask;
 mod facts;
-mod guards;
-mod jobs;
-mod list;
 mod promise;
-mod requests;
 mod safeguard;
 mod server;
 mod step;
 mod tenant;
 mod users;
-mod watches;
 mod world;
 
 use std::fmt;

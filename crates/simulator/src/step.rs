@@ -3,9 +3,9 @@
 
 use fastrand::Rng;
 
+use crate::ask::{Ask, Until};
 use crate::facts::{Mode, N, SLOTS, Selector};
 use crate::server::{Crd, Stream};
-use crate::tenant::{Ask, Until};
 
 /// The fault, if any, that a write meets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

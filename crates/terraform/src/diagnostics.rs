@@ -7,7 +7,10 @@ use crate::proto::attribute_path::Step;
 use crate::proto::attribute_path::step::Selector;
 use crate::proto::diagnostic::Severity;
 use crate::proto::{AttributePath, Diagnostic};
-use crate::schema::UNKNOWN;
+
+/// The placeholder for a value that is not known yet. No real string equals it, because Terraform's Unicode
+/// normalisation replaces the ångström sign.
+pub const UNKNOWN: &str = "\u{212b} (known after apply)";
 
 /// A value in a configuration, with its attribute path.
 #[derive(Clone)]

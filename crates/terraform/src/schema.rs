@@ -2,14 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
+pub use crate::diagnostics::UNKNOWN;
 use crate::diagnostics::{Diagnostics, Located};
 
 /// The schema version of every stored state and identity.
 pub const VERSION: i64 = 0;
-
-/// The placeholder for a value that is not known yet. No real string equals it, because Terraform's Unicode
-/// normalisation replaces the ångström sign.
-pub const UNKNOWN: &str = "\u{212b} (known after apply)";
 
 pub fn has_unknown(value: &Value) -> bool {
     match value {
@@ -22,8 +19,16 @@ pub fn has_unknown(value: &Value) -> bool {
 /// Gives each unknown part of `planned` its value in `actual`, and changes no other.
 pub fn fill(planned: &mut Value, actual: &Value) {
     match planned {
-        Value::Array(items) => items.iter_mut().enumerate().for_each(|(at, item)| fill(item, &actual[at])),
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| fill(field, &actual[key])),
+        Value::Array(items) => {
+            for (at, item) in items.iter_mut().enumerate() {
+                fill(item, &actual[at]);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                fill(field, &actual[key]);
+            }
+        }
         _ if planned == UNKNOWN => *planned = actual.clone(),
         _ => {}
     }

@@ -117,7 +117,7 @@ impl Webhooks {
         let mut configuration =
             crate::manifest(&kind.api_version(), &kind.kind, name, json!({"webhooks": webhooks}));
         if self.cert_manager {
-            let certificate = format!("{}/{}", names::SYSTEM_NAMESPACE, crate::workload::CERTIFICATE);
+            let certificate = format!("{}/{}", names::SYSTEM_NAMESPACE, crate::CERTIFICATE);
             configuration["metadata"]["annotations"] = json!({INJECT_CA: certificate});
         }
         configuration

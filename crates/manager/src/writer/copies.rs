@@ -10,7 +10,6 @@ use pleach_core::model::{Meta, items, string_map};
 use serde_json::{Value, json};
 
 use super::Writer;
-use super::server_errors::{is_exactly_at_quota, is_invalid};
 
 fn collection(key: &ObjectKey) -> Path {
     Path::of(&key.kind, Some(&key.namespace))
@@ -96,7 +95,7 @@ impl Writer {
         let has_finalizers =
             live.as_ref().is_some_and(|live| !items(&live["metadata"]["finalizers"]).is_empty());
         let may_delete = !has_finalizers || (!old.original && key.kind.needs_no_cleanup());
-        let needs_recreating = |error: &Error| may_delete && is_invalid(key, error);
+        let needs_recreating = |error: &Error| may_delete && error.is_invalid(&key.kind.kind);
         let mut displacement = None;
         if let Some(live) = live.as_ref().filter(|_| old.original) {
             if Meta::of(live) != old.meta {
@@ -181,7 +180,7 @@ impl Writer {
         }
         match self.client.create_raw(&collection(key).dry_run(), body.bytes()).await {
             // These two errors are caused by the old object, through its name or its share of a quota.
-            Err(error) if !error.is_already_exists() && !is_exactly_at_quota(&error) => Err(error),
+            Err(error) if !error.is_already_exists() && !error.is_exactly_at_quota() => Err(error),
             _ => Ok(()),
         }
     }

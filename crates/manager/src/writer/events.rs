@@ -8,7 +8,6 @@ use pleach_core::{Name, kind, names};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::server_errors::is_stale;
 use super::{Writer, timestamp};
 
 impl Writer {
@@ -68,7 +67,7 @@ impl Writer {
             )
             .await
         {
-            Err(error) if !is_stale(&error) => {
+            Err(error) if !error.is_stale() => {
                 tracing::warn!(
                     "cannot raise {reason} on {} {}/{} ({message}): {error}",
                     on.kind.kind,

@@ -6,7 +6,6 @@ mod displaced;
 mod events;
 mod expiry;
 mod rejected;
-mod server_errors;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
@@ -24,7 +23,6 @@ use serde_json::Value;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, sleep_until};
 
 use self::confirm::Confirmations;
-use self::server_errors::is_stale;
 use crate::cache::{Cache, Jobs};
 use crate::judge::Judge;
 use crate::leadership::Leadership;
@@ -157,7 +155,7 @@ impl Writer {
         if error.is_throttling() {
             self.log.warn("the API server turns requests away as too many, so writing waits");
         }
-        error.is_throttling() || is_stale(error)
+        error.is_throttling() || error.is_stale()
     }
 
     async fn work(&self, job: Job) {
@@ -237,7 +235,7 @@ impl Writer {
                 ))
             }
             Ok(_) => Ok(Outcome::Wrote),
-            Err(error) if error.is_rejection() && !is_stale(&error) && !write.optional.is_empty() => {
+            Err(error) if error.is_rejection() && !error.is_stale() && !write.optional.is_empty() => {
                 let rejections = self.find_rejected(key, write, create).await?;
                 if rejections.is_empty() { Err(error) } else { Ok(Outcome::Rejected(rejections)) }
             }

@@ -11,7 +11,6 @@ use pleach_core::{Name, kind};
 use serde_json::json;
 
 use super::Writer;
-use super::server_errors::is_stale;
 
 const RETRY: Duration = Duration::from_secs(30);
 
@@ -37,7 +36,7 @@ impl Writer {
             trial["metadata"][field.key()][&pair.key] = json!(pair.value);
             match self.send(key, &trial, create, true).await {
                 Ok(_) => accepted = trial,
-                Err(error) if error.is_rejection() && !is_stale(&error) => {
+                Err(error) if error.is_rejection() && !error.is_stale() => {
                     self.log.warn(&format!("the server rejects {:?} on {key}: {error}", pair.key));
                     rejections.push(Rejection {
                         field: *field,

@@ -162,7 +162,8 @@ async fn obsolete(client: &Client) -> Result<Vec<Value>> {
     let mut found =
         list(client, &certificates, &Path::of(&certificates, Some(names::SYSTEM_NAMESPACE))).await?;
     found.retain(|certificate| {
-        certificate["spec"]["secretName"] == json!(CERT_SECRET) && name(certificate) != workload::CERTIFICATE
+        certificate["spec"]["secretName"] == json!(CERT_SECRET)
+            && name(certificate) != pleach_api::CERTIFICATE
     });
     found.extend(client.find(&Path::object(&hnc::api_services(), None, hnc::LISTING_API)).await?);
     found.extend(client.find(&hnc::old_admin_role()).await?);

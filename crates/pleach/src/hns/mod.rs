@@ -158,14 +158,9 @@ async fn run(arguments: Arguments) -> Result<String> {
     }
 }
 
-/// Returns whether the server does not serve the kind at all, which only its message tells.
-fn is_unknown_kind(error: &Error) -> bool {
-    error.is_not_found() && error.to_string().contains("could not find the requested resource")
-}
-
 /// Returns the server's message, or a remedy if pleach's CRDs are not installed.
 fn explain(error: &Error) -> String {
-    if is_unknown_kind(error) {
+    if error.is_unserved_resource() {
         "the cluster has no CRDs for namespace trees; run `pleach install`".into()
     } else {
         error.to_string()
@@ -192,7 +187,7 @@ async fn read_namespace(client: &Client, name: &str) -> Result<(Namespace, Optio
     let namespace = Namespace::of(&namespace?);
     match hierarchy {
         Ok(hierarchy) => Ok((namespace, Some(Hierarchy::of(&hierarchy)))),
-        Err(error) if error.is_not_found() && !is_unknown_kind(&error) => Ok((namespace, None)),
+        Err(error) if error.is_not_found() && !error.is_unserved_resource() => Ok((namespace, None)),
         Err(error) => Err(error),
     }
 }

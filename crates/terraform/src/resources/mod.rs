@@ -51,11 +51,8 @@ impl Call {
     /// Records that the object may exist, unless the write was refused. A write whose reply was lost may have
     /// succeeded.
     fn sent<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
-        let is_refusal = |error: &Error| {
-            error
-                .code()
-                .is_some_and(|code| code < 500 || error.to_string().contains("failed calling webhook"))
-        };
+        let is_refusal =
+            |error: &Error| error.code().is_some_and(|code| code < 500 || error.is_webhook_failure());
         self.may_exist |= !outcome.as_ref().is_err_and(is_refusal);
         outcome
     }

@@ -12,11 +12,11 @@ use pleach_core::read::{Read, Reading};
 use pleach_core::{Name, names};
 use serde_json::json;
 
-use crate::checks::numbers;
+use super::World;
+use super::checks::numbers;
 use crate::facts::{N, Object};
 use crate::server::{CrdState, name};
 use crate::step::Fault;
-use crate::world::World;
 use crate::{Checked, Safeguard};
 
 /// A write that has been sent.

@@ -10,9 +10,9 @@ use pleach_core::names;
 use pleach_core::quota::NamespacedName;
 use serde_json::Value;
 
+use super::World;
 use crate::Safeguard;
 use crate::server::{CrdState, Logged, Stream};
-use crate::world::World;
 
 #[derive(Default)]
 pub enum Cursor {

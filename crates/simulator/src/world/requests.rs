@@ -10,12 +10,12 @@ use pleach_core::names;
 use pleach_core::queue::Time;
 use serde_json::{Value, json};
 
-use crate::admission::{Judgement, Progress};
-use crate::checks::require;
+use super::World;
+use super::admission::{Judgement, Progress};
+use super::checks::require;
+use crate::ask::{Ask, Edit, Until};
 use crate::facts::numbered;
 use crate::step::Fault;
-use crate::tenant::{Ask, Edit, Until};
-use crate::world::World;
 use crate::{Checked, Safeguard, promise};
 
 /// The API server abandons a write after this long.

@@ -11,10 +11,10 @@ use pleach_core::index::Key;
 use pleach_core::model::Meta;
 use serde_json::{Value, json};
 
+use super::World;
+use super::jobs::Sent;
 use crate::facts::{BINDING, ENFORCE, Facts, Mode, N, Object, SLOTS, boundary_top, level, number, numbered};
-use crate::jobs::Sent;
 use crate::server::{Stream, anchor_key, name, quota_key};
-use crate::world::World;
 use crate::{Checked, Violation, promise};
 
 pub fn require(holds: bool, promise: &'static str, detail: impl FnOnce() -> String) -> Checked {

@@ -9,10 +9,10 @@ use pleach_core::model::Meta;
 use pleach_core::quota::{Counts, GeneratedQuota};
 use serde_json::json;
 
-use crate::checks::require;
+use super::World;
+use super::checks::require;
 use crate::facts::{Facts, N};
 use crate::server::{CrdState, Stream, generated_key, name};
-use crate::world::World;
 use crate::{Checked, Safeguard, promise};
 
 /// A charge that has been admitted and is not stored yet.

@@ -8,12 +8,12 @@ use pleach_core::model::items;
 use pleach_core::queue::Time;
 use serde_json::json;
 
-use crate::checks::{numbers, require};
+use super::World;
+use super::checks::{numbers, require};
+use super::requests::OpenRequest;
+use crate::ask::{Ask, TENANTS_FINALIZER};
 use crate::facts::{BINDING, Facts, N};
-use crate::requests::OpenRequest;
 use crate::server::{Stream, anchor_key, name};
-use crate::tenant::{Ask, TENANTS_FINALIZER};
-use crate::world::World;
 use crate::{Checked, promise};
 
 /// What the checks track from the moment that the tenant is given its subtree.

@@ -9,10 +9,10 @@ use pleach_core::intent::{Effect, Intent, IntentList, ListEdit};
 use pleach_core::model::{items, text};
 use pleach_core::read::Reading;
 
+use super::World;
+use super::requests::OpenRequest;
 use crate::Safeguard;
 use crate::facts::numbered;
-use crate::requests::OpenRequest;
-use crate::world::World;
 
 pub enum Progress {
     GoesOn,

@@ -11,10 +11,10 @@ use pleach_core::read::Reading;
 use pleach_core::{Name, names};
 use serde_json::{Value, json};
 
+use super::World;
 use crate::Safeguard;
 use crate::facts::N;
 use crate::server::name;
-use crate::world::World;
 
 /// The ConfigMap, and every state that it has had.
 #[derive(Default)]

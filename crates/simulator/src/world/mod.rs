@@ -1,5 +1,14 @@
 //! The server and the two replicas, one step at a time.
 
+mod admission;
+mod charges;
+mod checks;
+mod guards;
+mod jobs;
+mod list;
+mod requests;
+mod watches;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,17 +23,17 @@ use pleach_core::queue::{Priority, Time};
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::{Flags, Settings};
 
-use crate::charges::QuotaState;
-use crate::checks::require;
+use self::charges::QuotaState;
+use self::checks::require;
+use self::guards::TenantState;
+use self::jobs::{RunningJob, Sent};
+use self::list::{List, ListWatch};
+use self::requests::OpenRequest;
+use self::watches::{Cursor, Watch};
+use crate::ask::Until;
 use crate::facts::{Mode, numbered};
-use crate::guards::TenantState;
-use crate::jobs::{RunningJob, Sent};
-use crate::list::{List, ListWatch};
-use crate::requests::OpenRequest;
 use crate::server::{Server, Stream, name};
 use crate::step::{Fault, Step};
-use crate::tenant::Until;
-use crate::watches::{Cursor, Watch};
 use crate::{Checked, Safeguard, promise};
 
 pub struct Replica {
