@@ -23,14 +23,16 @@ pub struct Catalog {
 
 impl Served {
     fn is_called(&self, name: &str) -> bool {
-        [&self.kind.resource, &self.singular, &self.kind.kind].iter().any(|n| n.eq_ignore_ascii_case(name))
+        [&self.kind.resource, &self.singular, &self.kind.kind]
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
     }
 }
 
 impl Catalog {
     /// Finds a plural or singular name. An empty group matches any.
     pub fn find(&self, group: &str, resource: &str) -> Option<&Served> {
-        self.in_group(group).find(|s| !resource.is_empty() && s.is_called(resource))
+        self.in_group(group).find(|served| !resource.is_empty() && served.is_called(resource))
     }
 
     /// Finds any name that kubectl takes: short ones too, and `NAME[.VERSION].GROUP`.
@@ -38,21 +40,22 @@ impl Catalog {
         let text = text.to_ascii_lowercase();
         let (name, suffix) = text.split_once('.').unwrap_or((&text, ""));
         let lookup = |group| {
-            self.find(group, name)
-                .or_else(|| self.in_group(group).find(|s| s.short_names.iter().any(|short| short == name)))
+            self.find(group, name).or_else(|| {
+                self.in_group(group).find(|served| served.short_names.iter().any(|short| short == name))
+            })
         };
-        lookup(suffix)
-            .or_else(|| lookup(suffix.split_once('.')?.1))
-            .or_else(|| self.served.iter().find(|s| s.is_called(name) && s.kind.group.starts_with(suffix)))
+        lookup(suffix).or_else(|| lookup(suffix.split_once('.')?.1)).or_else(|| {
+            self.served.iter().find(|served| served.is_called(name) && served.kind.group.starts_with(suffix))
+        })
     }
 
     fn in_group<'a>(&'a self, group: &str) -> impl Iterator<Item = &'a Served> {
-        self.served.iter().filter(move |s| group.is_empty() || s.kind.group == group)
+        self.served.iter().filter(move |served| group.is_empty() || served.kind.group == group)
     }
 
     /// Keeps what `earlier` knew of the groups that failed this time.
     pub fn fill_from(&mut self, earlier: &Catalog) {
-        let kept = earlier.served.iter().filter(|s| self.failed.contains(&s.kind.group));
+        let kept = earlier.served.iter().filter(|served| self.failed.contains(&served.kind.group));
         self.served.extend(kept.cloned());
     }
 }

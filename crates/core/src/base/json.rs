@@ -19,7 +19,12 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// The labels or annotations at `value`.
 pub fn string_map(value: &Value) -> Labels {
-    value.as_object().into_iter().flatten().map(|(k, v)| (k.clone(), text(v).to_owned())).collect()
+    value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.clone(), text(value).to_owned()))
+        .collect()
 }
 
 /// Applies a JSON merge patch.
@@ -47,7 +52,9 @@ fn feed(hash: &mut Sha256, value: &Value) {
         Value::String(text) => tagged(b's', text.as_bytes()),
         Value::Array(items) => {
             tagged(b'a', &items.len().to_le_bytes());
-            items.iter().for_each(|item| feed(hash, item));
+            for item in items {
+                feed(hash, item);
+            }
         }
         Value::Object(map) => {
             let mut fields: Vec<_> = map.iter().collect();

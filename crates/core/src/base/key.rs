@@ -27,11 +27,11 @@ impl NamespacedName {
 }
 
 /// `name` or `namespace/name`.
-pub fn title(place: &NamespacedName) -> String {
-    if place.namespace.is_empty() {
-        place.name.to_string()
+pub fn title(object: &NamespacedName) -> String {
+    if object.namespace.is_empty() {
+        object.name.to_string()
     } else {
-        format!("{}/{}", place.namespace, place.name)
+        format!("{}/{}", object.namespace, object.name)
     }
 }
 
@@ -77,11 +77,13 @@ impl Key {
             Self::Hierarchy(name) => (&kind::HIERARCHIES, Some(name), names::HIERARCHY),
             Self::Anchor { parent, name } => (&kind::ANCHORS, Some(parent), name),
             Self::Object(key) => (&key.kind, Some(&key.namespace), &key.name),
-            Self::Quota(place) => (&kind::QUOTAS, Some(&place.namespace), &place.name),
-            Self::GeneratedQuota(place) => (&kind::RESOURCE_QUOTAS, Some(&place.namespace), &place.name),
-            Self::Policy(place) if place.namespace.is_empty() => (&kind::CLUSTER_POLICIES, None, &place.name),
-            Self::Policy(place) => (&kind::POLICIES, Some(&place.namespace), &place.name),
-            Self::Boundary(place) => (&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name),
+            Self::Quota(object) => (&kind::QUOTAS, Some(&object.namespace), &object.name),
+            Self::GeneratedQuota(object) => (&kind::RESOURCE_QUOTAS, Some(&object.namespace), &object.name),
+            Self::Policy(object) if object.namespace.is_empty() => {
+                (&kind::CLUSTER_POLICIES, None, &object.name)
+            }
+            Self::Policy(object) => (&kind::POLICIES, Some(&object.namespace), &object.name),
+            Self::Boundary(object) => (&kind::NETWORK_POLICIES, Some(&object.namespace), &object.name),
             Self::Config => (&kind::CONFIGS, None, names::CONFIG),
         }
     }

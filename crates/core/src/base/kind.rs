@@ -58,7 +58,8 @@ known_kinds! {
     CRDS = "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition";
     ACCESS_REVIEWS = "authorization.k8s.io", "v1", "subjectaccessreviews", "SubjectAccessReview";
     OWN_ACCESS_REVIEWS = "authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview";
-    VALIDATING_WEBHOOKS = ADMISSION, "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration";
+    VALIDATING_WEBHOOKS =
+        ADMISSION, "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration";
     MUTATING_WEBHOOKS = ADMISSION, "v1", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration";
     HIERARCHIES = names::GROUP, names::VERSION, "hierarchyconfigurations", "HierarchyConfiguration";
     ANCHORS = names::GROUP, names::VERSION, "subnamespaceanchors", "SubnamespaceAnchor";

@@ -83,11 +83,11 @@ impl FromStr for Quantity {
             }
         }
         let shift = decimal + 3 - fraction.len() as i64;
-        let (lost, kept) = digits.split_at(usize::try_from(-shift).unwrap_or(0).min(digits.len()));
+        let (dropped, kept) = digits.split_at(usize::try_from(-shift).unwrap_or(0).min(digits.len()));
         let zeros = std::iter::repeat_n(&0, shift.clamp(0, 30) as usize);
         let size =
             kept.iter().rev().chain(zeros).fold(0, |size, &digit| MAX.min(size * 10 + i128::from(digit)));
-        let size = MAX.min(size + i128::from(lost.iter().any(|&digit| digit != 0)));
+        let size = MAX.min(size + i128::from(dropped.iter().any(|&digit| digit != 0)));
         Ok(Self { thousandths: if text.starts_with('-') { -size } else { size }, notation })
     }
 }
@@ -178,7 +178,7 @@ mod tests {
     }
 
     #[test]
-    fn the_huge_is_capped_and_the_tiny_rounded_up() {
+    fn huge_values_are_capped_and_tiny_ones_are_rounded_up() {
         for huge in ["1e2000000000", "99999Ei", &"9".repeat(10_000)] {
             assert_eq!(quantity(huge), quantity("9223372036854775807"));
         }

@@ -131,12 +131,12 @@ fn requirement(text: &str) -> Result<Requirement, String> {
     }
     if let Some((head, set)) = text.split_once('(') {
         let set = set.strip_suffix(')').ok_or("a set must end with ')'")?;
-        let negated = match head.split_whitespace().collect::<Vec<_>>()[..] {
+        let (name, negated) = match head.split_whitespace().collect::<Vec<_>>()[..] {
             [name, operator @ ("in" | "notin")] => (name, operator == "notin"),
             _ => return Err("write a set as k in (v1, v2) or k notin (v1, v2)".into()),
         };
         let values = set.split(',').map(value).collect::<Result<_, _>>()?;
-        return Ok(Requirement { key: key(negated.0)?, values: Some(values), negated: negated.1 });
+        return Ok(Requirement { key: key(name)?, values: Some(values), negated });
     }
     for (operator, negated) in [("!=", true), ("==", false), ("=", false)] {
         if let Some((name, wanted)) = text.split_once(operator) {

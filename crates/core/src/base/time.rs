@@ -2,7 +2,7 @@
 
 /// An RFC 3339 time, as seconds since 1970.
 pub fn seconds_at(text: &str) -> Option<i64> {
-    text.parse::<jiff::Timestamp>().ok().map(|it| it.as_second())
+    text.parse::<jiff::Timestamp>().ok().map(|time| time.as_second())
 }
 
 pub fn time_at(seconds: i64) -> String {

@@ -22,7 +22,7 @@ fn lenient<T: DeserializeOwned + Default>(value: &Value) -> T {
     T::deserialize(value).unwrap_or_default()
 }
 
-fn each<T: DeserializeOwned + Default>(value: &Value) -> Vec<T> {
+fn lenient_list<T: DeserializeOwned + Default>(value: &Value) -> Vec<T> {
     items(value).iter().map(lenient).collect()
 }
 
@@ -322,14 +322,15 @@ pub type Config = Record<ConfigSpec, ConfigStatus>;
 
 impl<Spec, Status: DeserializeOwned + Default> Record<Spec, Status> {
     fn with_spec(object: &Value, spec: Spec) -> Self {
-        let finalizers = each(&object["metadata"]["finalizers"]);
-        let (meta, status) = (Meta::of(object), lenient(&object["status"]));
+        let finalizers = lenient_list(&object["metadata"]["finalizers"]);
+        let meta = Meta::of(object);
+        let status = lenient(&object["status"]);
         let generation = lenient(&object["metadata"]["generation"]);
         Self { meta, generation, finalizers, spec, status, expiry: None, notes: None, relocation: None }
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
-        self.finalizers.iter().any(|held| held == finalizer)
+        self.finalizers.iter().any(|name| name == finalizer)
     }
 }
 
@@ -341,8 +342,8 @@ impl Hierarchy {
         let spec = HierarchySpec {
             parent: lenient(&spec["parent"]),
             allow_cascading_deletion: lenient(&spec["allowCascadingDeletion"]),
-            labels: each(&spec["labels"]),
-            annotations: each(&spec["annotations"]),
+            labels: lenient_list(&spec["labels"]),
+            annotations: lenient_list(&spec["annotations"]),
         };
         let relocation =
             Relocation::parse(text(&object["metadata"]["annotations"][names::MOVE])).map(Box::new);
@@ -353,7 +354,7 @@ impl Hierarchy {
 impl Anchor {
     /// Returns the managed labels that a tenant gave the anchor by itself, and so could also have left out.
     pub fn chosen_labels(&self) -> Vec<Pair> {
-        let chosen = self.notes.as_ref().and_then(|notes| notes[1].get(names::CHOSEN_LABELS));
+        let chosen = self.notes.as_ref().and_then(|metadata| metadata[1].get(names::CHOSEN_LABELS));
         let pairs =
             chosen.into_iter().flat_map(|chosen| chosen.split(',')).filter_map(|pair| pair.split_once('='));
         pairs.map(|(key, value)| Pair { key: key.into(), value: value.into() }).collect()
@@ -361,14 +362,20 @@ impl Anchor {
 
     pub fn of(object: &Value) -> Self {
         let spec = &object["spec"];
-        let spec = AnchorSpec { labels: each(&spec["labels"]), annotations: each(&spec["annotations"]) };
+        let spec = AnchorSpec {
+            labels: lenient_list(&spec["labels"]),
+            annotations: lenient_list(&spec["annotations"]),
+        };
         let mut anchor = Self::with_spec(object, spec);
         let time = |key| crate::time::seconds_at(object["metadata"]["annotations"][key].as_str()?);
         anchor.expiry =
             time(names::EXPIRES).map(|at| Box::new(Expiry { at, warned: time(names::EXPIRY_WARNED) }));
-        let mut notes = ["labels", "annotations"].map(|key| string_map(&object["metadata"][key]));
-        notes[1].remove(names::LAST_APPLIED);
-        anchor.notes = notes.iter().any(|it| !it.is_empty()).then(|| notes.into());
+        let [labels, mut annotations] =
+            ["labels", "annotations"].map(|key| string_map(&object["metadata"][key]));
+        annotations.remove(names::LAST_APPLIED);
+        if !labels.is_empty() || !annotations.is_empty() {
+            anchor.notes = Some(Box::new([labels, annotations]));
+        }
         anchor.status.status = lenient(&object["status"]["status"]);
         anchor
     }
@@ -386,6 +393,6 @@ impl Config {
     }
 
     pub fn of(object: &Value) -> Self {
-        Self::with_spec(object, ConfigSpec { resources: each(&object["spec"]["resources"]) })
+        Self::with_spec(object, ConfigSpec { resources: lenient_list(&object["spec"]["resources"]) })
     }
 }

@@ -68,7 +68,7 @@ pub fn strip(kind: &KindInfo, object: &mut Value) -> bool {
     found
 }
 
-fn carry(from: &Value, to: &mut Value, path: &[&str], keys: &[&str]) {
+fn copy_fields(from: &Value, to: &mut Value, path: &[&str], keys: &[&str]) {
     let from = path.iter().fold(from, |value, step| &value[step]);
     for key in keys.iter().filter(|key| !from[key].is_null()) {
         let map = path.iter().fold(&mut *to, |value, step| &mut value[step]);
@@ -78,10 +78,10 @@ fn carry(from: &Value, to: &mut Value, path: &[&str], keys: &[&str]) {
 
 /// Puts the assigned fields of `live` into its replacement. The server does so itself for a Service.
 pub fn restore(kind: &KindInfo, live: &Value, replacement: &mut Value) {
-    carry(live, replacement, &["metadata", "annotations"], &CONTROLLER_ANNOTATIONS);
+    copy_fields(live, replacement, &["metadata", "annotations"], &CONTROLLER_ANNOTATIONS);
     if has_generated_selector(kind, live) && has_generated_selector(kind, replacement) {
-        carry(live, replacement, &["spec"], &["selector"]);
-        carry(live, replacement, &["spec", "template", "metadata", "labels"], &JOB_LABELS);
+        copy_fields(live, replacement, &["spec"], &["selector"]);
+        copy_fields(live, replacement, &["spec", "template", "metadata", "labels"], &JOB_LABELS);
     } else if kind.is("", "serviceaccounts") {
         let account = text(&live["metadata"]["name"]);
         let tokens = items(&live["secrets"]).iter().filter(|secret| is_own_token(account, secret));

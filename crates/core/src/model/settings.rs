@@ -100,8 +100,9 @@ fn anchored(flag: &'static str, pattern: &str) -> Result<Regex, FlagError> {
 fn managed(flag: &'static str, patterns: &[String]) -> Result<Vec<Regex>, FlagError> {
     let check = |pattern: &String| {
         let regex = anchored(flag, pattern)?;
-        let ours = [names::GROUP, names::INCLUDED, names::SUBNAMESPACE_OF, &names::tree_label("a")];
-        if ours.iter().any(|key| regex.is_match(key)) || pattern.replace('\\', "").contains(names::GROUP) {
+        let reserved = [names::GROUP, names::INCLUDED, names::SUBNAMESPACE_OF, &names::tree_label("a")];
+        if reserved.iter().any(|key| regex.is_match(key)) || pattern.replace('\\', "").contains(names::GROUP)
+        {
             return Err(refuse(flag, pattern, "it matches keys of hnc.x-k8s.io; use a narrower pattern"));
         }
         Ok(regex)
@@ -125,7 +126,7 @@ const NODE_LOCAL_DNS: [&str; 2] = ["169.254.20.10", "169.254.25.10"];
 fn ranges<'a>(flag: &'static str, values: impl Iterator<Item = &'a str>) -> Result<Vec<Cidr>, FlagError> {
     let parse = |text: &str| {
         let cidr = Cidr::parse(text).or_else(|| text.parse::<std::net::IpAddr>().ok().map(Cidr::from));
-        cidr.map(|it| it.network())
+        cidr.map(|cidr| cidr.network())
             .ok_or_else(|| refuse(flag, text, "write an address, or a range such as 10.244.0.0/16"))
     };
     values.flat_map(|value| value.split(',')).map(parse).collect()
@@ -186,7 +187,8 @@ impl Settings {
     }
 
     pub fn manages(&self, namespace: &str) -> bool {
-        !self.excluded.contains(namespace) && self.included.as_ref().is_none_or(|re| re.is_match(namespace))
+        !self.excluded.contains(namespace)
+            && self.included.as_ref().is_none_or(|regex| regex.is_match(namespace))
     }
 
     /// Whether the manager may run in it. No policy binds such a namespace, or it could keep the manager from starting.
@@ -206,7 +208,8 @@ impl Settings {
 
     /// Why `pair` may not be set as managed metadata.
     pub fn fault_in(&self, field: Field, pair: &Pair) -> Option<String> {
-        let (key, noun) = (&pair.key, field.noun());
+        let key = &pair.key;
+        let noun = field.noun();
         if !names::is_qualified_name(key) {
             Some(format!("{key:?} is not a managed {noun}: it is not a valid {noun} key"))
         } else if !self.manages_key(field, key) {

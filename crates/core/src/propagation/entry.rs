@@ -19,7 +19,7 @@ use crate::{Labels, Name, generated, names, server_fields};
 pub struct Digests {
     /// Everything but metadata and status.
     pub content: [u8; 32],
-    /// Labels and annotations, where other controllers leave notes.
+    /// Labels and annotations, where other controllers leave copy_metadata.
     pub metadata: [u8; 32],
 }
 
@@ -122,8 +122,8 @@ fn protective_finalizer(kind: &KindInfo, object: &Value) -> Option<&'static str>
     if kind.is("", "persistentvolumeclaims") {
         return Some("kubernetes.io/pvc-protection");
     }
-    let is_balanced = kind.is("", "services") && object["spec"]["type"] == "LoadBalancer";
-    is_balanced.then_some("service.kubernetes.io/load-balancer-cleanup")
+    let is_load_balancer = kind.is("", "services") && object["spec"]["type"] == "LoadBalancer";
+    is_load_balancer.then_some("service.kubernetes.io/load-balancer-cleanup")
 }
 
 /// How finalizers hold up an object's deletion.
@@ -183,8 +183,10 @@ fn split(settings: &Settings, object: &mut Value, from: &str, is_copy: bool) -> 
     let mut take = |key| object.as_object_mut().and_then(|map| map.remove(key)).unwrap_or_default();
     let metadata = take("metadata");
     // Items of a list lack the last two.
-    ["status", "apiVersion", "kind"].into_iter().for_each(|key| drop(take(key)));
-    let mut notes = Map::new();
+    for key in ["status", "apiVersion", "kind"] {
+        take(key);
+    }
+    let mut copy_metadata = Map::new();
     for field in Field::BOTH {
         let mut map = string_map(&metadata[field.key()]);
         map.retain(|key, _| settings.propagates_key(field, key));
@@ -194,10 +196,10 @@ fn split(settings: &Settings, object: &mut Value, from: &str, is_copy: bool) -> 
             map.insert(names::INHERITED_FROM.into(), from.into());
         }
         if !map.is_empty() {
-            notes.insert(field.key().into(), json!(map));
+            copy_metadata.insert(field.key().into(), json!(map));
         }
     }
-    Value::Object(notes)
+    Value::Object(copy_metadata)
 }
 
 impl Entry {
@@ -212,14 +214,14 @@ impl Entry {
         let reach = copy_of.is_none().then(|| reach(settings, kind, &object));
         let plain = !server_fields::strip(kind, &mut object) && bare && object["status"].is_null();
 
-        let mut notes = split(settings, &mut object, &from, copy_of.is_some());
-        let digests = Digests { content: digest(&object), metadata: digest(&notes) };
+        let mut copy_metadata = split(settings, &mut object, &from, copy_of.is_some());
+        let digests = Digests { content: digest(&object), metadata: digest(&copy_metadata) };
         let role = match reach {
             None => Role::Copy { from },
             Some(reach) => {
                 let body = (keep_body && reach.is_ok() && object.is_object()).then(|| {
-                    notes["name"] = name;
-                    object["metadata"] = notes;
+                    copy_metadata["name"] = name;
+                    object["metadata"] = copy_metadata;
                     object["apiVersion"] = json!(kind.api_version());
                     object["kind"] = json!(kind.kind);
                     Body(object.to_string().into_bytes().into())
@@ -263,7 +265,8 @@ mod tests {
             Hold::of(&crate::kind::kind("", "v1", resource, ""), &json!({"metadata": metadata}))
                 .map(|hold| *hold)
         };
-        let (claims, protection) = ("persistentvolumeclaims", "kubernetes.io/pvc-protection");
+        let claims = "persistentvolumeclaims";
+        let protection = "kubernetes.io/pvc-protection";
         assert_eq!(hold(claims, &[protection]), None);
         let kept = Hold { since: 60, protective: vec![protection.into()] };
         assert_eq!(hold(claims, &["example.com/hold", protection]), Some(kept));

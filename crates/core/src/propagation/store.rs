@@ -50,7 +50,9 @@ impl ObjectStore {
     }
 
     pub(crate) fn drop_bodies(&mut self, namespace: &str) {
-        self.objects.get_mut(namespace).into_iter().flatten().for_each(|(_, entry)| entry.set_body(None));
+        for (_, entry) in self.objects.get_mut(namespace).into_iter().flatten() {
+            entry.set_body(None);
+        }
     }
 
     /// A copy shares its name, and the name of where it is from, with its source.
@@ -62,7 +64,9 @@ impl ObjectStore {
     }
 
     pub(crate) fn set(&mut self, key: &ObjectKey, mut entry: Option<Entry>, managed: bool) -> Option<Entry> {
-        entry.iter().filter(|_| managed).for_each(|new| self.counts[usize::from(new.is_copy())] += 1);
+        if managed && let Some(new) = &entry {
+            self.counts[usize::from(new.is_copy())] += 1;
+        }
         let name = entry.as_mut().and_then(|entry| self.shared_name(&key.name, entry));
         let objects = self.objects.entry(key.namespace.clone()).or_default();
         let old = match (position(objects, &key.name), entry) {
@@ -80,6 +84,9 @@ impl ObjectStore {
         if objects.is_empty() {
             self.objects.remove(&key.namespace);
         }
-        old.inspect(|old| self.counts[usize::from(old.is_copy())] -= u64::from(managed))
+        if managed && let Some(old) = &old {
+            self.counts[usize::from(old.is_copy())] -= 1;
+        }
+        old
     }
 }

@@ -24,7 +24,7 @@ pub struct Wanted {
 impl Wanted {
     pub fn tighten(&mut self, limits: &Amounts) {
         for (resource, limit) in limits.iter().filter(|(resource, _)| *resource != RECOUNT) {
-            self.hard.entry(resource.clone()).and_modify(|held| *held = *limit.min(held)).or_insert(*limit);
+            self.hard.entry(resource.clone()).and_modify(|hard| *hard = *limit.min(hard)).or_insert(*limit);
         }
     }
 }

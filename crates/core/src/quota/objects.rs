@@ -51,7 +51,8 @@ impl Scope {
             requirement.to_string()
         };
         let selected = items(&spec["scopeSelector"]["matchExpressions"]).iter();
-        let selected = selected.map(|it| requirement(&it["scopeName"], text(&it["operator"]), &it["values"]));
+        let selected =
+            selected.map(|term| requirement(&term["scopeName"], text(&term["operator"]), &term["values"]));
         let listed = items(&spec["scopes"]).iter().map(|name| requirement(name, "Exists", &Value::Null));
         Self(Vec::from_iter(selected.chain(listed).collect::<BTreeSet<_>>()).join(","))
     }
@@ -70,11 +71,13 @@ impl Scope {
 /// `PriorityClass In high`, or nothing for everything.
 impl std::fmt::Display for Scope {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let term = |it: &Value| match Vec::from_iter(items(&it["values"]).iter().map(text)).join("|") {
-            _ if it["operator"] == "Exists" => text(&it["scopeName"]).to_owned(),
-            values => {
-                format!("{} {} {values}", text(&it["scopeName"]), text(&it["operator"])).trim_end().into()
+        let term = |requirement: &Value| {
+            let name = text(&requirement["scopeName"]);
+            if requirement["operator"] == "Exists" {
+                return name.to_owned();
             }
+            let values = Vec::from_iter(items(&requirement["values"]).iter().map(text)).join("|");
+            format!("{} {} {values}", name, text(&requirement["operator"])).trim_end().into()
         };
         f.write_str(&Vec::from_iter(items(&self.selector()["matchExpressions"]).iter().map(term)).join(", "))
     }
@@ -174,7 +177,9 @@ pub struct GeneratedQuota {
 
 impl GeneratedQuota {
     pub fn of(object: &Value) -> Self {
-        let (metadata, spec, meta) = (&object["metadata"], &object["spec"], Meta::of(object));
+        let metadata = &object["metadata"];
+        let spec = &object["spec"];
+        let meta = Meta::of(object);
         let hard = amounts(&spec["hard"]);
         Self {
             version: meta.version.parse().unwrap_or_default(),

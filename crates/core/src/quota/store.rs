@@ -29,8 +29,8 @@ impl<T> Default for Store<T> {
 }
 
 impl<T> Store<T> {
-    pub fn get(&self, place: &NamespacedName) -> Option<&T> {
-        self.objects.get(&place.namespace)?.get(&place.name)
+    pub fn get(&self, key: &NamespacedName) -> Option<&T> {
+        self.objects.get(&key.namespace)?.get(&key.name)
     }
 
     pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = (&Name, &T)> {
@@ -47,14 +47,14 @@ impl<T> Store<T> {
         self.objects.is_empty()
     }
 
-    pub(crate) fn set(&mut self, place: &NamespacedName, object: Option<T>) -> Option<T> {
-        let objects = self.objects.entry(place.namespace.clone()).or_default();
+    pub(crate) fn set(&mut self, key: &NamespacedName, object: Option<T>) -> Option<T> {
+        let objects = self.objects.entry(key.namespace.clone()).or_default();
         let old = match object {
-            Some(object) => objects.insert(place.name.clone(), object),
-            None => objects.remove(&place.name),
+            Some(object) => objects.insert(key.name.clone(), object),
+            None => objects.remove(&key.name),
         };
         if objects.is_empty() {
-            self.objects.remove(&place.namespace);
+            self.objects.remove(&key.namespace);
         }
         old
     }
@@ -70,7 +70,9 @@ pub struct Counts {
 impl Counts {
     pub fn listed(all: impl IntoIterator<Item = (NamespacedName, GeneratedQuota)>) -> Self {
         let mut counts = Self::default();
-        all.into_iter().for_each(|(place, generated)| drop(counts.set(&place, Some(generated))));
+        for (key, generated) in all {
+            counts.set(&key, Some(generated));
+        }
         counts
     }
 
@@ -83,8 +85,8 @@ impl Counts {
         self.reached
     }
 
-    pub fn get(&self, place: &NamespacedName) -> Option<&GeneratedQuota> {
-        self.store.get(place)
+    pub fn get(&self, key: &NamespacedName) -> Option<&GeneratedQuota> {
+        self.store.get(key)
     }
 
     pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = (&Name, &GeneratedQuota)> {
@@ -93,17 +95,18 @@ impl Counts {
 
     /// Two ResourceQuotas of one scope count the same objects, so the larger count stands for both.
     pub fn used(&self, namespace: &str, scope: &Scope, resource: &str) -> Quantity {
-        let alike = self.in_namespace(namespace).filter(|(_, it)| it.labelled && it.scope == *scope);
-        alike.filter_map(|(_, it)| it.used.get(resource).copied()).max().unwrap_or_default()
+        let same_scope =
+            self.in_namespace(namespace).filter(|(_, quota)| quota.labelled && quota.scope == *scope);
+        same_scope.filter_map(|(_, quota)| quota.used.get(resource).copied()).max().unwrap_or_default()
     }
 
     pub(crate) fn set(
         &mut self,
-        place: &NamespacedName,
+        key: &NamespacedName,
         generated: Option<GeneratedQuota>,
     ) -> Option<GeneratedQuota> {
-        self.reached = self.reached.max(generated.as_ref().map_or(0, |it| it.version));
-        self.store.set(place, generated)
+        self.reached = self.reached.max(generated.as_ref().map_or(0, |quota| quota.version));
+        self.store.set(key, generated)
     }
 }
 

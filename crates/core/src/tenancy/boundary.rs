@@ -49,12 +49,12 @@ fn cidrs<'a>(texts: &'a [&str]) -> impl Iterator<Item = Cidr> + Clone + use<'a> 
     texts.iter().filter_map(|text| Cidr::parse(text))
 }
 
-fn everything_of(peer: Peer) -> Opening {
+fn on_all_ports(peer: Peer) -> Opening {
     Opening { peer, ports: RulePorts::all() }
 }
 
 fn pods_in(namespaces: Selector) -> Opening {
-    everything_of(Peer::Pods { namespaces, pods: Selector::default() })
+    on_all_ports(Peer::Pods { namespaces, pods: Selector::default() })
 }
 
 fn subtree_of(top: &str) -> Opening {
@@ -80,7 +80,7 @@ fn dns(settings: &Settings) -> impl Iterator<Item = Opening> {
     });
     servers
         .into_iter()
-        .chain(settings.dns_addresses.iter().map(move |it| on(Peer::Block(*it, Vec::new()), 53)))
+        .chain(settings.dns_addresses.iter().map(move |address| on(Peer::Block(*address, Vec::new()), 53)))
 }
 
 /// How far the namespace's own side reaches. A later one is within an earlier one.
@@ -92,10 +92,10 @@ enum Side {
 }
 
 impl PolicyChain<'_> {
-    fn side(&self, bound: &AppliedPolicy) -> Option<Side> {
-        Some(match (bound.spec.network.isolate?, self.chain.len() - 1 - bound.top) {
+    fn side(&self, policy: &AppliedPolicy) -> Option<Side> {
+        Some(match (policy.spec.network.isolate?, self.chain.len() - 1 - policy.top) {
             (Isolate::Subtree, depth) => Side::Subtree(depth),
-            (Isolate::EachChild, depth) if bound.top > 0 => Side::Subtree(depth + 1),
+            (Isolate::EachChild, depth) if policy.top > 0 => Side::Subtree(depth + 1),
             _ => Side::Alone,
         })
     }
@@ -108,7 +108,7 @@ impl PolicyChain<'_> {
     }
 
     /// What one policy leaves open beside the namespace's own side. `None` is everything.
-    fn beyond(&self, network: &Network, ingress: bool) -> Option<Vec<Opening>> {
+    fn allowed_outside(&self, network: &Network, ingress: bool) -> Option<Vec<Opening>> {
         let rules = if ingress { network.isolate.map(|_| &network.allow_from)? } else { &network.allow_to };
         let mut open: Vec<_> = rules
             .iter()
@@ -127,13 +127,13 @@ impl PolicyChain<'_> {
         if network.internet == Internet::Allow {
             let public = cidrs(&["0.0.0.0/0", "2000::/3"])
                 .filter_map(|all| Peer::block(all, inner.clone().chain(cidrs(&NOT_PUBLIC))));
-            open.extend(public.map(everything_of));
+            open.extend(public.map(on_all_ports));
         } else if network.isolate.is_none() {
             let metadata = cidrs(&["100.100.100.200/32", "fd00:ec2::254/128"]);
             open.extend(
                 inner
                     .filter_map(|range| Peer::block(range, metadata.clone()))
-                    .map(everything_of)
+                    .map(on_all_ports)
                     .chain([pods_in(Selector::default())]),
             );
         }
@@ -141,23 +141,22 @@ impl PolicyChain<'_> {
     }
 
     /// Also says whether any had to be left out.
-    fn openings(&self, bounds: &[&AppliedPolicy], ingress: bool) -> Option<(Vec<Opening>, bool)> {
+    fn openings(&self, policies: &[&AppliedPolicy], ingress: bool) -> Option<(Vec<Opening>, bool)> {
         // Every policy's own side holds the narrowest, so that stands apart from the product.
-        let narrowest = bounds.iter().filter_map(|it| self.side(it)).max().map(|it| self.inside(it));
-        let each = bounds.iter().filter_map(|it| {
-            Some(
-                [
-                    self.beyond(&it.spec.network, ingress)?,
-                    Vec::from_iter(self.side(it).map(|it| self.inside(it))),
-                ]
-                .concat(),
-            )
+        let narrowest =
+            policies.iter().filter_map(|policy| self.side(policy)).max().map(|side| self.inside(side));
+        let per_policy = policies.iter().filter_map(|policy| {
+            let mut open = self.allowed_outside(&policy.spec.network, ingress)?;
+            if let Some(side) = self.side(policy) {
+                open.push(self.inside(side));
+            }
+            Some(open)
         });
         let basics = LazyCell::new(|| {
-            Vec::from_iter(bounds.iter().flat_map(|bound| self.basic_egress(&bound.spec.network)))
+            Vec::from_iter(policies.iter().flat_map(|policy| self.basic_egress(&policy.spec.network)))
         });
         let mut is_truncated = false;
-        let mut simplest = |all: Vec<Opening>| {
+        let mut simplify = |all: Vec<Opening>| {
             let mut kept = Vec::from_iter(narrowest.clone());
             let mut left_out = Vec::new();
             for opening in all {
@@ -172,19 +171,19 @@ impl PolicyChain<'_> {
             is_truncated |= left_out.iter().any(|opening| !kept.iter().any(|wider| wider.includes(opening)));
             kept
         };
-        let product = each.reduce(|above, own| {
-            simplest(above.iter().flat_map(|a| own.iter().filter_map(|b| a.and(b))).collect())
+        let intersection = per_policy.reduce(|above, own| {
+            simplify(above.iter().flat_map(|a| own.iter().filter_map(|b| a.and(b))).collect())
         })?;
-        Some((simplest(product), is_truncated))
+        Some((simplify(intersection), is_truncated))
     }
 
-    fn boundary_of(&self, bounds: &[&AppliedPolicy], implied: &[Opening]) -> Option<Boundary> {
+    fn boundary_of(&self, policies: &[&AppliedPolicy], implied: &[Opening]) -> Option<Boundary> {
         let mut boundary = Boundary { spec: json!({"podSelector": {}}), is_truncated: false };
         let mut types = Vec::new();
         for (ingress, [name, rules, peers]) in
             [(true, ["Ingress", "ingress", "from"]), (false, ["Egress", "egress", "to"])]
         {
-            if let Some((openings, is_truncated)) = self.openings(bounds, ingress) {
+            if let Some((openings, is_truncated)) = self.openings(policies, ingress) {
                 types.push(name);
                 boundary.spec[rules] =
                     openings.iter().chain(implied).map(|opening| opening.to_rule(peers)).collect();
@@ -197,7 +196,7 @@ impl PolicyChain<'_> {
 
     pub fn generated_boundary(&self) -> Option<Boundary> {
         self.boundary_of(
-            &Vec::from_iter(self.bounds.iter().filter(|bound| bound.spec.network.has_boundary())),
+            &Vec::from_iter(self.bounds.iter().filter(|policy| policy.spec.network.has_boundary())),
             &[],
         )
     }
@@ -210,14 +209,19 @@ impl PolicyChain<'_> {
     /// For a namespace whose policies are out of reach, and which has lost its boundary or never had it.
     pub fn tightest_boundary(&self) -> Value {
         let own = self.inside(Side::Alone);
-        let egress = [own.clone()].into_iter().chain(dns(self.settings)).map(|it| it.to_rule("to"));
-        json!({"podSelector": {}, "policyTypes": ["Ingress", "Egress"], "ingress": [own.to_rule("from")], "egress": Vec::from_iter(egress)})
+        let egress = [own.clone()].into_iter().chain(dns(self.settings)).map(|opening| opening.to_rule("to"));
+        json!({
+            "podSelector": {},
+            "policyTypes": ["Ingress", "Egress"],
+            "ingress": [own.to_rule("from")],
+            "egress": Vec::from_iter(egress),
+        })
     }
 
     /// How a policy's boundary is guarded: as it says, or as a lower policy says if that is stricter.
     pub(super) fn guard_of(&self, position: usize) -> Option<Widening> {
         let own = &self.bounds[position].spec.network;
-        let asked = self.bounds[position..].iter().filter_map(|it| it.spec.network.widening);
+        let asked = self.bounds[position..].iter().filter_map(|policy| policy.spec.network.widening);
         asked.chain([own.widening.unwrap_or(Widening::Deny)]).max().filter(|_| own.has_boundary())
     }
 
@@ -227,13 +231,13 @@ impl PolicyChain<'_> {
     /// the boundary is what it is. Any other namespace may leave.
     pub fn limits(&self, least: Widening) -> Option<Value> {
         let guarded = self.bounds.iter().enumerate().filter(|(at, _)| self.guard_of(*at) >= Some(least));
-        let bounds: Vec<_> = guarded.map(|(_, bound)| bound).collect();
-        let within = match bounds.iter().filter_map(|it| self.side(it)).max() {
+        let policies: Vec<_> = guarded.map(|(_, policy)| policy).collect();
+        let within = match policies.iter().filter_map(|policy| self.side(policy)).max() {
             Some(Side::Subtree(depth)) => &self.chain[..self.chain.len() - depth],
             _ => &[],
         };
         let implied =
             within.iter().flat_map(|name| [subtree_of(name), pods_in(Selector::of_namespace(name))]);
-        self.boundary_of(&bounds, &Vec::from_iter(implied)).map(|boundary| boundary.spec)
+        self.boundary_of(&policies, &Vec::from_iter(implied)).map(|boundary| boundary.spec)
     }
 }

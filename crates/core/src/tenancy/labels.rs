@@ -47,11 +47,11 @@ fn shortfalls<'a>(
     floor: &'a Floor,
 ) -> impl Iterator<Item = (String, &'a str)> + use<'a> {
     let [level, version] = keys(mode);
-    let is_lower = labels.get(&level).and_then(|it| Level::parse(it)) < Some(floor.level);
+    let is_lower = labels.get(&level).and_then(|value| Level::parse(value)) < Some(floor.level);
     // With no version a level is at the latest, which a pin would loosen.
-    let is_older = labels
-        .get(&version)
-        .map_or(is_lower && floor.version != LATEST, |it| version_rank(it) < version_rank(&floor.version));
+    let is_older = labels.get(&version).map_or(is_lower && floor.version != LATEST, |value| {
+        version_rank(value) < version_rank(&floor.version)
+    });
     [is_lower.then(|| (level, floor.level.as_str())), is_older.then_some((version, floor.version.as_str()))]
         .into_iter()
         .flatten()
@@ -59,11 +59,11 @@ fn shortfalls<'a>(
 
 /// A label that a change takes below the floor, with the least that it may be.
 pub fn falls_below<'a>(
-    in_force: &'a EffectivePolicy,
+    effective: &'a EffectivePolicy,
     old: &Labels,
     new: &Labels,
 ) -> Option<(String, &'a str)> {
-    in_force
+    effective
         .pod_security
         .iter()
         .flat_map(|(mode, floor)| shortfalls(new, mode, floor))
@@ -72,8 +72,10 @@ pub fn falls_below<'a>(
 
 /// Takes off all that policies have put on. A label that has been changed since it was raised is its owner's.
 pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: impl Fn(&str) -> bool) {
-    let raised: Raised =
-        annotations.get(names::OWN_LABELS).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    let raised: Raised = annotations
+        .get(names::OWN_LABELS)
+        .and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_default();
     for (key, (to, from)) in
         raised.into_iter().filter(|(key, _)| key.starts_with(names::POD_SECURITY) && !is_managed(key))
     {
@@ -82,9 +84,9 @@ pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: imp
             labels.extend(from.map(|value| (key, value)));
         }
     }
-    [labels, annotations]
-        .into_iter()
-        .for_each(|map| map.retain(|key, _| !policy_keys().contains(&key.as_str())));
+    for map in [labels, annotations] {
+        map.retain(|key, _| !policy_keys().contains(&key.as_str()));
+    }
 }
 
 impl EffectivePolicy {
@@ -105,14 +107,16 @@ impl EffectivePolicy {
         }
         // Without a label, the API server's own default would apply, which can be stricter than the exception.
         for mode in self.excepted.keys().filter(|mode| MODES.contains(&mode.as_str())) {
-            let ([key, _], level) = (keys(mode), Level::Privileged.as_str());
+            let [key, _] = keys(mode);
+            let level = Level::Privileged.as_str();
             labels.entry(key).or_insert_with_key(|key| {
                 raised.insert(key.clone(), (level.into(), None));
                 level.into()
             });
         }
-        annotations
-            .extend((!raised.is_empty()).then(|| (names::OWN_LABELS.into(), json!(raised).to_string())));
+        if !raised.is_empty() {
+            annotations.insert(names::OWN_LABELS.into(), json!(raised).to_string());
+        }
         annotations.insert(names::IN_FORCE.into(), json!(self).to_string());
         self.select_for_webhooks(labels);
     }

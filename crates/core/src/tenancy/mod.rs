@@ -58,7 +58,7 @@ pub struct PolicyChain<'a> {
 
 impl Tenancy {
     pub fn binding<'a>(&'a self, forest: &'a Forest, name: &str) -> PolicyChain<'a> {
-        let labels = forest.namespace(name).map(|it| &it.labels);
+        let labels = forest.namespace(name).map(|namespace| &namespace.labels);
         self.bind(forest, forest.chain(name), labels.unwrap_or(&Labels::new()), name)
     }
 
@@ -92,8 +92,8 @@ impl Tenancy {
         &'a self,
         forest: &'a Forest,
         mut chain: Vec<Name>,
-        own: &Labels,
-        known: &str,
+        own_labels: &Labels,
+        nearest_existing: &str,
     ) -> PolicyChain<'a> {
         let managed = chain.iter().take_while(|name| forest.settings.manages(name)).count();
         chain.truncate(managed.max(1));
@@ -106,80 +106,91 @@ impl Tenancy {
                 last_known: None,
             };
         }
-        let (mut bounds, mut invalid) = (Vec::new(), Vec::new());
-        let labels =
-            |at: usize| if at == 0 { Some(own) } else { forest.namespace(&chain[at]).map(|it| &it.labels) };
-        for (place, policy) in self.in_namespace("") {
-            let top = (0..managed).rev().find(|at| labels(*at).is_some_and(|it| policy.selector.matches(it)));
-            match &policy.spec {
-                Ok(spec) => bounds.extend(top.map(|top| AppliedPolicy { place, spec, top })),
-                Err(_) => invalid.push(title(place)),
+        let mut bounds = Vec::new();
+        let mut invalid = Vec::new();
+        let labels = |at: usize| {
+            if at == 0 {
+                Some(own_labels)
+            } else {
+                forest.namespace(&chain[at]).map(|namespace| &namespace.labels)
+            }
+        };
+        for (key, policy) in self.in_namespace("") {
+            let is_selected = |at: &usize| labels(*at).is_some_and(|labels| policy.selector.matches(labels));
+            match (&policy.spec, (0..managed).rev().find(is_selected)) {
+                (Ok(spec), Some(top)) => bounds.push(AppliedPolicy { place: key, spec, top }),
+                (Ok(_), None) => {}
+                (Err(_), _) => invalid.push(title(key)),
             }
         }
-        for (top, (place, policy)) in
-            (0..managed).flat_map(|top| self.in_namespace(&chain[top]).map(move |it| (top, it)))
-        {
-            match &policy.spec {
-                Ok(spec) => bounds.push(AppliedPolicy { place, spec, top }),
-                Err(_) => invalid.push(title(place)),
+        for (top, namespace) in chain[..managed].iter().enumerate() {
+            for (key, policy) in self.in_namespace(namespace) {
+                match &policy.spec {
+                    Ok(spec) => bounds.push(AppliedPolicy { place: key, spec, top }),
+                    Err(_) => invalid.push(title(key)),
+                }
             }
         }
-        bounds.sort_by_key(|it| (!it.place.namespace.is_empty(), std::cmp::Reverse(it.top)));
+        bounds.sort_by_key(|policy| (!policy.place.namespace.is_empty(), std::cmp::Reverse(policy.top)));
         // A terminating namespace loses its policies before its pods and its children.
-        let is_incomplete =
-            !self.is_known() || !forest.is_active(known) || forest.lineage(known).halt.is_some();
+        let is_incomplete = !self.is_known()
+            || !forest.is_active(nearest_existing)
+            || forest.lineage(nearest_existing).halt.is_some();
         let mut before = EffectivePolicy::default();
         if is_incomplete || !invalid.is_empty() {
-            for above in chain[..managed]
-                .iter()
-                .rev()
-                .filter_map(|it| forest.namespace(it))
-                .map(EffectivePolicy::recorded)
-            {
+            for namespace in chain[..managed].iter().rev().filter_map(|name| forest.namespace(name)) {
+                let above = EffectivePolicy::recorded(namespace);
                 before.tighten(&above);
-                above.excepted.iter().for_each(|(mode, floor)| before.raise(mode, floor));
+                for (mode, floor) in &above.excepted {
+                    before.raise(mode, floor);
+                }
             }
             // A namespace keeps its own exception.
             let own = forest.namespace(&chain[0]).map(EffectivePolicy::recorded);
             before = own.filter(|own| !own.policies.is_empty() && own.unreadable.is_none()).unwrap_or(before);
         }
-        let may_have_bound =
+        let may_have_applied =
             |policy: &String| before.policies.contains(policy) || before.unreadable.is_some();
-        let last_known = (is_incomplete || invalid.iter().any(may_have_bound)).then_some(before);
+        let last_known = (is_incomplete || invalid.iter().any(may_have_applied)).then_some(before);
         PolicyChain { settings: &forest.settings, now: self.now, chain, bounds, last_known }
     }
 }
 
 impl PolicyChain<'_> {
     pub fn in_force(&self) -> EffectivePolicy {
-        let (mut all, mut lowered) = (EffectivePolicy::default(), EffectivePolicy::default());
+        let mut effective = EffectivePolicy::default();
+        let mut lowered = EffectivePolicy::default();
         for (position, AppliedPolicy { place, spec, .. }) in self.bounds.iter().enumerate() {
-            all.policies.push(title(place));
+            effective.policies.push(title(place));
             let security = &spec.pod_security;
-            let exception =
-                security.exceptions.iter().find(|it| *it.namespace == *self.chain[0] && self.now < it.end());
+            let exception = security
+                .exceptions
+                .iter()
+                .find(|exception| *exception.namespace == *self.chain[0] && self.now < exception.end());
             let floor =
                 |level| Floor { level, version: security.version.as_deref().unwrap_or(LATEST).into() };
             for (at, level) in security.levels().into_iter().enumerate() {
-                let Some(level) = level.filter(|it| *it > Level::Privileged) else { continue };
-                let here = exception.and_then(|it| it.levels()[at]).map_or(level, |it| it.min(level));
+                let Some(level) = level.filter(|level| *level > Level::Privileged) else { continue };
+                let here = exception
+                    .and_then(|exception| exception.levels()[at])
+                    .map_or(level, |excepted| excepted.min(level));
                 if here < level {
                     lowered.raise(MODES[at], &floor(level));
                 }
                 if here > Level::Privileged {
-                    all.raise(MODES[at], &floor(here));
+                    effective.raise(MODES[at], &floor(here));
                 }
             }
-            all.widening = all.widening.max(self.guard_of(position));
-            all.rules.tighten(&spec.rules);
+            effective.widening = effective.widening.max(self.guard_of(position));
+            effective.rules.tighten(&spec.rules);
         }
-        all.excepted = lowered.pod_security;
+        effective.excepted = lowered.pod_security;
         match self.last_known.clone() {
             Some(mut before) => {
-                before.tighten(&all);
+                before.tighten(&effective);
                 before
             }
-            None => all,
+            None => effective,
         }
     }
 
@@ -187,21 +198,21 @@ impl PolicyChain<'_> {
     pub fn with_record(&self, namespace: &Namespace) -> EffectivePolicy {
         let recorded = EffectivePolicy::recorded(namespace);
         let is_replaced = recorded.unreadable.is_some() && self.last_known.is_none();
-        let mut in_force = if is_replaced || self.settings.is_own_namespace(&self.chain[0]) {
+        let mut effective = if is_replaced || self.settings.is_own_namespace(&self.chain[0]) {
             EffectivePolicy::default()
         } else {
             recorded
         };
-        in_force.tighten(&self.in_force());
-        in_force
+        effective.tighten(&self.in_force());
+        effective
     }
 
     /// The shortest life that a policy gives the subnamespace, with that policy. None limits its own top.
     pub fn lifetime(&self) -> Option<(i64, &NamespacedName)> {
         self.bounds
             .iter()
-            .filter(|it| it.top > 0)
-            .filter_map(|it| Some((it.spec.subnamespaces.lifetime()?, it.place)))
+            .filter(|policy| policy.top > 0)
+            .filter_map(|policy| Some((policy.spec.subnamespaces.lifetime()?, policy.place)))
             .min()
     }
 }

@@ -91,9 +91,9 @@ impl SelectorSpec {
             let values = (!values.is_empty()).then(|| values.iter().cloned().collect());
             terms.push(Term { key: key.clone(), values, negated: operator == operators[1] });
         }
-        let is_valid = |it: &Term| {
-            names::is_qualified_name(&it.key)
-                && it.values.iter().flatten().all(|it| names::is_label_value(it))
+        let is_valid = |term: &Term| {
+            names::is_qualified_name(&term.key)
+                && term.values.iter().flatten().all(|value| names::is_label_value(value))
         };
         errors.require(terms.iter().all(is_valid), path, "use only keys and values that a label can have");
         Selector(terms)
@@ -109,8 +109,8 @@ impl PeerSpec {
             "give selectors or an ipBlock, and not both",
         );
         let Some(BlockSpec { cidr, except }) = &self.ip_block else {
-            let mut parse = |field, it: &Option<SelectorSpec>| {
-                Some(it.as_ref()?.parse(&format!("{path}.{field}"), errors))
+            let mut parse = |field, selector: &Option<SelectorSpec>| {
+                Some(selector.as_ref()?.parse(&format!("{path}.{field}"), errors))
             };
             let namespaces = parse("namespaceSelector", &self.namespace_selector)
                 .unwrap_or_else(|| Selector::of_namespace(own));
@@ -119,21 +119,21 @@ impl PeerSpec {
                 pods: parse("podSelector", &self.pod_selector).unwrap_or_default(),
             });
         };
-        let exact = |text: &String| Cidr::parse(text).filter(|it| *it == it.network());
+        let exact = |text: &String| Cidr::parse(text).filter(|cidr| *cidr == cidr.network());
         errors.require(
             exact(cidr).is_some(),
             format!("{path}.ipBlock.cidr"),
             "write a range with no host bits, such as 10.0.0.0/8",
         );
-        let whole = exact(cidr)?;
+        let range = exact(cidr)?;
         let holes: Vec<_> =
-            except.iter().filter_map(exact).filter(|it| whole.strictly_contains(it)).collect();
+            except.iter().filter_map(exact).filter(|hole| range.strictly_contains(hole)).collect();
         errors.require(
             holes.len() == except.len(),
             format!("{path}.ipBlock.except"),
             "write ranges with no host bits, strictly inside cidr",
         );
-        Some(Peer::Block(whole, holes))
+        Some(Peer::Block(range, holes))
     }
 }
 
@@ -146,9 +146,9 @@ impl PortSpec {
                 *ports.names.entry(name.clone()).or_default() |= &protocol.every_port()
             }
             (port, end) => {
-                let first = u16::try_from(port.as_u64()?).ok().filter(|it| *it > 0)?;
+                let first = u16::try_from(port.as_u64()?).ok().filter(|first| *first > 0)?;
                 let last =
-                    end.map_or(Some(first), |end| u16::try_from(end).ok()).filter(|it| *it >= first)?;
+                    end.map_or(Some(first), |end| u16::try_from(end).ok()).filter(|last| *last >= first)?;
                 ports.numbers |= &protocol.ports(first, last);
             }
         }
@@ -165,7 +165,9 @@ impl RuleSpec {
             .filter(|term| !term.negated)
         {
             named.extend(names::tree_label_owner(&term.key).map(String::from));
-            named.extend(term.values.into_iter().flatten().filter(|_| term.key == names::NAMESPACE_NAME));
+            if term.key == names::NAMESPACE_NAME {
+                named.extend(term.values.into_iter().flatten());
+            }
         }
         named
     }
@@ -187,25 +189,25 @@ impl RuleSpec {
             errors.require(port.add_to(&mut ports).is_some(), format!("{path}.ports[{at}]"), remedy);
         }
         let listed = listed.as_deref().unwrap_or_default();
-        let peers = listed
-            .iter()
-            .enumerate()
-            .filter_map(|(at, it)| it.parse(&format!("{path}.{field}[{at}]"), own, errors));
-        peers
-            .chain(listed.is_empty().then_some(Peer::Any))
-            .map(|peer| Opening { peer, ports: ports.clone() })
-            .collect()
+        let mut peers = Vec::new();
+        for (at, peer) in listed.iter().enumerate() {
+            peers.extend(peer.parse(&format!("{path}.{field}[{at}]"), own, errors));
+        }
+        if listed.is_empty() {
+            peers.push(Peer::Any);
+        }
+        peers.into_iter().map(|peer| Opening { peer, ports: ports.clone() }).collect()
     }
 }
 
-fn both(a: &Selector, b: &Selector) -> Option<Selector> {
+fn intersect(a: &Selector, b: &Selector) -> Option<Selector> {
     let clash = |a: &Term, b: &Term| {
         a.key == b.key
             && !a.negated
             && !b.negated
             && a.values.iter().zip(&b.values).any(|(a, b)| a.is_disjoint(b))
     };
-    let terms = a.0.iter().chain(b.0.iter().filter(|it| !a.0.contains(it)));
+    let terms = a.0.iter().chain(b.0.iter().filter(|term| !a.0.contains(term)));
     (!a.0.iter().any(|a| b.0.iter().any(|b| clash(a, b)))).then(|| Selector(terms.cloned().collect()))
 }
 
@@ -225,28 +227,34 @@ fn selector_json(selector: &Selector) -> Value {
 
 impl Peer {
     /// `None` if the holes leave nothing.
-    pub fn block(whole: Cidr, holes: impl IntoIterator<Item = Cidr>) -> Option<Self> {
+    pub fn block(range: Cidr, holes: impl IntoIterator<Item = Cidr>) -> Option<Self> {
         let mut kept = Vec::<Cidr>::new();
         for hole in holes {
-            if hole == whole || hole.strictly_contains(&whole) {
+            if hole == range || hole.strictly_contains(&range) {
                 return None;
             }
-            kept.extend((whole.strictly_contains(&hole) && !kept.contains(&hole)).then_some(hole));
+            if range.strictly_contains(&hole) && !kept.contains(&hole) {
+                kept.push(hole);
+            }
         }
-        Some(Self::Block(whole, kept))
+        Some(Self::Block(range, kept))
     }
 
     /// Pods and addresses have nothing in common that every plugin would agree on.
     fn and(&self, other: &Self) -> Option<Self> {
         match (self, other) {
-            (Self::Any, it) | (it, Self::Any) => Some(it.clone()),
-            (Self::Pods { namespaces, pods }, Self::Pods { namespaces: theirs, pods: their_pods }) => {
-                Some(Self::Pods { namespaces: both(namespaces, theirs)?, pods: both(pods, their_pods)? })
-            }
-            (Self::Block(a, holes), Self::Block(b, more)) => {
+            (Self::Any, peer) | (peer, Self::Any) => Some(peer.clone()),
+            (
+                Self::Pods { namespaces, pods },
+                Self::Pods { namespaces: their_namespaces, pods: their_pods },
+            ) => Some(Self::Pods {
+                namespaces: intersect(namespaces, their_namespaces)?,
+                pods: intersect(pods, their_pods)?,
+            }),
+            (Self::Block(a, holes), Self::Block(b, their_holes)) => {
                 let inner =
                     if a == b || a.strictly_contains(b) { b } else { b.strictly_contains(a).then_some(a)? };
-                Self::block(*inner, holes.iter().chain(more).copied())
+                Self::block(*inner, holes.iter().chain(their_holes).copied())
             }
             _ => None,
         }
@@ -255,11 +263,12 @@ impl Peer {
     fn includes(&self, other: &Self) -> bool {
         let is_wider = |a: &Selector, b: &Selector| a.0.iter().all(|term| b.0.contains(term));
         match (self, other) {
-            (Self::Pods { namespaces, pods }, Self::Pods { namespaces: theirs, pods: their_pods }) => {
-                is_wider(namespaces, theirs) && is_wider(pods, their_pods)
-            }
-            (Self::Block(a, holes), Self::Block(b, more)) => {
-                (a == b || a.strictly_contains(b)) && holes.iter().all(|it| more.contains(it))
+            (
+                Self::Pods { namespaces, pods },
+                Self::Pods { namespaces: their_namespaces, pods: their_pods },
+            ) => is_wider(namespaces, their_namespaces) && is_wider(pods, their_pods),
+            (Self::Block(a, holes), Self::Block(b, their_holes)) => {
+                (a == b || a.strictly_contains(b)) && holes.iter().all(|hole| their_holes.contains(hole))
             }
             _ => *self == Self::Any,
         }
@@ -272,8 +281,9 @@ impl Opening {
         let mut ports = RulePorts { numbers: &a.numbers & &b.numbers, ..RulePorts::default() };
         for name in a.names.keys().chain(b.names.keys()) {
             for every in Protocol::ALL.map(Protocol::every_port) {
-                let has = |it: &RulePorts| {
-                    it.numbers.covers(&every) || it.names.get(name).is_some_and(|it| it.covers(&every))
+                let has = |rule: &RulePorts| {
+                    rule.numbers.covers(&every)
+                        || rule.names.get(name).is_some_and(|named| named.covers(&every))
                 };
                 if has(a) && has(b) && !ports.numbers.covers(&every) {
                     *ports.names.entry(name.clone()).or_default() |= &every;
@@ -284,7 +294,8 @@ impl Opening {
     }
 
     pub fn and(&self, other: &Self) -> Option<Self> {
-        let (peer, ports) = (self.peer.and(&other.peer)?, Self::common_ports(&self.ports, &other.ports));
+        let peer = self.peer.and(&other.peer)?;
+        let ports = Self::common_ports(&self.ports, &other.ports);
         (ports != RulePorts::default()).then_some(Self { peer, ports })
     }
 
@@ -300,13 +311,17 @@ impl Opening {
                 json!({peers_field: [{"namespaceSelector": selector_json(namespaces)}]})
             }
             Peer::Pods { namespaces, pods } => {
-                json!({peers_field: [{"namespaceSelector": selector_json(namespaces), "podSelector": selector_json(pods)}]})
+                json!({peers_field: [{
+                    "namespaceSelector": selector_json(namespaces),
+                    "podSelector": selector_json(pods),
+                }]})
             }
-            Peer::Block(whole, holes) if holes.is_empty() => {
-                json!({peers_field: [{"ipBlock": {"cidr": whole.to_string()}}]})
+            Peer::Block(range, holes) if holes.is_empty() => {
+                json!({peers_field: [{"ipBlock": {"cidr": range.to_string()}}]})
             }
-            Peer::Block(whole, holes) => {
-                json!({peers_field: [{"ipBlock": {"cidr": whole.to_string(), "except": Vec::from_iter(holes.iter().map(Cidr::to_string))}}]})
+            Peer::Block(range, holes) => {
+                let except = Vec::from_iter(holes.iter().map(Cidr::to_string));
+                json!({peers_field: [{"ipBlock": {"cidr": range.to_string(), "except": except}}]})
             }
         };
         if self.ports.numbers != RulePorts::all().numbers {
@@ -316,7 +331,7 @@ impl Opening {
                 _ => json!({"protocol": protocol.as_str(), "port": first, "endPort": last}),
             });
             let named = self.ports.names.iter().flat_map(|(name, ports)| {
-                ports.spans().map(move |it| json!({"protocol": it.0.as_str(), "port": name}))
+                ports.spans().map(move |(protocol, ..)| json!({"protocol": protocol.as_str(), "port": name}))
             });
             rule["ports"] = numbered.chain(named).collect();
         }

@@ -102,17 +102,20 @@ impl EffectivePolicy {
     }
 
     pub(super) fn raise(&mut self, mode: &str, floor: &Floor) {
-        let held = self.pod_security.entry(mode.into()).or_insert_with(|| floor.clone());
-        held.level = held.level.max(floor.level);
-        if version_rank(&floor.version) > version_rank(&held.version) {
-            held.version.clone_from(&floor.version);
+        let current = self.pod_security.entry(mode.into()).or_insert_with(|| floor.clone());
+        current.level = current.level.max(floor.level);
+        if version_rank(&floor.version) > version_rank(&current.version) {
+            current.version.clone_from(&floor.version);
         }
     }
 
     pub fn tighten(&mut self, lower: &Self) {
-        let new: Vec<_> = lower.policies.iter().filter(|it| !self.policies.contains(it)).cloned().collect();
+        let new: Vec<_> =
+            lower.policies.iter().filter(|name| !self.policies.contains(name)).cloned().collect();
         self.policies.extend(new);
-        lower.pod_security.iter().for_each(|(mode, floor)| self.raise(mode, floor));
+        for (mode, floor) in &lower.pod_security {
+            self.raise(mode, floor);
+        }
         self.widening = self.widening.max(lower.widening);
         self.rules.tighten(&lower.rules);
         if let Some(unknown) = &lower.unreadable {

@@ -54,7 +54,7 @@ pub const LATEST: &str = "latest";
 pub fn version_rank(text: &str) -> Option<u32> {
     let minor = text
         .strip_prefix("v1.")
-        .and_then(|minor| minor.parse::<u16>().ok().filter(|it| it.to_string() == minor));
+        .and_then(|minor| minor.parse::<u16>().ok().filter(|number| number.to_string() == minor));
     if text == LATEST { Some(u32::MAX) } else { minor.map(u32::from) }
 }
 
@@ -184,8 +184,8 @@ fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Object(map) => map
             .iter()
-            .filter(|(_, it)| !it.is_null())
-            .map(|(key, it)| (key.clone(), without_nulls(it)))
+            .filter(|(_, field)| !field.is_null())
+            .map(|(key, field)| (key.clone(), without_nulls(field)))
             .collect(),
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         other => other.clone(),
@@ -226,11 +226,11 @@ impl Spec {
         let Some(spec) = Self::parse_fields(given, &mut errors) else { return Err(errors) };
         if let Some(selector) = &spec.namespace_selector {
             errors.require(cluster_wide, "namespaceSelector", "only a ClusterTenancyPolicy has one");
-            let is_ours =
+            let is_set_by_policies =
                 |key: &str| key.starts_with(names::POD_SECURITY) || names::key_prefix(key) == "pleach.dev";
             let terms = selector.parse("namespaceSelector", &mut errors).0;
             errors.require(
-                !terms.iter().any(|it| is_ours(&it.key)),
+                !terms.iter().any(|term| is_set_by_policies(&term.key)),
                 "namespaceSelector",
                 "select by labels that no policy sets",
             );
@@ -251,7 +251,7 @@ impl Spec {
         }
         let limits = &spec.subnamespaces;
         errors.require(
-            limits.pattern_under("parent").is_none_or(|it| it.is_ok()),
+            limits.pattern_under("parent").is_none_or(|pattern| pattern.is_ok()),
             "subnamespaces.namePattern",
             "write a regular expression, such as {parent}-.*",
         );
@@ -262,7 +262,7 @@ impl Spec {
         );
         for (field, limit) in [("max", limits.max), ("maxDepth", limits.max_depth)] {
             errors.require(
-                limit.is_none_or(|it| it >= 0),
+                limit.is_none_or(|limit| limit >= 0),
                 format!("subnamespaces.{field}"),
                 "give 0 or more",
             );
@@ -279,7 +279,7 @@ impl Spec {
     fn check_pod_security(&self, errors: &mut FieldErrors) {
         let PodSecurity { version, exceptions, .. } = &self.pod_security;
         errors.require(
-            version.as_deref().is_none_or(|it| version_rank(it).is_some()),
+            version.as_deref().is_none_or(|version| version_rank(version).is_some()),
             "podSecurity.version",
             "write latest or v1.N, with no patch number",
         );
@@ -291,7 +291,7 @@ impl Spec {
                 "name one namespace",
             );
             errors.require(
-                exceptions[..at].iter().all(|it| it.namespace != exception.namespace),
+                exceptions[..at].iter().all(|earlier| earlier.namespace != exception.namespace),
                 path(".namespace"),
                 "it has an exception already; keep one",
             );
@@ -302,7 +302,7 @@ impl Spec {
                 "give enforce, audit or warn",
             );
             errors.require(
-                exception.until.as_deref().is_none_or(|it| seconds_at(it).is_some()),
+                exception.until.as_deref().is_none_or(|until| seconds_at(until).is_some()),
                 path(".until"),
                 "write a time such as 2027-06-01T00:00:00Z",
             );

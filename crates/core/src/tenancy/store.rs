@@ -61,8 +61,8 @@ impl Policy {
             .map_err(|errors| names::abridge(&errors.messages(), 3));
         let selector = spec
             .iter()
-            .flat_map(|it| &it.namespace_selector)
-            .map(|it| it.parse("", &mut FieldErrors::default()))
+            .flat_map(|spec| &spec.namespace_selector)
+            .map(|selector| selector.parse("", &mut FieldErrors::default()))
             .next();
         Self {
             meta: Meta::of(object),
@@ -109,7 +109,7 @@ fn in_namespace<'a, T>(
 ) -> impl Iterator<Item = (&'a NamespacedName, &'a T)> + use<'a, T> {
     let first = (!all.is_empty()).then(|| NamespacedName::new(&namespace.into(), &"".into()));
     first.into_iter().flat_map(move |first| {
-        all.range(first.clone()..).take_while(move |(it, _)| it.namespace == first.namespace)
+        all.range(first.clone()..).take_while(move |(key, _)| key.namespace == first.namespace)
     })
 }
 
@@ -169,15 +169,15 @@ impl Tenancy {
         for spec in self.policies.values().flat_map(|policy| &policy.spec) {
             favoured.extend(spec.pod_security.exceptions.iter().map(|exception| exception.namespace.clone()));
             favoured.extend(spec.network.named_namespaces());
-            favoured.extend(
-                DNS_SERVERS.iter().filter(|_| spec.network.has_boundary()).map(|(name, ..)| name.to_string()),
-            );
+            if spec.network.has_boundary() {
+                favoured.extend(DNS_SERVERS.iter().map(|(name, ..)| name.to_string()));
+            }
         }
         favoured
     }
 
     pub fn is_known(&self) -> bool {
-        !self.crd_going && self.views[..2].iter().all(|view| *view == SyncState::Synced)
+        !self.crd_going && self.views[..2].iter().all(|state| *state == SyncState::Synced)
     }
 
     /// Whether there may be policies that the watches have yet to show. Without their CRDs there are none.
@@ -191,15 +191,15 @@ impl Tenancy {
 
     /// The generated NetworkPolicy of a namespace, or the first name that is free for it.
     pub fn fence_place(&self, namespace: &Name) -> NamespacedName {
-        let made = self.fences_in(namespace).find(|(place, it)| {
-            it.generated && !it.meta.deleting && place.name.starts_with(names::BOUNDARY_NAME)
+        let existing = self.fences_in(namespace).find(|(key, entry)| {
+            entry.generated && !entry.meta.deleting && key.name.starts_with(names::BOUNDARY_NAME)
         });
-        made.map(|(place, _)| place.clone())
-            .or_else(|| {
-                crate::generated::boundary_names()
-                    .map(|name| NamespacedName::new(namespace, &name.into()))
-                    .find(|it| !self.fences.contains_key(it))
-            })
+        if let Some((key, _)) = existing {
+            return key.clone();
+        }
+        crate::generated::boundary_names()
+            .map(|name| NamespacedName::new(namespace, &name.into()))
+            .find(|key| !self.fences.contains_key(key))
             .expect("names do not run out")
     }
 }

@@ -50,13 +50,15 @@ impl Findings {
     /// A condition that already holds in `stored` keeps its time.
     pub fn into_conditions(self, stored: &[Condition], now: &str) -> Vec<Condition> {
         let condition = |((r#type, reason), messages): (Cause, Vec<String>)| {
-            let held = stored.iter().find(|c| c.r#type == r#type && c.reason == reason && c.status == "True");
+            let previous = stored
+                .iter()
+                .find(|old| old.r#type == r#type && old.reason == reason && old.status == "True");
             Condition {
                 r#type: r#type.into(),
                 status: "True".into(),
                 reason: reason.into(),
                 message: messages.join("; ").chars().take(4096).collect(),
-                last_transition_time: held.map_or(now, |held| &held.last_transition_time).into(),
+                last_transition_time: previous.map_or(now, |previous| &previous.last_transition_time).into(),
                 observed_generation: 0,
             }
         };
@@ -113,16 +115,18 @@ impl Forest {
         }
         for field in Field::BOTH {
             let cause = field.pick(ILLEGAL_LABEL, ILLEGAL_ANNOTATION);
-            for fault in self.own_pairs(name, field).iter().filter_map(|p| self.settings.fault_in(field, p)) {
-                found.add(cause, fault);
+            for pair in self.own_pairs(name, field) {
+                if let Some(fault) = self.settings.fault_in(field, pair) {
+                    found.add(cause, fault);
+                }
             }
-            for rejection in
-                self.rejections(name).iter().filter(|r| r.field == field && self.still_wants(name, r))
-            {
-                found.add(
-                    cause,
-                    format!("The server rejects {:?}: {}", rejection.pair.key, rejection.message),
-                );
+            for rejection in self.rejections(name) {
+                if rejection.field == field && self.still_wants(name, rejection) {
+                    found.add(
+                        cause,
+                        format!("The server rejects {:?}: {}", rejection.pair.key, rejection.message),
+                    );
+                }
             }
         }
         found
@@ -133,9 +137,9 @@ impl Forest {
         self.affected.get_or_init(|| {
             let mut affected = BTreeMap::<_, Vec<_>>::new();
             for name in self.names() {
-                self.findings(name)
-                    .causes()
-                    .for_each(|cause| affected.entry(cause).or_default().push(name.clone()));
+                for cause in self.findings(name).causes() {
+                    affected.entry(cause).or_default().push(name.clone());
+                }
             }
             affected
         })

@@ -108,7 +108,7 @@ impl Forest {
     }
 
     pub fn set_hierarchy(&mut self, name: &Name, hierarchy: Option<Hierarchy>) {
-        match hierarchy.as_ref().and_then(|it| it.relocation.as_ref()) {
+        match hierarchy.as_ref().and_then(|hierarchy| hierarchy.relocation.as_ref()) {
             Some(_) => self.relocating.insert(name.clone()),
             None => self.relocating.remove(name),
         };
@@ -235,7 +235,8 @@ impl Forest {
 
     /// The anchor that holds subnamespace `name`, and its namespace.
     pub fn anchor_of(&self, name: &str) -> Option<(&str, &Anchor)> {
-        let parent = self.namespace(name)?.subnamespace_of().filter(|p| self.settings.manages(p))?;
+        let parent =
+            self.namespace(name)?.subnamespace_of().filter(|parent| self.settings.manages(parent))?;
         Some((parent, self.anchor(parent, name)?))
     }
 
@@ -253,16 +254,17 @@ impl Forest {
 
     /// The children that the deletion of `name` would delete or orphan, those about to be made included.
     pub fn dependants(&self, name: &str) -> BTreeSet<&Name> {
-        let coming = self.anchors(name).filter(|(child, anchor)| {
+        let pending = self.anchors(name).filter(|(child, anchor)| {
             !anchor.meta.deleting && self.anchor_state(name, child, anchor) == AnchorState::Missing
         });
         let existing = self.children(name).filter(|child| self.is_active(child));
-        existing.chain(coming.map(|(child, _)| child)).collect()
+        existing.chain(pending.map(|(child, _)| child)).collect()
     }
 
     /// The namespace and each parent named in turn, whatever their state, until one repeats.
     pub fn chain(&self, name: &str) -> Vec<Name> {
-        let mut chain = vec![self.nodes.get_key_value(name).map_or_else(|| name.into(), |(k, _)| k.clone())];
+        let mut chain =
+            vec![self.nodes.get_key_value(name).map_or_else(|| name.into(), |(key, _)| key.clone())];
         while let Some(parent) = chain.last().and_then(|last| self.parent(last)) {
             if chain.contains(parent) {
                 break;
@@ -274,7 +276,8 @@ impl Forest {
 
     pub fn lineage(&self, name: &str) -> Lineage {
         let mut names = self.chain(name);
-        let broken = names.iter().skip(1).position(|n| !self.settings.manages(n) || !self.is_active(n));
+        let broken =
+            names.iter().skip(1).position(|above| !self.settings.manages(above) || !self.is_active(above));
         let halt = if let Some(last) = broken {
             let parent = names[last + 1].clone();
             names.truncate(last + 1);
@@ -284,7 +287,10 @@ impl Forest {
                 Halt::IllegalParent(parent)
             })
         } else if let Some(repeated) = names.last().and_then(|last| self.parent(last)) {
-            let first = names.iter().position(|n| n == repeated).expect("a chain ends only where it repeats");
+            let first = names
+                .iter()
+                .position(|member| member == repeated)
+                .expect("a chain ends only where it repeats");
             if self.is_active(repeated) {
                 let members = names[first..].to_vec();
                 names.truncate(first + 1);
@@ -312,8 +318,10 @@ impl Forest {
 
     /// Looks through terminating ancestors, since a cascade is when it matters.
     pub fn allows_cascading_deletion(&self, name: &str) -> bool {
-        let managed = self.chain(name).into_iter().take_while(|n| self.settings.manages(n));
-        managed.into_iter().any(|n| self.hierarchy(&n).is_some_and(|h| h.spec.allow_cascading_deletion))
+        let mut managed = self.chain(name).into_iter().take_while(|above| self.settings.manages(above));
+        managed.any(|above| {
+            self.hierarchy(&above).is_some_and(|hierarchy| hierarchy.spec.allow_cascading_deletion)
+        })
     }
 
     /// Returns the active namespaces that the deletion of `top` takes in a cascade, and those that it orphans.
@@ -322,10 +330,10 @@ impl Forest {
         let mut next = 0;
         while let Some(parent) = losses.deleted.get(next).cloned() {
             for child in self.children(&parent).filter(|child| *child != top && self.is_active(child)) {
-                let is_held = self
+                let is_cascaded = self
                     .anchor_of(child)
                     .is_some_and(|(_, anchor)| anchor.has_finalizer(names::ANCHOR_FINALIZER));
-                let fate = if is_held { &mut losses.deleted } else { &mut losses.orphaned };
+                let fate = if is_cascaded { &mut losses.deleted } else { &mut losses.orphaned };
                 fate.push(child.clone());
             }
             next += 1;
@@ -335,19 +343,21 @@ impl Forest {
 
     /// Returns the namespace at or above `name` that is terminating, or whose anchor is being deleted.
     pub fn doomed_ancestor(&self, name: &str) -> Option<Name> {
-        let is_given_up =
+        let is_being_deleted =
             |anchor: &Anchor| anchor.meta.deleting && anchor.has_finalizer(names::ANCHOR_FINALIZER);
         self.chain(name).into_iter().find(|above| {
-            self.is_terminating(above) || self.anchor_of(above).is_some_and(|(_, anchor)| is_given_up(anchor))
+            self.is_terminating(above)
+                || self.anchor_of(above).is_some_and(|(_, anchor)| is_being_deleted(anchor))
         })
     }
 
     /// Returns the subnamespaces below `members[0]`, made or only asked for, given all that is in its branch.
     pub fn subnamespaces<'a>(&'a self, members: &'a [Name]) -> BTreeSet<&'a Name> {
-        let asked_for = members.iter().flat_map(|member| self.anchors(member)).map(|(name, _)| name);
-        let is_made =
-            |name: &&Name| self.namespace(name).is_some_and(|made| made.subnamespace_of().is_some());
-        asked_for.chain(members.iter().skip(1).filter(is_made)).collect()
+        let requested = members.iter().flat_map(|member| self.anchors(member)).map(|(name, _)| name);
+        let is_subnamespace = |name: &&Name| {
+            self.namespace(name).is_some_and(|namespace| namespace.subnamespace_of().is_some())
+        };
+        requested.chain(members.iter().skip(1).filter(is_subnamespace)).collect()
     }
 
     /// The orphans that a new namespace called `name` would take in.

@@ -73,8 +73,15 @@ pub struct Intent {
 impl Intent {
     /// Returns an intent of which no more is known.
     pub fn bare(name: Name, effect: Effect) -> Self {
-        let (version, uid, above, subnamespace_of) = Default::default();
-        Self { name, effect, carrier: Carrier::Namespace, version, uid, above, subnamespace_of }
+        Self {
+            name,
+            effect,
+            carrier: Carrier::Namespace,
+            version: Box::default(),
+            uid: Box::default(),
+            above: Vec::new(),
+            subnamespace_of: None,
+        }
     }
 
     pub fn key(&self) -> Key {
@@ -138,9 +145,9 @@ impl ListEdit {
         match self {
             Self::Put(intent) => {
                 data.insert(format!("{id}{DETAILS}"), json!(json!(intent).to_string()));
-                data.extend(
-                    intent.destination().map(|to| (id.into(), json!(format!("{} {to}", intent.name)))),
-                );
+                if let Some(to) = intent.destination() {
+                    data.insert(id.into(), json!(format!("{} {to}", intent.name)));
+                }
             }
             Self::End => {}
             Self::Strike => _ = data.insert(id.into(), Value::Null),
@@ -230,7 +237,8 @@ mod tests {
     #[test]
     fn a_later_releases_effect_is_waited_for() {
         let unknown = json!({
-            "name": "a", "effect": {"kind": "freeze"}, "carrier": "namespace", "version": "1", "uid": "", "above": [],
+            "name": "a", "effect": {"kind": "freeze"}, "carrier": "namespace",
+            "version": "1", "uid": "", "above": [],
         });
         assert_eq!(list_of(json!({"id.json": unknown.to_string()})), [Effect::Edit]);
         let garbled = IntentList::of(&json!({"data": {"id.json": "{"}}));

@@ -22,12 +22,12 @@ impl Forest {
 
     /// Whether the ancestry of `name` still sets what was rejected.
     pub fn still_wants(&self, name: &str, rejection: &Rejection) -> bool {
-        self.gather(&self.lineage(name), rejection.field, &[]).get(&rejection.pair.key)
+        self.inherited_metadata(&self.lineage(name), rejection.field, &[]).get(&rejection.pair.key)
             == Some(&rejection.pair.value)
     }
 
     /// The managed keys that a lineage sets, after `below`: the highest wins.
-    fn gather(&self, lineage: &Lineage, field: Field, below: &[Pair]) -> Labels {
+    fn inherited_metadata(&self, lineage: &Lineage, field: Field, below: &[Pair]) -> Labels {
         let pairs = below.iter().chain(lineage.names.iter().flat_map(|name| self.own_pairs(name, field)));
         let legal = pairs.filter(|pair| self.settings.fault_in(field, pair).is_none());
         let mut gathered: Labels = legal.map(|pair| (pair.key.clone(), pair.value.clone())).collect();
@@ -44,14 +44,14 @@ impl Forest {
 
     /// Returns the managed labels that the children of `name` inherit.
     pub(crate) fn labels_handed_down(&self, name: &str) -> Labels {
-        self.gather(&self.lineage(name), Field::Label, &[])
+        self.inherited_metadata(&self.lineage(name), Field::Label, &[])
     }
 
     pub(crate) fn managed_on(&self, namespace: &Namespace, field: Field) -> Labels {
         let stored = field.pick(&namespace.labels, &namespace.annotations).iter();
         stored
             .filter(|(key, _)| self.settings.manages_key(field, key))
-            .map(|(k, v)| (k.clone(), v.clone()))
+            .map(|(key, value)| (key.clone(), value.clone()))
             .collect()
     }
 
@@ -76,7 +76,9 @@ impl Forest {
     }
 
     fn without_rejected(&self, name: &str, field: Field, mut wanted: Labels, stored: &Labels) -> Labels {
-        for Rejection { pair, .. } in self.rejections(name).iter().filter(|r| r.field == field) {
+        for Rejection { pair, .. } in
+            self.rejections(name).iter().filter(|rejection| rejection.field == field)
+        {
             if wanted.get(&pair.key) == Some(&pair.value) {
                 match stored.get(&pair.key) {
                     Some(old) => wanted.insert(pair.key.clone(), old.clone()),
@@ -103,7 +105,8 @@ impl Forest {
             return wanted;
         }
         let lineage = self.lineage(name);
-        let managed = self.without_rejected(name, field, self.gather(&lineage, field, &[]), stored);
+        let managed =
+            self.without_rejected(name, field, self.inherited_metadata(&lineage, field, &[]), stored);
         wanted.retain(|key, _| !self.settings.manages_key(field, key));
         wanted.extend(managed);
         if field == Field::Label {
@@ -124,10 +127,10 @@ impl Forest {
         self.namespace(name).is_some_and(|namespace| {
             let mut stored = self.managed_on(namespace, Field::Label);
             // A policy's floor outranks them.
-            for labels in
-                [&mut stored, &mut wanted].into_iter().filter(|_| namespace.labels.contains_key(names::BOUND))
-            {
-                labels.retain(|key, _| !key.starts_with(names::POD_SECURITY));
+            if namespace.labels.contains_key(names::BOUND) {
+                for labels in [&mut stored, &mut wanted] {
+                    labels.retain(|key, _| !key.starts_with(names::POD_SECURITY));
+                }
             }
             stored != wanted
         })
@@ -137,7 +140,7 @@ impl Forest {
     pub fn first_metadata(&self, parent: &Name, name: &str, anchor: &Anchor, field: Field) -> Labels {
         let lineage = self.lineage(parent);
         let own = field.pick(&anchor.spec.labels, &anchor.spec.annotations);
-        let managed = self.gather(&lineage, field, own);
+        let managed = self.inherited_metadata(&lineage, field, own);
         let mut wanted = self.without_rejected(name, field, managed, &Labels::new());
         if field == Field::Label {
             wanted.extend(self.tree_labels(&lineage, 1));

@@ -20,16 +20,25 @@ fn rule() -> impl Strategy<Value = Rule> {
     })
 }
 
+fn pairs<'a>(firsts: &[&'a str], seconds: &[&'a str]) -> Vec<(&'a str, &'a str)> {
+    firsts.iter().flat_map(|first| seconds.iter().map(move |second| (*first, *second))).collect()
+}
+
 proptest! {
     #![proptest_config(crate::config())]
 
     #[test]
-    fn it_has_every_new_right_and_is_empty_if_there_is_none(own in rule(), held in proptest::collection::vec(rule(), 0..5)) {
-        let (beyond, mut any) = (own.beyond(&Vec::from_iter(&held)), false);
-        for (verb, group) in ["get", "list", "other"].into_iter().flat_map(|verb| ["", "apps", "other"].map(|it| (verb, it))) {
-            for (resource, name) in ["a", "a/s", "b", "c", "c/s"].into_iter().flat_map(|it| ["", "x", "y"].map(|name| (it, name))) {
+    fn beyond_lists_every_new_right_and_is_empty_if_there_is_none(
+        own in rule(),
+        held in proptest::collection::vec(rule(), 0..5),
+    ) {
+        let beyond = own.beyond(&Vec::from_iter(&held));
+        let mut any = false;
+        for (verb, group) in pairs(&["get", "list", "other"], &["", "apps", "other"]) {
+            for (resource, name) in pairs(&["a", "a/s", "b", "c", "c/s"], &["", "x", "y"]) {
                 let right = Right::Resource { verb, group, resource, name };
-                let (is_new, is_listed) = (own.allows(right) && !held.iter().any(|it| it.allows(right)), beyond.iter().any(|it| it.allows(right)));
+                let is_new = own.allows(right) && !held.iter().any(|rule| rule.allows(right));
+                let is_listed = beyond.iter().any(|rule| rule.allows(right));
                 prop_assert!((is_listed || !is_new) && (own.allows(right) || !is_listed), "{right:?}");
                 any |= is_new;
             }

@@ -57,10 +57,11 @@ impl World {
         let replica = |_| {
             let mut index = Index::default();
             for number in 0..NAMESPACES {
-                let parent = json!({"metadata": {"annotations": {names::PARENT: if number == 0 { "" } else { "n0" }}}});
+                let parent = if number == 0 { "" } else { "n0" };
+                let namespace = json!({"metadata": {"annotations": {names::PARENT: parent}}});
                 index.apply(Event::Changed(Change::Namespace(
                     format!("n{number}").into(),
-                    Some(Namespace::of(&parent).into()),
+                    Some(Namespace::of(&namespace).into()),
                 )));
             }
             let quota =
@@ -103,12 +104,14 @@ impl World {
     fn step(&mut self, step: Step) {
         match step {
             Step::Ask(at, namespace, pods) => {
-                let ((version, used), replica) = (self.current(namespace), &self.replicas[at]);
+                let (version, used) = self.current(namespace);
+                let replica = &self.replicas[at];
                 let charge = Charge::between(
                     &object(namespace, version, used),
                     &object(namespace, version, used + pods),
                 );
-                let (mut ledger, counts) = (replica.ledger.1.clone(), &replica.index.quotas().counts);
+                let mut ledger = replica.ledger.1.clone();
+                let counts = &replica.index.quotas().counts;
                 if ledger.is_covered_by(counts)
                     && ledger.book(&replica.index, counts, [], &charge.unwrap()).is_ok()
                     && (ledger == replica.ledger.1 || self.store(at, &ledger))
@@ -150,7 +153,8 @@ impl World {
 }
 
 fn history() -> impl Strategy<Value = Vec<Step>> {
-    let (replica, namespace) = (0..3usize, 0..NAMESPACES);
+    let replica = 0..3usize;
+    let namespace = 0..NAMESPACES;
     let step = prop_oneof![
         8 => (replica.clone(), namespace.clone(), 1..5u64).prop_map(|(r, n, pods)| Step::Ask(r, n, pods)),
         6 => (0..2usize).prop_map(Step::Commit),
@@ -176,18 +180,24 @@ proptest! {
             world.step(step);
             prop_assert!(world.total() <= LIMIT);
         }
-        (0..NAMESPACES).for_each(|namespace| world.step(Step::Fence(namespace)));
+        for namespace in 0..NAMESPACES {
+            world.step(Step::Fence(namespace));
+        }
         for turn in 0..2 * LIMIT as usize {
             while world.replicas[1].delivered < world.history.len() {
                 world.step(Step::Deliver(1));
             }
-            [Step::ReadLedger(1), Step::Ask(1, turn % NAMESPACES, 1), Step::Commit(0)].into_iter().for_each(|it| world.step(it));
+            world.step(Step::ReadLedger(1));
+            world.step(Step::Ask(1, turn % NAMESPACES, 1));
+            world.step(Step::Commit(0));
         }
         prop_assert_eq!(world.total(), LIMIT);
     }
 
     #[test]
-    fn a_quantity_reads_back_as_it_prints(text in r"[+-]?[0-9]{0,22}(\.[0-9]{0,12})?([numkMGTPE]|[KMGTPE]i|e-?[0-9]{1,2})?|.{0,8}") {
+    fn a_quantity_reads_back_as_it_prints(
+        text in r"[+-]?[0-9]{0,22}(\.[0-9]{0,12})?([numkMGTPE]|[KMGTPE]i|e-?[0-9]{1,2})?|.{0,8}",
+    ) {
         if let Ok(quantity) = text.parse::<Quantity>() {
             prop_assert_eq!(quantity.to_string().parse(), Ok(quantity));
         }

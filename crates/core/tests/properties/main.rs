@@ -29,12 +29,14 @@ fn config() -> ProptestConfig {
 }
 
 fn history() -> impl Strategy<Value = Vec<Step>> {
-    let (namespace, name) = (0..world::NAMESPACES, 0..2usize);
+    let namespace = 0..world::NAMESPACES;
+    let name = 0..2usize;
     // One past the last is a namespace that does not exist.
     let parent = proptest::option::weighted(0.9, 0..=world::NAMESPACES);
     let step = prop_oneof![
         2 => (namespace.clone(), parent).prop_map(|(child, parent)| Step::Move(child, parent)),
-        4 => (namespace.clone(), name.clone(), 0..model::SELECTORS.len()).prop_map(|(n, o, s)| Step::Put(n, o, s)),
+        4 => (namespace.clone(), name.clone(), 0..model::SELECTORS.len())
+            .prop_map(|(namespace, name, selector)| Step::Put(namespace, name, selector)),
         1 => (namespace, name).prop_map(|(namespace, name)| Step::Delete(namespace, name)),
         1 => (0..model::MODES.len()).prop_map(Step::Mode),
         8 => (0..4usize).prop_map(Step::Deliver),
@@ -66,7 +68,8 @@ proptest! {
     ) {
         let mut world = World::after(steps);
         world.settle();
-        let (lists, mut index) = (world.lists(), Index::default());
+        let lists = world.lists();
+        let mut index = Index::default();
         // An object's watch starts only once its kind is in force, so those lists are offered again at the end.
         for event in order.iter().chain(&[6, 7, 8]).map(|at: &usize| lists[*at].clone()) {
             for key in index.apply(event) {
@@ -79,8 +82,11 @@ proptest! {
 
     #[test]
     fn nothing_is_written_while_any_part_of_the_tree_is_unknown(steps in history(), lost in 0..4usize) {
-        let (world, mut index) = (World::after(steps), Index::default());
-        world.lists().into_iter().for_each(|event| drop(index.apply(event)));
+        let world = World::after(steps);
+        let mut index = Index::default();
+        for event in world.lists() {
+            index.apply(event);
+        }
         let kind = [&kind::NAMESPACES, &kind::HIERARCHIES, &kind::ANCHORS, &kind::CONFIGS][lost];
         for key in index.apply(Event::Lost((*kind).clone(), "down".into())) {
             match decide(&index, &key, "").action {
@@ -92,7 +98,10 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_a_selector_or_an_error_that_names_its_annotation(key in 0..4usize, text in selector_text()) {
+    fn any_text_is_a_selector_or_an_error_that_names_its_annotation(
+        key in 0..4usize,
+        text in selector_text(),
+    ) {
         if let Err(error) = Selectors::of(&[(KEYS[key].to_owned(), text)].into()) {
             prop_assert!(error.to_string().contains(KEYS[key]));
         }
@@ -104,16 +113,25 @@ proptest! {
         (key, one, two) in ("[a-c]", "[x-z]?", "[x-z]"),
     ) {
         let labels: Labels = labels;
-        let holds = |text: String| Selectors::of(&[(SELECT.to_owned(), text)].into()).unwrap().select(|| &labels);
+        let holds = |text: String| {
+            Selectors::of(&[(SELECT.to_owned(), text)].into()).unwrap().select(|| &labels)
+        };
         prop_assert_eq!(holds(format!("{key}={one}")), labels.get(&key) == Some(&one));
         prop_assert_ne!(holds(format!("{key}=={one}")), holds(format!("{key} != {one}")));
-        prop_assert_ne!(holds(format!("{key} in ({one},{two})")), holds(format!("{key} notin ({two}, {one})")));
+        prop_assert_ne!(
+            holds(format!("{key} in ({one},{two})")),
+            holds(format!("{key} notin ({two}, {one})"))
+        );
         prop_assert_ne!(holds(key.clone()), holds(format!("!{key}")));
     }
 
     #[test]
     fn a_fresh_copy_matches_its_source_and_a_changed_one_does_not(
-        labels in proptest::collection::btree_map("(x.hnc.x-k8s.io/|app.kubernetes.io/)?(a|managed-by)", "[a-z]{0,3}", 0..4),
+        labels in proptest::collection::btree_map(
+            "(x.hnc.x-k8s.io/|app.kubernetes.io/)?(a|managed-by)",
+            "[a-z]{0,3}",
+            0..4,
+        ),
         data in proptest::collection::btree_map("[a-c]", ".{0,5}", 0..3),
     ) {
         let reduce = |object| Entry::reduce(&Settings::default(), &kind::SECRETS, object, true);

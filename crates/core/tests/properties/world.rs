@@ -67,12 +67,20 @@ impl World {
             version: 0,
             now: Duration::ZERO,
         };
-        (0..NAMESPACES).for_each(|n| world.store(&namespace_key(n), Some(json!({}))));
-        (1..NAMESPACES).for_each(|n| world.step(Step::Move(n, Some(n * 2 / 3))));
+        for number in 0..NAMESPACES {
+            world.store(&namespace_key(number), Some(json!({})));
+        }
+        for number in 1..NAMESPACES {
+            world.step(Step::Move(number, Some(number * 2 / 3)));
+        }
         world.step(Step::Mode(0));
         world.watches = Default::default();
-        world.lists().into_iter().for_each(|event| world.controller.observe(event, world.now));
-        steps.into_iter().for_each(|step| world.step(step));
+        for event in world.lists() {
+            world.controller.observe(event, world.now);
+        }
+        for step in steps {
+            world.step(step);
+        }
         world
     }
 
@@ -132,7 +140,9 @@ impl World {
         if let Some(mut object) = object {
             let uid = old.map_or(json!(self.version.to_string()), |old| old["metadata"]["uid"].clone());
             let (_, namespace, name) = key.target();
-            let metadata = json!({"name": name, "namespace": namespace, "uid": uid, "resourceVersion": self.version.to_string()});
+            let version = self.version.to_string();
+            let metadata =
+                json!({"name": name, "namespace": namespace, "uid": uid, "resourceVersion": version});
             merge(&mut object["metadata"], &metadata);
             self.server.insert(key.clone(), object);
         }
@@ -190,7 +200,9 @@ impl World {
 
     pub fn settle(&mut self) {
         for _ in 0..2000 {
-            (0..4).for_each(|watch| self.step(Step::Deliver(watch)));
+            for watch in 0..4 {
+                self.step(Step::Deliver(watch));
+            }
             self.controller.tick(self.now);
             if self.controller.queue().is_empty() && self.watches.iter().all(VecDeque::is_empty) {
                 return;
@@ -210,7 +222,7 @@ impl World {
             Read::Object(key) => Reading::Object(key.clone(), self.entry(&Key::Object(key), true)),
             Read::Config => Reading::Config(self.parsed(&Key::Config, Config::of)),
             Read::Version(key) => {
-                Reading::Version(key.clone(), self.server.get(&key).map(|it| Meta::of(it).version))
+                Reading::Version(key.clone(), self.server.get(&key).map(|object| Meta::of(object).version))
             }
             Read::Intents => Reading::Intents(Default::default()),
             Read::Crds => Reading::Crds { serving: true },
@@ -221,7 +233,8 @@ impl World {
     /// `None` if a precondition fails.
     fn perform(&mut self, job: &Job) -> Option<Outcome> {
         let readings: Vec<_> = job.decision.confirm.iter().map(|read| self.read(read)).collect();
-        let (key, action) = (&job.key, self.controller.confirm(job, &readings)?);
+        let key = &job.key;
+        let action = self.controller.confirm(job, &readings)?;
         let stored = self.server.get(key).map(Meta::of);
         let source = || {
             let (_, namespace, name) = key.target();

@@ -43,10 +43,13 @@ impl Cidr {
         let (address, length) = text.split_once('/')?;
         let cidr = Self { address: parse_address(address)?, length: decimal(length)? };
         let mapped = cidr.address.is_ipv6() && cidr.address.to_canonical().is_ipv4() && cidr.length >= 96;
-        (cidr.length <= cidr.width()).then(|| match mapped {
-            true => Self { address: cidr.address.to_canonical(), length: cidr.length - 96 },
-            false => cidr,
-        })
+        if cidr.length > cidr.width() {
+            None
+        } else if mapped {
+            Some(Self { address: cidr.address.to_canonical(), length: cidr.length - 96 })
+        } else {
+            Some(cidr)
+        }
     }
 
     fn width(&self) -> u32 {
@@ -137,12 +140,14 @@ impl Addresses {
 /// Each run as an address, a CIDR, or `FIRST-LAST`.
 impl fmt::Display for Addresses {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (v4, mut gap) = (Self::every_v4(), "");
+        let v4 = Self::every_v4();
+        let mut separator = "";
         for &(first, last) in (self & &v4).runs().iter().chain((self - &v4).runs()) {
-            f.write_str(std::mem::replace(&mut gap, ","))?;
-            let (first, address) = match first == LAST_V4 + 1 {
-                true => (0, Ipv6Addr::UNSPECIFIED.into()),
-                false => (first, address_at(first)),
+            f.write_str(std::mem::replace(&mut separator, ","))?;
+            let (first, address) = if first == LAST_V4 + 1 {
+                (0, Ipv6Addr::UNSPECIFIED.into())
+            } else {
+                (first, address_at(first))
             };
             let host = Cidr::from(address);
             match host.length.checked_sub((last - first).count_ones()).map(|length| Cidr { length, ..host }) {
@@ -171,7 +176,9 @@ mod tests {
             ("ff06::/3", "e000::/3"),
             ("::ffff:1.2.3.0/120", "1.2.3.0/24"),
         ];
-        table.into_iter().for_each(|(text, expected)| assert_eq!(meaning(text).as_deref(), Some(expected)));
+        for (text, expected) in table {
+            assert_eq!(meaning(text).as_deref(), Some(expected));
+        }
         for bad in
             ["1.2.3.4", "1.2.3/8", "1.2.3.4/33", "256.0.0.0/8", "::/129", "1.2.3.4/+8", " 1.2.3.4/8", ""]
         {
@@ -180,7 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn cutting_keeps_every_address_and_parts_the_families() {
+    fn cutting_keeps_every_address_and_separates_the_families() {
         let pieces = Addresses::every().cut_by([&Addresses::of_one("0.0.0.3"), &Addresses::of_one("ffff::")]);
         let pieces: Vec<_> = pieces.iter().map(ToString::to_string).collect();
         assert_eq!(pieces[..3], ["0.0.0.0-0.0.0.2", "0.0.0.3", "0.0.0.4-255.255.255.255"]);

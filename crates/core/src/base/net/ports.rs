@@ -78,7 +78,10 @@ impl fmt::Display for Ports {
 
 impl Serialize for Ports {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let span = |(protocol, first, last): (Protocol, _, _)| json!({"protocol": protocol.as_str(), "port": first, "endPort": last});
+        let span = |(protocol, first, last): (Protocol, _, _)| {
+            let protocol = protocol.as_str();
+            json!({"protocol": protocol, "port": first, "endPort": last})
+        };
         serializer.collect_seq(self.spans().map(span))
     }
 }

@@ -52,8 +52,8 @@ impl<T: Point> Ranges<T> {
     fn common<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (T, T)> {
         self.0.iter().flat_map(|&(first, last)| {
             let from = other.0.partition_point(|run| run.1 < first);
-            let met = other.0[from..].iter().take_while(move |run| run.0 <= last);
-            met.map(move |run| (first.max(run.0), last.min(run.1)))
+            let overlapping = other.0[from..].iter().take_while(move |run| run.0 <= last);
+            overlapping.map(move |run| (first.max(run.0), last.min(run.1)))
         })
     }
 
@@ -86,16 +86,23 @@ impl<T: Point> Sub for &Ranges<T> {
     type Output = Ranges<T>;
 
     fn sub(self, other: Self) -> Ranges<T> {
-        let mut left = Vec::new();
+        let mut remaining = Vec::new();
         for &(first, last) in &self.0 {
-            let (mut next, from) = (Some(first), other.0.partition_point(|run| run.1 < first));
+            let mut next = Some(first);
+            let from = other.0.partition_point(|run| run.1 < first);
             for hole in other.0[from..].iter().take_while(|hole| hole.0 <= last) {
-                left.extend(next.filter(|next| *next < hole.0).map(|next| (next, hole.0 - T::from(1))));
+                if let Some(start) = next
+                    && start < hole.0
+                {
+                    remaining.push((start, hole.0 - T::from(1)));
+                }
                 next = (hole.1 < last).then(|| hole.1.add(T::from(1)));
             }
-            left.extend(next.map(|next| (next, last)));
+            if let Some(start) = next {
+                remaining.push((start, last));
+            }
         }
-        Ranges(left)
+        Ranges(remaining)
     }
 }
 
@@ -123,7 +130,8 @@ mod tests {
         };
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
-            let (a, b) = (rng.u16(..) | rng.u16(..), rng.u16(..) & rng.u16(..));
+            let a = rng.u16(..) | rng.u16(..);
+            let b = rng.u16(..) & rng.u16(..);
             assert_eq!(
                 [&set(a) & &set(b), &set(a) | &set(b), &set(a) - &set(b)],
                 [a & b, a | b, a & !b].map(set)

@@ -94,13 +94,14 @@ const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// The list and position of each container that `old` lacks. For a new pod that is null.
 fn new_containers(pod: &Value, old: &Value) -> Vec<(&'static str, usize)> {
-    let is_new =
-        |list: &str, it: &Value| items(&old["spec"][list]).iter().all(|other| other["name"] != it["name"]);
+    let is_new = |list: &str, container: &Value| {
+        items(&old["spec"][list]).iter().all(|other| other["name"] != container["name"])
+    };
     let of_list = |list| {
         items(&pod["spec"][list])
             .iter()
             .enumerate()
-            .filter(move |(_, it)| it.is_object() && is_new(list, it))
+            .filter(move |(_, container)| container.is_object() && is_new(list, container))
             .map(move |(at, _)| (list, at))
     };
     LISTS.into_iter().flat_map(of_list).collect()
@@ -109,15 +110,15 @@ fn new_containers(pod: &Value, old: &Value) -> Vec<(&'static str, usize)> {
 /// The server refuses `allowPrivilegeEscalation: false` beside these.
 fn must_escalate(context: &Value) -> bool {
     context["privileged"] == true
-        || items(&context["capabilities"]["add"]).iter().any(|it| it == "CAP_SYS_ADMIN")
+        || items(&context["capabilities"]["add"]).iter().any(|capability| capability == "CAP_SYS_ADMIN")
 }
 
 /// The server refuses a pod whose field and old annotation disagree.
 fn contradicts(pod: &Value, annotation: &str, profile: Option<&Seccomp>) -> bool {
-    let said = pod["metadata"]["annotations"][annotation].as_str();
-    said.zip(profile).is_some_and(|(said, profile)| match &profile.localhost_profile {
-        Some(path) => said.strip_prefix("localhost/") != Some(path),
-        None => !["runtime/default", "docker/default"].contains(&said),
+    let annotated = pod["metadata"]["annotations"][annotation].as_str();
+    annotated.zip(profile).is_some_and(|(annotated, profile)| match &profile.localhost_profile {
+        Some(path) => annotated.strip_prefix("localhost/") != Some(path),
+        None => !["runtime/default", "docker/default"].contains(&annotated),
     })
 }
 
@@ -128,14 +129,16 @@ fn unmount_token(spec: &mut Value) {
     for list in LISTS {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(mounts) = container.get_mut("volumeMounts").and_then(Value::as_array_mut) {
-                mounts.retain(|it| !is_token(&it["name"]) || it["mountPath"] != TOKEN_PATH);
-                still_used.extend(mounts.iter().map(|it| it["name"].clone()));
+                mounts.retain(|mount| !is_token(&mount["name"]) || mount["mountPath"] != TOKEN_PATH);
+                still_used.extend(mounts.iter().map(|mount| mount["name"].clone()));
             }
         }
     }
     if let Some(volumes) = spec.get_mut("volumes").and_then(Value::as_array_mut) {
-        volumes.retain(|it| {
-            !is_token(&it["name"]) || it["projected"].is_null() || still_used.contains(&it["name"])
+        volumes.retain(|volume| {
+            !is_token(&volume["name"])
+                || volume["projected"].is_null()
+                || still_used.contains(&volume["name"])
         });
     }
     spec[AUTOMOUNT] = json!(false);
@@ -163,8 +166,9 @@ impl Workloads {
 
     /// The pod's service account, if its token is withheld.
     fn withheld<'a>(&self, pod: &'a Value) -> Option<&'a str> {
-        let account =
-            Some(text(&pod["spec"]["serviceAccountName"])).filter(|it| !it.is_empty()).unwrap_or("default");
+        let account = Some(text(&pod["spec"]["serviceAccountName"]))
+            .filter(|name| !name.is_empty())
+            .unwrap_or("default");
         (self.withhold_tokens? == Accounts::AllAccounts || account == "default").then_some(account)
     }
 
@@ -188,30 +192,35 @@ impl Workloads {
             return spec;
         }
         let set = |holder: &mut Value, setting: Setting, annotation: &str| {
-            let is_barred = setting == Setting::SeccompProfile
+            let is_contradicted = setting == Setting::SeccompProfile
                 && contradicts(pod, annotation, self.seccomp_profile.as_ref());
-            let is_open = holder["securityContext"].is_null() || holder["securityContext"].is_object();
-            if is_open
+            let is_writable = holder["securityContext"].is_null() || holder["securityContext"].is_object();
+            if is_writable
                 && holder["securityContext"][setting.as_str()].is_null()
                 && !self.value(setting).is_null()
-                && !is_barred
+                && !is_contradicted
             {
                 holder["securityContext"][setting.as_str()] = self.value(setting);
             }
         };
-        INHERITED
-            .into_iter()
-            .filter(|_| old.is_null())
-            .for_each(|it| set(&mut spec, it, "seccomp.security.alpha.kubernetes.io/pod"));
-        let unset =
-            Vec::from_iter(INHERITED.into_iter().filter(|it| spec["securityContext"][it.as_str()].is_null()));
+        if old.is_null() {
+            for setting in INHERITED {
+                set(&mut spec, setting, "seccomp.security.alpha.kubernetes.io/pod");
+            }
+        }
+        let unset = Vec::from_iter(
+            INHERITED.into_iter().filter(|setting| spec["securityContext"][setting.as_str()].is_null()),
+        );
         for (list, at) in new_containers(pod, old) {
             let container = &mut spec[list][at];
             let annotation =
                 format!("container.seccomp.security.alpha.kubernetes.io/{}", text(&container["name"]));
-            let escalation =
-                (!must_escalate(&container["securityContext"])).then_some(&Setting::AllowPrivilegeEscalation);
-            unset.iter().chain(escalation).for_each(|it| set(container, *it, &annotation));
+            for setting in &unset {
+                set(container, *setting, &annotation);
+            }
+            if !must_escalate(&container["securityContext"]) {
+                set(container, Setting::AllowPrivilegeEscalation, &annotation);
+            }
         }
         spec
     }
@@ -221,10 +230,13 @@ impl Workloads {
     }
 
     /// Each field that departs from a required setting.
-    fn departures(&self, pod: &Value, old: &Value, server: &dyn Server) -> Vec<String> {
-        let (spec, mut found) = (&pod["spec"], Vec::new());
+    fn violations(&self, pod: &Value, old: &Value, server: &dyn Server) -> Vec<String> {
+        let spec = &pod["spec"];
+        let mut found = Vec::new();
         if self.must_withhold_token(pod, old) {
-            found.extend((spec[AUTOMOUNT] != false).then(|| format!("spec.{AUTOMOUNT} must be false")));
+            if spec[AUTOMOUNT] != false {
+                found.push(format!("spec.{AUTOMOUNT} must be false"));
+            }
             // The usual audiences are refused too, because an authenticating proxy may accept them.
             let is_for_server = |audience: &str| {
                 ["", "api"].contains(&audience)
@@ -232,31 +244,31 @@ impl Workloads {
                     || server.audiences().iter().any(|own| own == audience)
             };
             let projected = projected_tokens(pod).find(|(_, audience)| is_for_server(audience));
-            found.extend(
-                projected
-                    .filter(|_| found.is_empty())
-                    .map(|(at, _)| format!("spec.volumes[{at}] may not project a token for the API server")),
-            );
+            if let Some((at, _)) = projected
+                && found.is_empty()
+            {
+                found.push(format!("spec.volumes[{at}] may not project a token for the API server"));
+            }
         }
         let required = self
             .require
             .iter()
-            .filter(|it| **it != Setting::WithholdTokens && spec["os"]["name"] != "windows");
-        for (setting, (list, at)) in
-            required.flat_map(|it| new_containers(pod, old).into_iter().map(move |place| (*it, place)))
-        {
-            let own = &spec[list][at]["securityContext"][setting.as_str()];
-            let held = if own.is_null() && INHERITED.contains(&setting) {
-                &spec["securityContext"][setting.as_str()]
-            } else {
-                own
-            };
-            if *held != self.value(setting) {
-                found.push(format!(
-                    "spec.{list}[{at}].securityContext.{} must be {}",
-                    setting.as_str(),
-                    self.value(setting)
-                ));
+            .filter(|setting| **setting != Setting::WithholdTokens && spec["os"]["name"] != "windows");
+        for &setting in required {
+            for (list, at) in new_containers(pod, old) {
+                let own = &spec[list][at]["securityContext"][setting.as_str()];
+                let effective = if own.is_null() && INHERITED.contains(&setting) {
+                    &spec["securityContext"][setting.as_str()]
+                } else {
+                    own
+                };
+                if *effective != self.value(setting) {
+                    found.push(format!(
+                        "spec.{list}[{at}].securityContext.{} must be {}",
+                        setting.as_str(),
+                        self.value(setting)
+                    ));
+                }
             }
         }
         found
@@ -308,22 +320,23 @@ impl Rule for Workloads {
 
     /// The higher value holds, unless only the lower is required.
     fn tighten(&mut self, lower: &Self) {
-        fn merge<T: Clone>(own: &mut Option<T>, theirs: &Option<T>, gives_way: bool) {
-            if own.is_none() || gives_way {
-                own.clone_from(theirs);
+        fn merge<T: Clone>(upper: &mut Option<T>, lower: &Option<T>, lower_wins: bool) {
+            if upper.is_none() || lower_wins {
+                upper.clone_from(lower);
             }
         }
-        let gives_way = SETTINGS.map(|it| lower.require.contains(&it) && !self.require.contains(&it));
+        let lower_wins =
+            SETTINGS.map(|setting| lower.require.contains(&setting) && !self.require.contains(&setting));
         self.withhold_tokens = self.withhold_tokens.max(lower.withhold_tokens);
-        merge(&mut self.seccomp_profile, &lower.seccomp_profile, gives_way[1]);
-        merge(&mut self.run_as_user, &lower.run_as_user, gives_way[2]);
-        merge(&mut self.run_as_group, &lower.run_as_group, gives_way[3]);
-        merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, gives_way[4]);
+        merge(&mut self.seccomp_profile, &lower.seccomp_profile, lower_wins[1]);
+        merge(&mut self.run_as_user, &lower.run_as_user, lower_wins[2]);
+        merge(&mut self.run_as_group, &lower.run_as_group, lower_wins[3]);
+        merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, lower_wins[4]);
         self.require.extend(&lower.require);
     }
 
     fn check(&self, request: &Request, server: &dyn Server) -> Vec<String> {
-        self.departures(&request.object, &request.old_object, server)
+        self.violations(&request.object, &request.old_object, server)
     }
 
     fn restricts(&self) -> bool {
@@ -353,7 +366,12 @@ impl Rule for Workloads {
             json!({"withholdTokens": "AllAccounts", "seccompProfile": {"type": "RuntimeDefault"}}),
             json!({"allowPrivilegeEscalation": false, "require": ["allowPrivilegeEscalation"]}),
         ];
-        let pod = |account: &str, context: Value| json!({"spec": {"serviceAccountName": account, "containers": [{"name": "c", "securityContext": context}]}});
+        let pod = |account: &str, context: Value| {
+            json!({"spec": {
+                "serviceAccountName": account,
+                "containers": [{"name": "c", "securityContext": context}],
+            }})
+        };
         let pods = vec![
             pod("default", json!({})),
             pod("other", json!({"runAsUser": 2000, "allowPrivilegeEscalation": false})),
