@@ -17,7 +17,7 @@ pub struct Served {
 pub struct Catalog {
     /// Each resource at its preferred version, in the server's order: the core group is first.
     pub served: Vec<Served>,
-    /// Groups that did not answer. What they serve is unknown, not absent.
+    /// The groups that did not answer. Their resources are unknown, and must not be treated as absent.
     pub failed: BTreeSet<String>,
 }
 
@@ -35,7 +35,7 @@ impl Catalog {
         self.in_group(group).find(|served| !resource.is_empty() && served.is_called(resource))
     }
 
-    /// Finds any name that kubectl takes: short ones too, and `NAME[.VERSION].GROUP`.
+    /// Finds any name that kubectl accepts, including short names and `NAME[.VERSION].GROUP`.
     pub fn find_like_kubectl(&self, text: &str) -> Option<&Served> {
         let text = text.to_ascii_lowercase();
         let (name, suffix) = text.split_once('.').unwrap_or((&text, ""));

@@ -7,17 +7,17 @@ use sha2::{Digest as _, Sha256};
 
 use crate::Labels;
 
-/// The string at `value`, or the empty one.
+/// Returns the string in `value`, or an empty string if it holds anything else.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// The list at `value`, or the empty one.
+/// Returns the array in `value`, or an empty slice if it holds anything else.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The labels or annotations at `value`.
+/// Reads `value` as labels or annotations.
 pub fn string_map(value: &Value) -> Labels {
     value
         .as_object()
@@ -76,7 +76,7 @@ pub(crate) fn digest(value: &Value) -> [u8; 32] {
     hash.finalize().into()
 }
 
-/// 32 hexadecimal digits, for a name.
+/// Returns a digest of 32 hexadecimal digits, which is short enough for a name.
 pub(crate) fn short_digest(value: &Value) -> String {
     digest(value)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }

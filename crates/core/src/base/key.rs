@@ -1,4 +1,4 @@
-//! What identifies an object.
+//! The keys that identify objects.
 
 use std::fmt;
 
@@ -26,7 +26,7 @@ impl NamespacedName {
     }
 }
 
-/// `name` or `namespace/name`.
+/// Returns `namespace/name`, or only `name` for a cluster-wide object.
 pub fn title(object: &NamespacedName) -> String {
     if object.namespace.is_empty() {
         object.name.to_string()
@@ -43,13 +43,13 @@ pub struct ObjectKey {
 }
 
 impl ObjectKey {
-    /// The object of the same kind and name in another namespace.
+    /// Returns the key of the object with the same kind and name in another namespace.
     pub fn in_namespace(&self, namespace: &Name) -> Self {
         Self { namespace: namespace.clone(), ..self.clone() }
     }
 }
 
-/// One object that the manager may write. A key's decision writes no other.
+/// One object that the manager may write. The decision for a key never writes any other object.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     Namespace(Name),
@@ -62,15 +62,16 @@ pub enum Key {
     /// The status of a HierarchicalResourceQuota.
     Quota(NamespacedName),
     GeneratedQuota(NamespacedName),
-    /// The status of a TenancyPolicy, or with no namespace of a ClusterTenancyPolicy.
+    /// The status of a TenancyPolicy, or of a ClusterTenancyPolicy if the namespace is empty.
     Policy(NamespacedName),
-    /// A NetworkPolicy that is, or is to be, a namespace's boundary. A user's only gets an event.
+    /// A NetworkPolicy that is, or will be, a namespace's boundary. If it is a user's NetworkPolicy, the
+    /// manager only raises an event on it.
     Boundary(NamespacedName),
     Config,
 }
 
 impl Key {
-    /// The object's kind, namespace and name.
+    /// Returns the object's kind, namespace and name.
     pub fn target(&self) -> (&Kind, Option<&str>, &str) {
         match self {
             Self::Namespace(name) => (&kind::NAMESPACES, None, name),
@@ -88,7 +89,7 @@ impl Key {
         }
     }
 
-    /// With an empty namespace for what is cluster-wide.
+    /// Returns the object's key, whose namespace is empty if the object is cluster-wide.
     pub fn place(&self) -> ObjectKey {
         let (kind, namespace, name) = self.target();
         ObjectKey { kind: kind.clone(), namespace: namespace.unwrap_or_default().into(), name: name.into() }

@@ -67,7 +67,8 @@ known_kinds! {
     QUOTAS = names::GROUP, names::VERSION, "hierarchicalresourcequotas", "HierarchicalResourceQuota";
 }
 
-/// The kinds that hold the tree. While the CRD of any is absent or going, the tree is frozen.
+/// Returns the kinds that store the tree. The tree is frozen while any of their CRDs is absent or being
+/// deleted.
 pub fn tree_kinds() -> [&'static Kind; 3] {
     [&HIERARCHIES, &ANCHORS, &CONFIGS]
 }
@@ -85,19 +86,21 @@ impl KindInfo {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
     }
 
-    /// `Role.rbac.authorization.k8s.io`, or `Secret` in the core group.
+    /// Returns, for example, `Role.rbac.authorization.k8s.io`, or `Secret` in the core group.
     pub fn group_kind(&self) -> String {
         qualified(&self.kind, &self.group)
     }
 
-    /// Whether it limits what can be done in a namespace, and so must arrive before any grant.
+    /// Returns whether the kind limits what can be done in a namespace, and so must be copied before any
+    /// grant.
     pub fn restricts(&self) -> bool {
         self.is("", "resourcequotas")
             || self.is("", "limitranges")
             || self.is("networking.k8s.io", "networkpolicies")
     }
 
-    /// Whether it takes effect by merely existing, so that no controller has to clean up after it.
+    /// Returns whether objects of the kind take effect merely by existing, so that no controller has to clean
+    /// up after them.
     pub fn needs_no_cleanup(&self) -> bool {
         let is_plain =
             ["secrets", "configmaps", "serviceaccounts"].iter().any(|resource| self.is("", resource));
@@ -113,14 +116,14 @@ pub fn qualified(name: &str, group: &str) -> String {
     if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }
 }
 
-/// `roles.rbac.authorization.k8s.io`, which for a custom kind is also the name of its CRD.
+/// Writes, for example, `roles.rbac.authorization.k8s.io`. For a custom kind, that is the name of its CRD.
 impl fmt::Display for KindInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&qualified(&self.resource, &self.group))
     }
 }
 
-/// The group and the version in an `apiVersion`.
+/// Splits an `apiVersion` into its group and version.
 pub fn group_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }

@@ -1,4 +1,4 @@
-//! The vocabulary that every other layer uses. Nothing here knows of trees.
+//! The basic types that every other layer uses. Nothing here depends on the namespace tree.
 
 pub mod catalog;
 pub mod json;

@@ -10,12 +10,13 @@ pub const SYSTEM_NAMESPACE: &str = "hnc-system";
 pub const SERVICE_ACCOUNT: &str = "pleach";
 pub const MANAGER_USER: &str = "system:serviceaccount:hnc-system:pleach";
 
-/// The user that quota admission charges a request as.
+/// The user as whom Kubernetes' quota admission charges a request to a ResourceQuota.
 pub const API_SERVER_USER: &str = "system:apiserver";
 /// The ConfigMap in which replicas tell each other of the changes that they admit.
 pub const MOVES: &str = "pleach-moves";
 
-/// The name of the ResourceQuota for all quotas without a scope, and the start of the others' names.
+/// The name of the ResourceQuota that is generated for quotas without a scope, and the prefix of the other
+/// generated names.
 pub const GENERATED_QUOTA: &str = "hrq.hnc.x-k8s.io";
 pub const QUOTA_LABEL: &str = "hnc.x-k8s.io/hrq";
 
@@ -27,44 +28,53 @@ pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 pub const PARENT: &str = "pleach.dev/parent";
-/// On a hierarchy: `OLD/NEW`, which asks the manager to move a namespace whose annotation names its parent.
+/// An annotation on a hierarchy, with the value `OLD/NEW`. It asks the manager to move a namespace whose
+/// parent is named by an annotation.
 pub const MOVE: &str = "pleach.dev/move";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The only name that a TreeReview can have.
 pub const REVIEW: &str = "review";
-/// On a namespace with children or anchors. It selects the sources that admission must see.
+/// A label on each namespace that has children or anchors. The webhooks use it to select the sources that
+/// admission must see.
 pub const HAS_CHILDREN: &str = "pleach.dev/has-children";
 
-/// A label that is set for a moment, so that a request for the version before can no longer be stored.
+/// A label that is set briefly to change an object's version, so that a pending request for the previous
+/// version can no longer be stored.
 pub const FENCED: &str = "pleach.dev/fenced";
-/// On a HierarchicalResourceQuota that may grant only what another quota grants already.
+/// An annotation on a HierarchicalResourceQuota that may grant only what another quota already grants.
 pub const BORROWED: &str = "pleach.dev/borrowed-scope";
 
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/";
-/// Labels on a namespace under any policy, under a network boundary, and under defaults for pods.
+/// This and the next two are labels on a namespace. They mark it as being under any policy, under a network
+/// boundary, and under defaults for pods, respectively.
 pub const BOUND: &str = "pleach.dev/tenancy";
 pub const ISOLATED: &str = "pleach.dev/isolated";
 pub const HARDENED: &str = "pleach.dev/workloads";
-/// The value of the last, where a setting is required.
+/// The value of a rule's label, such as [`HARDENED`], in a namespace where a request can be denied.
 pub const REQUIRED: &str = "required";
-/// Annotations on a namespace: what its policies come to, and the labels that it had before them.
+/// An annotation on a namespace that records its effective policy.
 pub const IN_FORCE: &str = "pleach.dev/in-force";
+/// An annotation on a namespace that records the values its labels had before policies raised them.
 pub const OWN_LABELS: &str = "pleach.dev/raised-labels";
-/// The label on a generated NetworkPolicy, and the start of its name.
+/// The label on a generated NetworkPolicy.
 pub const BOUNDARY_LABEL: &str = "pleach.dev/boundary";
+/// The prefix of a generated NetworkPolicy's name.
 pub const BOUNDARY_NAME: &str = "pleach-boundary";
-/// On a generated NetworkPolicy that has no room for all that its policies allow.
+/// An annotation on a generated NetworkPolicy that has no room for all the peers that its policies allow.
 pub const TRUNCATED: &str = "pleach.dev/truncated";
-/// On an anchor: the managed labels that a tenant created it with, as `KEY=VALUE` with commas between.
+/// An annotation on an anchor that lists the managed labels a tenant created it with, as comma-separated
+/// `KEY=VALUE` pairs.
 pub const CHOSEN_LABELS: &str = "pleach.dev/chosen-labels";
-/// Annotations on an anchor.
+/// An annotation on an anchor with the time at which it expires.
 pub const EXPIRES: &str = "pleach.dev/expires";
+/// An annotation on an anchor with the time at which its expiry was announced.
 pub const EXPIRY_WARNED: &str = "pleach.dev/expiry-announced";
 
-/// Admission's refusal of a charge begins with this. The manager looks for it in the errors of its own writes.
+/// The prefix of admission's denial of a quota charge. The manager looks for it in the errors of its own
+/// writes.
 pub const QUOTA_EXCEEDED: &str = "exceeded hierarchical quota";
-/// Admission's refusal of a request for a move begins with this, if the namespace is a plain child. Clients then
-/// set `spec.parent` instead.
+/// The prefix of admission's denial of a request to move a namespace that is a plain child. Clients then set
+/// `spec.parent` instead.
 pub const NOT_A_SUBNAMESPACE: &str = "no annotation of namespace";
 
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
@@ -74,7 +84,7 @@ pub fn tree_label(namespace: &str) -> String {
     format!("{namespace}{TREE_LABEL_SUFFIX}")
 }
 
-/// The ancestor that a tree label names.
+/// Returns the ancestor that a tree label names.
 pub fn tree_label_owner(key: &str) -> Option<&str> {
     key.strip_suffix(TREE_LABEL_SUFFIX)
 }
@@ -87,7 +97,7 @@ pub fn is_hnc_key(key: &str) -> bool {
     key_prefix(key).ends_with(GROUP)
 }
 
-/// Keys with a meaning of their own, which no flag can turn into managed metadata.
+/// Returns whether the key has a meaning of its own, so that no flag can make it managed metadata.
 pub fn is_reserved_key(key: &str) -> bool {
     let prefix = key_prefix(key);
     is_hnc_key(key) || prefix == "pleach.dev" || prefix.ends_with(".pleach.dev") || key == NAMESPACE_NAME
@@ -115,7 +125,7 @@ pub fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_dns_word)
 }
 
-/// Whether it has only the characters of a container image's name.
+/// Returns whether `text` has only the characters that a container image's name can have.
 pub fn is_image(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c))
@@ -135,7 +145,7 @@ pub fn is_qualified_name(key: &str) -> bool {
     !name.is_empty() && is_label_value(name)
 }
 
-/// The first `limit` of `items`, joined, with a count of the rest.
+/// Joins the first `limit` of `items`, and adds a count of the rest.
 pub fn abridge<T: AsRef<str>>(items: &[T], limit: usize) -> String {
     let shown = items.iter().take(limit).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     match items.len().saturating_sub(limit) {

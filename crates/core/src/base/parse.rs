@@ -1,7 +1,7 @@
 //! Reading an object's JSON without its `managedFields`.
 //!
-//! No rule reads them, they are often most of an object, and anyone who may edit the object can
-//! nest them deeper than a parser will go.
+//! No rule reads `managedFields`, they are often most of an object, and anyone who may edit the object can
+//! nest them beyond the parser's depth limit.
 
 use std::fmt;
 
@@ -50,7 +50,7 @@ impl<'de> Visitor<'de> for Level {
     }
 }
 
-/// `None` if it is neither an object nor null, or is nested over 127 deep.
+/// Returns `None` if the JSON is neither an object nor null, or is nested more than 127 levels deep.
 pub fn parse_object(json: &str) -> Option<Value> {
     let mut deserializer = serde_json::Deserializer::from_str(json);
     Level::Object.deserialize(&mut deserializer).ok().filter(|_| deserializer.end().is_ok())

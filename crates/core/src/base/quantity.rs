@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 const MAX: i128 = i64::MAX as i128 * 1000;
 const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-/// From 10^-9 upwards.
+/// The decimal suffixes, from 10^-9 upwards.
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ enum Notation {
     Exponent,
 }
 
-/// Two are equal if their values are, however they are written.
+/// Two quantities are equal if their values are equal, whatever their notation.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Quantity {
     thousandths: i128,
@@ -40,13 +40,13 @@ impl Quantity {
         Self { thousandths: self.thousandths.saturating_mul(factor.into()), ..self }
     }
 
-    /// For metrics, which are not exact.
+    /// Returns an approximate value, for use in metrics.
     pub fn to_f64(self) -> f64 {
         self.thousandths as f64 / 1000.0
     }
 }
 
-/// The notation of a suffix, and the powers of 1024 and of 10 that it stands for.
+/// Returns the notation of a suffix, and the powers of 1024 and of 10 that it stands for.
 fn scale(suffix: &str) -> Result<(Notation, usize, i64), QuantityError> {
     if let Some(at) = DECIMAL.iter().position(|known| *known == suffix) {
         return Ok((Notation::Decimal, 0, at as i64 * 3 - 9));
@@ -71,7 +71,7 @@ impl FromStr for Quantity {
         }
         let (notation, binary, decimal) = scale(suffix)?;
 
-        // Decimal digits, the least first, so that a number of any length is rounded exactly.
+        // Work on decimal digits, least significant first, so that a number of any length is rounded exactly.
         let mut digits: Vec<u32> =
             whole.bytes().chain(fraction.bytes()).rev().map(|b| (b - b'0').into()).collect();
         for _ in 0..binary {
@@ -92,7 +92,7 @@ impl FromStr for Quantity {
     }
 }
 
-/// The form that the API server gives back.
+/// Writes the canonical form, as the API server returns it.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reduced = |mut value: i128, base: i128, most: usize| {

@@ -1,4 +1,4 @@
-//! The `request` of an AdmissionReview, and its refusal.
+//! The `request` of an AdmissionReview, and its denial.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -12,7 +12,7 @@ use crate::json::text;
 use crate::parse::parse_object;
 use crate::{Name, kind};
 
-/// The user that an expiry is judged as.
+/// The user name under which admission checks the deletion of an expired anchor.
 const EXPIRY: &str = "(the expiry)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -39,7 +39,7 @@ pub struct Resource {
     pub resource: String,
 }
 
-/// It may hold a Secret, so it has no `Debug`.
+/// An admission request. It does not implement `Debug`, because it may hold a Secret.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -63,17 +63,17 @@ fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error>
 }
 
 impl Request {
-    /// The new object, or the old one of a delete.
+    /// Returns the new object, or the old one if the request is a deletion.
     pub fn subject(&self) -> &Value {
         if self.operation == Operation::Delete { &self.old_object } else { &self.object }
     }
 
-    /// From the object, for the request has no name when a collection is deleted.
+    /// Returns the name in the object, because the request itself has no name when a collection is deleted.
     pub fn name(&self) -> Name {
         text(&self.subject()["metadata"]["name"]).into()
     }
 
-    /// Whether it has the objects that its operation calls for.
+    /// Returns whether the request has the objects that its operation requires.
     pub fn is_whole(&self) -> bool {
         let present = |object: &Value| object["metadata"].is_object();
         present(self.subject()) && (self.operation == Operation::Create || present(&self.old_object))
@@ -96,8 +96,8 @@ impl Request {
         }
     }
 
-    /// Returns whether the user acts for whoever wrote an owner reference or an expiry. Such a user may do
-    /// anything, and so counts as having no rights.
+    /// Returns whether the user acts on behalf of whoever wrote an owner reference or an expiry. Such a user
+    /// may do anything, so admission treats it as having no rights.
     pub fn is_on_behalf_of_others(&self) -> bool {
         [
             EXPIRY,
@@ -127,7 +127,7 @@ impl Operation {
     }
 }
 
-/// Why a request is refused.
+/// The reason why a request is denied.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Denial {
     pub code: u16,

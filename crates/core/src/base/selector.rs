@@ -19,7 +19,7 @@ pub struct SelectorError {
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Requirement {
     key: String,
-    /// The values asked for; `None` asks only for the key.
+    /// The values that match. `None` requires only that the key exists.
     values: Option<Vec<String>>,
     negated: bool,
 }
@@ -31,7 +31,7 @@ impl Requirement {
     }
 }
 
-/// All four annotations of one source.
+/// The four propagation annotations of one source, parsed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Selectors {
     requirements: Vec<Requirement>,
@@ -73,13 +73,13 @@ impl Selectors {
         self.opted_in
     }
 
-    /// Whether a destination qualifies. Its labels are only asked for if they matter.
+    /// Returns whether a destination is selected. `labels` is called only if a requirement needs the labels.
     pub fn select<'a>(&self, labels: impl Fn() -> &'a Labels) -> bool {
         !self.none && self.requirements.iter().all(|requirement| requirement.holds(labels()))
     }
 }
 
-/// A boolean in any of Go's spellings.
+/// Parses a boolean in any of the spellings that Go accepts.
 pub fn boolean(text: &str) -> Result<bool, String> {
     match text {
         "1" | "t" | "T" | "TRUE" | "true" | "True" => Ok(true),

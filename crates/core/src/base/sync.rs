@@ -1,6 +1,6 @@
-//! How much a watch has shown.
+//! The sync state of a watch.
 
-/// How much is known of one kind.
+/// Whether the watch of one kind has delivered a complete list.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum SyncState {
     #[default]

@@ -1,6 +1,6 @@
-//! Times of day, as seconds since 1970 and as RFC 3339 text.
+//! Timestamps, as seconds since 1970 and as RFC 3339 text.
 
-/// An RFC 3339 time, as seconds since 1970.
+/// Parses an RFC 3339 timestamp into seconds since 1970.
 pub fn seconds_at(text: &str) -> Option<i64> {
     text.parse::<jiff::Timestamp>().ok().map(|time| time.as_second())
 }

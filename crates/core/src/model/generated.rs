@@ -1,4 +1,4 @@
-//! The kinds of which the manager generates objects. Only this table says which objects those are.
+//! The kinds of object that the manager generates. Only this table decides whether an object is generated.
 
 use std::sync::LazyLock;
 
@@ -18,8 +18,8 @@ pub struct GeneratedKind {
     owns_labelled: fn(&Value) -> bool,
 }
 
-/// The ResourceQuotas in which Kubernetes counts for hierarchical quotas. Nothing keeps a user from setting their
-/// label, so the name has to match as well.
+/// The ResourceQuotas in which Kubernetes counts usage for hierarchical quotas. Nothing keeps a user from
+/// setting their label, so the name has to match as well.
 pub static QUOTAS: GeneratedKind = GeneratedKind {
     kind: &kind::RESOURCE_QUOTAS,
     label: names::QUOTA_LABEL,
@@ -27,7 +27,8 @@ pub static QUOTAS: GeneratedKind = GeneratedKind {
     owns_labelled: |object| is_quota_name(text(&object["metadata"]["name"])),
 };
 
-/// The NetworkPolicies that keep boundaries. Admission refuses their label to users, so a name makes nothing ours.
+/// The NetworkPolicies that enforce boundaries. Admission denies their label to users, so the label
+/// identifies them, and the name is not checked.
 pub static BOUNDARIES: GeneratedKind = GeneratedKind {
     kind: &kind::NETWORK_POLICIES,
     label: names::BOUNDARY_LABEL,
@@ -69,7 +70,7 @@ impl GeneratedKind {
         Value::from_iter([(self.label, "true")])
     }
 
-    /// Returns the label selector that lists every generated object, and perhaps some of the users'.
+    /// Returns the label selector that lists every generated object. It may match users' objects too.
     pub fn selector(&self) -> String {
         format!("{}=true", self.label)
     }

@@ -1,4 +1,4 @@
-//! What is stored and configured: the objects of the tree, the manager's flags and the kinds in force.
+//! The stored objects of the tree, the manager's flags and the configured kinds.
 
 pub mod generated;
 mod objects;

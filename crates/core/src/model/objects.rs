@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::json::{items, string_map, text};
 use crate::{Labels, Name, kind, names};
 
-/// What identifies one state of one object. Every update and delete carries it.
+/// Identifies one version of one object. Every update and delete carries it as a precondition.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Meta {
     pub uid: Box<str>,
@@ -17,7 +17,8 @@ pub struct Meta {
     pub deleting: bool,
 }
 
-/// Users can overwrite a status, and the manager rewrites one that it cannot read.
+/// Deserializes `value`, or returns the default if it is malformed. Users can overwrite a status, and the
+/// manager rewrites one that it cannot read.
 fn lenient<T: DeserializeOwned + Default>(value: &Value) -> T {
     T::deserialize(value).unwrap_or_default()
 }
@@ -46,14 +47,14 @@ pub struct Namespace {
     pub meta: Meta,
     pub labels: Labels,
     pub annotations: Labels,
-    /// The size of the annotation that is left out.
+    /// The size of the last-applied annotation, which is left out of `annotations`.
     pub unread_bytes: usize,
 }
 
 impl Namespace {
     pub fn of(object: &Value) -> Self {
         let mut annotations = string_map(&object["metadata"]["annotations"]);
-        // It can be large, and no rule reads it.
+        // The last-applied annotation can be large, and no rule reads it.
         let unread = annotations.remove_entry(names::LAST_APPLIED);
         let unread_bytes = unread.map_or(0, |(key, value)| key.len() + value.len());
         Self {
@@ -64,12 +65,12 @@ impl Namespace {
         }
     }
 
-    /// An empty annotation counts as absent.
+    /// Returns the value of an annotation. An empty annotation counts as absent.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// The other system that manages this namespace, which makes it an external root.
+    /// Returns the other system that manages this namespace, if any. Such a namespace is an external root.
     pub fn external_manager(&self) -> Option<&str> {
         self.annotation(names::EXTERNAL_MANAGER).filter(|manager| *manager != names::GROUP)
     }
@@ -78,7 +79,7 @@ impl Namespace {
         self.annotation(names::SUBNAMESPACE_OF).filter(|_| self.external_manager().is_none())
     }
 
-    /// The parent that annotations name, which outranks `spec.parent`.
+    /// Returns the parent that the annotations name, which takes precedence over `spec.parent`.
     pub fn annotated_parent(&self) -> Option<&str> {
         if self.meta.deleting || self.external_manager().is_some() {
             return None;
@@ -127,7 +128,8 @@ pub struct Condition {
 ///
 /// No kind has a status subresource, so the write itself raises the generation.
 pub fn next_observed_generation(generation: i64, stored: i64) -> i64 {
-    // A write that changed nothing would raise nothing, so a value that was set ahead takes two writes.
+    // A write that changes nothing does not raise the generation. So if the stored value is already one
+    // ahead, correcting it takes two writes.
     if stored == generation + 1 { generation } else { generation + 1 }
 }
 
@@ -278,7 +280,7 @@ pub struct ConfigStatus {
     pub conditions: Vec<Condition>,
 }
 
-/// One of our own objects.
+/// A stored hierarchy, anchor or configuration, reduced to what the rules need.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Record<Spec, Status> {
     pub meta: Meta,
@@ -286,11 +288,11 @@ pub struct Record<Spec, Status> {
     pub finalizers: Vec<String>,
     pub spec: Spec,
     pub status: Status,
-    /// Only an anchor has one.
+    /// Only an anchor has an expiry.
     pub expiry: Option<Box<Expiry>>,
-    /// An anchor's own labels and annotations, if it has any. They go with it in a move.
+    /// An anchor's own labels and annotations, if it has any. A move copies them to the new anchor.
     pub notes: Option<Box<[Labels; 2]>>,
-    /// Only a hierarchy has one.
+    /// Only a hierarchy has a requested move.
     pub relocation: Option<Box<Relocation>>,
 }
 
@@ -309,7 +311,7 @@ impl Relocation {
     }
 }
 
-/// In seconds since 1970.
+/// The times of an anchor's expiry and of the warning about it, in seconds since 1970.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Expiry {
     pub at: i64,
@@ -334,7 +336,7 @@ impl<Spec, Status: DeserializeOwned + Default> Record<Spec, Status> {
     }
 }
 
-// Specs are read field by field, so that one bad entry cannot cost a namespace its parent.
+// Specs are read field by field, so that one malformed entry cannot make a namespace lose its parent.
 
 impl Hierarchy {
     pub fn of(object: &Value) -> Self {
@@ -352,7 +354,7 @@ impl Hierarchy {
 }
 
 impl Anchor {
-    /// Returns the managed labels that a tenant gave the anchor by itself, and so could also have left out.
+    /// Returns the managed labels that a tenant chose for the anchor, and so could also have left out.
     pub fn chosen_labels(&self) -> Vec<Pair> {
         let chosen = self.notes.as_ref().and_then(|metadata| metadata[1].get(names::CHOSEN_LABELS));
         let pairs =
@@ -382,7 +384,7 @@ impl Anchor {
 }
 
 impl Config {
-    /// The object that is created where there is none.
+    /// Returns the configuration that is created if none exists.
     pub fn empty_object() -> Value {
         json!({
             "apiVersion": names::API_VERSION,

@@ -33,13 +33,14 @@ fn has_generated_selector(kind: &KindInfo, object: &Value) -> bool {
     kind.is("batch", "jobs") && object["spec"]["manualSelector"] != true
 }
 
-/// Before 1.24, each service account is given a Secret called `NAME-token-xxxxx`.
+/// Returns whether `secret` is the token `NAME-token-xxxxx` that Kubernetes before 1.24 gives each service
+/// account.
 fn is_own_token(account: &str, secret: &Value) -> bool {
     let account = format!("{account}-token-");
     text(&secret["name"]).starts_with(account.get(..58).unwrap_or(&account))
 }
 
-/// Removes the assigned fields, and says whether there were any.
+/// Removes the fields that the server assigns, and returns whether there were any.
 pub fn strip(kind: &KindInfo, object: &mut Value) -> bool {
     let mut found = remove(object, "/metadata/annotations", &CONTROLLER_ANNOTATIONS);
     if kind.is("", "services") {
@@ -76,7 +77,8 @@ fn copy_fields(from: &Value, to: &mut Value, path: &[&str], keys: &[&str]) {
     }
 }
 
-/// Puts the assigned fields of `live` into its replacement. The server does so itself for a Service.
+/// Copies the server-assigned fields of `live` into its replacement. For a Service, the server does this
+/// itself.
 pub fn restore(kind: &KindInfo, live: &Value, replacement: &mut Value) {
     copy_fields(live, replacement, &["metadata", "annotations"], &CONTROLLER_ANNOTATIONS);
     if has_generated_selector(kind, live) && has_generated_selector(kind, replacement) {

@@ -1,4 +1,4 @@
-//! The manager's flags that change the rules, checked once.
+//! The manager's flags that change the rules. They are validated once, into [`Settings`].
 
 use std::collections::BTreeSet;
 
@@ -48,7 +48,7 @@ impl Field {
         self.pick("label", "annotation")
     }
 
-    /// Its name under `metadata` and `spec`.
+    /// Returns the map's key under `metadata` and `spec`.
     pub fn key(self) -> &'static str {
         self.pick("labels", "annotations")
     }
@@ -63,11 +63,11 @@ impl Field {
 
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// What the rest was made from.
+    /// The flags from which the other fields were derived.
     pub flags: Flags,
     /// The manager's own namespace.
     pub namespace: String,
-    /// The user that the manager writes as, whom admission lets pass.
+    /// The user as whom the manager writes. Admission allows this user's requests.
     pub account: String,
     pub excluded: BTreeSet<String>,
     included: Option<Regex>,
@@ -78,9 +78,9 @@ pub struct Settings {
     pub nopropagation_labels: Vec<Pair>,
     /// Whether hierarchical quotas are enforced.
     pub quotas: bool,
-    /// Ranges that are the cluster's own, and so not the internet.
+    /// The cluster's own address ranges, which do not count as the internet.
     pub cluster_cidrs: Vec<Cidr>,
-    /// Where a node may answer for DNS.
+    /// The addresses at which a node may serve DNS.
     pub dns_addresses: Vec<Cidr>,
 }
 
@@ -89,7 +89,7 @@ fn refuse(flag: &'static str, value: &str, problem: impl Into<String>) -> FlagEr
 }
 
 fn anchored(flag: &'static str, pattern: &str) -> Result<Regex, FlagError> {
-    // Alone first: `a)|(b` is only valid inside the group.
+    // Compile the pattern alone first, because an invalid one such as `a)|(b` becomes valid inside the group.
     Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$"))).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -122,7 +122,7 @@ fn label_pair(text: &str) -> Result<Pair, FlagError> {
 /// The usual addresses of NodeLocal DNSCache.
 const NODE_LOCAL_DNS: [&str; 2] = ["169.254.20.10", "169.254.25.10"];
 
-/// Each may be a list, as for Kubernetes' own flags.
+/// Parses addresses and CIDRs. Each value may be a comma-separated list, as in Kubernetes' own flags.
 fn ranges<'a>(flag: &'static str, values: impl Iterator<Item = &'a str>) -> Result<Vec<Cidr>, FlagError> {
     let parse = |text: &str| {
         let cidr = Cidr::parse(text).or_else(|| text.parse::<std::net::IpAddr>().ok().map(Cidr::from));
@@ -147,7 +147,7 @@ impl Settings {
         }
         let labels = flags.unpropagated_labels.iter().map(|key| ("unpropagated-label", key));
         let annotations = flags.unpropagated_annotations.iter().map(|key| ("unpropagated-annotation", key));
-        // A list or a pattern would match nothing, and the keys meant would be copied.
+        // A list or a pattern would match no key, so the keys that the user meant to drop would be copied.
         if let Some((flag, key)) =
             labels.chain(annotations).find(|(_, key)| key.contains([',', ' ', '=', '*']))
         {
@@ -191,7 +191,8 @@ impl Settings {
             && self.included.as_ref().is_none_or(|regex| regex.is_match(namespace))
     }
 
-    /// Whether the manager may run in it. No policy binds such a namespace, or it could keep the manager from starting.
+    /// Returns whether the manager may run in `namespace`. No policy applies to such a namespace, because a
+    /// policy could keep the manager from starting.
     pub fn is_own_namespace(&self, namespace: &str) -> bool {
         namespace == self.namespace || namespace == names::SYSTEM_NAMESPACE
     }
@@ -206,7 +207,7 @@ impl Settings {
         !names::is_hnc_key(key) && !dropped.iter().any(|dropped| dropped == key)
     }
 
-    /// Why `pair` may not be set as managed metadata.
+    /// Returns the reason why `pair` may not be set as managed metadata, if there is one.
     pub fn fault_in(&self, field: Field, pair: &Pair) -> Option<String> {
         let key = &pair.key;
         let noun = field.noun();

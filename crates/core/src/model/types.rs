@@ -1,4 +1,4 @@
-//! Which kinds are in force and in what mode: the configuration's spec, resolved through discovery.
+//! The configured kinds and their modes: the configuration's spec, resolved through discovery.
 
 use crate::catalog::Catalog;
 use crate::kind::{self, Kind};
@@ -16,7 +16,7 @@ pub enum Mode {
 impl Mode {
     pub const ALL: [Self; 4] = [Self::Propagate, Self::AllowPropagate, Self::Remove, Self::Ignore];
 
-    /// Takes any case. An unset mode is `Propagate`.
+    /// Parses a mode, ignoring case. An empty mode is `Propagate`.
     pub fn parse(text: &str) -> Option<Self> {
         if text.is_empty() {
             return Some(Self::Propagate);
@@ -53,11 +53,11 @@ pub enum Fault {
     Enforced,
     Duplicate,
     Unusable,
-    /// Its group did not answer discovery.
+    /// The entry's API group did not answer discovery.
     Undiscovered,
 }
 
-/// An entry that is skipped.
+/// An entry of the spec that is skipped, with the reason.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BadEntry {
     pub position: usize,
@@ -128,7 +128,7 @@ impl Types {
         self.valid.iter().filter(|found| found.mode.propagates())
     }
 
-    /// The entries that should propagate, if only discovery could say what they are.
+    /// Returns the entries that should propagate, but that discovery could not resolve.
     pub fn undiscovered(&self) -> impl Iterator<Item = &ResourceSpec> {
         let bad = self.bad.iter().filter(|bad| bad.fault == Fault::Undiscovered);
         bad.map(|bad| &bad.entry).filter(|entry| Mode::parse(&entry.mode).is_some_and(Mode::propagates))

@@ -14,16 +14,16 @@ use crate::time::seconds_at;
 use crate::types::Mode;
 use crate::{Labels, Name, generated, names, server_fields};
 
-/// Digests of a copy: of the one that is stored, or of the one that a source makes.
+/// The digests of a stored copy, or of the copy that a source makes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Digests {
-    /// Everything but metadata and status.
+    /// The digest of everything but metadata and status.
     pub content: [u8; 32],
-    /// Labels and annotations, where other controllers leave copy_metadata.
+    /// The digest of the labels and annotations. It is separate because other controllers add to those.
     pub metadata: [u8; 32],
 }
 
-/// A copy as JSON, with no namespace. It may hold a Secret, so it never prints.
+/// A copy as JSON, with no namespace. It may hold a Secret, so `Debug` prints only its size.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Body(Arc<[u8]>);
 
@@ -42,14 +42,14 @@ impl Body {
         serde_json::from_slice(&self.0).expect("a body is JSON that was parsed once already")
     }
 
-    /// The update that turns the object at `stored` into this copy. `live` is that object, which
-    /// is needed unless its entry is [`Entry::plain`].
+    /// Returns the update that turns the object at `stored` into this copy. `live` is that object, which is
+    /// needed unless its entry is [`Entry::plain`].
     pub fn replacing(&self, kind: &KindInfo, stored: &Meta, live: Option<&Value>) -> Value {
         let mut replacement = self.to_value();
         replacement["metadata"]["uid"] = json!(stored.uid);
         replacement["metadata"]["resourceVersion"] = json!(stored.version);
         if let Some(live) = live {
-            // The owners of a user's object would take the copy with them.
+            // Drop the owner references of a user's object, or deleting an owner would delete the copy.
             let kept = if inherited_from(live).is_some() {
                 &["finalizers", "ownerReferences"][..]
             } else {
@@ -67,15 +67,15 @@ impl Body {
     }
 }
 
-/// Why a source goes nowhere, whatever its selectors say.
+/// The reason why a source is not copied anywhere, whatever its selectors say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum NotCopied {
     Finalizers,
-    /// It belongs to its namespace: a token, a Helm release, a CA bundle, a generated quota.
+    /// The source is specific to its namespace, such as a token, Helm release, CA bundle or generated quota.
     NamespaceLocal,
-    /// It has a name that a generated NetworkPolicy can have.
+    /// The source has a name that is reserved for generated NetworkPolicies.
     Reserved,
-    /// It matches a `--nopropagation-label`.
+    /// The source matches a `--nopropagation-label`.
     Labelled,
     BadSelector(SelectorError),
 }
@@ -83,12 +83,12 @@ pub enum NotCopied {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
     pub reach: Result<Selectors, NotCopied>,
-    /// Kept only where there are children to copy it to.
+    /// The body is kept only if the namespace has children to copy it to.
     pub body: Option<Body>,
 }
 
 impl Source {
-    /// Whether it is eligible for a destination with these labels.
+    /// Returns whether the source is eligible for a destination with these labels.
     pub fn reaches<'a>(&self, mode: Mode, labels: impl Fn() -> &'a Labels) -> bool {
         self.reach.as_ref().is_ok_and(|selectors| {
             (mode == Mode::Propagate || (mode == Mode::AllowPropagate && selectors.opted_in()))
@@ -103,7 +103,7 @@ pub enum Role {
     Copy {
         from: Name,
     },
-    /// It could not be parsed. Nothing of its name is touched at or below it.
+    /// The object could not be parsed. No object of its name is changed in or below its namespace.
     Unreadable,
 }
 
@@ -112,12 +112,13 @@ pub struct Entry {
     pub meta: Meta,
     pub role: Role,
     pub digests: Digests,
-    /// It has nothing that an update must keep, such as finalizers or a status.
+    /// Whether the object has nothing that an update must preserve, such as finalizers or a status.
     pub plain: bool,
     pub hold: Option<Box<Hold>>,
 }
 
-/// Returns the finalizer that protects the object's data or its load balancer, which is never taken off by force.
+/// Returns the finalizer that protects the object's data or its load balancer. The manager never removes that
+/// one.
 fn protective_finalizer(kind: &KindInfo, object: &Value) -> Option<&'static str> {
     if kind.is("", "persistentvolumeclaims") {
         return Some("kubernetes.io/pvc-protection");
@@ -126,17 +127,17 @@ fn protective_finalizer(kind: &KindInfo, object: &Value) -> Option<&'static str>
     is_load_balancer.then_some("service.kubernetes.io/load-balancer-cleanup")
 }
 
-/// How finalizers hold up an object's deletion.
+/// The state of a deletion that finalizers are blocking.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hold {
-    /// When the deletion was asked for, in seconds since 1970.
+    /// When the deletion was requested, in seconds since 1970.
     pub since: i64,
-    /// The finalizers that stay when the others are taken off.
+    /// The finalizers that stay when the others are removed.
     pub protective: Vec<String>,
 }
 
 impl Hold {
-    /// Returns nothing unless the object is being deleted, and has a finalizer that may be taken off.
+    /// Returns nothing unless the object is being deleted and has a finalizer that may be removed.
     fn of(kind: &KindInfo, object: &Value) -> Option<Box<Self>> {
         let since = seconds_at(object["metadata"]["deletionTimestamp"].as_str()?).unwrap_or(0);
         let all = items(&object["metadata"]["finalizers"]);
@@ -147,8 +148,8 @@ impl Hold {
     }
 }
 
-/// The namespace that `object` is a copy from. A label that is empty, or names the object's own
-/// namespace, is none that we wrote: that object is a user's.
+/// Returns the namespace that `object` was copied from. The manager never writes a label that is empty or
+/// names the object's own namespace, so an object with such a label is a user's.
 pub fn inherited_from(object: &Value) -> Option<&str> {
     let from = text(&object["metadata"]["labels"][names::INHERITED_FROM]);
     (!from.is_empty() && from != text(&object["metadata"]["namespace"])).then_some(from)
@@ -178,11 +179,11 @@ fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selecto
     }
 }
 
-/// Takes the metadata and status off `object`, and returns the metadata that a copy has.
+/// Removes the metadata and status from `object`, and returns the metadata that a copy has.
 fn split(settings: &Settings, object: &mut Value, from: &str, is_copy: bool) -> Value {
     let mut take = |key| object.as_object_mut().and_then(|map| map.remove(key)).unwrap_or_default();
     let metadata = take("metadata");
-    // Items of a list lack the last two.
+    // The items of a list have no `apiVersion` or `kind`, so those must not affect the digest.
     for key in ["status", "apiVersion", "kind"] {
         take(key);
     }

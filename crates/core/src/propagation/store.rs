@@ -8,16 +8,17 @@ use crate::key::ObjectKey;
 use crate::sync::SyncState;
 use crate::types::Mode;
 
-/// In order of name. A map would keep room for a dozen, where most namespaces have a few.
+/// One namespace's objects, sorted by name. A map would allocate room for a dozen, and most namespaces have
+/// only a few.
 type Objects = Vec<(Name, Entry)>;
 
 #[derive(Debug)]
 pub struct ObjectStore {
     pub mode: Mode,
     pub view: SyncState,
-    /// Differs each time the kind comes into force, so that its watch starts again from a list.
+    /// Changes each time the kind is enabled, so that its watch starts again from a list.
     pub epoch: u64,
-    /// How many objects in managed namespaces are users', and how many are copies.
+    /// The number of users' objects and the number of copies in managed namespaces.
     pub counts: [u64; 2],
     objects: HashMap<Name, Objects>,
 }
@@ -55,7 +56,8 @@ impl ObjectStore {
         }
     }
 
-    /// A copy shares its name, and the name of where it is from, with its source.
+    /// Makes a copy share the allocation of its source's namespace name, and returns the source's name so
+    /// that the caller can share that too. This saves memory.
     fn shared_name(&self, name: &Name, entry: &mut Entry) -> Option<Name> {
         let Role::Copy { from } = &mut entry.role else { return None };
         let (namespace, sources) = self.objects.get_key_value(from)?;

@@ -8,7 +8,7 @@ use crate::types::Mode;
 #[derive(Debug, Clone, Copy)]
 pub struct WantedCopy<'a> {
     pub digests: Digests,
-    /// Absent if the index has not kept the source's body, which must then be read before a write.
+    /// The source's body. If the index has not kept it, it must be read before a write.
     pub body: Option<&'a Body>,
 }
 

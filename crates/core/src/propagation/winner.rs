@@ -9,7 +9,7 @@ use crate::settings::Field;
 use crate::types::Mode;
 use crate::wanted::{WantedCopy, wanted_copy};
 
-/// What the ancestors have for one name in one destination.
+/// The source that one destination inherits under one name.
 #[derive(Debug)]
 pub enum Winner<'a> {
     /// The highest source that is eligible.
@@ -19,12 +19,12 @@ pub enum Winner<'a> {
         source: &'a Source,
         copy: WantedCopy<'a>,
     },
-    /// One that may be the highest is being deleted or cannot be read.
+    /// An object that may be the highest eligible source is being deleted or cannot be read.
     Undecided,
     Nobody,
 }
 
-/// `lookup` gives the object of the name in question in one namespace.
+/// Finds the source to inherit. `lookup` returns a namespace's object of the name in question.
 pub fn winner<'a>(
     forest: &Forest,
     lineage: &'a Lineage,
@@ -34,7 +34,7 @@ pub fn winner<'a>(
     let labels = LazyCell::new(|| forest.wanted_metadata(&lineage.names[0], Field::Label));
     for from in lineage.ancestors().iter().rev().filter(|_| mode.propagates()) {
         let Some(entry) = lookup(from).filter(|entry| !entry.is_copy()) else { continue };
-        // A finalizer can hold a source for ever, and must not hold its copies too.
+        // A finalizer can block a source's deletion for ever, which must not keep its copies alive too.
         let is_decided =
             |source: &&Source| !entry.meta.deleting || source.reach == Err(NotCopied::Finalizers);
         let Some(source) = entry.source().filter(is_decided) else { return Winner::Undecided };

@@ -1,7 +1,7 @@
 //! Hierarchical quotas.
 //!
-//! Each namespace under a quota gets a ResourceQuota, in which Kubernetes counts. A quota's use is
-//! the sum of those counts, and the ledger keeps concurrent requests from overdrawing it.
+//! Each namespace under a quota gets a ResourceQuota, in which Kubernetes counts usage. A quota's usage is
+//! the sum of those counts, and the ledger keeps concurrent requests from exceeding the limit.
 
 mod objects;
 mod store;
@@ -10,8 +10,8 @@ pub use self::objects::{Amounts, GeneratedQuota, Grant, Quota, Scope, amounts, a
 pub use self::store::{Counts, QuotaWatch, Quotas, Store};
 pub use crate::key::NamespacedName;
 
-/// A limit that counts nothing. Kubernetes counts a ResourceQuota's use afresh when its limits
-/// change, so this is put on one to ask for that, and is taken off again as drift.
+/// A limit on a resource that does not exist. Kubernetes recounts a ResourceQuota's usage when its limits
+/// change, so adding this one forces a recount. It is then removed again as drift.
 pub const RECOUNT: &str = "count/recounts.pleach.dev";
 
 /// What one generated ResourceQuota should hold.

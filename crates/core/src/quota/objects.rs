@@ -12,7 +12,7 @@ use crate::selector;
 /// A quantity for each resource.
 pub type Amounts = BTreeMap<String, Quantity>;
 
-/// Leaves out what is no quantity, which only admission that was off can have let in.
+/// Parses a map of quantities. It skips invalid values, which can be stored only while admission is off.
 pub fn amounts(value: &Value) -> Amounts {
     let parse = |value: &Value| value.as_str().map_or_else(|| value.to_string().parse(), str::parse).ok();
     let fields = value.as_object().into_iter().flatten();
@@ -25,7 +25,7 @@ pub fn amounts_json(amounts: &Amounts) -> Value {
     )
 }
 
-/// `name: used/hard` for the `limits.*` resources, or for the others.
+/// Formats `name: used/hard` for the `limits.*` resources if `limits` is set, and otherwise for the rest.
 pub fn summary(hard: &Amounts, used: &Amounts, limits: bool) -> String {
     let cell = |(name, hard): (&String, &Quantity)| {
         format!("{name}: {}/{hard}", used.get(name).copied().unwrap_or_default())
@@ -61,14 +61,14 @@ impl Scope {
         self.0.is_empty()
     }
 
-    /// The `scopeSelector`, which is null for everything.
+    /// Returns the `scopeSelector`, which is null if the quota counts everything.
     pub fn selector(&self) -> Value {
         let parsed = serde_json::from_str::<Value>(&format!("[{}]", self.0)).ok();
         parsed.filter(|_| !self.is_everything()).map_or(Value::Null, |all| json!({"matchExpressions": all}))
     }
 }
 
-/// `PriorityClass In high`, or nothing for everything.
+/// Writes, for example, `PriorityClass In high`, or nothing if the quota counts everything.
 impl std::fmt::Display for Scope {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let term = |requirement: &Value| {
@@ -89,7 +89,8 @@ pub struct Quota {
     pub meta: Meta,
     pub hard: Amounts,
     pub scope: Scope,
-    /// It grants only what another quota grants already. That holds as well once it is being deleted.
+    /// Whether the quota may grant only what another quota already grants. This is also set while the quota
+    /// is being deleted.
     pub is_borrowed: bool,
     pub status: Value,
 }
@@ -139,7 +140,7 @@ impl Quota {
     }
 
     pub fn grants(&self) -> impl Iterator<Item = Grant<'_>> {
-        // These describe a pod that any tenant can write.
+        // These scopes grant nothing, because any tenant can write a pod that matches them.
         let harmless = ["Terminating", "NotTerminating", "BestEffort", "NotBestEffort"];
         let mut scopes = items(&self.scope.selector()["matchExpressions"]).to_vec();
         scopes.retain(|requirement| !harmless.contains(&text(&requirement["scopeName"])));
@@ -161,17 +162,19 @@ impl Quota {
 #[derive(Debug, Clone, PartialEq)]
 pub struct GeneratedQuota {
     pub meta: Meta,
-    /// Its resourceVersion. Within one kind, a later one is larger.
+    /// The resourceVersion as a number. Within one kind, a later version is larger.
     pub version: u64,
-    /// Without the label it is a user's, unless its name is needed.
+    /// Whether it has the label of generated quotas. If not, it is left to its user unless its name is
+    /// needed.
     pub labelled: bool,
+    /// Whether it has the annotation that keeps it from being propagated.
     pub stays_local: bool,
-    /// It has `spec.scopes`, which no update can take away.
+    /// Whether it has `spec.scopes`, which no update can remove.
     pub fixed_scope: bool,
     pub hard: Amounts,
     pub scope: Scope,
     pub used: Amounts,
-    /// Kubernetes has taken in its limits. Until then it admits anything.
+    /// Whether Kubernetes has copied the limits into the status. Until then, the quota admits anything.
     pub enforced: bool,
 }
 

@@ -1,6 +1,6 @@
 //! The part of the index that holds quotas.
 //!
-//! It is apart from the shelves, because both kinds can also be set to propagate.
+//! It is separate from the object stores, because both kinds of quota can also be set to propagate.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::Name;
 use crate::quantity::Quantity;
 use crate::sync::SyncState;
 
-/// The two watches.
+/// The watches on the two kinds of quota.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum QuotaWatch {
     Hierarchical,
@@ -80,7 +80,7 @@ impl Counts {
         &self.store.view
     }
 
-    /// The highest version seen. Every change up to it is shown.
+    /// Returns the highest version seen. The counts include every change up to that version.
     pub fn reached(&self) -> u64 {
         self.reached
     }
@@ -93,7 +93,8 @@ impl Counts {
         self.store.in_namespace(namespace)
     }
 
-    /// Two ResourceQuotas of one scope count the same objects, so the larger count stands for both.
+    /// Returns a namespace's usage of a resource. Two ResourceQuotas with the same scope count the same
+    /// objects, so this takes the larger count and not the sum.
     pub fn used(&self, namespace: &str, scope: &Scope, resource: &str) -> Quantity {
         let same_scope =
             self.in_namespace(namespace).filter(|(_, quota)| quota.labelled && quota.scope == *scope);

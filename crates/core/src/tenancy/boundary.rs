@@ -1,6 +1,7 @@
-//! The one NetworkPolicy that keeps a namespace's boundary.
+//! The one NetworkPolicy that enforces a namespace's boundary.
 //!
-//! NetworkPolicies add up, so one for each level would give their union. This is their intersection.
+//! NetworkPolicies are additive, so one for each level would allow the union of the levels. This module
+//! computes their intersection instead.
 
 use std::cell::LazyCell;
 
@@ -17,8 +18,8 @@ use crate::net::selector::{Selector, Term};
 use crate::settings::Settings;
 
 const PRIVATE: [&str; 5] = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"];
-/// The rest of what is no public host's: link-local, the metadata addresses of Azure and Oracle, loopback,
-/// benchmarks, multicast, the reserved ranges, and the two tunnels that spell an IPv4 address.
+/// The other ranges that hold no public host: link-local, the metadata addresses of Azure and Oracle,
+/// loopback, benchmarking, multicast, the reserved ranges, and the two tunnels that embed an IPv4 address.
 const NOT_PUBLIC: [&str; 9] = [
     "169.254.0.0/16",
     "168.63.129.16/32",
@@ -35,13 +36,14 @@ pub const DNS_SERVERS: [(&str, (&str, &str), u16); 2] = [
     ("kube-system", ("k8s-app", "kube-dns"), 53),
     ("openshift-dns", ("dns.operator.openshift.io/daemonset-dns", "default"), 5353),
 ];
-/// Intersections can multiply. The peers past this many in one direction stay closed, and the policies say so.
+/// The most peers in one direction, because intersecting policies can multiply their peers. Any further peers
+/// stay closed, and the policies' status reports that.
 pub const MOST_OPENINGS: usize = 512;
 
 /// A generated NetworkPolicy.
 pub struct Boundary {
     pub spec: Value,
-    /// It leaves out some peers that its policies allow.
+    /// Whether the spec leaves out some peers that its policies allow.
     pub is_truncated: bool,
 }
 
@@ -83,10 +85,10 @@ fn dns(settings: &Settings) -> impl Iterator<Item = Opening> {
         .chain(settings.dns_addresses.iter().map(move |address| on(Peer::Block(*address, Vec::new()), 53)))
 }
 
-/// How far the namespace's own side reaches. A later one is within an earlier one.
+/// The extent of the namespace's own side of a boundary. A greater value lies within a lesser one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Side {
-    /// That of the ancestor with this many above it.
+    /// The subtree of the ancestor at this depth below the root.
     Subtree(usize),
     Alone,
 }
@@ -107,7 +109,7 @@ impl PolicyChain<'_> {
         }
     }
 
-    /// What one policy leaves open beside the namespace's own side. `None` is everything.
+    /// Returns what one policy allows outside the namespace's own side. `None` means everything.
     fn allowed_outside(&self, network: &Network, ingress: bool) -> Option<Vec<Opening>> {
         let rules = if ingress { network.isolate.map(|_| &network.allow_from)? } else { &network.allow_to };
         let mut open: Vec<_> = rules
@@ -140,9 +142,9 @@ impl PolicyChain<'_> {
         open
     }
 
-    /// Also says whether any had to be left out.
+    /// Returns what all the policies allow in one direction, and whether any peers had to be left out.
     fn openings(&self, policies: &[&AppliedPolicy], ingress: bool) -> Option<(Vec<Opening>, bool)> {
-        // Every policy's own side holds the narrowest, so that stands apart from the product.
+        // Every policy's own side contains the narrowest one, so that side is always allowed.
         let narrowest =
             policies.iter().filter_map(|policy| self.side(policy)).max().map(|side| self.inside(side));
         let per_policy = policies.iter().filter_map(|policy| {
@@ -160,7 +162,7 @@ impl PolicyChain<'_> {
             let mut kept = Vec::from_iter(narrowest.clone());
             let mut left_out = Vec::new();
             for opening in all {
-                // DNS and the internet always fit.
+                // DNS and the internet are exempt from the limit.
                 if kept.len() >= MOST_OPENINGS && !basics.iter().any(|basic| opening.includes(basic)) {
                     left_out.push(opening);
                 } else if !kept.iter().any(|wider| wider.includes(&opening)) {
@@ -201,12 +203,13 @@ impl PolicyChain<'_> {
         )
     }
 
-    /// The spec of the generated NetworkPolicy, if there is a boundary.
+    /// Returns the spec of the generated NetworkPolicy, if there is a boundary.
     pub fn boundary(&self) -> Option<Value> {
         self.generated_boundary().map(|boundary| boundary.spec)
     }
 
-    /// For a namespace whose policies are out of reach, and which has lost its boundary or never had it.
+    /// Returns the strictest boundary. It is for a namespace whose policies cannot be determined, and which
+    /// has lost its boundary or never had one.
     pub fn tightest_boundary(&self) -> Value {
         let own = self.inside(Side::Alone);
         let egress = [own.clone()].into_iter().chain(dns(self.settings)).map(|opening| opening.to_rule("to"));
@@ -218,17 +221,19 @@ impl PolicyChain<'_> {
         })
     }
 
-    /// How a policy's boundary is guarded: as it says, or as a lower policy says if that is stricter.
+    /// Returns the `widening` setting that guards a policy's boundary: its own, or that of a lower policy if
+    /// that is stricter.
     pub(super) fn guard_of(&self, position: usize) -> Option<Widening> {
         let own = &self.bounds[position].spec.network;
         let asked = self.bounds[position..].iter().filter_map(|policy| policy.spec.network.widening);
         asked.chain([own.widening.unwrap_or(Widening::Deny)]).max().filter(|_| own.has_boundary())
     }
 
-    /// A NetworkPolicy's spec that allows all that others may, under the guards at least as strict as `least`.
+    /// Returns a NetworkPolicy spec that allows everything that users' NetworkPolicies may allow, under the
+    /// boundaries whose `widening` is at least as strict as `least`.
     ///
-    /// The namespace's ancestors on its side of the boundary, and their subtrees, are inside for as long as
-    /// the boundary is what it is. Any other namespace may leave.
+    /// The namespace's ancestors on its side of the boundary, and their subtrees, stay inside as long as the
+    /// boundary is unchanged. Any other namespace could move out, so it is not included.
     pub fn limits(&self, least: Widening) -> Option<Value> {
         let guarded = self.bounds.iter().enumerate().filter(|(at, _)| self.guard_of(*at) >= Some(least));
         let policies: Vec<_> = guarded.map(|(_, policy)| policy).collect();

@@ -1,4 +1,4 @@
-//! What is wrong with the fields of a policy.
+//! Validation errors in the fields of a policy.
 
 use std::fmt::{self, Display};
 
@@ -36,7 +36,8 @@ impl FieldErrors {
         }
     }
 
-    /// Parses the field at `path`, or the whole spec if that is empty. A field that does not parse adds an error.
+    /// Parses the field at `path`, or the whole spec if `path` is empty. A field that does not parse adds an
+    /// error.
     pub fn parse<T: serde::de::DeserializeOwned>(
         &mut self,
         path: &str,

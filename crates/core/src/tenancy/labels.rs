@@ -1,5 +1,5 @@
-//! What policies put on a Namespace: the Pod Security floor, the record of what is in force, and the
-//! labels that select it for the webhooks.
+//! The metadata that policies put on a Namespace: the Pod Security floor, the record of the effective policy,
+//! and the labels that select it for the webhooks.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -25,14 +25,14 @@ pub fn policy_keys() -> &'static [&'static str] {
     &KEYS
 }
 
-/// Each label that a floor has raised: what it was raised to, and what it was.
+/// Each label that a floor has raised, with its new value and its original value.
 type Raised = BTreeMap<String, (String, Option<String>)>;
 
 fn keys(mode: &str) -> [String; 2] {
     [format!("{}{mode}", names::POD_SECURITY), format!("{}{mode}-version", names::POD_SECURITY)]
 }
 
-/// Whether the API server takes it as one of its own.
+/// Returns whether the API server accepts this as a Pod Security label.
 pub fn is_pod_security_label(key: &str, value: &str) -> bool {
     let fits = |[level, version]: [String; 2]| {
         (key == level && Level::parse(value).is_some()) || (key == version && version_rank(value).is_some())
@@ -40,7 +40,7 @@ pub fn is_pod_security_label(key: &str, value: &str) -> bool {
     MODES.map(keys).into_iter().any(fits)
 }
 
-/// The level's label and the version's, if they are looser than the floor, each with what it must be.
+/// Returns the level and version labels that are looser than the floor, each with the value that it needs.
 fn shortfalls<'a>(
     labels: &Labels,
     mode: &str,
@@ -48,7 +48,7 @@ fn shortfalls<'a>(
 ) -> impl Iterator<Item = (String, &'a str)> + use<'a> {
     let [level, version] = keys(mode);
     let is_lower = labels.get(&level).and_then(|value| Level::parse(value)) < Some(floor.level);
-    // With no version a level is at the latest, which a pin would loosen.
+    // Without a version label the latest version applies, so pinning an older one would loosen the level.
     let is_older = labels.get(&version).map_or(is_lower && floor.version != LATEST, |value| {
         version_rank(value) < version_rank(&floor.version)
     });
@@ -57,7 +57,7 @@ fn shortfalls<'a>(
         .flatten()
 }
 
-/// A label that a change takes below the floor, with the least that it may be.
+/// Returns a label that a change takes below the floor, with the lowest value that it may have.
 pub fn falls_below<'a>(
     effective: &'a EffectivePolicy,
     old: &Labels,
@@ -70,7 +70,8 @@ pub fn falls_below<'a>(
         .find(|(key, _)| old.get(key) != new.get(key))
 }
 
-/// Takes off all that policies have put on. A label that has been changed since it was raised is its owner's.
+/// Removes all the metadata that policies have added, and restores the labels that they raised. A label that
+/// was changed after it was raised is left as its owner set it.
 pub fn own_labels(labels: &mut Labels, annotations: &mut Labels, is_managed: impl Fn(&str) -> bool) {
     let raised: Raised = annotations
         .get(names::OWN_LABELS)
@@ -105,7 +106,7 @@ impl EffectivePolicy {
                 raised.insert(key.clone(), (least.into(), labels.insert(key, least.into())));
             }
         }
-        // Without a label, the API server's own default would apply, which can be stricter than the exception.
+        // Without a label the API server's default would apply, which can be stricter than the exception.
         for mode in self.excepted.keys().filter(|mode| MODES.contains(&mode.as_str())) {
             let [key, _] = keys(mode);
             let level = Level::Privileged.as_str();
@@ -121,7 +122,8 @@ impl EffectivePolicy {
         self.select_for_webhooks(labels);
     }
 
-    /// Only raises and adds labels, and leaves the record to a release that can read it.
+    /// Applies a partly unreadable policy. This only raises and adds labels, and leaves the record as it is
+    /// for a release that can read it.
     fn impose_in_part(&self, labels: &mut Labels) {
         for (mode, floor) in self.pod_security.iter().filter(|(mode, _)| MODES.contains(&mode.as_str())) {
             labels.extend(shortfalls(labels, mode, floor).map(|(key, least)| (key, least.into())));

@@ -1,7 +1,7 @@
-//! TenancyPolicies: which bind a namespace, and what they come to together.
+//! TenancyPolicies: which of them apply to a namespace, and the effective policy that they add up to.
 //!
-//! What is in force is also recorded on the namespace. While its policies are in doubt, because a watch
-//! has failed, an ancestor is gone or a policy is invalid, that record can only get tighter.
+//! The effective policy is also recorded on the namespace. That record can only get stricter while the
+//! policies are not fully known, because a watch has failed, an ancestor is gone or a policy is invalid.
 
 mod boundary;
 mod errors;
@@ -35,7 +35,7 @@ pub const EXPIRY_NOTICE: i64 = 24 * 3600;
 pub const SYSTEM_REMEDY: &str =
     "leave it out with a namespaceSelector, or add --excluded-namespace=kube-system to the manager's flags";
 
-/// One policy's hold on a namespace.
+/// One policy that applies to a namespace.
 #[derive(Debug, Clone, Copy)]
 pub struct AppliedPolicy<'a> {
     pub place: &'a NamespacedName,
@@ -48,21 +48,22 @@ pub struct AppliedPolicy<'a> {
 pub struct PolicyChain<'a> {
     settings: &'a Settings,
     now: i64,
-    /// It, and its ancestors.
+    /// The namespace and its ancestors, nearest first.
     pub chain: Vec<Name>,
-    /// From the top down.
+    /// The policies that apply, from the top down.
     pub bounds: Vec<AppliedPolicy<'a>>,
-    /// What was in force before, if there may be more to it than the policies that are known.
+    /// The recorded effective policy. It is set if the known policies may not be all that apply.
     pub last_known: Option<EffectivePolicy>,
 }
 
 impl Tenancy {
+    /// Returns the policies that apply to the namespace `name`.
     pub fn binding<'a>(&'a self, forest: &'a Forest, name: &str) -> PolicyChain<'a> {
         let labels = forest.namespace(name).map(|namespace| &namespace.labels);
         self.bind(forest, forest.chain(name), labels.unwrap_or(&Labels::new()), name)
     }
 
-    /// For a subnamespace that is to be made with these labels.
+    /// Returns the policies that would apply to a new subnamespace with these labels.
     pub fn binding_under<'a>(
         &'a self,
         forest: &'a Forest,
@@ -75,7 +76,7 @@ impl Tenancy {
         self.bind(forest, [name.clone()].into_iter().chain(forest.chain(parent)).collect(), &labels, parent)
     }
 
-    /// For a root that is to be made with these labels.
+    /// Returns the policies that would apply to a new root with these labels.
     pub fn binding_of_root<'a>(
         &'a self,
         forest: &'a Forest,
@@ -87,7 +88,8 @@ impl Tenancy {
         self.bind(forest, vec![name.clone()], &labels, name)
     }
 
-    /// `known` is the first of the chain that exists.
+    /// Collects the policies of `chain[0]`. `nearest_existing` is the first namespace of the chain that
+    /// exists.
     fn bind<'a>(
         &'a self,
         forest: &'a Forest,
@@ -132,7 +134,8 @@ impl Tenancy {
             }
         }
         bounds.sort_by_key(|policy| (!policy.place.namespace.is_empty(), std::cmp::Reverse(policy.top)));
-        // A terminating namespace loses its policies before its pods and its children.
+        // A terminating namespace loses its policies before its pods and children are gone, so its policies
+        // count as incomplete.
         let is_incomplete = !self.is_known()
             || !forest.is_active(nearest_existing)
             || forest.lineage(nearest_existing).halt.is_some();
@@ -145,7 +148,7 @@ impl Tenancy {
                     before.raise(mode, floor);
                 }
             }
-            // A namespace keeps its own exception.
+            // Prefer the namespace's own record, so that it keeps its exception.
             let own = forest.namespace(&chain[0]).map(EffectivePolicy::recorded);
             before = own.filter(|own| !own.policies.is_empty() && own.unreadable.is_none()).unwrap_or(before);
         }
@@ -157,6 +160,7 @@ impl Tenancy {
 }
 
 impl PolicyChain<'_> {
+    /// Returns the effective policy, which is never looser than `last_known`.
     pub fn in_force(&self) -> EffectivePolicy {
         let mut effective = EffectivePolicy::default();
         let mut lowered = EffectivePolicy::default();
@@ -194,7 +198,8 @@ impl PolicyChain<'_> {
         }
     }
 
-    /// Returns what admission holds `namespace` to. Only the manager loosens a record, and only after live reads.
+    /// Returns the policy that admission enforces in `namespace`, which includes the recorded one. Only the
+    /// manager loosens a record, and only after live reads.
     pub fn with_record(&self, namespace: &Namespace) -> EffectivePolicy {
         let recorded = EffectivePolicy::recorded(namespace);
         let is_replaced = recorded.unreadable.is_some() && self.last_known.is_none();
@@ -207,7 +212,8 @@ impl PolicyChain<'_> {
         effective
     }
 
-    /// The shortest life that a policy gives the subnamespace, with that policy. None limits its own top.
+    /// Returns the shortest `ttl` that a policy gives the subnamespace, with that policy. A policy does not
+    /// limit the top of its own branch.
     pub fn lifetime(&self) -> Option<(i64, &NamespacedName)> {
         self.bounds
             .iter()

@@ -1,4 +1,4 @@
-//! The NetworkPolicy rules in a policy's `allowFrom` and `allowTo`, and what two rules have in common.
+//! The NetworkPolicy rules in a policy's `allowFrom` and `allowTo`, and the intersection of two rules.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -72,7 +72,7 @@ pub(super) struct Opening {
 }
 
 impl SelectorSpec {
-    /// Of a label selector that a server has taken.
+    /// Parses a label selector that the API server has already validated.
     pub fn stored(value: &Value) -> Option<Selector> {
         Some(Self::deserialize(value).ok()?.parse("", &mut FieldErrors::default()))
     }
@@ -172,7 +172,7 @@ impl RuleSpec {
         named
     }
 
-    /// `own` is the namespace that it is for.
+    /// Parses the rule into one opening for each peer. `own` is the namespace that the rule applies to.
     pub(super) fn parse(
         &self,
         path: &str,
@@ -226,7 +226,7 @@ fn selector_json(selector: &Selector) -> Value {
 }
 
 impl Peer {
-    /// `None` if the holes leave nothing.
+    /// Returns `range` without `holes`, or `None` if one hole covers all of it.
     pub fn block(range: Cidr, holes: impl IntoIterator<Item = Cidr>) -> Option<Self> {
         let mut kept = Vec::<Cidr>::new();
         for hole in holes {
@@ -240,7 +240,8 @@ impl Peer {
         Some(Self::Block(range, kept))
     }
 
-    /// Pods and addresses have nothing in common that every plugin would agree on.
+    /// Returns the intersection of two peers. That of pods and addresses is empty, because network plugins
+    /// disagree on whether an address block matches pods.
     fn and(&self, other: &Self) -> Option<Self> {
         match (self, other) {
             (Self::Any, peer) | (peer, Self::Any) => Some(peer.clone()),
@@ -276,7 +277,8 @@ impl Peer {
 }
 
 impl Opening {
-    /// A name outlasts only what has the same name, or every port that it could stand for.
+    /// Returns the intersection of two rules' ports. A named port is kept only if the other rule has the same
+    /// name, or allows every port that the name could stand for.
     fn common_ports(a: &RulePorts, b: &RulePorts) -> RulePorts {
         let mut ports = RulePorts { numbers: &a.numbers & &b.numbers, ..RulePorts::default() };
         for name in a.names.keys().chain(b.names.keys()) {
@@ -303,7 +305,7 @@ impl Opening {
         self.peer.includes(&other.peer) && Self::common_ports(&self.ports, &other.ports) == other.ports
     }
 
-    /// A NetworkPolicy's rule, just as the API server stores it.
+    /// Returns the opening as a NetworkPolicy rule, exactly as the API server stores it.
     pub fn to_rule(&self, peers_field: &str) -> Value {
         let mut rule = match &self.peer {
             Peer::Any => json!({}),

@@ -1,6 +1,6 @@
-//! The record of what is in force in a namespace, which is kept in its annotation.
+//! A namespace's effective policy, which is recorded in an annotation on the namespace.
 //!
-//! A record is absent, known or unreadable. An unreadable one loosens nothing.
+//! A record is absent, known or unreadable. An unreadable record never loosens a restriction.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,8 @@ use super::spec::{LATEST, Level, MODES, Widening, version_rank};
 use crate::model::Namespace;
 use crate::names;
 
-/// It stands for the policies of a record that does not name them. Only a cluster-wide author counts as theirs.
+/// The placeholder for the policies of a record that does not name them. Only a user who may write
+/// cluster-wide policies counts as their author.
 const UNKNOWN_POLICY: &str = "(unknown)";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,12 +57,13 @@ impl EffectivePolicy {
             return Self::default();
         }
         let record: Value = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        // A record with a field that a later release has added does not come out as it went in.
+        // A record with a field from a later release does not survive the round trip, and so counts as
+        // unreadable.
         let known = Self::deserialize(&record).ok().filter(|known| json!(known) == record);
         known.unwrap_or_else(|| Self::salvaged(namespace, &record))
     }
 
-    /// Returns what can be told from the readable parts of a record, and from the labels that went with it.
+    /// Returns what can be inferred from the readable parts of a record, and from the namespace's labels.
     fn salvaged(namespace: &Namespace, record: &Value) -> Self {
         fn part<T: DeserializeOwned + Default>(value: &Value) -> T {
             T::deserialize(value).unwrap_or_default()
@@ -128,7 +130,7 @@ impl EffectivePolicy {
         self.unreadable.as_ref().is_some_and(|unknown| unknown.contains(target.label))
     }
 
-    /// Whether going over to `next` gives up nothing.
+    /// Returns whether `next` keeps every restriction of this policy.
     pub fn is_kept_by(&self, next: &Self) -> bool {
         let mut both = self.clone();
         both.tighten(next);

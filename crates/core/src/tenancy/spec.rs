@@ -50,7 +50,7 @@ impl Level {
 pub const MODES: [&str; 3] = ["enforce", "audit", "warn"];
 pub const LATEST: &str = "latest";
 
-/// Of `latest` or `v1.N`. A later version of the standards is a stricter one.
+/// Ranks a Pod Security version, which is `latest` or `v1.N`. A later version is stricter.
 pub fn version_rank(text: &str) -> Option<u32> {
     let minor = text
         .strip_prefix("v1.")
@@ -143,7 +143,7 @@ impl Network {
         self.isolate.is_some() || self.internet == Internet::Deny
     }
 
-    /// Returns the namespaces that `allowFrom` and `allowTo` ask for by name, or by a tree label.
+    /// Returns the namespaces that `allowFrom` and `allowTo` select by name, or by a tree label.
     pub fn named_namespaces(&self) -> BTreeSet<String> {
         self.allow_from.iter().chain(&self.allow_to).flat_map(RuleSpec::named_namespaces).collect()
     }
@@ -167,11 +167,12 @@ impl Subnamespaces {
     pub fn pattern_under(&self, parent: &str) -> Option<Result<Regex, regex::Error>> {
         let pattern =
             self.name_pattern.as_ref()?.replace("{parent}", &format!("(?:{})", regex::escape(parent)));
-        // Alone first: `a)|(b` is only valid inside the group.
+        // Compile the pattern alone first, because an invalid one such as `a)|(b` becomes valid inside the
+        // group.
         Some(Regex::new(&pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$"))))
     }
 
-    /// In seconds, from one to a hundred years.
+    /// Returns the `ttl` in seconds, if it is valid and between one second and a hundred years.
     pub fn lifetime(&self) -> Option<i64> {
         let ttl = self.ttl.as_deref().filter(|text| !text.contains('M'))?;
         let seconds = i64::try_from(humantime::parse_duration(ttl).ok()?.as_secs()).ok()?;
@@ -179,7 +180,7 @@ impl Subnamespaces {
     }
 }
 
-/// A field that is null is absent, as it is everywhere in Kubernetes.
+/// Removes null fields, because Kubernetes treats a null field as absent.
 fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Object(map) => map
@@ -195,7 +196,7 @@ fn without_nulls(value: &Value) -> Value {
 impl Spec {
     fn parse_fields(given: &Value, errors: &mut FieldErrors) -> Option<Self> {
         let mut given = if given.is_null() { json!({}) } else { without_nulls(given) };
-        // serde would name only the fields of the struct as those that it expects.
+        // Check for unknown fields here, because serde's error would not list the rules' fields as expected.
         let rule_fields = RULES.iter().map(|rule| rule.field());
         let known = Vec::from_iter(
             ["namespaceSelector", "podSecurity", "network"]
@@ -270,7 +271,7 @@ impl Spec {
         if errors.0.is_empty() { Ok(spec) } else { Err(errors) }
     }
 
-    /// Whether what it does to a namespace depends on where its branch begins.
+    /// Returns whether the policy's effect on a namespace depends on where its branch begins.
     pub fn depends_on_top(&self) -> bool {
         let isolates_branch = self.network.isolate.is_some_and(|isolate| isolate != Isolate::EachNamespace);
         isolates_branch || self.subnamespaces != Subnamespaces::default()

@@ -17,7 +17,7 @@ use crate::net::selector::Selector;
 use crate::sync::SyncState;
 use crate::{Name, names};
 
-/// The three watches.
+/// The watches that tenancy needs. Each indexes the array of sync states in [`Tenancy`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TenancyWatch {
     Policies,
@@ -44,12 +44,12 @@ pub struct PolicyStatus {
     pub conditions: Vec<Condition>,
 }
 
-/// A TenancyPolicy, or with no namespace a ClusterTenancyPolicy.
+/// A TenancyPolicy, or a ClusterTenancyPolicy if it has no namespace.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
     pub meta: Meta,
     pub generation: i64,
-    /// Admission refuses an invalid one, but may have been off.
+    /// The spec, or why it is invalid. An invalid spec can be stored while admission is off.
     pub spec: Result<Spec, String>,
     pub selector: Selector,
     pub status: Value,
@@ -82,11 +82,11 @@ impl Policy {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NetworkPolicyEntry {
     pub meta: Meta,
-    /// By its label. A name makes nothing ours.
+    /// Whether the manager generated it, as shown by its label. The name is not checked.
     pub generated: bool,
-    /// It is generated, and has no room for all that its policies allow.
+    /// Whether it is generated and has no room for all the peers that its policies allow.
     pub is_truncated: bool,
-    /// As JSON, or only its digest if it is generated.
+    /// The spec as JSON, or only its digest if the NetworkPolicy is generated.
     pub spec: Arc<str>,
 }
 
@@ -120,14 +120,14 @@ pub struct Tenancy {
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
     pub widenings: BTreeMap<NamespacedName, String>,
     pub views: [SyncState; 3],
-    /// Either CRD is absent or being deleted, which must not look like the removal of every policy.
+    /// Whether either CRD is absent or being deleted, which must not look like the removal of every policy.
     pub crd_going: bool,
-    /// Seconds since 1970.
+    /// The current time, in seconds since 1970.
     pub now: i64,
 }
 
 impl Tenancy {
-    /// With these policies and no others.
+    /// Returns a synced state that holds exactly these policies.
     pub fn of(policies: impl IntoIterator<Item = (NamespacedName, Policy)>, now: i64) -> Self {
         Self {
             policies: policies.into_iter().collect(),
@@ -180,7 +180,8 @@ impl Tenancy {
         !self.crd_going && self.views[..2].iter().all(|state| *state == SyncState::Synced)
     }
 
-    /// Whether there may be policies that the watches have yet to show. Without their CRDs there are none.
+    /// Returns whether there may be policies that the watches have yet to deliver. No policy exists without
+    /// its CRD.
     pub fn is_loading(&self) -> bool {
         !self.crd_going && !self.is_known()
     }
@@ -189,7 +190,7 @@ impl Tenancy {
         self.views[TenancyWatch::NetworkPolicies as usize] == SyncState::Synced
     }
 
-    /// The generated NetworkPolicy of a namespace, or the first name that is free for it.
+    /// Returns the name of a namespace's generated NetworkPolicy, or the first name that is free for one.
     pub fn fence_place(&self, namespace: &Name) -> NamespacedName {
         let existing = self.fences_in(namespace).find(|(key, entry)| {
             entry.generated && !entry.meta.deleting && key.name.starts_with(names::BOUNDARY_NAME)

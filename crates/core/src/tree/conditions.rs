@@ -31,7 +31,7 @@ pub const ALL: [Cause; 8] = [
     ILLEGAL_ANNOTATION,
 ];
 
-/// Conditions before they have a time: one for each cause, in the order found.
+/// Conditions that have no transition time yet: one for each cause, in the order found.
 #[derive(Debug, Default)]
 pub struct Findings(Vec<(Cause, Vec<String>)>);
 
@@ -47,7 +47,7 @@ impl Findings {
         self.0.iter().map(|(cause, _)| *cause)
     }
 
-    /// A condition that already holds in `stored` keeps its time.
+    /// Converts the findings to conditions. One that already holds in `stored` keeps its transition time.
     pub fn into_conditions(self, stored: &[Condition], now: &str) -> Vec<Condition> {
         let condition = |((r#type, reason), messages): (Cause, Vec<String>)| {
             let previous = stored
@@ -66,7 +66,8 @@ impl Findings {
     }
 }
 
-/// `a <- b <- a`, where b is a child of a, from the smallest name. `members` lists children first.
+/// Describes a cycle as `a <- b <- a`, where b is a child of a, starting from the smallest name. `members`
+/// lists children first.
 pub fn describe_cycle(members: &[Name]) -> String {
     let mut downwards: Vec<&str> = members.iter().rev().map(|name| &**name).collect();
     let smallest = downwards.iter().enumerate().min_by_key(|(_, name)| **name).map_or(0, |(at, _)| at);
@@ -76,7 +77,8 @@ pub fn describe_cycle(members: &[Name]) -> String {
 }
 
 impl Forest {
-    /// Whether it is halted only by a deletion that is about to take it too, which is no fault.
+    /// Returns whether the namespace is halted only by a cascading deletion that is about to delete it too.
+    /// That is not reported as a fault.
     fn is_cascading(&self, lineage: &Lineage) -> bool {
         matches!(&lineage.halt, Some(Halt::ParentMissing(parent)) if self.is_terminating(parent))
             && lineage.names.iter().all(|name| self.is_terminating(name) || self.anchor_of(name).is_some())
@@ -132,7 +134,7 @@ impl Forest {
         found
     }
 
-    /// The namespaces that each cause affects, sorted.
+    /// Returns the namespaces that each cause affects, sorted.
     pub fn affected(&self) -> &BTreeMap<Cause, Vec<Name>> {
         self.affected.get_or_init(|| {
             let mut affected = BTreeMap::<_, Vec<_>>::new();

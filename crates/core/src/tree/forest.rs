@@ -1,7 +1,7 @@
 //! Namespaces, their parents and their anchors.
 //!
-//! The forest holds whatever is stored, including what admission would refuse: missing parents
-//! and cycles. Every walk ends on those.
+//! The forest holds whatever is stored, including missing parents and cycles, which admission would deny.
+//! Every traversal terminates even then.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
@@ -13,7 +13,7 @@ use crate::{Name, names};
 /// A condition's type and reason.
 pub type Cause = (&'static str, &'static str);
 
-/// A managed label or annotation that the server would not take on one namespace.
+/// A managed label or annotation that the API server rejected on one namespace.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rejection {
     pub field: Field,
@@ -33,7 +33,7 @@ pub(crate) struct Node {
     pub hierarchy: Option<Hierarchy>,
     pub anchors: BTreeMap<Name, Anchor>,
     pub rejections: Vec<Rejection>,
-    /// A move here has just been admitted, which a watch may not have shown yet.
+    /// Whether a move below this namespace has just been admitted, which the watches may not show yet.
     pub expects_child: bool,
     parent: Option<Name>,
     children: BTreeSet<Name>,
@@ -47,7 +47,7 @@ pub enum Halt {
     /// The parent is absent or terminating.
     ParentMissing(Name),
     IllegalParent(Name),
-    /// The members, each followed by its parent.
+    /// The members of the cycle, each followed by its parent.
     InCycle(Vec<Name>),
 }
 
@@ -55,7 +55,7 @@ pub enum Halt {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Lineage {
     pub names: Vec<Name>,
-    /// The halt of the last name.
+    /// The reason why the last namespace in `names` is halted.
     pub halt: Option<Halt>,
 }
 
@@ -68,7 +68,7 @@ impl Lineage {
         self.names.last().expect("a lineage starts with its own namespace")
     }
 
-    /// The ancestor whose halt this namespace inherits.
+    /// Returns the ancestor whose halt this namespace inherits.
     pub fn halted_ancestor(&self) -> Option<&Name> {
         self.halt.as_ref().and(self.ancestors().last())
     }
@@ -76,7 +76,7 @@ impl Lineage {
 
 /// What a cascading deletion does to a subtree.
 pub struct Losses {
-    /// The top comes first.
+    /// The deleted namespaces, starting with the top of the subtree.
     pub deleted: Vec<Name>,
     pub orphaned: Vec<Name>,
 }
@@ -89,7 +89,7 @@ pub struct Forest {
     externals: BTreeSet<Name>,
     /// The namespaces whose hierarchy asks for a move.
     pub(crate) relocating: BTreeSet<Name>,
-    /// Kept until the next edit, as every scrape and every report asks for it.
+    /// A cache that lasts until the next edit, because every metrics scrape and every report needs it.
     pub(crate) affected: OnceLock<BTreeMap<Cause, Vec<Name>>>,
 }
 
@@ -166,12 +166,12 @@ impl Forest {
         self.nodes.get(name).map(|node| &**node)
     }
 
-    /// Every name that the forest has heard of, whether or not such a namespace exists.
+    /// Returns every name that the forest refers to, whether or not such a namespace exists.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.nodes.keys()
     }
 
-    /// The number of [`Forest::names`].
+    /// Returns the number of [`Forest::names`].
     pub fn size(&self) -> usize {
         self.nodes.len()
     }
@@ -204,7 +204,7 @@ impl Forest {
         self.node(name).into_iter().flat_map(|node| &node.children)
     }
 
-    /// Takes over the namespace and the hierarchy that `other` has for `name`.
+    /// Copies the namespace and the hierarchy that `other` has for `name`.
     pub(crate) fn graft(&mut self, other: &Self, name: &Name) {
         self.set_namespace(name, other.namespace(name).cloned());
         self.set_hierarchy(name, other.hierarchy(name).cloned());
@@ -219,13 +219,13 @@ impl Forest {
         self.namespace(name).is_some_and(|namespace| namespace.meta.deleting)
     }
 
-    /// Whether it has children, or is about to.
+    /// Returns whether the namespace has children, or is about to.
     pub fn is_parent(&self, name: &str) -> bool {
         self.node(name)
             .is_some_and(|node| !node.children.is_empty() || !node.anchors.is_empty() || node.expects_child)
     }
 
-    /// Whether it is a parent that is still to be labelled as one.
+    /// Returns whether the namespace is a parent that is still to be labelled as one.
     pub fn lacks_parent_label(&self, name: &str) -> bool {
         let lacks = |namespace: &Namespace| {
             !namespace.meta.deleting && !namespace.labels.contains_key(names::HAS_CHILDREN)
@@ -233,18 +233,18 @@ impl Forest {
         self.is_parent(name) && self.settings.manages(name) && self.namespace(name).is_some_and(lacks)
     }
 
-    /// The anchor that holds subnamespace `name`, and its namespace.
+    /// Returns the parent of the subnamespace `name`, and its anchor there.
     pub fn anchor_of(&self, name: &str) -> Option<(&str, &Anchor)> {
         let parent =
             self.namespace(name)?.subnamespace_of().filter(|parent| self.settings.manages(parent))?;
         Some((parent, self.anchor(parent, name)?))
     }
 
-    /// The state that an anchor should have. `stored` is the anchor as it is.
+    /// Returns the state that the anchor `stored` should have.
     pub fn anchor_state(&self, parent: &str, name: &str, stored: &Anchor) -> AnchorState {
         match self.namespace(name) {
             _ if !self.settings.manages(name) || !names::is_dns_label(name) => AnchorState::Forbidden,
-            // Else it would bring back a namespace that its owner has just deleted.
+            // A conflict persists, or the anchor would recreate a namespace that its owner has just deleted.
             _ if stored.status.is(AnchorState::Conflict) && !self.is_active(name) => AnchorState::Conflict,
             Some(namespace) if namespace.subnamespace_of() == Some(parent) => AnchorState::Ok,
             Some(_) => AnchorState::Conflict,
@@ -252,7 +252,8 @@ impl Forest {
         }
     }
 
-    /// The children that the deletion of `name` would delete or orphan, those about to be made included.
+    /// Returns the children that the deletion of `name` would delete or orphan, including those that are
+    /// about to be created.
     pub fn dependants(&self, name: &str) -> BTreeSet<&Name> {
         let pending = self.anchors(name).filter(|(child, anchor)| {
             !anchor.meta.deleting && self.anchor_state(name, child, anchor) == AnchorState::Missing
@@ -261,7 +262,7 @@ impl Forest {
         existing.chain(pending.map(|(child, _)| child)).collect()
     }
 
-    /// The namespace and each parent named in turn, whatever their state, until one repeats.
+    /// Returns the namespace and its successive parents, whatever their state, stopping before any repeats.
     pub fn chain(&self, name: &str) -> Vec<Name> {
         let mut chain =
             vec![self.nodes.get_key_value(name).map_or_else(|| name.into(), |(key, _)| key.clone())];
@@ -304,19 +305,20 @@ impl Forest {
         Lineage { names, halt }
     }
 
-    /// The namespace, then all below it, level by level.
+    /// Returns the namespace and then its descendants, breadth first.
     pub fn subtree(&self, name: &Name) -> Vec<Name> {
         let mut found = vec![name.clone()];
         let mut next = 0;
         while let Some(current) = found.get(next).cloned() {
-            // Each has one parent, so only the start can be met twice.
+            // Each namespace has one parent, so only the start can be visited twice.
             found.extend(self.children(&current).filter(|child| *child != name).cloned());
             next += 1;
         }
         found
     }
 
-    /// Looks through terminating ancestors, since a cascade is when it matters.
+    /// Returns whether `name` or an ancestor allows cascading deletion. Terminating ancestors count, because
+    /// the answer is needed during a cascade.
     pub fn allows_cascading_deletion(&self, name: &str) -> bool {
         let mut managed = self.chain(name).into_iter().take_while(|above| self.settings.manages(above));
         managed.any(|above| {
@@ -324,7 +326,7 @@ impl Forest {
         })
     }
 
-    /// Returns the active namespaces that the deletion of `top` takes in a cascade, and those that it orphans.
+    /// Returns the active namespaces that a cascading deletion of `top` deletes, and those that it orphans.
     pub fn losses(&self, top: &Name) -> Losses {
         let mut losses = Losses { deleted: vec![top.clone()], orphaned: Vec::new() };
         let mut next = 0;
@@ -351,7 +353,7 @@ impl Forest {
         })
     }
 
-    /// Returns the subnamespaces below `members[0]`, made or only asked for, given all that is in its branch.
+    /// Returns the existing and requested subnamespaces below `members[0]`, where `members` is its subtree.
     pub fn subnamespaces<'a>(&'a self, members: &'a [Name]) -> BTreeSet<&'a Name> {
         let requested = members.iter().flat_map(|member| self.anchors(member)).map(|(name, _)| name);
         let is_subnamespace = |name: &&Name| {
@@ -360,7 +362,7 @@ impl Forest {
         requested.chain(members.iter().skip(1).filter(is_subnamespace)).collect()
     }
 
-    /// The orphans that a new namespace called `name` would take in.
+    /// Returns the orphans that would become children of a new namespace called `name`.
     pub fn orphans_of(&self, name: &str) -> Vec<&Name> {
         if self.is_active(name) || !self.settings.manages(name) {
             return Vec::new();
@@ -368,7 +370,7 @@ impl Forest {
         self.children(name).filter(|child| self.is_active(child)).collect()
     }
 
-    /// Each ancestor outside the cluster, with an external root that names it.
+    /// Returns each ancestor outside the cluster, with an external root that names it.
     pub fn external_ancestors(&self) -> impl Iterator<Item = (&str, &Name)> {
         let namespaces = self.externals.iter().filter_map(|name| Some((name, self.namespace(name)?)));
         namespaces.flat_map(|(root, namespace)| {

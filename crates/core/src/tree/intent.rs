@@ -1,9 +1,9 @@
-//! The changes to the tree that admission has let pass, and that may not have been stored yet.
+//! The changes to the tree that admission has allowed, and that may not have been stored yet.
 //!
-//! The API server judges each request alone and stores it some time later. So admission first puts a change
-//! on one shared list, waits for the earlier changes that bear on it, and only then makes its final
-//! judgement. The list is the ConfigMap `pleach-moves`, which only the manager can write. That also makes it
-//! the record of what a user consented to.
+//! The API server admits each request in isolation and stores it some time later. So admission first puts a
+//! change on one shared list, waits for the earlier changes that affect it, and only then gives its verdict.
+//! The list is the ConfigMap `pleach-moves`. Only the manager can write it, so it also serves as the record
+//! of what a user consented to.
 
 use std::collections::BTreeMap;
 
@@ -18,30 +18,33 @@ use crate::model::text;
 /// `CHILD PARENT`.
 const DETAILS: &str = ".json";
 
-/// About how many bytes of the list a tree may fill, and then a subtree at each level below its root. Each is half
-/// of the one before, so a tenant that fills its own leaves room for its siblings. A ConfigMap holds 1 MiB.
+/// Roughly how many bytes of the list a tree may fill, followed by the same for a subtree at each level below
+/// its root. Each budget is half of the one before, so a tenant that fills its own leaves room for its
+/// siblings. A ConfigMap holds 1 MiB.
 const BUDGETS: [usize; 5] = [128 << 10, 64 << 10, 32 << 10, 16 << 10, 8 << 10];
 
 /// What a request does to a namespace.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Effect {
-    /// It gives the namespace another parent, or none.
+    /// The request gives the namespace another parent, or none.
     Move { to: Option<Name> },
-    /// It asks the manager for a move. This entry is the manager's only warrant to make it.
+    /// The request asks the manager for a move. Only this entry authorizes the manager to make the move.
     AskedMove { to: Name },
-    /// The warrant has been withdrawn, but a write that the manager has sent could still make the move.
+    /// The authorization has been withdrawn, but a write already sent could still make the move.
     LapsedMove { to: Name },
     /// The move has been stored or has failed. It is listed until the watches and the tree labels show it.
     EndedMove { to: Name },
-    /// It deletes the namespace, with its subnamespaces if it `cascades`. This entry is the consent to that.
+    /// The request deletes the namespace, and its subnamespaces too if `cascades` is set. This entry records
+    /// the user's consent to that.
     Deletion { cascades: bool },
-    /// It creates the namespace's anchor, which takes up room under a policy's limits.
+    /// The request creates the namespace's anchor, which counts towards a policy's limits.
     Creation,
-    /// The entry cannot be read, so it may bear on any request.
+    /// The entry cannot be read, so it may affect any request.
     #[serde(skip)]
     Unreadable,
-    /// It changes something else that another request may be judged by. So does a later release's effect.
+    /// The request changes something else that the verdict on another request may depend on. An unknown
+    /// effect from a later release is read as this too.
     #[serde(other)]
     Edit,
 }
@@ -63,7 +66,7 @@ pub struct Intent {
     /// The version of the carrier that the request replaces. It is empty if the request creates the carrier.
     pub version: Box<str>,
     pub uid: Box<str>,
-    /// The ancestors of the namespace from the top down, and then those that a move would add.
+    /// The namespace's ancestors from the top down, followed by those that a move would add.
     pub above: Vec<Name>,
     /// The parent in the annotation `subnamespace-of`, if the request writes a Namespace that has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -71,7 +74,7 @@ pub struct Intent {
 }
 
 impl Intent {
-    /// Returns an intent of which no more is known.
+    /// Returns an intent of which only the name and the effect are known.
     pub fn bare(name: Name, effect: Effect) -> Self {
         Self {
             name,
@@ -102,7 +105,7 @@ impl Intent {
         }
     }
 
-    /// Returns the parent below which the request makes the namespace a subnamespace, or asks for one.
+    /// Returns the parent of which the namespace becomes, or is requested to become, a subnamespace.
     pub fn joins(&self) -> Option<&Name> {
         match (&self.effect, &self.carrier) {
             (Effect::Creation, Carrier::AnchorIn(parent)) => Some(parent),
@@ -114,7 +117,7 @@ impl Intent {
     pub fn waits_for(&self, earlier: &Self) -> bool {
         let is_same_write = match (&self.effect, &earlier.effect) {
             (_, Effect::Unreadable) => return true,
-            // The first is counted without waiting, and the second is over.
+            // A creation is counted without waiting for it, and an ended move is already over.
             (_, Effect::Creation | Effect::EndedMove { .. }) => return false,
             (Effect::AskedMove { .. }, _) | (_, Effect::AskedMove { .. } | Effect::LapsedMove { .. }) => {
                 (&self.name, &self.effect) == (&earlier.name, &earlier.effect)
@@ -133,8 +136,9 @@ impl Intent {
 #[derive(Debug, Clone, PartialEq)]
 pub enum ListEdit {
     Put(Intent),
-    /// Drops the intent, which leaves a move to a parent listed as ended.
+    /// Removes the intent. If it was a move to a parent, that stays listed as an ended move.
     End,
+    /// Removes the entry entirely.
     Strike,
 }
 

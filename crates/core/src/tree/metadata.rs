@@ -7,7 +7,8 @@ use crate::settings::Field;
 use crate::{Labels, Name, names};
 
 impl Forest {
-    /// What `name` sets on its branch. An anchor's lists replace those of the hierarchy.
+    /// Returns the labels or annotations that `name` sets on its branch. An anchor's lists replace those of
+    /// the hierarchy.
     pub fn own_pairs(&self, name: &str, field: Field) -> &[Pair] {
         match (self.anchor_of(name), self.hierarchy(name)) {
             (Some((_, anchor)), _) => field.pick(&anchor.spec.labels, &anchor.spec.annotations),
@@ -20,19 +21,19 @@ impl Forest {
         self.node(name).map_or(&[], |node| &node.rejections)
     }
 
-    /// Whether the ancestry of `name` still sets what was rejected.
+    /// Returns whether `name` or an ancestor still sets the pair that was rejected.
     pub fn still_wants(&self, name: &str, rejection: &Rejection) -> bool {
         self.inherited_metadata(&self.lineage(name), rejection.field, &[]).get(&rejection.pair.key)
             == Some(&rejection.pair.value)
     }
 
-    /// The managed keys that a lineage sets, after `below`: the highest wins.
+    /// Returns the managed keys that `below` and a lineage set. In a conflict, the highest ancestor wins.
     fn inherited_metadata(&self, lineage: &Lineage, field: Field, below: &[Pair]) -> Labels {
         let pairs = below.iter().chain(lineage.names.iter().flat_map(|name| self.own_pairs(name, field)));
         let legal = pairs.filter(|pair| self.settings.fault_in(field, pair).is_none());
         let mut gathered: Labels = legal.map(|pair| (pair.key.clone(), pair.value.clone())).collect();
-        // An orphan stands in for the ancestors that it has lost, so that deleting one lifts
-        // nothing that it imposed, such as a Pod Security level.
+        // An orphan keeps the values of the ancestors that it has lost, so that deleting an ancestor does not
+        // lift what it imposed, such as a Pod Security level.
         let orphaned = matches!(lineage.halt, Some(Halt::ParentMissing(_)));
         if let Some(top) =
             self.namespace(lineage.top()).filter(|top| orphaned || top.external_manager().is_some())
@@ -55,7 +56,7 @@ impl Forest {
             .collect()
     }
 
-    /// The tree labels of a namespace that is `offset` levels below the start of `lineage`.
+    /// Returns the tree labels of a namespace that is `offset` levels below the start of `lineage`.
     fn tree_labels(&self, lineage: &Lineage, offset: usize) -> Labels {
         let mut labels = Labels::new();
         let top = self.namespace(lineage.top()).filter(|namespace| namespace.external_manager().is_some());
@@ -89,9 +90,9 @@ impl Forest {
         wanted
     }
 
-    /// All the labels or annotations that the existing namespace `name` should have.
+    /// Returns all the labels or annotations that the existing namespace `name` should have.
     ///
-    /// Selectors are judged on these, not on what is stored, so that a copy never depends on
+    /// Selectors are evaluated against these and not the stored labels, so that a copy never depends on
     /// whether the labels have been written yet.
     pub fn wanted_metadata(&self, name: &str, field: Field) -> Labels {
         let Some(namespace) = self.namespace(name) else { return Labels::new() };
@@ -120,13 +121,13 @@ impl Forest {
         wanted
     }
 
-    /// Whether the managed labels of `name` are still to be written, and so may yet be rejected.
+    /// Returns whether the managed labels of `name` are still to be written, and so may yet be rejected.
     pub fn awaits_managed_labels(&self, name: &str) -> bool {
         let mut wanted = self.wanted_metadata(name, Field::Label);
         wanted.retain(|key, _| self.settings.manages_key(Field::Label, key));
         self.namespace(name).is_some_and(|namespace| {
             let mut stored = self.managed_on(namespace, Field::Label);
-            // A policy's floor outranks them.
+            // A policy's floor overrides managed Pod Security labels, so those are not compared.
             if namespace.labels.contains_key(names::BOUND) {
                 for labels in [&mut stored, &mut wanted] {
                     labels.retain(|key, _| !key.starts_with(names::POD_SECURITY));
@@ -136,7 +137,7 @@ impl Forest {
         })
     }
 
-    /// The labels or annotations that a subnamespace is created with.
+    /// Returns the labels or annotations that a subnamespace is created with.
     pub fn first_metadata(&self, parent: &Name, name: &str, anchor: &Anchor, field: Field) -> Labels {
         let lineage = self.lineage(parent);
         let own = field.pick(&anchor.spec.labels, &anchor.spec.annotations);

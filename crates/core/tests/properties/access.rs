@@ -1,4 +1,4 @@
-//! What one rule allows beyond others.
+//! Properties of `Rule::beyond`, which finds what one RBAC rule allows beyond others.
 
 use pleach_core::access::{Right, Rule};
 use proptest::prelude::*;

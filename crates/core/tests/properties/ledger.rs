@@ -1,4 +1,4 @@
-//! Three replicas book charges in one ledger, each from views that lag as they please.
+//! Three replicas book charges in one ledger, each from a cache that lags arbitrarily.
 
 use std::collections::BTreeSet;
 
@@ -36,11 +36,11 @@ struct Replica {
 
 #[derive(Default)]
 struct World {
-    /// Every state of every ResourceQuota: its namespace and use. The version is the position.
+    /// Every state of every ResourceQuota, as its namespace and usage. The position is the version.
     history: Vec<(usize, u64)>,
     ledger: (u64, Ledger),
     replicas: Vec<Replica>,
-    /// The namespace, the version that it updates, and the new use.
+    /// The admitted charges, each with its namespace, the version that it updates, and the new usage.
     admitted: Vec<(usize, usize, u64)>,
 }
 
@@ -81,7 +81,7 @@ impl World {
         }
     }
 
-    /// The version and the use.
+    /// Returns the version and the usage of a namespace's ResourceQuota.
     fn current(&self, namespace: usize) -> (usize, u64) {
         let version = self.history.iter().rposition(|(at, _)| *at == namespace).unwrap();
         (version, self.history[version].1)
@@ -91,7 +91,7 @@ impl World {
         (0..NAMESPACES).map(|namespace| self.current(namespace).1).sum()
     }
 
-    /// Compare-and-swap, through the stored form.
+    /// Stores the ledger by compare-and-swap, with a round trip through its stored form.
     fn store(&mut self, replica: usize, ledger: &Ledger) -> bool {
         let current = self.replicas[replica].ledger.0 == self.ledger.0;
         if current {

@@ -31,7 +31,7 @@ fn config() -> ProptestConfig {
 fn history() -> impl Strategy<Value = Vec<Step>> {
     let namespace = 0..world::NAMESPACES;
     let name = 0..2usize;
-    // One past the last is a namespace that does not exist.
+    // The number after the last stands for a namespace that does not exist.
     let parent = proptest::option::weighted(0.9, 0..=world::NAMESPACES);
     let step = prop_oneof![
         2 => (namespace.clone(), parent).prop_map(|(child, parent)| Step::Move(child, parent)),
@@ -70,7 +70,7 @@ proptest! {
         world.settle();
         let lists = world.lists();
         let mut index = Index::default();
-        // An object's watch starts only once its kind is in force, so those lists are offered again at the end.
+        // A kind's watch starts only once the kind is configured, so those lists are sent again at the end.
         for event in order.iter().chain(&[6, 7, 8]).map(|at: &usize| lists[*at].clone()) {
             for key in index.apply(event) {
                 let action = decide(&index, &key, "").action;

@@ -1,4 +1,4 @@
-//! What the end state should be, worked out naively from the stored objects and sharing no code with the rules.
+//! A naive model of the end state, computed from the stored objects. It shares no code with the rules.
 
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ pub const SELECTORS: [(&str, &str); 7] = [
     ("treeSelect", "n1,"),
 ];
 
-/// The namespace and its ancestors, or `None` if it is halted.
+/// Returns the namespace and its ancestors, or `None` if the namespace is halted.
 fn lineage(server: &Server, namespace: usize) -> Option<Vec<usize>> {
     let mut lineage = vec![namespace];
     loop {
@@ -35,7 +35,7 @@ pub fn copied_from(secret: &Value) -> Option<&str> {
     secret["metadata"]["labels"]["hnc.x-k8s.io/inherited-from"].as_str()
 }
 
-/// The source that a namespace should have a copy of.
+/// Returns the source that a namespace should have a copy of.
 pub fn source_for(server: &Server, namespace: usize, name: usize) -> Option<&Value> {
     let lineage = lineage(server, namespace)?;
     let mode = &server[&pleach_core::index::Key::Config]["spec"]["resources"][0]["mode"];

@@ -84,7 +84,7 @@ impl World {
         world
     }
 
-    /// All that a manager learns at its start. The last three are of the propagated kinds.
+    /// Returns the events that a manager receives at startup. The last three list the propagated kinds.
     pub fn lists(&self) -> Vec<Event> {
         let secrets = Served {
             kind: kind::SECRETS.clone(),
@@ -230,7 +230,7 @@ impl World {
         })
     }
 
-    /// `None` if a precondition fails.
+    /// Performs a job's write, or returns `None` if a precondition fails.
     fn perform(&mut self, job: &Job) -> Option<Outcome> {
         let readings: Vec<_> = job.decision.confirm.iter().map(|read| self.read(read)).collect();
         let key = &job.key;

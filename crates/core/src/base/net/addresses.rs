@@ -6,7 +6,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::ranges::Ranges;
 
-/// IPv4 takes the place of `::/96`, where IPv6 has nothing that a packet can leave a pod for.
+/// A set of addresses of both families. IPv4 is stored in `::/96`, which holds no IPv6 address that a pod can
+/// send a packet to.
 pub type Addresses = Ranges<u128>;
 
 const LAST_V4: u128 = u32::MAX as u128;
@@ -19,7 +20,7 @@ pub fn address_at(point: u128) -> IpAddr {
     }
 }
 
-/// A prefix, as it was written.
+/// An address prefix as it was written, so its host bits may be set.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Cidr {
     address: IpAddr,
@@ -30,7 +31,8 @@ fn decimal<T: std::str::FromStr>(text: &str) -> Option<T> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// The server takes leading zeros, which the standard library refuses, as decimal.
+/// Parses an address as the API server does. The server reads octets with leading zeros as decimal, whereas
+/// the standard library rejects them.
 fn parse_address(text: &str) -> Option<IpAddr> {
     text.parse().ok().or_else(|| {
         let octets: Vec<u8> = text.split('.').map(decimal).collect::<Option<_>>()?;
@@ -77,7 +79,7 @@ impl Cidr {
             && (first..=last).contains(&other.bounds().0)
     }
 
-    /// With its host bits cleared, which is what it means.
+    /// Returns the prefix with its host bits cleared, which is how it is interpreted.
     pub fn network(&self) -> Self {
         let first = self.bounds().0;
         Self {
@@ -86,7 +88,7 @@ impl Cidr {
         }
     }
 
-    /// Its address and no other.
+    /// Returns the prefix that holds only this address.
     pub fn host(&self) -> Self {
         Self { length: self.width(), ..*self }
     }
@@ -113,7 +115,8 @@ impl Addresses {
         Self::between(0, LAST_V4)
     }
 
-    /// RFC 1918 and the shared range, where pods and nodes are taken to be unless more is known.
+    /// Returns the RFC 1918 ranges and the shared address space. Pods and nodes are assumed to be there
+    /// unless more is known.
     pub fn private() -> Self {
         Self::of_cidrs(PRIVATE.into_iter().filter_map(Cidr::parse))
     }
@@ -122,12 +125,12 @@ impl Addresses {
         cidrs.into_iter().flat_map(|cidr| cidr.addresses().runs().to_vec()).collect()
     }
 
-    /// Empty if it is not an address.
+    /// Returns the set that holds one address, or the empty set if `text` is not an address.
     pub fn of_one(text: &str) -> Self {
         Self::of_cidrs(parse_address(text).map(Cidr::from))
     }
 
-    /// Its runs, cut wherever one of `sets` begins or ends, and between the families.
+    /// Splits the set wherever a range of one of `sets` begins or ends, and between IPv4 and IPv6.
     pub fn cut_by<'a>(&self, sets: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let runs = sets.into_iter().flat_map(|set| set.runs().to_vec()).chain([(0, LAST_V4)]);
         let starts: BTreeSet<_> = runs.flat_map(|(first, last)| [first, last.wrapping_add(1)]).collect();
@@ -137,7 +140,7 @@ impl Addresses {
     }
 }
 
-/// Each run as an address, a CIDR, or `FIRST-LAST`.
+/// Writes each range as an address, a CIDR, or `FIRST-LAST`.
 impl fmt::Display for Addresses {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let v4 = Self::every_v4();

@@ -40,7 +40,8 @@ impl Protocol {
     }
 }
 
-/// No port is 0, so no run goes from one protocol into the next.
+/// A set of ports, each with its protocol in the upper bits. No port is 0, so a range never spans two
+/// protocols.
 pub type Ports = Ranges<u32>;
 
 /// The ports that a pod's containers give names to.
@@ -58,7 +59,7 @@ impl Ports {
     }
 }
 
-/// `SCTP 9,TCP 80,8000-8100`. The alternate form, `{:#}`, is for use inside a sentence.
+/// Writes, for example, `SCTP 9,TCP 80,8000-8100`. The alternate form, `{:#}`, is for use inside a sentence.
 impl fmt::Display for Ports {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Self::all() {
@@ -97,7 +98,8 @@ pub fn is_port_name(name: &str) -> bool {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct RulePorts {
     pub numbers: Ports,
-    /// Each name with every port that it could stand for: those of its protocols.
+    /// The named ports. Each name maps to the ports that it could stand for, which are all those of its
+    /// protocols.
     pub names: PortNames,
 }
 
@@ -106,19 +108,19 @@ impl RulePorts {
         Self { numbers: Ports::all(), names: PortNames::new() }
     }
 
-    /// What they are at a destination that has these names.
+    /// Returns the port numbers that the rule allows at a destination with these named ports.
     pub fn at(&self, destination: &PortNames) -> Ports {
         let named = self.names.iter().filter_map(|(name, possible)| Some(destination.get(name)? & possible));
         named.fold(self.numbers.clone(), |all, more| &all | &more)
     }
 }
 
-/// What is open, as far as the specification says.
+/// The ports that are open, as far as the NetworkPolicy specification determines them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Access {
-    /// Open under every network plugin.
+    /// The ports that are open under every network plugin.
     pub sure: Ports,
-    /// Open under some, which includes `sure`.
+    /// The ports that are open under at least one plugin. They include `sure`.
     pub possible: Ports,
 }
 

@@ -7,7 +7,7 @@ pub trait Point: Copy + Ord + From<u8> + Add<Output = Self> + Sub<Output = Self>
 impl Point for u32 {}
 impl Point for u128 {}
 
-/// Inclusive runs, ascending, none of which touch.
+/// A set of numbers, stored as inclusive ranges in ascending order that neither overlap nor touch.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ranges<T>(Vec<(T, T)>);
 

@@ -8,7 +8,7 @@ use crate::{Labels, names};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
     pub key: String,
-    /// `None` asks only for the key.
+    /// The values that match. `None` requires only that the key exists.
     pub values: Option<BTreeSet<String>>,
     pub negated: bool,
 }
@@ -24,7 +24,7 @@ impl Term {
     }
 }
 
-/// All of its terms. With none, it matches everything.
+/// A selector matches if all its terms hold, so an empty one matches everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Selector(pub Vec<Term>);
 
@@ -42,7 +42,7 @@ impl Selector {
     }
 }
 
-/// As `kubectl --selector` takes it.
+/// Writes the syntax of `kubectl --selector`.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let term = |Term { key, values, negated }: &Term| {

@@ -13,7 +13,7 @@ pub use self::rule::{AnyRule, Rule, Server, Target};
 use super::errors::FieldErrors;
 
 pub static RULES: &[&dyn AnyRule] = &[
-    // The order is that in which the rules mutate a request, and report on it.
+    // Rules mutate a request, and report on it, in this order.
     &rule::<workloads::Workloads>(),
 ];
 
@@ -28,7 +28,8 @@ pub fn targets() -> Vec<&'static Target> {
     targets
 }
 
-/// The settings of the rules, in a policy or in force in a namespace. A rule that sets nothing is left out.
+/// The settings of the rules, in a policy or in a namespace's effective policy. A rule that sets nothing is
+/// left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Map<String, Value>")]
 pub struct RuleSet(BTreeMap<String, Value>);
@@ -56,7 +57,7 @@ impl RuleSet {
         rules
     }
 
-    /// Returns the settings that can be read from a record that cannot be read whole.
+    /// Returns the readable settings of a record that is only partly readable.
     pub(super) fn salvaged(record: &Value) -> Self {
         let mut rules = Self::default();
         for rule in RULES {
@@ -82,7 +83,7 @@ impl RuleSet {
         self.0.get(rule.field()).unwrap_or(&Value::Null)
     }
 
-    /// Returns the rules that have settings, with those.
+    /// Returns each rule that has settings, together with those settings.
     pub fn iter(&self) -> impl Iterator<Item = (&'static dyn AnyRule, &Value)> {
         RULES.iter().filter_map(|rule| Some((*rule, self.0.get(rule.field())?)))
     }

@@ -1,4 +1,4 @@
-//! What a rule provides, and its form without types, in which rules of different types share one list.
+//! The [`Rule`] trait, and its type-erased form, which lets rules of different types share one list.
 
 use std::marker::PhantomData;
 
@@ -19,8 +19,8 @@ pub struct Target {
     pub resource: &'static str,
     /// Each resource or subresource to look at, with the operations on it.
     pub requests: &'static [(&'static str, &'static [Operation])],
-    /// The manager puts this label on a namespace where a rule on the resource is in force, which selects it for
-    /// the webhooks. The value is `required` if a request could be refused, and `defaults` otherwise.
+    /// The manager puts this label on each namespace where a rule on the resource applies, and the webhooks
+    /// select by it. The value is `required` if a request could be refused, and `defaults` otherwise.
     pub label: &'static str,
 }
 
@@ -34,8 +34,8 @@ pub trait Server {
 
 /// A guardrail on requests, implemented by the type of its settings.
 ///
-/// That type gives the CRD's schema and the provider's block, with its doc comments as their descriptions. Its
-/// default must set nothing, and it must refuse unknown fields.
+/// That type gives the CRD's schema and the provider's block, with its doc comments as their descriptions.
+/// Its default must set nothing, and it must refuse unknown fields.
 pub trait Rule: Serialize + DeserializeOwned + JsonSchema + Default + PartialEq + 'static {
     /// The rule's key in a policy's spec, and in the annotation `pleach.dev/in-force`.
     const FIELD: &str;
@@ -59,7 +59,7 @@ pub trait Rule: Serialize + DeserializeOwned + JsonSchema + Default + PartialEq 
         true
     }
 
-    /// Edits `object`, which is that of the request as earlier rules have left it.
+    /// Edits `object`, which is the request's object with the edits of earlier rules.
     fn mutate(&self, _object: &mut Value, _request: &Request, _server: &dyn Server) {}
 
     /// Returns what `plan` says of a namespace whose settings become these.
@@ -71,8 +71,8 @@ pub trait Rule: Serialize + DeserializeOwned + JsonSchema + Default + PartialEq 
         }
     }
 
-    /// Returns valid settings, and objects to create of which each of those settings that restricts refuses some.
-    /// One test tries every rule on all their combinations.
+    /// Returns examples of valid settings, and of objects to create. Settings that restrict must each refuse
+    /// at least one of the objects. One test tries every rule on all the combinations.
     fn examples() -> (Vec<Value>, Vec<Value>);
 }
 
@@ -84,7 +84,7 @@ pub trait AnyRule: Sync {
     fn mutates(&self) -> bool;
     fn schema(&self) -> Value;
     fn examples(&self) -> (Vec<Value>, Vec<Value>);
-    /// Returns the settings in the one form in which they are stored, or nothing if they do not parse.
+    /// Returns the settings in their canonical stored form, or nothing if they do not parse.
     fn parse(&self, given: &Value, errors: &mut FieldErrors) -> Option<Value>;
     fn validate(&self, settings: &Value, errors: &mut FieldErrors);
     fn tighten(&self, upper: &Value, lower: &Value) -> Value;

@@ -1,4 +1,4 @@
-//! Defaults for a new pod or ephemeral container, and the settings that it may not depart from.
+//! Defaults for a new pod or ephemeral container, and the settings that it may not override.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,8 @@ use crate::names;
 use crate::request::{Operation, Request};
 use crate::tenancy::errors::FieldErrors;
 
-/// A pod's security context cannot change, so no other update is looked at.
+/// New pods and new ephemeral containers. Other updates cannot change a security context, so they are not
+/// checked.
 pub const PODS: Target = Target {
     group: "",
     resource: "pods",
@@ -85,14 +86,14 @@ const SETTINGS: [Setting; 5] = [
     Setting::RunAsGroup,
     Setting::AllowPrivilegeEscalation,
 ];
-/// Those that a container takes from its pod.
+/// The settings that a container inherits from its pod.
 const INHERITED: [Setting; 3] = [Setting::SeccompProfile, Setting::RunAsUser, Setting::RunAsGroup];
 const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 const AUTOMOUNT: &str = "automountServiceAccountToken";
 const TOKEN_VOLUME: &str = "kube-api-access-";
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/// The list and position of each container that `old` lacks. For a new pod that is null.
+/// Returns the list and position of each container that `old` lacks. For a new pod, `old` is null.
 fn new_containers(pod: &Value, old: &Value) -> Vec<(&'static str, usize)> {
     let is_new = |list: &str, container: &Value| {
         items(&old["spec"][list]).iter().all(|other| other["name"] != container["name"])
@@ -107,13 +108,14 @@ fn new_containers(pod: &Value, old: &Value) -> Vec<(&'static str, usize)> {
     LISTS.into_iter().flat_map(of_list).collect()
 }
 
-/// The server refuses `allowPrivilegeEscalation: false` beside these.
+/// Returns whether the API server would reject `allowPrivilegeEscalation: false` in this security context.
 fn must_escalate(context: &Value) -> bool {
     context["privileged"] == true
         || items(&context["capabilities"]["add"]).iter().any(|capability| capability == "CAP_SYS_ADMIN")
 }
 
-/// The server refuses a pod whose field and old annotation disagree.
+/// Returns whether the pod's legacy seccomp annotation disagrees with `profile`. The API server rejects a pod
+/// whose field and annotation disagree.
 fn contradicts(pod: &Value, annotation: &str, profile: Option<&Seccomp>) -> bool {
     let annotated = pod["metadata"]["annotations"][annotation].as_str();
     annotated.zip(profile).is_some_and(|(annotated, profile)| match &profile.localhost_profile {
@@ -122,7 +124,7 @@ fn contradicts(pod: &Value, annotation: &str, profile: Option<&Seccomp>) -> bool
     })
 }
 
-/// The server mounts the token before any webhook is asked.
+/// Removes the service account token, which the API server mounts before it calls any webhook.
 fn unmount_token(spec: &mut Value) {
     let is_token = |name: &Value| text(name).starts_with(TOKEN_VOLUME);
     let mut still_used = Vec::new();
@@ -164,7 +166,7 @@ impl Workloads {
         }
     }
 
-    /// The pod's service account, if its token is withheld.
+    /// Returns the pod's service account, if its token is withheld.
     fn withheld<'a>(&self, pod: &'a Value) -> Option<&'a str> {
         let account = Some(text(&pod["spec"]["serviceAccountName"]))
             .filter(|name| !name.is_empty())
@@ -172,13 +174,14 @@ impl Workloads {
         (self.withhold_tokens? == Accounts::AllAccounts || account == "default").then_some(account)
     }
 
-    /// The service account that has a say in whether a new pod gets its token.
+    /// Returns the service account whose own setting decides whether a new pod gets its token, if any.
     fn account_to_ask<'a>(&self, pod: &'a Value) -> Option<&'a str> {
         self.withheld(pod)
             .filter(|_| pod["spec"][AUTOMOUNT].is_null() && !self.require.contains(&Setting::WithholdTokens))
     }
 
-    /// The pod's spec with the defaults. `old` is null unless an ephemeral container is being added.
+    /// Returns the pod's spec with the defaults applied. `old` is null unless an ephemeral container is being
+    /// added.
     fn fill(&self, pod: &Value, old: &Value, account_asks: bool) -> Value {
         let mut spec = pod["spec"].clone();
         if !spec.is_object() {
@@ -187,7 +190,7 @@ impl Workloads {
         if old.is_null() && self.withheld(pod).is_some() && spec[AUTOMOUNT].is_null() && !account_asks {
             unmount_token(&mut spec);
         }
-        // The server refuses all the rest for Windows.
+        // The API server rejects the remaining settings on a Windows pod.
         if spec["os"]["name"] == "windows" {
             return spec;
         }
@@ -229,7 +232,7 @@ impl Workloads {
         old.is_null() && self.require.contains(&Setting::WithholdTokens) && self.withheld(pod).is_some()
     }
 
-    /// Each field that departs from a required setting.
+    /// Returns a message for each field that violates a required setting.
     fn violations(&self, pod: &Value, old: &Value, server: &dyn Server) -> Vec<String> {
         let spec = &pod["spec"];
         let mut found = Vec::new();
@@ -318,7 +321,7 @@ impl Rule for Workloads {
         }
     }
 
-    /// The higher value holds, unless only the lower is required.
+    /// The higher policy's value wins, unless only the lower policy requires the setting.
     fn tighten(&mut self, lower: &Self) {
         fn merge<T: Clone>(upper: &mut Option<T>, lower: &Option<T>, lower_wins: bool) {
             if upper.is_none() || lower_wins {
