@@ -12,9 +12,9 @@ use crate::queue::{Priority, Queue, Taken, Time, Turn};
 use crate::read::Reading;
 use crate::settings::Settings;
 
-/// How long one answer may serve other decisions.
+/// How long the result of one read may be reused to confirm other decisions.
 pub const FRESH: Time = Time::from_secs(1);
-/// The same for a list of a kind's versions, which costs more.
+/// How long a list of a kind's versions may be reused. This is longer, because a list costs more.
 pub const FRESH_LIST: Time = Time::from_secs(30);
 
 /// A decision to carry out. It must be given back to [`Controller::finish`].
@@ -25,23 +25,24 @@ pub struct Job {
     /// Only a read begun at or after this can confirm the decision.
     pub dirty_since: Time,
     pub priority: Priority,
-    /// Its last turn failed or was overtaken.
+    /// Whether the key's last turn failed or was overtaken.
     pub retried: bool,
     timestamp: String,
 }
 
 impl Job {
-    /// Whether a read that `began` then can confirm it.
+    /// Returns whether a read that started at `began` can confirm the job.
     pub fn takes_read(&self, began: Time, now: Time) -> bool {
         began >= self.dirty_since && now < began + FRESH
     }
 
-    /// Whether a list of versions that `began` then can confirm it.
+    /// Returns whether a list of versions that started at `began` can confirm the job.
     pub fn takes_list(&self, began: Time, now: Time) -> bool {
         began >= self.dirty_since && now < began + FRESH_LIST
     }
 
-    /// A list is slow, so a lively source could overtake a job that waits for one every time.
+    /// Returns whether the job may wait for a list. A retried job may not, because a list is slow and a
+    /// source that changes often could overtake the job every time.
     pub fn waits_for_lists(&self) -> bool {
         self.priority == Priority::Bulk && !self.retried
     }
@@ -58,7 +59,7 @@ pub enum Outcome {
         changed: bool,
     },
     Warned(Warning),
-    /// The server takes the namespace without these.
+    /// The server rejected these labels or annotations, and accepts the namespace without them.
     Rejected(Vec<Rejection>),
     /// The server is ahead of the index.
     Stale,
@@ -87,27 +88,31 @@ impl Controller {
         &self.queue
     }
 
-    /// Starts or stops writing. Jobs that are out must not be finished afterwards.
+    /// Starts or stops writing. Jobs that were handed out earlier must not be finished afterwards.
     pub fn set_writes(&mut self, writes: bool, now: Time) {
-        (self.writes, self.queue) = (writes, Queue::default());
+        self.writes = writes;
+        self.queue = Queue::default();
         self.index.history.settle_all();
         self.mark(self.index.everything(), now);
     }
 
     pub fn observe(&mut self, event: Event, now: Time) {
         let key = if let Event::Changed(change) = &event { Some(change.key()) } else { None };
-        key.iter().for_each(|key| self.queue.observe(key));
+        if let Some(key) = &key {
+            self.queue.observe(key);
+        }
         self.status_due |= !matches!(event, Event::Clock(_));
         let mut dirty = self.index.apply(event);
-        // Its use changes with every pod, which must not keep its limits from being confirmed. A job's
-        // turn is always followed by another.
+        // A generated quota's usage changes with every pod, which must not keep its limits from being
+        // confirmed. No change is missed, because a job's turn is always followed by another.
         if let Some(counted @ Key::GeneratedQuota(_)) = key.filter(|key| self.queue.is_running(key)) {
             dirty.retain(|other| *other != counted);
         }
         self.mark(dirty, now);
     }
 
-    /// Refreshes the statuses of the configuration and the policies, which are too lively to follow every event.
+    /// Refreshes the statuses of the configuration and the policies, which change too often to be written on
+    /// every event.
     pub fn tick(&mut self, now: Time) {
         if std::mem::take(&mut self.status_due) {
             self.mark(self.index.policy_keys().chain([Key::Config]).collect(), now);
@@ -121,7 +126,7 @@ impl Controller {
             return;
         }
         for key in keys {
-            // Most dirty keys need nothing, and so need no room in the queue.
+            // Most dirty keys need no write, so they are not queued.
             if !self.queue.touch(&key, now) && decide(&self.index, &key, "").action != Action::Nothing {
                 let (tree, priority) = self.lane(&key);
                 self.index.history.unsettle(&key);
@@ -147,8 +152,8 @@ impl Controller {
         (forest.lineage(namespace).top().clone(), priority)
     }
 
-    /// The next job that is at least as urgent as `least`. `timestamp` is the time of day, for
-    /// conditions that begin to hold.
+    /// Returns the next job that is at least as urgent as `least`. `timestamp` is the wall-clock time, which
+    /// becomes the transition time of new conditions.
     pub fn next(&mut self, least: Priority, now: Time, timestamp: &str) -> Option<Job> {
         loop {
             let taken = self.queue.take(least, now)?;
@@ -158,7 +163,8 @@ impl Controller {
                 self.succeeded(&taken.key, &mut dirty);
                 if self.index.history.settle(&taken.key) {
                     self.status_due = true;
-                    // An anchor is not released while its namespace may be on its way.
+                    // The anchor keeps its finalizer while its namespace may still be created, so decide it
+                    // again.
                     if let Key::Namespace(name) = &taken.key {
                         self.index.place_keys(name, &mut dirty);
                     }
@@ -169,8 +175,8 @@ impl Controller {
             } else if decision.can_wait && !taken.debounced {
                 self.queue.finish(&taken.key, Turn::Debounce, now);
             } else {
-                let (Taken { key, dirty_since, priority, retried, .. }, timestamp) =
-                    (taken, timestamp.into());
+                let Taken { key, dirty_since, priority, retried, .. } = taken;
+                let timestamp = timestamp.into();
                 return Some(Job { key, decision, dirty_since, priority, retried, timestamp });
             }
         }
@@ -180,16 +186,16 @@ impl Controller {
         self.queue.is_dirtied(&job.key) && !job.decision.outlasts_changes
     }
 
-    /// Whether waiting for the watches could still let `readings` confirm the job.
+    /// Returns whether waiting for the watches could still let `readings` confirm the job.
     pub fn is_behind(&self, job: &Job, readings: &[Arc<Reading>]) -> bool {
         !self.is_overtaken(job) && !readings.iter().all(|reading| self.index.agrees(reading))
     }
 
-    /// Decides again, given the answers to the job's reads. Returns the action to take, unless
-    /// the index is behind the server or has come to need other reads.
+    /// Decides again, given the answers to the job's reads. Returns the action to take, unless the index is
+    /// behind the server or the decision now needs other reads.
     ///
-    /// If nothing that bears on the key has changed since before the reads began, and each agrees,
-    /// then all that its decision rests on was true at one instant.
+    /// If nothing that affects the key has changed since before the reads began, and every read agrees with
+    /// the index, then all the inputs of the decision were true at one instant.
     pub fn confirm(&mut self, job: &Job, readings: &[Arc<Reading>]) -> Option<Action> {
         if self.is_overtaken(job) || !readings.iter().all(|reading| self.index.agrees(reading)) {
             return None;
@@ -262,7 +268,7 @@ impl Controller {
         }
     }
 
-    /// The keys that wait for `key`, or report its failure.
+    /// Adds the keys that wait for `key` or report its failure.
     fn waiting_on(&self, key: &Key, dirty: &mut Vec<Key>) {
         match key {
             Key::Namespace(name) => {
@@ -279,7 +285,7 @@ impl Controller {
         }
     }
 
-    /// The server now takes what it once rejected.
+    /// Forgets a rejection, because the server now accepts the label or annotation.
     pub fn forgive(&mut self, name: &Name, rejection: &Rejection, now: Time) {
         self.index.forest_mut().edit(name, |node| node.rejections.retain(|old| old != rejection));
         let mut dirty = Vec::new();
@@ -287,7 +293,7 @@ impl Controller {
         self.mark(dirty, now);
     }
 
-    /// Whether every parent has its label, so that admission sees its sources. One whose write
+    /// Returns whether every parent has its label, so that admission sees its sources. A parent whose write
     /// keeps failing does not hold back the rest.
     pub fn parents_are_marked(&self) -> bool {
         self.index.forest().names().all(|name| self.index.is_guarded_parent(name))

@@ -1,4 +1,4 @@
-//! The record of a user's object that a copy takes the place of.
+//! The record of a user's object that a copy replaces.
 
 use serde_json::{Value, json};
 
@@ -6,12 +6,13 @@ use crate::json::short_digest;
 use crate::kind::{self, KindInfo};
 use crate::model::{Meta, text};
 
-/// The DisplacedObject for `live`. Making it again makes no second, and its name, which events
-/// show, owes nothing to what it holds.
+/// Returns the DisplacedObject for `live`. The name is derived from the uid and resourceVersion, so a retry
+/// creates no duplicate. It is not derived from the content, because events show the name.
 pub fn record(kind: &KindInfo, live: &Value, from: &str) -> Value {
-    let (mut object, meta) = (live.clone(), Meta::of(live));
+    let mut object = live.clone();
+    let meta = Meta::of(live);
     object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
-    // RBAC's names may hold what no other name can.
+    // The names of RBAC objects may contain characters that other names cannot.
     let readable = text(&live["metadata"]["name"]).chars().take(40);
     let readable: String =
         readable.map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' }).collect();
@@ -24,14 +25,15 @@ pub fn record(kind: &KindInfo, live: &Value, from: &str) -> Value {
     })
 }
 
-/// The kind of the object in a record, and the manifest that makes it again under `name`.
+/// Returns the kind of the object in a record, and the manifest that recreates it under `name`.
 pub fn restored(record: &Value, name: Option<&str>) -> (kind::Kind, Value) {
     let mut object = record["spec"]["object"].clone();
     let (group, version) = kind::group_version(text(&object["apiVersion"]));
     let kind = kind::kind(group, version, text(&record["spec"]["resource"]), text(&object["kind"]));
     object.as_object_mut().map(|fields| fields.remove("status"));
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        // An owner that has gone since would have it collected at once.
+        // This drops the ownerReferences too, because an owner that is gone would have the object
+        // garbage-collected at once.
         metadata.retain(|key, _| ["name", "labels", "annotations"].contains(&key.as_str()));
         metadata.insert("namespace".into(), record["metadata"]["namespace"].clone());
         metadata.extend(name.map(|name| ("name".into(), json!(name))));

@@ -1,15 +1,15 @@
 //! The ledger, which makes a quota exact across requests, replicas and restarts.
 //!
-//! The API server charges a request by updating the status of a generated ResourceQuota. That is
-//! admitted only once it is written in the ledger of the topmost quota, by compare-and-swap. So
-//! whoever books next sees every charge that has been admitted, in one of two ways:
+//! The API server charges a request by updating the status of a generated ResourceQuota. The update is
+//! admitted only once it is written to the ledger of the topmost quota, by compare-and-swap. The next booking
+//! therefore sees every admitted charge, in one of two ways:
 //!
-//! - As a [`Reservation`], which gives the use that its ResourceQuota may have after one version.
-//!   Once a watch shows a later version, the charge is in that or can never be stored.
-//! - In the counts, which must have reached [`Ledger::settled_through`]. Whoever removes a
-//!   reservation raises that to the version that replaced it.
+//! - As a [`Reservation`], which gives the usage that its ResourceQuota may have after one version.
+//!   Once a watch shows a later version, the charge is either included in it or can never be stored.
+//! - In the counts, which must have reached [`Ledger::settled_through`]. A replica that removes a
+//!   reservation raises that field to the version that replaced the reservation.
 //!
-//! No step rests on a clock or on who leads.
+//! No step depends on a clock or on which replica is the leader.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +23,7 @@ use crate::quota::{Amounts, Counts, GeneratedQuota, NamespacedName, Scope, amoun
 use crate::request::{Denial, Request};
 use crate::{Name, kind, names};
 
-/// How many reservations a booking leaves alone, although they have been passed.
+/// How many of the latest reservations a booking keeps, even if the counts already include them.
 const RECENT: usize = 3;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,7 +36,7 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    /// Whether `counts` leave it open that the charge is still to be stored.
+    /// Returns whether the charge may still be stored, as far as `counts` show.
     pub fn is_pending(&self, uid: &str, counts: &Counts) -> bool {
         match counts.get(&self.place).filter(|stored| *stored.meta.uid == *uid) {
             Some(stored) => stored.version <= self.version,
@@ -45,7 +45,7 @@ impl Reservation {
     }
 }
 
-/// An update by which the API server raises the use in a generated ResourceQuota.
+/// An update by which the API server raises the usage in a generated ResourceQuota.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Charge {
     pub uid: Box<str>,
@@ -54,15 +54,16 @@ pub struct Charge {
 }
 
 impl Charge {
-    /// `None` for any other update of the status.
+    /// Returns the charge that `request` makes, or `None` for any other update of the status.
     pub fn of(request: &Request) -> Option<Self> {
         let from_quota_admission = request.user_info.username == names::API_SERVER_USER && !request.dry_run;
         Self::between(&request.old_object, &request.object).filter(|_| from_quota_admission)
     }
 
     pub fn between(old: &Value, new: &Value) -> Option<Self> {
-        let (place, old, used) =
-            (NamespacedName::of(old), GeneratedQuota::of(old), amounts(&new["status"]["used"]));
+        let place = NamespacedName::of(old);
+        let old = GeneratedQuota::of(old);
+        let used = amounts(&new["status"]["used"]);
         let change = |(resource, now): (&String, &Quantity)| {
             (resource.clone(), *now - old.used.get(resource).copied().unwrap_or_default())
         };
@@ -78,11 +79,12 @@ impl Charge {
 /// Where a charge is to be booked.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Route {
-    /// The tree or the quotas are not known whole.
+    /// The tree or the quotas are not synced.
     Unknown,
-    /// Quotas are not enforced, or the namespace is cut off from those that it had.
+    /// Quotas are not enforced, or the namespace is unmanaged or cut off from its ancestors' quotas.
     Exempt,
-    /// No quota is known above it, so either the index or the ResourceQuota is a moment behind.
+    /// No quota is known at or above the namespace, so either the index or the ResourceQuota is briefly
+    /// stale.
     Unclaimed,
     /// The name of the ledger, which is that of the highest namespace with a quota.
     Ledger(Name),
@@ -95,7 +97,8 @@ pub fn route(index: &Index, namespace: &str) -> Route {
     if !index.are_quotas_synced() || !(index.is_tree_synced() || index.is_uninstalling()) {
         return Route::Unknown;
     }
-    let (lineage, quota_ancestors) = (index.forest().lineage(namespace), index.quota_ancestors(namespace));
+    let lineage = index.forest().lineage(namespace);
+    let quota_ancestors = index.quota_ancestors(namespace);
     match index.quotas_over(&quota_ancestors).next() {
         Some((top, ..)) => Route::Ledger(top.clone()),
         None if lineage.halt.is_some() || !index.forest().settings.manages(namespace) => Route::Exempt,
@@ -105,22 +108,28 @@ pub fn route(index: &Index, namespace: &str) -> Route {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ledger {
-    /// Absent until it is stored.
+    /// This is `None` until the ledger is stored.
     pub meta: Option<Meta>,
     /// Counts that have not reached this version may lack a charge that is no longer reserved.
     pub settled_through: u64,
-    /// The latest for each ResourceQuota, by its uid.
+    /// The latest reservation for each ResourceQuota, by its uid.
     pub reservations: BTreeMap<Box<str>, Reservation>,
 }
 
 impl Ledger {
     pub fn of(object: &Value) -> Self {
         let version = |value: &Value| text(value).parse().unwrap_or_default();
-        let reservation = |it: &Value| {
-            let place =
-                NamespacedName { namespace: text(&it["namespace"]).into(), name: text(&it["name"]).into() };
-            let (scope, used) = (Scope(text(&it["scope"]).into()), amounts(&it["used"]));
-            (text(&it["uid"]).into(), Reservation { place, version: version(&it["version"]), scope, used })
+        let reservation = |entry: &Value| {
+            let place = NamespacedName {
+                namespace: text(&entry["namespace"]).into(),
+                name: text(&entry["name"]).into(),
+            };
+            let scope = Scope(text(&entry["scope"]).into());
+            let used = amounts(&entry["used"]);
+            (
+                text(&entry["uid"]).into(),
+                Reservation { place, version: version(&entry["version"]), scope, used },
+            )
         };
         Self {
             meta: Some(Meta::of(object)),
@@ -129,24 +138,26 @@ impl Ledger {
         }
     }
 
-    /// The object to store, which names the version that it was read at.
+    /// Returns the object to store. It carries the resourceVersion at which the ledger was read.
     pub fn to_object(&self, name: &str) -> Value {
-        let reservation = |uid: &str, it: &Reservation| {
+        let reservation = |uid: &str, reserved: &Reservation| {
             json!({
-                "namespace": &*it.place.namespace,
-                "name": &*it.place.name,
+                "namespace": &*reserved.place.namespace,
+                "name": &*reserved.place.name,
                 "uid": uid,
-                "version": it.version.to_string(),
-                "scope": it.scope.0,
-                "used": amounts_json(&it.used),
+                "version": reserved.version.to_string(),
+                "scope": reserved.scope.0,
+                "used": amounts_json(&reserved.used),
             })
         };
         // One empty entry tells the server to keep no managedFields, which makes each write quicker.
         let mut metadata = json!({"name": name, "managedFields": [{}]});
         if let Some(meta) = &self.meta {
-            (metadata["uid"], metadata["resourceVersion"]) = (json!(meta.uid), json!(meta.version));
+            metadata["uid"] = json!(meta.uid);
+            metadata["resourceVersion"] = json!(meta.version);
         }
-        let reservations: Vec<_> = self.reservations.iter().map(|(uid, it)| reservation(uid, it)).collect();
+        let reservations: Vec<_> =
+            self.reservations.iter().map(|(uid, reserved)| reservation(uid, reserved)).collect();
         json!({
             "apiVersion": kind::LEDGERS.api_version(),
             "kind": kind::LEDGERS.kind,
@@ -155,19 +166,20 @@ impl Ledger {
         })
     }
 
-    /// Whether a booking that was judged on `counts` may be stored.
+    /// Returns whether a booking that was checked against `counts` may be stored.
     pub fn is_covered_by(&self, counts: &Counts) -> bool {
-        // One that is absent may have been deleted, with its mark.
+        // An absent ledger may have been deleted, and its `settled_through` lost with it.
         self.meta.is_some() && counts.reached() >= self.settled_through
     }
 
-    /// `counts` were listed after the ledger was read, so nothing settled is missing from them.
+    /// Resets `settled_through` to what `counts` have reached. They must have been listed after the ledger
+    /// was read, so that no settled charge is missing from them.
     pub fn rebase_on(&mut self, counts: &Counts) {
         self.settled_through = counts.reached();
     }
 
-    /// Checks `charge` against every quota above it, and reserves it. `others` are the remaining
-    /// ledgers, which have the latest charges of a subtree that has just come under this one.
+    /// Checks `charge` against every quota above it, and reserves it. `others` are the remaining ledgers,
+    /// which hold the latest charges of a subtree that has just moved under this one.
     pub fn book<'a>(
         &mut self,
         index: &Index,
@@ -183,22 +195,27 @@ impl Ledger {
             let message = "the quota has changed since this request was counted; try again".into();
             return Err(Denial { code: 409, reason: "Conflict", message });
         }
-        // Only one update of a version can be stored, so a retry costs nothing.
-        for (resource, used) in
-            earlier.filter(|it| it.version == new.version).into_iter().flat_map(|it| &it.used)
-        {
+        // Only one update of a version can be stored, so a retry is merged with the earlier reservation and
+        // is not counted twice.
+        let retried = earlier.filter(|earlier| earlier.version == new.version);
+        for (resource, used) in retried.into_iter().flat_map(|retried| &retried.used) {
             new.used.entry(resource.clone()).and_modify(|held| *held = *used.max(held)).or_insert(*used);
         }
 
         let elsewhere: Vec<_> = others.into_iter().flat_map(|other| &other.reservations).collect();
         let all = self.reservations.iter().chain(elsewhere).chain([(&charge.uid, &new)]);
         let mut pending = BTreeMap::<&Name, Vec<&Reservation>>::new();
-        for (_, it) in all.filter(|(uid, it)| it.scope == new.scope && it.is_pending(uid, counts)) {
-            pending.entry(&it.place.namespace).or_default().push(it);
+        for (uid, reservation) in all {
+            if reservation.scope == new.scope && reservation.is_pending(uid, counts) {
+                pending.entry(&reservation.place.namespace).or_default().push(reservation);
+            }
         }
         let used = |namespace: &Name, resource: &str| {
-            let reserved =
-                pending.get(namespace).into_iter().flatten().filter_map(|it| it.used.get(resource));
+            let reserved = pending
+                .get(namespace)
+                .into_iter()
+                .flatten()
+                .filter_map(|reservation| reservation.used.get(resource));
             reserved.copied().fold(counts.used(namespace, &new.scope, resource), Quantity::max)
         };
 
@@ -206,14 +223,16 @@ impl Ledger {
         for (holder, name, quota) in
             index.quotas_over(&quota_ancestors).filter(|(.., quota)| quota.scope == new.scope)
         {
-            let (subtree, mut excess) = (index.forest().subtree(holder), String::new());
+            let subtree = index.forest().subtree(holder);
+            let mut excess = String::new();
             for (resource, requested) in &charge.growth {
                 let Some(limit) = quota.hard.get(resource) else { continue };
                 let total = subtree.iter().fold(Quantity::default(), |sum, each| sum + used(each, resource));
                 if total > *limit {
                     let before = total - *requested;
                     excess += &format!(
-                        ", requested: {resource}={requested}, used: {resource}={before}, limited: {resource}={limit}"
+                        ", requested: {resource}={requested}, used: {resource}={before}, limited: \
+                         {resource}={limit}"
                     );
                 }
             }
@@ -223,19 +242,22 @@ impl Ledger {
             }
         }
         self.reservations.insert(charge.uid.clone(), new);
-        // A small ledger is quick to write. The latest stay, as other replicas may not have passed them yet.
+        // Prune the ledger, because a small one is quicker to write. The latest reservations stay, because
+        // the counts of other replicas may not include them yet.
         let mut by_age: Vec<_> =
-            self.reservations.iter().map(|(uid, it)| (it.version, uid.clone())).collect();
+            self.reservations.iter().map(|(uid, reservation)| (reservation.version, uid.clone())).collect();
         by_age.sort();
         self.settle(counts, &by_age.into_iter().rev().skip(RECENT).map(|(_, uid)| uid).collect());
         Ok(())
     }
 
-    /// Removes those of `uids` that `counts` have moved past.
+    /// Removes the reservations in `uids` that are no longer pending according to `counts`.
     pub fn settle(&mut self, counts: &Counts, uids: &BTreeSet<Box<str>>) {
-        let settled =
-            self.reservations.extract_if(.., |uid, it| uids.contains(uid) && !it.is_pending(uid, counts));
-        let replacements = settled.filter_map(|(_, it)| counts.get(&it.place).map(|stored| stored.version));
+        let settled = self
+            .reservations
+            .extract_if(.., |uid, reservation| uids.contains(uid) && !reservation.is_pending(uid, counts));
+        let replacements = settled
+            .filter_map(|(_, reservation)| counts.get(&reservation.place).map(|stored| stored.version));
         self.settled_through = replacements.fold(self.settled_through, u64::max);
     }
 }

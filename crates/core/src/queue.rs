@@ -1,7 +1,7 @@
-//! Which key is decided next. Trees take turns, and within a tree the urgent goes first.
+//! The work queue. Trees take turns, and within a tree the most urgent key goes first.
 //!
-//! A key is with one worker at a time. After a write it is held until a watch shows its object,
-//! so that the next decision does not start from the state before the write.
+//! Only one worker has a key at a time. After a write, the key is held until a watch shows its object, so
+//! that the next decision does not start from the state before the write.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
@@ -84,7 +84,7 @@ impl Queue {
         self.slots.is_empty()
     }
 
-    /// How many keys of bulk work could be taken now.
+    /// Returns how many keys of bulk work could be taken now.
     pub fn bulk_ready(&self) -> usize {
         self.lanes.values().map(|lanes| lanes[Priority::Bulk as usize].len()).sum()
     }
@@ -98,7 +98,7 @@ impl Queue {
         }
     }
 
-    /// Marks a key dirty if it is in the queue, and says whether it is.
+    /// Marks a key dirty if it is in the queue, and returns whether it is in the queue.
     pub fn touch(&mut self, key: &Key, now: Time) -> bool {
         let Some(slot) = self.slots.get_mut(key) else { return false };
         slot.dirty_since = now;
@@ -114,12 +114,12 @@ impl Queue {
         self.slots.get(key).is_some_and(|slot| matches!(slot.phase, Phase::Running { .. }))
     }
 
-    /// Whether something that bears on a key has changed since it was taken.
+    /// Returns whether something that affects a key has changed since the key was taken.
     pub fn is_dirtied(&self, key: &Key) -> bool {
         self.slots.get(key).is_some_and(|slot| matches!(slot.phase, Phase::Running { dirtied: true, .. }))
     }
 
-    /// A watch has shown the key's own object.
+    /// Records that a watch has shown the key's own object.
     pub fn observe(&mut self, key: &Key) {
         match self.slots.get_mut(key).map(|slot| &mut slot.phase) {
             Some(Phase::Running { observed, .. }) => *observed = true,
@@ -149,7 +149,7 @@ impl Queue {
         }
     }
 
-    /// The next key that is at least as urgent as `least`.
+    /// Returns the next key that is at least as urgent as `least`.
     pub fn take(&mut self, least: Priority, now: Time) -> Option<Taken> {
         while let Some((_, key)) = self.timers.first().filter(|(at, _)| *at <= now).cloned() {
             self.enter(&key, Phase::Ready);
@@ -193,7 +193,7 @@ impl Queue {
         self.enter(key, phase);
     }
 
-    /// When a waiting key next becomes ready.
+    /// Returns the time at which a waiting key next becomes ready.
     pub fn next_timer(&self) -> Option<Time> {
         self.timers.first().map(|(at, _)| *at)
     }
@@ -262,7 +262,9 @@ mod tests {
 
     #[test]
     fn retries_double_from_250_ms_to_10_s() {
-        let (mut queue, mut now, mut delays) = (taken(), NOW, Vec::new());
+        let mut queue = taken();
+        let mut now = NOW;
+        let mut delays = Vec::new();
         for _ in 0..40 {
             queue.finish(&key("a"), Turn::Retry, now);
             let next = queue.next_timer().unwrap();

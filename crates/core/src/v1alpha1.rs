@@ -1,4 +1,4 @@
-//! HNC v0.5's objects and keys, in today's terms.
+//! Converts HNC v0.5's objects, labels and annotations to v1alpha2.
 
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ const ANNOTATIONS: [(&str, &str); 2] = [
     ("hnc.x-k8s.io/managedBy", names::EXTERNAL_MANAGER),
 ];
 
-/// For a kind that the server does not know, and so cannot be asked about.
+/// Guesses the resource name of a kind that the server does not serve, and so cannot be asked about.
 pub fn guess_plural(kind: &str) -> String {
     let name = kind.to_lowercase();
     match name.strip_suffix('y') {
@@ -31,20 +31,21 @@ pub fn guess_plural(kind: &str) -> String {
     }
 }
 
-/// `None` for the two kinds that may no longer be listed.
+/// Converts one entry of `spec.types`. Returns `None` for Role and RoleBinding, which v1alpha2 does not allow
+/// in the list.
 fn resource(entry: &Value, catalog: &Catalog) -> Option<Value> {
     let group = text(&entry["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
     let name = text(&entry["kind"]);
     if group == kind::RBAC && ["Role", "RoleBinding"].contains(&name) {
         return None;
     }
-    let served = catalog.served.iter().find(|it| it.kind.group == group && it.kind.kind == name);
+    let served = catalog.served.iter().find(|served| served.kind.group == group && served.kind.kind == name);
     let mode = match text(&entry["mode"]) {
         "" | "propagate" => Mode::Propagate,
         "remove" => Mode::Remove,
         _ => Mode::Ignore,
     };
-    let plural = served.map_or_else(|| guess_plural(name), |it| it.kind.resource.clone());
+    let plural = served.map_or_else(|| guess_plural(name), |served| served.kind.resource.clone());
     let mut resource = json!({"resource": plural, "mode": mode.as_str()});
     if !group.is_empty() {
         resource["group"] = json!(group);
@@ -52,30 +53,35 @@ fn resource(entry: &Value, catalog: &Catalog) -> Option<Value> {
     Some(resource)
 }
 
-/// The fields that say in v1alpha2 what `spec` says in v1alpha1, as a merge patch for it. They can
-/// stand beside the old ones, so that one stored object reads right in both versions.
+/// Returns a merge patch for `spec` that adds the v1alpha2 equivalents of its v1alpha1 fields. They can
+/// coexist with the old fields, so that one stored object reads correctly in both versions.
 pub fn new_fields(kind: &KindInfo, spec: &Value, catalog: &Catalog) -> Value {
     if *kind == **kind::HIERARCHIES {
         json!({"allowCascadingDeletion": (spec["allowCascadingDelete"] == true).then_some(true)})
     } else if *kind == **kind::CONFIGS {
-        let resources: Vec<_> = items(&spec["types"]).iter().filter_map(|it| resource(it, catalog)).collect();
+        let resources: Vec<_> =
+            items(&spec["types"]).iter().filter_map(|entry| resource(entry, catalog)).collect();
         json!({"resources": (!resources.is_empty()).then_some(resources)})
     } else {
         json!({})
     }
 }
 
-/// A hierarchy, anchor or configuration as v1alpha2. Its status is left to the manager.
+/// Converts a hierarchy, anchor or configuration to v1alpha2. Its status is left to the manager.
 pub fn convert(kind: &KindInfo, object: &Value, catalog: &Catalog) -> Value {
     let mut spec = new_fields(kind, &object["spec"], catalog);
     spec["parent"] = object["spec"]["parent"].clone();
-    spec.as_object_mut().into_iter().for_each(|spec| spec.retain(|_, value| !value.is_null()));
+    if let Some(spec) = spec.as_object_mut() {
+        spec.retain(|_, value| !value.is_null());
+    }
     json!({"apiVersion": names::API_VERSION, "kind": kind.kind, "metadata": object["metadata"], "spec": spec})
 }
 
-/// The annotations to merge into a Namespace, if it has old ones. Where it has both, the new one wins.
+/// Returns the annotations to merge into a Namespace, if it has old ones. Where it has both, the new one
+/// wins.
 pub fn renamed_annotations(namespace: &Value) -> Option<Value> {
-    let (stored, mut patch) = (&namespace["metadata"]["annotations"], Value::Null);
+    let stored = &namespace["metadata"]["annotations"];
+    let mut patch = Value::Null;
     for (old, new) in ANNOTATIONS.into_iter().filter(|(old, _)| !stored[old].is_null()) {
         patch[old] = Value::Null;
         if text(&stored[new]).is_empty() {
@@ -85,26 +91,24 @@ pub fn renamed_annotations(namespace: &Value) -> Option<Value> {
     patch.is_object().then_some(patch)
 }
 
-/// The labels to merge into an object, if it is one of v0.5's copies.
+/// Returns the labels to merge into an object, if it is one of v0.5's copies.
 ///
-/// One that is never copied today, such as a Helm release, would be deleted as a copy. It becomes
-/// an ordinary object instead, which for the same reason spreads nowhere.
+/// An object that is never copied today, such as a Helm release, would be deleted if it were labelled as a
+/// copy. It becomes an ordinary object instead, which is not propagated either.
 pub fn renamed_labels(kind: &KindInfo, object: &Value) -> Option<Value> {
     let from = object["metadata"]["labels"][INHERITED_FROM].as_str()?;
     let mut alone = object.clone();
     alone["metadata"]["finalizers"] = Value::Null;
     alone["metadata"]["labels"] = Value::Null;
     let entry = Entry::reduce(&Settings::default(), kind, alone, false);
-    Some(
-        match entry.source().is_some_and(|source| {
-            matches!(source.reach, Err(NotCopied::NamespaceLocal | NotCopied::Reserved))
-        }) {
-            true => json!({INHERITED_FROM: null}),
-            false => {
-                json!({INHERITED_FROM: null, names::INHERITED_FROM: from, names::MANAGED_BY: names::GROUP})
-            }
-        },
-    )
+    let is_never_copied = entry
+        .source()
+        .is_some_and(|source| matches!(source.reach, Err(NotCopied::NamespaceLocal | NotCopied::Reserved)));
+    Some(if is_never_copied {
+        json!({INHERITED_FROM: null})
+    } else {
+        json!({INHERITED_FROM: null, names::INHERITED_FROM: from, names::MANAGED_BY: names::GROUP})
+    })
 }
 
 #[cfg(test)]

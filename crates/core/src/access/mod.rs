@@ -40,7 +40,7 @@ impl Subject {
         Self { kind: SubjectKind::ServiceAccount, namespace: namespace.into(), name: name.into() }
     }
 
-    /// A service account's user name is that account.
+    /// Returns the subject for a user name, which is a service account if the name is that of one.
     pub fn user(name: &str) -> Self {
         match name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':')) {
             Some((namespace, name)) if !namespace.is_empty() => Self::account(namespace, name),
@@ -48,9 +48,10 @@ impl Subject {
         }
     }
 
-    /// The groups that the server puts it in.
+    /// Returns the groups that the server adds the subject to.
     pub fn implied_groups(&self) -> Vec<Self> {
-        let (accounts, everyone) = ("system:serviceaccounts", Self::group("system:authenticated"));
+        let accounts = "system:serviceaccounts";
+        let everyone = Self::group("system:authenticated");
         match self.kind {
             SubjectKind::Group => Vec::new(),
             SubjectKind::User if self.name == "system:anonymous" => {
@@ -71,24 +72,26 @@ impl fmt::Display for Subject {
     }
 }
 
-/// A RoleBinding, or with no namespace a ClusterRoleBinding.
+/// A RoleBinding, or a ClusterRoleBinding if it has no namespace.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Binding {
     pub place: NamespacedName,
-    /// With no namespace, a ClusterRole.
+    /// The role, which is a ClusterRole if it has no namespace.
     pub role: NamespacedName,
     pub inherited_from: Option<Name>,
-    /// Its subjects. A service account with no namespace is the one in the binding's own, so also in a copy's.
+    /// The subjects as written. A service account with no namespace refers to the binding's namespace, so in
+    /// a copy it refers to the copy's.
     pub written: Vec<Subject>,
 }
 
 impl Binding {
     pub fn of(object: &Value) -> Self {
-        let (place, role) = (NamespacedName::of(object), &object["roleRef"]);
-        let subject = |it: &Value| match (text(&it["kind"]), text(&it["name"])) {
+        let place = NamespacedName::of(object);
+        let role = &object["roleRef"];
+        let subject = |subject: &Value| match (text(&subject["kind"]), text(&subject["name"])) {
             ("User", name) => Some(Subject::user(name)),
             ("Group", name) => Some(Subject::group(name)),
-            ("ServiceAccount", name) => Some(Subject::account(text(&it["namespace"]), name)),
+            ("ServiceAccount", name) => Some(Subject::account(text(&subject["namespace"]), name)),
             _ => None,
         };
         let holder = if role["kind"] == "Role" { place.namespace.clone() } else { "".into() };
@@ -102,9 +105,11 @@ impl Binding {
 
     pub fn subjects(&self) -> impl Iterator<Item = Subject> {
         let namespace = &self.place.namespace;
-        self.written.iter().map(move |it| match it.kind {
-            SubjectKind::ServiceAccount if it.namespace.is_empty() => Subject::account(namespace, &it.name),
-            _ => it.clone(),
+        self.written.iter().map(move |subject| match subject.kind {
+            SubjectKind::ServiceAccount if subject.namespace.is_empty() => {
+                Subject::account(namespace, &subject.name)
+            }
+            _ => subject.clone(),
         })
     }
 
@@ -121,19 +126,19 @@ pub type Rules = Arc<[Rule]>;
 
 #[derive(Debug, Default)]
 pub struct Rbac {
-    /// With no namespace, the ClusterRoles.
+    /// The Roles, and the ClusterRoles under the empty namespace.
     pub roles: BTreeMap<NamespacedName, Rules>,
-    /// By namespace. The empty one has the ClusterRoleBindings.
+    /// The RoleBindings by namespace, and the ClusterRoleBindings under the empty namespace.
     pub bindings: BTreeMap<Name, Vec<Binding>>,
 }
 
-/// How far a binding gives a right.
+/// The extent to which a binding grants a right.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Extent {
     Whole,
     /// Only for the objects of these names.
     Named(BTreeSet<String>),
-    /// Its role is not among those that were read.
+    /// The binding's role is not among those that were read.
     RoleAbsent,
 }
 
@@ -142,7 +147,7 @@ fn rules_of(role: &Value) -> impl Iterator<Item = Rule> {
 }
 
 impl Rbac {
-    /// Each of both scopes.
+    /// Indexes `roles` and `bindings`, each of which may hold namespaced and cluster-wide objects.
     pub fn of<'a>(
         roles: impl IntoIterator<Item = &'a Value>,
         bindings: impl IntoIterator<Item = &'a Value>,
@@ -158,22 +163,25 @@ impl Rbac {
 
     /// Gives each aggregated ClusterRole the rules that Kubernetes' controller would.
     pub fn aggregate(&mut self, cluster_roles: &[&Value]) {
-        let labels = Vec::from_iter(cluster_roles.iter().map(|it| string_map(&it["metadata"]["labels"])));
+        let labels = Vec::from_iter(cluster_roles.iter().map(|role| string_map(&role["metadata"]["labels"])));
         let aggregates = |at: &usize| cluster_roles[*at]["aggregationRule"].is_object();
         for top in (0..cluster_roles.len()).filter(aggregates) {
-            let (mut members, mut open) = (BTreeSet::from([top]), vec![top]);
+            let mut members = BTreeSet::from([top]);
+            let mut open = vec![top];
             while let Some(at) = open.pop() {
-                for selector in items(&cluster_roles[at]["aggregationRule"]["clusterRoleSelectors"])
-                    .iter()
-                    .filter_map(SelectorSpec::stored)
-                {
-                    open.extend(
-                        (0..labels.len()).filter(|it| selector.matches(&labels[*it]) && members.insert(*it)),
-                    );
+                let selectors = items(&cluster_roles[at]["aggregationRule"]["clusterRoleSelectors"]);
+                for selector in selectors.iter().filter_map(SelectorSpec::stored) {
+                    for (member, labels) in labels.iter().enumerate() {
+                        if selector.matches(labels) && members.insert(member) {
+                            open.push(member);
+                        }
+                    }
                 }
             }
-            let rules =
-                members.iter().filter(|it| !aggregates(it)).flat_map(|it| rules_of(cluster_roles[*it]));
+            let rules = members
+                .iter()
+                .filter(|member| !aggregates(member))
+                .flat_map(|member| rules_of(cluster_roles[*member]));
             self.roles.insert(
                 NamespacedName::of(cluster_roles[top]),
                 BTreeSet::from_iter(rules).into_iter().collect(),
@@ -181,26 +189,26 @@ impl Rbac {
         }
     }
 
-    /// With the empty name, the cluster-wide ones.
+    /// Returns the RoleBindings in `namespace`, or the ClusterRoleBindings if it is empty.
     pub fn bindings_in(&self, namespace: &str) -> &[Binding] {
         self.bindings.get(namespace).map_or(&[], Vec::as_slice)
     }
 
-    /// The bindings that give `right` in `namespace`, or with the empty name in all.
+    /// Returns the bindings that grant `right` in `namespace`, or in all namespaces if it is empty.
     pub fn who_can(&self, right: Right, namespace: &str) -> Vec<(&Binding, Extent)> {
         let is_local = !namespace.is_empty() && matches!(right, Right::Resource { .. });
         let extent = |binding: &Binding| {
             let Some(rules) = self.roles.get(&binding.role) else { return Some(Extent::RoleAbsent) };
-            if rules.iter().any(|it| it.allows(right)) {
+            if rules.iter().any(|rule| rule.allows(right)) {
                 return Some(Extent::Whole);
             }
             let named = rules
                 .iter()
-                .filter(|it| matches!(right, Right::Resource { name: "", .. }) && it.concerns(right));
-            let names = BTreeSet::from_iter(named.flat_map(|it| it.resource_names.iter().cloned()));
+                .filter(|rule| matches!(right, Right::Resource { name: "", .. }) && rule.concerns(right));
+            let names = BTreeSet::from_iter(named.flat_map(|rule| rule.resource_names.iter().cloned()));
             (!names.is_empty()).then_some(Extent::Named(names))
         };
         let local = self.bindings_in(namespace).iter().filter(|_| is_local);
-        local.chain(self.bindings_in("")).filter_map(|it| Some((it, extent(it)?))).collect()
+        local.chain(self.bindings_in("")).filter_map(|binding| Some((binding, extent(binding)?))).collect()
     }
 }

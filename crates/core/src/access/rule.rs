@@ -1,4 +1,4 @@
-//! The rules of a role, and the single rights that they come to.
+//! The rules of a role, and the individual rights that they expand to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,10 +9,10 @@ use serde_json::Value;
 use crate::kind::qualified;
 use crate::model::{items, text};
 
-/// A rule with more single rights than this is not taken apart.
+/// A rule with more individual rights than this is not expanded.
 const MOST_RIGHTS: usize = 20_000;
 
-/// One verb on one thing.
+/// One verb on one resource or URL.
 #[derive(Debug, Clone, Copy)]
 pub enum Right<'a> {
     /// `resource` may have a subresource, as in `pods/log`. An empty `name` is any object.
@@ -47,24 +47,26 @@ impl Rule {
 
     pub fn of(rule: &Value) -> Self {
         let [verbs, api_groups, resources, resource_names, urls] =
-            Self::FIELDS.map(|key| items(&rule[key]).iter().map(|it| text(it).to_owned()).collect());
+            Self::FIELDS.map(|key| items(&rule[key]).iter().map(|item| text(item).to_owned()).collect());
         Self { verbs, api_groups, resources, resource_names, urls }
     }
 
-    /// As [`Rule::allows`], were it not for its `resourceNames`.
+    /// Returns whether the rule would allow `right` if its `resourceNames` were ignored.
     pub fn concerns(&self, right: Right) -> bool {
-        let has = |all: &[String], one: &str| all.iter().any(|it| it == "*" || it == one);
+        let has = |all: &[String], one: &str| all.iter().any(|listed| listed == "*" || listed == one);
         match right {
             Right::Resource { verb, group, resource, .. } => {
                 let sub = resource.split_once('/').map(|(_, sub)| sub);
-                let by_sub = || sub.is_some() && self.resources.iter().any(|it| it.strip_prefix("*/") == sub);
+                let by_sub =
+                    || sub.is_some() && self.resources.iter().any(|listed| listed.strip_prefix("*/") == sub);
                 has(&self.verbs, verb)
                     && has(&self.api_groups, group)
                     && (has(&self.resources, resource) || by_sub())
             }
             Right::Url { verb, url } => {
-                let fits = |it: &String| {
-                    it == url || (it.ends_with('*') && url.starts_with(it.trim_end_matches('*')))
+                let fits = |pattern: &String| {
+                    pattern == url
+                        || (pattern.ends_with('*') && url.starts_with(pattern.trim_end_matches('*')))
                 };
                 has(&self.verbs, verb) && self.urls.iter().any(fits)
             }
@@ -73,17 +75,17 @@ impl Rule {
 
     pub fn allows(&self, right: Right) -> bool {
         let names = &self.resource_names;
-        self.concerns(right)
-            && !matches!(right, Right::Resource { name, .. } if !names.is_empty() && !names.iter().any(|it| it == name))
+        let is_other_name = |name: &str| !names.is_empty() && !names.iter().any(|listed| listed == name);
+        self.concerns(right) && !matches!(right, Right::Resource { name, .. } if is_other_name(name))
     }
 
-    /// What it allows and none of `held` does.
+    /// Returns what this rule allows and none of `held` does.
     pub fn beyond(&self, held: &[&Self]) -> Vec<Self> {
         let sizes = [&self.verbs, &self.api_groups, &self.resources, &self.resource_names, &self.urls];
         if held.contains(&self) {
             return Vec::new();
         }
-        if sizes.iter().fold(1, |size: usize, it| size.saturating_mul(it.len().max(1))) > MOST_RIGHTS {
+        if sizes.iter().fold(1, |size: usize, list| size.saturating_mul(list.len().max(1))) > MOST_RIGHTS {
             return vec![self.clone()];
         }
         fn lacking<'a>(
@@ -91,16 +93,20 @@ impl Rule {
             held: &[&Rule],
             right: impl Fn(&'a str) -> Right<'a>,
         ) -> Vec<String> {
-            verbs.iter().filter(|verb| !held.iter().any(|it| it.allows(right(verb)))).cloned().collect()
+            verbs.iter().filter(|verb| !held.iter().any(|rule| rule.allows(right(verb)))).cloned().collect()
         }
-        let (any, mut found) = ([String::new()], BTreeMap::<Self, BTreeSet<String>>::new());
+        let any = [String::new()];
+        let mut found = BTreeMap::<Self, BTreeSet<String>>::new();
         let names = if self.resource_names.is_empty() { &any[..] } else { &self.resource_names };
-        // To the server, the name "" is that of a request with none. Here it must stand for any.
-        let unnamed = Vec::from_iter(held.iter().copied().filter(|it| it.resource_names.is_empty()));
+        // To the server, the name "" matches a request with no name. Here it stands for any name, so only
+        // held rules without `resourceNames` can cover it.
+        let unnamed = Vec::from_iter(held.iter().copied().filter(|rule| rule.resource_names.is_empty()));
         let held = if self.resource_names.is_empty() { &unnamed } else { held };
-        for (group, resource) in
-            self.api_groups.iter().flat_map(|it| self.resources.iter().map(move |one| (it, one)))
-        {
+        let pairs = self
+            .api_groups
+            .iter()
+            .flat_map(|group| self.resources.iter().map(move |resource| (group, resource)));
+        for (group, resource) in pairs {
             for name in names {
                 let verbs =
                     lacking(&self.verbs, held, |verb| Right::Resource { verb, group, resource, name });
@@ -115,19 +121,21 @@ impl Rule {
         });
         let resources =
             found.into_iter().map(|(rule, resources)| Self { resources: Vec::from_iter(resources), ..rule });
-        resources.chain(urls).filter(|it| !it.verbs.is_empty()).collect()
+        resources.chain(urls).filter(|rule| !rule.verbs.is_empty()).collect()
     }
 }
 
-/// `get,list pods,deployments.apps (only web)`.
+/// Formats the rule as in `get,list pods,deployments.apps (only web)`.
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let qualify = |group: &str, it: &str| match it.split_once('/') {
+        let qualify = |group: &str, resource: &str| match resource.split_once('/') {
             Some((resource, sub)) => format!("{}/{sub}", qualified(resource, group)),
-            None => qualified(it, group),
+            None => qualified(resource, group),
         };
-        let each =
-            self.api_groups.iter().flat_map(|group| self.resources.iter().map(move |it| qualify(group, it)));
+        let each = self
+            .api_groups
+            .iter()
+            .flat_map(|group| self.resources.iter().map(move |resource| qualify(group, resource)));
         write!(
             f,
             "{} {}",

@@ -13,8 +13,11 @@ use crate::settings::Field;
 use crate::{Name, names};
 
 pub fn admit(context: &AdmissionContext) -> AdmissionResult {
-    let (request, parent, name) = (context.request, context.namespace(), context.request.name());
-    let (old, new) = (Anchor::of(&request.old_object), Anchor::of(&request.object));
+    let request = context.request;
+    let parent = context.namespace();
+    let name = context.request.name();
+    let old = Anchor::of(&request.old_object);
+    let new = Anchor::of(&request.object);
     if request.operation == Operation::Delete {
         return deletion::of_anchor(context, &parent, &name, &old);
     }
@@ -22,17 +25,18 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     if !creates && context.settings().manages(&parent) {
         guard_managers_fields(context, &old, &new)?;
     }
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     if creates && !names::is_dns_label(&name) {
         let rule = names::DNS_LABEL_RULE;
-        faults.push(format!("metadata.name: Invalid value: {name:?}: not a valid namespace name: {rule}"));
+        errors.push(format!("metadata.name: Invalid value: {name:?}: not a valid namespace name: {rule}"));
     }
     if new.spec != old.spec {
-        faults.extend(context.pair_faults(&new.spec.labels, &new.spec.annotations));
+        errors.extend(context.managed_metadata_errors(&new.spec.labels, &new.spec.annotations));
     }
-    context.invalid_if_any(faults)?;
-    // A new anchor's lists take the place of those in the hierarchy of a namespace that exists.
-    let stored = context.index.forest().hierarchy(&name).filter(|_| creates).map(|it| &it.spec.labels);
+    context.invalid_if_any(errors)?;
+    // If the namespace already exists, a new anchor's labels replace those in its hierarchy.
+    let stored =
+        context.index.forest().hierarchy(&name).filter(|_| creates).map(|hierarchy| &hierarchy.spec.labels);
     selection::managed_labels(context, &name, stored.unwrap_or(&old.spec.labels), &new.spec.labels)?;
     let could_choose = if creates { new.spec.labels.clone() } else { old.chosen_labels() };
     if new.chosen_labels().iter().any(|pair| !could_choose.contains(pair))
@@ -41,7 +45,7 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
         return context.forbidden(format!("{} is kept by the manager; leave it out", names::CHOSEN_LABELS));
     }
     expiry::check(context, &parent, &name)?;
-    // Users can write the status, and an anchor that is no longer in Conflict claims its name again.
+    // Users can write the status, and an anchor that leaves Conflict claims its name again.
     let revived =
         old.status.is(AnchorState::Conflict) && !new.status.is(AnchorState::Conflict) && !old.meta.deleting;
     if creates || revived { claim(context, &parent, &name, &new, creates) } else { Ok(()) }
@@ -66,7 +70,7 @@ fn claim(
     let live = context.read([Read::Namespace(name.clone())])?;
     match live.namespace(name) {
         Some(namespace) if namespace.subnamespace_of() == Some(parent) && !namespace.meta.deleting => {
-            // It is counted already, but may have gone by the time that this is stored.
+            // The subnamespace is already counted, but it may be gone by the time that this anchor is stored.
             return limits::reserve(context, parent, name);
         }
         Some(namespace) if namespace.subnamespace_of() == Some(parent) => {}
@@ -75,7 +79,7 @@ fn claim(
                 "cannot create a subnamespace using an existing namespace, {name:?}; choose another name"
             ));
         }
-        // The manager puts it back in Conflict.
+        // The manager will put the anchor back in Conflict.
         Some(namespace) if !namespace.meta.deleting => return Ok(()),
         _ => {}
     }
@@ -98,7 +102,8 @@ fn claim(
     overwrites::of_move(context, name, after)
 }
 
-/// The anchor's finalizer and status decide what becomes of its namespace, and `edit` can write both.
+/// Protects the anchor's finalizer and status. They decide what happens to its namespace, and a user with the
+/// `edit` role can write both.
 fn guard_managers_fields(context: &AdmissionContext, old: &Anchor, new: &Anchor) -> AdmissionResult {
     let attempt = if drops_finalizer(old, new) {
         format!(
@@ -137,13 +142,14 @@ fn annotate_new(context: &AdmissionContext) -> AdmissionResult {
     Ok(())
 }
 
-/// The mutating webhook. A tool that replaces an anchor drops its finalizer and its expiry by accident, so
-/// they are put back.
+/// Implements the mutating webhook. A tool that replaces an anchor drops its finalizer and its expiry by
+/// accident, so they are restored.
 pub fn amend(context: &AdmissionContext) -> AdmissionResult {
     if context.request.operation == Operation::Create {
         return annotate_new(context);
     }
-    let (old, mut new) = (Anchor::of(&context.request.old_object), Anchor::of(&context.request.object));
+    let old = Anchor::of(&context.request.old_object);
+    let mut new = Anchor::of(&context.request.object);
     if !drops_finalizer(&old, &new) || old.meta.deleting {
         return Ok(());
     }

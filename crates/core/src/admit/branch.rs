@@ -9,13 +9,15 @@ use crate::read::Read;
 use crate::{Name, names};
 
 impl<'a> AdmissionContext<'a> {
-    /// Returns `top` and all below it, level by level. Each is then in the live forest, with the anchors of
-    /// those that have children.
+    /// Returns `top` and all its descendants, level by level. Afterwards the live forest holds each of them,
+    /// and the anchors of those that have children.
     ///
     /// No child is missed: it has the tree label of `top`, or an anchor, or its move is still listed.
     pub fn branch(&self, top: &Name) -> AdmissionResult<Vec<Name>> {
         self.read([Read::Intents, Read::Namespace(top.clone()), Read::Anchors(top.clone())])?;
-        let (indexed, intents, live) = (self.indexed()?, self.intents()?, &self.facts.forest);
+        let indexed = self.indexed()?;
+        let intents = self.intents()?;
+        let live = &self.facts.forest;
         let is_parent = |name: &&Name| {
             live.namespace(name).is_some_and(|namespace| namespace.labels.contains_key(names::HAS_CHILDREN))
         };
@@ -38,7 +40,7 @@ impl<'a> AdmissionContext<'a> {
             }
             candidates.retain(|candidate| live.namespace(candidate).is_none());
             self.read(candidates.into_iter().cloned().map(Read::Namespace))?;
-            // Each has one parent, so only the top can be met twice.
+            // Each namespace has one parent, so only `top` can be reached twice in a cycle.
             let below = level.iter().flat_map(|parent| live.children(parent)).filter(|child| *child != top);
             let below = below.cloned().collect();
             members.extend(std::mem::replace(&mut level, below));
@@ -46,7 +48,8 @@ impl<'a> AdmissionContext<'a> {
         Ok(members)
     }
 
-    /// Returns the live forest, once it holds the ancestry of `name` and the anchor of each subnamespace in it.
+    /// Returns the live forest, once it holds the ancestry of `name` and the anchor of each subnamespace in
+    /// it.
     pub fn anchored_ancestry(&self, name: &Name) -> AdmissionResult<&'a Forest> {
         let live = self.ancestry(name)?;
         let anchor = |name: Name| {
@@ -55,7 +58,8 @@ impl<'a> AdmissionContext<'a> {
         self.read(live.chain(name).into_iter().filter_map(anchor))
     }
 
-    /// Returns the indexed forest, with the moves into the subtree of `name` that the watches have yet to show.
+    /// Returns the indexed forest, with the moves into the subtree of `name` that the watches have yet to
+    /// show.
     pub fn with_arrivals(&self, name: &Name) -> AdmissionResult<Cow<'a, Forest>> {
         let mut forest = Cow::Borrowed(self.indexed()?);
         let intents = self.intents()?;
@@ -73,7 +77,9 @@ impl<'a> AdmissionContext<'a> {
                 return Ok(forest);
             }
             let live = self.read(arriving.iter().copied().cloned().map(Read::Namespace))?;
-            arriving.iter().for_each(|child| forest.to_mut().graft(live, child));
+            for child in arriving {
+                forest.to_mut().graft(live, child);
+            }
         }
     }
 }

@@ -18,19 +18,19 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     if let Some(earlier) = context.index.catalog() {
         catalog.fill_from(earlier);
     }
-    let [old, new] =
-        [&request.old_object, &request.object].map(|o| Types::resolve(&Config::of(o).spec, &catalog));
+    let [old, new] = [&request.old_object, &request.object]
+        .map(|object| Types::resolve(&Config::of(object).spec, &catalog));
 
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for bad in &new.bad {
         let what = match bad.fault {
             Fault::Undiscovered => return Err(Stop::Deny(Denial::unavailable(&bad.message))),
             Fault::Duplicate => "Duplicate value",
             _ => "Invalid value",
         };
-        faults.push(format!("spec.resources[{}]: {what}: {}", bad.position, bad.message));
+        errors.push(format!("spec.resources[{}]: {what}: {}", bad.position, bad.message));
     }
-    context.invalid_if_any(faults)?;
+    context.invalid_if_any(errors)?;
 
     for found in new.propagating() {
         let before = old.find(&found.kind.group, &found.kind.resource).map_or(Mode::Ignore, |old| old.mode);

@@ -1,6 +1,7 @@
 //! Requests that delete a namespace, directly or through its anchor.
 //!
-//! A deletion is judged by all that it takes with it, and all that it leaves without a parent.
+//! A deletion is checked against every namespace that it deletes, and every one that it leaves without a
+//! parent.
 
 use super::{AdmissionContext, AdmissionResult};
 use crate::Name;
@@ -21,9 +22,9 @@ pub fn of_anchor(context: &AdmissionContext, parent: &Name, name: &Name, anchor:
     }
     match live.anchor_state(parent, name, anchor) {
         AnchorState::Forbidden => return Ok(()),
-        // It has no hold on the namespace, unless a move is about to give it one.
+        // The anchor does not control the namespace, unless a move is about to change that.
         AnchorState::Conflict => return context.intend(Effect::Edit, name, &[parent]),
-        // The manager may be making the namespace at this moment.
+        // The manager may be creating the namespace at this moment.
         _ if !live.is_active(name) => {
             return context.intend(Effect::Deletion { cascades: false }, name, &[parent]);
         }
@@ -66,41 +67,48 @@ pub fn of_namespace(context: &AdmissionContext, name: &Name, namespace: &Namespa
     context.intend(Effect::Deletion { cascades }, name, &[name])
 }
 
-/// The live forest must hold the branch of `top`.
+/// Requires the rights for all that deleting `top` removes or orphans. The live forest must hold the branch
+/// of `top`.
 fn require_rights(context: &AdmissionContext, top: &Name) -> AdmissionResult {
     let live = context.anchored_ancestry(top)?;
     let Losses { deleted, orphaned } = live.losses(top);
     for name in &deleted {
         require_authors(context, live, name)?;
     }
-    // An orphan is out of reach of all that is changed above it, so this is a move to the root.
+    // Changes to its former ancestors no longer reach an orphan, so this needs the rights of a move to the
+    // root.
     let root = live.lineage(top).top().clone();
     for orphan in &orphaned {
         if root != *top {
             context.require_admin(&root, &format!("root that {orphan} would be cut off from"))?;
         }
-        for bound in context.tenancy()?.binding(live, orphan).bounds.iter().filter(|bound| bound.top > 0) {
-            context.require_author(bound.place, &format!("take {orphan} from under"))?;
+        for applied in
+            context.tenancy()?.binding(live, orphan).bounds.iter().filter(|applied| applied.top > 0)
+        {
+            context.require_author(applied.place, &format!("take {orphan} from under"))?;
         }
     }
     Ok(())
 }
 
-/// Requires the author of each policy that `name` would be rid of, if it were deleted and made again.
+/// Requires the right to update each policy that `name` would escape if it were deleted and created again.
 fn require_authors(context: &AdmissionContext, live: &Forest, name: &Name) -> AdmissionResult {
     let tenancy = context.tenancy()?;
     for (place, _) in tenancy.in_namespace(name) {
         context.require_author(place, "delete")?;
     }
     let Some((parent, anchor)) = live.anchor_of(name) else { return Ok(()) };
-    // A tenant loses nothing of the platform's by leaving out a label that was its own choice.
+    // A label that the tenant chose itself is assumed to be set again, because the platform never required
+    // it.
     let mut remade = Anchor::default();
     remade.spec.labels = anchor.chosen_labels();
     let labels = live.first_metadata(&parent.into(), name, &remade, Field::Label);
     let remade = tenancy.binding_under(live, parent, name, &labels);
-    for bound in tenancy.binding(live, name).bounds.iter().filter(|bound| bound.place.namespace.is_empty()) {
-        if remade.bounds.iter().all(|kept| kept.place != bound.place) {
-            context.require_author(bound.place, &format!("free the name {name} from"))?;
+    for applied in
+        tenancy.binding(live, name).bounds.iter().filter(|applied| applied.place.namespace.is_empty())
+    {
+        if remade.bounds.iter().all(|kept| kept.place != applied.place) {
+            context.require_author(applied.place, &format!("free the name {name} from"))?;
         }
     }
     Ok(())

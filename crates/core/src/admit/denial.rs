@@ -1,4 +1,4 @@
-//! Refusals, in the wording of Kubernetes' own.
+//! Denials, worded like Kubernetes' own.
 
 use std::fmt::Display;
 
@@ -37,9 +37,9 @@ impl AdmissionContext<'_> {
         Self::deny(409, "Conflict", format!("Operation cannot be fulfilled on {}: {why}", self.resource()))
     }
 
-    /// Each fault starts with the path of its field.
-    pub fn invalid_if_any(&self, faults: Vec<String>) -> AdmissionResult {
-        let listed = match &faults[..] {
+    /// Denies the request as invalid if there are any `errors`. Each error starts with the path of its field.
+    pub fn invalid_if_any(&self, errors: Vec<String>) -> AdmissionResult {
+        let listed = match &errors[..] {
             [] => return Ok(()),
             [only] => only.clone(),
             several => format!("[{}]", crate::names::abridge(several, 10)),
@@ -48,16 +48,16 @@ impl AdmissionContext<'_> {
         Self::deny(422, "Invalid", format!("{kind} {:?} is invalid: {listed}", self.request.name()))
     }
 
-    /// The faults in the two lists of managed metadata in a spec.
-    pub fn pair_faults(&self, labels: &[Pair], annotations: &[Pair]) -> Vec<String> {
-        let mut faults = Vec::new();
+    /// Returns the field errors in a spec's managed labels and annotations.
+    pub fn managed_metadata_errors(&self, labels: &[Pair], annotations: &[Pair]) -> Vec<String> {
+        let mut errors = Vec::new();
         for field in Field::BOTH {
             for (position, pair) in field.pick(labels, annotations).iter().enumerate() {
                 if let Some(fault) = self.settings().fault_in(field, pair) {
-                    faults.push(format!("spec.{}[{position}]: Invalid value: {fault}", field.key()));
+                    errors.push(format!("spec.{}[{position}]: Invalid value: {fault}", field.key()));
                 }
             }
         }
-        faults
+        errors
     }
 }

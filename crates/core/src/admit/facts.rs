@@ -1,4 +1,4 @@
-//! What has been asked of the server for one request, and how the rules ask for more.
+//! The live answers that have been fetched for one request, and how the checks ask for more.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,11 +22,12 @@ pub enum Need {
     Read(Read),
     /// Whether the user has this right.
     Right(Right),
-    /// Whether the server would take a ResourceQuota with the request's limits and scope.
+    /// Whether the server would accept a ResourceQuota with the request's limits and scope.
     QuotaTrial,
     /// Whether this service account, in the request's namespace, asks for its token to be mounted.
     AsksForToken(Name),
-    /// A connection that the request's NetworkPolicy could allow, and one with this spec does not.
+    /// A connection that the request's NetworkPolicy could allow, and that a NetworkPolicy with this spec
+    /// does not.
     BoundaryViolation(String),
     /// The audiences of the tokens that the API server accepts.
     Audiences,
@@ -34,11 +35,11 @@ pub enum Need {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Right {
-    /// To update the hierarchy of this namespace, or with `None` of all.
+    /// To update the hierarchy of this namespace, or of all namespaces if `None`.
     Admin(Option<Name>),
-    /// To update the TenancyPolicies of this namespace, or with `None` the cluster-wide ones.
+    /// To update the TenancyPolicies of this namespace, or the cluster-wide ones if `None`.
     UpdatePolicy(Option<Name>),
-    /// To create ResourceQuotas in this namespace, or with `None` in all.
+    /// To create ResourceQuotas in this namespace, or in all namespaces if `None`.
     UpdateQuota(Option<Name>),
 }
 
@@ -67,7 +68,7 @@ pub enum Answer {
 #[derive(Debug, Default)]
 pub struct Facts {
     answered: BTreeSet<Need>,
-    /// Only the namespaces that have been read.
+    /// The live forest, which holds only the namespaces that have been read.
     pub(super) forest: Forest,
     objects: BTreeMap<(Kind, Name), BTreeMap<Name, Entry>>,
     pub(super) quotas: BTreeMap<NamespacedName, Quota>,
@@ -77,7 +78,7 @@ pub struct Facts {
     pub(super) announced: Option<(Intent, Option<String>)>,
     pub(super) audiences: Vec<String>,
     affirmed: BTreeSet<Need>,
-    pub(super) escapes: BTreeMap<Need, String>,
+    pub(super) boundary_violations: BTreeMap<Need, String>,
     pub(super) quota_objection: Option<String>,
 }
 
@@ -91,19 +92,21 @@ impl Facts {
             Answer::Read(reading) => self.store(reading),
             Answer::Whether(true) => drop(self.affirmed.insert(need.clone())),
             Answer::Whether(false) => {}
-            Answer::BoundaryViolation(example) => self.escapes.extend(example.map(|it| (need.clone(), it))),
+            Answer::BoundaryViolation(example) => {
+                self.boundary_violations.extend(example.map(|example| (need.clone(), example)))
+            }
             Answer::QuotaTrial(objection) => self.quota_objection = objection,
             Answer::Audiences(audiences) => self.audiences = audiences,
         }
         self.answered.insert(need);
     }
 
-    /// Takes the outcome of [`Verdict::Announce`](super::Verdict::Announce): the entries that were listed before
-    /// the intent, or why the server refuses to store the list.
+    /// Records the outcome of [`Verdict::Announce`](super::Verdict::Announce): the entries that were listed
+    /// before the intent, or why the server refuses to store the list.
     pub fn announced(&mut self, intent: Intent, earlier: Result<IntentList, String>) {
         self.announced = Some((intent, earlier.as_ref().err().cloned()));
         let Ok(earlier) = earlier else { return };
-        // Those changes may have been stored since the tree was read.
+        // The earlier changes may have been stored since the tree was read, so it must be read again.
         self.forest = Forest::new(self.forest.settings.clone());
         self.answered.retain(|need| {
             !matches!(
@@ -128,13 +131,15 @@ impl Facts {
                 self.forest.set_anchor(&parent, &name, anchor.map(|boxed| *boxed));
             }
             Reading::Anchors { parent, anchors } => {
-                anchors
-                    .into_iter()
-                    .for_each(|(name, anchor)| self.forest.set_anchor(&parent, &name, Some(anchor)));
+                for (name, anchor) in anchors {
+                    self.forest.set_anchor(&parent, &name, Some(anchor));
+                }
             }
             Reading::Object(key, Some(entry)) => put(&key.kind, key.namespace, key.name, entry),
             Reading::Sources { kind, sources, .. } => {
-                sources.into_iter().for_each(|(namespace, name, entry)| put(&kind, namespace, name, entry));
+                for (namespace, name, entry) in sources {
+                    put(&kind, namespace, name, entry);
+                }
             }
             Reading::Quotas { namespace, quotas } => {
                 self.quotas.extend(
@@ -176,7 +181,7 @@ impl Facts {
         self.answered.contains(&Need::Read(read))
     }
 
-    /// The objects that have been read in one namespace.
+    /// Returns the objects that have been read in one namespace.
     pub(super) fn objects(&self, kind: &Kind, namespace: &Name) -> Option<&BTreeMap<Name, Entry>> {
         self.objects.get(&(kind.clone(), namespace.clone()))
     }
@@ -186,7 +191,7 @@ impl Facts {
     }
 }
 
-/// One request under judgement.
+/// The inputs for checking one request, and what the checks have produced so far.
 pub(super) struct AdmissionContext<'a> {
     pub index: &'a Index,
     pub facts: &'a Facts,
@@ -210,36 +215,38 @@ impl<'a> AdmissionContext<'a> {
         if open.is_empty() { Ok(()) } else { Err(Stop::Needs(Vec::from_iter(open))) }
     }
 
-    /// The live forest, once these have been read into it.
+    /// Returns the live forest, once it holds the results of `reads`.
     pub fn read(&self, reads: impl IntoIterator<Item = Read>) -> AdmissionResult<&'a Forest> {
         self.need(reads.into_iter().map(Need::Read)).map(|()| &self.facts.forest)
     }
 
-    /// The live forest, once it holds `name` and all its ancestors.
+    /// Returns the live forest, once it holds `name` and all its ancestors.
     pub fn ancestry(&self, name: &str) -> AdmissionResult<&'a Forest> {
         let chain = self.facts.forest.chain(name);
         match chain.iter().find(|name| !self.facts.has_read(Read::Namespace((*name).clone()))) {
-            // The index guesses at the rest, which saves a round trip for each level.
+            // Read the whole indexed ancestry at once, which saves a round trip for each level.
             Some(unread) => self.read(self.index.forest().chain(unread).into_iter().map(Read::Namespace)),
             None => Ok(&self.facts.forest),
         }
     }
 
-    /// The indexed forest. Nothing is admitted from a partial one.
+    /// Returns the indexed forest. Until it is synced, the request is denied as unavailable.
     pub fn indexed(&self) -> AdmissionResult<&'a Forest> {
-        // While a CRD is away the tree stays as it last was, and namespaces must still be usable.
+        // While a CRD is absent the tree keeps its last state, and namespaces must still be usable.
         if self.index.is_tree_synced() || self.index.is_uninstalling() {
             return Ok(self.index.forest());
         }
         Err(not_loaded("the namespace tree"))
     }
 
-    /// Returns the changes that have been admitted, or that came first once the request's own is listed.
+    /// Returns the changes that have been admitted. Once the request's own intent is listed, returns those
+    /// that were listed before it.
     pub fn intents(&self) -> AdmissionResult<&'a IntentList> {
         self.read([Read::Intents]).map(|_| &self.facts.intents)
     }
 
-    /// Notes what the request does to `name`, which is judged by the ancestries of the namespaces in `under`.
+    /// Records what the request does to `name`. The verdict depends on the ancestries of the namespaces in
+    /// `under`.
     pub fn intend(&self, effect: Effect, name: &Name, under: &[&Name]) -> AdmissionResult {
         let mut above = Vec::new();
         for lowest in under {
@@ -258,7 +265,8 @@ impl<'a> AdmissionContext<'a> {
         let subnamespace_of =
             written.subnamespace_of().filter(|_| carrier == Carrier::Namespace).map(Name::from);
         let mut intent = self.intent.borrow_mut();
-        // Every other effect is waited for wherever an edit would be.
+        // An edit never replaces another effect, because whatever waits for an edit also waits for that
+        // effect.
         if effect != Effect::Edit || intent.is_none() {
             *intent =
                 Some(Intent { name: name.clone(), effect, carrier, version, uid, above, subnamespace_of });
@@ -266,7 +274,7 @@ impl<'a> AdmissionContext<'a> {
         Ok(())
     }
 
-    /// Returns whether the request is to be judged again once its intent is listed.
+    /// Returns whether the request will be checked again once its intent is listed.
     pub fn is_first_pass(&self) -> bool {
         self.facts.announced.is_none() && !self.request.dry_run
     }
@@ -287,23 +295,25 @@ impl<'a> AdmissionContext<'a> {
         self.amendment.get_or_init(|| super::Amendment { patch, warning });
     }
 
-    /// `role` is what the namespace is to this change.
+    /// Requires an admin of the namespace `of`. `role` describes its part in the change, for the denial.
     pub fn require_admin(&self, of: &Name, role: &str) -> AdmissionResult {
         if self.is_admin(Some(of))? {
             return Ok(());
         }
         self.unauthorized(format!(
-            "modify the subtree of {of}, which is the {role}; ask someone who may update its HierarchyConfiguration"
+            "modify the subtree of {of}, which is the {role}; ask someone who may update its \
+             HierarchyConfiguration"
         ))
     }
 
-    /// `why` says what about `name` calls for it.
+    /// Requires a cluster admin. `why` says what about `name` calls for one, for the denial.
     pub fn require_cluster_admin(&self, name: &str, why: &str) -> AdmissionResult {
         if self.is_admin(None)? {
             return Ok(());
         }
         self.unauthorized(format!(
-            "modify the subtree of {name}, {why}; ask someone who may update HierarchyConfigurations in all namespaces"
+            "modify the subtree of {name}, {why}; ask someone who may update HierarchyConfigurations in all \
+             namespaces"
         ))
     }
 }

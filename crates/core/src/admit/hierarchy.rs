@@ -6,18 +6,21 @@ use crate::model::{Hierarchy, Namespace};
 use crate::{Name, names};
 
 pub fn admit(context: &AdmissionContext) -> AdmissionResult {
-    let (request, name) = (context.request, context.namespace());
+    let request = context.request;
+    let name = context.namespace();
     let terminating = context.ancestry(&name)?.is_terminating(&name);
     if !terminating {
-        let [old, new] = [&request.old_object, &request.object].map(|it| Hierarchy::of(it).spec.labels);
+        let [old, new] =
+            [&request.old_object, &request.object].map(|object| Hierarchy::of(object).spec.labels);
         super::selection::managed_labels(context, &name, &old, &new)?;
     }
     if request.operation == Operation::Delete {
-        // The pods of a terminating namespace count towards the quotas above for as long as it has a parent.
+        // The pods of a terminating namespace count towards its ancestors' quotas only while it has a parent,
+        // so only Kubernetes or a cluster admin may delete its hierarchy unchecked.
         let is_emptying = terminating && (request.is_from_kubernetes() || context.is_admin(None)?);
         return if is_emptying { Ok(()) } else { delete(context, &name) };
     }
-    // Someone may have to take a finalizer off by hand.
+    // Someone may have to remove a finalizer by hand.
     if request.operation == Operation::Update && terminating && !request.changes_spec() {
         return Ok(());
     }
@@ -28,7 +31,7 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     if !parent.is_empty() {
         moves::refuse_unmanaged(context, parent, "a parent")?;
     }
-    context.invalid_if_any(context.pair_faults(&new.spec.labels, &new.spec.annotations))?;
+    context.invalid_if_any(context.managed_metadata_errors(&new.spec.labels, &new.spec.annotations))?;
     moves::refuse_halted_ancestor(context, &name)?;
     super::relocation::admit(context, &name, &new)?;
 
@@ -39,7 +42,7 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
             ));
         }
         let changed = parent != Hierarchy::of(&request.old_object).spec.parent;
-        // It could then be let go by taking off a finalizer, which is no delete.
+        // Removing a finalizer would then detach the namespace, without a delete request to check.
         if changed && new.meta.deleting && !parent.is_empty() {
             return context
                 .conflict("illegal parent: this hierarchy is being deleted; remove its finalizers first");
@@ -50,7 +53,8 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
             return context.conflict(match namespace.subnamespace_of() {
                 Some(_) => format!("illegal parent: {name:?} is a subnamespace of {annotated:?}"),
                 None => format!(
-                    "illegal parent: the annotation {} on namespace {name:?} names {annotated:?}; change that instead",
+                    "illegal parent: the annotation {} on namespace {name:?} names {annotated:?}; change \
+                     that instead",
                     names::PARENT
                 ),
             });
@@ -61,8 +65,8 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     })
 }
 
-/// A move to the root, even while an annotation names the same parent: that can be removed with
-/// no check for as long as the hierarchy is there to stand in for it.
+/// Checks the deletion as a move to the root, even while an annotation names the same parent. That annotation
+/// can be removed with no check for as long as the hierarchy exists.
 fn delete(context: &AdmissionContext, name: &Name) -> AdmissionResult {
     if context.facts.forest.parent(name).is_none()
         || Hierarchy::of(&context.request.old_object).spec.parent.is_empty()

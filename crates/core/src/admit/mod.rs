@@ -1,11 +1,11 @@
 //! Whether a request is admitted.
 //!
-//! [`admit`] is called until it stops asking for facts. Ancestry and rights are always judged from
-//! live answers. The index only says which namespaces lie below one, and where to look for a
-//! conflict in a large subtree; a refusal on those grounds is confirmed live.
+//! [`admit`] is called until it stops asking for facts. Ancestry and rights are always checked against live
+//! answers. The index only says which namespaces lie below another, and where to look for a conflict in a
+//! large subtree; a denial on those grounds is confirmed live.
 //!
-//! A request that changes the tree is judged twice: once to find its [`Intent`], and again on new reads
-//! once that is listed and the earlier changes that bear on it are over.
+//! A request that changes the tree is checked twice: once to find its [`Intent`], and again on new reads once
+//! that is listed and the earlier changes that affect it are over.
 
 mod anchor;
 mod branch;
@@ -39,12 +39,13 @@ pub enum Verdict {
     Allow(Amendment),
     Deny(Denial),
     Needs(Vec<Need>),
-    /// The caller is to list the intent in place of the request's earlier one, and label its destination as a
-    /// parent. Once no earlier entry that it [waits for](Intent::waits_for) is open, [`Facts::announced`] follows.
+    /// The caller must list the intent in place of the request's earlier one, and label its destination as a
+    /// parent. It calls [`Facts::announced`] once no earlier entry that the intent
+    /// [waits for](Intent::waits_for) is open.
     Announce(Intent),
 }
 
-/// What a request is allowed with.
+/// The patch and the warning that go with an allowed request.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Amendment {
     /// A JSON patch.
@@ -52,7 +53,7 @@ pub struct Amendment {
     pub warning: Option<String>,
 }
 
-/// Why a rule did not let the request pass.
+/// Why a check did not let the request pass.
 enum Stop {
     Deny(Denial),
     Needs(Vec<Need>),
@@ -61,7 +62,7 @@ enum Stop {
 
 type AdmissionResult<T = ()> = Result<T, Stop>;
 
-/// The rules of one webhook.
+/// Selects the checks of one webhook.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     Hierarchy,
@@ -74,18 +75,19 @@ pub enum Subject {
     NetworkPolicy,
     /// The validating webhook of any target of the rules.
     Rules,
-    /// The one that mutates: the rules' defaults, an anchor's expiry and finalizer, and a quota's borrowed scope.
+    /// The mutating webhook: the rules' defaults, an anchor's expiry and finalizer, and a quota's borrowed
+    /// scope.
     Defaults,
 }
 
 pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) -> Verdict {
-    // Servers before 1.28 send these too, having no matchConditions.
+    // Servers before 1.28 have no matchConditions, so they also send the manager's own requests.
     if request.user_info.username == index.forest().settings.account {
         return Verdict::Allow(Amendment::default());
     }
     let context =
         AdmissionContext { index, facts, request, intent: Default::default(), amendment: Default::default() };
-    let ruling = match subject {
+    let result = match subject {
         Subject::Hierarchy => hierarchy::admit(&context),
         Subject::Anchor => anchor::admit(&context),
         Subject::Config => config::admit(&context),
@@ -101,7 +103,7 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
             _ => rules::mutate(&context),
         },
     };
-    match ruling
+    match result
         .and_then(|()| context.intent.take().map_or(Ok(()), |intent| require_listed(&context, intent)))
     {
         Ok(()) => Verdict::Allow(context.amendment.into_inner().unwrap_or_default()),
@@ -117,7 +119,7 @@ fn require_listed(context: &AdmissionContext, intent: Intent) -> AdmissionResult
     }
     match &context.facts.announced {
         Some((listed, None)) if *listed == intent => Ok(()),
-        // A policy on ConfigMaps must not keep the cluster's admins from mending a tree.
+        // A policy that blocks ConfigMap writes must not keep cluster admins from repairing a tree.
         Some((_, Some(_))) if context.is_admin(None)? => Ok(()),
         Some((_, Some(refusal))) => Err(Stop::Deny(Denial::unavailable(format!(
             "the change cannot be checked against others, so only a cluster admin may make it; \

@@ -1,4 +1,4 @@
-//! The rules for every change of ancestry, whichever object it is made through.
+//! The checks for every change of ancestry, whichever object it is made through.
 
 use super::limits::{self, Arrival};
 use super::{AdmissionContext, AdmissionResult, overwrites};
@@ -7,11 +7,11 @@ use crate::conditions::describe_cycle;
 use crate::forest::{Forest, Halt};
 use crate::intent::Effect;
 
-/// What becomes of a parent that does not exist.
+/// How to treat a parent that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AbsentParent {
     Refused,
-    /// A cluster's admin may name it, so that a tree can be applied in any order.
+    /// A cluster admin may name the parent, so that a tree can be applied in any order.
     Awaited,
 }
 
@@ -28,13 +28,14 @@ pub fn refuse_unmanaged(context: &AdmissionContext, name: &str, role: &str) -> A
 pub fn refuse_halted_ancestor(context: &AdmissionContext, name: &Name) -> AdmissionResult {
     match context.ancestry(name)?.lineage(name).halted_ancestor() {
         Some(ancestor) => context.forbidden(format!(
-            "the ancestor {ancestor:?} of namespace {name:?} has a critical condition, which must be resolved first"
+            "the ancestor {ancestor:?} of namespace {name:?} has a critical condition, which must be \
+             resolved first"
         )),
         None => Ok(()),
     }
 }
 
-/// Judges `edit`, which is the request's effect on the forest, if it changes the parent of `name`.
+/// Checks `edit`, which is the request's effect on the forest, if it changes the parent of `name`.
 pub fn check(
     context: &AdmissionContext,
     name: &Name,
@@ -72,18 +73,14 @@ pub fn check(
     super::tenancy::moving(context, name, before, &after)?;
     if let Some(parent) = &parent {
         let is_subnamespace = after.namespace(name).is_some_and(|moved| moved.subnamespace_of().is_some());
-        limits::check(
-            context,
-            parent,
-            name,
-            if is_subnamespace { Arrival::Annotated } else { Arrival::Full },
-        )?;
+        let arrival = if is_subnamespace { Arrival::Annotated } else { Arrival::Full };
+        limits::check(context, parent, name, arrival)?;
     }
     let under = Vec::from_iter([name].into_iter().chain(&parent));
     context.intend(Effect::Move { to: parent.clone() }, name, &under)
 }
 
-/// Nothing may join a branch whose deletion has been consented to, because the consent was not for it.
+/// Denies joining a branch whose deletion has been admitted, because the consent did not cover the newcomer.
 pub fn refuse_doomed(context: &AdmissionContext, name: &Name) -> AdmissionResult {
     match context.anchored_ancestry(name)?.doomed_ancestor(name) {
         Some(doomed) if doomed == *name => {
@@ -96,7 +93,7 @@ pub fn refuse_doomed(context: &AdmissionContext, name: &Name) -> AdmissionResult
     }
 }
 
-/// The rights to make `parent` anyone's parent.
+/// Requires the rights to give `parent` a child.
 pub fn require_rights_on_parent(context: &AdmissionContext, parent: &Name) -> AdmissionResult {
     if context.ancestry(parent)?.is_active(parent) {
         return context.require_admin(parent, "proposed parent");
@@ -108,17 +105,19 @@ fn require_rights(context: &AdmissionContext, name: &Name, parent: Option<&Name>
     let live = &context.facts.forest;
     let old = live.lineage(name);
     match &old.halt {
-        // Else a tenant could leave a tree by deleting a parent, or take in another's orphan.
+        // Otherwise a tenant could leave a tree by deleting a parent, or adopt another tenant's orphan.
         Some(Halt::ParentMissing(missing)) => {
             context.require_cluster_admin(missing, &format!("which is the missing parent of {name}"))?;
         }
         Some(Halt::InCycle(members)) => {
-            members.iter().try_for_each(|member| context.require_admin(member, "member of a cycle"))?;
+            for member in members {
+                context.require_admin(member, "member of a cycle")?;
+            }
         }
         Some(Halt::IllegalParent(_)) => {}
         None if old.ancestors().is_empty() => {}
         None => {
-            // A terminating parent is about to be no part of any tree.
+            // A terminating parent is about to leave its tree, so it gives no common ancestor.
             let active = parent.filter(|parent| live.is_active(parent));
             let new = active.map(|parent| live.lineage(parent).names).unwrap_or_default();
             match old.ancestors().iter().find(|ancestor| new.contains(ancestor)) {
@@ -130,7 +129,7 @@ fn require_rights(context: &AdmissionContext, name: &Name, parent: Option<&Name>
     parent.map_or(Ok(()), |parent| require_rights_on_parent(context, parent))
 }
 
-/// The rules for bringing a namespace called `name` into being, directly or through an anchor.
+/// Checks the creation of a namespace called `name`, directly or through an anchor.
 pub fn check_name(context: &AdmissionContext, name: &Name) -> AdmissionResult {
     let indexed = context.indexed()?;
     if let Some((_, external)) = indexed.external_ancestors().find(|(ancestor, _)| *ancestor == &**name) {

@@ -14,13 +14,15 @@ use crate::read::Read;
 use crate::settings::Field;
 use crate::{Name, names};
 
-/// The JSON patch of the mutating webhook, which labels a managed namespace as included, and as a
-/// parent if children are waiting for it. One that is restored from a backup loses the tree labels
-/// that it comes with, and the manager then sets the true ones.
+/// Returns the JSON patch of the mutating webhook, which labels a managed namespace as included, and as a
+/// parent if children are waiting for it. A namespace that is restored from a backup loses the tree labels
+/// that it comes with, and the manager then sets the correct ones.
 pub fn label_patch(forest: &Forest, intents: &IntentList, request: &Request) -> Option<Value> {
-    let (name, new) = (request.name(), Namespace::of(&request.object));
-    let (creates, mut labels) = (request.operation == Operation::Create, new.labels.clone());
-    // A generated name is not chosen yet; the manager labels that namespace.
+    let name = request.name();
+    let new = Namespace::of(&request.object);
+    let creates = request.operation == Operation::Create;
+    let mut labels = new.labels.clone();
+    // With `generateName` the name is not chosen yet, so the manager labels that namespace later.
     let managed = !name.is_empty() && forest.settings.manages(&name);
     if creates && !(managed && new.external_manager().is_some()) {
         labels.retain(|key, _| names::tree_label_owner(key).is_none());
@@ -35,8 +37,10 @@ pub fn label_patch(forest: &Forest, intents: &IntentList, request: &Request) -> 
 }
 
 pub fn admit(context: &AdmissionContext) -> AdmissionResult {
-    let (request, name) = (context.request, context.request.name());
-    let (old, new) = (Namespace::of(&request.old_object), Namespace::of(&request.object));
+    let request = context.request;
+    let name = context.request.name();
+    let old = Namespace::of(&request.old_object);
+    let new = Namespace::of(&request.object);
     if request.operation == Operation::Delete {
         return deletion::of_namespace(context, &name, &old);
     }
@@ -48,7 +52,8 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
         && let Some(parent) = context.ancestry(&name)?.parent(&name)
     {
         return context.forbidden(format!(
-            "namespace {name:?} is a child of {parent:?}, so {manager:?} cannot manage it; make it a root first"
+            "namespace {name:?} is a child of {parent:?}, so {manager:?} cannot manage it; make it a root \
+             first"
         ));
     }
     tree_labels(context, &name, &old, &new)?;
@@ -67,7 +72,8 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
 }
 
 fn own_labels(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Namespace) -> AdmissionResult {
-    let (key, managed) = (names::INCLUDED, context.settings().manages(name));
+    let key = names::INCLUDED;
+    let managed = context.settings().manages(name);
     match new.labels.get(key) {
         value if value == old.labels.get(key) => {}
         Some(_) if !managed => {
@@ -75,7 +81,7 @@ fn own_labels(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Na
                 .forbidden(format!("the label {key} cannot be set on the unmanaged namespace {name:?}"));
         }
         Some(value) if value == "true" => {}
-        // It is missing only if the mutating webhook did not put it back.
+        // The label is missing only if the mutating webhook did not restore it.
         _ if managed => {
             return context.forbidden(format!("the label {key} must stay \"true\" on a managed namespace"));
         }
@@ -109,7 +115,8 @@ fn tree_labels(context: &AdmissionContext, name: &Name, old: &Namespace, new: &N
             (false, Some(Ok(1..))) => foreign.push(Name::from(*owner)),
             _ => {
                 return context.forbidden(format!(
-                    "the tree label {key:?} must give the distance to {owner:?}, which is 0 only for the namespace itself"
+                    "the tree label {key:?} must give the distance to {owner:?}, which is 0 only for the \
+                     namespace itself"
                 ));
             }
         }
@@ -129,7 +136,8 @@ fn tree_labels(context: &AdmissionContext, name: &Name, old: &Namespace, new: &N
     }
 }
 
-/// An orphan's own Namespace is the only record of what it inherited, so no edit there is reverted.
+/// Protects an orphan's managed metadata. Its Namespace is the only record of what it inherited, so the
+/// manager cannot revert an edit there.
 fn kept_metadata(
     context: &AdmissionContext,
     name: &Name,
@@ -160,17 +168,18 @@ fn ancestry(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Name
     for (key, parent) in [names::SUBNAMESPACE_OF, names::PARENT].into_iter().zip(named) {
         let Some(parent) = parent else { continue };
         moves::refuse_unmanaged(context, name, "in a hierarchy")?;
-        let fault = format!(
-            "metadata.annotations[{key}]: Invalid value: {parent:?}: not a valid namespace name: {}",
-            names::DNS_LABEL_RULE
-        );
-        context.invalid_if_any(Vec::from_iter((!names::is_dns_label(parent)).then_some(fault)))?;
+        if !names::is_dns_label(parent) {
+            return context.invalid_if_any(vec![format!(
+                "metadata.annotations[{key}]: Invalid value: {parent:?}: not a valid namespace name: {}",
+                names::DNS_LABEL_RULE
+            )]);
+        }
     }
     if let (Some(manager), Some(_)) = (new.external_manager(), named[1]) {
         return context
             .forbidden(format!("namespace {name:?} is managed by {manager:?}, so it cannot have a parent"));
     }
-    // An anchor there would make it again, and take in its children.
+    // An anchor in that parent would recreate the namespace, and adopt its children.
     if let Some(parent) =
         new.subnamespace_of().filter(|parent| old.meta.deleting && old.subnamespace_of() != Some(parent))
     {
@@ -180,14 +189,14 @@ fn ancestry(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Name
     }
     let edit = |forest: &mut Forest| {
         forest.set_namespace(name, Some(new.clone()));
-        // One that is on its way out cannot stand in for an annotation.
+        // A hierarchy that is being deleted cannot keep the parent once the annotation is gone.
         if forest.hierarchy(name).is_some_and(|hierarchy| hierarchy.meta.deleting) && !old.meta.deleting {
             forest.set_hierarchy(name, None);
         }
     };
     moves::check(context, name, AbsentParent::Awaited, edit)?;
 
-    // Whether it is a subnamespace decides what a deletion above it, or of its anchor, does to it.
+    // Being a subnamespace decides whether deleting an ancestor or the anchor also deletes the namespace.
     if context.request.operation == Operation::Update && old.subnamespace_of() != new.subnamespace_of() {
         if let Some(parent) = new.subnamespace_of().map(Name::from) {
             let live = context.read([Read::Anchor { parent: parent.clone(), name: name.clone() }])?;
@@ -210,8 +219,14 @@ fn ancestry(context: &AdmissionContext, name: &Name, old: &Namespace, new: &Name
     if context.request.operation == Operation::Update && before.parent(name) != after.parent(name) {
         context.require_admin(name, "namespace being moved")?;
     }
-    // One that is outranked today takes effect when someone else removes what outranks it.
-    let dormant =
-        named.into_iter().flatten().filter(|parent| after.parent(name).is_none_or(|p| &**p != *parent));
-    dormant.map(Name::from).try_for_each(|parent| moves::require_rights_on_parent(context, &parent))
+    // An annotation that is overridden today takes effect when someone else removes what overrides it, so its
+    // parent is checked now.
+    let dormant = named
+        .into_iter()
+        .flatten()
+        .filter(|parent| after.parent(name).is_none_or(|actual| &**actual != *parent));
+    for parent in dormant.map(Name::from) {
+        moves::require_rights_on_parent(context, &parent)?;
+    }
+    Ok(())
 }

@@ -15,7 +15,8 @@ use crate::types::Type;
 use crate::{names, server_fields};
 
 pub fn admit(context: &AdmissionContext) -> AdmissionResult {
-    let (request, resource) = (context.request, &context.request.resource);
+    let request = context.request;
+    let resource = &context.request.resource;
     if !context.settings().manages(&request.namespace) {
         return Ok(());
     }
@@ -29,15 +30,16 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
 
     let key = names::INHERITED_FROM;
     let label = |object: &Value| object["metadata"]["labels"][key].clone();
-    let (old, new) = (&request.old_object, &request.object);
+    let old = &request.old_object;
+    let new = &request.object;
     match (request.operation, inherited_from(old)) {
         (Operation::Delete, None) => Ok(()),
         (Operation::Delete, Some(from)) => {
             let namespace = context.namespace();
             if context.read([Read::Namespace(namespace.clone())])?.is_active(&namespace) {
                 return context.forbidden(format!(
-                    "cannot delete object propagated from namespace {from:?}; delete it there, or exclude this \
-                     namespace with a selector on it"
+                    "cannot delete object propagated from namespace {from:?}; delete it there, or exclude \
+                     this namespace with a selector on it"
                 ));
             }
             Ok(())
@@ -45,7 +47,7 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
         (Operation::Create, _) if !label(new).is_null() => {
             context.forbidden(format!("cannot create objects with the label {key:?}; remove the label"))
         }
-        // A user's object may lose a label that never made it a copy.
+        // The label may be removed from a user's object, if its value never marked the object as a copy.
         (Operation::Update, from)
             if label(old) != label(new) && (from.is_some() || !label(new).is_null()) =>
         {
@@ -69,32 +71,34 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
 
 /// Refuses a harmless update of an object that the manager is revoking or tightening.
 ///
-/// The manager's write names a version, so a stream of such updates could keep it out for good.
+/// The manager's write names a resourceVersion, so continual updates could block it for ever.
 pub fn yield_to_manager(context: &AdmissionContext, key: &Key) -> AdmissionResult {
     let request = context.request;
     let is_held = |object: &Value| !items(&object["metadata"]["finalizers"]).is_empty();
-    let releases_it = is_held(&request.old_object) && !is_held(&request.object);
-    if request.operation != Operation::Update || releases_it || request.is_from_kubernetes() {
+    let drops_finalizers = is_held(&request.old_object) && !is_held(&request.object);
+    if request.operation != Operation::Update || drops_finalizers || request.is_from_kubernetes() {
         return Ok(());
     }
     let kind = key.target().0;
     let is_due = match decide(context.index, key, "").action {
         Action::Delete(_) | Action::Patch(_) => true,
-        // Only the leader knows of a copy that the server alters, so other kinds could be refused for good.
+        // Only the leader knows which copies the server alters, so updates of other kinds could be refused
+        // for ever.
         Action::Copy(_) => kind.group == kind::RBAC || kind.restricts(),
         _ => false,
     };
     if is_due { context.conflict("the manager is replacing or removing it; try again") } else { Ok(()) }
 }
 
-/// All of a copy that may not change.
+/// Returns the parts of a copy that users may not change.
 fn guarded_part(context: &AdmissionContext, kind: &KindInfo, object: &Value) -> [Value; 3] {
     let mut object = object.clone();
     if context.request.is_from_kubernetes() {
         server_fields::strip(kind, &mut object);
     }
-    let notes = |key: &str| serde_json::json!(string_map(&object["metadata"][key]));
-    let (labels, annotations) = (notes("labels"), notes("annotations"));
+    let metadata = |key: &str| serde_json::json!(string_map(&object["metadata"][key]));
+    let labels = metadata("labels");
+    let annotations = metadata("annotations");
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|key, _| key != "metadata" && key != "status");
     }
@@ -103,7 +107,7 @@ fn guarded_part(context: &AdmissionContext, kind: &KindInfo, object: &Value) -> 
 
 fn source(context: &AdmissionContext, found: &Type) -> AdmissionResult {
     let request = context.request;
-    // Nothing may keep its finalizers from being taken off.
+    // Nothing may block the removal of a deleted object's finalizers.
     if Meta::of(&request.object).deleting {
         return Ok(());
     }
@@ -121,7 +125,7 @@ fn source(context: &AdmissionContext, found: &Type) -> AdmissionResult {
 
 fn selectors(context: &AdmissionContext) -> AdmissionResult {
     let [old, new] = [&context.request.old_object, &context.request.object]
-        .map(|o| string_map(&o["metadata"]["annotations"]));
+        .map(|object| string_map(&object["metadata"]["annotations"]));
     let is_exception = |key: &&String| {
         let label = names::key_prefix(key).strip_suffix(".hnc.x-k8s.io");
         label.is_some_and(|label| !label.contains('.')) && !selector::KEYS.contains(&key.as_str())

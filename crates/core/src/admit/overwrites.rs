@@ -1,7 +1,7 @@
 //! Finding the users' objects that a change would replace with copies.
 //!
-//! Each destination is judged by the same rule that the manager copies by. Only a conflict that
-//! the change itself brings about is held against it.
+//! Each destination is checked with the same rule that the manager copies by. Only a conflict that the change
+//! itself causes is a reason to deny it.
 
 use std::collections::BTreeSet;
 
@@ -17,8 +17,8 @@ use crate::types::Mode;
 use crate::winner::{Winner, winner};
 use crate::{Name, names};
 
-/// Up to this many namespaces are read live. Beyond it, the index says which to read.
-const LIVE: usize = 50;
+/// Up to this many namespaces are read live. For more, the index selects which ones to read.
+const MAX_LIVE_READS: usize = 50;
 
 const REMEDY: &str = "rename or delete one of each pair, or exclude the destination with a \
                       propagate.hnc.x-k8s.io/treeSelect annotation on the source";
@@ -50,11 +50,11 @@ fn require_indexed(context: &AdmissionContext, kind: &Kind) -> AdmissionResult {
     }
 }
 
-fn is_users(entry: &Entry) -> bool {
+fn is_user_object(entry: &Entry) -> bool {
     !entry.is_copy() && !entry.meta.deleting
 }
 
-/// One kind's objects: live where they have been listed, else from the index.
+/// The objects of one kind, from a live list where there is one, and otherwise from the index.
 struct Objects<'a> {
     context: &'a AdmissionContext<'a>,
     kind: &'a Kind,
@@ -77,15 +77,15 @@ impl<'a> Objects<'a> {
         }
     }
 
-    fn users(&self, namespace: &Name) -> Vec<&'a Name> {
+    fn user_objects(&self, namespace: &Name) -> Vec<&'a Name> {
         let entries: Vec<_> = match (self.is_live(namespace), self.context.index.stores().get(self.kind)) {
             (false, Some(store)) => store.in_namespace(namespace).collect(),
             _ => self.context.facts.objects(self.kind, namespace).into_iter().flatten().collect(),
         };
-        entries.into_iter().filter(|(_, entry)| is_users(entry)).map(|(name, _)| name).collect()
+        entries.into_iter().filter(|(_, entry)| is_user_object(entry)).map(|(name, _)| name).collect()
     }
 
-    /// The objects in `destinations` that lose to a source `after` the change and not `before`.
+    /// Returns the objects in `destinations` that lose to a source `after` the change and not `before`.
     fn conflicts(
         &self,
         destinations: &[Name],
@@ -94,15 +94,13 @@ impl<'a> Objects<'a> {
     ) -> Vec<Conflict> {
         let mut conflicts = Vec::new();
         for namespace in destinations {
-            for name in self.users(namespace) {
-                let loses = |(forest, mode): (&Forest, Mode)| match winner(
-                    forest,
-                    &forest.lineage(namespace),
-                    mode,
-                    |from| self.get(from, name),
-                ) {
-                    Winner::Source { from, .. } => Some(from.clone()),
-                    _ => None,
+            for name in self.user_objects(namespace) {
+                let loses = |(forest, mode): (&Forest, Mode)| {
+                    let lineage = forest.lineage(namespace);
+                    match winner(forest, &lineage, mode, |from| self.get(from, name)) {
+                        Winner::Source { from, .. } => Some(from.clone()),
+                        _ => None,
+                    }
                 };
                 if let Some(from) = loses(after).filter(|_| loses(before).is_none()) {
                     let loser = ObjectKey {
@@ -118,13 +116,12 @@ impl<'a> Objects<'a> {
     }
 }
 
-/// `after` is the live ancestry of `name` once it has moved.
+/// Checks a move of `name`. `after` is its live ancestry once it has moved.
 pub fn of_move(context: &AdmissionContext, name: &Name, mut after: Forest) -> AdmissionResult {
     let indexed = context.with_arrivals(name)?;
     let mut before = context.facts.forest.clone();
-    for below in
-        indexed.subtree(name).iter().filter(|n| !context.facts.has_read(Read::Namespace((*n).clone())))
-    {
+    let is_unread = |member: &&Name| !context.facts.has_read(Read::Namespace((*member).clone()));
+    for below in indexed.subtree(name).iter().filter(is_unread) {
         before.graft(&indexed, below);
         after.graft(&indexed, below);
     }
@@ -134,7 +131,7 @@ pub fn of_move(context: &AdmissionContext, name: &Name, mut after: Forest) -> Ad
         return Ok(());
     }
     let lineage = after.lineage(name);
-    let small = moved.len() <= LIVE;
+    let small = moved.len() <= MAX_LIVE_READS;
     let types = || {
         context.index.types().propagating().map(|found| (Objects { context, kind: &found.kind }, found.mode))
     };
@@ -148,10 +145,15 @@ pub fn of_move(context: &AdmissionContext, name: &Name, mut after: Forest) -> Ad
         if !small {
             require_indexed(context, objects.kind)?;
         }
-        let is_live = |c: &Conflict| objects.is_live(&c.from) && objects.is_live(&c.loser.namespace);
+        let is_live = |conflict: &Conflict| {
+            objects.is_live(&conflict.from) && objects.is_live(&conflict.loser.namespace)
+        };
         let conflicts = objects.conflicts(&moved, (&before, mode), (&after, mode));
         if !conflicts.iter().any(is_live) {
-            let suspects = conflicts.iter().take(LIVE).flat_map(|c| [&c.from, &c.loser.namespace]);
+            let suspects = conflicts
+                .iter()
+                .take(MAX_LIVE_READS)
+                .flat_map(|conflict| [&conflict.from, &conflict.loser.namespace]);
             context.read(suspects.map(|namespace| objects.list(Some(namespace))))?;
         }
         confirmed.extend(conflicts.into_iter().filter(is_live));
@@ -159,7 +161,7 @@ pub fn of_move(context: &AdmissionContext, name: &Name, mut after: Forest) -> Ad
     refuse(context, "the new ancestry", &confirmed)
 }
 
-/// A kind goes from one mode to another.
+/// Checks a change of a kind's propagation mode.
 pub fn of_mode(context: &AdmissionContext, kind: &Kind, before: Mode, after: Mode) -> AdmissionResult {
     let forest = context.indexed()?;
     let objects = Objects { context, kind };
@@ -172,7 +174,7 @@ pub fn of_mode(context: &AdmissionContext, kind: &Kind, before: Mode, after: Mod
     )
 }
 
-/// The source at `key` is created, or changes from `old`.
+/// Checks the source at `key`, which is created or changes from `old`.
 pub fn of_source(
     context: &AdmissionContext,
     key: &ObjectKey,
@@ -190,15 +192,15 @@ pub fn of_source(
     };
     let subtree = forest.subtree(&key.namespace);
     let mut suspects: BTreeSet<_> =
-        subtree[1..].iter().filter(newly_reached).map(|n| key.in_namespace(n)).collect();
-    if suspects.len() > LIVE {
+        subtree[1..].iter().filter(newly_reached).map(|namespace| key.in_namespace(namespace)).collect();
+    if suspects.len() > MAX_LIVE_READS {
         require_indexed(context, &key.kind)?;
-        suspects.retain(|key| context.index.entry(key).is_some_and(is_users));
+        suspects.retain(|key| context.index.entry(key).is_some_and(is_user_object));
     }
     let suspects = Vec::from_iter(suspects);
-    for batch in suspects.chunks(LIVE) {
+    for batch in suspects.chunks(MAX_LIVE_READS) {
         context.read(batch.iter().cloned().map(Read::Object))?;
-        let losers = batch.iter().filter(|key| context.facts.object(key).is_some_and(is_users));
+        let losers = batch.iter().filter(|key| context.facts.object(key).is_some_and(is_user_object));
         let conflicts = losers.map(|loser| Conflict { loser: loser.clone(), from: key.namespace.clone() });
         refuse(context, "it", &Vec::from_iter(conflicts))?;
     }

@@ -1,7 +1,7 @@
 //! Requests on a HierarchicalResourceQuota.
 //!
-//! Where the API server has `limitedResources`, some things can be used only in a namespace whose quota names
-//! them. A quota that names one is then a grant, which a tenant may share out but not make.
+//! Where the API server has `limitedResources`, some resources can be used only in a namespace whose quota
+//! names them. A quota that names one is then a grant, which a tenant may pass on but not create.
 
 use serde_json::json;
 
@@ -22,7 +22,8 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     if !must_borrow(context)? {
         return Ok(());
     }
-    let (holder, quota) = (context.namespace(), Quota::of(&context.request.object));
+    let holder = context.namespace();
+    let quota = Quota::of(&context.request.object);
     let lineage = context.ancestry(&holder)?.lineage(&holder);
     context.read(lineage.names.iter().cloned().map(Read::Quotas))?;
     let is_itself = |namespace, name| namespace == &holder && name == &context.request.name();
@@ -31,26 +32,27 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     match quota.grants().find(|grant| !quota.is_borrowed || !others().any(|(_, other)| other.lends(grant))) {
         None => Ok(()),
         Some(grant) => context.forbidden(format!(
-            "a quota for {grant} can grant its use, and no other quota at or above {holder:?} has it; ask someone who \
-             may create ResourceQuotas there"
+            "a quota for {grant} can grant its use, and no other quota at or above {holder:?} has it; ask \
+             someone who may create ResourceQuotas there"
         )),
     }
 }
 
 fn validate(context: &AdmissionContext) -> AdmissionResult {
     let hard = &context.request.object["spec"]["hard"];
-    let (given, parsed) = (hard.as_object().into_iter().flatten(), amounts(hard));
+    let given = hard.as_object().into_iter().flatten();
+    let parsed = amounts(hard);
     let unparsed = given.filter(|(resource, _)| !parsed.contains_key(*resource));
-    let fault =
+    let error =
         |(resource, value)| format!(".spec.hard[{resource}]: Invalid value: {value}: {QuantityError}");
-    context.invalid_if_any(unparsed.map(fault).collect())?;
+    context.invalid_if_any(unparsed.map(error).collect())?;
 
     context.need([Need::QuotaTrial])?;
-    let fault = |objection: &String| {
+    let error = |objection: &String| {
         let field = if objection.contains("spec.scopeSelector") { "scopeSelector" } else { "hard" };
         format!(".spec.{field}: Invalid value: {objection}")
     };
-    context.invalid_if_any(context.facts.quota_objection.iter().map(fault).collect())
+    context.invalid_if_any(context.facts.quota_objection.iter().map(error).collect())
 }
 
 /// Returns whether the request sets up a grant for a user who may not make one.
@@ -62,10 +64,12 @@ fn must_borrow(context: &AdmissionContext) -> AdmissionResult<bool> {
         && !context.has_right(Right::UpdateQuota(Some(context.namespace())))?)
 }
 
-/// The mutating webhook. It marks a borrowed grant, which then ends with the one that it is borrowed from.
+/// Implements the mutating webhook. It marks a borrowed grant, which then ends with the grant that it is
+/// borrowed from.
 pub fn amend(context: &AdmissionContext) -> AdmissionResult {
     let mut annotations = string_map(&context.request.object["metadata"]["annotations"]);
-    // An edit by someone who may grant leaves the mark, or lowering a tenant's limit would make its grant last.
+    // The mark stays when someone who may grant edits the quota. Otherwise lowering a tenant's limit would
+    // make its grant permanent.
     let is_changed =
         must_borrow(context)? && annotations.insert(names::BORROWED.into(), "true".into()).is_none();
     let patch = json!([{"op": "add", "path": "/metadata/annotations", "value": annotations}]);

@@ -1,4 +1,4 @@
-//! A request on a hierarchy for the manager to move its namespace. It is judged as the move itself.
+//! A request on a hierarchy for the manager to move its namespace. It is checked like the move itself.
 
 use super::limits::{self, Arrival};
 use super::moves::{self, AbsentParent};
@@ -10,16 +10,18 @@ use crate::read::Read;
 use crate::{Name, names};
 
 pub fn admit(context: &AdmissionContext, name: &Name, hierarchy: &Hierarchy) -> AdmissionResult {
-    let (key, request) = (names::MOVE, context.request);
-    let [old, new] = [&request.old_object, &request.object].map(|it| &it["metadata"]["annotations"][key]);
+    let key = names::MOVE;
+    let request = context.request;
+    let [old, new] =
+        [&request.old_object, &request.object].map(|object| &object["metadata"]["annotations"][key]);
     if new.is_null() || old == new {
         return Ok(());
     }
     let Some(Relocation { from, to }) = hierarchy.relocation.as_deref() else {
-        let fault = format!(
+        let error = format!(
             "metadata.annotations[{key}]: Invalid value: write OLD-PARENT/NEW-PARENT, or use `pleach move`"
         );
-        return context.invalid_if_any(vec![fault]);
+        return context.invalid_if_any(vec![error]);
     };
     if let Some(earlier) = Hierarchy::of(&request.old_object).relocation {
         return context.conflict(format!(
@@ -29,20 +31,19 @@ pub fn admit(context: &AdmissionContext, name: &Name, hierarchy: &Hierarchy) -> 
     }
     let anchors = [from, to].map(|parent| Read::Anchor { parent: parent.clone(), name: name.clone() });
     let live = context.read(anchors)?;
-    let Some(namespace) = live.namespace(name).filter(|it| it.annotated_parent() == Some(from)) else {
+    let Some(namespace) = live.namespace(name).filter(|namespace| namespace.annotated_parent() == Some(from))
+    else {
         return context.conflict(format!(
             "{} {name:?} names {from:?} as its parent; use `pleach move`",
             names::NOT_A_SUBNAMESPACE
         ));
     };
     let is_subnamespace = namespace.subnamespace_of().is_some();
-    let anchor = live.anchor(from, name).filter(|it| is_subnamespace && !it.meta.deleting);
+    let anchor = live.anchor(from, name).filter(|anchor| is_subnamespace && !anchor.meta.deleting);
     let edit = |forest: &mut Forest| {
         let mut moved = namespace.clone();
-        moved.annotations.insert(
-            if is_subnamespace { names::SUBNAMESPACE_OF } else { names::PARENT }.into(),
-            to.to_string(),
-        );
+        let annotation = if is_subnamespace { names::SUBNAMESPACE_OF } else { names::PARENT };
+        moved.annotations.insert(annotation.into(), to.to_string());
         forest.set_namespace(name, Some(moved));
         forest.set_anchor(to, name, anchor.cloned());
     };

@@ -1,11 +1,11 @@
-//! Names that carry a privilege, so that whoever takes one while it is free would gain it.
+//! Namespace names that carry a privilege, which anyone who takes a free one would gain.
 
 use super::{AdmissionContext, AdmissionResult};
 use crate::net::selector::Term;
 use crate::tenancy::{DNS_SERVERS, PolicyChain};
 use crate::{Labels, Name, names};
 
-/// Judges the name of a namespace that is to be made with `labels`, below `parent` if it has one.
+/// Checks the name of a namespace that is to be created with `labels`, below `parent` if it has one.
 pub fn check_new(
     context: &AdmissionContext,
     parent: Option<&Name>,
@@ -20,11 +20,11 @@ pub fn check_new(
         return Ok(());
     }
     let live = parent.map_or(Ok(&context.facts.forest), |parent| context.ancestry(parent))?;
-    let binding = match parent {
+    let policy_chain = match parent {
         Some(parent) => tenancy.binding_under(live, parent, name, labels),
         None => tenancy.binding_of_root(live, name, labels),
     };
-    require_authors_of_exceptions(context, &binding, None, std::slice::from_ref(name))?;
+    require_authors_of_exceptions(context, &policy_chain, None, std::slice::from_ref(name))?;
     let leaves_it_out = |term: &Term| {
         term.negated
             && term.key == names::NAMESPACE_NAME
@@ -35,7 +35,7 @@ pub fn check_new(
             context.require_author(place, "take a name that is let through the boundary of")?;
         }
         if policy.selector.0.iter().any(leaves_it_out)
-            && binding.bounds.iter().all(|bound| bound.place != place)
+            && policy_chain.bounds.iter().all(|applied| applied.place != place)
         {
             context.require_author(place, "take a name that is left out by")?;
         }
@@ -43,14 +43,14 @@ pub fn check_new(
     Ok(())
 }
 
-/// Judges a move of `name`, which may bring a namespace under a policy that has an exception for it.
+/// Checks a move of `name`, which may bring a namespace under a policy that has an exception for it.
 pub fn check_move(
     context: &AdmissionContext,
     name: &Name,
     old: &PolicyChain,
     new: &PolicyChain,
 ) -> AdmissionResult {
-    if new.bounds.iter().all(|bound| bound.spec.pod_security.exceptions.is_empty()) {
+    if new.bounds.iter().all(|applied| applied.spec.pod_security.exceptions.is_empty()) {
         return Ok(());
     }
     require_authors_of_exceptions(context, new, Some(old), &context.branch(name)?)
@@ -63,12 +63,13 @@ fn require_authors_of_exceptions(
     arriving: &[Name],
 ) -> AdmissionResult {
     let now = context.index.tenancy().now;
-    let had = |place| old.is_some_and(|old| old.bounds.iter().any(|bound| bound.place == place));
-    for bound in new.bounds.iter().filter(|bound| !had(bound.place)) {
-        for exception in bound.spec.pod_security.exceptions.iter().filter(|exception| now < exception.end()) {
+    let had = |place| old.is_some_and(|old| old.bounds.iter().any(|applied| applied.place == place));
+    for applied in new.bounds.iter().filter(|applied| !had(applied.place)) {
+        for exception in applied.spec.pod_security.exceptions.iter().filter(|exception| now < exception.end())
+        {
             if arriving.iter().any(|name| **name == *exception.namespace) {
                 context.require_author(
-                    bound.place,
+                    applied.place,
                     &format!("claim the exception for {} in", exception.namespace),
                 )?;
             }

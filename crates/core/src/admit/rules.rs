@@ -8,7 +8,7 @@ use super::{AdmissionContext, AdmissionResult, Need};
 use crate::names;
 use crate::tenancy::rules::{self, Server, Target};
 
-/// Answers a rule from the facts, and notes what it asks for, so that a missing answer can be fetched.
+/// Answers a rule from the facts, and records what it asks for, so that a missing answer can be fetched.
 struct Answers<'a> {
     context: &'a AdmissionContext<'a>,
     asked: RefCell<Vec<Need>>,
@@ -27,7 +27,7 @@ impl Server for Answers<'_> {
     }
 }
 
-/// Returns what `run` finds, once all that it asks of the server has been answered.
+/// Returns the result of `run`, once everything that it asks of the server has been answered.
 fn with_server<T>(context: &AdmissionContext, run: impl FnOnce(&dyn Server) -> T) -> AdmissionResult<T> {
     let answers = Answers { context, asked: RefCell::default() };
     let found = run(&answers);
@@ -42,8 +42,9 @@ fn target_of(context: &AdmissionContext) -> Option<&'static Target> {
 }
 
 pub fn mutate(context: &AdmissionContext) -> AdmissionResult {
-    let (request, Some(target)) = (context.request, target_of(context)) else { return Ok(()) };
-    let (_, in_force) = context.binding(&request.namespace)?;
+    let request = context.request;
+    let Some(target) = target_of(context) else { return Ok(()) };
+    let (_, in_force) = context.policies_of(&request.namespace)?;
     let mut object = request.object.clone();
     with_server(context, |server| {
         for (rule, settings) in in_force.rules.on(target) {
@@ -56,8 +57,8 @@ pub fn mutate(context: &AdmissionContext) -> AdmissionResult {
     Ok(())
 }
 
-/// Adds the steps of a JSON patch from `old` to `new`. It sets whole fields of the spec or the metadata, so that
-/// no step names a position that is absent.
+/// Adds the operations of a JSON patch from `old` to `new`. It sets entire fields of the spec or the
+/// metadata, so that no operation names a path that is absent.
 fn add_differences(old: &Value, new: &Value, path: &str, patch: &mut Vec<Value>) {
     let (Some(old), Some(new)) = (old.as_object(), new.as_object()) else { return };
     for key in old.keys().filter(|key| !new.contains_key(*key)) {
@@ -75,8 +76,9 @@ fn add_differences(old: &Value, new: &Value, path: &str, patch: &mut Vec<Value>)
 }
 
 pub fn check(context: &AdmissionContext) -> AdmissionResult {
-    let (request, Some(target)) = (context.request, target_of(context)) else { return Ok(()) };
-    let (_, in_force) = context.binding(&request.namespace)?;
+    let request = context.request;
+    let Some(target) = target_of(context) else { return Ok(()) };
+    let (_, in_force) = context.policies_of(&request.namespace)?;
     if in_force.has_unknown_restrictions(target) {
         return context.forbidden(format!(
             "what its namespace requires of {} cannot be read from the annotation {}; ask a cluster admin \

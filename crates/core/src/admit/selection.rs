@@ -13,7 +13,7 @@ use crate::tenancy::spec::Spec;
 use crate::tenancy::{Policy, PolicyChain};
 use crate::{Name, names};
 
-/// Requires the author of each of `policies` that selects a namespace at or below `name`.
+/// Requires the right to update each of `policies` that selects a namespace at or below `name`.
 fn require_authors_below<'a>(
     context: &AdmissionContext,
     name: &Name,
@@ -31,13 +31,13 @@ fn require_authors_below<'a>(
         if context.branch(name)?.iter().any(is_selected) {
             context.require_author(place, what)?;
         }
-        // A selected namespace could be on its way in.
+        // List the change, because a selected namespace could be moving into the branch.
         context.intend(Effect::Edit, name, &[name])?;
     }
     Ok(())
 }
 
-/// No label that a cluster-wide policy selects by may change on a branch that it binds.
+/// Protects the labels that a cluster-wide policy selects by, on a branch where it selects a namespace.
 fn selected_keys(
     context: &AdmissionContext,
     name: &Name,
@@ -48,7 +48,7 @@ fn selected_keys(
     require_authors_below(context, name, touched, "change a label that is selected by")
 }
 
-/// Judges the labels that a hierarchy or an anchor sets on the branch of `name`.
+/// Checks the labels that a hierarchy or an anchor sets on the branch of `name`.
 pub fn managed_labels(
     context: &AdmissionContext,
     name: &Name,
@@ -61,7 +61,7 @@ pub fn managed_labels(
     if old == new { Ok(()) } else { selected_keys(context, name, |key| values(old, key) != values(new, key)) }
 }
 
-/// Judges an update of a Namespace.
+/// Checks an update of a Namespace.
 pub fn namespace(
     context: &AdmissionContext,
     name: &Name,
@@ -86,12 +86,12 @@ pub fn namespace(
             policy.selector.matches(&old.labels) != policy.selector.matches(&new.labels)
         })
     };
-    for (place, _) in toggled().filter(|(place, _)| bounds.iter().any(|bound| bound.place == *place)) {
+    for (place, _) in toggled().filter(|(place, _)| bounds.iter().any(|applied| applied.place == *place)) {
         context.require_author(place, "change what is selected by")?;
     }
     require_authors_below(context, name, toggled(), "change what is selected by")?;
 
-    // An external root and an orphan hand down their own labels, and a subnamespace those of its anchor.
+    // An external root and an orphan pass on their own labels, and a subnamespace those of its anchor.
     context.read(
         new.subnamespace_of().map(|parent| Read::Anchor { parent: parent.into(), name: name.clone() }),
     )?;
@@ -103,20 +103,21 @@ pub fn namespace(
     selected_keys(context, name, |key| before.get(key) != after.get(key))
 }
 
-/// Judges a move of `name`, which is bound as `old` before it and as `new` after it.
+/// Checks a move of `name`, whose policies are `old` before the move and `new` after it.
 pub fn moving(
     context: &AdmissionContext,
     name: &Name,
     old: &PolicyChain,
     new: &PolicyChain,
 ) -> AdmissionResult {
-    // A policy that selects a new ancestor as well as a descendant begins higher up from then on.
-    let binds = |binding: &PolicyChain, place| binding.bounds.iter().any(|bound| bound.place == place);
+    // If a policy selects a new ancestor as well as a descendant, the move raises the top of its branch.
+    let binds =
+        |policy_chain: &PolicyChain, place| policy_chain.bounds.iter().any(|applied| applied.place == place);
     let raised = context.tenancy()?.in_namespace("").filter(|(place, policy)| {
         binds(new, *place) && !binds(old, *place) && policy.spec.as_ref().is_ok_and(Spec::depends_on_top)
     });
     require_authors_below(context, name, raised, "move the top of a branch that is bound by")?;
-    // What the tree gives a namespace goes with a move.
+    // A move can change any tree label or managed label.
     selected_keys(context, name, |key| {
         names::tree_label_owner(key).is_some() || context.settings().manages_key(Field::Label, key)
     })

@@ -1,4 +1,4 @@
-//! Requests on policies, and what policies ask of namespaces, moves, NetworkPolicies and pods.
+//! Requests on policies, and the checks that policies impose on namespaces, moves and NetworkPolicies.
 
 use serde_json::Value;
 
@@ -24,21 +24,22 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// From the index, for pods are many. A namespace that is newer than the index is read.
-    pub fn binding(&self, name: &str) -> AdmissionResult<(PolicyChain<'a>, EffectivePolicy)> {
+    /// Returns the policies that apply to a namespace. Pod requests are frequent, so this uses the index, and
+    /// reads from the API server only if the index does not yet show the namespace's tenancy label.
+    pub fn policies_of(&self, name: &str) -> AdmissionResult<(PolicyChain<'a>, EffectivePolicy)> {
         let indexed = self.indexed()?;
-        let is_seen = indexed.namespace(name).is_some_and(|it| it.labels.contains_key(names::BOUND));
+        let is_seen =
+            indexed.namespace(name).is_some_and(|namespace| namespace.labels.contains_key(names::BOUND));
         let forest = if is_seen { indexed } else { self.ancestry(name)? };
-        let binding = self.tenancy()?.binding(forest, name);
-        let in_force = binding.with_record(forest.namespace(name).unwrap_or(&Namespace::default()));
-        Ok((binding, in_force))
+        let policy_chain = self.tenancy()?.binding(forest, name);
+        let in_force = policy_chain.with_record(forest.namespace(name).unwrap_or(&Namespace::default()));
+        Ok((policy_chain, in_force))
     }
 
-    /// `what` is what the request would do.
+    /// Requires the right to update `policy`. `what` says what the request would do to it, for the denial.
     pub fn require_author(&self, policy: &NamespacedName, what: &str) -> AdmissionResult {
-        if self.has_right(Right::UpdatePolicy(
-            Some(policy.namespace.clone()).filter(|holder| !holder.is_empty()),
-        ))? {
+        let holder = Some(policy.namespace.clone()).filter(|holder| !holder.is_empty());
+        if self.has_right(Right::UpdatePolicy(holder))? {
             return Ok(());
         }
         let kind = if policy.namespace.is_empty() { "ClusterTenancyPolicy" } else { "TenancyPolicy" };
@@ -64,7 +65,8 @@ pub fn policy(context: &AdmissionContext) -> AdmissionResult {
     }
     let errors = Spec::parse(&request.object["spec"], request.namespace.is_empty()).err().unwrap_or_default();
     context.invalid_if_any(errors.messages())?;
-    let (forest, system) = (context.index.forest(), "kube-system");
+    let forest = context.index.forest();
+    let system = "kube-system";
     let is_selected = |namespace: &Namespace| Policy::of(&request.object).selector.matches(&namespace.labels);
     let is_bound = request.namespace == system
         || (request.namespace.is_empty() && forest.namespace(system).is_some_and(is_selected));
@@ -92,45 +94,44 @@ pub fn namespace(context: &AdmissionContext, old: &Namespace, new: &Namespace) -
     if !old.labels.contains_key(names::BOUND) || (old.labels == new.labels && !is_let_go) {
         return Ok(());
     }
-    let binding = context.binding(&name)?.0;
-    let limits_it = |bound: &&AppliedPolicy| bound.top > 0 && bound.spec.subnamespaces != Default::default();
-    for bound in binding.bounds.iter().filter(|_| is_let_go).filter(limits_it) {
-        context.require_author(bound.place, "take it from the limits on subnamespaces of")?;
+    let policy_chain = context.policies_of(&name)?.0;
+    let limits_subnamespaces =
+        |applied: &&AppliedPolicy| applied.top > 0 && applied.spec.subnamespaces != Default::default();
+    for applied in policy_chain.bounds.iter().filter(|_| is_let_go).filter(limits_subnamespaces) {
+        context.require_author(applied.place, "take it from the limits on subnamespaces of")?;
     }
-    let in_force = binding.with_record(old);
+    let in_force = policy_chain.with_record(old);
     if let Some((key, least)) = tenancy::falls_below(&in_force, &old.labels, &new.labels) {
         let policies = in_force.policies.join(", ");
         return context.forbidden(format!(
-            "the label {key} must be {least} or stricter under the tenancy policy {policies}; ask for an exception"
+            "the label {key} must be {least} or stricter under the tenancy policy {policies}; ask for an \
+             exception"
         ));
     }
     Ok(())
 }
 
-/// A move may not take a namespace from under a policy, or change where the policy's branch begins.
+/// Requires the right to update each policy that a move takes a namespace out of, or whose branch it changes
+/// the top of.
 pub fn moving(context: &AdmissionContext, name: &Name, before: &Forest, after: &Forest) -> AdmissionResult {
     if before.namespace(name).is_none() {
         return Ok(());
     }
     let tenancy = context.tenancy()?;
     let [old, new] = [before, after].map(|forest| tenancy.binding(forest, name));
-    for bound in &old.bounds {
+    for applied in &old.bounds {
         let is_kept = |kept: &AppliedPolicy| {
-            let has_same_top = new.chain[kept.top] == old.chain[bound.top];
-            kept.place == bound.place
-                && (has_same_top || (!bound.spec.depends_on_top() && new.chain.len() > 1))
+            let has_same_top = new.chain[kept.top] == old.chain[applied.top];
+            kept.place == applied.place
+                && (has_same_top || (!applied.spec.depends_on_top() && new.chain.len() > 1))
         };
         if !new.bounds.iter().any(is_kept) {
-            context.require_author(bound.place, "take it from under")?;
+            context.require_author(applied.place, "take it from under")?;
         }
     }
-    // A move ends the doubt, and with it all that a lost policy has left in force.
-    for lost in old
-        .last_known
-        .iter()
-        .flat_map(|it| &it.policies)
-        .filter(|it| old.bounds.iter().all(|bound| title(bound.place) != **it))
-    {
+    // A move discards the last known policy, and with it the restrictions of any policy that is now missing.
+    let last_known = old.last_known.iter().flat_map(|effective| &effective.policies);
+    for lost in last_known.filter(|known| old.bounds.iter().all(|applied| title(applied.place) != **known)) {
         let (namespace, name) = lost.split_once('/').unwrap_or(("", lost));
         context
             .require_author(&NamespacedName::new(&namespace.into(), &name.into()), "take it from under")?;
@@ -140,11 +141,12 @@ pub fn moving(context: &AdmissionContext, name: &Name, before: &Forest, after: &
 }
 
 pub fn network_policy(context: &AdmissionContext) -> AdmissionResult {
-    let (request, namespace) = (context.request, context.namespace());
-    let [was_ours, is_ours] =
-        [&request.old_object, &request.object].map(|it| NetworkPolicyEntry::of(it).generated);
-    if was_ours || is_ours {
-        let guarded = |it: &Value| [it["spec"].clone(), it["metadata"]["labels"].clone()];
+    let request = context.request;
+    let namespace = context.namespace();
+    let [was_generated, is_generated] =
+        [&request.old_object, &request.object].map(|object| NetworkPolicyEntry::of(object).generated);
+    if was_generated || is_generated {
+        let guarded = |object: &Value| [object["spec"].clone(), object["metadata"]["labels"].clone()];
         let is_harmless = match request.operation {
             Operation::Delete => !context.read([Read::Namespace(namespace.clone())])?.is_active(&namespace),
             _ => guarded(&request.old_object) == guarded(&request.object),
@@ -163,27 +165,31 @@ pub fn network_policy(context: &AdmissionContext) -> AdmissionResult {
     {
         return Ok(());
     }
-    let (binding, in_force) = context.binding(&namespace)?;
+    let (policy_chain, in_force) = context.policies_of(&namespace)?;
     let policies = in_force.policies.join(", ");
     for guard in [Widening::Deny, Widening::Warn] {
-        let limits = match &binding.last_known {
-            Some(before) if before.widening >= Some(guard) => Some(binding.tightest_boundary()),
-            _ => binding.limits(guard),
+        let limits = match &policy_chain.last_known {
+            Some(before) if before.widening >= Some(guard) => Some(policy_chain.tightest_boundary()),
+            _ => policy_chain.limits(guard),
         };
         if limits.is_none() && in_force.widening >= Some(guard) {
             return Err(not_loaded("the namespace's boundary"));
         }
-        let Some(need) = limits.map(|it| Need::BoundaryViolation(it.to_string())) else { continue };
+        let Some(need) = limits.map(|limits| Need::BoundaryViolation(limits.to_string())) else { continue };
         context.need([need.clone()])?;
-        let Some(example) = context.facts.escapes.get(&need) else { continue };
-        let said = format!(
-            "it could allow more than the boundary of the tenancy policy {policies}, such as a connection {example}"
+        let Some(example) = context.facts.boundary_violations.get(&need) else { continue };
+        let message = format!(
+            "it could allow more than the boundary of the tenancy policy {policies}, such as a connection \
+             {example}"
         );
         if guard == Widening::Deny {
             let label = names::tree_label("NAMESPACE");
-            return context.forbidden(format!("{said}. Narrow it; to keep a namespaceSelector inside, have it require the label {label} of this namespace or an ancestor on its side"));
+            return context.forbidden(format!(
+            "{message}. Narrow it; to keep a namespaceSelector inside, have it require the label {label} of \
+             this namespace or an ancestor on its side"
+            ));
         }
-        context.amend(None, Some(said));
+        context.amend(None, Some(message));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::{Name, names};
 
 fn release(anchor: &Anchor, reason: &'static str) -> Decision {
     let mut patch = Patch::of(&anchor.meta);
-    // Another finalizer may keep the anchor, which must not go on saying that its subnamespace exists.
+    // Another finalizer may keep the anchor, so clear the status, which says that the subnamespace exists.
     if patch.finalizer(&anchor.finalizers, names::ANCHOR_FINALIZER, false) && anchor.finalizers.len() > 1 {
         patch.body["status"] = serde_json::Value::Null;
     }
@@ -46,7 +46,7 @@ pub(super) fn decide(index: &Index, parent: &Name, name: &Name, now: &str) -> De
         observed_generation: anchor.status.observed_generation,
         conditions: vec![ready(anchor, readiness(index, name, anchor, state), now)],
     });
-    // A new spec is observed only once the namespace has its labels and annotations.
+    // A new generation counts as observed only once the namespace has the spec's labels and annotations.
     let is_applied = || !status.is_ready() || namespace::decide(index, name).action == Action::Nothing;
     let is_outdated = status.ready().is_some_and(|ready| {
         ready.observed_generation != anchor.generation
@@ -66,21 +66,22 @@ pub(super) fn decide(index: &Index, parent: &Name, name: &Name, now: &str) -> De
             &status.observed_generation,
         );
     }
-    let moved = patch.set(["status", "status"], &anchor.status.status, &status.status);
+    let has_new_state = patch.set(["status", "status"], &anchor.status.status, &status.status);
     patch.set(["status", "conditions"], &anchor.status.conditions, &status.conditions);
     if let Some(decision) = expiry::decide(index, parent, name, anchor)
         .filter(|_| patch.changes == 0 && state == Some(AnchorState::Ok))
     {
         return decision;
     }
-    // Conflict lasts, and Missing brings a namespace back.
-    let grave = state == Some(AnchorState::Conflict)
+    // Confirm these two transitions with a live read: Conflict is permanent, and Missing recreates a
+    // namespace that has existed.
+    let needs_confirmation = state == Some(AnchorState::Conflict)
         || (state == Some(AnchorState::Missing) && !anchor.status.status.is_empty());
     Decision { can_wait, ..patch.decide("its state has changed") }
-        .confirmed_by((moved && grave).then(|| Read::Namespace(name.clone())))
+        .confirmed_by((has_new_state && needs_confirmation).then(|| Read::Namespace(name.clone())))
 }
 
-/// A reason and a message.
+/// The reason and the message of a `Ready` condition that is false.
 type NotReady = (&'static str, String);
 
 fn ready(anchor: &Anchor, readiness: Result<(), NotReady>, now: &str) -> Condition {
@@ -88,13 +89,13 @@ fn ready(anchor: &Anchor, readiness: Result<(), NotReady>, now: &str) -> Conditi
         Ok(()) => ("True", ("Ok", "The subnamespace exists and has all that it inherits".into())),
         Err(why) => ("False", why),
     };
-    let held = anchor.status.ready().filter(|held| held.status == status);
+    let unchanged = anchor.status.ready().filter(|unchanged| unchanged.status == status);
     Condition {
         r#type: "Ready".into(),
         status: status.into(),
         reason: reason.into(),
         message,
-        last_transition_time: held.map_or(now, |held| &held.last_transition_time).into(),
+        last_transition_time: unchanged.map_or(now, |unchanged| &unchanged.last_transition_time).into(),
         observed_generation: anchor.status.ready().map_or(0, |stored| stored.observed_generation),
     }
 }
@@ -108,16 +109,18 @@ fn readiness(index: &Index, name: &Name, anchor: &Anchor, state: AnchorState) ->
                 format!("Namespace {name:?} is being deleted, and will be made again"),
             ));
         }
-        // Later changes are the business of the objects that they change.
+        // An anchor stays Ready once it has been. Later failures are reported on the objects that they
+        // affect.
         AnchorState::Ok if anchor.status.is_ready() => return Ok(()),
-        AnchorState::Ok => return filled(index, name),
+        AnchorState::Ok => return inheritance_readiness(index, name),
         AnchorState::Missing => match index.history.failure(&Key::Namespace(name.clone())) {
             Some(failure) => format!("Namespace {name:?} cannot be created: {failure}"),
             None => format!("Namespace {name:?} is being created"),
         },
         AnchorState::Conflict => {
             format!(
-                "The name {name:?} is or was taken by a namespace that is not this anchor's: delete the anchor"
+                "The name {name:?} is or was taken by a namespace that is not this anchor's: delete the \
+                 anchor"
             )
         }
         AnchorState::Forbidden => {
@@ -127,7 +130,7 @@ fn readiness(index: &Index, name: &Name, anchor: &Anchor, state: AnchorState) ->
     Err((state.as_str(), message))
 }
 
-fn filled(index: &Index, name: &Name) -> Result<(), NotReady> {
+fn inheritance_readiness(index: &Index, name: &Name) -> Result<(), NotReady> {
     let forest = index.forest();
     let lineage = forest.lineage(name);
     if lineage.halt.is_some() {
@@ -143,8 +146,8 @@ fn filled(index: &Index, name: &Name) -> Result<(), NotReady> {
     pending.extend(tenancy::pending(index, name));
     let mut loading = false;
     if index.enforces_quotas() {
-        for view in [&index.quotas().limits.view, index.quotas().counts.view()] {
-            if let SyncState::Failed(why) = view {
+        for state in [&index.quotas().limits.view, index.quotas().counts.view()] {
+            if let SyncState::Failed(why) = state {
                 return Err(("CannotPropagate", format!("Quotas cannot be watched: {why}")));
             }
         }

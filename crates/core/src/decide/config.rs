@@ -1,4 +1,4 @@
-//! The HNCConfiguration: it exists, and its status says what is in force and what is wrong.
+//! Creates the HNCConfiguration, and reports the effective configuration and its problems in the status.
 
 use super::{Decision, Patch};
 use crate::conditions::{BAD_CONFIGURATION, Cause, Findings};
@@ -10,11 +10,11 @@ use crate::types::{Fault, Type};
 const OUT_OF_SYNC: (&str, &str) = ("OutOfSync", "Unknown");
 pub const WRITES_FAILING: Cause = ("OutOfSync", "WritesFailing");
 
-/// For how many seconds a guard or a revocation may fail before it is reported.
-const PATIENCE: i64 = 60;
+/// How many seconds the write of a restriction or a revocation may fail before the failure is reported.
+const REPORT_AFTER_SECONDS: i64 = 60;
 
-/// Reports the watch whose failure keeps the tree from being known.
-pub(super) fn while_blind(index: &Index, now: &str) -> Decision {
+/// Reports the failed watches that keep the tree from syncing.
+pub(super) fn while_unsynced(index: &Index, now: &str) -> Decision {
     let Some(config) = index.config().filter(|_| !index.is_uninstalling() && !index.lost_kinds().is_empty())
     else {
         return Decision::nothing("the tree is not known whole");
@@ -36,7 +36,7 @@ fn add_lost_kinds(index: &Index, found: &mut Findings) {
 }
 
 /// Returns whether writing `key` imposes or revokes something.
-fn is_guard(index: &Index, key: &Key) -> bool {
+fn imposes_or_revokes(index: &Index, key: &Key) -> bool {
     match key {
         Key::Object(object) => object.kind.restricts() || index.entry(object).is_some(),
         Key::Namespace(name) => index.forest().namespace(name).is_some(),
@@ -46,7 +46,10 @@ fn is_guard(index: &Index, key: &Key) -> bool {
 }
 
 fn add_failing_writes(index: &Index, found: &mut Findings) {
-    let stuck = index.history.stuck_since(index.tenancy().now - PATIENCE).filter(|key| is_guard(index, key));
+    let stuck = index
+        .history
+        .stuck_since(index.tenancy().now - REPORT_AFTER_SECONDS)
+        .filter(|key| imposes_or_revokes(index, key));
     let mut stuck = Vec::from_iter(stuck);
     stuck.sort();
     let describe = |key: &&Key| format!("{key} ({})", index.failure(key).unwrap_or("it keeps being changed"));

@@ -1,4 +1,4 @@
-//! An object of a propagated kind: whether a copy belongs in its place, and whose.
+//! Decides whether a namespace should hold a copy of a propagated object, and from which source.
 
 use super::{Action, CopyWrite, Decision, Replaced, Warning, ancestry_reads};
 use crate::Name;
@@ -10,12 +10,13 @@ use crate::read::Read;
 use crate::selector::Selectors;
 use crate::winner::{Winner, winner};
 
-/// How long a controller gets to clean up after a copy, before its finalizer is taken off.
+/// How long a controller has to clean up after a deleted copy, before the manager removes its finalizer.
 const CLEANUP_SECONDS: i64 = 30;
 
-/// The copies of one kind that the first of `lineage` should have and has not.
+/// Returns the copies of one kind that the first namespace of `lineage` should have but lacks.
 pub(super) fn lacking(index: &Index, kind: &Kind, lineage: &Lineage) -> impl Iterator<Item = ObjectKey> {
-    let (store, namespace) = (&index.stores()[kind], &lineage.names[0]);
+    let store = &index.stores()[kind];
+    let namespace = &lineage.names[0];
     let offered = lineage.ancestors().iter().flat_map(|ancestor| store.in_namespace(ancestor));
     offered
         .filter(|(name, entry)| !entry.is_copy() && !store.get(namespace, name).is_some_and(Entry::is_copy))
@@ -26,7 +27,8 @@ pub(super) fn lacking(index: &Index, kind: &Kind, lineage: &Lineage) -> impl Ite
         .map(|(name, _)| ObjectKey { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() })
 }
 
-/// In a new subnamespace, nobody gains access before its limits are there.
+/// Returns whether a grant of access must wait. In a new subnamespace, nobody gains access until the
+/// restrictions are in place.
 fn awaits_restrictions(index: &Index, key: &ObjectKey, lineage: &Lineage) -> bool {
     let mut restrictions =
         index.stores().iter().filter(|(kind, store)| kind.restricts() && store.mode.propagates());
@@ -39,7 +41,7 @@ fn awaits_restrictions(index: &Index, key: &ObjectKey, lineage: &Lineage) -> boo
             || !super::tenancy::pending(index, &key.namespace).is_empty())
 }
 
-/// The reads behind the choice of a winner.
+/// Returns the reads that confirm which source wins.
 fn winner_reads(index: &Index, key: &ObjectKey, lineage: &Lineage) -> Vec<Read> {
     let mut reads = ancestry_reads(index, &key.namespace);
     reads.push(Read::Config);
@@ -47,9 +49,9 @@ fn winner_reads(index: &Index, key: &ObjectKey, lineage: &Lineage) -> Vec<Read> 
     reads
 }
 
-/// The reads that show the first of `lineage` to be entitled to the source in `from`. Watches lag
-/// apart, so without them a new source could follow a namespace out of its tree, or a withdrawn
-/// one meet a namespace on its way in.
+/// Returns the reads that confirm that the first namespace of `lineage` is entitled to the source in `from`.
+/// Watches lag independently, so without these reads a new source could be copied to a namespace that has
+/// left the tree, or a deleted source to one that has just joined.
 fn entitlement_reads(
     index: &Index,
     key: &ObjectKey,
@@ -57,24 +59,29 @@ fn entitlement_reads(
     from: &Name,
     source: &Source,
 ) -> Vec<Read> {
-    let (forest, by_labels) = (index.forest(), source.reach.as_ref().is_ok_and(Selectors::reads_labels));
+    let forest = index.forest();
+    let by_labels = source.reach.as_ref().is_ok_and(Selectors::reads_labels);
     let mut keys = vec![Key::Object(key.in_namespace(from))];
-    keys.extend((key.kind.group != kind::RBAC).then_some(Key::Config));
+    if key.kind.group != kind::RBAC {
+        keys.push(Key::Config);
+    }
     for name in lineage.names.iter().take_while(|name| by_labels || *name != from) {
         let namespace = forest.namespace(name);
         keys.push(Key::Namespace(name.clone()));
-        if by_labels || namespace.is_none_or(|it| it.annotated_parent().is_none()) {
+        if by_labels || namespace.is_none_or(|namespace| namespace.annotated_parent().is_none()) {
             keys.push(Key::Hierarchy(name.clone()));
         }
-        let parent = namespace.and_then(|it| it.subnamespace_of()).filter(|_| by_labels);
+        let parent = namespace.and_then(|namespace| namespace.subnamespace_of()).filter(|_| by_labels);
         keys.extend(parent.map(|parent| Key::Anchor { parent: parent.into(), name: name.clone() }));
     }
     keys.into_iter().map(Read::Version).collect()
 }
 
-/// Takes the finalizers off a deleted copy, or off a deleted object that keeps a copy out.
+/// Removes the finalizers from a deleted copy, or from a deleted object that blocks a copy.
 fn release(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
-    let (forest, store, hold) = (index.forest(), &index.stores()[&key.kind], entry.hold.as_ref()?);
+    let forest = index.forest();
+    let store = &index.stores()[&key.kind];
+    let hold = entry.hold.as_ref()?;
     let is_active = forest.is_active(&key.namespace);
     let is_overdue = is_active && index.tenancy().now >= hold.since + CLEANUP_SECONDS;
     if !key.kind.needs_no_cleanup() && !is_overdue {
@@ -90,10 +97,11 @@ fn release(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
     keeps_copy_out.then(|| release.confirmed_by(winner_reads(index, key, &lineage)))
 }
 
-/// Kubernetes empties a terminating namespace only after its last pod, which a tenant can hold for ever. Until
-/// then a grant there is deleted as soon as its source changes.
+/// Deletes a copied grant in a terminating namespace as soon as its source changes. Kubernetes empties such a
+/// namespace only after its last pod is gone, which a tenant can delay for ever.
 fn revoke_while_terminating(index: &Index, key: &ObjectKey, entry: &Entry) -> Option<Decision> {
-    let (forest, Role::Copy { from }) = (index.forest(), &entry.role) else { return None };
+    let forest = index.forest();
+    let Role::Copy { from } = &entry.role else { return None };
     let grants = key.kind.group == kind::RBAC || key.kind.is("", "secrets");
     if !grants || !forest.is_terminating(&key.namespace) || !forest.settings.manages(&key.namespace) {
         return None;
@@ -145,8 +153,8 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
         Winner::Undecided => warn(index, key, local, "an ancestor's object of its name is in doubt"),
         Winner::Nobody => match local.zip(copy_of) {
             Some((copy, from)) => {
-                // The kind's own stream has shown the source go. It remains to rule out that it
-                // went because its namespace is going, which is the same read for every copy.
+                // The kind's own watch has shown the source's deletion. The reads only have to rule out that
+                // the source's namespace is being deleted, and they are the same for every copy.
                 let gone = lineage.ancestors().contains(from) && store.get(from, &key.name).is_none();
                 let reads = match gone {
                     true => vec![
@@ -198,7 +206,7 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     }
 }
 
-/// Says, once, why a user's object goes nowhere.
+/// Warns once that a user's object cannot be propagated. `otherwise` is the reason if there is no warning.
 fn warn(index: &Index, key: &ObjectKey, local: Option<&Entry>, otherwise: &'static str) -> Decision {
     let Some(entry) = local else { return Decision::nothing(otherwise) };
     let (reason, message) = match (&entry.role, entry.source().map(|source| &source.reach)) {

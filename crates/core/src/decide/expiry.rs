@@ -1,4 +1,4 @@
-//! The end of a subnamespace's life under a `ttl`.
+//! The expiry of a subnamespace under a policy's `ttl`.
 
 use serde_json::{Value, json};
 
@@ -11,8 +11,8 @@ use crate::tenancy::title;
 use crate::time::time_at;
 use crate::{Name, names};
 
-/// Returns why the subnamespace stays when it expires. A tenant can bring an expiry forward, so it may do no
-/// more than a deletion by a user with no further rights.
+/// Returns why the subnamespace is kept when it expires. A tenant can bring an expiry forward, so an expiry
+/// may do no more than a deletion by a user with no further rights.
 fn obstacle(index: &Index, name: &Name) -> Option<String> {
     let forest = index.forest();
     if !forest.dependants(name).is_empty() && !forest.allows_cascading_deletion(name) {
@@ -25,25 +25,32 @@ fn obstacle(index: &Index, name: &Name) -> Option<String> {
     policy.or_else(|| losses.orphaned.first().map(|orphan| format!("it would orphan the namespace {orphan}")))
 }
 
-/// Only while a policy gives the subnamespace a `ttl`, and only a while after a warning has been stored.
+/// Announces the expiry or deletes the anchor. The anchor is deleted only while a policy gives the
+/// subnamespace a `ttl`, and only a notice period after the warning was stored.
 pub(super) fn decide(index: &Index, parent: &Name, name: &Name, anchor: &Anchor) -> Option<Decision> {
-    let (tenancy, forest, expiry) = (index.tenancy(), index.forest(), anchor.expiry.as_deref()?);
-    let binding = Some(tenancy.binding(forest, name))
-        .filter(|it| it.last_known.is_none() && forest.parent(name) == Some(parent))?;
+    let tenancy = index.tenancy();
+    let forest = index.forest();
+    let expiry = anchor.expiry.as_deref()?;
+    let policy_chain = tenancy.binding(forest, name);
+    if policy_chain.last_known.is_some() || forest.parent(name) != Some(parent) {
+        return None;
+    }
     let annotate = |annotations: Value, reason| {
         let body = json!({"metadata": {"resourceVersion": anchor.meta.version, "annotations": annotations}});
         Patch { body, changes: 1 }.decide(reason)
     };
-    // Else a policy that is added later would delete it.
-    let Some((ttl, _)) = binding.lifetime() else {
+    // Remove an expiry that no policy calls for. Otherwise a policy added later would delete the
+    // subnamespace.
+    let Some((ttl, _)) = policy_chain.lifetime() else {
         let lifted =
             annotate(json!({names::EXPIRES: null, names::EXPIRY_WARNED: null}), "no policy gives it a ttl");
         return Some(lifted.confirmed_by(policy_reads(index, name)));
     };
-    let (notice, key) =
-        (EXPIRY_NOTICE.min(ttl / 4 + 1), Key::Anchor { parent: parent.clone(), name: name.clone() });
+    let notice = EXPIRY_NOTICE.min(ttl / 4 + 1);
+    let key = Key::Anchor { parent: parent.clone(), name: name.clone() };
     let obstacle = std::cell::LazyCell::new(|| obstacle(index, name));
-    // A warning is forgotten if the deletion did not follow it, for a child or for want of a manager.
+    // The warning is repeated if the deletion did not follow in time, because of a child or because no
+    // manager was running.
     let due = expiry
         .warned
         .filter(|warned| *warned >= expiry.at - notice)

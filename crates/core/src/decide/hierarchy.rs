@@ -32,7 +32,8 @@ pub(super) fn decide(index: &Index, name: &Name, now: &str) -> Decision {
         children: forest.children(name).filter(|_| managed).map(|child| child.to_string()).collect(),
         conditions: forest.findings(name).into_conditions(&stored.status.conditions, now),
     };
-    // In a cascade it outlives its namespace's anchors, for it holds their consent to go on.
+    // In a cascading deletion the hierarchy outlives its namespace's anchors, because it holds the permission
+    // to cascade.
     let cascading = namespace.meta.deleting && stored.has_finalizer(names::HIERARCHY_FINALIZER);
     let hold = managed && forest.anchors(name).next().is_some() && (!stored.meta.deleting || cascading);
 
@@ -63,8 +64,8 @@ pub(super) fn decide(index: &Index, name: &Name, now: &str) -> Decision {
         reads.extend([Read::Namespace(name.clone()), Read::Anchors(name.clone())]);
     }
     if let Some(ending) = super::relocation::ending(index, name) {
-        (patch.body["metadata"]["annotations"], patch.changes) =
-            (json!({names::MOVE: null}), patch.changes + 1);
+        patch.body["metadata"]["annotations"] = json!({names::MOVE: null});
+        patch.changes += 1;
         reads.extend(ending);
     }
     let can_wait = patch.changes == 0;

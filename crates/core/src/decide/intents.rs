@@ -1,6 +1,6 @@
-//! When the leader takes an entry off the list of admitted changes.
+//! Decides when the leader removes an entry from the list of admitted changes.
 //!
-//! An entry goes only once its request can no longer be stored, and nothing rests on it any more.
+//! An entry is removed only once its request can no longer be stored and nothing depends on it.
 
 use std::time::Duration;
 
@@ -11,23 +11,23 @@ use crate::model::Anchor;
 use crate::read::Read;
 use crate::{Name, names};
 
-/// A request that has not been stored after this long is fenced. An ended move is listed for as long, so that
-/// every replica's watches show it.
+/// A request that has not been stored after this long is fenced. An ended move stays listed for the same
+/// time, so that every replica's watches show it.
 const GRACE: Duration = Duration::from_secs(5);
 /// How long the manager has for a move that it is asked to make.
 const ASKED: Duration = Duration::from_secs(30);
-/// The API server gives a write up after 34 seconds.
+/// How long a request can stay in flight. The API server abandons a write after 34 seconds.
 const TIMED_OUT: Duration = Duration::from_secs(40);
-/// After this long the leader waits no more for a write that the server refuses.
+/// After this long, the leader stops waiting for a write that the server refuses.
 const GIVEN_UP: Duration = Duration::from_secs(75);
 
 /// What to do about one entry.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Chore {
-    /// Reads that must agree with the index first. They are made one after another.
+    /// Reads that must agree with the index first. They are made in order.
     pub confirm: Vec<Read>,
-    /// The object to give a new version next, so that no write to an older one can be stored. With a version,
-    /// it is left alone if it has moved on by itself.
+    /// The object whose resourceVersion is bumped next, so that no write to an older version can be stored.
+    /// If a version is given, the object is left alone once it has a different one.
     pub fence: Option<(Key, Option<Box<str>>)>,
     pub edit: Option<ListEdit>,
 }
@@ -36,12 +36,13 @@ fn edit(edit: ListEdit, confirm: Vec<Read>) -> Option<Chore> {
     Some(Chore { confirm, fence: None, edit: Some(edit) })
 }
 
-/// `age` is how long this replica has seen the entry on the list.
+/// Returns what to do about `intent`. `age` is how long this replica has seen the entry on the list.
 pub fn tidy(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
     if !index.is_tree_synced() {
         return None;
     }
-    let (name, forest) = (&intent.name, index.forest());
+    let name = &intent.name;
+    let forest = index.forest();
     match &intent.effect {
         Effect::AskedMove { to } => {
             let asked = forest.hierarchy(name).and_then(|hierarchy| hierarchy.relocation.as_deref());
@@ -55,7 +56,7 @@ pub fn tidy(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
                     edit(lapsed, relocation::reads(index, name, asked))
                 }
                 _ => {
-                    // A tenant can keep its own move from being made, which must not hold up the platform's changes.
+                    // A tenant can block its own move, which must not hold up the platform's changes.
                     let is_in_the_way = |other: &Intent| is_waiting(index, other) && other.waits_for(intent);
                     let is_overdue =
                         age > ASKED || (age > GRACE && index.intents().iter().any(is_in_the_way));
@@ -104,12 +105,13 @@ fn end_request(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
         Effect::Deletion { .. } => {
             confirm.extend([Read::Namespace(intent.name.clone()), Read::Anchors(intent.name.clone())]);
         }
-        // Admission finds the subnamespace by its tree labels, and until it is made the anchor by its parent's label.
+        // Admission finds a subnamespace by its tree labels. Until the subnamespace exists, admission finds
+        // the anchor by the parent's has-children label, so the entry is kept briefly.
         Effect::Creation if is_seen && index.forest().anchor_of(&intent.name).is_none() && age < GRACE => {
             return None;
         }
         _ if is_seen => return edit(ListEdit::End, Vec::new()),
-        // Another anchor of its name may be deleted before this one is stored.
+        // Another anchor with the same name may be deleted before this one is stored.
         Effect::Creation if age < TIMED_OUT => return None,
         _ => {}
     }
@@ -122,7 +124,8 @@ fn end_request(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
 
 /// Returns whether the deletion has been stored, and some subnamespace may still need its consent.
 fn is_under_way(index: &Index, intent: &Intent) -> bool {
-    let (name, forest) = (&intent.name, index.forest());
+    let name = &intent.name;
+    let forest = index.forest();
     let is_held = |anchor: &Anchor| anchor.has_finalizer(names::ANCHOR_FINALIZER);
     match &intent.carrier {
         _ if forest.is_terminating(name) => {

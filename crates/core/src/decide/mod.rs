@@ -1,7 +1,7 @@
 //! What to do about one key, given the index.
 //!
-//! Whatever copies, removes or replaces something names the reads that must first show the index to be
-//! current: see [`Decision::confirm`].
+//! A decision that copies, removes or replaces something lists the reads that must first show that the index
+//! is current: see [`Decision::confirm`].
 
 mod anchor;
 mod config;
@@ -36,11 +36,12 @@ pub struct Decision {
     pub reason: &'static str,
     /// Reads that must agree with the index before the action is taken.
     pub confirm: Vec<Read>,
-    /// It only reports, so it may wait a moment and report more at once.
+    /// The write only updates a status, so it may wait a moment and carry more changes at once.
     pub can_wait: bool,
-    /// It deletes an anchor on nobody's request, and so must first pass admission as a user with no rights.
+    /// The write deletes an anchor that nobody asked to delete, so it must first pass admission as a user
+    /// with no rights.
     pub needs_admission: bool,
-    /// It rests on something that has happened and cannot be undone, so a change during its reads does not void it.
+    /// The decision depends on an irreversible event, so a change during its reads does not invalidate it.
     pub outlasts_changes: bool,
 }
 
@@ -49,7 +50,7 @@ pub struct Decision {
 pub enum Action {
     Nothing,
     Create(Write),
-    /// A JSON merge patch, which names the version that it was decided on.
+    /// A JSON merge patch, which carries the resourceVersion that the decision was based on.
     Patch(Write),
     Delete(Meta),
     Copy(Box<CopyWrite>),
@@ -68,7 +69,7 @@ pub struct CopyWrite {
     pub from: Name,
     pub source: Meta,
     pub wanted: Digests,
-    /// Absent until the decision's reads have fetched the source.
+    /// This is `None` until the decision's reads have fetched the source.
     pub body: Option<Body>,
     pub replaces: Option<Replaced>,
 }
@@ -78,7 +79,7 @@ pub struct Replaced {
     pub meta: Meta,
     pub digests: Digests,
     pub plain: bool,
-    /// A user's object, as opposed to an older copy.
+    /// Whether the replaced object is a user's, as opposed to an older copy.
     pub original: bool,
 }
 
@@ -102,7 +103,8 @@ impl Decision {
         Self::new(Action::Create(Write { body, optional: Vec::new() }), reason)
     }
 
-    /// Takes all finalizers but `kept` off an object that is being deleted, and is in force until it is gone.
+    /// Removes all finalizers except `kept` from an object that is being deleted. The object stays in effect
+    /// until it is gone.
     fn release(meta: &Meta, kept: &[String]) -> Self {
         let body = json!({"metadata": {"resourceVersion": meta.version, "finalizers": kept}});
         Patch { body, changes: 1 }.decide("a finalizer keeps it in force")
@@ -116,7 +118,7 @@ impl Decision {
     }
 }
 
-/// A merge patch in the making.
+/// A merge patch under construction.
 struct Patch {
     body: Value,
     changes: usize,
@@ -127,7 +129,7 @@ impl Patch {
         Self { body: json!({"metadata": {"resourceVersion": meta.version}}), changes: 0 }
     }
 
-    /// Sets a field if it differs, or removes it if it is to be empty. Says whether it differed.
+    /// Sets a field if it differs, or removes it if `wanted` is empty. Returns whether it differed.
     fn set<T: Serialize + PartialEq + ?Sized>(
         &mut self,
         [part, field]: [&str; 2],
@@ -143,7 +145,7 @@ impl Patch {
         true
     }
 
-    /// Adds or removes our finalizer, and leaves the others. Says whether it was removed.
+    /// Adds or removes the manager's finalizer, and leaves the others. Returns whether it was removed.
     fn finalizer(&mut self, stored: &[String], finalizer: &str, hold: bool) -> bool {
         let mut wanted = stored.to_vec();
         if !hold {
@@ -162,7 +164,7 @@ impl Patch {
     }
 }
 
-/// The reads that show whether the index is right about the place of `name` in its tree.
+/// Returns the reads that confirm the indexed ancestry of `name`.
 fn ancestry_reads(index: &Index, name: &str) -> Vec<Read> {
     let forest = index.forest();
     let mut reads = vec![Read::Crds];
@@ -175,20 +177,20 @@ fn ancestry_reads(index: &Index, name: &str) -> Vec<Read> {
     reads
 }
 
-/// Returns an event, unless it has been raised already.
+/// Returns a decision to raise a Warning event, unless it has been raised already.
 fn warn(index: &Index, key: &Key, meta: &Meta, reason: &'static str, message: String) -> Option<Decision> {
     let warning = Warning { on: key.place(), uid: meta.uid.clone(), reason, message };
     (!index.history.has_warned(&warning)).then(|| Decision::new(Action::Warn(Box::new(warning)), reason))
 }
 
-/// `now` is the time that a new condition gets.
+/// Decides what to do about `key`. `now` becomes the transition time of a new condition.
 pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
     match key {
         Key::Hierarchy(name) if index.is_uninstalling() => hierarchy::while_uninstalling(index, name, now),
         Key::Anchor { parent, name } if index.is_uninstalling() => {
             anchor::while_uninstalling(index, parent, name)
         }
-        Key::Config if !index.is_tree_synced() => config::while_blind(index, now),
+        Key::Config if !index.is_tree_synced() => config::while_unsynced(index, now),
         _ if !index.is_tree_synced() => Decision::nothing("the tree is not known whole"),
         Key::Namespace(name) => namespace::decide(index, name),
         Key::Hierarchy(name) => hierarchy::decide(index, name, now),
@@ -197,7 +199,7 @@ pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
         Key::Quota(place) => quota::status(index, place),
         Key::GeneratedQuota(place) => quota::generated(index, place),
         Key::Policy(place) => policy::status(index, place, now),
-        Key::Boundary(place) => tenancy::fence(index, place),
+        Key::Boundary(place) => tenancy::boundary(index, place),
         Key::Config => config::decide(index, now),
     }
 }

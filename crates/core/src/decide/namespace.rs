@@ -1,4 +1,4 @@
-//! A Namespace: its labels and annotations, and the birth and end of a subnamespace.
+//! Decides a Namespace's labels and annotations, and when a subnamespace is created or deleted.
 
 use serde_json::{Value, json};
 
@@ -12,8 +12,8 @@ use crate::tenancy::spec::Level;
 use crate::tenancy::{EffectivePolicy, is_pod_security_label, policy_keys};
 use crate::{Labels, Name, names};
 
-/// The bytes of annotations that the API server takes.
-const MOST_ANNOTATED: usize = 256 << 10;
+/// The API server's limit on the total size of an object's annotations.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 pub(super) fn decide(index: &Index, name: &Name) -> Decision {
     let forest = index.forest();
@@ -24,7 +24,7 @@ pub(super) fn decide(index: &Index, name: &Name) -> Decision {
     if let Some(deletion) = deletion::decide(index, name, namespace) {
         return deletion;
     }
-    // A move that the server refuses must not keep a floor out.
+    // Labels go before a move, so that a move that the server refuses cannot block a Pod Security floor.
     match relabel(index, name, namespace) {
         idle if idle.action == Action::Nothing => super::relocation::namespace(index, name).unwrap_or(idle),
         write => write,
@@ -32,7 +32,7 @@ pub(super) fn decide(index: &Index, name: &Name) -> Decision {
 }
 
 fn optional(forest: &Forest, in_force: &EffectivePolicy, field: Field, set: &Labels) -> Vec<(Field, Pair)> {
-    // The server takes any valid level or version, and a floor must never be set aside.
+    // A Pod Security floor is never optional: the server accepts any valid level or version.
     let is_floor =
         |key: &str, value: &str| !in_force.pod_security.is_empty() && is_pod_security_label(key, value);
     let managed =
@@ -42,7 +42,8 @@ fn optional(forest: &Forest, in_force: &EffectivePolicy, field: Field, set: &Lab
 
 fn create(index: &Index, name: &Name) -> Decision {
     let forest = index.forest();
-    // The stored state is the anchor's consent: it is written with the finalizer, at a known version.
+    // Require the stored state Missing, because it is written together with the finalizer, at a known
+    // version.
     let asks = |parent: &Name, anchor: &Anchor| {
         !anchor.meta.deleting
             && anchor.has_finalizer(names::ANCHOR_FINALIZER)
@@ -81,15 +82,16 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     let forest = index.forest();
     let body = json!({"metadata": {"resourceVersion": namespace.meta.version}});
     let mut write = Write { body, optional: Vec::new() };
-    let (mut changes, mut only_adds) = (false, true);
+    let mut changes = false;
+    let mut only_adds = true;
     let in_force = index.tenancy().binding(forest, name).in_force();
     let mut metadata = Field::BOTH.map(|field| forest.wanted_metadata(name, field));
     in_force.impose(&forest.settings, &mut metadata);
-    // Annotations that have been filled up must not keep the labels out. An old record would then be taken for
-    // all that is in force, so it goes, and the labels alone say that there is something unknown.
-    if namespace.unread_bytes + metadata[1].iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
-        > MOST_ANNOTATED
-    {
+    // Full annotations must not block the labels. If the new record of the effective policy does not fit, the
+    // old one is removed, because it would be taken as complete. The labels alone then show that unknown
+    // restrictions apply.
+    let wanted_bytes: usize = metadata[1].iter().map(|(key, value)| key.len() + value.len()).sum();
+    if namespace.unread_bytes + wanted_bytes > MAX_ANNOTATION_BYTES {
         metadata[1].retain(|key, _| !policy_keys().contains(&key.as_str()));
         metadata[1].extend(
             namespace
@@ -109,7 +111,8 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
         let stored = field.pick(&namespace.labels, &namespace.annotations);
         for key in stored.keys().filter(|key| !set.contains_key(*key)) {
             write.body["metadata"][field.key()][key] = Value::Null;
-            (changes, only_adds) = (true, false);
+            changes = true;
+            only_adds = false;
         }
         set.retain(|key, value| stored.get(key) != Some(value));
         for (key, value) in &set {
@@ -122,7 +125,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     if !changes {
         return Decision::nothing("its labels and annotations are in place");
     }
-    // In a cycle, each member would wait for the next.
+    // Members of a cycle do not wait, because each would wait for the next.
     let waits = |parent: &Name| !index.is_guarded_parent(parent) && !forest.chain(parent).contains(name);
     if forest.parent(name).is_some_and(waits) {
         return Decision::nothing("its parent is not labelled as one yet");
@@ -131,7 +134,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     if loosens() {
         reads.extend(super::tenancy::policy_reads(index, name));
     }
-    // Another replica may have put the label there, for a move that it is about to admit.
+    // Another replica may have added the label for a move that it is about to admit.
     if namespace.labels.contains_key(names::HAS_CHILDREN) && !forest.is_parent(name) {
         reads.push(Read::Intents);
     }

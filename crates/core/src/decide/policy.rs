@@ -1,4 +1,5 @@
-//! A policy's status. It says `Ok` only when the watches show the policy in force in every namespace it binds.
+//! A policy's status. It is `Ok` only when the watches show the policy in force in every namespace that it
+//! applies to.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +18,7 @@ use crate::{Name, names};
 
 const MOST_SHORTFALLS: usize = 20;
 
-/// Returns the branches that a policy binds. Each begins with its top.
+/// Returns the branches that a policy applies to. Each begins with its top namespace.
 fn branches(index: &Index, place: &NamespacedName, policy: &Policy) -> Vec<Vec<Name>> {
     let forest = index.forest();
     let is_selected = |name: &Name| {
@@ -58,7 +59,7 @@ pub fn excesses(index: &Index, place: &NamespacedName, policy: &Policy) -> Vec<S
 #[derive(Default)]
 struct Gaps {
     shortfalls: Vec<String>,
-    /// Something is still to be written, and nothing is known to be in its way.
+    /// A write is still pending, and nothing is known to block it.
     is_applying: bool,
 }
 
@@ -74,9 +75,11 @@ impl Gaps {
         }
     }
 
-    /// Looks at what is stored, because there are states in which the manager has nothing to write.
+    /// Checks the stored namespaces, because in some states a policy is not in force although the manager has
+    /// nothing to write.
     fn check_namespaces(&mut self, index: &Index, place: &NamespacedName, bound: &BTreeSet<&Name>) {
-        let (tenancy, forest) = (index.tenancy(), index.forest());
+        let tenancy = index.tenancy();
+        let forest = index.forest();
         let halted =
             forest.affected().iter().filter(|((kind, _), _)| *kind == HALTED).flat_map(|(_, names)| names);
         let halted = BTreeSet::from_iter(halted);
@@ -93,6 +96,7 @@ impl Gaps {
             } else if awaits_parent {
                 self.is_applying = true;
             } else if record.is_some_and(|record| record.contains(&quoted)) {
+                // The namespace already records the policy as in force.
             } else if namespace::decide(index, name).action == Action::Nothing {
                 self.shortfalls.push(format!(
                     "the annotations of namespace {name} leave no room for {}; remove some",
@@ -105,13 +109,15 @@ impl Gaps {
     }
 
     fn check_boundaries(&mut self, index: &Index, bound: &BTreeSet<&Name>) {
-        let (tenancy, forest) = (index.tenancy(), index.forest());
+        let tenancy = index.tenancy();
+        let forest = index.forest();
         self.is_applying |= !tenancy.knows_fences();
         for name in bound {
-            match tenancy.fences_in(name).find(|(_, fence)| fence.generated && !fence.meta.deleting) {
-                Some((_, fence)) if fence.is_truncated => self.shortfalls.push(format!(
-                    "the boundary of namespace {name} has room for {MOST_OPENINGS} rules in each direction, so some \
-                     allowed peers stay closed; list fewer in the policies that nest there"
+            match tenancy.fences_in(name).find(|(_, boundary)| boundary.generated && !boundary.meta.deleting)
+            {
+                Some((_, boundary)) if boundary.is_truncated => self.shortfalls.push(format!(
+                    "the boundary of namespace {name} has room for {MOST_OPENINGS} rules in each direction, \
+                     so some allowed peers stay closed; list fewer in the policies that nest there"
                 )),
                 Some(_) => {}
                 None => self.is_applying = true,
@@ -139,7 +145,8 @@ impl Gaps {
         spec: &Spec,
         bound: &BTreeSet<&Name>,
     ) -> Self {
-        let (tenancy, mut gaps) = (index.tenancy(), Self::default());
+        let tenancy = index.tenancy();
+        let mut gaps = Self::default();
         if let SyncState::Failed(why) = index.webhooks() {
             gaps.shortfalls.push(format!("requests are not checked against it: {why}"));
         }
@@ -177,7 +184,8 @@ fn warn_of_lapses(index: &Index, place: &NamespacedName, policy: &Policy) -> Opt
 }
 
 pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decision {
-    let (tenancy, forest) = (index.tenancy(), index.forest());
+    let tenancy = index.tenancy();
+    let forest = index.forest();
     let is_known = tenancy.is_known() && *index.webhooks() != SyncState::Loading;
     let Some(policy) = tenancy.policies.get(place).filter(|_| is_known) else {
         return Decision::nothing("it is gone, or in doubt");
@@ -195,17 +203,17 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
             is_applying: false,
         },
     };
-    let (holds, reason, message) = match shortfalls.len() {
+    let (status, reason, message) = match shortfalls.len() {
         0 if is_applying => ("False", "Applying", "It is being applied".into()),
         0 => ("True", "Ok", "It holds in every namespace that it binds".into()),
         count => ("False", "FallsShort", format!("{} (1 of {count})", shortfalls[0])),
     };
     shortfalls.truncate(MOST_SHORTFALLS);
     let stored = &policy.status["conditions"][0];
-    let since = stored["lastTransitionTime"].as_str().filter(|_| stored["status"] == holds);
+    let since = stored["lastTransitionTime"].as_str().filter(|_| stored["status"] == status);
     let ready = Condition {
         r#type: "Ready".into(),
-        status: holds.into(),
+        status: status.into(),
         reason: reason.into(),
         message,
         last_transition_time: since.unwrap_or(now).into(),
@@ -215,7 +223,8 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
         in_force: (!place.namespace.is_empty()).then(|| tenancy.binding(forest, &place.namespace).in_force()),
         namespaces: bound.len() as u64,
         shortfalls,
-        // The CRD of an earlier release drops this field, which must not be written again and again.
+        // An earlier release's CRD drops this field. Compare it only if it is stored, or the status would be
+        // rewritten for ever.
         observed_generation: policy.status.get("observedGeneration").map(|_| policy.generation),
         conditions: vec![ready],
     };
@@ -223,13 +232,15 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
     if json!(wanted) != policy.status {
         let observed = stored["observedGeneration"].as_i64().unwrap_or(0);
         let observed = next_observed_generation(policy.generation, observed);
-        (wanted.observed_generation, wanted.conditions[0].observed_generation) = (Some(observed), observed);
-        (patch.changes, patch.body["status"]) = (1, replacing(&policy.status, json!(wanted)));
+        wanted.observed_generation = Some(observed);
+        wanted.conditions[0].observed_generation = observed;
+        patch.body["status"] = replacing(&policy.status, json!(wanted));
+        patch.changes = 1;
     }
     Decision { can_wait: true, ..patch.decide("what is in force has changed") }
 }
 
-/// The merge patch that turns `stored` into `wanted`.
+/// Returns the merge patch that turns `stored` into `wanted`.
 fn replacing(stored: &Value, mut wanted: Value) -> Value {
     if let (Some(stored), Some(fields)) = (stored.as_object(), wanted.as_object_mut()) {
         for (key, old) in stored {

@@ -9,7 +9,7 @@ use crate::quota::{Amounts, NamespacedName, RECOUNT, Wanted, amounts, amounts_js
 use crate::read::Read;
 use crate::selector;
 
-/// Why the quotas of a namespace are left as they are.
+/// Returns a decision to do nothing, if the quotas of `namespace` must be left as they are.
 fn frozen(index: &Index, namespace: &str) -> Option<Decision> {
     if !index.enforces_quotas() || !index.are_quotas_synced() {
         Some(Decision::nothing("quotas are off, or not known whole"))
@@ -20,10 +20,12 @@ fn frozen(index: &Index, namespace: &str) -> Option<Decision> {
     }
 }
 
-/// The merge patch that turns a map with the keys `stored` into `wanted`.
+/// Returns the merge patch that turns a map with the keys `stored` into `wanted`.
 fn replacing<'a>(stored: impl IntoIterator<Item = &'a String>, wanted: &Amounts) -> Value {
     let mut patch = amounts_json(wanted);
-    stored.into_iter().filter(|key| !wanted.contains_key(*key)).for_each(|key| patch[key] = Value::Null);
+    for key in stored.into_iter().filter(|key| !wanted.contains_key(*key)) {
+        patch[key] = Value::Null;
+    }
     patch
 }
 
@@ -50,11 +52,14 @@ pub(super) fn generated(index: &Index, place: &NamespacedName) -> Decision {
             Decision::nothing("it is a user's, and is being deleted")
         };
     }
-    // It may hold the limits of an ancestor that is out of reach, so it can only get tighter.
+    // During a halt the ResourceQuota may hold the limits of an unreachable ancestor, so it may only get
+    // tighter.
     if lineage.halt.is_some() && stored.labelled {
         let mut kept = Wanted { hard: Amounts::new(), scope: stored.scope.clone() };
         kept.tighten(&stored.hard);
-        wanted.iter().filter(|it| it.scope == stored.scope).for_each(|it| kept.tighten(&it.hard));
+        if let Some(wanted) = wanted.as_ref().filter(|wanted| wanted.scope == stored.scope) {
+            kept.tighten(&wanted.hard);
+        }
         wanted = Some(kept);
     }
     let reads = || {
@@ -89,14 +94,15 @@ pub(super) fn status(index: &Index, place: &NamespacedName) -> Decision {
         return nothing;
     }
     let Some(quota) = index.quotas().limits.get(place) else { return Decision::nothing("it is gone") };
-    let (used, mut patch) = (index.usage(&place.namespace, quota), Patch::of(&quota.meta));
+    let used = index.usage(&place.namespace, quota);
+    let mut patch = Patch::of(&quota.meta);
     let lineage = index.forest().lineage(&place.namespace);
     let hard = index.granted_limits(&lineage, &place.namespace, quota).unwrap_or_default();
     for (field, wanted) in [("hard", &hard), ("used", &used)] {
         let stored = &quota.status[field];
         if amounts(stored) != *wanted {
             patch.body["status"][field] =
-                replacing(stored.as_object().into_iter().flat_map(|it| it.keys()), wanted);
+                replacing(stored.as_object().into_iter().flat_map(|stored| stored.keys()), wanted);
             patch.changes += 1;
         }
     }

@@ -1,9 +1,9 @@
 //! A move that the manager makes for a user who may not edit the Namespace.
 //!
-//! A subnamespace gets its new anchor, then its annotation changes, then the old anchor goes. An anchor is
-//! only ever made or deleted in the state `Conflict`, in which it has no hold on the namespace.
+//! A subnamespace gets its new anchor, then its annotation changes, then the old anchor is deleted. An anchor
+//! is only ever created or deleted in the state `Conflict`, in which it does not control the namespace.
 //!
-//! A tenant can write the request, so it counts only while admission has the move on its own list.
+//! A tenant can write the request, so it counts only while the move is in admission's intent list.
 
 use serde_json::json;
 
@@ -14,7 +14,8 @@ use crate::model::{AnchorState, Relocation};
 use crate::read::Read;
 use crate::{Name, kind, names};
 
-/// With these, a tool that does not find the new anchor in its files would prune it, and so the namespace.
+/// GitOps tracking keys, which are not copied to the new anchor. With them, a tool that does not find the new
+/// anchor in its files would prune it, and so delete the namespace.
 const TRACKING: [&str; 4] = [
     "app.kubernetes.io/instance",
     "argocd.argoproj.io/instance",
@@ -26,16 +27,19 @@ const TRACKING: [&str; 4] = [
 enum Stage {
     Due,
     Made,
-    /// It was not admitted, or too long ago, or the tree has changed since.
+    /// The move was not admitted, or was admitted too long ago, or the tree has changed since.
     Void,
 }
 
 fn stage<'a>(index: &'a Index, name: &Name) -> Option<(&'a Relocation, Stage)> {
     let forest = index.forest();
     let asked @ Relocation { from, to } = forest.hierarchy(name)?.relocation.as_deref()?;
-    let namespace = forest.namespace(name).filter(|it| !it.meta.deleting && forest.settings.manages(name))?;
+    let namespace = forest
+        .namespace(name)
+        .filter(|namespace| !namespace.meta.deleting && forest.settings.manages(name))?;
     let is_held = || {
-        let (old, new) = (forest.anchor(from, name), forest.anchor(to, name));
+        let old = forest.anchor(from, name);
+        let new = forest.anchor(to, name);
         old.is_some_and(|old| {
             !old.meta.deleting && new.is_none_or(|new| !new.meta.deleting && new.spec == old.spec)
         })
@@ -63,8 +67,8 @@ pub(super) fn is_void(index: &Index, name: &Name) -> bool {
     stage(index, name).is_none_or(|(_, stage)| stage == Stage::Void)
 }
 
-/// Returns whether nothing more will come of the request. Until admission's entry for a void move has ended,
-/// a write that was sent earlier could still make it.
+/// Returns whether the request can have no further effect. Until the intent of a void move has ended, a write
+/// that was sent earlier could still make the move.
 fn is_over(index: &Index, name: &Name, asked: &Relocation, stage: Stage) -> bool {
     let pending = [Effect::AskedMove { to: asked.to.clone() }, Effect::LapsedMove { to: asked.to.clone() }];
     stage == Stage::Made
@@ -76,7 +80,7 @@ pub(super) fn reads(index: &Index, name: &Name, Relocation { from, to }: &Reloca
     [ancestry_reads(index, name), ancestry_reads(index, to), anchors.into(), vec![Read::Intents]].concat()
 }
 
-/// The parent whose anchor the move leaves over.
+/// Returns the parent whose anchor is no longer needed once the move is over.
 fn left_over<'a>(index: &'a Index, name: &Name) -> Option<&'a Name> {
     let forest = index.forest();
     let parent = match stage(index, name)? {
@@ -84,8 +88,9 @@ fn left_over<'a>(index: &'a Index, name: &Name) -> Option<&'a Name> {
         (asked, Stage::Made) => &asked.from,
         (asked, _) => &asked.to,
     };
-    let anchor =
-        forest.anchor(parent, name).filter(|it| !it.meta.deleting && forest.settings.manages(parent))?;
+    let anchor = forest
+        .anchor(parent, name)
+        .filter(|anchor| !anchor.meta.deleting && forest.settings.manages(parent))?;
     (forest.anchor_state(parent, name, anchor) == AnchorState::Conflict).then_some(parent)
 }
 
@@ -95,13 +100,19 @@ pub(super) fn anchor(index: &Index, parent: &Name, name: &Name) -> Option<Decisi
     let decision = match forest.anchor(parent, name) {
         None if stage == Stage::Due && *parent == asked.to => {
             let (_, old) = forest.anchor_of(name)?;
-            let mut notes = old.notes.as_deref().cloned().unwrap_or_default();
-            notes.iter_mut().for_each(|it| it.retain(|key, _| !TRACKING.contains(&key.as_str())));
-            let [labels, annotations] = notes;
+            let [mut labels, mut annotations] = old.notes.as_deref().cloned().unwrap_or_default();
+            for metadata in [&mut labels, &mut annotations] {
+                metadata.retain(|key, _| !TRACKING.contains(&key.as_str()));
+            }
             let body = json!({
                 "apiVersion": names::API_VERSION,
                 "kind": kind::ANCHORS.kind,
-                "metadata": {"name": &**name, "labels": labels, "annotations": annotations, "finalizers": [names::ANCHOR_FINALIZER]},
+                "metadata": {
+                    "name": &**name,
+                    "labels": labels,
+                    "annotations": annotations,
+                    "finalizers": [names::ANCHOR_FINALIZER],
+                },
                 "spec": old.spec,
                 "status": {"status": AnchorState::Conflict.as_str()},
             });
@@ -119,12 +130,14 @@ pub(super) fn namespace(index: &Index, name: &Name) -> Option<Decision> {
     let forest = index.forest();
     let (asked, _) = stage(index, name)
         .filter(|(asked, stage)| *stage == Stage::Due && index.is_guarded_parent(&asked.to))?;
-    let (namespace, to) = (forest.namespace(name)?, &*asked.to);
+    let namespace = forest.namespace(name)?;
+    let to = &*asked.to;
     let mut patch = Patch { changes: 1, ..Patch::of(&namespace.meta) };
     if namespace.subnamespace_of().is_some() {
-        forest.anchor(to, name).filter(|it| it.has_finalizer(names::ANCHOR_FINALIZER))?;
+        forest.anchor(to, name).filter(|anchor| anchor.has_finalizer(names::ANCHOR_FINALIZER))?;
     }
-    // One that is outranked would bring it back to its old parent some day.
+    // Update both annotations. An overridden one could otherwise move the namespace back to its old parent
+    // later.
     for key in
         [names::SUBNAMESPACE_OF, names::PARENT].into_iter().filter(|key| namespace.annotation(key).is_some())
     {
@@ -133,7 +146,7 @@ pub(super) fn namespace(index: &Index, name: &Name) -> Option<Decision> {
     Some(patch.decide("its hierarchy asks for a move").confirmed_by(reads(index, name, asked)))
 }
 
-/// The reads behind taking the request off, once nothing is left to do for it.
+/// Returns the reads that confirm removing the request, once nothing is left to do for it.
 pub(super) fn ending(index: &Index, name: &Name) -> Option<Vec<Read>> {
     let (asked, stage) = stage(index, name)?;
     (is_over(index, name, asked, stage) && left_over(index, name).is_none())

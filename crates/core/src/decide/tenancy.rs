@@ -1,4 +1,4 @@
-//! A namespace's generated NetworkPolicy, and what else its policies have yet to give it.
+//! A namespace's generated NetworkPolicy, and what its policies have yet to apply to it.
 
 use serde_json::json;
 
@@ -9,28 +9,35 @@ use crate::read::Read;
 use crate::tenancy::{Boundary, EffectivePolicy};
 use crate::{Name, names, selector};
 
-/// The reads that show which policies bind `name`.
+/// Returns the reads that confirm which policies apply to `name`.
 pub(super) fn policy_reads(index: &Index, name: &str) -> Vec<Read> {
     let holders = index.forest().chain(name).into_iter().chain(["".into()]);
     ancestry_reads(index, name).into_iter().chain(holders.map(Read::Policies)).collect()
 }
 
-/// Whether a namespace still lacks something that its policies impose.
+/// Returns the keys that must still be written before the namespace has all that its policies impose.
 pub(super) fn pending(index: &Index, name: &Name) -> Vec<Key> {
-    let (tenancy, forest) = (index.tenancy(), index.forest());
-    let (in_force, place) = (tenancy.binding(forest, name).in_force(), tenancy.fence_place(name));
+    let tenancy = index.tenancy();
+    let forest = index.forest();
+    let in_force = tenancy.binding(forest, name).in_force();
+    let place = tenancy.fence_place(name);
     let is_recorded = |namespace| EffectivePolicy::recorded(namespace) == in_force;
     let is_labelled = !tenancy.is_loading() && forest.namespace(name).is_some_and(is_recorded);
-    let is_fenced = in_force.widening.is_none()
-        || (tenancy.knows_fences() && fence(index, &place).action == Action::Nothing);
-    [(!is_labelled).then(|| Key::Namespace(name.clone())), (!is_fenced).then_some(Key::Boundary(place))]
-        .into_iter()
-        .flatten()
-        .collect()
+    let has_boundary = in_force.widening.is_none()
+        || (tenancy.knows_fences() && boundary(index, &place).action == Action::Nothing);
+    let mut pending = Vec::new();
+    if !is_labelled {
+        pending.push(Key::Namespace(name.clone()));
+    }
+    if !has_boundary {
+        pending.push(Key::Boundary(place));
+    }
+    pending
 }
 
-pub(super) fn fence(index: &Index, place: &NamespacedName) -> Decision {
-    let (tenancy, forest) = (index.tenancy(), index.forest());
+pub(super) fn boundary(index: &Index, place: &NamespacedName) -> Decision {
+    let tenancy = index.tenancy();
+    let forest = index.forest();
     let stored = tenancy.fences.get(place).filter(|_| tenancy.knows_fences());
     if let Some(held) = stored.filter(|stored| stored.generated && stored.meta.deleting) {
         return Decision::release(&held.meta, &[]);
@@ -39,21 +46,22 @@ pub(super) fn fence(index: &Index, place: &NamespacedName) -> Decision {
         return Decision::nothing("policies are not known whole, or its namespace is going");
     }
     if let Some(users) = stored.filter(|stored| !stored.generated) {
-        let said = tenancy.widenings.get(place).map(|example| {
+        let message = tenancy.widenings.get(place).map(|example| {
             format!("It allows more than the tenancy boundary, such as a connection {example}")
         });
-        let event = said.and_then(|message| {
+        let event = message.and_then(|message| {
             warn(index, &Key::Boundary(place.clone()), &users.meta, "WidensBoundary", message)
         });
         return event.unwrap_or(Decision::nothing("it is a user's"));
     }
-    let (binding, own) = (tenancy.binding(forest, &place.namespace), tenancy.fence_place(&place.namespace));
-    let wanted = match &binding.last_known {
+    let policy_chain = tenancy.binding(forest, &place.namespace);
+    let own = tenancy.fence_place(&place.namespace);
+    let wanted = match &policy_chain.last_known {
         Some(_) if stored.is_some() => return Decision::nothing("its policies are in doubt"),
         Some(before) if before.widening.is_some() => {
-            Some(Boundary { spec: binding.tightest_boundary(), is_truncated: false })
+            Some(Boundary { spec: policy_chain.tightest_boundary(), is_truncated: false })
         }
-        _ => binding.generated_boundary(),
+        _ => policy_chain.generated_boundary(),
     };
     let reads = || policy_reads(index, &place.namespace);
     match (stored, wanted) {
@@ -77,9 +85,11 @@ pub(super) fn fence(index: &Index, place: &NamespacedName) -> Decision {
             Decision::nothing("it matches its policies")
         }
         (Some(stored), Some(Boundary { mut spec, is_truncated })) if *place == own => {
-            // A merge patch keeps what it does not name.
-            (spec["podSelector"], spec["ingress"]) =
-                (json!({"matchLabels": null, "matchExpressions": null}), spec["ingress"].clone());
+            // A merge patch keeps the fields that it does not name, so clear the selector and always name
+            // `ingress`.
+            let ingress = spec["ingress"].clone();
+            spec["podSelector"] = json!({"matchLabels": null, "matchExpressions": null});
+            spec["ingress"] = ingress;
             let annotations = json!({names::TRUNCATED: is_truncated.then_some("true")});
             let metadata = json!({"resourceVersion": stored.meta.version, "annotations": annotations});
             let body = json!({"metadata": metadata, "spec": spec});

@@ -1,7 +1,7 @@
-//! Why things are as they are: the answers to a TreeReview.
+//! The answers to a TreeReview, which explain the state of a namespace or an object.
 //!
-//! An answer about a namespace names nothing but that namespace and its ancestors, which its tree labels
-//! name anyway. What an ancestor holds is described only to a caller who may read it.
+//! An answer about a namespace names only that namespace and its ancestors, which its tree labels name
+//! anyway. An ancestor's objects are described only to a caller who may read them.
 
 mod namespace;
 mod object;
@@ -22,7 +22,7 @@ use crate::quota::Scope;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "question")]
 pub enum Question {
-    /// Which may the caller use?
+    /// Lists the namespaces that the caller may use.
     Namespaces,
     Quota {
         namespace: String,
@@ -53,8 +53,12 @@ pub struct Member {
 pub fn members(forest: &Forest, usable: &BTreeSet<Name>) -> Vec<Member> {
     let member = |name: &Name| {
         let subnamespace = forest.namespace(name)?.subnamespace_of().is_some();
-        let under =
-            forest.lineage(name).ancestors().iter().find(|it| usable.contains(*it)).map(Name::to_string);
+        let under = forest
+            .lineage(name)
+            .ancestors()
+            .iter()
+            .find(|ancestor| usable.contains(*ancestor))
+            .map(Name::to_string);
         Some(Member { name: name.to_string(), under, subnamespace })
     };
     usable.iter().filter_map(member).collect()
@@ -64,30 +68,31 @@ pub fn members(forest: &Forest, usable: &BTreeSet<Name>) -> Vec<Member> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
     pub resource: String,
-    /// Empty if it counts everything.
+    /// The quota's scope, which is empty if it counts everything.
     pub scope: String,
     pub hard: String,
     pub used: String,
     pub left: String,
-    /// Of the quota.
+    /// The quota's kind. The next two fields are its namespace and name.
     pub kind: String,
     pub namespace: String,
     pub name: String,
 }
 
 impl Limit {
-    /// `quota` is its kind, namespace and name.
+    /// Describes one limit. `quota` is the kind, namespace and name of the quota that sets it.
     pub fn new(quota: [&str; 3], scope: &Scope, resource: &str, hard: Quantity, used: Quantity) -> Self {
         let [kind, namespace, name] = quota.map(String::from);
         let [hard, used, left] =
-            [hard, used, (hard - used).max(Quantity::default())].map(|it| it.to_string());
+            [hard, used, (hard - used).max(Quantity::default())].map(|amount| amount.to_string());
         Self { resource: resource.into(), scope: scope.to_string(), hard, used, left, kind, namespace, name }
     }
 }
 
-/// Every hierarchical limit that `namespace` is charged to, from the top down.
+/// Returns every hierarchical limit that `namespace` is charged to, from the top down.
 pub fn limits(index: &Index, namespace: &str) -> Vec<Limit> {
-    let (quota_ancestors, mut all) = (index.quota_ancestors(namespace), Vec::new());
+    let quota_ancestors = index.quota_ancestors(namespace);
+    let mut all = Vec::new();
     for (holder, name, quota) in index.quotas_over(&quota_ancestors).filter(|_| index.enforces_quotas()) {
         let title = [crate::kind::QUOTAS.kind.as_str(), holder, name];
         let granted = index.granted_limits(&quota_ancestors, holder, quota).unwrap_or_default();
@@ -102,9 +107,11 @@ pub fn limits(index: &Index, namespace: &str) -> Vec<Limit> {
     all
 }
 
-/// For each resource and scope, the limit that has least left.
+/// Returns, for each resource and scope, the limit with the least room left.
 pub fn tightest(mut limits: Vec<Limit>) -> Vec<Limit> {
-    limits.sort_by_cached_key(|it| (it.resource.clone(), it.scope.clone(), it.left.parse::<Quantity>().ok()));
+    limits.sort_by_cached_key(|limit| {
+        (limit.resource.clone(), limit.scope.clone(), limit.left.parse::<Quantity>().ok())
+    });
     limits.dedup_by(|later, first| (&later.resource, &later.scope) == (&first.resource, &first.scope));
     limits
 }

@@ -13,12 +13,12 @@ use crate::{Name, names};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origins {
     pub namespace: String,
-    /// The nearest first.
+    /// The ancestors, nearest first.
     pub ancestors: Vec<String>,
     pub subnamespace: bool,
     pub conditions: Vec<String>,
     pub labels: Vec<Note>,
-    /// Only those that are set for a branch.
+    /// Only the managed annotations, which are set for a branch.
     pub annotations: Vec<Note>,
     pub quotas: Vec<Limit>,
     pub policies: Vec<Hold>,
@@ -35,38 +35,49 @@ pub struct Note {
 pub struct Hold {
     pub kind: String,
     pub name: String,
-    /// The namespace where its branch begins.
+    /// The namespace where the policy's branch begins.
     pub from: String,
     pub sets: Vec<String>,
 }
 
-fn hold(binding: &PolicyChain, AppliedPolicy { place, spec, top }: &AppliedPolicy, now: i64) -> Hold {
-    let (security, network) = (&spec.pod_security, &spec.network);
+fn hold(policy_chain: &PolicyChain, AppliedPolicy { place, spec, top }: &AppliedPolicy, now: i64) -> Hold {
+    let security = &spec.pod_security;
+    let network = &spec.network;
     let levels = |levels: [Option<crate::tenancy::spec::Level>; 3]| {
         Vec::from_iter(
             MODES.iter().zip(levels).filter_map(|(mode, level)| Some(format!("{mode} {}", level?.as_str()))),
         )
     };
     let mut sets = levels(security.levels());
-    for own in security.exceptions.iter().filter(|it| *it.namespace == *binding.chain[0] && now < it.end()) {
-        let until = own.until.as_ref().map(|it| format!(" until {it}")).unwrap_or_default();
+    for own in security
+        .exceptions
+        .iter()
+        .filter(|exception| *exception.namespace == *policy_chain.chain[0] && now < exception.end())
+    {
+        let until = own.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default();
         sets.push(format!("by exception {}{until} ({})", levels(own.levels()).join(" and "), own.reason));
     }
-    sets.extend(network.isolate.map(|it| format!("isolate {it:?}")));
-    sets.extend((network.internet == Internet::Deny).then(|| "no internet".into()));
+    sets.extend(network.isolate.map(|isolate| format!("isolate {isolate:?}")));
+    if network.internet == Internet::Deny {
+        sets.push("no internet".into());
+    }
     sets.extend(spec.rules.iter().map(|(rule, _)| rule.summary().into()));
-    sets.extend((spec.subnamespaces != Default::default()).then(|| "limits on subnamespaces".into()));
+    if spec.subnamespaces != Default::default() {
+        sets.push("limits on subnamespaces".into());
+    }
     let kind = crate::kind::policy_kinds()[usize::from(place.namespace.is_empty())].kind.clone();
-    Hold { kind, name: title(place), from: binding.chain[*top].to_string(), sets }
+    Hold { kind, name: title(place), from: policy_chain.chain[*top].to_string(), sets }
 }
 
-/// The highest ancestor that sets a managed key.
+/// Describes the highest ancestor that sets a managed key.
 fn setter(index: &Index, name: &str, field: Field, key: &str) -> Option<String> {
     let forest = index.forest();
     let lineage = Some(forest.lineage(name))
         .filter(|_| forest.settings.manages(name) && forest.settings.manages_key(field, key))?;
-    let Some(from) =
-        lineage.names.iter().rfind(|it| forest.own_pairs(it, field).iter().any(|pair| pair.key == key))
+    let Some(from) = lineage
+        .names
+        .iter()
+        .rfind(|ancestor| forest.own_pairs(ancestor, field).iter().any(|pair| pair.key == key))
     else {
         return Some(format!(
             "kept from an ancestor of {} that is missing or outside the cluster",
@@ -79,53 +90,63 @@ fn setter(index: &Index, name: &str, field: Field, key: &str) -> Option<String> 
     })
 }
 
-fn label_origin(index: &Index, binding: &PolicyChain, namespace: &Namespace, key: &str) -> String {
-    let (mut own, mut annotations) = (namespace.labels.clone(), namespace.annotations.clone());
+fn label_origin(index: &Index, policy_chain: &PolicyChain, namespace: &Namespace, key: &str) -> String {
+    let mut own = namespace.labels.clone();
+    let mut annotations = namespace.annotations.clone();
     own_labels(&mut own, &mut annotations, |_| false);
     let mode = key.strip_prefix(names::POD_SECURITY).map(|rest| rest.trim_end_matches("-version"));
-    match (names::tree_label_owner(key), MODES.iter().position(|it| Some(*it) == mode)) {
+    match (names::tree_label_owner(key), MODES.iter().position(|known| Some(*known) == mode)) {
         _ if key == names::NAMESPACE_NAME => "Kubernetes".into(),
         (Some(_), _) => "its place in the tree".into(),
         _ if [names::INCLUDED, names::HAS_CHILDREN].contains(&key) => "the manager".into(),
         _ if policy_keys().contains(&key) => "the manager, for its tenancy policies".into(),
         (_, Some(at)) if own.get(key) != namespace.labels.get(key) => {
-            let floors = binding.bounds.iter().rev().filter(|it| it.spec.pod_security.levels()[at].is_some());
+            let floors = policy_chain
+                .bounds
+                .iter()
+                .rev()
+                .filter(|applied| applied.spec.pod_security.levels()[at].is_some());
             let mut setters = Vec::from_iter(floors);
             if !key.ends_with("-version") {
-                setters.retain(|it| {
-                    it.spec.pod_security.levels()[at].map(|it| it.as_str())
+                setters.retain(|applied| {
+                    applied.spec.pod_security.levels()[at].map(|level| level.as_str())
                         == namespace.labels.get(key).map(String::as_str)
                 });
             }
-            match Vec::from_iter(setters.iter().map(|it| title(it.place))).join(" and ") {
+            match Vec::from_iter(setters.iter().map(|applied| title(applied.place))).join(" and ") {
                 none if none.is_empty() => "the floor of its tenancy policies".into(),
                 titles => format!("the floor of the tenancy policy {titles}"),
             }
         }
-        _ => setter(index, &binding.chain[0], Field::Label, key).unwrap_or_else(|| "its own".into()),
+        _ => setter(index, &policy_chain.chain[0], Field::Label, key).unwrap_or_else(|| "its own".into()),
     }
 }
 
 pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
-    let (forest, tenancy) = (index.forest(), index.tenancy());
-    let (namespace, binding) = (forest.namespace(name)?, tenancy.binding(forest, name));
+    let forest = index.forest();
+    let tenancy = index.tenancy();
+    let namespace = forest.namespace(name)?;
+    let policy_chain = tenancy.binding(forest, name);
     let mut conditions = Vec::from_iter(
         forest
             .findings(name)
             .into_conditions(&[], "")
             .into_iter()
-            .map(|it| format!("{}: {}", it.reason, it.message)),
+            .map(|condition| format!("{}: {}", condition.reason, condition.message)),
     );
     if !forest.settings.manages(name) {
         conditions.push("Unmanaged: the manager's flags exclude it, so it inherits nothing".into());
     }
-    if let Some(asked) = forest.hierarchy(name).and_then(|it| it.relocation.as_ref()) {
+    if let Some(asked) = forest.hierarchy(name).and_then(|hierarchy| hierarchy.relocation.as_ref()) {
         let anchor = Key::Anchor { parent: asked.to.clone(), name: name.clone() };
-        let failure =
-            index.failure(&anchor).map(|it| format!(", and its new anchor cannot be written: {it}"));
+        let failure = index
+            .failure(&anchor)
+            .map(|failure| format!(", and its new anchor cannot be written: {failure}"));
         conditions.push(format!("Moving: it is being moved to {}{}", asked.to, failure.unwrap_or_default()));
     }
-    conditions.extend(index.failure(&Key::Namespace(name.clone())).map(|it| format!("WriteFailed: {it}")));
+    conditions.extend(
+        index.failure(&Key::Namespace(name.clone())).map(|failure| format!("WriteFailed: {failure}")),
+    );
     let note =
         |(key, value): (&String, &String), origin| Note { key: key.clone(), value: value.clone(), origin };
     let managed =
@@ -138,10 +159,14 @@ pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
         labels: namespace
             .labels
             .iter()
-            .map(|it| note(it, label_origin(index, &binding, namespace, it.0)))
+            .map(|label| note(label, label_origin(index, &policy_chain, namespace, label.0)))
             .collect(),
         annotations: namespace.annotations.iter().filter_map(managed).collect(),
         quotas: limits(index, name),
-        policies: binding.bounds.iter().map(|it| hold(&binding, it, tenancy.now)).collect(),
+        policies: policy_chain
+            .bounds
+            .iter()
+            .map(|applied| hold(&policy_chain, applied, tenancy.now))
+            .collect(),
     })
 }

@@ -15,10 +15,10 @@ use crate::types::Mode;
 use crate::winner::{Winner, winner};
 use crate::{Labels, Name, generated, kind, names};
 
-/// The object of the name in question in one namespace, read live. It may be a Secret, so it has no `Debug`.
+/// The result of a live read of the object in one namespace. It may hold a Secret, so it has no `Debug`.
 pub struct Sighting {
     pub object: Option<Value>,
-    /// By the caller.
+    /// Whether the caller may read the object.
     pub readable: bool,
 }
 
@@ -47,7 +47,8 @@ fn reason(code: &str, message: impl Into<String>) -> Reason {
     Reason { code: code.into(), message: message.into() }
 }
 
-/// Why a user's object does not go to a destination with these labels, or with none to any.
+/// Returns why a user's object is not copied to a destination with these labels, or to any destination if
+/// `labels` is `None`.
 fn obstacle(
     entry: &Entry,
     object: &Value,
@@ -55,7 +56,7 @@ fn obstacle(
     labels: Option<&Labels>,
 ) -> Option<(&'static str, String)> {
     let exception = |why: &str| Some(("BuiltInException", why.to_owned()));
-    let selectors = match entry.source().map(|it| &it.reach) {
+    let selectors = match entry.source().map(|source| &source.reach) {
         _ if entry.meta.deleting => {
             return Some(("BeingDeleted", "is being deleted, so its copies are left as they are".into()));
         }
@@ -103,10 +104,9 @@ fn mode_reason(key: &ObjectKey, mode: Option<Mode>) -> Reason {
         Some(_) => "have the mode Ignore, so nothing is copied, and old copies are left as they are",
         None => "are not in the HNCConfiguration, so they are not inherited",
     };
-    let (kind, group) = (
-        &key.kind,
-        if key.kind.group.is_empty() { String::new() } else { format!(" --group {}", key.kind.group) },
-    );
+    let kind = &key.kind;
+    let group =
+        if key.kind.group.is_empty() { String::new() } else { format!(" --group {}", key.kind.group) };
     reason(
         "Mode",
         format!(
@@ -121,7 +121,7 @@ fn generator(key: &ObjectKey, object: &Value) -> Option<&'static str> {
     generated::is_generated(&key.kind, object).then_some(from)
 }
 
-/// How far a user's own object goes. It counts the namespaces below, and names none.
+/// Describes how far a user's own object is propagated. It counts the namespaces below, but names none.
 fn spread(index: &Index, key: &ObjectKey, entry: &Entry, object: &Value, mode: Mode) -> Reason {
     if let Some((code, why)) = obstacle(entry, object, mode, None) {
         return reason(code, format!("It {why}."));
@@ -130,10 +130,10 @@ fn spread(index: &Index, key: &ObjectKey, entry: &Entry, object: &Value, mode: M
     let copy = Role::Copy { from: key.namespace.clone() };
     let reached = below
         .iter()
-        .filter(|it| index.entry(&key.in_namespace(it)).is_some_and(|it| it.role == copy))
+        .filter(|namespace| index.entry(&key.in_namespace(namespace)).is_some_and(|entry| entry.role == copy))
         .count();
     let annotations = &object["metadata"]["annotations"];
-    let by = selector::KEYS.iter().find(|it| !text(&annotations[**it]).is_empty());
+    let by = selector::KEYS.iter().find(|key| !text(&annotations[**key]).is_empty());
     let by = by.map(|key| format!(", by its annotation {key}: {}", annotations[*key])).unwrap_or_default();
     match below.len() {
         0 => reason("Source", "It would be copied to a namespace below, but there is none."),
@@ -141,7 +141,8 @@ fn spread(index: &Index, key: &ObjectKey, entry: &Entry, object: &Value, mode: M
     }
 }
 
-/// `sightings` are of the namespace and each of its ancestors. `failure` is why the last write of the copy failed.
+/// Explains the object at `key`. `sightings` cover its namespace and each ancestor. `failure` is why the last
+/// write of the copy failed.
 pub fn why(
     index: &Index,
     key: &ObjectKey,
@@ -150,7 +151,7 @@ pub fn why(
 ) -> Why {
     let forest = index.forest();
     let object = |name: &Name| sightings.get(name)?.object.as_ref();
-    let is_readable = |name: &Name| sightings.get(name).is_some_and(|it| it.readable);
+    let is_readable = |name: &Name| sightings.get(name).is_some_and(|sighting| sighting.readable);
     let reduce =
         |name| Some((name, Entry::reduce(&forest.settings, &key.kind, object(name)?.clone(), false)));
     let entries = BTreeMap::from_iter(sightings.keys().filter_map(reduce));
@@ -161,16 +162,14 @@ pub fn why(
         name: key.name.to_string(),
         ..Why::default()
     };
-    (why.state, why.inherited_from) = match local.map(|it| &it.role) {
+    (why.state, why.inherited_from) = match local.map(|entry| &entry.role) {
         None => ("Absent".into(), None),
         Some(Role::Copy { from }) => ("Copy".into(), Some(from.to_string())),
         Some(_) => ("Own".into(), None),
     };
-    let (lineage, mode) = (
-        forest.lineage(&key.namespace),
-        index.types().find(&key.kind.group, &key.kind.resource).map(|it| it.mode),
-    );
-    let stop = if let Some(by) = object(&key.namespace).and_then(|it| generator(key, it)) {
+    let lineage = forest.lineage(&key.namespace);
+    let mode = index.types().find(&key.kind.group, &key.kind.resource).map(|found| found.mode);
+    let stop = if let Some(by) = object(&key.namespace).and_then(|object| generator(key, object)) {
         why.state = "Generated".into();
         Err(reason(
             "Generated",
@@ -185,11 +184,11 @@ pub fn why(
         let conditions = forest.findings(&key.namespace).into_conditions(&[], "");
         let cause = conditions
             .iter()
-            .find(|it| it.r#type == HALTED)
-            .map_or("An ancestor is being deleted", |it| &it.message);
+            .find(|condition| condition.r#type == HALTED)
+            .map_or("An ancestor is being deleted", |condition| &condition.message);
         Err(reason("Halted", format!("Nothing is copied or removed here. {cause}.")))
     } else {
-        mode.filter(|it| it.propagates()).ok_or_else(|| mode_reason(key, mode))
+        mode.filter(|mode| mode.propagates()).ok_or_else(|| mode_reason(key, mode))
     };
     let mode = match stop {
         Ok(mode) => mode,
@@ -200,7 +199,8 @@ pub fn why(
         Winner::Source { from, copy, .. } => Some((from, copy)),
         _ => None,
     };
-    let (labels, mut is_passed) = (forest.wanted_metadata(&key.namespace, Field::Label), false);
+    let labels = forest.wanted_metadata(&key.namespace, Field::Label);
+    let mut is_passed = false;
     for from in lineage.ancestors().iter().rev() {
         let is_winner = won.is_some_and(|(winner, _)| winner == from);
         let found = entries
@@ -227,7 +227,7 @@ pub fn why(
         });
         is_passed = true;
     }
-    let hidden = Vec::from_iter(lineage.ancestors().iter().filter(|it| !is_readable(it)));
+    let hidden = Vec::from_iter(lineage.ancestors().iter().filter(|ancestor| !is_readable(ancestor)));
     if !hidden.is_empty() {
         why.partial.push(format!(
             "you may not read {} of this name in {}",

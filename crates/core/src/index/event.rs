@@ -12,7 +12,7 @@ use crate::model::{Anchor, Config, Hierarchy, Namespace};
 use crate::quota::{GeneratedQuota, NamespacedName, Quota, QuotaWatch};
 use crate::tenancy::{self, NetworkPolicyEntry, Policy};
 
-/// The new state of one object. `None` is known absence.
+/// The new state of one object. `None` means that the object is known not to exist.
 #[derive(Debug, Clone)]
 pub enum Change {
     Namespace(Name, Option<Box<Namespace>>),
@@ -59,9 +59,9 @@ impl Change {
 #[derive(Debug, Clone)]
 pub enum Event {
     Changed(Change),
-    /// A whole list of one kind, which replaces what was known of it.
+    /// A complete list of one kind, which replaces the indexed objects of that kind.
     Listed(Kind, Vec<Change>),
-    /// A kind can no longer be followed, for this reason. It is frozen until it is listed again.
+    /// The watch of a kind failed, for this reason. The kind is frozen until it is listed again.
     Lost(Kind, String),
     QuotasListed(QuotaWatch, Vec<Change>),
     QuotasLost(QuotaWatch, String),
@@ -69,14 +69,14 @@ pub enum Event {
     TenancyLost(tenancy::TenancyWatch, String),
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
     Widenings(BTreeMap<NamespacedName, String>),
-    /// Seconds since 1970.
+    /// The current time, in seconds since 1970.
     Clock(i64),
     /// The changes that any replica has just admitted, which a watch may not have shown yet.
     Intents(IntentList),
     IntentsLost(String),
-    /// Whether the webhook configurations are in place, and select all that they should.
+    /// Whether the webhook configurations exist and select every request that they should.
     Webhooks(SyncState),
-    /// Those of our CRDs that are absent or being deleted.
+    /// The manager's CRDs that are absent or being deleted.
     CrdsGoing(BTreeSet<Kind>),
     Discovered(Catalog),
 }

@@ -1,4 +1,5 @@
-//! What the manager has learnt from its own writes. Losing it costs a write or two, never an object.
+//! What the manager has learnt from its own writes. If this state is lost, the manager repeats a few writes,
+//! but no object is lost.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,8 +8,9 @@ use crate::entry::Digests;
 use crate::index::{Change, Key, ObjectKey};
 use crate::kind::Kind;
 
-/// How often a copy's labels and annotations are put back before they count as another controller's.
-const NOTE_REPAIRS: u8 = 2;
+/// How many times a copy's labels and annotations are restored before the manager assumes that another
+/// controller owns the changes.
+const MAX_METADATA_REPAIRS: u8 = 2;
 
 /// A Warning event.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,41 +25,42 @@ pub struct Warning {
 struct Settled {
     wanted: Digests,
     stored: Digests,
-    note_repairs: u8,
+    metadata_repairs: u8,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct WriteHistory {
-    /// Only for copies that are not stored as they were sent, or that others add notes to.
+    /// Holds only the copies that the server altered on write, or that others add labels or annotations to.
     settled: HashMap<ObjectKey, Settled>,
     warned: HashMap<ObjectKey, Warning>,
     failures: HashMap<Key, String>,
-    /// Since when, in seconds since 1970, each key's writes have failed or been overtaken.
+    /// The time, in seconds since 1970, since which each key's writes have failed or been overtaken.
     retried_since: HashMap<Key, i64>,
-    /// The restrictions and roles that a generated quota's limit on their number keeps out, by namespace.
+    /// The restrictions and roles that a generated quota's object count limit has rejected, by namespace.
     crowded_out: BTreeSet<(Name, Key)>,
     /// The namespaces and boundaries that are waiting to be written.
     unsettled: BTreeSet<Key>,
 }
 
 impl WriteHistory {
-    /// Whether a copy that is `stored` is as near to `wanted` as writing can make it.
+    /// Returns whether the `stored` copy is as close to `wanted` as another write could make it.
     pub fn is_current(&self, key: &ObjectKey, wanted: Digests, stored: Digests) -> bool {
         stored == wanted
             || self.settled.get(key).filter(|settled| settled.wanted == wanted).is_some_and(|settled| {
                 stored.content == settled.stored.content
-                    && (stored.metadata == settled.stored.metadata || settled.note_repairs >= NOTE_REPAIRS)
+                    && (stored.metadata == settled.stored.metadata
+                        || settled.metadata_repairs >= MAX_METADATA_REPAIRS)
             })
     }
 
-    /// `replaced` is what the write took the place of.
+    /// Records the write of a copy. `replaced` describes the object that the write replaced, if any.
     pub fn copied(&mut self, key: &ObjectKey, wanted: Digests, stored: Digests, replaced: Option<Digests>) {
         let earlier = self.settled.remove(key).filter(|settled| settled.wanted == wanted);
-        let notes_only = replaced.is_some_and(|replaced| replaced.content == stored.content);
-        let note_repairs =
-            earlier.map_or(0, |settled| settled.note_repairs).saturating_add(notes_only.into());
-        if stored != wanted || note_repairs > 0 {
-            self.settled.insert(key.clone(), Settled { wanted, stored, note_repairs });
+        let is_metadata_only = replaced.is_some_and(|replaced| replaced.content == stored.content);
+        let metadata_repairs =
+            earlier.map_or(0, |settled| settled.metadata_repairs).saturating_add(is_metadata_only.into());
+        if stored != wanted || metadata_repairs > 0 {
+            self.settled.insert(key.clone(), Settled { wanted, stored, metadata_repairs });
         }
     }
 
@@ -69,10 +72,11 @@ impl WriteHistory {
         self.warned.insert(warning.on.clone(), warning.clone());
     }
 
-    /// Records why a key's write failed, and says whether that is news.
+    /// Records why a key's write failed. Returns whether the key newly fails, or started or stopped being
+    /// rejected by a quota.
     pub fn failed(&mut self, key: &Key, message: String) -> bool {
-        let place = (key.place().namespace, key.clone());
-        // The first refusal is the API server's, for a generated ResourceQuota.
+        let entry = (key.place().namespace, key.clone());
+        // The first message is the API server's, for a generated ResourceQuota. The second is the ledger's.
         let is_at_limit = message.contains(&format!("exceeded quota: {}", crate::names::GENERATED_QUOTA))
             || message.contains(crate::names::QUOTA_EXCEEDED);
         let kind = key.target().0;
@@ -80,7 +84,7 @@ impl WriteHistory {
             && (kind.restricts() || kind.group == crate::kind::RBAC)
             && !matches!(key, Key::GeneratedQuota(_));
         let has_changed =
-            if is_crowded_out { self.crowded_out.insert(place) } else { self.crowded_out.remove(&place) };
+            if is_crowded_out { self.crowded_out.insert(entry) } else { self.crowded_out.remove(&entry) };
         self.failures.insert(key.clone(), message).is_none() || has_changed
     }
 
@@ -88,12 +92,12 @@ impl WriteHistory {
         self.retried_since.entry(key.clone()).or_insert(now);
     }
 
-    /// Returns the keys that have been retried in vain since `time` or before.
+    /// Returns the keys that have been retried without success since `time` or before.
     pub fn stuck_since(&self, time: i64) -> impl Iterator<Item = &Key> {
         self.retried_since.iter().filter(move |(_, since)| **since <= time).map(|(key, _)| key)
     }
 
-    /// Says whether the key had been retried.
+    /// Clears the key's failure, and returns whether the key had been retried.
     pub fn succeeded(&mut self, key: &Key) -> bool {
         if self.failures.remove(key).is_some() {
             self.crowded_out.remove(&(key.place().namespace, key.clone()));
@@ -125,19 +129,19 @@ impl WriteHistory {
         }
     }
 
-    /// Says whether it was waiting.
+    /// Marks the key as written, and returns whether it was waiting to be written.
     pub fn settle(&mut self, key: &Key) -> bool {
         self.unsettled.remove(key)
     }
 
-    /// Forgets what only held of the queue.
+    /// Clears the state that describes queued work, for when the queue is reset.
     pub fn settle_all(&mut self) {
         self.retried_since.clear();
         self.crowded_out.clear();
         self.unsettled.clear();
     }
 
-    /// Drops the warning about something that is gone.
+    /// Forgets the warning about an object that `change` deletes.
     pub fn follow(&mut self, change: &Change) {
         if matches!(
             change,

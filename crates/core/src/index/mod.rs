@@ -1,4 +1,4 @@
-//! All that the watches have shown. Applying an event returns the keys to decide again.
+//! The cluster's state as the watches have reported it. Applying an event returns the keys to decide again.
 
 mod event;
 mod history;
@@ -40,12 +40,12 @@ pub struct Index {
     quotas: Quotas,
     tenancy: Tenancy,
     intents: IntentList,
-    intents_view: SyncState,
+    intents_sync: SyncState,
     webhooks: SyncState,
     /// The objects that are being deleted, and wait for a finalizer.
     held: BTreeSet<ObjectKey>,
-    /// Of namespaces and the kinds of the tree.
-    views: BTreeMap<Kind, SyncState>,
+    /// The sync state of Namespaces and of the kinds that make up the tree.
+    sync_states: BTreeMap<Kind, SyncState>,
     crds_going: Option<BTreeSet<Kind>>,
     pub(crate) history: WriteHistory,
 }
@@ -95,23 +95,23 @@ impl Index {
         &self.webhooks
     }
 
-    /// Returns each kind that the rules rest on and that cannot be watched, with the reason.
+    /// Returns each kind that decisions depend on and that cannot be watched, with the reason.
     pub fn lost_kinds(&self) -> Vec<(&Kind, &str)> {
         let Quotas { limits, counts, .. } = &self.quotas;
         let [policies, cluster_policies, boundaries] = &self.tenancy.views;
         let tree_kinds = kind::tree_kinds().into_iter().chain([&*kind::NAMESPACES]);
-        let mut views = Vec::from_iter(tree_kinds.filter_map(|kind| self.views.get_key_value(kind)));
-        views.extend(self.stores.iter().map(|(kind, store)| (kind, &store.view)));
-        views.extend([(&*kind::NETWORK_POLICIES, boundaries), (&kind::CONFIG_MAPS, &self.intents_view)]);
+        let mut states = Vec::from_iter(tree_kinds.filter_map(|kind| self.sync_states.get_key_value(kind)));
+        states.extend(self.stores.iter().map(|(kind, store)| (kind, &store.view)));
+        states.extend([(&*kind::NETWORK_POLICIES, boundaries), (&kind::CONFIG_MAPS, &self.intents_sync)]);
         if self.enforces_quotas() {
-            views.extend([(&*kind::QUOTAS, &limits.view), (&kind::RESOURCE_QUOTAS, counts.view())]);
+            states.extend([(&*kind::QUOTAS, &limits.view), (&kind::RESOURCE_QUOTAS, counts.view())]);
         }
         if !self.tenancy.crd_going {
-            views.extend([(&*kind::POLICIES, policies), (&kind::CLUSTER_POLICIES, cluster_policies)]);
+            states.extend([(&*kind::POLICIES, policies), (&kind::CLUSTER_POLICIES, cluster_policies)]);
         }
         let mut lost = BTreeMap::new();
-        for (kind, view) in views {
-            if let SyncState::Failed(why) = view {
+        for (kind, state) in states {
+            if let SyncState::Failed(why) = state {
                 lost.entry(kind).or_insert(why.as_str());
             }
         }
@@ -126,13 +126,14 @@ impl Index {
         self.stores.get_mut(&key.kind)?.get_mut(&key.namespace, &key.name)
     }
 
-    /// Why the last write of `key` failed, which only the replica that writes knows.
+    /// Returns why the last write of `key` failed. Only the replica that writes knows this.
     pub fn failure(&self, key: &Key) -> Option<&str> {
         self.history.failure(key)
     }
 
-    /// Whether a child may go ahead. Admission must see the parent's sources first, which takes
-    /// its label, unless that label will never come.
+    /// Returns whether work on a child of `name` may proceed. Admission must see the parent's sources first,
+    /// which requires the has-children label on the parent. A parent whose write keeps failing counts too,
+    /// because its label may never arrive.
     pub fn is_guarded_parent(&self, name: &Name) -> bool {
         !self.forest().lacks_parent_label(name)
             || self.history.failure(&Key::Namespace(name.clone())).is_some()
@@ -146,11 +147,11 @@ impl Index {
         self.crds_going.as_ref().is_some_and(|going| going.contains(kind))
     }
 
-    /// Whether the tree and the configuration are known whole. Until then nothing is written.
+    /// Returns whether the tree and the configuration are fully synced. Nothing is written until they are.
     pub fn is_tree_synced(&self) -> bool {
-        let whole = |kind: &Kind| self.views.get(kind) == Some(&SyncState::Synced);
-        whole(&kind::NAMESPACES)
-            && kind::tree_kinds().into_iter().all(whole)
+        let is_synced = |kind: &Kind| self.sync_states.get(kind) == Some(&SyncState::Synced);
+        is_synced(&kind::NAMESPACES)
+            && kind::tree_kinds().into_iter().all(is_synced)
             && self.catalog.is_some()
             && self.crds_going.as_ref().is_some_and(BTreeSet::is_empty)
     }
@@ -160,35 +161,37 @@ impl Index {
             Event::Changed(change) => return self.change(change),
             Event::Listed(kind, changes) => {
                 let mut gone = BTreeSet::from_iter(self.stored(&kind));
-                changes.iter().for_each(|change| _ = gone.remove(&change.key()));
+                for change in &changes {
+                    gone.remove(&change.key());
+                }
                 for change in gone.into_iter().map(Change::gone).chain(changes) {
                     self.store(change);
                 }
-                self.set_view(&kind, SyncState::Synced);
+                self.set_sync_state(&kind, SyncState::Synced);
                 if self.stores.contains_key(&kind) {
                     return self.keys_of(|other| *other == kind || (kind.restricts() && other.grants()));
                 }
             }
             Event::Lost(kind, why) => {
-                if !self.set_view(&kind, SyncState::Failed(why)) {
+                if !self.set_sync_state(&kind, SyncState::Failed(why)) {
                     return Vec::new();
                 }
             }
-            Event::QuotasListed(stream, changes) => self.quotas.replace(stream, changes),
-            Event::QuotasLost(stream, why) => {
-                let view = SyncState::Failed(why);
-                if std::mem::replace(self.quotas.view_mut(stream), view.clone()) == view {
+            Event::QuotasListed(watch, changes) => self.quotas.replace(watch, changes),
+            Event::QuotasLost(watch, why) => {
+                let state = SyncState::Failed(why);
+                if std::mem::replace(self.quotas.view_mut(watch), state.clone()) == state {
                     return Vec::new();
                 }
             }
-            Event::TenancyListed(stream, changes) => {
-                self.tenancy.replace(stream, changes);
+            Event::TenancyListed(watch, changes) => {
+                self.tenancy.replace(watch, changes);
                 return self.tenancy_keys();
             }
-            Event::TenancyLost(stream, why) => {
-                let view = SyncState::Failed(why);
+            Event::TenancyLost(watch, why) => {
+                let state = SyncState::Failed(why);
                 let is_news =
-                    std::mem::replace(&mut self.tenancy.views[stream as usize], view.clone()) != view;
+                    std::mem::replace(&mut self.tenancy.views[watch as usize], state.clone()) != state;
                 return if is_news { self.tenancy_keys() } else { Vec::new() };
             }
             Event::Widenings(all) => {
@@ -202,11 +205,11 @@ impl Index {
             }
             Event::Intents(intents) => return self.expect(intents),
             Event::IntentsLost(why) => {
-                self.intents_view = SyncState::Failed(why);
+                self.intents_sync = SyncState::Failed(why);
                 return vec![Key::Config];
             }
-            Event::Webhooks(view) => {
-                self.webhooks = view;
+            Event::Webhooks(state) => {
+                self.webhooks = state;
                 return self.policy_keys().collect();
             }
             Event::CrdsGoing(mut going) => {
@@ -232,9 +235,10 @@ impl Index {
         self.everything()
     }
 
-    /// A parent that expects a child is labelled as one without waiting for the watch.
+    /// Stores the admitted changes. A parent that expects a child is labelled as a parent without waiting for
+    /// the watch.
     fn expect(&mut self, intents: IntentList) -> Vec<Key> {
-        self.intents_view = SyncState::Synced;
+        self.intents_sync = SyncState::Synced;
         let old = std::mem::replace(&mut self.intents, intents);
         let only_in = |one: &IntentList, other: &IntentList| -> Vec<Intent> {
             let entries = one.entries.iter().filter(|(id, intent)| other.entries.get(*id) != Some(intent));
@@ -250,22 +254,24 @@ impl Index {
             } else if let Effect::Deletion { .. } = intent.effect {
                 for namespace in self.forest.subtree(&intent.name) {
                     self.place_keys(&namespace, &mut dirty);
-                    self.forest.anchors(&namespace).for_each(|(child, _)| self.place_keys(child, &mut dirty));
+                    for (child, _) in self.forest.anchors(&namespace) {
+                        self.place_keys(child, &mut dirty);
+                    }
                 }
             }
         }
         dirty
     }
 
-    fn set_view(&mut self, kind: &Kind, view: SyncState) -> bool {
+    fn set_sync_state(&mut self, kind: &Kind, state: SyncState) -> bool {
         let slot = match self.stores.get_mut(kind) {
             Some(store) => &mut store.view,
-            None => self.views.entry(kind.clone()).or_default(),
+            None => self.sync_states.entry(kind.clone()).or_default(),
         };
-        std::mem::replace(slot, view.clone()) != view
+        std::mem::replace(slot, state.clone()) != state
     }
 
-    /// The keys of all stored objects of one kind.
+    /// Returns the keys of all stored objects of one kind.
     fn stored(&self, kind: &Kind) -> Vec<Key> {
         if let Some(store) = self.stores.get(kind) {
             let in_namespace = |namespace: &Name| {
@@ -279,12 +285,14 @@ impl Index {
             return store.namespaces().flat_map(in_namespace).collect();
         }
         let mut keys = vec![Key::Config];
-        self.forest.names().for_each(|name| self.own_keys(name, &mut keys));
+        for name in self.forest.names() {
+            self.own_keys(name, &mut keys);
+        }
         keys.retain(|key| key.target().0 == kind);
         keys
     }
 
-    /// Brings the shelves in line with the configuration, and says whether anything changed.
+    /// Updates the object stores to match the configuration, and returns whether anything changed.
     fn resolve(&mut self) -> bool {
         let Some(catalog) = &self.catalog else { return false };
         let spec = self.config.as_ref().map(|config| config.spec.clone()).unwrap_or_default();
@@ -307,7 +315,7 @@ impl Index {
         true
     }
 
-    /// Stores a change, and says whether it can matter beyond the object's own neighbours.
+    /// Stores a change, and returns whether it can affect more than the object's direct neighbours.
     fn store(&mut self, change: Change) -> bool {
         match change {
             Change::Namespace(name, namespace) => {
@@ -322,13 +330,15 @@ impl Index {
                 differs
             }
             Change::Hierarchy(name, hierarchy) => {
-                // What only mirrors an annotation or an anchor changes nothing.
+                // An update that only mirrors an annotation or an anchor has no effect on the tree.
                 let effect = |forest: &Forest| {
-                    let cascades = forest.hierarchy(&name).is_some_and(|it| it.spec.allow_cascading_deletion);
+                    let cascades = forest
+                        .hierarchy(&name)
+                        .is_some_and(|hierarchy| hierarchy.spec.allow_cascading_deletion);
                     (
                         forest.parent(&name).cloned(),
                         cascades,
-                        Field::BOTH.map(|it| forest.own_pairs(&name, it).to_vec()),
+                        Field::BOTH.map(|field| forest.own_pairs(&name, field).to_vec()),
                     )
                 };
                 let before = effect(&self.forest);
@@ -386,12 +396,14 @@ impl Index {
         let parents = [old_parent, self.forest.parent(name).cloned(), holder];
         for neighbour in BTreeSet::from_iter(parents.into_iter().flatten()) {
             self.place_keys(&neighbour, &mut dirty);
-            self.paying_keys(&neighbour, &mut dirty);
+            self.ancestor_quota_keys(&neighbour, &mut dirty);
             self.drop_unneeded_bodies(&neighbour);
         }
         self.place_keys(name, &mut dirty);
-        // A move rests on two branches, and few are ever under way.
-        self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut dirty));
+        // A move depends on two branches. Few moves are in progress at once, so all of them are marked.
+        for moving in &self.forest.relocating {
+            self.place_keys(moving, &mut dirty);
+        }
         if spreads {
             self.below(name, &mut dirty);
         }
@@ -400,7 +412,9 @@ impl Index {
 
     fn drop_unneeded_bodies(&mut self, namespace: &Name) {
         if !self.forest.is_parent(namespace) {
-            self.stores.values_mut().for_each(|store| store.drop_bodies(namespace));
+            for store in self.stores.values_mut() {
+                store.drop_bodies(namespace);
+            }
         }
     }
 
@@ -412,7 +426,8 @@ impl Index {
         }
     }
 
-    /// What waits for an object in a new subnamespace: its anchor and, if the object `restricts`, its grants.
+    /// Adds the keys that wait for an object in a new subnamespace: the anchor and, if the object
+    /// `restricts`, the objects that grant access.
     pub(crate) fn filling_keys(&self, namespace: &Name, restricts: bool, dirty: &mut Vec<Key>) {
         if let Some(parent) = self.parent_if_not_ready(namespace) {
             dirty.push(Key::Anchor { parent: parent.into(), name: namespace.clone() });
@@ -422,16 +437,16 @@ impl Index {
         }
     }
 
-    /// The parent of `name`, if it is a subnamespace that has never been `Ready`.
+    /// Returns the parent of `name`, if it is a subnamespace that has never been `Ready`.
     pub fn parent_if_not_ready(&self, name: &str) -> Option<&str> {
         self.forest.anchor_of(name).filter(|(_, anchor)| !anchor.status.is_ready()).map(|(parent, _)| parent)
     }
 
-    /// The namespace, its hierarchy and the anchors that are named for it.
+    /// Adds the keys of the namespace, its hierarchy and the anchors that are named for it.
     pub(crate) fn place_keys(&self, name: &Name, keys: &mut Vec<Key>) {
         keys.extend([Key::Namespace(name.clone()), Key::Hierarchy(name.clone())]);
-        let asked = self.forest.hierarchy(name).and_then(|it| it.relocation.as_ref()).map(|it| &it.to);
-        let claims = self.forest.claimants(name).chain(asked);
+        let relocation = self.forest.hierarchy(name).and_then(|hierarchy| hierarchy.relocation.as_ref());
+        let claims = self.forest.claimants(name).chain(relocation.map(|relocation| &relocation.to));
         keys.extend(claims.map(|parent| Key::Anchor { parent: parent.clone(), name: name.clone() }));
     }
 
@@ -441,7 +456,7 @@ impl Index {
         keys.extend(anchors.map(|(child, _)| Key::Anchor { parent: name.clone(), name: child.clone() }));
     }
 
-    /// What `namespace` has, and what its ancestors may give it.
+    /// Adds the keys of the objects that `namespace` has or may inherit from its ancestors.
     fn object_keys(&self, namespace: &Name, wanted: impl Fn(&Kind) -> bool, keys: &mut Vec<Key>) {
         let lineage = self.forest.lineage(namespace);
         for (kind, store) in self.stores.iter().filter(|(kind, _)| wanted(kind)) {
@@ -457,13 +472,13 @@ impl Index {
         }
     }
 
-    /// Every key at or below `name`.
+    /// Adds every key at or below `name`.
     pub(crate) fn below(&self, name: &Name, keys: &mut Vec<Key>) {
         for namespace in self.forest.subtree(name) {
             self.own_keys(&namespace, keys);
             keys.extend(self.forest.anchors(&namespace).map(|(child, _)| Key::Namespace(child.clone())));
             self.quota_keys(&namespace, keys);
-            self.fence_keys(&namespace, keys);
+            self.boundary_keys(&namespace, keys);
             self.object_keys(&namespace, |_| true, keys);
         }
     }
@@ -472,16 +487,18 @@ impl Index {
         self.keys_of(|_| true)
     }
 
-    /// All keys, but of the propagated kinds only those `wanted`.
+    /// Returns all keys, except those of propagated kinds that `wanted` rejects.
     fn keys_of(&self, wanted: impl Fn(&Kind) -> bool) -> Vec<Key> {
         let mut keys = vec![Key::Config];
         keys.extend(self.policy_keys());
-        self.forest.relocating.iter().for_each(|moving| self.place_keys(moving, &mut keys));
-        // Until then every decision is to do nothing.
+        for moving in &self.forest.relocating {
+            self.place_keys(moving, &mut keys);
+        }
+        // Until the tree is synced, every decision on these keys would be to do nothing.
         for name in self.forest.names().filter(|_| self.is_tree_synced() || self.is_uninstalling()) {
             self.own_keys(name, &mut keys);
             self.quota_keys(name, &mut keys);
-            self.fence_keys(name, &mut keys);
+            self.boundary_keys(name, &mut keys);
             self.object_keys(name, &wanted, &mut keys);
         }
         keys

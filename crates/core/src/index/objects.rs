@@ -15,8 +15,8 @@ use crate::tenancy::{self, NetworkPolicyEntry, Policy};
 use crate::{generated, names};
 
 impl Change {
-    /// Returns the change for an object of a kind that the manager always watches. `object` is absent if it has
-    /// been deleted. Returns nothing for another kind, or for a name that the manager does not look at.
+    /// Returns the change for an object of a kind that the manager always watches. `object` is absent if it
+    /// has been deleted. Returns nothing for another kind, or for a name that the manager does not look at.
     pub fn from_object(kind: &Kind, at: NamespacedName, object: Option<&Value>) -> Option<Self> {
         fn parsed<T>(object: Option<&Value>, parse: fn(&Value) -> T) -> Option<Box<T>> {
             object.map(|object| Box::new(parse(object)))
@@ -43,8 +43,8 @@ impl Change {
         })
     }
 
-    /// Returns the change for an object of a kind that is configured to propagate, which may also be one that is
-    /// always watched. `entry` is absent if the object has been deleted.
+    /// Returns the change for an object of a kind that is configured to propagate, which may also be one that
+    /// is always watched. `entry` is absent if the object has been deleted.
     pub fn from_propagated(kind: &Kind, at: NamespacedName, entry: Option<Entry>) -> Self {
         Self::Object(ObjectKey { kind: kind.clone(), namespace: at.namespace, name: at.name }, entry)
     }
@@ -93,8 +93,9 @@ pub fn watched_kinds() -> [&'static Kind; 9] {
 impl Index {
     /// Returns what a manager would know of a cluster once it had started, at `now` in seconds since 1970.
     ///
-    /// `objects_of` gives all objects of a kind, or nothing if they have not been read. It is asked for each of
-    /// [`watched_kinds`], and for each kind that the configuration propagates. A kind that has not been read stays unknown.
+    /// `objects_of` gives all objects of a kind, or nothing if they have not been read. It is asked for each
+    /// of [`watched_kinds`], and for each kind that the configuration propagates. A kind that has not been
+    /// read stays unknown.
     pub fn from_objects<'a>(
         settings: Arc<Settings>,
         catalog: Catalog,
@@ -119,7 +120,8 @@ impl Index {
             };
             index.apply(Event::Listed(kind.clone(), objects.into_iter().map(change).collect()));
         }
-        // The tree counts as known only from here on, so no earlier event has to work out every key.
+        // This event comes last because it marks the tree as synced, after which each event computes every
+        // key.
         index.apply(Event::CrdsGoing([].into()));
         index
     }

@@ -10,8 +10,8 @@ use crate::quantity::Quantity;
 use crate::quota::{Amounts, Counts, GeneratedQuota, Grant, Quota, QuotaWatch, Quotas, Store, Wanted};
 use crate::{Name, names};
 
-/// The names that the ResourceQuota of a scoped quota can have, the usual one first. The last is
-/// short enough, and no other quota's.
+/// Returns the possible names of a scoped quota's ResourceQuota, the usual one first. The last name always
+/// fits the length limit and is unique to the quota.
 fn scoped_names(namespace: &str, name: &str) -> [String; 3] {
     let base = names::GENERATED_QUOTA;
     let short = short_digest(&name.into());
@@ -19,7 +19,7 @@ fn scoped_names(namespace: &str, name: &str) -> [String; 3] {
 }
 
 impl Index {
-    /// False if they are switched off, or their CRD is absent or going.
+    /// Returns false if hierarchical quotas are switched off, or if their CRD is absent or being deleted.
     pub fn enforces_quotas(&self) -> bool {
         self.forest().settings.quotas && !self.quotas().crd_going
     }
@@ -28,7 +28,7 @@ impl Index {
         self.quotas().limits.view == SyncState::Synced && self.quotas().counts.view() == &SyncState::Synced
     }
 
-    /// The quotas at and above the first of `lineage`, from the top down.
+    /// Returns the quotas in the namespaces of `lineage`, from the top down.
     pub fn quotas_over<'a>(
         &'a self,
         lineage: &'a Lineage,
@@ -39,8 +39,8 @@ impl Index {
         })
     }
 
-    /// The namespaces whose quotas count the use of `namespace`, even across a halt. Those of a
-    /// cycle are in one order wherever it is entered, so that they share a ledger.
+    /// Returns the namespaces whose quotas count the usage of `namespace`, even across a halt. The members of
+    /// a cycle are sorted, so that they share a ledger wherever the cycle is entered.
     pub(crate) fn quota_ancestors(&self, namespace: &str) -> Lineage {
         let mut names = self.forest().chain(namespace);
         let repeated = names.last().and_then(|last| self.forest().parent(last));
@@ -50,13 +50,13 @@ impl Index {
         Lineage { names, halt: None }
     }
 
-    /// The ResourceQuotas that the first of `lineage` should have, by name.
+    /// Returns the ResourceQuotas that the first namespace of `lineage` should have, by name.
     pub fn wanted_quotas(&self, lineage: &Lineage) -> BTreeMap<Name, Wanted> {
         let mut wanted = BTreeMap::<Name, Wanted>::new();
         for (holder, name, quota) in self.quotas_over(lineage).filter(|(.., quota)| !quota.hard.is_empty()) {
             let Some(mut hard) = self.granted_limits(lineage, holder, quota) else { continue };
-            hard.retain(|resource, _| !self.keeps_a_guard_out(lineage, holder, resource));
-            // The higher of two scoped quotas of one name has come first, and keeps the usual name.
+            hard.retain(|resource, _| !self.blocks_a_restriction(lineage, holder, resource));
+            // If two scoped quotas share a name, the higher one is visited first and keeps the usual name.
             let fits = |name: &String| {
                 name.len() <= 253 && wanted.get(name.as_str()).is_none_or(|taken| taken.scope == quota.scope)
             };
@@ -67,19 +67,23 @@ impl Index {
             let blank = || Wanted { hard: Amounts::new(), scope: quota.scope.clone() };
             wanted.entry(name.into()).or_insert_with(blank).tighten(&hard);
         }
-        // Else a limit on the number of ResourceQuotas, even a tenant's own, could keep out a higher quota's.
+        // Limits on the number of ResourceQuotas wait until all the wanted ones exist. Otherwise even a
+        // tenant's own limit could block the ResourceQuota of a higher quota.
         let is_absent =
             |name: &Name| self.quotas().counts.get(&NamespacedName::new(&lineage.names[0], name)).is_none();
         if wanted.len() > 1 && wanted.keys().any(is_absent) {
             let is_in_the_way = |resource: &str| resource.trim_start_matches("count/") == "resourcequotas";
-            wanted.values_mut().for_each(|it| it.hard.retain(|resource, _| !is_in_the_way(resource)));
+            for quota in wanted.values_mut() {
+                quota.hard.retain(|resource, _| !is_in_the_way(resource));
+            }
         }
         wanted
     }
 
-    /// Returns whether a limit in `holder` on the number of objects keeps a boundary out of the first of `lineage`,
-    /// or a restriction that is inherited from above `holder`. It is then lifted until that is stored.
-    fn keeps_a_guard_out(&self, lineage: &Lineage, holder: &Name, resource: &str) -> bool {
+    /// Returns whether an object count limit in `holder` blocks a boundary, or a restriction inherited from
+    /// above `holder`, in the first namespace of `lineage`. Such a limit is lifted until the blocked object
+    /// is stored.
+    fn blocks_a_restriction(&self, lineage: &Lineage, holder: &Name, resource: &str) -> bool {
         self.history.crowded_out(&lineage.names[0]).any(|key| {
             let is_from_above = |copy: &ObjectKey| {
                 let mut above = lineage.names.iter().skip_while(|name| *name != holder).skip(1);
@@ -107,7 +111,8 @@ impl Index {
         Some(hard).filter(|hard| !hard.is_empty())
     }
 
-    /// The wanted ResourceQuotas that Kubernetes does not enforce yet in the first of `lineage`.
+    /// Returns the wanted ResourceQuotas that Kubernetes does not yet enforce in the first namespace of
+    /// `lineage`.
     pub(crate) fn uncounted_quotas(&self, lineage: &Lineage) -> Vec<NamespacedName> {
         let mut uncounted = Vec::new();
         for (name, wanted) in self.wanted_quotas(lineage) {
@@ -115,14 +120,17 @@ impl Index {
             let counts_all = |stored: &GeneratedQuota| {
                 stored.enforced && wanted.hard.keys().all(|resource| stored.hard.contains_key(resource))
             };
-            uncounted.extend((!self.quotas().counts.get(&place).is_some_and(counts_all)).then_some(place));
+            if !self.quotas().counts.get(&place).is_some_and(counts_all) {
+                uncounted.push(place);
+            }
         }
         uncounted
     }
 
-    /// What the subtree of `holder` uses of each resource that `quota` limits.
+    /// Returns how much the subtree of `holder` uses of each resource that `quota` limits.
     pub fn usage(&self, holder: &Name, quota: &Quota) -> Amounts {
-        let (subtree, counts) = (self.forest().subtree(holder), &self.quotas().counts);
+        let subtree = self.forest().subtree(holder);
+        let counts = &self.quotas().counts;
         let total = |resource: &String| {
             let each = subtree.iter().map(|namespace| counts.used(namespace, &quota.scope, resource));
             (resource.clone(), each.fold(Quantity::default(), |sum, used| sum + used))
@@ -132,7 +140,7 @@ impl Index {
 }
 
 impl Quotas {
-    /// Says whether what the object imposes has changed.
+    /// Stores a change, and returns whether the limits that the object imposes have changed.
     pub(crate) fn store(&mut self, change: Change) -> bool {
         match change {
             Change::Quota(place, new) => {
@@ -147,17 +155,19 @@ impl Quotas {
         }
     }
 
-    pub(crate) fn replace(&mut self, stream: QuotaWatch, changes: Vec<Change>) {
-        match stream {
+    pub(crate) fn replace(&mut self, watch: QuotaWatch, changes: Vec<Change>) {
+        match watch {
             QuotaWatch::Hierarchical => self.limits = Store::default(),
             QuotaWatch::Generated => self.counts = Counts::default(),
         }
-        changes.into_iter().for_each(|change| _ = self.store(change));
-        *self.view_mut(stream) = SyncState::Synced;
+        for change in changes {
+            self.store(change);
+        }
+        *self.view_mut(watch) = SyncState::Synced;
     }
 
-    pub(crate) fn view_mut(&mut self, stream: QuotaWatch) -> &mut SyncState {
-        match stream {
+    pub(crate) fn view_mut(&mut self, watch: QuotaWatch) -> &mut SyncState {
+        match watch {
             QuotaWatch::Hierarchical => &mut self.limits.view,
             QuotaWatch::Generated => &mut self.counts.store.view,
         }
@@ -165,7 +175,7 @@ impl Quotas {
 }
 
 impl Index {
-    /// The quotas in `namespace`, and the ResourceQuotas that it has or should have.
+    /// Adds the keys of the quotas in `namespace`, and of the ResourceQuotas that it has or should have.
     pub(crate) fn quota_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
         let Quotas { limits, counts, .. } = self.quotas();
         keys.extend(
@@ -178,20 +188,20 @@ impl Index {
         keys.extend(names.iter().map(|name| Key::GeneratedQuota(NamespacedName::new(namespace, name))));
     }
 
-    /// The quotas whose use includes that of `namespace`.
-    pub(crate) fn paying_keys(&self, namespace: &str, keys: &mut Vec<Key>) {
+    /// Adds the keys of the quotas whose usage includes that of `namespace`.
+    pub(crate) fn ancestor_quota_keys(&self, namespace: &str, keys: &mut Vec<Key>) {
         for holder in self.forest().chain(namespace) {
             let held = self.quotas().limits.in_namespace(&holder);
             keys.extend(held.map(|(name, _)| Key::Quota(NamespacedName::new(&holder, name))));
         }
     }
 
-    /// `imposes` is what [`Quotas::store`] said of the change to `key`.
+    /// Adds the keys that a change to `key` makes dirty. `imposes` is the result of [`Quotas::store`].
     pub(crate) fn after_quota(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
         let reached = match key {
             Key::Quota(place) if imposes => self.forest().subtree(&place.namespace),
             Key::GeneratedQuota(place) => {
-                self.paying_keys(&place.namespace, dirty);
+                self.ancestor_quota_keys(&place.namespace, dirty);
                 Vec::from_iter(imposes.then(|| place.namespace.clone()))
             }
             _ => Vec::new(),

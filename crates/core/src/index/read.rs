@@ -1,4 +1,4 @@
-//! Questions that the rules put to the API server itself, where a watch may lag, and the answers.
+//! Live reads from the API server, for when a watch may lag, and their results.
 
 use std::collections::BTreeMap;
 
@@ -22,10 +22,10 @@ pub enum Read {
         name: Name,
     },
     Anchors(Name),
-    /// The namespaces that have the tree label of this one, with all that says which are children of which.
+    /// The namespaces that have this namespace's tree label, with the objects that determine their parents.
     Branch(Name),
     Object(ObjectKey),
-    /// Only the resourceVersion of one object, which shows whether the index has come that far.
+    /// Only the resourceVersion of one object, which shows whether the index has caught up.
     Version(Key),
     /// The objects that are not copies, in one namespace or in all.
     Sources {
@@ -64,7 +64,8 @@ pub enum Reading {
     Branch {
         /// The namespaces whose annotations name their parents.
         annotated: Vec<(Name, Namespace)>,
-        /// The answers to `Namespace` for the others, and to `Anchors` for those that are labelled as parents.
+        /// The answers to `Namespace` for the others, and to `Anchors` for those that are labelled as
+        /// parents.
         readings: Vec<Reading>,
     },
     Object(ObjectKey, Option<Entry>),
@@ -91,31 +92,34 @@ pub enum Reading {
     Catalog(Catalog),
 }
 
-/// Statuses change all the time, and no decision that is confirmed rests on another object's.
+/// Compares two records without their statuses, which change often and which no confirmed decision about
+/// another object depends on.
 fn alike<Spec: PartialEq, Status>(
     a: Option<&Record<Spec, Status>>,
     b: Option<&Record<Spec, Status>>,
 ) -> bool {
-    let [a, b] = [a, b].map(|it| it.map(|r| (&r.meta.uid, r.meta.deleting, &r.spec, &r.relocation)));
+    let [a, b] = [a, b].map(|record| {
+        record.map(|record| (&record.meta.uid, record.meta.deleting, &record.spec, &record.relocation))
+    });
     a == b
 }
 
 impl Index {
     pub(crate) fn meta(&self, key: &Key) -> Option<&Meta> {
         match key {
-            Key::Namespace(name) => self.forest().namespace(name).map(|it| &it.meta),
-            Key::Hierarchy(name) => self.forest().hierarchy(name).map(|it| &it.meta),
-            Key::Anchor { parent, name } => self.forest().anchor(parent, name).map(|it| &it.meta),
-            Key::Object(key) => self.entry(key).map(|it| &it.meta),
-            Key::Quota(place) => self.quotas().limits.get(place).map(|it| &it.meta),
-            Key::GeneratedQuota(place) => self.quotas().counts.get(place).map(|it| &it.meta),
-            Key::Policy(place) => self.tenancy().policies.get(place).map(|it| &it.meta),
-            Key::Boundary(place) => self.tenancy().fences.get(place).map(|it| &it.meta),
-            Key::Config => self.config().map(|it| &it.meta),
+            Key::Namespace(name) => self.forest().namespace(name).map(|namespace| &namespace.meta),
+            Key::Hierarchy(name) => self.forest().hierarchy(name).map(|hierarchy| &hierarchy.meta),
+            Key::Anchor { parent, name } => self.forest().anchor(parent, name).map(|anchor| &anchor.meta),
+            Key::Object(key) => self.entry(key).map(|entry| &entry.meta),
+            Key::Quota(place) => self.quotas().limits.get(place).map(|quota| &quota.meta),
+            Key::GeneratedQuota(place) => self.quotas().counts.get(place).map(|quota| &quota.meta),
+            Key::Policy(place) => self.tenancy().policies.get(place).map(|policy| &policy.meta),
+            Key::Boundary(place) => self.tenancy().fences.get(place).map(|policy| &policy.meta),
+            Key::Config => self.config().map(|config| &config.meta),
         }
     }
 
-    /// Whether the index already shows what the server has just said.
+    /// Returns whether the index already reflects `reading`.
     pub fn agrees(&self, reading: &Reading) -> bool {
         let forest = self.forest();
         match reading {
@@ -129,9 +133,10 @@ impl Index {
                     && anchors.iter().all(|(name, anchor)| alike(forest.anchor(parent, name), Some(anchor)))
             }
             Reading::Object(key, entry) => {
-                self.entry(key).map(|e| &e.meta) == entry.as_ref().map(|e| &e.meta)
+                self.entry(key).map(|entry| &entry.meta) == entry.as_ref().map(|entry| &entry.meta)
             }
-            // A later version has shown all that the one read had, and has made dirty what it changed.
+            // A later indexed version also agrees: it includes the version that was read, and its changes
+            // have already marked their keys dirty.
             Reading::Version(key, live) => match (self.meta(key).map(|meta| &meta.version), live) {
                 (Some(known), Some(live)) if known != live => {
                     known.parse::<u64>().is_ok_and(|known| live.parse().is_ok_and(|live: u64| known > live))

@@ -6,7 +6,7 @@ use crate::tenancy::{EXCEPTION_NOTICE, EXPIRY_NOTICE, Tenancy, TenancyWatch};
 use crate::{Name, names};
 
 impl Tenancy {
-    /// Says whether what a policy imposes has changed.
+    /// Stores a change, and returns whether the restrictions that a policy imposes have changed.
     pub(crate) fn store(&mut self, change: Change) -> bool {
         match change {
             Change::Policy(place, new) => {
@@ -24,35 +24,41 @@ impl Tenancy {
         }
     }
 
-    pub(crate) fn replace(&mut self, stream: TenancyWatch, changes: Vec<Change>) {
-        match stream {
+    pub(crate) fn replace(&mut self, watch: TenancyWatch, changes: Vec<Change>) {
+        match watch {
             TenancyWatch::NetworkPolicies => self.fences.clear(),
             _ => self
                 .policies
-                .retain(|place, _| place.namespace.is_empty() == (stream == TenancyWatch::Policies)),
+                .retain(|place, _| place.namespace.is_empty() == (watch == TenancyWatch::Policies)),
         }
-        changes.into_iter().for_each(|change| _ = self.store(change));
-        self.views[stream as usize] = SyncState::Synced;
+        for change in changes {
+            self.store(change);
+        }
+        self.views[watch as usize] = SyncState::Synced;
     }
 }
 
 impl Index {
-    /// Whether NetworkPolicies have to be watched.
+    /// Returns whether NetworkPolicies have to be watched.
     pub fn has_boundaries(&self) -> bool {
         let forest = self.forest();
-        self.tenancy().policies.values().flat_map(|it| &it.spec).any(|it| it.network.has_boundary())
+        self.tenancy()
+            .policies
+            .values()
+            .flat_map(|policy| &policy.spec)
+            .any(|spec| spec.network.has_boundary())
             || forest
                 .names()
                 .filter_map(|name| forest.namespace(name))
-                .any(|it| it.labels.contains_key(names::ISOLATED))
+                .any(|namespace| namespace.labels.contains_key(names::ISOLATED))
     }
 
-    pub(crate) fn fence_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
+    pub(crate) fn boundary_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
         let tenancy = self.tenancy();
         if tenancy.knows_fences() {
             let others = tenancy
                 .fences_in(namespace)
-                .filter(|(place, it)| it.generated || tenancy.widenings.contains_key(place));
+                .filter(|(place, policy)| policy.generated || tenancy.widenings.contains_key(place));
             keys.extend(
                 others
                     .map(|(place, _)| place.clone())
@@ -66,15 +72,16 @@ impl Index {
         self.tenancy().policies.keys().cloned().map(Key::Policy)
     }
 
-    /// The keys that a policy in `holder` bears on, or with the empty name a cluster-wide one.
+    /// Adds the keys that a policy in `holder` affects. An empty `holder` stands for a cluster-wide policy.
     pub(crate) fn bound_keys(&self, holder: &Name, keys: &mut Vec<Key>) {
-        for namespace in if holder.is_empty() {
+        let namespaces = if holder.is_empty() {
             self.forest().names().cloned().collect()
         } else {
             self.forest().subtree(holder)
-        } {
+        };
+        for namespace in namespaces {
             self.place_keys(&namespace, keys);
-            self.fence_keys(&namespace, keys);
+            self.boundary_keys(&namespace, keys);
             self.filling_keys(&namespace, true, keys);
         }
     }
@@ -87,29 +94,33 @@ impl Index {
         keys
     }
 
-    /// `imposes` is what [`Tenancy::store`] said of the change to `key`.
+    /// Adds the keys that a change to `key` makes dirty. `imposes` is the result of [`Tenancy::store`].
     pub(crate) fn after_tenancy(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
         match key {
             Key::Policy(place) if imposes => self.bound_keys(&place.namespace, dirty),
             Key::Boundary(NamespacedName { namespace, .. }) => {
                 dirty.push(Key::Namespace(namespace.clone()));
-                self.fence_keys(namespace, dirty);
+                self.boundary_keys(namespace, dirty);
                 self.filling_keys(namespace, true, dirty);
             }
             _ => {}
         }
     }
 
-    /// What has come due since `before`.
+    /// Returns the keys of the exceptions that passed a deadline since `before`, and of the anchors that are
+    /// near or past their expiry.
     pub(crate) fn timed_keys(&self, before: i64) -> Vec<Key> {
-        let (tenancy, forest, mut keys) = (self.tenancy(), self.forest(), Vec::new());
-        let (specs, passed) = (
-            || tenancy.policies.iter().filter_map(|(place, it)| Some((place, it.spec.as_ref().ok()?))),
-            before.min(tenancy.now)..=before.max(tenancy.now),
-        );
-        for (place, exception) in
-            specs().flat_map(|(place, spec)| spec.pod_security.exceptions.iter().map(move |it| (place, it)))
-        {
+        let tenancy = self.tenancy();
+        let forest = self.forest();
+        let mut keys = Vec::new();
+        let specs = || {
+            tenancy.policies.iter().filter_map(|(place, policy)| Some((place, policy.spec.as_ref().ok()?)))
+        };
+        let passed = before.min(tenancy.now)..=before.max(tenancy.now);
+        let exceptions = specs().flat_map(|(place, spec)| {
+            spec.pod_security.exceptions.iter().map(move |exception| (place, exception))
+        });
+        for (place, exception) in exceptions {
             if [0, EXCEPTION_NOTICE].iter().any(|notice| passed.contains(&(exception.end() - notice))) {
                 keys.extend([
                     Key::Policy(place.clone()),
@@ -117,17 +128,17 @@ impl Index {
                 ]);
             }
         }
-        if specs().all(|(_, it)| it.subnamespaces.ttl.is_none()) {
+        if specs().all(|(_, spec)| spec.subnamespaces.ttl.is_none()) {
             return keys;
         }
         for parent in forest.names() {
-            let is_near = |it: &crate::model::Anchor| {
-                it.expiry.as_ref().is_some_and(|it| it.at - EXPIRY_NOTICE <= tenancy.now)
+            let is_near = |anchor: &crate::model::Anchor| {
+                anchor.expiry.as_ref().is_some_and(|expiry| expiry.at - EXPIRY_NOTICE <= tenancy.now)
             };
             keys.extend(
                 forest
                     .anchors(parent)
-                    .filter(|(_, it)| is_near(it))
+                    .filter(|(_, anchor)| is_near(anchor))
                     .map(|(name, _)| Key::Anchor { parent: parent.clone(), name: name.clone() }),
             );
         }

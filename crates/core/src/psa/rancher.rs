@@ -1,4 +1,5 @@
-//! Rancher's Cluster objects: RKE1's, which holds the configuration, and RKE2's and K3s's, which name a Secret.
+//! Rancher's Cluster objects: RKE1's, which holds the configuration, and RKE2's and K3s's, which name a
+//! Secret.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -11,11 +12,11 @@ use super::{
 use crate::model::{items, text};
 
 const RKE1: &str = "rancherKubernetesEngineConfig";
-/// Rancher removes a Secret and a path of its own names, whoever wrote them.
+/// Rancher removes a Secret and a path that have its own names, whoever wrote them, so these names differ.
 const KEY: &str = "admission-config-pleach";
 const FILE: &str = "pleach-psa.yaml";
 
-/// The cluster `local`, and one that was imported, are not Rancher's to configure.
+/// Returns whether Rancher configures the cluster, which it does not for `local` or an imported one.
 pub fn is_provisioned(cluster: &Value) -> bool {
     cluster["metadata"]["name"] != "local"
         && (cluster["spec"][RKE1].is_object() || cluster["spec"]["rkeConfig"].is_object())
@@ -25,7 +26,8 @@ pub fn version_of(cluster: &Value) -> &str {
     text(cluster["spec"][RKE1].get("kubernetesVersion").unwrap_or(&cluster["spec"]["kubernetesVersion"]))
 }
 
-/// For RKE1's `kube-api` service, with the keys for the configuration, the arguments and PodSecurityPolicy.
+/// Adds `plugin` to RKE1's `kube-api` service. The three keys name its fields for the configuration, the
+/// arguments and PodSecurityPolicy.
 pub fn inject_service(
     service: &mut Value,
     [key, arguments, old_policy]: [&str; 3],
@@ -43,11 +45,11 @@ pub fn inject_service(
     Ok(())
 }
 
-fn is_our_file(entry: &Value) -> bool {
+fn is_injected_file(entry: &Value) -> bool {
     entry["fileSources"][0]["secret"]["items"][0]["key"] == KEY
 }
 
-/// Gives the Secret that the cluster then needs, which holds `file`.
+/// Adds `plugin` to `cluster`. Returns the Secret that the cluster then needs, if any, which holds `file`.
 pub fn inject(cluster: &mut Value, plugin: &Value, minor: u32, file: &str) -> Result<Option<Value>, String> {
     let own_template = "defaultPodSecurityAdmissionConfigurationTemplateName";
     if !text(&cluster["spec"][own_template]).is_empty() {
@@ -63,17 +65,17 @@ pub fn inject(cluster: &mut Value, plugin: &Value, minor: u32, file: &str) -> Re
         )
         .map(|()| None);
     }
-    let runtime = ["k3s", "rke2"].into_iter().find(|it| version_of(cluster).contains(it));
+    let runtime = ["k3s", "rke2"].into_iter().find(|runtime| version_of(cluster).contains(runtime));
     let runtime = runtime
         .ok_or("spec.kubernetesVersion names neither rke2 nor k3s; write one such as v1.34.3+rke2r1")?;
-    let (metadata, path) = (cluster["metadata"].clone(), format!("/etc/rancher/{runtime}/config/{FILE}"));
-    // A write that is refused after all must not change the file that the cluster has.
+    let metadata = cluster["metadata"].clone();
+    let path = format!("/etc/rancher/{runtime}/config/{FILE}");
+    // The name includes a digest, so that a cluster update that is later refused does not change the file in
+    // use.
     let secret =
         format!("{}-pleach-psa-{}", text(&metadata["name"]), &crate::json::short_digest(&json!(file))[..8]);
-    let (global, selective) = (
-        &cluster["spec"]["rkeConfig"]["machineGlobalConfig"],
-        cluster["spec"]["rkeConfig"]["machineSelectorConfig"].to_string(),
-    );
+    let global = &cluster["spec"]["rkeConfig"]["machineGlobalConfig"];
+    let selective = cluster["spec"]["rkeConfig"]["machineSelectorConfig"].to_string();
     if let Some(other) = global[RKE2_KEY].as_str() {
         return Err(other_file(other));
     }
@@ -89,7 +91,7 @@ pub fn inject(cluster: &mut Value, plugin: &Value, minor: u32, file: &str) -> Re
         "fileSources": [{"secret": {"name": secret, "items": [item]}}],
     });
     let mut files = list(&cluster["spec"]["rkeConfig"]["machineSelectorFiles"], "machineSelectorFiles")?;
-    match files.iter_mut().find(|it| is_our_file(it)) {
+    match files.iter_mut().find(|file| is_injected_file(file)) {
         Some(old) => *old = entry,
         None => files.push(entry),
     }
@@ -102,26 +104,29 @@ pub fn inject(cluster: &mut Value, plugin: &Value, minor: u32, file: &str) -> Re
     if metadata["namespace"].is_string() {
         own["namespace"] = metadata["namespace"].clone();
     }
-    Ok(Some(
-        json!({"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "metadata": own, "data": {KEY: BASE64_STANDARD.encode(file)}}),
-    ))
+    Ok(Some(json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "type": "Opaque",
+        "metadata": own,
+        "data": {KEY: BASE64_STANDARD.encode(file)},
+    })))
 }
 
-/// Takes out what [`inject`] put in, but not an entry that the same write edits.
+/// Removes what [`inject`] added, except for an entry that the same write edits.
 pub fn remove(cluster: &mut Value, old: &Value) {
-    let mut keep = |pointer: &str, is_ours: &dyn Fn(&Value) -> bool| {
-        cluster
-            .pointer_mut(pointer)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .for_each(|all| all.retain(|it| !is_ours(it)));
+    let mut remove_from = |pointer: &str, is_injected: &dyn Fn(&Value) -> bool| {
+        if let Some(list) = cluster.pointer_mut(pointer).and_then(Value::as_array_mut) {
+            list.retain(|item| !is_injected(item));
+        }
     };
     let plugins = format!("/spec/{RKE1}/services/kubeApi/admissionConfiguration/plugins");
-    keep(&plugins, &|it| {
-        it["name"] == "PodSecurity" && old.pointer(&plugins).is_some_and(|before| items(before).contains(it))
+    remove_from(&plugins, &|plugin| {
+        plugin["name"] == "PodSecurity"
+            && old.pointer(&plugins).is_some_and(|before| items(before).contains(plugin))
     });
-    keep("/spec/rkeConfig/machineSelectorFiles", &is_our_file);
-    keep("/spec/rkeConfig/machineGlobalConfig/kube-apiserver-arg", &|it| {
-        text(it).starts_with(FILE_FLAG) && text(it).ends_with(FILE)
+    remove_from("/spec/rkeConfig/machineSelectorFiles", &is_injected_file);
+    remove_from("/spec/rkeConfig/machineGlobalConfig/kube-apiserver-arg", &|argument| {
+        text(argument).starts_with(FILE_FLAG) && text(argument).ends_with(FILE)
     });
 }
