@@ -166,7 +166,7 @@ impl Controller {
                     // The anchor keeps its finalizer while its namespace may still be created, so decide it
                     // again.
                     if let Key::Namespace(name) = &taken.key {
-                        self.index.place_keys(name, &mut dirty);
+                        self.index.tree_keys(name, &mut dirty);
                     }
                 }
                 self.queue.finish(&taken.key, Turn::Idle, now);
@@ -272,15 +272,15 @@ impl Controller {
     fn waiting_on(&self, key: &Key, dirty: &mut Vec<Key>) {
         match key {
             Key::Namespace(name) => {
-                self.index.place_keys(name, dirty);
-                self.index.below(name, dirty);
+                self.index.tree_keys(name, dirty);
+                self.index.subtree_keys(name, dirty);
             }
-            Key::Hierarchy(name) => self.index.place_keys(name, dirty),
+            Key::Hierarchy(name) => self.index.tree_keys(name, dirty),
             Key::Object(ObjectKey { namespace, .. }) | Key::Boundary(NamespacedName { namespace, .. }) => {
-                self.index.place_keys(namespace, dirty);
+                self.index.tree_keys(namespace, dirty);
                 self.index.quota_keys(namespace, dirty);
             }
-            Key::GeneratedQuota(place) => self.index.place_keys(&place.namespace, dirty),
+            Key::GeneratedQuota(place) => self.index.tree_keys(&place.namespace, dirty),
             _ => {}
         }
     }
@@ -289,7 +289,7 @@ impl Controller {
     pub fn forgive(&mut self, name: &Name, rejection: &Rejection, now: Time) {
         self.index.forest_mut().edit(name, |node| node.rejections.retain(|old| old != rejection));
         let mut dirty = Vec::new();
-        self.index.below(name, &mut dirty);
+        self.index.subtree_keys(name, &mut dirty);
         self.mark(dirty, now);
     }
 

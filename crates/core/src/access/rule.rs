@@ -10,7 +10,7 @@ use crate::kind::qualified;
 use crate::model::{items, text};
 
 /// A rule with more individual rights than this is not expanded.
-const MOST_RIGHTS: usize = 20_000;
+const MAX_RIGHTS: usize = 20_000;
 
 /// One verb on one resource or URL.
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +85,7 @@ impl Rule {
         if held.contains(&self) {
             return Vec::new();
         }
-        if sizes.iter().fold(1, |size: usize, list| size.saturating_mul(list.len().max(1))) > MOST_RIGHTS {
+        if sizes.iter().fold(1, |size: usize, list| size.saturating_mul(list.len().max(1))) > MAX_RIGHTS {
             return vec![self.clone()];
         }
         fn lacking<'a>(

@@ -79,14 +79,14 @@ pub fn namespace(
         return Ok(());
     }
     let live = context.anchored_ancestry(name)?;
-    let bounds = tenancy.binding(live, name).bounds;
+    let current = tenancy.binding(live, name).bounds;
     let toggled = || {
         let policies = tenancy.in_namespace("");
         policies.filter(|(_, policy)| {
             policy.selector.matches(&old.labels) != policy.selector.matches(&new.labels)
         })
     };
-    for (place, _) in toggled().filter(|(place, _)| bounds.iter().any(|applied| applied.place == *place)) {
+    for (place, _) in toggled().filter(|(place, _)| current.iter().any(|applied| applied.place == *place)) {
         context.require_author(place, "change what is selected by")?;
     }
     require_authors_below(context, name, toggled(), "change what is selected by")?;

@@ -185,8 +185,8 @@ pub fn network_policy(context: &AdmissionContext) -> AdmissionResult {
         if guard == Widening::Deny {
             let label = names::tree_label("NAMESPACE");
             return context.forbidden(format!(
-            "{message}. Narrow it; to keep a namespaceSelector inside, have it require the label {label} of \
-             this namespace or an ancestor on its side"
+                "{message}. Narrow it; to keep a namespaceSelector inside, have it require the label \
+                 {label} of this namespace or an ancestor on its side"
             ));
         }
         context.amend(None, Some(message));

@@ -89,13 +89,13 @@ fn ready(anchor: &Anchor, readiness: Result<(), NotReady>, now: &str) -> Conditi
         Ok(()) => ("True", ("Ok", "The subnamespace exists and has all that it inherits".into())),
         Err(why) => ("False", why),
     };
-    let unchanged = anchor.status.ready().filter(|unchanged| unchanged.status == status);
+    let unchanged = anchor.status.ready().filter(|stored| stored.status == status);
     Condition {
         r#type: "Ready".into(),
         status: status.into(),
         reason: reason.into(),
         message,
-        last_transition_time: unchanged.map_or(now, |unchanged| &unchanged.last_transition_time).into(),
+        last_transition_time: unchanged.map_or(now, |stored| &stored.last_transition_time).into(),
         observed_generation: anchor.status.ready().map_or(0, |stored| stored.observed_generation),
     }
 }

@@ -16,7 +16,7 @@ use crate::tenancy::{DNS_SERVERS, MOST_OPENINGS, Policy, PolicyStatus, TenancyWa
 use crate::time::time_at;
 use crate::{Name, names};
 
-const MOST_SHORTFALLS: usize = 20;
+const MAX_SHORTFALLS: usize = 20;
 
 /// Returns the branches that a policy applies to. Each begins with its top namespace.
 fn branches(index: &Index, place: &NamespacedName, policy: &Policy) -> Vec<Vec<Name>> {
@@ -208,7 +208,7 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
         0 => ("True", "Ok", "It holds in every namespace that it binds".into()),
         count => ("False", "FallsShort", format!("{} (1 of {count})", shortfalls[0])),
     };
-    shortfalls.truncate(MOST_SHORTFALLS);
+    shortfalls.truncate(MAX_SHORTFALLS);
     let stored = &policy.status["conditions"][0];
     let since = stored["lastTransitionTime"].as_str().filter(|_| stored["status"] == status);
     let ready = Condition {

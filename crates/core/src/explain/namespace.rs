@@ -21,7 +21,7 @@ pub struct Origins {
     /// Only the managed annotations, which are set for a branch.
     pub annotations: Vec<Note>,
     pub quotas: Vec<Limit>,
-    pub policies: Vec<Hold>,
+    pub policies: Vec<PolicyOrigin>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Note {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct PolicyOrigin {
     pub kind: String,
     pub name: String,
     /// The namespace where the policy's branch begins.
@@ -40,7 +40,11 @@ pub struct Hold {
     pub sets: Vec<String>,
 }
 
-fn hold(policy_chain: &PolicyChain, AppliedPolicy { place, spec, top }: &AppliedPolicy, now: i64) -> Hold {
+fn policy_origin(
+    policy_chain: &PolicyChain,
+    AppliedPolicy { place, spec, top }: &AppliedPolicy,
+    now: i64,
+) -> PolicyOrigin {
     let security = &spec.pod_security;
     let network = &spec.network;
     let levels = |levels: [Option<crate::tenancy::spec::Level>; 3]| {
@@ -66,7 +70,7 @@ fn hold(policy_chain: &PolicyChain, AppliedPolicy { place, spec, top }: &Applied
         sets.push("limits on subnamespaces".into());
     }
     let kind = crate::kind::policy_kinds()[usize::from(place.namespace.is_empty())].kind.clone();
-    Hold { kind, name: title(place), from: policy_chain.chain[*top].to_string(), sets }
+    PolicyOrigin { kind, name: title(place), from: policy_chain.chain[*top].to_string(), sets }
 }
 
 /// Describes the highest ancestor that sets a managed key.
@@ -166,7 +170,7 @@ pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
         policies: policy_chain
             .bounds
             .iter()
-            .map(|applied| hold(&policy_chain, applied, tenancy.now))
+            .map(|applied| policy_origin(&policy_chain, applied, tenancy.now))
             .collect(),
     })
 }

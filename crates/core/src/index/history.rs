@@ -37,7 +37,7 @@ pub(crate) struct WriteHistory {
     /// The time, in seconds since 1970, since which each key's writes have failed or been overtaken.
     retried_since: HashMap<Key, i64>,
     /// The restrictions and roles that a generated quota's object count limit has rejected, by namespace.
-    crowded_out: BTreeSet<(Name, Key)>,
+    blocked_by_quota: BTreeSet<(Name, Key)>,
     /// The namespaces and boundaries that are waiting to be written.
     unsettled: BTreeSet<Key>,
 }
@@ -80,11 +80,14 @@ impl WriteHistory {
         let is_at_limit = message.contains(&format!("exceeded quota: {}", crate::names::GENERATED_QUOTA))
             || message.contains(crate::names::QUOTA_EXCEEDED);
         let kind = key.target().0;
-        let is_crowded_out = is_at_limit
+        let is_blocked_by_quota = is_at_limit
             && (kind.restricts() || kind.group == crate::kind::RBAC)
             && !matches!(key, Key::GeneratedQuota(_));
-        let has_changed =
-            if is_crowded_out { self.crowded_out.insert(entry) } else { self.crowded_out.remove(&entry) };
+        let has_changed = if is_blocked_by_quota {
+            self.blocked_by_quota.insert(entry)
+        } else {
+            self.blocked_by_quota.remove(&entry)
+        };
         self.failures.insert(key.clone(), message).is_none() || has_changed
     }
 
@@ -100,14 +103,15 @@ impl WriteHistory {
     /// Clears the key's failure, and returns whether the key had been retried.
     pub fn succeeded(&mut self, key: &Key) -> bool {
         if self.failures.remove(key).is_some() {
-            self.crowded_out.remove(&(key.place().namespace, key.clone()));
+            self.blocked_by_quota.remove(&(key.place().namespace, key.clone()));
         }
         self.retried_since.remove(key).is_some()
     }
 
-    pub fn crowded_out<'a>(&'a self, namespace: &'a Name) -> impl Iterator<Item = &'a Key> {
-        let first = (!self.crowded_out.is_empty()).then(|| (namespace.clone(), Key::Namespace("".into())));
-        let from_first = first.into_iter().flat_map(|first| self.crowded_out.range(first..));
+    pub fn blocked_by_quota<'a>(&'a self, namespace: &'a Name) -> impl Iterator<Item = &'a Key> {
+        let first =
+            (!self.blocked_by_quota.is_empty()).then(|| (namespace.clone(), Key::Namespace("".into())));
+        let from_first = first.into_iter().flat_map(|first| self.blocked_by_quota.range(first..));
         from_first.take_while(move |(holder, _)| holder == namespace).map(|(_, key)| key)
     }
 
@@ -137,7 +141,7 @@ impl WriteHistory {
     /// Clears the state that describes queued work, for when the queue is reset.
     pub fn settle_all(&mut self) {
         self.retried_since.clear();
-        self.crowded_out.clear();
+        self.blocked_by_quota.clear();
         self.unsettled.clear();
     }
 

@@ -180,7 +180,7 @@ impl Index {
             Event::QuotasListed(watch, changes) => self.quotas.replace(watch, changes),
             Event::QuotasLost(watch, why) => {
                 let state = SyncState::Failed(why);
-                if std::mem::replace(self.quotas.view_mut(watch), state.clone()) == state {
+                if std::mem::replace(self.quotas.sync_state_mut(watch), state.clone()) == state {
                     return Vec::new();
                 }
             }
@@ -190,9 +190,9 @@ impl Index {
             }
             Event::TenancyLost(watch, why) => {
                 let state = SyncState::Failed(why);
-                let is_news =
+                let has_changed =
                     std::mem::replace(&mut self.tenancy.views[watch as usize], state.clone()) != state;
-                return if is_news { self.tenancy_keys() } else { Vec::new() };
+                return if has_changed { self.tenancy_keys() } else { Vec::new() };
             }
             Event::Widenings(all) => {
                 self.tenancy.widenings = all;
@@ -250,12 +250,12 @@ impl Index {
                 let expects_child = self.intents.arrivals(parent).next().is_some();
                 self.forest.edit(parent, |node| node.expects_child = expects_child);
                 dirty.push(Key::Namespace(parent.clone()));
-                self.place_keys(&intent.name, &mut dirty);
+                self.tree_keys(&intent.name, &mut dirty);
             } else if let Effect::Deletion { .. } = intent.effect {
                 for namespace in self.forest.subtree(&intent.name) {
-                    self.place_keys(&namespace, &mut dirty);
+                    self.tree_keys(&namespace, &mut dirty);
                     for (child, _) in self.forest.anchors(&namespace) {
-                        self.place_keys(child, &mut dirty);
+                        self.tree_keys(child, &mut dirty);
                     }
                 }
             }
@@ -395,17 +395,17 @@ impl Index {
         let holder = if let Key::Anchor { parent, .. } = &key { Some(parent.clone()) } else { None };
         let parents = [old_parent, self.forest.parent(name).cloned(), holder];
         for neighbour in BTreeSet::from_iter(parents.into_iter().flatten()) {
-            self.place_keys(&neighbour, &mut dirty);
+            self.tree_keys(&neighbour, &mut dirty);
             self.ancestor_quota_keys(&neighbour, &mut dirty);
             self.drop_unneeded_bodies(&neighbour);
         }
-        self.place_keys(name, &mut dirty);
+        self.tree_keys(name, &mut dirty);
         // A move depends on two branches. Few moves are in progress at once, so all of them are marked.
         for moving in &self.forest.relocating {
-            self.place_keys(moving, &mut dirty);
+            self.tree_keys(moving, &mut dirty);
         }
         if spreads {
-            self.below(name, &mut dirty);
+            self.subtree_keys(name, &mut dirty);
         }
         dirty
     }
@@ -422,13 +422,13 @@ impl Index {
         let reached = if spreads { self.forest.subtree(&key.namespace) } else { vec![key.namespace.clone()] };
         for namespace in &reached {
             dirty.push(Key::Object(key.in_namespace(namespace)));
-            self.filling_keys(namespace, key.kind.restricts(), dirty);
+            self.readiness_keys(namespace, key.kind.restricts(), dirty);
         }
     }
 
     /// Adds the keys that wait for an object in a new subnamespace: the anchor and, if the object
     /// `restricts`, the objects that grant access.
-    pub(crate) fn filling_keys(&self, namespace: &Name, restricts: bool, dirty: &mut Vec<Key>) {
+    pub(crate) fn readiness_keys(&self, namespace: &Name, restricts: bool, dirty: &mut Vec<Key>) {
         if let Some(parent) = self.parent_if_not_ready(namespace) {
             dirty.push(Key::Anchor { parent: parent.into(), name: namespace.clone() });
             if restricts {
@@ -443,7 +443,7 @@ impl Index {
     }
 
     /// Adds the keys of the namespace, its hierarchy and the anchors that are named for it.
-    pub(crate) fn place_keys(&self, name: &Name, keys: &mut Vec<Key>) {
+    pub(crate) fn tree_keys(&self, name: &Name, keys: &mut Vec<Key>) {
         keys.extend([Key::Namespace(name.clone()), Key::Hierarchy(name.clone())]);
         let relocation = self.forest.hierarchy(name).and_then(|hierarchy| hierarchy.relocation.as_ref());
         let claims = self.forest.claimants(name).chain(relocation.map(|relocation| &relocation.to));
@@ -473,7 +473,7 @@ impl Index {
     }
 
     /// Adds every key at or below `name`.
-    pub(crate) fn below(&self, name: &Name, keys: &mut Vec<Key>) {
+    pub(crate) fn subtree_keys(&self, name: &Name, keys: &mut Vec<Key>) {
         for namespace in self.forest.subtree(name) {
             self.own_keys(&namespace, keys);
             keys.extend(self.forest.anchors(&namespace).map(|(child, _)| Key::Namespace(child.clone())));
@@ -492,7 +492,7 @@ impl Index {
         let mut keys = vec![Key::Config];
         keys.extend(self.policy_keys());
         for moving in &self.forest.relocating {
-            self.place_keys(moving, &mut keys);
+            self.tree_keys(moving, &mut keys);
         }
         // Until the tree is synced, every decision on these keys would be to do nothing.
         for name in self.forest.names().filter(|_| self.is_tree_synced() || self.is_uninstalling()) {

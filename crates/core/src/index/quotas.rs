@@ -84,7 +84,7 @@ impl Index {
     /// above `holder`, in the first namespace of `lineage`. Such a limit is lifted until the blocked object
     /// is stored.
     fn blocks_a_restriction(&self, lineage: &Lineage, holder: &Name, resource: &str) -> bool {
-        self.history.crowded_out(&lineage.names[0]).any(|key| {
+        self.history.blocked_by_quota(&lineage.names[0]).any(|key| {
             let is_from_above = |copy: &ObjectKey| {
                 let mut above = lineage.names.iter().skip_while(|name| *name != holder).skip(1);
                 above.any(|ancestor| {
@@ -163,10 +163,10 @@ impl Quotas {
         for change in changes {
             self.store(change);
         }
-        *self.view_mut(watch) = SyncState::Synced;
+        *self.sync_state_mut(watch) = SyncState::Synced;
     }
 
-    pub(crate) fn view_mut(&mut self, watch: QuotaWatch) -> &mut SyncState {
+    pub(crate) fn sync_state_mut(&mut self, watch: QuotaWatch) -> &mut SyncState {
         match watch {
             QuotaWatch::Hierarchical => &mut self.limits.view,
             QuotaWatch::Generated => &mut self.counts.store.view,
@@ -208,7 +208,7 @@ impl Index {
         };
         for namespace in &reached {
             self.quota_keys(namespace, dirty);
-            self.filling_keys(namespace, true, dirty);
+            self.readiness_keys(namespace, true, dirty);
         }
     }
 }

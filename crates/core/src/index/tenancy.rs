@@ -73,23 +73,23 @@ impl Index {
     }
 
     /// Adds the keys that a policy in `holder` affects. An empty `holder` stands for a cluster-wide policy.
-    pub(crate) fn bound_keys(&self, holder: &Name, keys: &mut Vec<Key>) {
+    pub(crate) fn keys_under_policy(&self, holder: &Name, keys: &mut Vec<Key>) {
         let namespaces = if holder.is_empty() {
             self.forest().names().cloned().collect()
         } else {
             self.forest().subtree(holder)
         };
         for namespace in namespaces {
-            self.place_keys(&namespace, keys);
+            self.tree_keys(&namespace, keys);
             self.boundary_keys(&namespace, keys);
-            self.filling_keys(&namespace, true, keys);
+            self.readiness_keys(&namespace, true, keys);
         }
     }
 
     pub(crate) fn tenancy_keys(&self) -> Vec<Key> {
         let mut keys = Vec::from_iter(self.policy_keys());
         if self.is_tree_synced() {
-            self.bound_keys(&"".into(), &mut keys);
+            self.keys_under_policy(&"".into(), &mut keys);
         }
         keys
     }
@@ -97,11 +97,11 @@ impl Index {
     /// Adds the keys that a change to `key` makes dirty. `imposes` is the result of [`Tenancy::store`].
     pub(crate) fn after_tenancy(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
         match key {
-            Key::Policy(place) if imposes => self.bound_keys(&place.namespace, dirty),
+            Key::Policy(place) if imposes => self.keys_under_policy(&place.namespace, dirty),
             Key::Boundary(NamespacedName { namespace, .. }) => {
                 dirty.push(Key::Namespace(namespace.clone()));
                 self.boundary_keys(namespace, dirty);
-                self.filling_keys(namespace, true, dirty);
+                self.readiness_keys(namespace, true, dirty);
             }
             _ => {}
         }
