@@ -16,17 +16,7 @@ use rustls::crypto::CryptoProvider;
 use secrecy::ExposeSecret;
 
 use crate::error::root_cause;
-use crate::{Client, kubeconfig};
-
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("cannot use the kubeconfig {file}: {problem}; correct it, or name another with --kubeconfig")]
-    Kubeconfig { file: String, problem: String },
-    #[error("found no kubeconfig and no in-cluster account; set KUBECONFIG, or pass --kubeconfig")]
-    Nowhere,
-    #[error("a group or UID can only be impersonated together with a user; add --as")]
-    NobodyToImpersonate,
-}
+use crate::{Client, ConnectError, kubeconfig};
 
 /// kubectl's connection flags, each of which overrides the kubeconfig.
 #[derive(Clone, Default)]

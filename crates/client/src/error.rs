@@ -1,7 +1,17 @@
-//! How a request fails.
+//! How a connection or a request fails.
 
 use kube::client::AuthError;
 use serde_json::Value;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("cannot use the kubeconfig {file}: {problem}; correct it, or name another with --kubeconfig")]
+    Kubeconfig { file: String, problem: String },
+    #[error("found no kubeconfig and no in-cluster account; set KUBECONFIG, or pass --kubeconfig")]
+    Nowhere,
+    #[error("a group or UID can only be impersonated together with a user; add --as")]
+    NobodyToImpersonate,
+}
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {

@@ -12,7 +12,7 @@ mod request;
 mod throttle;
 mod watch;
 
-pub use self::connect::{ConnectError, Connection, Explicit, crypto};
-pub use self::error::Error;
+pub use self::connect::{Connection, Explicit, crypto};
+pub use self::error::{ConnectError, Error};
 pub use self::request::{Client, Path};
 pub use self::watch::{Item, Seen, WatchHealth};
