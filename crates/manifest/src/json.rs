@@ -2,8 +2,8 @@
 
 use serde_json::{Deserializer, Value};
 
-use crate::documents::{Document, ParseError, ParseErrorKind};
 use crate::marks::{self, Mark, Step};
+use crate::parsed::{Document, ParseError, ParseErrorKind};
 
 /// Scans text that is known to be valid JSON, to record the line of each field.
 struct Scanner<'a> {

@@ -12,6 +12,7 @@ mod field;
 mod files;
 mod json;
 mod marks;
+mod parsed;
 pub mod revise;
 mod scalar;
 mod yaml;

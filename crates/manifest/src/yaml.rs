@@ -5,8 +5,8 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use crate::documents::{Document, ParseError, ParseErrorKind};
 use crate::marks::{self, Mark, Step};
+use crate::parsed::{Document, ParseError, ParseErrorKind};
 use crate::{MAX_DEPTH, scalar};
 
 /// Anchors and aliases may expand to this multiple of the document's size, up to `MAX_EXPANDED_BYTES`.
