@@ -1,5 +1,7 @@
 //! Scans one text for old API versions, and produces the converted text.
 
+mod kustomization;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -257,7 +259,7 @@ impl Visitor<'_> {
             }
             return;
         } else if kustomize::is_kustomization(&self.file, &version, &kind) {
-            return kustomize::visit(self, object);
+            return kustomization::visit(self, object);
         } else if is_unrendered(&version) || (is_unrendered(&kind) && !version.is_empty()) {
             let message =
                 "its type is an unrendered template; render it first, as with `helm template` or envsubst"
