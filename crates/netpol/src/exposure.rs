@@ -3,12 +3,12 @@
 use pleach_core::{Labels, names};
 
 use crate::Network;
-use crate::network::{End, Workload};
+use crate::network::{Doubt, End, Workload};
 use crate::policy::{Action, Direction, Peer, Pods, Tier};
 use crate::ports::{Access, PortNames, Ports};
 use crate::region::{Region, Space};
 use crate::selector::Selector;
-use crate::verdict::{Cause, Doubt};
+use crate::verdict::Cause;
 
 /// If cluster-wide rules distinguish more kinds of pod than this, the analysis assumes that none is denied.
 const MAX_POD_KINDS: usize = 1024;

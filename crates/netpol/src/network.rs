@@ -9,7 +9,6 @@ use pleach_core::{Labels, names};
 use crate::addresses::Addresses;
 use crate::policy::{Direction, Peer, Pods, Policy, Tier};
 use crate::ports::PortNames;
-use crate::verdict::Doubt;
 
 pub const POD: &str = "Pod";
 
@@ -85,6 +84,34 @@ impl fmt::Display for End<'_> {
         match self.pod {
             Some((workload, _)) => workload.fmt(f),
             None => write!(f, "{}[External]", self.addresses()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Doubt {
+    BlockOnPod,
+    HostSubject,
+    HostPeer,
+    Tie,
+    PodAddress,
+    Node,
+    Domain,
+}
+
+impl Doubt {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::BlockOnPod => "plugins differ on whether an ipBlock matches a pod's address",
+            Self::HostSubject => "it is on the host's network, where most plugins apply no NetworkPolicy",
+            Self::HostPeer => {
+                "the other end has a node's address: selectors may miss it, \
+                 and a pod is never cut off from its own node"
+            }
+            Self::Tie => "policies of equal priority disagree, and the plugin picks one",
+            Self::PodAddress => "`networks` has some of the addresses that the destination may get",
+            Self::Node => "which node has the destination's address is not known",
+            Self::Domain => "what the domain names resolve to is not known",
         }
     }
 }
