@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use crate::bundle::Bundle;
 use crate::debian::{self, run};
 use crate::download::Releases;
 use crate::process::{Process, Scratch, free_port};
-use crate::programs::{Bundle, DEFAULT_VERSION, cache, fill};
+use crate::programs::{DEFAULT_VERSION, cache, fill};
 use crate::{Interrupt, progress};
 
 /// The pip packages. The last two are dependencies of cloud-init that the first two do not install.

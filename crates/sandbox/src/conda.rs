@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use crate::bundle::{Bundle, file_name};
 use crate::process::Scratch;
-use crate::programs::{Bundle, file_name};
 use crate::{Interrupt, progress};
 
 pub struct Installer {

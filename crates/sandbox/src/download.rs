@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::Interrupt;
-use crate::programs::{KUBECTL, SERVERS};
+use crate::bundle::{KUBECTL, SERVERS};
 
 const ETCD_VERSION: &str = "v3.5.24";
 

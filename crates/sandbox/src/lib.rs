@@ -5,6 +5,7 @@
 
 pub mod aws;
 mod balancer;
+mod bundle;
 mod conda;
 mod control_plane;
 pub mod debian;

@@ -8,27 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::bundle::{Bundle, KUBECTL, SERVERS, file_name};
 use crate::process::Scratch;
 use crate::{Interrupt, conda, download, progress};
 
 pub const DEFAULT_VERSION: &str = "1.34.3";
-
-pub(crate) const SERVERS: [&str; 3] = ["etcd", "kube-apiserver", "kube-controller-manager"];
-pub(crate) const KUBECTL: &str = "kubectl";
 const HELM_VERSION: &str = "3.19.0";
-
-/// Programs that are installed together.
-pub(crate) struct Bundle {
-    pub title: String,
-    /// The conda-forge packages that provide the programs.
-    pub packages: Vec<String>,
-    /// The programs' paths, relative to the environment's `bin` folder.
-    pub programs: Vec<&'static str>,
-}
-
-pub(crate) fn file_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Wanted {

@@ -8,8 +8,9 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::Interrupt;
+use crate::bundle::{Bundle, file_name};
 use crate::download::Releases;
-use crate::programs::{Bundle, cache, file_name, fill};
+use crate::programs::{cache, fill};
 
 pub const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
 pub const PLATFORM: &str = if cfg!(target_arch = "aarch64") { "linux_arm64" } else { "linux_amd64" };
