@@ -4,15 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::changes::{VOLUME, replacement_properties};
+use crate::kinds::{INTERFACE, SUBNET, VOLUME, VPC, replacement_properties};
 use crate::render::FORMAT;
 use crate::resolve::Resolver;
 use crate::template::{STACK, entries};
 use crate::tree::{ROOT, Resource, Tree, title};
 
-pub(crate) const VPC: &str = "AWS::EC2::VPC";
-pub(crate) const SUBNET: &str = "AWS::EC2::Subnet";
-pub(crate) const INTERFACE: &str = "AWS::EC2::NetworkInterface";
 const GUARDED: [&str; 4] = [VPC, SUBNET, INTERFACE, VOLUME];
 /// The properties of a volume that may change. Its size may also grow.
 const MUTABLE_VOLUME_PROPERTIES: [&str; 4] = ["Tags", "Iops", "Throughput", "VolumeType"];

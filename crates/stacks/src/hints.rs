@@ -1,7 +1,8 @@
 //! Suggests edits with which a refused update would keep the resources that it loses.
 
 use crate::config::{Cluster, OVERRIDES, scalar};
-use crate::guard::{SUBNET, VPC, may_be_left};
+use crate::guard::may_be_left;
+use crate::kinds::{SUBNET, VPC};
 use crate::names::{stack_id, stack_name, subnet_name};
 use crate::tree::{Resource, Tree};
 

@@ -6,6 +6,7 @@ pub mod changes;
 pub mod config;
 pub mod guard;
 mod hints;
+mod kinds;
 pub mod names;
 pub mod plan;
 pub mod render;

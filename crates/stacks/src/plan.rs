@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::Loaded;
-use crate::changes::{self, Action, Change, GROUP, INGRESS, NAT, replacement_properties};
+use crate::changes::{self, Action, Change};
 use crate::guard::{self, is_named, may_be_left};
 use crate::hints::hints;
+use crate::kinds::{GROUP, INGRESS, NAT, replacement_properties};
 use crate::render::Release;
 use crate::resolve::Resolver;
 use crate::template::{entries, exceeded_limit, retain};

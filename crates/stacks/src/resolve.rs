@@ -25,6 +25,14 @@ pub struct Resolver<'a> {
     steps: Cell<u32>,
 }
 
+impl Tree {
+    /// Returns the name of each export that can be resolved.
+    pub fn exports(&self, region: &str) -> Vec<String> {
+        let resolver = Resolver::new(self, self, region);
+        self.stacks.keys().flat_map(|id| resolver.exports(id)).filter_map(|(_, name)| name.ok()).collect()
+    }
+}
+
 impl<'a> Resolver<'a> {
     pub fn new(tree: &'a Tree, deployed: &'a Tree, region: &'a str) -> Self {
         Self { tree, deployed, region, steps: Cell::new(0) }

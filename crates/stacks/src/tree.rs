@@ -148,12 +148,6 @@ impl Tree {
         lists.flatten().filter_map(|tag| tag["Key"].as_str()).collect()
     }
 
-    /// Returns the name of each export that can be resolved.
-    pub fn exports(&self, region: &str) -> Vec<String> {
-        let resolver = crate::resolve::Resolver::new(self, self, region);
-        self.stacks.keys().flat_map(|id| resolver.exports(id)).filter_map(|(_, name)| name.ok()).collect()
-    }
-
     pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
         self.stacks.iter().flat_map(|(stack, contents)| {
             entries(&contents.template["Resources"]).map(move |(id, definition)| Resource {
