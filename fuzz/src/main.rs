@@ -9,9 +9,9 @@ use pleach_core::admit::{Answer, Facts, Need, Request, Subject, Verdict, admit, 
 use pleach_core::catalog::Catalog;
 use pleach_core::index::{Event, Index};
 use pleach_core::kind;
+use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::model::Pair;
 use pleach_core::quantity::Quantity;
-use pleach_core::ledger::{Charge, Ledger};
 use pleach_core::read::Reading;
 use pleach_core::selector::{KEYS, Selectors};
 use pleach_core::settings::{Field, Flags, Settings};
@@ -55,22 +55,24 @@ static EMPTY_CLUSTER: LazyLock<Index> = LazyLock::new(|| {
     let kinds =
         kind::tree_kinds().into_iter().chain([&*kind::NAMESPACES, &kind::ROLES, &kind::ROLE_BINDINGS]);
     let first = [Event::CrdsGoing([].into()), Event::Discovered(Catalog::default())];
-    first
-        .into_iter()
-        .chain(kinds.map(|kind| Event::Listed(kind.clone(), Vec::new())))
-        .for_each(|it| drop(index.apply(it)));
+    for event in first.into_iter().chain(kinds.map(|kind| Event::Listed(kind.clone(), Vec::new()))) {
+        index.apply(event);
+    }
     index
 });
 
 fn admission(text: &str) {
-    let Some(request) = serde_json::from_str::<Request>(text).ok().filter(Request::is_whole) else { return };
+    let Some(request) = serde_json::from_str::<Request>(text).ok().filter(Request::is_complete) else {
+        return;
+    };
     let index = &*EMPTY_CLUSTER;
     label_patch(index.forest(), &Default::default(), &request);
     if let Some(charge) = Charge::between(&request.old_object, &request.object) {
         let _ = Ledger::of(&request.object).book(index, &index.quotas().counts, [], &charge);
     }
     use Subject::*;
-    for subject in [Hierarchy, Anchor, Config, Quota, Namespace, Object, Policy, NetworkPolicy, Rules, Defaults]
+    for subject in
+        [Hierarchy, Anchor, Config, Quota, Namespace, Object, Policy, NetworkPolicy, Rules, Defaults]
     {
         let (mut facts, mut rounds) = (Facts::new(Arc::default()), 0);
         while let Verdict::Needs(needs) = admit(index, &facts, subject, &request) {

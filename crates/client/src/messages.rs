@@ -60,8 +60,8 @@ impl Error {
         self.is_outdated() || self.is_not_found() || is_terminating
     }
 
-    /// Returns whether the server's own validation of an object of this kind failed. A policy's refusal has the
-    /// same code, and must not be bypassed by recreating the object.
+    /// Returns whether the server's own validation of an object of this kind failed. A policy's refusal has
+    /// the same code, and must not be bypassed by recreating the object.
     pub fn is_invalid(&self, kind: &str) -> bool {
         self.code() == Some(422)
             && self.message().starts_with(kind)

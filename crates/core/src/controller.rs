@@ -264,7 +264,7 @@ impl Controller {
         let had_failed = self.index.failure(key).is_some();
         self.status_due |= self.index.history.succeeded(key);
         if had_failed {
-            self.index.quota_keys(&key.place().namespace, dirty);
+            self.index.quota_keys(&key.object_key().namespace, dirty);
         }
     }
 
@@ -286,7 +286,7 @@ impl Controller {
     }
 
     /// Forgets a rejection, because the server now accepts the label or annotation.
-    pub fn forgive(&mut self, name: &Name, rejection: &Rejection, now: Time) {
+    pub fn forget_rejection(&mut self, name: &Name, rejection: &Rejection, now: Time) {
         self.index.forest_mut().edit(name, |node| node.rejections.retain(|old| old != rejection));
         let mut dirty = Vec::new();
         self.index.subtree_keys(name, &mut dirty);

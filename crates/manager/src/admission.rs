@@ -118,7 +118,7 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
     };
     // serde's error is dropped because it quotes the input, which may be a Secret.
     let request = match serde_json::from_slice::<Review<Request>>(&bytes) {
-        Ok(Review { request }) if request.is_whole() => request,
+        Ok(Review { request }) if request.is_complete() => request,
         _ => {
             let Ok(Review { request: Envelope { uid } }) = serde_json::from_slice(&bytes) else {
                 return (StatusCode::BAD_REQUEST, "the body is not an AdmissionReview with a request\n")

@@ -39,7 +39,9 @@ impl Probes {
         if !index.is_tree_synced() {
             return Err("the namespace tree has not been listed".into());
         }
-        if let Some((kind, _)) = index.stores().iter().find(|(_, store)| store.view != SyncState::Synced) {
+        if let Some((kind, _)) =
+            index.stores().iter().find(|(_, store)| store.sync_state != SyncState::Synced)
+        {
             return Err(format!("{kind} have not been listed"));
         }
         if index.enforces_quotas() && !index.are_quotas_synced() {

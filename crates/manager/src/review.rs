@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::{try_join, try_join_all};
 use pleach_client::{Error, Path};
 use pleach_core::admit::{Amendment, Denial, Request, User};
-use pleach_core::explain::{self, Question, Sighting};
+use pleach_core::explain::{self, LiveObject, Question};
 use pleach_core::index::{Key, ObjectKey, SyncState};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::text;
@@ -109,7 +109,7 @@ impl Caller<'_> {
                 self.may("get", &key.kind, &namespace, &key.name),
             )
             .await?;
-            Ok::<_, Error>((namespace, Sighting { object: item.map(|item| item.object), readable }))
+            Ok::<_, Error>((namespace, LiveObject { object: item.map(|item| item.object), readable }))
         };
         let (sightings, failure) =
             try_join(try_join_all(lineage.names.into_iter().map(look)), self.failure(key)).await?;
@@ -199,7 +199,7 @@ impl Reviewer {
         let is_ready = {
             let index = cache.index();
             let is_whole =
-                |kind| index.stores().get(kind).is_some_and(|store| store.view == SyncState::Synced);
+                |kind| index.stores().get(kind).is_some_and(|store| store.sync_state == SyncState::Synced);
             index.is_tree_synced()
                 && [&*kind::ROLES, &kind::ROLE_BINDINGS].into_iter().all(is_whole)
                 && (index.are_quotas_synced() || !index.enforces_quotas())

@@ -28,7 +28,7 @@ pub async fn update(client: &Client, configuration: &Value) -> Result<(), Error>
 
 /// The rules must wait for the list of policies, or they would omit the policies' guards.
 fn policies_are_loading(index: &Index) -> bool {
-    index.tenancy().views[..2].contains(&SyncState::Loading)
+    index.tenancy().sync_states[..2].contains(&SyncState::Loading)
 }
 
 pub async fn keep(

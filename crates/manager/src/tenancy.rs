@@ -27,7 +27,7 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
             let index = cache.index();
             index
                 .tenancy()
-                .fences
+                .network_policies
                 .iter()
                 .filter(|(_, policy)| !policy.generated)
                 .map(|(place, _)| place.namespace.clone())
@@ -41,10 +41,10 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                 let tenancy = index.tenancy();
                 let forest = index.forest();
                 let specs = tenancy
-                    .fences_in(&namespace)
+                    .network_policies_in(&namespace)
                     .filter(|(_, policy)| !policy.generated)
                     .map(|(place, policy)| (place.clone(), policy.spec.clone()));
-                (tenancy.binding(forest, &namespace).limits(Widening::Warn), Vec::from_iter(specs))
+                (tenancy.policy_chain(forest, &namespace).limits(Widening::Warn), Vec::from_iter(specs))
             };
             let Some(limits) = limits.map(Arc::new) else { continue };
             for (place, spec) in specs {

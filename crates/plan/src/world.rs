@@ -86,7 +86,7 @@ impl World {
     }
 
     fn list_new_kinds(&mut self) {
-        let new = self.index.stores().iter().filter(|(_, store)| store.view != SyncState::Synced);
+        let new = self.index.stores().iter().filter(|(_, store)| store.sync_state != SyncState::Synced);
         for kind in Vec::from_iter(new.map(|(kind, _)| kind.clone())) {
             let all = self.store.all(&kind).map(|(place, _)| self.propagated_change(&kind, place)).collect();
             self.observe(Event::Listed(kind, all));
@@ -151,7 +151,7 @@ impl World {
     }
 
     fn carry_out(&mut self, key: &Key, action: Action) {
-        let ObjectKey { kind, namespace, name } = key.place();
+        let ObjectKey { kind, namespace, name } = key.object_key();
         let place = NamespacedName { namespace, name };
         let mut object = self.store.get(&kind, &place).cloned().unwrap_or_default();
         match action {

@@ -83,7 +83,7 @@ fn require_rights(context: &AdmissionContext, top: &Name) -> AdmissionResult {
             context.require_admin(&root, &format!("root that {orphan} would be cut off from"))?;
         }
         for applied in
-            context.tenancy()?.binding(live, orphan).bounds.iter().filter(|applied| applied.top > 0)
+            context.tenancy()?.policy_chain(live, orphan).applied.iter().filter(|applied| applied.top > 0)
         {
             context.require_author(applied.place, &format!("take {orphan} from under"))?;
         }
@@ -103,11 +103,11 @@ fn require_authors(context: &AdmissionContext, live: &Forest, name: &Name) -> Ad
     let mut remade = Anchor::default();
     remade.spec.labels = anchor.chosen_labels();
     let labels = live.first_metadata(&parent.into(), name, &remade, Field::Label);
-    let remade = tenancy.binding_under(live, parent, name, &labels);
+    let remade = tenancy.policy_chain_under(live, parent, name, &labels);
     for applied in
-        tenancy.binding(live, name).bounds.iter().filter(|applied| applied.place.namespace.is_empty())
+        tenancy.policy_chain(live, name).applied.iter().filter(|applied| applied.place.namespace.is_empty())
     {
-        if remade.bounds.iter().all(|kept| kept.place != applied.place) {
+        if remade.applied.iter().all(|kept| kept.place != applied.place) {
             context.require_author(applied.place, &format!("free the name {name} from"))?;
         }
     }

@@ -19,7 +19,7 @@ fn lifetime<'a>(
     if tenancy.policies.is_empty() {
         return Ok(None);
     }
-    let policy_chain = tenancy.binding_under(context.ancestry(parent)?, parent, name, &Labels::new());
+    let policy_chain = tenancy.policy_chain_under(context.ancestry(parent)?, parent, name, &Labels::new());
     Ok(policy_chain.lifetime().map(|(seconds, place)| (seconds, place.clone())))
 }
 

@@ -37,9 +37,9 @@ pub fn check(context: &AdmissionContext, parent: &Name, name: &Name, arrival: Ar
     if tenancy.policies.is_empty() {
         return Ok(());
     }
-    let policy_chain = tenancy.binding_under(context.ancestry(parent)?, parent, name, &Labels::new());
+    let policy_chain = tenancy.policy_chain_under(context.ancestry(parent)?, parent, name, &Labels::new());
     for AppliedPolicy { place, spec, top: depth } in
-        policy_chain.bounds.iter().filter(|applied| applied.top > 0)
+        policy_chain.applied.iter().filter(|applied| applied.top > 0)
     {
         let limits = &spec.subnamespaces;
         let top = &policy_chain.chain[*depth];

@@ -45,7 +45,7 @@ fn refuse(context: &AdmissionContext, change: &str, conflicts: &[Conflict]) -> A
 
 fn require_indexed(context: &AdmissionContext, kind: &Kind) -> AdmissionResult {
     match context.index.stores().get(kind) {
-        Some(store) if store.view == SyncState::Synced => Ok(()),
+        Some(store) if store.sync_state == SyncState::Synced => Ok(()),
         _ => Err(not_loaded(&kind.to_string())),
     }
 }

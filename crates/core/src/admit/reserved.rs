@@ -21,8 +21,8 @@ pub fn check_new(
     }
     let live = parent.map_or(Ok(&context.facts.forest), |parent| context.ancestry(parent))?;
     let policy_chain = match parent {
-        Some(parent) => tenancy.binding_under(live, parent, name, labels),
-        None => tenancy.binding_of_root(live, name, labels),
+        Some(parent) => tenancy.policy_chain_under(live, parent, name, labels),
+        None => tenancy.policy_chain_of_root(live, name, labels),
     };
     require_authors_of_exceptions(context, &policy_chain, None, std::slice::from_ref(name))?;
     let leaves_it_out = |term: &Term| {
@@ -35,7 +35,7 @@ pub fn check_new(
             context.require_author(place, "take a name that is let through the boundary of")?;
         }
         if policy.selector.0.iter().any(leaves_it_out)
-            && policy_chain.bounds.iter().all(|applied| applied.place != place)
+            && policy_chain.applied.iter().all(|applied| applied.place != place)
         {
             context.require_author(place, "take a name that is left out by")?;
         }
@@ -50,7 +50,7 @@ pub fn check_move(
     old: &PolicyChain,
     new: &PolicyChain,
 ) -> AdmissionResult {
-    if new.bounds.iter().all(|applied| applied.spec.pod_security.exceptions.is_empty()) {
+    if new.applied.iter().all(|applied| applied.spec.pod_security.exceptions.is_empty()) {
         return Ok(());
     }
     require_authors_of_exceptions(context, new, Some(old), &context.branch(name)?)
@@ -63,8 +63,8 @@ fn require_authors_of_exceptions(
     arriving: &[Name],
 ) -> AdmissionResult {
     let now = context.index.tenancy().now;
-    let had = |place| old.is_some_and(|old| old.bounds.iter().any(|applied| applied.place == place));
-    for applied in new.bounds.iter().filter(|applied| !had(applied.place)) {
+    let had = |place| old.is_some_and(|old| old.applied.iter().any(|applied| applied.place == place));
+    for applied in new.applied.iter().filter(|applied| !had(applied.place)) {
         for exception in applied.spec.pod_security.exceptions.iter().filter(|exception| now < exception.end())
         {
             if arriving.iter().any(|name| **name == *exception.namespace) {

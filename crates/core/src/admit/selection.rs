@@ -79,7 +79,7 @@ pub fn namespace(
         return Ok(());
     }
     let live = context.anchored_ancestry(name)?;
-    let current = tenancy.binding(live, name).bounds;
+    let current = tenancy.policy_chain(live, name).applied;
     let toggled = || {
         let policies = tenancy.in_namespace("");
         policies.filter(|(_, policy)| {
@@ -98,7 +98,7 @@ pub fn namespace(
     let [before, after] = [old, new].map(|namespace| {
         let mut forest = live.clone();
         forest.set_namespace(name, Some(namespace.clone()));
-        forest.labels_handed_down(name)
+        forest.inherited_labels(name)
     });
     selected_keys(context, name, |key| before.get(key) != after.get(key))
 }
@@ -112,7 +112,7 @@ pub fn moving(
 ) -> AdmissionResult {
     // If a policy selects a new ancestor as well as a descendant, the move raises the top of its branch.
     let binds =
-        |policy_chain: &PolicyChain, place| policy_chain.bounds.iter().any(|applied| applied.place == place);
+        |policy_chain: &PolicyChain, place| policy_chain.applied.iter().any(|applied| applied.place == place);
     let raised = context.tenancy()?.in_namespace("").filter(|(place, policy)| {
         binds(new, *place) && !binds(old, *place) && policy.spec.as_ref().is_ok_and(Spec::depends_on_top)
     });

@@ -31,7 +31,7 @@ impl<'a> AdmissionContext<'a> {
         let is_seen =
             indexed.namespace(name).is_some_and(|namespace| namespace.labels.contains_key(names::BOUND));
         let forest = if is_seen { indexed } else { self.ancestry(name)? };
-        let policy_chain = self.tenancy()?.binding(forest, name);
+        let policy_chain = self.tenancy()?.policy_chain(forest, name);
         let in_force = policy_chain.with_record(forest.namespace(name).unwrap_or(&Namespace::default()));
         Ok((policy_chain, in_force))
     }
@@ -97,7 +97,7 @@ pub fn namespace(context: &AdmissionContext, old: &Namespace, new: &Namespace) -
     let policy_chain = context.policies_of(&name)?.0;
     let limits_subnamespaces =
         |applied: &&AppliedPolicy| applied.top > 0 && applied.spec.subnamespaces != Default::default();
-    for applied in policy_chain.bounds.iter().filter(|_| is_let_go).filter(limits_subnamespaces) {
+    for applied in policy_chain.applied.iter().filter(|_| is_let_go).filter(limits_subnamespaces) {
         context.require_author(applied.place, "take it from the limits on subnamespaces of")?;
     }
     let in_force = policy_chain.with_record(old);
@@ -118,20 +118,20 @@ pub fn moving(context: &AdmissionContext, name: &Name, before: &Forest, after: &
         return Ok(());
     }
     let tenancy = context.tenancy()?;
-    let [old, new] = [before, after].map(|forest| tenancy.binding(forest, name));
-    for applied in &old.bounds {
+    let [old, new] = [before, after].map(|forest| tenancy.policy_chain(forest, name));
+    for applied in &old.applied {
         let is_kept = |kept: &AppliedPolicy| {
             let has_same_top = new.chain[kept.top] == old.chain[applied.top];
             kept.place == applied.place
                 && (has_same_top || (!applied.spec.depends_on_top() && new.chain.len() > 1))
         };
-        if !new.bounds.iter().any(is_kept) {
+        if !new.applied.iter().any(is_kept) {
             context.require_author(applied.place, "take it from under")?;
         }
     }
     // A move discards the last known policy, and with it the restrictions of any policy that is now missing.
     let last_known = old.last_known.iter().flat_map(|effective| &effective.policies);
-    for lost in last_known.filter(|known| old.bounds.iter().all(|applied| title(applied.place) != **known)) {
+    for lost in last_known.filter(|known| old.applied.iter().all(|applied| title(applied.place) != **known)) {
         let (namespace, name) = lost.split_once('/').unwrap_or(("", lost));
         context
             .require_author(&NamespacedName::new(&namespace.into(), &name.into()), "take it from under")?;

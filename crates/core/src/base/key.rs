@@ -90,7 +90,7 @@ impl Key {
     }
 
     /// Returns the object's key, whose namespace is empty if the object is cluster-wide.
-    pub fn place(&self) -> ObjectKey {
+    pub fn object_key(&self) -> ObjectKey {
         let (kind, namespace, name) = self.target();
         ObjectKey { kind: kind.clone(), namespace: namespace.unwrap_or_default().into(), name: name.into() }
     }

@@ -74,7 +74,7 @@ impl Request {
     }
 
     /// Returns whether the request has the objects that its operation requires.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         let present = |object: &Value| object["metadata"].is_object();
         present(self.subject()) && (self.operation == Operation::Create || present(&self.old_object))
     }

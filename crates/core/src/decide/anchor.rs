@@ -146,7 +146,7 @@ fn inheritance_readiness(index: &Index, name: &Name) -> Result<(), NotReady> {
     pending.extend(tenancy::pending(index, name));
     let mut loading = false;
     if index.enforces_quotas() {
-        for state in [&index.quotas().limits.view, index.quotas().counts.view()] {
+        for state in [&index.quotas().limits.sync_state, index.quotas().counts.sync_state()] {
             if let SyncState::Failed(why) = state {
                 return Err(("CannotPropagate", format!("Quotas cannot be watched: {why}")));
             }
@@ -155,7 +155,7 @@ fn inheritance_readiness(index: &Index, name: &Name) -> Result<(), NotReady> {
         pending.extend(index.uncounted_quotas(&lineage).into_iter().map(Key::GeneratedQuota));
     }
     for (kind, store) in index.stores().iter().filter(|(_, store)| store.mode.propagates()) {
-        match &store.view {
+        match &store.sync_state {
             SyncState::Synced => pending.extend(copy::lacking(index, kind, &lineage).map(Key::Object)),
             SyncState::Loading => loading = true,
             SyncState::Failed(why) => {

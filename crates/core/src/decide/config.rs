@@ -66,7 +66,7 @@ pub(super) fn decide(index: &Index, now: &str) -> Decision {
     let Some(config) = index.config() else {
         return Decision::create(Config::empty_object(), "there is none");
     };
-    if index.stores().values().any(|store| store.view == SyncState::Loading) {
+    if index.stores().values().any(|store| store.sync_state == SyncState::Loading) {
         return Decision::nothing("a kind is still being listed");
     }
     let mut resources: Vec<_> =

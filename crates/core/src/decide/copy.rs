@@ -36,7 +36,7 @@ fn awaits_restrictions(index: &Index, key: &ObjectKey, lineage: &Lineage) -> boo
     key.kind.grants()
         && index.parent_if_not_ready(&key.namespace).is_some()
         && (restrictions.any(|(kind, store)| {
-            store.view != SyncState::Synced || lacking(index, kind, lineage).next().is_some()
+            store.sync_state != SyncState::Synced || lacking(index, kind, lineage).next().is_some()
         }) || (index.enforces_quotas() && awaits_quotas())
             || !super::tenancy::pending(index, &key.namespace).is_empty())
 }
@@ -122,7 +122,8 @@ fn revoke_while_terminating(index: &Index, key: &ObjectKey, entry: &Entry) -> Op
 
 pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     let forest = index.forest();
-    let Some(store) = index.stores().get(&key.kind).filter(|store| store.view == SyncState::Synced) else {
+    let Some(store) = index.stores().get(&key.kind).filter(|store| store.sync_state == SyncState::Synced)
+    else {
         return Decision::nothing("its kind is not known whole");
     };
     let local = store.get(&key.namespace, &key.name);

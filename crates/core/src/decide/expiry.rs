@@ -31,7 +31,7 @@ pub(super) fn decide(index: &Index, parent: &Name, name: &Name, anchor: &Anchor)
     let tenancy = index.tenancy();
     let forest = index.forest();
     let expiry = anchor.expiry.as_deref()?;
-    let policy_chain = tenancy.binding(forest, name);
+    let policy_chain = tenancy.policy_chain(forest, name);
     if policy_chain.last_known.is_some() || forest.parent(name) != Some(parent) {
         return None;
     }

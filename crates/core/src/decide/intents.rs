@@ -23,7 +23,7 @@ const GIVEN_UP: Duration = Duration::from_secs(75);
 
 /// What to do about one entry.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Chore {
+pub struct IntentCleanup {
     /// Reads that must agree with the index first. They are made in order.
     pub confirm: Vec<Read>,
     /// The object whose resourceVersion is bumped next, so that no write to an older version can be stored.
@@ -32,12 +32,12 @@ pub struct Chore {
     pub edit: Option<ListEdit>,
 }
 
-fn edit(edit: ListEdit, confirm: Vec<Read>) -> Option<Chore> {
-    Some(Chore { confirm, fence: None, edit: Some(edit) })
+fn edit(edit: ListEdit, confirm: Vec<Read>) -> Option<IntentCleanup> {
+    Some(IntentCleanup { confirm, fence: None, edit: Some(edit) })
 }
 
 /// Returns what to do about `intent`. `age` is how long this replica has seen the entry on the list.
-pub fn tidy(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
+pub fn tidy(index: &Index, intent: &Intent, age: Duration) -> Option<IntentCleanup> {
     if !index.is_tree_synced() {
         return None;
     }
@@ -66,13 +66,13 @@ pub fn tidy(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
         }
         Effect::LapsedMove { .. } => {
             let fence = (age < GIVEN_UP).then(|| (Key::Namespace(name.clone()), None));
-            Some(Chore { confirm: Vec::new(), fence, edit: Some(ListEdit::End) })
+            Some(IntentCleanup { confirm: Vec::new(), fence, edit: Some(ListEdit::End) })
         }
         Effect::EndedMove { .. } if age > GIVEN_UP || (age > GRACE && is_labelled(index, name)) => {
-            edit(ListEdit::Strike, vec![Read::Namespace(name.clone())])
+            edit(ListEdit::Remove, vec![Read::Namespace(name.clone())])
         }
         Effect::EndedMove { .. } => None,
-        Effect::Unreadable => edit(ListEdit::Strike, Vec::new()).filter(|_| age > TIMED_OUT),
+        Effect::Unreadable => edit(ListEdit::Remove, Vec::new()).filter(|_| age > TIMED_OUT),
         Effect::Deletion { .. } if is_under_way(index, intent) => None,
         _ => end_request(index, intent, age),
     }
@@ -86,7 +86,7 @@ fn is_waiting(index: &Index, intent: &Intent) -> bool {
 }
 
 /// Ends the entry of a request that has been stored or has failed, and fences one that stays open.
-fn end_request(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
+fn end_request(index: &Index, intent: &Intent, age: Duration) -> Option<IntentCleanup> {
     let key = intent.key();
     let stored = index.meta(&key);
     let is_later = |version: &str| {
@@ -119,7 +119,7 @@ fn end_request(index: &Index, intent: &Intent, age: Duration) -> Option<Chore> {
         return edit(ListEdit::End, confirm);
     }
     let fence = Some((key, Some(intent.version.clone())));
-    (age > GRACE && stored.is_some()).then(|| Chore { confirm: Vec::new(), fence, edit: None })
+    (age > GRACE && stored.is_some()).then(|| IntentCleanup { confirm: Vec::new(), fence, edit: None })
 }
 
 /// Returns whether the deletion has been stored, and some subnamespace may still need its consent.

@@ -20,7 +20,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::config::WRITES_FAILING;
-pub use self::intents::{Chore, tidy};
+pub use self::intents::{IntentCleanup, tidy};
 pub use self::policy::excesses;
 use crate::Name;
 use crate::entry::{Body, Digests};
@@ -179,7 +179,7 @@ fn ancestry_reads(index: &Index, name: &str) -> Vec<Read> {
 
 /// Returns a decision to raise a Warning event, unless it has been raised already.
 fn warn(index: &Index, key: &Key, meta: &Meta, reason: &'static str, message: String) -> Option<Decision> {
-    let warning = Warning { on: key.place(), uid: meta.uid.clone(), reason, message };
+    let warning = Warning { on: key.object_key(), uid: meta.uid.clone(), reason, message };
     (!index.history.has_warned(&warning)).then(|| Decision::new(Action::Warn(Box::new(warning)), reason))
 }
 

@@ -69,7 +69,7 @@ fn create(index: &Index, name: &Name) -> Decision {
     let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": &**name}});
     let mut write = Write { body, optional: Vec::new() };
     let mut metadata = Field::BOTH.map(|field| forest.first_metadata(parent, name, anchor, field));
-    let in_force = index.tenancy().binding_under(forest, parent, name, &metadata[0]).in_force();
+    let in_force = index.tenancy().policy_chain_under(forest, parent, name, &metadata[0]).effective();
     in_force.impose(&forest.settings, &mut metadata);
     for (field, wanted) in Field::BOTH.into_iter().zip(metadata) {
         write.optional.extend(optional(forest, &in_force, field, &wanted));
@@ -84,7 +84,7 @@ fn relabel(index: &Index, name: &Name, namespace: &Namespace) -> Decision {
     let mut write = Write { body, optional: Vec::new() };
     let mut changes = false;
     let mut only_adds = true;
-    let in_force = index.tenancy().binding(forest, name).in_force();
+    let in_force = index.tenancy().policy_chain(forest, name).effective();
     let mut metadata = Field::BOTH.map(|field| forest.wanted_metadata(name, field));
     in_force.impose(&forest.settings, &mut metadata);
     // Full annotations must not block the labels. If the new record of the effective policy does not fit, the

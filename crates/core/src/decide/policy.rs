@@ -12,7 +12,7 @@ use crate::key::NamespacedName;
 use crate::model::{Condition, next_observed_generation};
 use crate::tenancy::EXCEPTION_NOTICE;
 use crate::tenancy::spec::Spec;
-use crate::tenancy::{DNS_SERVERS, MOST_OPENINGS, Policy, PolicyStatus, TenancyWatch, title};
+use crate::tenancy::{DNS_SERVERS, MAX_OPENINGS, Policy, PolicyStatus, TenancyWatch, title};
 use crate::time::time_at;
 use crate::{Name, names};
 
@@ -90,7 +90,7 @@ impl Gaps {
             let awaits_parent = forest.parent(name).is_some_and(|parent| !index.is_guarded_parent(parent));
             if halted.contains(name) {
                 self.shortfalls.push(format!("namespace {name} is halted, so it keeps what it had"));
-            } else if has_invalid && tenancy.binding(forest, name).last_known.is_some() {
+            } else if has_invalid && tenancy.policy_chain(forest, name).last_known.is_some() {
                 self.shortfalls
                     .push(format!("namespace {name} is under an invalid policy, so it keeps what it had"));
             } else if awaits_parent {
@@ -111,12 +111,14 @@ impl Gaps {
     fn check_boundaries(&mut self, index: &Index, bound: &BTreeSet<&Name>) {
         let tenancy = index.tenancy();
         let forest = index.forest();
-        self.is_applying |= !tenancy.knows_fences();
+        self.is_applying |= !tenancy.are_network_policies_synced();
         for name in bound {
-            match tenancy.fences_in(name).find(|(_, boundary)| boundary.generated && !boundary.meta.deleting)
+            match tenancy
+                .network_policies_in(name)
+                .find(|(_, boundary)| boundary.generated && !boundary.meta.deleting)
             {
                 Some((_, boundary)) if boundary.is_truncated => self.shortfalls.push(format!(
-                    "the boundary of namespace {name} has room for {MOST_OPENINGS} rules in each direction, \
+                    "the boundary of namespace {name} has room for {MAX_OPENINGS} rules in each direction, \
                      so some allowed peers stay closed; list fewer in the policies that nest there"
                 )),
                 Some(_) => {}
@@ -150,7 +152,7 @@ impl Gaps {
         if let SyncState::Failed(why) = index.webhooks() {
             gaps.shortfalls.push(format!("requests are not checked against it: {why}"));
         }
-        if let SyncState::Failed(why) = &tenancy.views[TenancyWatch::NetworkPolicies as usize] {
+        if let SyncState::Failed(why) = &tenancy.sync_states[TenancyWatch::NetworkPolicies as usize] {
             gaps.shortfalls.push(format!("NetworkPolicies cannot be watched: {why}"));
         }
         gaps.check_writes(index, bound);
@@ -220,7 +222,8 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
         observed_generation: policy.generation,
     };
     let mut wanted = PolicyStatus {
-        in_force: (!place.namespace.is_empty()).then(|| tenancy.binding(forest, &place.namespace).in_force()),
+        in_force: (!place.namespace.is_empty())
+            .then(|| tenancy.policy_chain(forest, &place.namespace).effective()),
         namespaces: bound.len() as u64,
         shortfalls,
         // An earlier release's CRD drops this field. Compare it only if it is stored, or the status would be

@@ -100,7 +100,7 @@ pub(super) fn anchor(index: &Index, parent: &Name, name: &Name) -> Option<Decisi
     let decision = match forest.anchor(parent, name) {
         None if stage == Stage::Due && *parent == asked.to => {
             let (_, old) = forest.anchor_of(name)?;
-            let [mut labels, mut annotations] = old.notes.as_deref().cloned().unwrap_or_default();
+            let [mut labels, mut annotations] = old.own_metadata.as_deref().cloned().unwrap_or_default();
             for metadata in [&mut labels, &mut annotations] {
                 metadata.retain(|key, _| !TRACKING.contains(&key.as_str()));
             }

@@ -19,12 +19,12 @@ pub(super) fn policy_reads(index: &Index, name: &str) -> Vec<Read> {
 pub(super) fn pending(index: &Index, name: &Name) -> Vec<Key> {
     let tenancy = index.tenancy();
     let forest = index.forest();
-    let in_force = tenancy.binding(forest, name).in_force();
-    let place = tenancy.fence_place(name);
+    let in_force = tenancy.policy_chain(forest, name).effective();
+    let place = tenancy.boundary_key(name);
     let is_recorded = |namespace| EffectivePolicy::recorded(namespace) == in_force;
     let is_labelled = !tenancy.is_loading() && forest.namespace(name).is_some_and(is_recorded);
     let has_boundary = in_force.widening.is_none()
-        || (tenancy.knows_fences() && boundary(index, &place).action == Action::Nothing);
+        || (tenancy.are_network_policies_synced() && boundary(index, &place).action == Action::Nothing);
     let mut pending = Vec::new();
     if !is_labelled {
         pending.push(Key::Namespace(name.clone()));
@@ -38,11 +38,11 @@ pub(super) fn pending(index: &Index, name: &Name) -> Vec<Key> {
 pub(super) fn boundary(index: &Index, place: &NamespacedName) -> Decision {
     let tenancy = index.tenancy();
     let forest = index.forest();
-    let stored = tenancy.fences.get(place).filter(|_| tenancy.knows_fences());
+    let stored = tenancy.network_policies.get(place).filter(|_| tenancy.are_network_policies_synced());
     if let Some(held) = stored.filter(|stored| stored.generated && stored.meta.deleting) {
         return Decision::release(&held.meta, &[]);
     }
-    if !tenancy.knows_fences() || tenancy.is_loading() || !forest.is_active(&place.namespace) {
+    if !tenancy.are_network_policies_synced() || tenancy.is_loading() || !forest.is_active(&place.namespace) {
         return Decision::nothing("policies are not known whole, or its namespace is going");
     }
     if let Some(users) = stored.filter(|stored| !stored.generated) {
@@ -54,8 +54,8 @@ pub(super) fn boundary(index: &Index, place: &NamespacedName) -> Decision {
         });
         return event.unwrap_or(Decision::nothing("it is a user's"));
     }
-    let policy_chain = tenancy.binding(forest, &place.namespace);
-    let own = tenancy.fence_place(&place.namespace);
+    let policy_chain = tenancy.policy_chain(forest, &place.namespace);
+    let own = tenancy.boundary_key(&place.namespace);
     let wanted = match &policy_chain.last_known {
         Some(_) if stored.is_some() => return Decision::nothing("its policies are in doubt"),
         Some(before) if before.widening.is_some() => {
@@ -95,7 +95,7 @@ pub(super) fn boundary(index: &Index, place: &NamespacedName) -> Decision {
             let body = json!({"metadata": metadata, "spec": spec});
             Patch { body, changes: 1 }.decide("it differs from its policies").confirmed_by(reads())
         }
-        (Some(_), Some(_)) if !tenancy.fences.contains_key(&own) => {
+        (Some(_), Some(_)) if !tenancy.network_policies.contains_key(&own) => {
             Decision::nothing("its successor is not there yet")
         }
         (Some(stored), _) => {

@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::namespace::{Note, Origins, origins};
-pub use self::object::{Reason, Sighting, Why, why};
+pub use self::namespace::{MetadataOrigin, Origins, origins};
+pub use self::object::{LiveObject, Reason, Why, why};
 use crate::Name;
 use crate::forest::Forest;
 use crate::index::Index;

@@ -17,15 +17,15 @@ pub struct Origins {
     pub ancestors: Vec<String>,
     pub subnamespace: bool,
     pub conditions: Vec<String>,
-    pub labels: Vec<Note>,
+    pub labels: Vec<MetadataOrigin>,
     /// Only the managed annotations, which are set for a branch.
-    pub annotations: Vec<Note>,
+    pub annotations: Vec<MetadataOrigin>,
     pub quotas: Vec<Limit>,
     pub policies: Vec<PolicyOrigin>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Note {
+pub struct MetadataOrigin {
     pub key: String,
     pub value: String,
     pub origin: String,
@@ -106,7 +106,7 @@ fn label_origin(index: &Index, policy_chain: &PolicyChain, namespace: &Namespace
         _ if policy_keys().contains(&key) => "the manager, for its tenancy policies".into(),
         (_, Some(at)) if own.get(key) != namespace.labels.get(key) => {
             let floors = policy_chain
-                .bounds
+                .applied
                 .iter()
                 .rev()
                 .filter(|applied| applied.spec.pod_security.levels()[at].is_some());
@@ -130,7 +130,7 @@ pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
     let forest = index.forest();
     let tenancy = index.tenancy();
     let namespace = forest.namespace(name)?;
-    let policy_chain = tenancy.binding(forest, name);
+    let policy_chain = tenancy.policy_chain(forest, name);
     let mut conditions = Vec::from_iter(
         forest
             .findings(name)
@@ -151,8 +151,11 @@ pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
     conditions.extend(
         index.failure(&Key::Namespace(name.clone())).map(|failure| format!("WriteFailed: {failure}")),
     );
-    let note =
-        |(key, value): (&String, &String), origin| Note { key: key.clone(), value: value.clone(), origin };
+    let note = |(key, value): (&String, &String), origin| MetadataOrigin {
+        key: key.clone(),
+        value: value.clone(),
+        origin,
+    };
     let managed =
         |pair: (&String, &String)| Some(note(pair, setter(index, name, Field::Annotation, pair.0)?));
     Some(Origins {
@@ -168,7 +171,7 @@ pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
         annotations: namespace.annotations.iter().filter_map(managed).collect(),
         quotas: limits(index, name),
         policies: policy_chain
-            .bounds
+            .applied
             .iter()
             .map(|applied| policy_origin(&policy_chain, applied, tenancy.now))
             .collect(),

@@ -16,7 +16,7 @@ use crate::winner::{Winner, winner};
 use crate::{Labels, Name, generated, kind, names};
 
 /// The result of a live read of the object in one namespace. It may hold a Secret, so it has no `Debug`.
-pub struct Sighting {
+pub struct LiveObject {
     pub object: Option<Value>,
     /// Whether the caller may read the object.
     pub readable: bool,
@@ -146,7 +146,7 @@ fn spread(index: &Index, key: &ObjectKey, entry: &Entry, object: &Value, mode: M
 pub fn why(
     index: &Index,
     key: &ObjectKey,
-    sightings: &BTreeMap<Name, Sighting>,
+    sightings: &BTreeMap<Name, LiveObject>,
     failure: Option<&str>,
 ) -> Why {
     let forest = index.forest();

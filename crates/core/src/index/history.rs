@@ -75,7 +75,7 @@ impl WriteHistory {
     /// Records why a key's write failed. Returns whether the key newly fails, or started or stopped being
     /// rejected by a quota.
     pub fn failed(&mut self, key: &Key, message: String) -> bool {
-        let entry = (key.place().namespace, key.clone());
+        let entry = (key.object_key().namespace, key.clone());
         // The first message is the API server's, for a generated ResourceQuota. The second is the ledger's.
         let is_at_limit = message.contains(&format!("exceeded quota: {}", crate::names::GENERATED_QUOTA))
             || message.contains(crate::names::QUOTA_EXCEEDED);
@@ -103,7 +103,7 @@ impl WriteHistory {
     /// Clears the key's failure, and returns whether the key had been retried.
     pub fn succeeded(&mut self, key: &Key) -> bool {
         if self.failures.remove(key).is_some() {
-            self.blocked_by_quota.remove(&(key.place().namespace, key.clone()));
+            self.blocked_by_quota.remove(&(key.object_key().namespace, key.clone()));
         }
         self.retried_since.remove(key).is_some()
     }
@@ -151,7 +151,7 @@ impl WriteHistory {
             change,
             Change::Anchor { anchor: None, .. } | Change::Policy(_, None) | Change::Boundary(_, None)
         ) {
-            self.warned.remove(&change.key().place());
+            self.warned.remove(&change.key().object_key());
         }
     }
 

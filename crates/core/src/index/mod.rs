@@ -98,13 +98,16 @@ impl Index {
     /// Returns each kind that decisions depend on and that cannot be watched, with the reason.
     pub fn lost_kinds(&self) -> Vec<(&Kind, &str)> {
         let Quotas { limits, counts, .. } = &self.quotas;
-        let [policies, cluster_policies, boundaries] = &self.tenancy.views;
+        let [policies, cluster_policies, boundaries] = &self.tenancy.sync_states;
         let tree_kinds = kind::tree_kinds().into_iter().chain([&*kind::NAMESPACES]);
         let mut states = Vec::from_iter(tree_kinds.filter_map(|kind| self.sync_states.get_key_value(kind)));
-        states.extend(self.stores.iter().map(|(kind, store)| (kind, &store.view)));
+        states.extend(self.stores.iter().map(|(kind, store)| (kind, &store.sync_state)));
         states.extend([(&*kind::NETWORK_POLICIES, boundaries), (&kind::CONFIG_MAPS, &self.intents_sync)]);
         if self.enforces_quotas() {
-            states.extend([(&*kind::QUOTAS, &limits.view), (&kind::RESOURCE_QUOTAS, counts.view())]);
+            states.extend([
+                (&*kind::QUOTAS, &limits.sync_state),
+                (&kind::RESOURCE_QUOTAS, counts.sync_state()),
+            ]);
         }
         if !self.tenancy.crd_going {
             states.extend([(&*kind::POLICIES, policies), (&kind::CLUSTER_POLICIES, cluster_policies)]);
@@ -191,7 +194,7 @@ impl Index {
             Event::TenancyLost(watch, why) => {
                 let state = SyncState::Failed(why);
                 let has_changed =
-                    std::mem::replace(&mut self.tenancy.views[watch as usize], state.clone()) != state;
+                    std::mem::replace(&mut self.tenancy.sync_states[watch as usize], state.clone()) != state;
                 return if has_changed { self.tenancy_keys() } else { Vec::new() };
             }
             Event::Widenings(all) => {
@@ -265,7 +268,7 @@ impl Index {
 
     fn set_sync_state(&mut self, kind: &Kind, state: SyncState) -> bool {
         let slot = match self.stores.get_mut(kind) {
-            Some(store) => &mut store.view,
+            Some(store) => &mut store.sync_state,
             None => self.sync_states.entry(kind.clone()).or_default(),
         };
         std::mem::replace(slot, state.clone()) != state

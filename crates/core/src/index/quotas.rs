@@ -25,7 +25,8 @@ impl Index {
     }
 
     pub fn are_quotas_synced(&self) -> bool {
-        self.quotas().limits.view == SyncState::Synced && self.quotas().counts.view() == &SyncState::Synced
+        self.quotas().limits.sync_state == SyncState::Synced
+            && self.quotas().counts.sync_state() == &SyncState::Synced
     }
 
     /// Returns the quotas in the namespaces of `lineage`, from the top down.
@@ -168,8 +169,8 @@ impl Quotas {
 
     pub(crate) fn sync_state_mut(&mut self, watch: QuotaWatch) -> &mut SyncState {
         match watch {
-            QuotaWatch::Hierarchical => &mut self.limits.view,
-            QuotaWatch::Generated => &mut self.counts.store.view,
+            QuotaWatch::Hierarchical => &mut self.limits.sync_state,
+            QuotaWatch::Generated => &mut self.counts.store.sync_state,
         }
     }
 }

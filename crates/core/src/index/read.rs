@@ -114,7 +114,7 @@ impl Index {
             Key::Quota(place) => self.quotas().limits.get(place).map(|quota| &quota.meta),
             Key::GeneratedQuota(place) => self.quotas().counts.get(place).map(|quota| &quota.meta),
             Key::Policy(place) => self.tenancy().policies.get(place).map(|policy| &policy.meta),
-            Key::Boundary(place) => self.tenancy().fences.get(place).map(|policy| &policy.meta),
+            Key::Boundary(place) => self.tenancy().network_policies.get(place).map(|policy| &policy.meta),
             Key::Config => self.config().map(|config| &config.meta),
         }
     }

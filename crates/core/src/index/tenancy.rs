@@ -16,8 +16,8 @@ impl Tenancy {
                 !is_same
             }
             Change::Boundary(place, new) => {
-                self.fences.remove(&place);
-                self.fences.extend(new.map(|new| (place, new)));
+                self.network_policies.remove(&place);
+                self.network_policies.extend(new.map(|new| (place, new)));
                 false
             }
             _ => false,
@@ -26,7 +26,7 @@ impl Tenancy {
 
     pub(crate) fn replace(&mut self, watch: TenancyWatch, changes: Vec<Change>) {
         match watch {
-            TenancyWatch::NetworkPolicies => self.fences.clear(),
+            TenancyWatch::NetworkPolicies => self.network_policies.clear(),
             _ => self
                 .policies
                 .retain(|place, _| place.namespace.is_empty() == (watch == TenancyWatch::Policies)),
@@ -34,7 +34,7 @@ impl Tenancy {
         for change in changes {
             self.store(change);
         }
-        self.views[watch as usize] = SyncState::Synced;
+        self.sync_states[watch as usize] = SyncState::Synced;
     }
 }
 
@@ -55,14 +55,14 @@ impl Index {
 
     pub(crate) fn boundary_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
         let tenancy = self.tenancy();
-        if tenancy.knows_fences() {
+        if tenancy.are_network_policies_synced() {
             let others = tenancy
-                .fences_in(namespace)
+                .network_policies_in(namespace)
                 .filter(|(place, policy)| policy.generated || tenancy.widenings.contains_key(place));
             keys.extend(
                 others
                     .map(|(place, _)| place.clone())
-                    .chain([tenancy.fence_place(namespace)])
+                    .chain([tenancy.boundary_key(namespace)])
                     .map(Key::Boundary),
             );
         }

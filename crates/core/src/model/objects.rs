@@ -291,7 +291,7 @@ pub struct Record<Spec, Status> {
     /// Only an anchor has an expiry.
     pub expiry: Option<Box<Expiry>>,
     /// An anchor's own labels and annotations, if it has any. A move copies them to the new anchor.
-    pub notes: Option<Box<[Labels; 2]>>,
+    pub own_metadata: Option<Box<[Labels; 2]>>,
     /// Only a hierarchy has a requested move.
     pub relocation: Option<Box<Relocation>>,
 }
@@ -328,7 +328,16 @@ impl<Spec, Status: DeserializeOwned + Default> Record<Spec, Status> {
         let meta = Meta::of(object);
         let status = lenient(&object["status"]);
         let generation = lenient(&object["metadata"]["generation"]);
-        Self { meta, generation, finalizers, spec, status, expiry: None, notes: None, relocation: None }
+        Self {
+            meta,
+            generation,
+            finalizers,
+            spec,
+            status,
+            expiry: None,
+            own_metadata: None,
+            relocation: None,
+        }
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
@@ -356,7 +365,7 @@ impl Hierarchy {
 impl Anchor {
     /// Returns the managed labels that a tenant chose for the anchor, and so could also have left out.
     pub fn chosen_labels(&self) -> Vec<Pair> {
-        let chosen = self.notes.as_ref().and_then(|metadata| metadata[1].get(names::CHOSEN_LABELS));
+        let chosen = self.own_metadata.as_ref().and_then(|metadata| metadata[1].get(names::CHOSEN_LABELS));
         let pairs =
             chosen.into_iter().flat_map(|chosen| chosen.split(',')).filter_map(|pair| pair.split_once('='));
         pairs.map(|(key, value)| Pair { key: key.into(), value: value.into() }).collect()
@@ -376,7 +385,7 @@ impl Anchor {
             ["labels", "annotations"].map(|key| string_map(&object["metadata"][key]));
         annotations.remove(names::LAST_APPLIED);
         if !labels.is_empty() || !annotations.is_empty() {
-            anchor.notes = Some(Box::new([labels, annotations]));
+            anchor.own_metadata = Some(Box::new([labels, annotations]));
         }
         anchor.status.status = lenient(&object["status"]["status"]);
         anchor

@@ -15,7 +15,7 @@ type Objects = Vec<(Name, Entry)>;
 #[derive(Debug)]
 pub struct ObjectStore {
     pub mode: Mode,
-    pub view: SyncState,
+    pub sync_state: SyncState,
     /// Changes each time the kind is enabled, so that its watch starts again from a list.
     pub epoch: u64,
     /// The number of users' objects and the number of copies in managed namespaces.
@@ -29,7 +29,7 @@ fn position(objects: &Objects, name: &str) -> Result<usize, usize> {
 
 impl ObjectStore {
     pub(crate) fn new(mode: Mode, epoch: u64) -> Self {
-        Self { mode, view: SyncState::Loading, epoch, counts: [0; 2], objects: HashMap::new() }
+        Self { mode, sync_state: SyncState::Loading, epoch, counts: [0; 2], objects: HashMap::new() }
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Entry> {

@@ -18,13 +18,13 @@ pub enum QuotaWatch {
 
 #[derive(Debug)]
 pub struct Store<T> {
-    pub view: SyncState,
+    pub sync_state: SyncState,
     objects: BTreeMap<Name, BTreeMap<Name, T>>,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { view: SyncState::Loading, objects: BTreeMap::new() }
+        Self { sync_state: SyncState::Loading, objects: BTreeMap::new() }
     }
 }
 
@@ -76,8 +76,8 @@ impl Counts {
         counts
     }
 
-    pub fn view(&self) -> &SyncState {
-        &self.store.view
+    pub fn sync_state(&self) -> &SyncState {
+        &self.store.sync_state
     }
 
     /// Returns the highest version seen. The counts include every change up to that version.

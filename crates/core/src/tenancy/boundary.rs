@@ -38,7 +38,7 @@ pub const DNS_SERVERS: [(&str, (&str, &str), u16); 2] = [
 ];
 /// The most peers in one direction, because intersecting policies can multiply their peers. Any further peers
 /// stay closed, and the policies' status reports that.
-pub const MOST_OPENINGS: usize = 512;
+pub const MAX_OPENINGS: usize = 512;
 
 /// A generated NetworkPolicy.
 pub struct Boundary {
@@ -163,7 +163,7 @@ impl PolicyChain<'_> {
             let mut left_out = Vec::new();
             for opening in all {
                 // DNS and the internet are exempt from the limit.
-                if kept.len() >= MOST_OPENINGS && !basics.iter().any(|basic| opening.includes(basic)) {
+                if kept.len() >= MAX_OPENINGS && !basics.iter().any(|basic| opening.includes(basic)) {
                     left_out.push(opening);
                 } else if !kept.iter().any(|wider| wider.includes(&opening)) {
                     kept.retain(|narrower| !opening.includes(narrower));
@@ -198,7 +198,7 @@ impl PolicyChain<'_> {
 
     pub fn generated_boundary(&self) -> Option<Boundary> {
         self.boundary_of(
-            &Vec::from_iter(self.bounds.iter().filter(|policy| policy.spec.network.has_boundary())),
+            &Vec::from_iter(self.applied.iter().filter(|policy| policy.spec.network.has_boundary())),
             &[],
         )
     }
@@ -224,8 +224,8 @@ impl PolicyChain<'_> {
     /// Returns the `widening` setting that guards a policy's boundary: its own, or that of a lower policy if
     /// that is stricter.
     pub(super) fn guard_of(&self, position: usize) -> Option<Widening> {
-        let own = &self.bounds[position].spec.network;
-        let asked = self.bounds[position..].iter().filter_map(|policy| policy.spec.network.widening);
+        let own = &self.applied[position].spec.network;
+        let asked = self.applied[position..].iter().filter_map(|policy| policy.spec.network.widening);
         asked.chain([own.widening.unwrap_or(Widening::Deny)]).max().filter(|_| own.has_boundary())
     }
 
@@ -235,7 +235,7 @@ impl PolicyChain<'_> {
     /// The namespace's ancestors on its side of the boundary, and their subtrees, stay inside as long as the
     /// boundary is unchanged. Any other namespace could move out, so it is not included.
     pub fn limits(&self, least: Widening) -> Option<Value> {
-        let guarded = self.bounds.iter().enumerate().filter(|(at, _)| self.guard_of(*at) >= Some(least));
+        let guarded = self.applied.iter().enumerate().filter(|(at, _)| self.guard_of(*at) >= Some(least));
         let policies: Vec<_> = guarded.map(|(_, policy)| policy).collect();
         let within = match policies.iter().filter_map(|policy| self.side(policy)).max() {
             Some(Side::Subtree(depth)) => &self.chain[..self.chain.len() - depth],

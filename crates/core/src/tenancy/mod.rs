@@ -12,7 +12,7 @@ pub mod rules;
 pub mod spec;
 mod store;
 
-pub use self::boundary::{Boundary, DNS_SERVERS, MOST_OPENINGS};
+pub use self::boundary::{Boundary, DNS_SERVERS, MAX_OPENINGS};
 pub use self::errors::{FieldError, FieldErrors};
 pub use self::labels::{falls_below, is_pod_security_label, own_labels, policy_keys};
 pub use self::peers::SelectorSpec;
@@ -51,20 +51,20 @@ pub struct PolicyChain<'a> {
     /// The namespace and its ancestors, nearest first.
     pub chain: Vec<Name>,
     /// The policies that apply, from the top down.
-    pub bounds: Vec<AppliedPolicy<'a>>,
+    pub applied: Vec<AppliedPolicy<'a>>,
     /// The recorded effective policy. It is set if the known policies may not be all that apply.
     pub last_known: Option<EffectivePolicy>,
 }
 
 impl Tenancy {
     /// Returns the policies that apply to the namespace `name`.
-    pub fn binding<'a>(&'a self, forest: &'a Forest, name: &str) -> PolicyChain<'a> {
+    pub fn policy_chain<'a>(&'a self, forest: &'a Forest, name: &str) -> PolicyChain<'a> {
         let labels = forest.namespace(name).map(|namespace| &namespace.labels);
         self.bind(forest, forest.chain(name), labels.unwrap_or(&Labels::new()), name)
     }
 
     /// Returns the policies that would apply to a new subnamespace with these labels.
-    pub fn binding_under<'a>(
+    pub fn policy_chain_under<'a>(
         &'a self,
         forest: &'a Forest,
         parent: &str,
@@ -77,7 +77,7 @@ impl Tenancy {
     }
 
     /// Returns the policies that would apply to a new root with these labels.
-    pub fn binding_of_root<'a>(
+    pub fn policy_chain_of_root<'a>(
         &'a self,
         forest: &'a Forest,
         name: &Name,
@@ -104,11 +104,11 @@ impl Tenancy {
                 settings: &forest.settings,
                 now: self.now,
                 chain,
-                bounds: Vec::new(),
+                applied: Vec::new(),
                 last_known: None,
             };
         }
-        let mut bounds = Vec::new();
+        let mut applied = Vec::new();
         let mut invalid = Vec::new();
         let labels = |at: usize| {
             if at == 0 {
@@ -120,7 +120,7 @@ impl Tenancy {
         for (key, policy) in self.in_namespace("") {
             let is_selected = |at: &usize| labels(*at).is_some_and(|labels| policy.selector.matches(labels));
             match (&policy.spec, (0..managed).rev().find(is_selected)) {
-                (Ok(spec), Some(top)) => bounds.push(AppliedPolicy { place: key, spec, top }),
+                (Ok(spec), Some(top)) => applied.push(AppliedPolicy { place: key, spec, top }),
                 (Ok(_), None) => {}
                 (Err(_), _) => invalid.push(title(key)),
             }
@@ -128,12 +128,12 @@ impl Tenancy {
         for (top, namespace) in chain[..managed].iter().enumerate() {
             for (key, policy) in self.in_namespace(namespace) {
                 match &policy.spec {
-                    Ok(spec) => bounds.push(AppliedPolicy { place: key, spec, top }),
+                    Ok(spec) => applied.push(AppliedPolicy { place: key, spec, top }),
                     Err(_) => invalid.push(title(key)),
                 }
             }
         }
-        bounds.sort_by_key(|policy| (!policy.place.namespace.is_empty(), std::cmp::Reverse(policy.top)));
+        applied.sort_by_key(|policy| (!policy.place.namespace.is_empty(), std::cmp::Reverse(policy.top)));
         // A terminating namespace loses its policies before its pods and children are gone, so its policies
         // count as incomplete.
         let is_incomplete = !self.is_known()
@@ -155,16 +155,16 @@ impl Tenancy {
         let may_have_applied =
             |policy: &String| before.policies.contains(policy) || before.unreadable.is_some();
         let last_known = (is_incomplete || invalid.iter().any(may_have_applied)).then_some(before);
-        PolicyChain { settings: &forest.settings, now: self.now, chain, bounds, last_known }
+        PolicyChain { settings: &forest.settings, now: self.now, chain, applied, last_known }
     }
 }
 
 impl PolicyChain<'_> {
     /// Returns the effective policy, which is never looser than `last_known`.
-    pub fn in_force(&self) -> EffectivePolicy {
+    pub fn effective(&self) -> EffectivePolicy {
         let mut effective = EffectivePolicy::default();
         let mut lowered = EffectivePolicy::default();
-        for (position, AppliedPolicy { place, spec, .. }) in self.bounds.iter().enumerate() {
+        for (position, AppliedPolicy { place, spec, .. }) in self.applied.iter().enumerate() {
             effective.policies.push(title(place));
             let security = &spec.pod_security;
             let exception = security
@@ -208,14 +208,14 @@ impl PolicyChain<'_> {
         } else {
             recorded
         };
-        effective.tighten(&self.in_force());
+        effective.tighten(&self.effective());
         effective
     }
 
     /// Returns the shortest `ttl` that a policy gives the subnamespace, with that policy. A policy does not
     /// limit the top of its own branch.
     pub fn lifetime(&self) -> Option<(i64, &NamespacedName)> {
-        self.bounds
+        self.applied
             .iter()
             .filter(|policy| policy.top > 0)
             .filter_map(|policy| Some((policy.spec.subnamespaces.lifetime()?, policy.place)))

@@ -43,9 +43,9 @@ pub struct EffectivePolicy {
     #[serde(flatten)]
     #[schemars(skip)]
     pub rules: RuleSet,
-    /// It is set if more may be in force than the other fields say, because the record is garbled, comes from a
-    /// later release or could not be stored. It holds the label of each target whose restrictions are unknown,
-    /// so that no request on that target can be admitted.
+    /// It is set if more may be in force than the other fields say, because the record is garbled, comes
+    /// from a later release or could not be stored. It holds the label of each target whose restrictions are
+    /// unknown, so that no request on that target can be admitted.
     #[serde(skip)]
     pub unreadable: Option<BTreeSet<&'static str>>,
 }

@@ -116,10 +116,10 @@ fn in_namespace<'a, T>(
 #[derive(Debug, Default)]
 pub struct Tenancy {
     pub policies: BTreeMap<NamespacedName, Policy>,
-    pub fences: BTreeMap<NamespacedName, NetworkPolicyEntry>,
+    pub network_policies: BTreeMap<NamespacedName, NetworkPolicyEntry>,
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
     pub widenings: BTreeMap<NamespacedName, String>,
-    pub views: [SyncState; 3],
+    pub sync_states: [SyncState; 3],
     /// Whether either CRD is absent or being deleted, which must not look like the removal of every policy.
     pub crd_going: bool,
     /// The current time, in seconds since 1970.
@@ -131,7 +131,7 @@ impl Tenancy {
     pub fn of(policies: impl IntoIterator<Item = (NamespacedName, Policy)>, now: i64) -> Self {
         Self {
             policies: policies.into_iter().collect(),
-            views: [SyncState::Synced, SyncState::Synced, SyncState::Loading],
+            sync_states: [SyncState::Synced, SyncState::Synced, SyncState::Loading],
             now,
             ..Self::default()
         }
@@ -144,11 +144,11 @@ impl Tenancy {
         in_namespace(&self.policies, namespace)
     }
 
-    pub fn fences_in<'a>(
+    pub fn network_policies_in<'a>(
         &'a self,
         namespace: &str,
     ) -> impl Iterator<Item = (&'a NamespacedName, &'a NetworkPolicyEntry)> + use<'a> {
-        in_namespace(&self.fences, namespace)
+        in_namespace(&self.network_policies, namespace)
     }
 
     pub fn widenings_in<'a>(
@@ -177,7 +177,7 @@ impl Tenancy {
     }
 
     pub fn is_known(&self) -> bool {
-        !self.crd_going && self.views[..2].iter().all(|state| *state == SyncState::Synced)
+        !self.crd_going && self.sync_states[..2].iter().all(|state| *state == SyncState::Synced)
     }
 
     /// Returns whether there may be policies that the watches have yet to deliver. No policy exists without
@@ -186,13 +186,13 @@ impl Tenancy {
         !self.crd_going && !self.is_known()
     }
 
-    pub fn knows_fences(&self) -> bool {
-        self.views[TenancyWatch::NetworkPolicies as usize] == SyncState::Synced
+    pub fn are_network_policies_synced(&self) -> bool {
+        self.sync_states[TenancyWatch::NetworkPolicies as usize] == SyncState::Synced
     }
 
     /// Returns the name of a namespace's generated NetworkPolicy, or the first name that is free for one.
-    pub fn fence_place(&self, namespace: &Name) -> NamespacedName {
-        let existing = self.fences_in(namespace).find(|(key, entry)| {
+    pub fn boundary_key(&self, namespace: &Name) -> NamespacedName {
+        let existing = self.network_policies_in(namespace).find(|(key, entry)| {
             entry.generated && !entry.meta.deleting && key.name.starts_with(names::BOUNDARY_NAME)
         });
         if let Some((key, _)) = existing {
@@ -200,7 +200,7 @@ impl Tenancy {
         }
         crate::generated::boundary_names()
             .map(|name| NamespacedName::new(namespace, &name.into()))
-            .find(|key| !self.fences.contains_key(key))
+            .find(|key| !self.network_policies.contains_key(key))
             .expect("names do not run out")
     }
 }

@@ -139,7 +139,7 @@ pub enum ListEdit {
     /// Removes the intent. If it was a move to a parent, that stays listed as an ended move.
     End,
     /// Removes the entry entirely.
-    Strike,
+    Remove,
 }
 
 impl ListEdit {
@@ -154,7 +154,7 @@ impl ListEdit {
                 }
             }
             Self::End => {}
-            Self::Strike => _ = data.insert(id.into(), Value::Null),
+            Self::Remove => _ = data.insert(id.into(), Value::Null),
         }
         data
     }
@@ -234,7 +234,7 @@ mod tests {
         assert_eq!(list_of(data.clone()), [asked.effect]);
         crate::model::merge(&mut data, &ListEdit::End.patch("id").into());
         assert_eq!(list_of(data.clone()), [Effect::EndedMove { to: "org".into() }]);
-        crate::model::merge(&mut data, &ListEdit::Strike.patch("id").into());
+        crate::model::merge(&mut data, &ListEdit::Remove.patch("id").into());
         assert_eq!(data, json!({}));
     }
 

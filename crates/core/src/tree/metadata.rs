@@ -44,7 +44,7 @@ impl Forest {
     }
 
     /// Returns the managed labels that the children of `name` inherit.
-    pub(crate) fn labels_handed_down(&self, name: &str) -> Labels {
+    pub(crate) fn inherited_labels(&self, name: &str) -> Labels {
         self.inherited_metadata(&self.lineage(name), Field::Label, &[])
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pleach_core::explain::{self, Sighting};
+use pleach_core::explain::{self, LiveObject};
 use pleach_core::index::ObjectKey;
 use pleach_core::kind;
 
@@ -36,8 +36,8 @@ fn the_answer_about_an_object_describes_only_what_the_caller_may_read() {
         let key =
             ObjectKey { kind: kind::SECRETS.clone(), namespace: namespace.into(), name: "token".into() };
         let sightings = BTreeMap::from([
-            (namespace.into(), Sighting { object: None, readable: true }),
-            ("acme".into(), Sighting { object: Some(source.clone()), readable }),
+            (namespace.into(), LiveObject { object: None, readable: true }),
+            ("acme".into(), LiveObject { object: Some(source.clone()), readable }),
         ]);
         let answer = json!(explain::why(acme_with([source.clone()]).index(), &key, &sightings, None));
         assert_eq!(answer.to_string().contains(fragment), is_said, "{answer}");

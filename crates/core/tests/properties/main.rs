@@ -138,7 +138,8 @@ proptest! {
         let metadata = json!({"name": "s", "namespace": "a", "labels": labels, "annotations": labels});
         let source = reduce(json!({"metadata": metadata, "data": data}));
         let body = source.source().unwrap().body.clone().unwrap();
-        prop_assert!(format!("{source:?}").contains(&format!("Some(<{} bytes>)", body.bytes().len())), "a body never prints");
+        let size = format!("Some(<{} bytes>)", body.bytes().len());
+        prop_assert!(format!("{source:?}").contains(&size), "a body prints as its size");
 
         let mut copy = body.to_value();
         copy["metadata"]["namespace"] = json!("b");

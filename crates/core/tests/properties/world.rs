@@ -126,7 +126,7 @@ impl World {
     }
 
     fn change(&self, key: &Key, keep_body: bool) -> Change {
-        let ObjectKey { kind, namespace, name } = key.place();
+        let ObjectKey { kind, namespace, name } = key.object_key();
         let at = NamespacedName { namespace, name };
         match key {
             Key::Object(_) => Change::from_propagated(&kind, at, self.entry(key, keep_body)),

@@ -95,7 +95,7 @@ impl<'a> Ticket<'a> {
 
     fn withdraw(&mut self) {
         if let Some(id) = self.id.take() {
-            self.announcer.push(Queued { id, edit: ListEdit::Strike, reply: None });
+            self.announcer.push(Queued { id, edit: ListEdit::Remove, reply: None });
         }
     }
 

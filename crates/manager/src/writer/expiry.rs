@@ -18,8 +18,13 @@ impl Writer {
         }
         if let Err(denial) = self.judge.judge(Subject::Anchor, &Request::expiry_of(anchor)).await {
             let message = format!("It has expired, and stays: {}", denial.message);
-            self.raise(&Warning { on: key.place(), uid: meta.uid.clone(), reason: "ExpiryHeldUp", message })
-                .await;
+            self.raise(&Warning {
+                on: key.object_key(),
+                uid: meta.uid.clone(),
+                reason: "ExpiryHeldUp",
+                message,
+            })
+            .await;
             return Ok(Outcome::Failed(denial.message));
         }
         self.client.delete(&object_path(key), Some(meta)).await?;

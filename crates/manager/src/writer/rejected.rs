@@ -72,7 +72,7 @@ impl Writer {
                 let wanted = cache.index().forest().still_wants(&name, &rejection);
                 let path = Path::object(&kind::NAMESPACES, None, &name).dry_run();
                 if !wanted || cache.client.patch(&path, &patch).await.is_ok() {
-                    jobs.controller().forgive(&name, &rejection, cache.now());
+                    jobs.controller().forget_rejection(&name, &rejection, cache.now());
                     jobs.wake();
                 }
             }

@@ -133,7 +133,7 @@ fn with_boundaries(
     let tenancy =
         Tenancy::of(given.map(|object| (NamespacedName::of(object), tenancy::Policy::of(object))), 0);
     for name in forest.names().filter(|name| !tenancy.policies.is_empty() && forest.is_active(name)) {
-        let Some(spec) = tenancy.binding(forest, name).boundary() else { continue };
+        let Some(spec) = tenancy.policy_chain(forest, name).boundary() else { continue };
         policies.retain(|(policy, object)| policy.namespace != **name || !BOUNDARIES.is_generated(object));
         let own = boundary_names().find(|free: &String| {
             !policies.iter().any(|(policy, _)| policy.namespace == **name && policy.name == *free)

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 use pleach_client::{Client, Path};
 use pleach_core::catalog::{Catalog, Served};
-use pleach_core::explain::{Note, Origins, Question, Reason, Why};
+use pleach_core::explain::{MetadataOrigin, Origins, Question, Reason, Why};
 use pleach_core::kind;
 use pleach_core::model::text;
 use pleach_core::sanitize::sanitize;
@@ -70,7 +70,7 @@ fn of_namespace(origins: &Origins) -> String {
                     .lines(&[vec![head.iter().map(|title| title.to_string()).collect()], rows].concat())
         }
     };
-    let notes = |notes: &[Note]| {
+    let notes = |notes: &[MetadataOrigin]| {
         notes.iter().map(|note| vec![format!("{}={}", note.key, note.value), note.origin.clone()]).collect()
     };
     text += &(table(&["LABEL", "FROM"], notes(&origins.labels))

@@ -42,7 +42,7 @@ fn code_of(text: &str) -> String {
     Vec::from_iter(code.lines().filter(|line| !line.trim_start().starts_with("//"))).join("\n")
 }
 
-/// Returns the first name of each path at the start of `text`: `a::b` gives `a`, and `{a::{b}, c}` gives `a` and `c`.
+/// Returns the first name of each path at the start of `text`. `{a::{b}, c}` gives `a` and `c`.
 fn first_names(text: &str) -> Vec<&str> {
     fn word(text: &str) -> &str {
         text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()

@@ -67,7 +67,7 @@ impl World {
 
     pub fn withdraw(&mut self, judgement: &mut Judgement) {
         if let Some(id) = judgement.listed.take() {
-            self.list.edit(&id, &ListEdit::Strike);
+            self.list.edit(&id, &ListEdit::Remove);
         }
     }
 

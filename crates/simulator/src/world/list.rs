@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pleach_core::decide::{Chore, tidy};
+use pleach_core::decide::{IntentCleanup, tidy};
 use pleach_core::index::{Event, Key};
 use pleach_core::intent::{Carrier, Effect, Intent, IntentList, ListEdit};
 use pleach_core::model::{Meta, merge};
@@ -54,7 +54,7 @@ impl List {
 /// A chore that is under way.
 struct RunningChore {
     id: Name,
-    chore: Chore,
+    chore: IntentCleanup,
     readings: Vec<Reading>,
     is_confirmed: bool,
 }
@@ -149,7 +149,7 @@ impl World {
         }
     }
 
-    fn chore_due(&mut self, at: usize, id: &Name) -> Option<Chore> {
+    fn chore_due(&mut self, at: usize, id: &Name) -> Option<IntentCleanup> {
         let now = self.server.now();
         let replica = &self.replicas[at];
         let index = replica.controller.index();

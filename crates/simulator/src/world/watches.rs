@@ -58,7 +58,7 @@ impl World {
     /// at.
     pub fn change(&self, key: &Key, object: Option<&Value>, keep_body: bool) -> Change {
         let Some(object) = object else { return Change::gone(key.clone()) };
-        let ObjectKey { kind, namespace, name } = key.place();
+        let ObjectKey { kind, namespace, name } = key.object_key();
         let at = NamespacedName { namespace, name };
         if matches!(key, Key::Object(_)) {
             let mut entry = Entry::reduce(&self.settings, &kind, object.clone(), keep_body);
