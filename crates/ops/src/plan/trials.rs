@@ -130,7 +130,7 @@ pub async fn dry_runs(
     let unchecked = count(early.len(), "object");
     if !early.is_empty() {
         notes.unknown.push(format!(
-            "the server has not checked {unchecked}, for want of a namespace or CRD that the plan makes"
+            "the server did not validate {unchecked}, for lack of a namespace or CRD that this plan creates"
         ));
     }
     // Our webhooks see the whole cluster, so trust their refusals when the plan is partial.

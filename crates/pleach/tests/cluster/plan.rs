@@ -18,7 +18,7 @@ fn the_server_has_its_say_and_nothing_is_written() {
     for format in ["text", "json", "markdown"] {
         let text = api
             .plan(&changed, &format!("-o {format}"))
-            .ends(2, &[&format!("Secret s from {root} (data)"), "has not checked 1 object"]);
+            .ends(2, &[&format!("Secret s from {root} (data)"), "did not validate 1 object"]);
         assert!(["c2VjcmV0", "Y2hhbmdlZA", "changed\\"].iter().all(|secret| !text.contains(secret)));
     }
     assert!(!api.has(&ANCHORS, &root, &new) && api.get(&SECRETS, &root, "s")["data"]["key"] == "c2VjcmV0");
