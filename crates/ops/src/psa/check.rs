@@ -182,7 +182,9 @@ async fn judge_pods(client: &Client, namespace: &Value, level: Level, all: &[Can
         },
     });
     let is_refused_by_policy = |error: &Error| {
-        !labels[names::BOUND].is_null() && error.denial().is_some_and(|denial| is_own_webhook(denial.webhook))
+        !labels[names::BOUND].is_null()
+            && error.code() == Some(403)
+            && error.denial().is_some_and(|denial| is_own_webhook(denial.webhook))
     };
     let warnings = match client.warnings(http::Method::PATCH, &path, &patch).await {
         Err(error) if !tightens && is_refused_by_policy(&error) => return Ok(verdicts),
