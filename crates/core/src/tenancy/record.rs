@@ -9,7 +9,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::errors::FieldErrors;
 use super::rules::{self, RuleSet, Target};
 use super::spec::{LATEST, Level, MODES, Widening, version_rank};
 use crate::model::Namespace;
@@ -70,11 +69,9 @@ impl EffectivePolicy {
         }
         let labels = &namespace.labels;
         let rules = RuleSet::salvaged(record);
-        let mut errors = FieldErrors::default();
-        rules.validate(&mut errors);
         let is_unknown = |target: &&Target| {
             let is_restricted = labels.get(target.label).is_some_and(|value| value == names::REQUIRED);
-            is_restricted && !(rules.restricts(target) && errors.0.is_empty())
+            is_restricted && !(rules.restricts(target) && rules.are_valid_on(target))
         };
         let unknown = rules::targets().into_iter().filter(is_unknown).map(|target| target.label).collect();
         let widening: Option<Widening> = part(&record["widening"]);

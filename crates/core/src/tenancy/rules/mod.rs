@@ -97,6 +97,14 @@ impl RuleSet {
         self.on(target).any(|(rule, settings)| rule.restricts(settings))
     }
 
+    pub(super) fn are_valid_on(&self, target: &Target) -> bool {
+        let mut errors = FieldErrors::default();
+        for (rule, settings) in self.on(target) {
+            rule.validate(settings, &mut errors);
+        }
+        errors.0.is_empty()
+    }
+
     pub(super) fn validate(&self, errors: &mut FieldErrors) {
         for (rule, settings) in self.iter() {
             rule.validate(settings, errors);
