@@ -4,7 +4,8 @@
 //! [`controller`] joins those steps, and [`admit`] judges requests. Whatever a rule must know
 //! from the server itself it asks for as a [`read::Read`].
 //!
-//! A module imports only from the rows before its own, and a test holds it to that:
+//! A module imports only from its own row or earlier ones, and never in a cycle. A test holds it to that, and
+//! keeps the modules of rows 4 and 6 from importing each other:
 //!
 //! 1. `base`: names, kinds, keys, quantities, selectors, JSON, time and requests
 //! 2. `model`: stored objects, settings and the kinds in force

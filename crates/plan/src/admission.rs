@@ -259,3 +259,36 @@ impl World {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{BaseState, Store};
+
+    #[test]
+    fn a_new_anchor_under_a_ttl_gets_its_expiry() {
+        let metadata = json!({"name": "preview", "namespace": "web"});
+        let mut store = Store::default();
+        store.insert(&kind::NAMESPACES, json!({"metadata": {"name": "web"}}));
+        store.insert(
+            &kind::POLICIES,
+            json!({"metadata": metadata, "spec": {"subnamespaces": {"ttl": "72h"}}}),
+        );
+        let mut world = World::new(BaseState {
+            catalog: crate::catalog::offline(&[]),
+            store,
+            settings: Default::default(),
+            now: 0,
+            is_live: false,
+            read_only_in: BTreeMap::new(),
+        });
+        let value =
+            json!({"apiVersion": names::API_VERSION, "kind": kind::ANCHORS.kind, "metadata": metadata});
+        let place = NamespacedName::of(&value);
+        let anchor =
+            Manifest { kind: kind::ANCHORS.clone(), place, value, origin: Default::default(), fault: None };
+        assert!(world.try_apply(&anchor, None, &mut Rights::default()).is_ok());
+        let stored = world.store.get(&anchor.kind, &anchor.place).unwrap();
+        assert_eq!(stored["metadata"]["annotations"][names::EXPIRES], "1970-01-04T00:00:00Z");
+    }
+}

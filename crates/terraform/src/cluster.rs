@@ -75,11 +75,7 @@ impl Cluster {
             .get(&Path::object(kind, Some(namespace).filter(|namespace| !namespace.is_empty()), name))
             .await
         {
-            Err(Error::Api { code: 404, message, .. })
-                if message.ends_with(&format!("{name:?} not found")) =>
-            {
-                Ok(None)
-            }
+            Err(error) if error.is_not_found() && error.missing_object() == Some(name) => Ok(None),
             Err(error) if error.is_not_found() => {
                 bail!("the server does not serve {kind}; check the host, and that pleach is installed")
             }

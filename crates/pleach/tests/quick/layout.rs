@@ -142,6 +142,20 @@ fn core_and_the_manager_import_in_the_order_of_their_rows() {
 }
 
 #[test]
+fn the_parts_of_core_that_stand_side_by_side_do_not_import_each_other() {
+    let imports = imports_of(&sources(&repository().join("crates/core/src")));
+    for row in [["propagation", "quota", "tenancy"], ["decide", "queue", "ledger"]] {
+        for module in row {
+            assert!(
+                row.iter().all(|other| !imports[module].contains(*other)),
+                "{module}: {:?}",
+                imports[module]
+            );
+        }
+    }
+}
+
+#[test]
 fn no_crate_has_an_import_cycle() {
     let mut cycles = BTreeMap::new();
     for entry in fs::read_dir(repository().join("crates")).unwrap().map(Result::unwrap) {

@@ -201,18 +201,22 @@ impl Spec for Tenancy {
         policy: &Value,
         diagnostics: &mut Diagnostics,
     ) -> Result<Option<String>> {
-        let ready = &policy["status"]["conditions"][0];
-        let observed = &policy["status"]["observedGeneration"];
-        match text(&ready["reason"]) {
-            _ if observed.is_number() && *observed != policy["metadata"]["generation"] => {
-                return Ok(Some("the policy is being applied".into()));
-            }
-            "Ok" => {}
-            "FallsShort" => diagnostics.warn(None, "The policy falls short", text(&ready["message"])),
-            "" => return Ok(Some("no manager has seen the policy".into())),
-            _ => return Ok(Some("the policy is being applied".into())),
+        Ok(why_not_applied(policy, diagnostics).map(String::from))
+    }
+}
+
+fn why_not_applied(policy: &Value, diagnostics: &mut Diagnostics) -> Option<&'static str> {
+    let ready = &policy["status"]["conditions"][0];
+    let observed = &policy["status"]["observedGeneration"];
+    let is_outdated = observed.is_number() && *observed != policy["metadata"]["generation"];
+    match text(&ready["reason"]) {
+        "Ok" if !is_outdated => None,
+        "FallsShort" if !is_outdated => {
+            diagnostics.warn(None, "The policy falls short", text(&ready["message"]));
+            None
         }
-        Ok(None)
+        "" => Some("no manager has seen the policy"),
+        _ => Some("the policy is being applied"),
     }
 }
 
@@ -233,6 +237,16 @@ mod tests {
         let mut all = Vec::from_iter(attributes.chain(nested));
         all.sort_by(|a, b| a.0.cmp(&b.0));
         all
+    }
+
+    #[test]
+    fn the_status_of_an_earlier_spec_does_not_end_the_wait() {
+        for (observed, is_applied) in [(Some(3), false), (Some(4), true), (None, true)] {
+            let status =
+                serde_json::json!({"observedGeneration": observed, "conditions": [{"reason": "Ok"}]});
+            let policy = serde_json::json!({"metadata": {"generation": 4}, "status": status});
+            assert_eq!(why_not_applied(&policy, &mut Diagnostics::default()).is_none(), is_applied);
+        }
     }
 
     #[test]
