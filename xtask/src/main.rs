@@ -16,6 +16,8 @@ enum Benchmark {
     Quota,
     /// Until writing resumes, after the leader is killed or stopped
     Failover,
+    /// What a quiet tenant notices while a noisy one pushes the manager
+    Neighbours,
     /// `pleach net` on 10,000 workloads
     Net,
     /// A TenancyPolicy reaching a tree, and a pod under its defaults
@@ -43,6 +45,9 @@ enum Task {
         /// Leave out the bare client
         #[arg(long)]
         no_bare: bool,
+        /// For `neighbours`: a case to measure; repeatable [default: all]
+        #[arg(long)]
+        case: Vec<bench::neighbours::Case>,
         #[command(flatten)]
         work: bench::work::Work,
     },
@@ -101,7 +106,7 @@ async fn main() -> ExitCode {
 
 async fn run() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::Bench { benchmark, runs, binary, no_bare, work } => {
+        Task::Bench { benchmark, runs, binary, no_bare, case, work } => {
             let name = if matches!(benchmark, Benchmark::Terraform) { PROGRAM } else { "pleach" };
             let binary = std::path::absolute(binary.map_or_else(|| xtask::release_binary(name), Ok)?)?;
             match benchmark {
@@ -109,6 +114,7 @@ async fn run() -> anyhow::Result<()> {
                 Benchmark::Answers => bench::answers::run(&binary, runs.get(), work).await,
                 Benchmark::Migrate => bench::migrate::run(&binary, runs.get()),
                 Benchmark::Terraform => bench::terraform::run(&binary, runs.get()),
+                Benchmark::Neighbours => bench::neighbours::run(&binary, runs.get(), &case).await,
                 Benchmark::Net => bench::net::run(&binary, runs.get()),
                 Benchmark::Policy => bench::policy::run(&binary, runs.get(), work).await,
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,

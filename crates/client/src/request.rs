@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, Request, Response, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use pleach_core::kind::KindInfo;
@@ -233,6 +234,17 @@ impl Client {
         self.in_time(response.into_body().collect_bytes()).await
     }
 
+    /// Gets a reply, or returns `None` as soon as it proves longer than `limit` bytes.
+    pub(crate) async fn get_within(&self, path: &Path, limit: usize) -> Result<Option<Bytes>, Error> {
+        let body = self.start(Method::GET, path, Bytes::new()).await?.into_body();
+        match timeout(self.timeout, Limited::new(body, limit).collect()).await {
+            Ok(Ok(reply)) => Ok(Some(reply.to_bytes())),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => Ok(None),
+            Ok(Err(error)) => Err(self.unreachable(root_cause(&*error))),
+            Err(_) => Err(self.unreachable(format!("no answer in {:?}", self.timeout))),
+        }
+    }
+
     async fn json(&self, method: Method, path: &Path, body: impl Into<Bytes>) -> Result<Value, Error> {
         self.object_in(&self.exchange(method, path, body.into()).await?)
     }
@@ -271,6 +283,11 @@ impl Client {
 
     pub async fn replace(&self, path: &Path, object: &Value) -> Result<Value, Error> {
         self.json(Method::PUT, path, object.to_string()).await
+    }
+
+    /// Replaces an object with one that is already JSON.
+    pub async fn replace_raw(&self, path: &Path, object: &[u8]) -> Result<Value, Error> {
+        self.json(Method::PUT, path, object.to_vec()).await
     }
 
     /// Applies a JSON merge patch.

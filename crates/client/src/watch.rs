@@ -22,6 +22,8 @@ use crate::{Client, Error, Path};
 
 /// Pages are sized to be about this large, which bounds the memory that a list takes.
 const PAGE_BYTES: usize = 512 << 10;
+/// A longer page is given up and asked for again with fewer objects.
+const MAX_PAGE_BYTES: usize = 4 << 20;
 const WATCH_SECONDS: u64 = 60;
 /// Watches may fail for this long before that is reported, which is enough for an API server to restart.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -160,10 +162,16 @@ impl Client {
         let mut token = String::new();
         loop {
             let page = path.clone().for_list().with("limit", limit).with("continue", &token);
-            let reply = self.exchange(Method::GET, &page, Bytes::new()).await?;
+            let room = if limit > 1 { MAX_PAGE_BYTES } else { usize::MAX };
+            let Some(reply) = self.get_within(&page, room).await? else {
+                limit = (limit / 16).max(1);
+                continue;
+            };
             let page: Page = serde_json::from_slice(&reply).map_err(|_| self.garbled())?;
             let items = page.items.unwrap_or_default();
-            limit = (PAGE_BYTES * items.len() / reply.len()).clamp(8, 500);
+            if !items.is_empty() {
+                limit = (PAGE_BYTES * items.len() / reply.len()).clamp(1, 500);
+            }
             for raw in items {
                 reduced.push(read(raw.get()).ok_or_else(|| self.garbled())?);
             }
@@ -196,7 +204,13 @@ impl Client {
         let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS + 15);
         let mut proven_at = Some(Instant::now() + PROOF_TIME);
         let mut pending = Vec::new();
+        let mut bytes_this_turn = 0;
         loop {
+            // A stream of large objects must not keep other tasks from running.
+            if bytes_this_turn > PAGE_BYTES / 2 {
+                bytes_this_turn = 0;
+                tokio::task::yield_now().await;
+            }
             let frame = timeout_at(proven_at.unwrap_or(deadline), body.frame()).await;
             if frame.is_err() && proven_at.take().is_some() {
                 each(None);
@@ -208,6 +222,7 @@ impl Client {
             let Ok(data) = frame.map_err(|error| self.unreachable(root_cause(&error)))?.into_data() else {
                 continue;
             };
+            bytes_this_turn += data.len();
             for part in data.split_inclusive(|&byte| byte == b'\n') {
                 pending.extend_from_slice(part);
                 if !part.ends_with(b"\n") {

@@ -1,21 +1,26 @@
 //! The index and the queue together: events and results go in, jobs come out.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::Name;
 use crate::decide::{Action, Decision, Warning, decide};
-use crate::entry::Digests;
+use crate::entry::{Body, Digests, Entry};
 use crate::index::{Event, Index, Key, ObjectKey};
 use crate::key::NamespacedName;
 use crate::metadata::Rejection;
-use crate::queue::{Priority, Queue, Taken, Time, Turn};
+use crate::model::Meta;
+use crate::queue::{Owner, Priority, Queue, Taken, Time, Turn};
 use crate::read::Reading;
 use crate::settings::Settings;
+use crate::tenancy::SolvedBoundary;
+use crate::{Name, kind};
 
 /// How long the result of one read may be reused to confirm other decisions.
 pub const FRESH: Time = Time::from_secs(1);
 /// How long a list of a kind's versions may be reused. This is longer, because a list costs more.
 pub const FRESH_LIST: Time = Time::from_secs(30);
+/// The most bytes of sources that the index holds. The oldest are dropped, and read again when needed.
+const BODY_BUDGET: usize = 16 << 20;
 
 /// A decision to carry out. It must be given back to [`Controller::finish`].
 #[derive(Debug)]
@@ -25,6 +30,7 @@ pub struct Job {
     /// Only a read begun at or after this can confirm the decision.
     pub dirty_since: Time,
     pub priority: Priority,
+    pub tree: Name,
     /// Whether the key's last turn failed or was overtaken.
     pub retried: bool,
     timestamp: String,
@@ -44,7 +50,7 @@ impl Job {
     /// Returns whether the job may wait for a list. A retried job may not, because a list is slow and a
     /// source that changes often could overtake the job every time.
     pub fn waits_for_lists(&self) -> bool {
-        self.priority == Priority::Bulk && !self.retried
+        self.priority.is_bulk() && !self.retried
     }
 }
 
@@ -59,6 +65,8 @@ pub enum Outcome {
         changed: bool,
     },
     Warned(Warning),
+    /// A boundary was worked out, and is stored already.
+    Unneeded,
     /// The server rejected these labels or annotations, and accepts the namespace without them.
     Rejected(Vec<Rejection>),
     /// The server is ahead of the index.
@@ -73,11 +81,28 @@ pub struct Controller {
     /// False while this replica only serves admission.
     writes: bool,
     status_due: bool,
+    /// The sources whose bodies have been stored, oldest first, with their sizes.
+    bodies: VecDeque<(ObjectKey, usize)>,
+    body_bytes: usize,
 }
 
 impl Controller {
     pub fn new(settings: Arc<Settings>, writes: bool) -> Self {
-        Self { index: Index::new(settings), queue: Queue::default(), writes, status_due: false }
+        let index = Index::new(settings);
+        Self {
+            index,
+            queue: Queue::default(),
+            writes,
+            status_due: false,
+            bodies: VecDeque::new(),
+            body_bytes: 0,
+        }
+    }
+
+    /// Has costly boundaries handed out as [`Action::Solve`], so that no decision takes long.
+    pub fn deferring_boundaries(mut self) -> Self {
+        self.index.defers_boundaries = true;
+        self
     }
 
     pub fn index(&self) -> &Index {
@@ -93,7 +118,7 @@ impl Controller {
         self.writes = writes;
         self.queue = Queue::default();
         self.index.history.settle_all();
-        self.mark(self.index.everything(), now);
+        self.mark(&"".into(), self.index.everything(), now);
     }
 
     pub fn observe(&mut self, event: Event, now: Time) {
@@ -105,58 +130,102 @@ impl Controller {
         let mut dirty = self.index.apply(event);
         // A generated quota's usage changes with every pod, which must not keep its limits from being
         // confirmed. No change is missed, because a job's turn is always followed by another.
-        if let Some(counted @ Key::GeneratedQuota(_)) = key.filter(|key| self.queue.is_running(key)) {
-            dirty.retain(|other| *other != counted);
+        if let Some(counted @ Key::GeneratedQuota(_)) = key.as_ref().filter(|key| self.queue.is_running(key))
+        {
+            dirty.retain(|other| other != counted);
         }
-        self.mark(dirty, now);
+        if self.writes {
+            self.mark(&key.map_or_else(Name::default, |key| self.owner(&key).tree), dirty, now);
+        }
     }
 
     /// Refreshes the statuses of the configuration and the policies, which change too often to be written on
     /// every event.
     pub fn tick(&mut self, now: Time) {
         if std::mem::take(&mut self.status_due) {
-            self.mark(self.index.policy_keys().chain([Key::Config]).collect(), now);
+            self.mark(&"".into(), self.index.policy_keys().chain([Key::Config]).collect(), now);
         } else if self.index.history.stuck_since(i64::MAX).next().is_some() {
-            self.mark(vec![Key::Config], now);
+            self.mark(&"".into(), vec![Key::Config], now);
         }
     }
 
-    fn mark(&mut self, keys: Vec<Key>, now: Time) {
+    /// Marks keys dirty. `tree` pays for looking at them, and is empty for a change to the whole cluster.
+    fn mark(&mut self, tree: &Name, keys: Vec<Key>, now: Time) {
         if !self.writes {
             return;
         }
-        for key in keys {
-            // Most dirty keys need no write, so they are not queued.
-            if !self.queue.touch(&key, now) && decide(&self.index, &key, "").action != Action::Nothing {
-                let (tree, priority) = self.lane(&key);
-                self.index.history.unsettle(&key);
-                self.queue.add(key, tree, priority, now);
+        let carries_policy = |key: &Key| matches!(key, Key::Namespace(_) | Key::Boundary(_));
+        let any_carries_policy = keys.iter().any(carries_policy);
+        self.queue.mark(tree, keys, now);
+        if any_carries_policy && self.queue.has_unchecked_in(tree) {
+            self.index.history.unchecked_trees.insert(tree.clone());
+        }
+    }
+
+    /// Looks at dirty keys, one from each tree in turn, and queues those that need a write. Most need none.
+    /// It looks at one key, and then at more for as long as `has_time` returns true.
+    pub fn check_dirty_keys(&mut self, now: Time, mut has_time: impl FnMut() -> bool) {
+        while let Some((tree, key)) = self.queue.take_unchecked() {
+            if !self.queue.has_unchecked_in(&tree) {
+                self.status_due |= self.index.history.unchecked_trees.remove(&tree);
+            }
+            if matches!(key, Key::Quota(_)) {
+                // Its status adds up a whole subtree, which is too costly to do for each change there.
+                self.queue.add_debounced(key.clone(), self.owner(&key), now);
+            } else if self.queue.can_add(&key) {
+                let action = decide(&self.index, &key, "").action;
+                if action != Action::Nothing {
+                    self.index.history.unsettle(&key);
+                    self.queue.add(key.clone(), self.owner(&key), self.priority(&key, &action), now);
+                }
+            }
+            if !has_time() {
+                break;
             }
         }
     }
 
-    fn lane(&self, key: &Key) -> (Name, Priority) {
+    fn owner(&self, key: &Key) -> Owner {
         let forest = self.index.forest();
-        let (namespace, priority) = match key {
-            Key::Namespace(name) => (forest.claimants(name).next().unwrap_or(name), Priority::Tree),
-            Key::Hierarchy(name) | Key::Anchor { parent: name, .. } => (name, Priority::Tree),
-            Key::Object(key) if self.index.parent_if_not_ready(&key.namespace).is_some() => {
-                (&key.namespace, Priority::NewNamespace)
-            }
-            Key::Object(key) => (&key.namespace, Priority::Bulk),
-            Key::Quota(place) | Key::GeneratedQuota(place) | Key::Policy(place) | Key::Boundary(place) => {
-                (&place.namespace, Priority::Tree)
-            }
-            Key::Config => return ("".into(), Priority::Tree),
+        let namespace = match key {
+            Key::Namespace(name) => forest.claimants(name).next().unwrap_or(name),
+            other => other.target().1.unwrap_or_default(),
         };
-        (forest.lineage(namespace).top().clone(), priority)
+        let mut names = forest.lineage(namespace).names;
+        let tree = names.pop().unwrap_or_default();
+        Owner { branch: names.pop().unwrap_or_else(|| tree.clone()), tree }
     }
 
-    /// Returns the next job that is at least as urgent as `least`. `timestamp` is the wall-clock time, which
-    /// becomes the transition time of new conditions.
-    pub fn next(&mut self, least: Priority, now: Time, timestamp: &str) -> Option<Job> {
+    fn priority(&self, key: &Key, action: &Action) -> Priority {
+        match (key, action) {
+            (_, Action::Solve(_)) => Priority::Tightening,
+            (Key::Object(_), Action::Delete(_) | Action::Patch(_)) => Priority::Tightening,
+            (Key::Object(key), _) if self.index.parent_if_not_ready(&key.namespace).is_some() => {
+                Priority::NewNamespace
+            }
+            // An edit of a Role or a RoleBinding may take rights away.
+            (Key::Object(key), Action::Copy(write))
+                if key.kind.restricts() || (key.kind.group == kind::RBAC && write.replaces.is_some()) =>
+            {
+                Priority::Tightening
+            }
+            (Key::Object(_), _) => Priority::Bulk,
+            _ => Priority::Tree,
+        }
+    }
+
+    /// Returns the next job that `may_start` accepts. It gives up on keys that turn out to need nothing once
+    /// `has_time` returns false. `timestamp` is the wall-clock time, which becomes the transition time of new
+    /// conditions.
+    pub fn next(
+        &mut self,
+        may_start: impl Fn(&Name, Priority) -> bool,
+        now: Time,
+        timestamp: &str,
+        mut has_time: impl FnMut() -> bool,
+    ) -> Option<Job> {
         loop {
-            let taken = self.queue.take(least, now)?;
+            let taken = self.queue.take(&may_start, now)?;
             let decision = decide(&self.index, &taken.key, timestamp);
             if decision.action == Action::Nothing {
                 let mut dirty = Vec::new();
@@ -171,18 +240,22 @@ impl Controller {
                 }
                 self.queue.finish(&taken.key, Turn::Idle, now);
                 dirty.retain(|other| *other != taken.key && !self.queue.is_running(other));
-                self.mark(dirty, now);
+                self.mark(&taken.tree, dirty, now);
             } else if decision.can_wait && !taken.debounced {
                 self.queue.finish(&taken.key, Turn::Debounce, now);
             } else {
-                let Taken { key, dirty_since, priority, retried, .. } = taken;
+                let Taken { key, dirty_since, priority, tree, retried, .. } = taken;
                 let timestamp = timestamp.into();
-                return Some(Job { key, decision, dirty_since, priority, retried, timestamp });
+                return Some(Job { key, decision, dirty_since, priority, tree, retried, timestamp });
+            }
+            if !has_time() {
+                return None;
             }
         }
     }
 
-    fn is_overtaken(&self, job: &Job) -> bool {
+    /// Returns whether something has changed that the job's decision depends on.
+    pub fn is_overtaken(&self, job: &Job) -> bool {
         self.queue.is_dirtied(&job.key) && !job.decision.outlasts_changes
     }
 
@@ -200,19 +273,49 @@ impl Controller {
         if self.is_overtaken(job) || !readings.iter().all(|reading| self.index.agrees(reading)) {
             return None;
         }
-        for reading in readings {
-            if let Reading::Object(key, Some(live)) = &**reading
-                && let Some(body) = live.source().and_then(|source| source.body.clone())
-                && self.index.forest().is_parent(&key.namespace)
-                && let Some(entry) = self.index.entry_mut(key)
-            {
-                entry.set_body(Some(body));
+        if let (Key::Object(key), Action::Copy(write)) = (&job.key, &job.decision.action) {
+            let source = key.in_namespace(&write.from);
+            let was_read = readings.iter().find_map(|reading| match &**reading {
+                Reading::Object(key, Some(live)) if *key == source => live.source()?.body.as_ref(),
+                _ => None,
+            });
+            // The job has its own reference to the body, which the index may have dropped meanwhile.
+            if let Some(body) = write.body.as_ref().or(was_read) {
+                self.keep_body(&source, &write.source, body);
             }
         }
         let again = decide(&self.index, &job.key, &job.timestamp);
+        self.drop_oldest_bodies();
         let covered = again.confirm.iter().all(|read| job.decision.confirm.contains(read));
         let is_same = !self.queue.is_dirtied(&job.key) || again == job.decision;
         (covered && is_same && again.action != Action::Nothing).then_some(again.action)
+    }
+
+    fn keep_body(&mut self, key: &ObjectKey, read_at: &Meta, body: &Body) {
+        let lacks_body = |entry: &&mut Entry| {
+            entry.meta == *read_at && entry.source().is_some_and(|source| source.body.is_none())
+        };
+        if let Some(entry) = self.index.entry_mut(key).filter(lacks_body) {
+            entry.set_body(Some(body.clone()));
+            self.bodies.push_back((key.clone(), body.bytes().len()));
+            self.body_bytes += body.bytes().len();
+        }
+    }
+
+    fn drop_oldest_bodies(&mut self) {
+        while self.body_bytes > BODY_BUDGET
+            && let Some((key, size)) = self.bodies.pop_front()
+        {
+            self.body_bytes -= size;
+            if let Some(entry) = self.index.entry_mut(&key) {
+                entry.set_body(None);
+            }
+        }
+    }
+
+    /// Records what a costly boundary comes to, so that it is not worked out again.
+    pub fn remember_boundary(&mut self, namespace: &Name, solved: SolvedBoundary) {
+        self.index.history.solved.insert(namespace.clone(), solved);
     }
 
     pub fn finish(&mut self, job: Job, outcome: Outcome, now: Time) {
@@ -240,6 +343,7 @@ impl Controller {
                 }
                 Turn::Again
             }
+            Outcome::Unneeded => Turn::Again,
             Outcome::Stale => Turn::Retry,
             Outcome::Failed(message) => {
                 if self.index.history.failed(&key, message) {
@@ -257,7 +361,7 @@ impl Controller {
         }
         self.queue.finish(&key, turn, now);
         dirty.retain(|other| *other != key);
-        self.mark(dirty, now);
+        self.mark(&job.tree, dirty, now);
     }
 
     fn succeeded(&mut self, key: &Key, dirty: &mut Vec<Key>) {
@@ -290,7 +394,7 @@ impl Controller {
         self.index.forest_mut().edit(name, |node| node.rejections.retain(|old| old != rejection));
         let mut dirty = Vec::new();
         self.index.subtree_keys(name, &mut dirty);
-        self.mark(dirty, now);
+        self.mark(&self.owner(&Key::Hierarchy(name.clone())).tree, dirty, now);
     }
 
     /// Returns whether every parent has its label, so that admission sees its sources. A parent whose write

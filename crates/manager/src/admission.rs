@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, HttpBody, to_bytes};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -18,6 +18,7 @@ use pleach_core::admit::{self, Amendment, Denial, Operation, Request, Subject};
 use pleach_core::intent::IntentList;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::cache::Cache;
@@ -32,6 +33,9 @@ use crate::{rancher, reads};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
+/// Reviews over this size share [`LARGE_REVIEW_BYTES`], because parsed JSON can take 25 times as much memory.
+const LARGE_REVIEW: usize = 128 << 10;
+const LARGE_REVIEW_BYTES: usize = 3 << 20;
 /// The deadline for a request. It is just under the API server's own, so that the user gets a reason.
 const DEADLINE: Duration = Duration::from_secs(9);
 
@@ -64,6 +68,11 @@ pub struct Handlers {
     pub metrics: Arc<Metrics>,
     pub readiness: Arc<Readiness>,
     pub log: LogThrottle,
+    pub large_reviews: Semaphore,
+}
+
+pub fn room_for_large_reviews() -> Semaphore {
+    Semaphore::new(LARGE_REVIEW_BYTES)
 }
 
 pub fn server(
@@ -108,6 +117,14 @@ pub fn server(
 
 async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
     let Handlers { cache, judge, admitter, reviewer, metrics, log, .. } = handlers;
+    // A charge never waits for room, because the API server may let a late one pass.
+    let size = body.size_hint().upper().map_or(MAX_REVIEW, |size| size as usize);
+    let is_large = size > LARGE_REVIEW && !matches!(hook, Hook::Charge);
+    let room = if is_large { size.min(LARGE_REVIEW_BYTES) } else { 0 };
+    let Ok(_room) = timeout(DEADLINE, handlers.large_reviews.acquire_many(room as u32)).await else {
+        return (StatusCode::SERVICE_UNAVAILABLE, "too many large objects are being checked; try again\n")
+            .into_response();
+    };
     let bytes = match timeout(DEADLINE, to_bytes(body, MAX_REVIEW)).await {
         Ok(Ok(bytes)) => bytes,
         Ok(Err(_)) => {

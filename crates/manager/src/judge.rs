@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use crate::cache::Cache;
 use crate::intents::{Announcer, Ticket};
 use crate::sync::lock;
-use crate::{access, reads, widening};
+use crate::{access, boundaries, reads};
 
 /// How long the API server's audiences are remembered. They change only when it restarts.
 const AUDIENCES_KEPT: Duration = Duration::from_secs(30);
@@ -115,15 +115,11 @@ impl Judge {
                 ))
             }
             Need::BoundaryViolation(limits) => {
-                let limits = Arc::new(serde_json::from_str(limits).unwrap_or_default());
-                Ok(Answer::BoundaryViolation(
-                    widening::find_violation(
-                        request.namespace.clone(),
-                        request.object["spec"].clone(),
-                        limits,
-                    )
-                    .await,
-                ))
+                let tree = self.cache.index().forest().tree_of(&request.namespace);
+                let spec = request.object["spec"].clone();
+                let found =
+                    boundaries::find_violation(&tree, request.namespace.clone(), spec, limits.clone());
+                Ok(Answer::BoundaryViolation(found.await))
             }
             Need::QuotaTrial => {
                 // Send the quota as it would be generated, which also keeps a huge exponent away from the

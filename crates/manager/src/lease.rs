@@ -1,8 +1,8 @@
 //! Electing the replica that writes, through a Lease.
 //!
 //! No other node's clock is trusted: a Lease has expired once this replica has seen it unchanged for its
-//! whole duration. The holder stops writing well before that. Even a late write is harmless, because it names
-//! the version that it was decided on.
+//! whole duration. Two replicas may both write for a moment, which is harmless, because each write names the
+//! version that it was decided on. So the Lease can be short.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,11 +17,30 @@ use crate::cache::Watched;
 use crate::leadership::{Leadership, Term};
 use crate::log_throttle::LogThrottle;
 
-const DURATION: Duration = Duration::from_secs(15);
-/// How long the holder goes on writing after it sent a renewal that succeeded.
-const TERM: Duration = Duration::from_secs(10);
-const RENEWAL: Duration = Duration::from_secs(2);
+const SHORTEST: Duration = Duration::from_secs(4);
+const LONGEST: Duration = Duration::from_secs(15);
+/// How long after its last renewal the holder goes on writing while it tries for the next, unless it sees
+/// another holder.
+const GRACE: Duration = Duration::from_secs(10);
+const RENEWAL: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(500);
+
+/// The Lease lasts longer after slow renewals, so that it stays with its holder on a slow API server.
+#[derive(Default)]
+struct Latency {
+    /// The slowest renewal, which counts for less with each later one.
+    slowest: Duration,
+}
+
+impl Latency {
+    fn record(&mut self, renewal: Duration) {
+        self.slowest = renewal.max(self.slowest.mul_f64(0.97));
+    }
+
+    fn lease_duration(&self) -> Duration {
+        Duration::from_secs((SHORTEST + 4 * self.slowest).min(LONGEST).as_secs())
+    }
+}
 
 pub struct Elector {
     leadership: Arc<Leadership>,
@@ -60,14 +79,14 @@ impl Elector {
     fn free_at(&self, lease: Option<&Value>, since: Instant) -> Instant {
         match lease.map(|lease| &lease["spec"]) {
             Some(spec) if !text(&spec["holderIdentity"]).is_empty() && !self.holds(lease) => {
-                since + spec["leaseDurationSeconds"].as_u64().map_or(DURATION, Duration::from_secs)
+                since + spec["leaseDurationSeconds"].as_u64().map_or(LONGEST, Duration::from_secs)
             }
             // A deleted Lease is free at once too. Its holder finds out at the next renewal.
             _ => since,
         }
     }
 
-    async fn claim(&self, lease: Option<&Value>) -> Result<Value, Error> {
+    async fn claim(&self, lease: Option<&Value>, duration: Duration) -> Result<Value, Error> {
         let now = format!("{:.6}", jiff::Timestamp::now());
         let mut claimed = lease.cloned().unwrap_or_else(|| json!({"metadata": {"name": self.name}}));
         let spec = &mut claimed["spec"];
@@ -77,39 +96,53 @@ impl Elector {
             spec["acquireTime"] = json!(now);
         }
         spec["renewTime"] = json!(now);
-        spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
+        spec["leaseDurationSeconds"] = json!(duration.as_secs());
         match lease {
             Some(_) => self.client.replace(&self.leases().join(&self.name), &claimed).await,
             None => self.client.create(&self.leases(), &claimed).await,
         }
     }
 
-    /// Takes or renews the Lease. If it is not ours and differs from `seen`, the inner error returns it
-    /// untouched.
-    async fn attempt(&self, seen: Option<&Value>) -> Result<Result<(), Option<Value>>, Error> {
+    /// Takes or renews the Lease. It returns when the write was sent. If the Lease is not ours and differs
+    /// from `seen`, the inner error returns it untouched.
+    async fn attempt(
+        &self,
+        seen: Option<&Value>,
+        duration: Duration,
+    ) -> Result<Result<Instant, Option<Value>>, Error> {
         let live = self.client.find(&self.leases().join(&self.name)).await?;
         let spec = |lease: Option<&Value>| lease.map(|lease| lease["spec"].clone());
         if !self.holds(live.as_ref()) && spec(live.as_ref()) != spec(seen) {
             return Ok(Err(live));
         }
         let sent = Instant::now();
-        self.claim(live.as_ref()).await?;
-        self.leadership.set_term(Term::Until(sent + TERM));
-        Ok(Ok(()))
+        self.claim(live.as_ref(), duration).await?;
+        self.leadership.set_term(Term::Until(sent + duration));
+        Ok(Ok(sent))
     }
 
     pub async fn run(&self, mut watched: Watched) {
         let mut seen = None::<Value>;
         let mut since = Instant::now();
+        let mut renewed = since;
+        let mut latency = Latency::default();
         loop {
             let is_due = tokio::select! {
                 () = sleep_until(self.free_at(seen.as_ref(), since)) => true,
                 Ok(()) = watched.changed() => false,
             };
             let latest = if is_due {
-                match self.attempt(seen.as_ref()).await {
-                    Ok(Ok(())) => {
-                        sleep(RENEWAL).await;
+                // A holder that was paused for longer than its term gets no grace.
+                if self.leadership.leads() {
+                    self.leadership.set_term(Term::Until(renewed + GRACE.max(latency.lease_duration())));
+                }
+                let started = Instant::now();
+                let outcome = self.attempt(seen.as_ref(), latency.lease_duration()).await;
+                latency.record(started.elapsed());
+                match outcome {
+                    Ok(Ok(sent)) => {
+                        renewed = sent;
+                        sleep_until(sent + RENEWAL).await;
                         // What the watch showed meanwhile is no newer than the next read.
                         watched.mark_unchanged();
                         seen = None;
@@ -158,5 +191,21 @@ impl Elector {
         if let Err(error) = released {
             tracing::warn!("cannot hand the Lease over, so it has to run out: {error}");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lease_lasts_longer_for_a_while_after_a_slow_renewal() {
+        let mut latency = Latency::default();
+        let mut after = |milliseconds| {
+            latency.record(Duration::from_millis(milliseconds));
+            latency.lease_duration().as_secs()
+        };
+        assert_eq!([after(20), after(1000), after(20), after(6000)], [4, 8, 7, 15]);
+        assert_eq!(Vec::from_iter((0..120).map(|_| after(20))).last(), Some(&4));
     }
 }

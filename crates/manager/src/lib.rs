@@ -1,20 +1,23 @@
 //! The manager: watches feed the controller, the writer carries out its decisions, and the
 //! admission server judges requests. The rules themselves are in `pleach-core`.
 //!
-//! [`run`] gives each task the state that it uses. It owns every task, and stops if one of them does.
+//! [`run`] gives each task the state that it uses. It owns every task, and stops if one of them does. The
+//! main thread answers admission and probes and holds the Lease. A second thread watches and writes.
 //!
 //! A module imports only from its own row or earlier ones, and never in a cycle:
 //!
-//! 1. `items`, `log_throttle`, `options`, `sync`, `tasks`: small tools, and what the manager is started with
+//! 1. `budget`, `items`, `log_throttle`, `options`, `sync`, `tasks`: small tools, and what the manager is started with
 //! 2. `certificate`, `leadership`, `metrics`, `preflight`, `readiness`: shared state, and checks at startup
 //! 3. `cache`: the client, the settings, the index, its watches and its change signals
-//! 4. `access`, `reads`, `widening`: the answers to what the rules ask
+//! 4. `access`, `boundaries`, `reads`: the answers to what the rules ask
 //! 5. `intents`, `judge`: admitted changes, and the loop that judges one request
 //! 6. `lease`, `quota`, `rancher`, `review`, `rules`, `tenancy`, `trust`, `writer`: one task or handler each
 //! 7. `admission`, `probes`: the servers
 
 mod access;
 mod admission;
+mod boundaries;
+mod budget;
 mod cache;
 mod certificate;
 mod intents;
@@ -37,7 +40,6 @@ mod sync;
 mod tasks;
 mod tenancy;
 mod trust;
-mod widening;
 mod writer;
 
 use std::sync::Arc;
@@ -70,28 +72,34 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         () = &mut stop => return Ok(()),
     };
     tracing::info!(server = checked.client.server(), version = env!("CARGO_PKG_VERSION"), "starting");
-    let mut tasks = Tasks::default();
-    let (cache, jobs) = cache::start(checked.client, checked.settings, &mut tasks);
+    let mut serving = Tasks::on_this_thread();
+    let mut reconciling = Tasks::on_new_thread("reconciler")?;
+    let client = reconciling.runtime().spawn(async move { checked.connection.open().await }).await??;
+    let (reconciler_cache, jobs) = cache::start(client, checked.settings, &mut reconciling);
+    let cache = reconciler_cache.with_client(checked.client);
+    cache.watch_usage(&mut serving);
     let namespace = &cache.settings.namespace;
     let leadership = Arc::new(Leadership::default());
     let readiness = Arc::new(Readiness::default());
     let metrics = Arc::new(Metrics::new(options.metrics_by_kind));
 
-    tasks.spawn("boundaries", tenancy::audit(cache.clone(), leadership.clone()));
-    let validating = cache.watch_one(&mut tasks, &kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING);
-    let mutating = cache.watch_one(&mut tasks, &kind::MUTATING_WEBHOOKS, None, webhooks::MUTATING);
-    let secret = cache.watch_one(&mut tasks, &kind::SECRETS, Some(namespace), CERT_SECRET);
+    reconciling.spawn("boundaries", tenancy::audit(reconciler_cache.clone(), leadership.clone()));
+    let validating =
+        reconciler_cache.watch_one(&mut reconciling, &kind::VALIDATING_WEBHOOKS, None, webhooks::VALIDATING);
+    let mutating =
+        reconciler_cache.watch_one(&mut reconciling, &kind::MUTATING_WEBHOOKS, None, webhooks::MUTATING);
+    let secret = reconciler_cache.watch_one(&mut reconciling, &kind::SECRETS, Some(namespace), CERT_SECRET);
     let rules = rules::keep(
-        cache.clone(),
+        reconciler_cache.clone(),
         leadership.clone(),
         readiness.clone(),
         checked.minor_version,
         validating.clone(),
         mutating.clone(),
     );
-    tasks.spawn("webhook rules", rules);
+    reconciling.spawn("webhook rules", rules);
     let keeper = trust::CertificateKeeper::new(
-        cache.client.clone(),
+        reconciler_cache.client.clone(),
         namespace,
         leadership.clone(),
         readiness.clone(),
@@ -100,25 +108,25 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         options.admission.is_some(),
     );
     let served = keeper.served();
-    tasks.spawn("certificates", keeper.run([validating, mutating], secret));
+    reconciling.spawn("certificates", keeper.run([validating, mutating], secret));
 
-    let announcer = intents::start(&cache, &leadership, &mut tasks);
+    let announcer = intents::start(&cache, &leadership, &mut serving);
     let judge = Arc::new(Judge::new(cache.clone(), announcer));
-    let admitter = QuotaAdmitter::start(&cache, &leadership, &mut tasks);
+    let admitter = QuotaAdmitter::start(&cache, &leadership, &mut serving);
     let writer = Writer::new(
-        cache.clone(),
+        reconciler_cache.clone(),
         jobs,
         leadership.clone(),
         judge.clone(),
         metrics.clone(),
         options.throttle,
     );
-    tasks.spawn("writer", writer.run(options.concurrency));
+    reconciling.spawn("writer", writer.run(options.concurrency));
     let probes = Probes::new(cache.clone(), leadership.clone(), readiness.clone(), metrics.clone());
-    probes::serve(probes, &mut tasks, options.probes, options.metrics)?;
+    probes::serve(probes, (&mut serving, options.probes), (&mut reconciling, options.metrics))?;
 
     let election = options.lease.filter(|_| options.writes).map(|name| {
-        let watched = cache.watch_one(&mut tasks, &kind::LEASES, Some(namespace), &name);
+        let watched = cache.watch_one(&mut serving, &kind::LEASES, Some(namespace), &name);
         (lease::Elector::new(&cache.client, leadership.clone(), namespace, name), watched)
     });
     if options.writes && election.is_none() {
@@ -151,6 +159,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         metrics,
         readiness: readiness.clone(),
         log: LogThrottle::default(),
+        large_reviews: admission::room_for_large_reviews(),
     };
     let server =
         options.admission.map(|listener| admission::server(handlers, listener, served, handle.clone()));
@@ -158,6 +167,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
     let server = async { server.await.transpose().context("the admission server stopped") };
     tokio::select! {
         ended = futures::future::try_join(server, life.map(Ok)) => ended.map(drop),
-        Some(ended) = tasks.next_ended() => Err(anyhow!("the task {:?} stopped", ended?)),
+        Some(ended) = serving.next_ended() => Err(anyhow!("the task {:?} stopped", ended?)),
+        Some(ended) = reconciling.next_ended() => Err(anyhow!("the task {:?} stopped", ended?)),
     }
 }

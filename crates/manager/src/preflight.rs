@@ -13,6 +13,8 @@ use crate::options::{Certificates, Options};
 
 pub struct Checked {
     pub client: Client,
+    /// How `client` was opened.
+    pub connection: Connection,
     pub settings: Settings,
     pub minor_version: u32,
 }
@@ -24,7 +26,7 @@ async fn may(client: &Client, attributes: Value) -> Result<bool, Error> {
 
 /// Impersonates the manager's service account if the caller may, because the webhooks exempt only that
 /// account. Someone who runs the manager with their own credentials then also has no more than its rights.
-async fn become_manager(client: Client, connection: &Connection) -> Result<Client> {
+async fn become_manager(client: Client, connection: &Connection) -> Result<(Client, Connection)> {
     let right = json!({
         "verb": "impersonate",
         "resource": "serviceaccounts",
@@ -33,10 +35,11 @@ async fn become_manager(client: Client, connection: &Connection) -> Result<Clien
     });
     let account = Path::object(&kind::SERVICE_ACCOUNTS, Some(SYSTEM_NAMESPACE), SERVICE_ACCOUNT);
     if !may(&client, right).await? || client.get(&account).await.is_err_and(|error| error.is_not_found()) {
-        return Ok(client);
+        return Ok((client, connection.clone()));
     }
     tracing::debug!("acting as {MANAGER_USER}");
-    Ok(Connection { impersonate: Some(MANAGER_USER.into()), ..connection.clone() }.open().await?)
+    let connection = Connection { impersonate: Some(MANAGER_USER.into()), ..connection.clone() };
+    Ok((connection.open().await?, connection))
 }
 
 /// Returns the caller's user name. Servers before 1.28 do not report it.
@@ -119,7 +122,7 @@ async fn require_crds(client: &Client) -> Result<()> {
 pub async fn check(options: &Options) -> Result<Checked> {
     let client = options.connection.open().await?;
     let minor_version = client.minor_version().await?;
-    let client = become_manager(client, &options.connection).await?;
+    let (client, connection) = become_manager(client, &options.connection).await?;
     let user = who_am_i(&client).await;
     let rights = require_rights(&client, options, user.as_deref().unwrap_or("this account"));
     let (rights, crds) = futures::join!(rights, require_crds(&client));
@@ -144,5 +147,5 @@ pub async fn check(options: &Options) -> Result<Checked> {
         }
         _ => {}
     }
-    Ok(Checked { client, settings, minor_version })
+    Ok(Checked { client, connection, settings, minor_version })
 }

@@ -83,6 +83,8 @@ impl Probes {
 fn spawn(tasks: &mut Tasks, listener: Option<TcpListener>, router: Router) -> std::io::Result<()> {
     let Some(listener) = listener else { return Ok(()) };
     listener.set_nonblocking(true)?;
+    let runtime = tasks.runtime().clone();
+    let _entered = runtime.enter();
     tasks.spawn(
         "HTTP server",
         axum::serve(tokio::net::TcpListener::from_std(listener)?, router).into_future(),
@@ -92,9 +94,8 @@ fn spawn(tasks: &mut Tasks, listener: Option<TcpListener>, router: Router) -> st
 
 pub fn serve(
     state: Probes,
-    tasks: &mut Tasks,
-    probes: Option<TcpListener>,
-    metrics: Option<TcpListener>,
+    (serving, probes): (&mut Tasks, Option<TcpListener>),
+    (reconciling, metrics): (&mut Tasks, Option<TcpListener>),
 ) -> std::io::Result<()> {
     let state = Arc::new(state);
     let scraped = state.clone();
@@ -104,7 +105,7 @@ pub fn serve(
             Err(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("not ready: {why}\n")),
         }
     };
-    spawn(tasks, probes, Router::new().route("/healthz", get("ok")).route("/readyz", get(ready)))?;
+    spawn(serving, probes, Router::new().route("/healthz", get("ok")).route("/readyz", get(ready)))?;
 
     let scrape = move || async move {
         let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -114,5 +115,5 @@ pub fn serve(
             scraped.metrics.render(&scraped.cache.controller(), ready, scraped.leadership.leads()),
         )
     };
-    spawn(tasks, metrics, Router::new().route("/metrics", get(scrape)))
+    spawn(reconciling, metrics, Router::new().route("/metrics", get(scrape)))
 }

@@ -8,7 +8,7 @@ use pleach_client::{Client, Error, Path};
 use pleach_core::index::{Index, SyncState};
 use pleach_core::model::text;
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::cache::{Cache, Watched};
 use crate::leadership::Leadership;
@@ -47,11 +47,13 @@ pub async fn keep(
         changes.mark_unchanged();
         let leads = leadership.leads();
         let known = validating.borrow_and_update().clone();
+        let started = Instant::now();
         let scope = {
             let index = cache.index();
             (index.is_tree_synced() && !policies_are_loading(&index))
                 .then(|| Scope::of(&index, minor_version))
         };
+        let pause = (started.elapsed() * 50).clamp(Duration::from_millis(25), Duration::from_millis(250));
         if let (Some(mut configuration), Some(scope)) = (known, scope) {
             let behind = configuration.as_mut().is_some_and(|configuration| scope.apply(configuration));
             readiness.set_gate(
@@ -77,7 +79,7 @@ pub async fn keep(
             }
         }
         // Each pass looks at every namespace, so this pause batches a burst of changes.
-        sleep(Duration::from_millis(25)).await;
+        sleep(pause).await;
         tokio::select! {
             _ = validating.changed() => {}
             _ = mutating.changed() => {}

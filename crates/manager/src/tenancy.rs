@@ -9,9 +9,9 @@ use pleach_core::Name;
 use pleach_core::tenancy::spec::Widening;
 use tokio::time::sleep;
 
+use crate::boundaries::find_violation;
 use crate::cache::Cache;
 use crate::leadership::Leadership;
-use crate::widening::find_violation;
 
 pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
     cache.until_boundaries_exist().await;
@@ -36,7 +36,7 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
         let mut found = BTreeMap::new();
         let mut judged = HashMap::new();
         for namespace in namespaces {
-            let (limits, specs) = {
+            let (tree, limits, specs) = {
                 let index = cache.index();
                 let tenancy = index.tenancy();
                 let forest = index.forest();
@@ -44,15 +44,17 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                     .network_policies_in(&namespace)
                     .filter(|(_, policy)| !policy.generated)
                     .map(|(place, policy)| (place.clone(), policy.spec.clone()));
-                (tenancy.policy_chain(forest, &namespace).limits(Widening::Warn), Vec::from_iter(specs))
+                let limits = tenancy.policy_chain(forest, &namespace).limits(Widening::Warn);
+                (forest.tree_of(&namespace), limits, Vec::from_iter(specs))
             };
-            let Some(limits) = limits.map(Arc::new) else { continue };
+            let Some(limits) = limits else { continue };
             for (place, spec) in specs {
-                let key = hasher.hash_one((&namespace, &limits, &spec));
+                let key = hasher.hash_one((&namespace, limits.digest(), &spec));
                 let example = match known.get(&key) {
                     Some(example) => example.clone(),
                     None => {
                         find_violation(
+                            &tree,
                             namespace.to_string(),
                             serde_json::from_str(&spec).unwrap_or_default(),
                             limits.clone(),

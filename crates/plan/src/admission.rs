@@ -121,11 +121,10 @@ impl World {
                 );
             }
             Need::BoundaryViolation(limits) => {
-                let limits = serde_json::from_str(limits).unwrap_or_default();
                 return Answer::BoundaryViolation(pleach_netpol::boundary::escape(
                     &request.namespace,
                     &request.object["spec"],
-                    &limits,
+                    &limits.solve().spec,
                 ));
             }
             // Only the manager may ask the API server for its token audiences.

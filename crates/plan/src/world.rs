@@ -156,6 +156,7 @@ impl World {
         let mut object = self.store.get(&kind, &place).cloned().unwrap_or_default();
         match action {
             Action::Nothing => return,
+            Action::Solve(write) => return self.carry_out(key, write.action(&write.input.solve())),
             Action::Warn(warning) => return self.warnings.extend([format!("{key}: {}", warning.message)]),
             Action::Delete(_) => return self.delete(&kind, &place),
             Action::Create(write) | Action::Patch(write) => merge(&mut object, &write.body),

@@ -120,7 +120,7 @@ pub(super) fn metric(manager: &Manager, name: &str) -> Result<usize> {
 }
 
 /// Returns the manager's peak resident memory in MiB and its CPU seconds, since it started.
-fn usage(manager: &Manager) -> Result<[f64; 2]> {
+pub(super) fn usage(manager: &Manager) -> Result<[f64; 2]> {
     let process = manager.process.id()?;
     let peak = peak_memory(process).context("memory is measured on Linux only")?;
     let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;

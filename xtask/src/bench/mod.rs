@@ -4,6 +4,7 @@ pub mod answers;
 pub mod copies;
 pub mod failover;
 pub mod migrate;
+pub mod neighbours;
 pub mod net;
 pub mod policy;
 pub mod quota;

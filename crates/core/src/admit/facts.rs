@@ -26,9 +26,8 @@ pub enum Need {
     QuotaTrial,
     /// Whether this service account, in the request's namespace, asks for its token to be mounted.
     AsksForToken(Name),
-    /// A connection that the request's NetworkPolicy could allow, and that a NetworkPolicy with this spec
-    /// does not.
-    BoundaryViolation(String),
+    /// A connection that the request's NetworkPolicy could allow, and that this boundary does not.
+    BoundaryViolation(crate::tenancy::BoundaryInput),
     /// The audiences of the tokens that the API server accepts.
     Audiences,
 }

@@ -175,7 +175,7 @@ pub fn network_policy(context: &AdmissionContext) -> AdmissionResult {
         if limits.is_none() && in_force.widening >= Some(guard) {
             return Err(not_loaded("the namespace's boundary"));
         }
-        let Some(need) = limits.map(|limits| Need::BoundaryViolation(limits.to_string())) else { continue };
+        let Some(need) = limits.map(Need::BoundaryViolation) else { continue };
         context.need([need.clone()])?;
         let Some(example) = context.facts.boundary_violations.get(&need) else { continue };
         let message = format!(

@@ -41,6 +41,18 @@ pub fn merge(target: &mut Value, patch: &Value) {
     }
 }
 
+/// Returns about how long `value` is as JSON.
+pub(crate) fn rough_size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 3,
+        Value::Array(items) => 3 + items.iter().map(rough_size).sum::<usize>(),
+        Value::Object(map) => {
+            3 + map.iter().map(|(key, value)| key.len() + 3 + rough_size(value)).sum::<usize>()
+        }
+        _ => 5,
+    }
+}
+
 /// Feeds `value` to the hash so that equal values, and only those, give equal bytes.
 fn feed(hash: &mut Sha256, value: &Value) {
     let mut tagged = |tag: u8, bytes: &[u8]| {

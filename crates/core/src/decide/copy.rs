@@ -194,6 +194,7 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
                 from: from.clone(),
                 source: entry.meta.clone(),
                 wanted: wanted.digests,
+                size: source.size,
                 body: wanted.body.cloned(),
                 replaces: local.map(|old| Replaced {
                     meta: old.meta.clone(),

@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 pub use self::config::WRITES_FAILING;
 pub use self::intents::{IntentCleanup, tidy};
 pub use self::policy::excesses;
+pub use self::tenancy::BoundaryWrite;
 use crate::Name;
 use crate::entry::{Body, Digests};
 pub use crate::index::Warning;
@@ -55,6 +56,9 @@ pub enum Action {
     Delete(Meta),
     Copy(Box<CopyWrite>),
     Warn(Box<Warning>),
+    /// A boundary that takes long to work out. The caller does that without holding the index, and
+    /// [`BoundaryWrite::action`] then gives the write.
+    Solve(Box<BoundaryWrite>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -69,6 +73,8 @@ pub struct CopyWrite {
     pub from: Name,
     pub source: Meta,
     pub wanted: Digests,
+    /// Roughly the bytes of the body.
+    pub size: usize,
     /// This is `None` until the decision's reads have fetched the source.
     pub body: Option<Body>,
     pub replaces: Option<Replaced>,

@@ -75,6 +75,16 @@ impl Gaps {
         }
     }
 
+    /// A policy does not become `Ok` while keys that may need a write for it wait to be looked at.
+    fn check_dirty_keys(&mut self, index: &Index, place: &NamespacedName, policy: &Policy) {
+        let stored = &policy.status["conditions"][0];
+        let is_ok_already = stored["status"] == "True" && stored["observedGeneration"] == policy.generation;
+        let own_tree = index.forest().lineage(&place.namespace);
+        let may_matter =
+            |tree: &Name| tree.is_empty() || place.namespace.is_empty() || tree == own_tree.top();
+        self.is_applying |= !is_ok_already && index.history.unchecked_trees.iter().any(may_matter);
+    }
+
     /// Checks the stored namespaces, because in some states a policy is not in force although the manager has
     /// nothing to write.
     fn check_namespaces(&mut self, index: &Index, place: &NamespacedName, bound: &BTreeSet<&Name>) {
@@ -156,6 +166,7 @@ impl Gaps {
             gaps.shortfalls.push(format!("NetworkPolicies cannot be watched: {why}"));
         }
         gaps.check_writes(index, bound);
+        gaps.check_dirty_keys(index, place, policy);
         gaps.check_namespaces(index, place, bound);
         if spec.network.has_boundary() {
             gaps.check_boundaries(index, bound);

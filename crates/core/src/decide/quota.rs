@@ -34,7 +34,7 @@ pub(super) fn generated(index: &Index, place: &NamespacedName) -> Decision {
         return nothing;
     }
     let lineage = index.forest().lineage(&place.namespace);
-    let mut wanted = index.wanted_quotas(&lineage).remove(&place.name);
+    let mut wanted = index.wanted_quotas(&lineage).get(&place.name).cloned();
     let mut body = json!({"metadata": {
         "labels": crate::generated::QUOTAS.labels(),
         "annotations": {selector::NONE: "true"},

@@ -6,7 +6,7 @@ use super::{Action, Decision, Patch, ancestry_reads, warn};
 use crate::index::{Index, Key};
 use crate::key::NamespacedName;
 use crate::read::Read;
-use crate::tenancy::{Boundary, EffectivePolicy};
+use crate::tenancy::{Boundary, BoundaryInput, EffectivePolicy, NetworkPolicyEntry, SolvedBoundary};
 use crate::{Name, names, selector};
 
 /// Returns the reads that confirm which policies apply to `name`.
@@ -58,48 +58,77 @@ pub(super) fn boundary(index: &Index, place: &NamespacedName) -> Decision {
     let own = tenancy.boundary_key(&place.namespace);
     let wanted = match &policy_chain.last_known {
         Some(_) if stored.is_some() => return Decision::nothing("its policies are in doubt"),
-        Some(before) if before.widening.is_some() => {
-            Some(Boundary { spec: policy_chain.tightest_boundary(), is_truncated: false })
-        }
-        _ => policy_chain.generated_boundary(),
+        Some(before) if before.widening.is_some() => Some(policy_chain.tightest_boundary()),
+        _ => policy_chain.boundary_input(),
     };
     let reads = || policy_reads(index, &place.namespace);
     match (stored, wanted) {
-        (None, Some(Boundary { spec, is_truncated })) if *place == own => {
-            let mut metadata = json!({
-                "name": &*place.name,
-                "labels": crate::generated::BOUNDARIES.labels(),
-                "annotations": {selector::NONE: "true"},
-            });
-            if is_truncated {
-                metadata["annotations"][names::TRUNCATED] = json!("true");
-            }
-            Decision::create(json!({"metadata": metadata, "spec": spec}), "a policy isolates its namespace")
+        (_, Some(input)) if *place == own => {
+            let write = BoundaryWrite { input, name: place.name.clone(), stored: stored.cloned() };
+            let decision = if !index.defers_boundaries || !write.input.is_costly() {
+                write.decide(&write.input.solve())
+            } else if index.history.solved.get(&place.namespace).is_some_and(|solved| write.is_met_by(solved))
+            {
+                Decision::nothing("it matches its policies")
+            } else {
+                Decision::new(Action::Solve(write.into()), "its policies have yet to be worked out")
+            };
+            let replaces = stored.is_some() && decision.action != Action::Nothing;
+            if replaces { decision.confirmed_by(reads()) } else { decision }
         }
         (None, _) => Decision::nothing("no policy calls for it"),
-        (Some(stored), Some(wanted))
-            if *place == own
-                && stored.has_spec(&wanted.spec)
-                && stored.is_truncated == wanted.is_truncated =>
-        {
-            Decision::nothing("it matches its policies")
-        }
-        (Some(stored), Some(Boundary { mut spec, is_truncated })) if *place == own => {
-            // A merge patch keeps the fields that it does not name, so clear the selector and always name
-            // `ingress`.
-            let ingress = spec["ingress"].clone();
-            spec["podSelector"] = json!({"matchLabels": null, "matchExpressions": null});
-            spec["ingress"] = ingress;
-            let annotations = json!({names::TRUNCATED: is_truncated.then_some("true")});
-            let metadata = json!({"resourceVersion": stored.meta.version, "annotations": annotations});
-            let body = json!({"metadata": metadata, "spec": spec});
-            Patch { body, changes: 1 }.decide("it differs from its policies").confirmed_by(reads())
-        }
         (Some(_), Some(_)) if !tenancy.network_policies.contains_key(&own) => {
             Decision::nothing("its successor is not there yet")
         }
         (Some(stored), _) => {
             Decision::new(Action::Delete(stored.meta.clone()), "no policy calls for it").confirmed_by(reads())
         }
+    }
+}
+
+/// The boundary that a namespace should have, and the one that it has.
+#[derive(Debug, Clone, PartialEq)]
+pub struct BoundaryWrite {
+    pub input: BoundaryInput,
+    name: Name,
+    stored: Option<NetworkPolicyEntry>,
+}
+
+impl BoundaryWrite {
+    fn is_met_by(&self, solved: &SolvedBoundary) -> bool {
+        self.stored.as_ref().is_some_and(|stored| solved.matches(&self.input, stored))
+    }
+
+    /// Returns the write that stores `wanted`, which is the solution of [`Self::input`].
+    pub fn action(&self, wanted: &Boundary) -> Action {
+        self.decide(wanted).action
+    }
+
+    fn decide(&self, Boundary { spec, is_truncated }: &Boundary) -> Decision {
+        let Some(stored) = &self.stored else {
+            let mut metadata = json!({
+                "name": &*self.name,
+                "labels": crate::generated::BOUNDARIES.labels(),
+                "annotations": {selector::NONE: "true"},
+            });
+            if *is_truncated {
+                metadata["annotations"][names::TRUNCATED] = json!("true");
+            }
+            return Decision::create(
+                json!({"metadata": metadata, "spec": spec}),
+                "a policy isolates its namespace",
+            );
+        };
+        if stored.has_spec(spec) && stored.is_truncated == *is_truncated {
+            return Decision::nothing("it matches its policies");
+        }
+        let annotations = json!({names::TRUNCATED: is_truncated.then_some("true")});
+        let metadata = json!({"resourceVersion": stored.meta.version, "annotations": annotations});
+        let mut body = json!({"metadata": metadata, "spec": spec});
+        // A merge patch keeps the fields that it does not name, so clear the selector and always name
+        // `ingress`.
+        body["spec"]["podSelector"] = json!({"matchLabels": null, "matchExpressions": null});
+        body["spec"]["ingress"] = spec["ingress"].clone();
+        Patch { body, changes: 1 }.decide("it differs from its policies")
     }
 }

@@ -7,6 +7,7 @@ use crate::Name;
 use crate::entry::Digests;
 use crate::index::{Change, Key, ObjectKey};
 use crate::kind::Kind;
+use crate::tenancy::SolvedBoundary;
 
 /// How many times a copy's labels and annotations are restored before the manager assumes that another
 /// controller owns the changes.
@@ -40,6 +41,10 @@ pub(crate) struct WriteHistory {
     blocked_by_quota: BTreeSet<(Name, Key)>,
     /// The namespaces and boundaries that are waiting to be written.
     unsettled: BTreeSet<Key>,
+    /// The trees with dirty namespaces or boundaries that may yet turn out to need a write.
+    pub unchecked_trees: BTreeSet<Name>,
+    /// What each namespace's boundary last came to, if it is costly to work out.
+    pub solved: HashMap<Name, SolvedBoundary>,
 }
 
 impl WriteHistory {
@@ -143,10 +148,14 @@ impl WriteHistory {
         self.retried_since.clear();
         self.blocked_by_quota.clear();
         self.unsettled.clear();
+        self.unchecked_trees.clear();
     }
 
-    /// Forgets the warning about an object that `change` deletes.
+    /// Forgets what is known of an object that `change` deletes.
     pub fn follow(&mut self, change: &Change) {
+        if let Change::Namespace(name, None) = change {
+            self.solved.remove(name);
+        }
         if matches!(
             change,
             Change::Anchor { anchor: None, .. } | Change::Policy(_, None) | Change::Boundary(_, None)

@@ -48,6 +48,7 @@ pub struct Index {
     sync_states: BTreeMap<Kind, SyncState>,
     crds_going: Option<BTreeSet<Kind>>,
     pub(crate) history: WriteHistory,
+    pub(crate) defers_boundaries: bool,
 }
 
 impl Index {
@@ -171,6 +172,7 @@ impl Index {
                     self.store(change);
                 }
                 self.set_sync_state(&kind, SyncState::Synced);
+                self.quotas.forget_all_wanted();
                 if self.stores.contains_key(&kind) {
                     return self.keys_of(|other| *other == kind || (kind.restricts() && other.grants()));
                 }
@@ -383,10 +385,13 @@ impl Index {
         self.history.follow(&change);
         let mut dirty = vec![key.clone()];
         let (Key::Namespace(name) | Key::Hierarchy(name) | Key::Anchor { name, .. }) = &key else {
+            let old_scope = self.scope_counted_by(&key).cloned();
             let spreads = self.store(change);
             match key {
                 Key::Object(key) => self.after_object(&key, spreads, &mut dirty),
-                Key::Quota(_) | Key::GeneratedQuota(_) => self.after_quota(&key, spreads, &mut dirty),
+                Key::Quota(_) | Key::GeneratedQuota(_) => {
+                    self.after_quota(&key, spreads, old_scope.as_ref(), &mut dirty)
+                }
                 Key::Policy(_) | Key::Boundary(_) => self.after_tenancy(&key, spreads, &mut dirty),
                 _ if spreads => return self.everything(),
                 _ => {}
@@ -400,7 +405,6 @@ impl Index {
         for neighbour in BTreeSet::from_iter(parents.into_iter().flatten()) {
             self.tree_keys(&neighbour, &mut dirty);
             self.ancestor_quota_keys(&neighbour, &mut dirty);
-            self.drop_unneeded_bodies(&neighbour);
         }
         self.tree_keys(name, &mut dirty);
         // A move depends on two branches. Few moves are in progress at once, so all of them are marked.
@@ -408,17 +412,10 @@ impl Index {
             self.tree_keys(moving, &mut dirty);
         }
         if spreads {
+            self.forget_wanted_quotas(name);
             self.subtree_keys(name, &mut dirty);
         }
         dirty
-    }
-
-    fn drop_unneeded_bodies(&mut self, namespace: &Name) {
-        if !self.forest.is_parent(namespace) {
-            for store in self.stores.values_mut() {
-                store.drop_bodies(namespace);
-            }
-        }
     }
 
     fn after_object(&self, key: &ObjectKey, spreads: bool, dirty: &mut Vec<Key>) {

@@ -1,13 +1,16 @@
 //! What the index works out about hierarchical quotas, and the keys that a change to one makes dirty.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::{Change, Index, Key, ObjectKey, SyncState};
 use crate::forest::Lineage;
 use crate::json::short_digest;
 use crate::key::NamespacedName;
 use crate::quantity::Quantity;
-use crate::quota::{Amounts, Counts, GeneratedQuota, Grant, Quota, QuotaWatch, Quotas, Store, Wanted};
+use crate::quota::{
+    Amounts, Counts, GeneratedQuota, Grant, Quota, QuotaWatch, Quotas, Scope, Store, Wanted, WantedQuotas,
+};
 use crate::{Name, names};
 
 /// Returns the possible names of a scoped quota's ResourceQuota, the usual one first. The last name always
@@ -16,6 +19,14 @@ fn scoped_names(namespace: &str, name: &str) -> [String; 3] {
     let base = names::GENERATED_QUOTA;
     let short = short_digest(&name.into());
     [format!("{base}-{name}"), format!("{base}.{namespace}.{name}"), format!("{base}.{namespace}.{short}")]
+}
+
+fn counts_quotas(resource: &str) -> bool {
+    resource.trim_start_matches("count/") == "resourcequotas"
+}
+
+fn limits_their_number(wanted: &WantedQuotas) -> bool {
+    wanted.len() > 1 && wanted.values().any(|quota| quota.hard.keys().any(|resource| counts_quotas(resource)))
 }
 
 impl Index {
@@ -51,8 +62,41 @@ impl Index {
         Lineage { names, halt: None }
     }
 
-    /// Returns the ResourceQuotas that the first namespace of `lineage` should have, by name.
-    pub fn wanted_quotas(&self, lineage: &Lineage) -> BTreeMap<Name, Wanted> {
+    /// Returns the ResourceQuotas that the first namespace of `lineage` should have.
+    pub fn wanted_quotas(&self, lineage: &Lineage) -> Arc<WantedQuotas> {
+        let mut wanted = self.wanted_in_the_end(lineage);
+        // Limits on the number of ResourceQuotas wait until all the wanted ones exist. Otherwise even a
+        // tenant's own limit could block the ResourceQuota of a higher quota.
+        let is_absent =
+            |name: &Name| self.quotas().counts.get(&NamespacedName::new(&lineage.names[0], name)).is_none();
+        if limits_their_number(&wanted) && wanted.keys().any(is_absent) {
+            for quota in Arc::make_mut(&mut wanted).values_mut() {
+                quota.hard.retain(|resource, _| !counts_quotas(resource));
+            }
+        }
+        wanted
+    }
+
+    /// The answer is the same for all namespaces with the same nearest quota, so it is worked out once.
+    fn wanted_in_the_end(&self, lineage: &Lineage) -> Arc<WantedQuotas> {
+        let work_out = || Arc::new(self.work_out_quotas(lineage));
+        let is_special = self.history.blocked_by_quota(&lineage.names[0]).next().is_some();
+        match lineage.names.iter().find_map(|name| self.quotas().wanted.get(name)) {
+            Some(shared) if !is_special => shared.get_or_init(work_out).clone(),
+            _ => work_out(),
+        }
+    }
+
+    /// Drops what has been worked out for `top` and the namespaces below it.
+    pub(super) fn forget_wanted_quotas(&mut self, top: &Name) {
+        if !self.quotas.wanted.is_empty() {
+            for name in self.forest.subtree(top) {
+                self.quotas.wanted.get_mut(&name).map(std::sync::OnceLock::take);
+            }
+        }
+    }
+
+    fn work_out_quotas(&self, lineage: &Lineage) -> WantedQuotas {
         let mut wanted = BTreeMap::<Name, Wanted>::new();
         for (holder, name, quota) in self.quotas_over(lineage).filter(|(.., quota)| !quota.hard.is_empty()) {
             let Some(mut hard) = self.granted_limits(lineage, holder, quota) else { continue };
@@ -67,16 +111,6 @@ impl Index {
             };
             let blank = || Wanted { hard: Amounts::new(), scope: quota.scope.clone() };
             wanted.entry(name.into()).or_insert_with(blank).tighten(&hard);
-        }
-        // Limits on the number of ResourceQuotas wait until all the wanted ones exist. Otherwise even a
-        // tenant's own limit could block the ResourceQuota of a higher quota.
-        let is_absent =
-            |name: &Name| self.quotas().counts.get(&NamespacedName::new(&lineage.names[0], name)).is_none();
-        if wanted.len() > 1 && wanted.keys().any(is_absent) {
-            let is_in_the_way = |resource: &str| resource.trim_start_matches("count/") == "resourcequotas";
-            for quota in wanted.values_mut() {
-                quota.hard.retain(|resource, _| !is_in_the_way(resource));
-            }
         }
         wanted
     }
@@ -116,8 +150,8 @@ impl Index {
     /// `lineage`.
     pub(crate) fn uncounted_quotas(&self, lineage: &Lineage) -> Vec<NamespacedName> {
         let mut uncounted = Vec::new();
-        for (name, wanted) in self.wanted_quotas(lineage) {
-            let place = NamespacedName::new(&lineage.names[0], &name);
+        for (name, wanted) in self.wanted_quotas(lineage).iter() {
+            let place = NamespacedName::new(&lineage.names[0], name);
             let counts_all = |stored: &GeneratedQuota| {
                 stored.enforced && wanted.hard.keys().all(|resource| stored.hard.contains_key(resource))
             };
@@ -146,6 +180,11 @@ impl Quotas {
         match change {
             Change::Quota(place, new) => {
                 let old = self.limits.set(&place, new.map(|boxed| *boxed));
+                if self.limits.in_namespace(&place.namespace).next().is_some() {
+                    self.wanted.entry(place.namespace.clone()).or_default();
+                } else {
+                    self.wanted.remove(&place.namespace);
+                }
                 !old.zip(self.limits.get(&place)).is_some_and(|(old, new)| old.limits_alike(new))
             }
             Change::GeneratedQuota(place, new) => {
@@ -158,7 +197,10 @@ impl Quotas {
 
     pub(crate) fn replace(&mut self, watch: QuotaWatch, changes: Vec<Change>) {
         match watch {
-            QuotaWatch::Hierarchical => self.limits = Store::default(),
+            QuotaWatch::Hierarchical => {
+                self.limits = Store::default();
+                self.wanted.clear();
+            }
             QuotaWatch::Generated => self.counts = Counts::default(),
         }
         for change in changes {
@@ -178,15 +220,17 @@ impl Quotas {
 impl Index {
     /// Adds the keys of the quotas in `namespace`, and of the ResourceQuotas that it has or should have.
     pub(crate) fn quota_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
+        let held = self.quotas().limits.in_namespace(namespace);
+        keys.extend(held.map(|(name, _)| Key::Quota(NamespacedName::new(namespace, name))));
+        self.generated_quota_keys(namespace, keys);
+    }
+
+    fn generated_quota_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
         let Quotas { limits, counts, .. } = self.quotas();
-        keys.extend(
-            limits.in_namespace(namespace).map(|(name, _)| Key::Quota(NamespacedName::new(namespace, name))),
-        );
-        let mut names: Vec<Name> = counts.in_namespace(namespace).map(|(name, _)| name.clone()).collect();
-        if !limits.is_empty() {
-            names.extend(self.wanted_quotas(&self.forest().lineage(namespace)).into_keys());
-        }
-        keys.extend(names.iter().map(|name| Key::GeneratedQuota(NamespacedName::new(namespace, name))));
+        let wanted = (!limits.is_empty()).then(|| self.wanted_in_the_end(&self.forest().lineage(namespace)));
+        let stored = counts.in_namespace(namespace).map(|(name, _)| name);
+        let names = BTreeSet::from_iter(stored.chain(wanted.iter().flat_map(|wanted| wanted.keys())));
+        keys.extend(names.into_iter().map(|name| Key::GeneratedQuota(NamespacedName::new(namespace, name))));
     }
 
     /// Adds the keys of the quotas whose usage includes that of `namespace`.
@@ -197,19 +241,52 @@ impl Index {
         }
     }
 
-    /// Adds the keys that a change to `key` makes dirty. `imposes` is the result of [`Quotas::store`].
-    pub(crate) fn after_quota(&self, key: &Key, imposes: bool, dirty: &mut Vec<Key>) {
-        let reached = match key {
-            Key::Quota(place) if imposes => self.forest().subtree(&place.namespace),
-            Key::GeneratedQuota(place) => {
-                self.ancestor_quota_keys(&place.namespace, dirty);
-                Vec::from_iter(imposes.then(|| place.namespace.clone()))
+    /// Returns the scope of the ResourceQuota at `key`, if that is a generated one's key.
+    pub(super) fn scope_counted_by(&self, key: &Key) -> Option<&Scope> {
+        let Key::GeneratedQuota(place) = key else { return None };
+        self.quotas().counts.get(place).map(|quota| &quota.scope)
+    }
+
+    /// Adds the keys that a change to `key` makes dirty. `imposes` is the result of [`Quotas::store`], and
+    /// `old_scope` is what [`Self::scope_counted_by`] returned before the change.
+    pub(super) fn after_quota(
+        &mut self,
+        key: &Key,
+        imposes: bool,
+        old_scope: Option<&Scope>,
+        dirty: &mut Vec<Key>,
+    ) {
+        match key {
+            Key::Quota(place) if imposes => {
+                self.forget_wanted_quotas(&place.namespace);
+                for namespace in &self.forest().subtree(&place.namespace) {
+                    // Only a quota that borrows a grant has a status that depends on other quotas.
+                    let borrowers =
+                        self.quotas().limits.in_namespace(namespace).filter(|(_, quota)| quota.is_borrowed);
+                    dirty.extend(borrowers.map(|(name, _)| Key::Quota(NamespacedName::new(namespace, name))));
+                    self.generated_quota_keys(namespace, dirty);
+                    self.readiness_keys(namespace, true, dirty);
+                }
             }
-            _ => Vec::new(),
-        };
-        for namespace in &reached {
-            self.quota_keys(namespace, dirty);
-            self.readiness_keys(namespace, true, dirty);
+            Key::GeneratedQuota(place) => {
+                let scopes = [old_scope, self.scope_counted_by(key)];
+                for holder in self.forest().chain(&place.namespace) {
+                    let counting = self
+                        .quotas()
+                        .limits
+                        .in_namespace(&holder)
+                        .filter(|(_, quota)| scopes.contains(&Some(&quota.scope)));
+                    dirty.extend(counting.map(|(name, _)| Key::Quota(NamespacedName::new(&holder, name))));
+                }
+                if imposes {
+                    if limits_their_number(&self.wanted_in_the_end(&self.forest().lineage(&place.namespace)))
+                    {
+                        self.generated_quota_keys(&place.namespace, dirty);
+                    }
+                    self.readiness_keys(&place.namespace, true, dirty);
+                }
+            }
+            _ => {}
         }
     }
 }

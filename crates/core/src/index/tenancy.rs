@@ -1,9 +1,9 @@
 //! How policies and NetworkPolicies enter the index, and the keys that a change to one makes dirty.
 
 use super::{Change, Index, Key, SyncState};
+use crate::Name;
 use crate::key::NamespacedName;
 use crate::tenancy::{EXCEPTION_NOTICE, EXPIRY_NOTICE, Tenancy, TenancyWatch};
-use crate::{Name, names};
 
 impl Tenancy {
     /// Stores a change, and returns whether the restrictions that a policy imposes have changed.
@@ -41,16 +41,8 @@ impl Tenancy {
 impl Index {
     /// Returns whether NetworkPolicies have to be watched.
     pub fn has_boundaries(&self) -> bool {
-        let forest = self.forest();
-        self.tenancy()
-            .policies
-            .values()
-            .flat_map(|policy| &policy.spec)
-            .any(|spec| spec.network.has_boundary())
-            || forest
-                .names()
-                .filter_map(|name| forest.namespace(name))
-                .any(|namespace| namespace.labels.contains_key(names::ISOLATED))
+        let mut specs = self.tenancy().policies.values().flat_map(|policy| &policy.spec);
+        self.forest().isolated > 0 || specs.any(|spec| spec.network.has_boundary())
     }
 
     pub(crate) fn boundary_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::json::digest;
+use crate::json::{digest, rough_size};
 use crate::kind::KindInfo;
 use crate::model::{Meta, items, string_map, text};
 use crate::selector::{SelectorError, Selectors};
@@ -83,7 +83,9 @@ pub enum NotCopied {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
     pub reach: Result<Selectors, NotCopied>,
-    /// The body is kept only if the namespace has children to copy it to.
+    /// Roughly the bytes of its JSON.
+    pub size: usize,
+    /// The body is present only after a live read for a copy, and until the budget for bodies needs its room.
     pub body: Option<Body>,
 }
 
@@ -220,6 +222,7 @@ impl Entry {
         let role = match reach {
             None => Role::Copy { from },
             Some(reach) => {
+                let size = rough_size(&object) + rough_size(&copy_metadata);
                 let body = (keep_body && reach.is_ok() && object.is_object()).then(|| {
                     copy_metadata["name"] = name;
                     object["metadata"] = copy_metadata;
@@ -227,7 +230,7 @@ impl Entry {
                     object["kind"] = json!(kind.kind);
                     Body(object.to_string().into_bytes().into())
                 });
-                Role::Source(Box::new(Source { reach, body }))
+                Role::Source(Box::new(Source { reach, size, body }))
             }
         };
         Self { meta, role, digests, plain, hold }

@@ -50,12 +50,6 @@ impl ObjectStore {
         self.objects.keys()
     }
 
-    pub(crate) fn drop_bodies(&mut self, namespace: &str) {
-        for (_, entry) in self.objects.get_mut(namespace).into_iter().flatten() {
-            entry.set_body(None);
-        }
-    }
-
     /// Makes a copy share the allocation of its source's namespace name, and returns the source's name so
     /// that the caller can share that too. This saves memory.
     fn shared_name(&self, name: &Name, entry: &mut Entry) -> Option<Name> {

@@ -3,8 +3,9 @@
 //! It is separate from the object stores, because both kinds of quota can also be set to propagate.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
-use super::{GeneratedQuota, NamespacedName, Quota, Scope};
+use super::{GeneratedQuota, NamespacedName, Quota, Scope, Wanted};
 use crate::Name;
 use crate::quantity::Quantity;
 use crate::sync::SyncState;
@@ -116,4 +117,17 @@ pub struct Quotas {
     pub limits: Store<Quota>,
     pub counts: Counts,
     pub(crate) crd_going: bool,
+    /// For each namespace that holds a quota, the ResourceQuotas that it and all below it should have.
+    pub(crate) wanted: BTreeMap<Name, OnceLock<Arc<WantedQuotas>>>,
+}
+
+/// The ResourceQuotas that one namespace should have, by name.
+pub type WantedQuotas = BTreeMap<Name, Wanted>;
+
+impl Quotas {
+    pub(crate) fn forget_all_wanted(&mut self) {
+        for wanted in self.wanted.values_mut() {
+            wanted.take();
+        }
+    }
 }

@@ -1,13 +1,12 @@
 //! The one NetworkPolicy that enforces a namespace's boundary.
 //!
 //! NetworkPolicies are additive, so one for each level would allow the union of the levels. This module
-//! computes their intersection instead.
+//! collects what each level allows, and `intersection` works out what they have in common.
 
-use std::cell::LazyCell;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::errors::FieldErrors;
+use super::intersection::{Allowances, BoundaryInput};
 use super::peers::{Opening, Peer};
 use super::spec::{Internet, Isolate, Network, Widening};
 use super::{AppliedPolicy, PolicyChain};
@@ -36,16 +35,6 @@ pub const DNS_SERVERS: [(&str, (&str, &str), u16); 2] = [
     ("kube-system", ("k8s-app", "kube-dns"), 53),
     ("openshift-dns", ("dns.operator.openshift.io/daemonset-dns", "default"), 5353),
 ];
-/// The most peers in one direction, because intersecting policies can multiply their peers. Any further peers
-/// stay closed, and the policies' status reports that.
-pub const MAX_OPENINGS: usize = 512;
-
-/// A generated NetworkPolicy.
-pub struct Boundary {
-    pub spec: Value,
-    /// Whether the spec leaves out some peers that its policies allow.
-    pub is_truncated: bool,
-}
 
 fn cidrs<'a>(texts: &'a [&str]) -> impl Iterator<Item = Cidr> + Clone + use<'a> {
     texts.iter().filter_map(|text| Cidr::parse(text))
@@ -142,83 +131,39 @@ impl PolicyChain<'_> {
         open
     }
 
-    /// Returns what all the policies allow in one direction, and whether any peers had to be left out.
-    fn openings(&self, policies: &[&AppliedPolicy], ingress: bool) -> Option<(Vec<Opening>, bool)> {
-        // Every policy's own side contains the narrowest one, so that side is always allowed.
+    fn input_of(&self, policies: &[&AppliedPolicy], implied: Vec<Opening>) -> Option<BoundaryInput> {
+        let [ingress, egress] = [true, false].map(|ingress| {
+            Vec::from_iter(policies.iter().filter_map(|policy| {
+                let mut open = self.allowed_outside(&policy.spec.network, ingress)?;
+                open.extend(self.side(policy).map(|side| self.inside(side)));
+                Some(open)
+            }))
+        });
         let narrowest =
             policies.iter().filter_map(|policy| self.side(policy)).max().map(|side| self.inside(side));
-        let per_policy = policies.iter().filter_map(|policy| {
-            let mut open = self.allowed_outside(&policy.spec.network, ingress)?;
-            if let Some(side) = self.side(policy) {
-                open.push(self.inside(side));
-            }
-            Some(open)
-        });
-        let basics = LazyCell::new(|| {
-            Vec::from_iter(policies.iter().flat_map(|policy| self.basic_egress(&policy.spec.network)))
-        });
-        let mut is_truncated = false;
-        let mut simplify = |all: Vec<Opening>| {
-            let mut kept = Vec::from_iter(narrowest.clone());
-            let mut left_out = Vec::new();
-            for opening in all {
-                // DNS and the internet are exempt from the limit.
-                if kept.len() >= MAX_OPENINGS && !basics.iter().any(|basic| opening.includes(basic)) {
-                    left_out.push(opening);
-                } else if !kept.iter().any(|wider| wider.includes(&opening)) {
-                    kept.retain(|narrower| !opening.includes(narrower));
-                    kept.push(opening);
-                }
-            }
-            is_truncated |= left_out.iter().any(|opening| !kept.iter().any(|wider| wider.includes(opening)));
-            kept
-        };
-        let intersection = per_policy.reduce(|above, own| {
-            simplify(above.iter().flat_map(|a| own.iter().filter_map(|b| a.and(b))).collect())
-        })?;
-        Some((simplify(intersection), is_truncated))
+        // One policy alone cannot reach the limit on peers.
+        let limited = policies.iter().filter(|_| policies.len() > 1);
+        let basics = limited.flat_map(|policy| self.basic_egress(&policy.spec.network)).collect();
+        (!policies.is_empty()).then(|| Allowances { ingress, egress, narrowest, basics, implied }.into())
     }
 
-    fn boundary_of(&self, policies: &[&AppliedPolicy], implied: &[Opening]) -> Option<Boundary> {
-        let mut boundary = Boundary { spec: json!({"podSelector": {}}), is_truncated: false };
-        let mut types = Vec::new();
-        for (ingress, [name, rules, peers]) in
-            [(true, ["Ingress", "ingress", "from"]), (false, ["Egress", "egress", "to"])]
-        {
-            if let Some((openings, is_truncated)) = self.openings(policies, ingress) {
-                types.push(name);
-                boundary.spec[rules] =
-                    openings.iter().chain(implied).map(|opening| opening.to_rule(peers)).collect();
-                boundary.is_truncated |= is_truncated;
-            }
-        }
-        boundary.spec["policyTypes"] = json!(types);
-        (!types.is_empty()).then_some(boundary)
-    }
-
-    pub fn generated_boundary(&self) -> Option<Boundary> {
-        self.boundary_of(
-            &Vec::from_iter(self.applied.iter().filter(|policy| policy.spec.network.has_boundary())),
-            &[],
-        )
+    /// Returns what the generated NetworkPolicy is worked out from, if there is a boundary.
+    pub fn boundary_input(&self) -> Option<BoundaryInput> {
+        let policies = self.applied.iter().filter(|policy| policy.spec.network.has_boundary());
+        self.input_of(&Vec::from_iter(policies), Vec::new())
     }
 
     /// Returns the spec of the generated NetworkPolicy, if there is a boundary.
     pub fn boundary(&self) -> Option<Value> {
-        self.generated_boundary().map(|boundary| boundary.spec)
+        self.boundary_input().map(|input| input.solve().spec)
     }
 
     /// Returns the strictest boundary. It is for a namespace whose policies cannot be determined, and which
     /// has lost its boundary or never had one.
-    pub fn tightest_boundary(&self) -> Value {
+    pub fn tightest_boundary(&self) -> BoundaryInput {
         let own = self.inside(Side::Alone);
-        let egress = [own.clone()].into_iter().chain(dns(self.settings)).map(|opening| opening.to_rule("to"));
-        json!({
-            "podSelector": {},
-            "policyTypes": ["Ingress", "Egress"],
-            "ingress": [own.to_rule("from")],
-            "egress": Vec::from_iter(egress),
-        })
+        let egress = [own.clone()].into_iter().chain(dns(self.settings)).collect();
+        Allowances { ingress: vec![vec![own]], egress: vec![egress], ..Allowances::default() }.into()
     }
 
     /// Returns the `widening` setting that guards a policy's boundary: its own, or that of a lower policy if
@@ -229,12 +174,12 @@ impl PolicyChain<'_> {
         asked.chain([own.widening.unwrap_or(Widening::Deny)]).max().filter(|_| own.has_boundary())
     }
 
-    /// Returns a NetworkPolicy spec that allows everything that users' NetworkPolicies may allow, under the
-    /// boundaries whose `widening` is at least as strict as `least`.
+    /// Returns a boundary that allows everything that users' NetworkPolicies may allow, under the
+    /// policies whose `widening` is at least as strict as `least`.
     ///
     /// The namespace's ancestors on its side of the boundary, and their subtrees, stay inside as long as the
     /// boundary is unchanged. Any other namespace could move out, so it is not included.
-    pub fn limits(&self, least: Widening) -> Option<Value> {
+    pub fn limits(&self, least: Widening) -> Option<BoundaryInput> {
         let guarded = self.applied.iter().enumerate().filter(|(at, _)| self.guard_of(*at) >= Some(least));
         let policies: Vec<_> = guarded.map(|(_, policy)| policy).collect();
         let within = match policies.iter().filter_map(|policy| self.side(policy)).max() {
@@ -243,6 +188,6 @@ impl PolicyChain<'_> {
         };
         let implied =
             within.iter().flat_map(|name| [subtree_of(name), pods_in(Selector::of_namespace(name))]);
-        self.boundary_of(&policies, &Vec::from_iter(implied)).map(|boundary| boundary.spec)
+        self.input_of(&policies, implied.collect())
     }
 }

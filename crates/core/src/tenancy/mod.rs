@@ -5,6 +5,7 @@
 
 mod boundary;
 mod errors;
+mod intersection;
 mod labels;
 mod peers;
 mod record;
@@ -12,8 +13,9 @@ pub mod rules;
 pub mod spec;
 mod store;
 
-pub use self::boundary::{Boundary, DNS_SERVERS, MAX_OPENINGS};
+pub use self::boundary::DNS_SERVERS;
 pub use self::errors::{FieldError, FieldErrors};
+pub use self::intersection::{Boundary, BoundaryInput, MAX_OPENINGS, SolvedBoundary};
 pub use self::labels::{falls_below, is_pod_security_label, own_labels, policy_keys};
 pub use self::peers::SelectorSpec;
 pub use self::record::{EffectivePolicy, Floor};

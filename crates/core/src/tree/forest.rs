@@ -87,6 +87,8 @@ pub struct Forest {
     nodes: BTreeMap<Name, Box<Node>>,
     /// The namespaces that another system manages, which every new name is checked against.
     externals: BTreeSet<Name>,
+    /// How many namespaces are labelled as having a boundary.
+    pub(crate) isolated: usize,
     /// The namespaces whose hierarchy asks for a move.
     pub(crate) relocating: BTreeSet<Name>,
     /// A cache that lasts until the next edit, because every metrics scrape and every report needs it.
@@ -103,6 +105,9 @@ impl Forest {
             Some(_) => self.externals.insert(name.clone()),
             None => self.externals.remove(name),
         };
+        let is_isolated = |namespace: &Namespace| namespace.labels.contains_key(names::ISOLATED);
+        self.isolated += usize::from(namespace.as_ref().is_some_and(is_isolated));
+        self.isolated -= usize::from(self.namespace(name).is_some_and(is_isolated));
         self.edit(name, |node| node.namespace = namespace);
         self.relink(name);
     }
@@ -303,6 +308,11 @@ impl Forest {
             None
         };
         Lineage { names, halt }
+    }
+
+    /// Returns the name under which the tree of `name` shares the manager with other trees.
+    pub fn tree_of(&self, name: &str) -> Name {
+        self.lineage(name).top().clone()
     }
 
     /// Returns the namespace and then its descendants, breadth first.

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod budgets;
 mod ledger;
 mod model;
 mod world;

@@ -187,8 +187,9 @@ impl World {
             }
             Step::Work => {
                 self.now += Duration::from_secs(1);
+                self.controller.check_dirty_keys(self.now, || true);
                 if let Some(job) =
-                    self.controller.next(pleach_core::queue::Priority::Bulk, self.now, "2020-01-01T00:00:00Z")
+                    self.controller.next(|_, _| true, self.now, "2020-01-01T00:00:00Z", || true)
                 {
                     let outcome = self.perform(&job).unwrap_or(Outcome::Stale);
                     self.controller.finish(job, outcome, self.now);
@@ -204,6 +205,7 @@ impl World {
                 self.step(Step::Deliver(watch));
             }
             self.controller.tick(self.now);
+            self.controller.check_dirty_keys(self.now, || true);
             if self.controller.queue().is_empty() && self.watches.iter().all(VecDeque::is_empty) {
                 return;
             }

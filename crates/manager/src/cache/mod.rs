@@ -8,8 +8,9 @@ mod watches;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use parking_lot::{FairMutex, FairMutexGuard};
 use pleach_client::Client;
 use pleach_core::controller::Controller;
 use pleach_core::index::{Change, Event, Index, SyncState};
@@ -21,24 +22,27 @@ use tokio::time::Instant;
 
 pub use self::watches::Watched;
 use crate::log_throttle::LogThrottle;
-use crate::sync::lock;
 use crate::tasks::Tasks;
 
+/// One thread's access to the index. Each thread has a client of its own, so that no request waits for the
+/// other thread to drive its connection.
+#[derive(Clone)]
 pub struct Cache {
     pub client: Client,
     pub settings: Arc<Settings>,
-    controller: Mutex<Controller>,
+    /// The lock is fair, so admission waits for at most one slice of the reconciler's work.
+    controller: Arc<FairMutex<Controller>>,
     /// Notified when the queue may have a job.
-    work: Notify,
+    work: Arc<Notify>,
     tree_changed: watch::Sender<()>,
     generated_quota_changed: watch::Sender<()>,
     network_policy_changed: watch::Sender<()>,
     started: Instant,
-    log: LogThrottle,
+    log: Arc<LogThrottle>,
 }
 
 /// Read access to the index. It holds the lock, so it must not be kept across an `await`.
-pub struct IndexGuard<'a>(MutexGuard<'a, Controller>);
+pub struct IndexGuard<'a>(FairMutexGuard<'a, Controller>);
 
 impl Deref for IndexGuard<'_> {
     type Target = Index;
@@ -48,19 +52,19 @@ impl Deref for IndexGuard<'_> {
     }
 }
 
-/// Starts the watches. The [`Jobs`] handle is meant for the writer.
+/// Starts the watches, except [`Cache::watch_usage`]. The [`Jobs`] handle is meant for the writer.
 pub fn start(client: Client, settings: Settings, tasks: &mut Tasks) -> (Arc<Cache>, Jobs) {
     let settings = Arc::new(settings);
     let cache = Arc::new(Cache {
         client,
-        controller: Mutex::new(Controller::new(settings.clone(), false)),
+        controller: Arc::new(FairMutex::new(Controller::new(settings.clone(), false).deferring_boundaries())),
         settings,
-        work: Notify::new(),
+        work: Arc::default(),
         tree_changed: watch::Sender::new(()),
         generated_quota_changed: watch::Sender::new(()),
         network_policy_changed: watch::Sender::new(()),
         started: Instant::now(),
-        log: LogThrottle::default(),
+        log: Arc::default(),
     });
     watches::start(&cache, tasks);
     discovery::start(&cache, tasks);
@@ -68,13 +72,18 @@ pub fn start(client: Client, settings: Settings, tasks: &mut Tasks) -> (Arc<Cach
 }
 
 impl Cache {
+    /// Returns access to the same index for another thread.
+    pub fn with_client(&self, client: Client) -> Arc<Self> {
+        Arc::new(Self { client, ..self.clone() })
+    }
+
     pub fn index(&self) -> IndexGuard<'_> {
-        IndexGuard(lock(&self.controller))
+        IndexGuard(self.controller.lock())
     }
 
     /// Returns read access to the index and the queue together. It takes the same lock as [`Self::index`].
     pub fn controller(&self) -> impl Deref<Target = Controller> {
-        lock(&self.controller)
+        self.controller.lock()
     }
 
     /// Returns the time on the queue's clock.
@@ -135,7 +144,7 @@ impl Cache {
             }
             _ => Some(&self.tree_changed),
         };
-        lock(&self.controller).observe(event, self.now());
+        self.controller.lock().observe(event, self.now());
         self.work.notify_one();
         if let Some(signal) = signal {
             signal.send_replace(());
@@ -148,8 +157,8 @@ pub struct Jobs(Arc<Cache>);
 
 impl Jobs {
     /// Returns write access to the controller. It takes the same lock as [`Cache::index`].
-    pub fn controller(&self) -> MutexGuard<'_, Controller> {
-        lock(&self.0.controller)
+    pub fn controller(&self) -> FairMutexGuard<'_, Controller> {
+        self.0.controller.lock()
     }
 
     /// Waits until the queue may have a job.

@@ -44,8 +44,6 @@ pub(super) fn start(cache: &Arc<Cache>, tasks: &mut Tasks) {
     tasks.spawn("watch of admitted changes", intents(cache.clone()));
     if cache.settings.quotas {
         tasks.spawn("quota watch", all(&kind::QUOTAS, QUOTAS_STAY));
-        // This watch has no selector, so that a generated quota whose label was removed is still repaired.
-        tasks.spawn("ResourceQuota watch", all(&kind::RESOURCE_QUOTAS, QUOTAS_STAY));
     }
 }
 
@@ -116,8 +114,7 @@ async fn configured_kinds(cache: Arc<Cache>) {
 async fn propagated(cache: Arc<Cache>, kind: Kind) {
     let change = |item: Item| {
         let place = NamespacedName::of(&item.object);
-        let keep_body = cache.index().forest().is_parent(&place.namespace);
-        let entry = (!item.deleted).then(|| reduce(&cache.settings, &kind, item, keep_body));
+        let entry = (!item.deleted).then(|| reduce(&cache.settings, &kind, item, false));
         Change::from_propagated(&kind, place, entry)
     };
     let emit = |seen| {
@@ -150,6 +147,15 @@ async fn intents(cache: Arc<Cache>) {
 }
 
 impl Cache {
+    /// Watches ResourceQuotas. Charges wait for this watch, so it belongs on the thread that answers them.
+    pub fn watch_usage(self: &Arc<Self>, tasks: &mut Tasks) {
+        // This watch has no selector, so that a generated quota whose label was removed is still repaired.
+        let watch = built_in(self.clone(), kind::RESOURCE_QUOTAS.clone(), None, QUOTAS_STAY);
+        if self.settings.quotas {
+            tasks.spawn("ResourceQuota watch", watch);
+        }
+    }
+
     /// Watches one object that is not kept in the index.
     pub fn watch_one(
         self: &Arc<Self>,

@@ -52,15 +52,19 @@ impl Confirmations {
         job: &Job,
         kind: &Kind,
     ) -> Option<Pending<VersionList>> {
+        // A tree with little to do must not wait for a list of the whole cluster.
+        let is_worth_waiting = || {
+            let controller = cache.controller();
+            let worthwhile = BATCH.max(controller.index().forest().size() / LISTED_PER_READ);
+            job.waits_for_lists() && controller.queue().bulk_ready(&job.tree) >= worthwhile
+        };
         let mut known = lock(&self.version_lists);
         if let Some((_, pending)) = known.get(kind).filter(|(began, _)| job.takes_list(*began, cache.now()))
-            && pending.peek().map_or(job.waits_for_lists(), Result::is_ok)
+            && pending.peek().map_or_else(is_worth_waiting, Result::is_ok)
         {
             return Some(pending.clone());
         }
-        let controller = cache.controller();
-        let worthwhile = BATCH.max(controller.index().forest().size() / LISTED_PER_READ);
-        if !job.waits_for_lists() || controller.queue().bulk_ready() < worthwhile {
+        if !is_worth_waiting() {
             return None;
         }
         let pending = list_versions(client.clone(), kind.clone()).boxed().shared();
@@ -102,7 +106,14 @@ impl Confirmations {
                 }
             }
         };
-        pending.await
+        let reading = pending.await?;
+        // The index keeps the body from here on, within its budget.
+        if let Reading::Object(_, Some(entry)) = &*reading
+            && entry.source().is_some_and(|source| source.size > super::LARGE_WRITE)
+        {
+            lock(&self.reads).remove(read);
+        }
+        Ok(reading)
     }
 
     pub fn expire(&self, now: Time, idle: bool) {

@@ -89,7 +89,9 @@ impl Writer {
     ) -> Result<Outcome, Error> {
         let path = collection(key).join(&key.name);
         let live = if old.plain && !old.original { None } else { Some(self.client.get(&path).await?) };
-        let replacement = body.replacing(&key.kind, &old.meta, live.as_ref());
+        // Parsed JSON can take 25 times the memory, so only bytes are kept while a request is in flight.
+        let replacement = body.replacing(&key.kind, &old.meta, live.as_ref()).to_string();
+        let replacement = replacement.as_bytes();
         // If an immutable field differs, the object must be deleted and created again. That is not done if it
         // has a finalizer that may protect data or stand for a cleanup.
         let has_finalizers =
@@ -97,13 +99,13 @@ impl Writer {
         let may_delete = !has_finalizers || (!old.original && key.kind.needs_no_cleanup());
         let needs_recreating = |error: &Error| may_delete && error.is_invalid(&key.kind.kind);
         let mut displacement = None;
-        if let Some(live) = live.as_ref().filter(|_| old.original) {
+        if let Some(live) = &live.filter(|_| old.original) {
             if Meta::of(live) != old.meta {
                 return Ok(Outcome::Stale);
             }
             // Try a dry run first, or a replacement that a policy refuses would leave a record for each
             // version of the object.
-            match self.client.replace(&path.clone().dry_run(), &replacement).await {
+            match self.client.replace_raw(&path.clone().dry_run(), replacement).await {
                 Err(error) if needs_recreating(&error) => {
                     self.require_creatable(key, body).await?;
                     self.client.delete(&path.clone().dry_run(), Some(&old.meta)).await?;
@@ -115,7 +117,7 @@ impl Writer {
                 Err(outcome) => return Ok(outcome),
             }
         }
-        let outcome = match self.client.replace(&path, &replacement).await {
+        let outcome = match self.client.replace_raw(&path, replacement).await {
             Err(error) if needs_recreating(&error) => self.recreate(key, write, body, old).await,
             replaced => replaced.map(|new| self.stored(key, write, new)),
         };

@@ -2,6 +2,7 @@
 
 mod confirm;
 mod copies;
+mod dispatch;
 mod displaced;
 mod events;
 mod expiry;
@@ -11,28 +12,31 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{FutureExt, try_join_all};
-use futures::stream::{FuturesUnordered, StreamExt};
+use futures::future::try_join_all;
 use pleach_client::{Client, Error, Path};
 use pleach_core::controller::{Job, Outcome};
-use pleach_core::decide::{Action, Write};
+use pleach_core::decide::{Action, BoundaryWrite, Write};
 use pleach_core::index::Key;
 use pleach_core::model::Meta;
-use pleach_core::queue::{Priority, Time};
+use pleach_core::tenancy::SolvedBoundary;
 use serde_json::Value;
-use tokio::time::{Instant, MissedTickBehavior, interval, sleep, sleep_until};
+use tokio::time::sleep;
 
 use self::confirm::Confirmations;
+use crate::boundaries;
+use crate::budget::Budget;
 use crate::cache::{Cache, Jobs};
 use crate::judge::Judge;
 use crate::leadership::Leadership;
 use crate::log_throttle::LogThrottle;
 use crate::metrics::Metrics;
 
-/// How long bulk copying slows down after a step towards a new subnamespace. Creating one takes several
-/// requests in a row, and each is slower on a busy server.
-const BULK_SLOWDOWN: Duration = Duration::from_millis(100);
-const SLOWED_BULK_WRITES: usize = 2;
+/// A write over this size counts against the budget of bytes in flight.
+const LARGE_WRITE: usize = 64 << 10;
+const BYTES_PER_TREE: u32 = 2 << 20;
+const BYTES_IN_FLIGHT: usize = 12 << 20;
+/// What a costly boundary counts as. It is held parsed while it is written.
+const BOUNDARY_BYTES: usize = 1 << 20;
 
 pub struct Writer {
     cache: Arc<Cache>,
@@ -45,6 +49,7 @@ pub struct Writer {
     client: Client,
     patient: Client,
     confirmations: Confirmations,
+    bytes: Budget,
 }
 
 impl Writer {
@@ -67,6 +72,7 @@ impl Writer {
             client: patient.impatient(),
             patient,
             confirmations: Confirmations::default(),
+            bytes: Budget::new(BYTES_PER_TREE, BYTES_IN_FLIGHT),
         }
     }
 
@@ -79,7 +85,7 @@ impl Writer {
             tokio::select! {
                 biased;
                 () = self.leadership.until_leads(false) => {}
-                () = work_queue(&self, concurrency) => return,
+                () = dispatch::run(&self, concurrency) => return,
                 () = self.retry_rejected() => return,
             }
             tracing::info!("this replica no longer writes");
@@ -93,56 +99,6 @@ impl Writer {
 /// Returns the time of day, as Kubernetes writes it.
 fn timestamp() -> String {
     format!("{:.0}", jiff::Timestamp::now())
-}
-
-async fn work_queue(writer: &Writer, concurrency: NonZeroUsize) {
-    let Writer { cache, jobs, .. } = writer;
-    let mut running = FuturesUnordered::new();
-    let mut bulk = 0;
-    let mut yields_until = Time::ZERO;
-    let mut ticks = interval(Duration::from_secs(1));
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        let timer = {
-            let mut controller = jobs.controller();
-            let time_of_day = timestamp();
-            let mut held = None;
-            // Bulk jobs leave some slots free, so that no urgent job waits for them. A job is decided only
-            // once the throttle lets it go, because a wait would make the decision stale.
-            while running.len() < concurrency.get() {
-                held = writer.client.held_until();
-                if held.is_some() {
-                    break;
-                }
-                let room = if cache.now() < yields_until {
-                    SLOWED_BULK_WRITES
-                } else {
-                    concurrency.get().div_ceil(4) * 3
-                };
-                let least = if bulk < room { Priority::Bulk } else { Priority::NewNamespace };
-                let Some(job) = controller.next(least, cache.now(), &time_of_day) else { break };
-                if job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. }) {
-                    yields_until = cache.now() + BULK_SLOWDOWN;
-                }
-                writer.client.take_turn();
-                let is_bulk = job.priority == Priority::Bulk;
-                bulk += usize::from(is_bulk);
-                running.push(writer.work(job).map(move |()| is_bulk));
-            }
-            let timer = controller.queue().next_timer().map(|time| cache.instant(time));
-            held.or(timer).filter(|_| running.len() < concurrency.get())
-        };
-        tokio::select! {
-            Some(was_bulk) = running.next() => bulk -= usize::from(was_bulk),
-            () = jobs.ready() => {}
-            () = sleep_until(timer.unwrap_or_else(Instant::now)), if timer.is_some() => {}
-            _ = ticks.tick() => {
-                jobs.controller().tick(cache.now());
-                let idle = jobs.controller().queue().is_empty();
-                writer.confirmations.expire(cache.now(), idle);
-            }
-        }
-    }
 }
 
 fn object_path(key: &Key) -> Path {
@@ -176,7 +132,23 @@ impl Writer {
     async fn confirm_and_act(&self, job: &Job) -> Result<Outcome, Error> {
         let key = &job.key;
         let reason = job.decision.reason;
-        let action = if job.decision.confirm.is_empty() {
+        let size = match &job.decision.action {
+            Action::Copy(write) => write.size,
+            Action::Solve(_) => BOUNDARY_BYTES,
+            _ => 0,
+        };
+        let _bytes = if size > LARGE_WRITE { Some(self.bytes.take(&job.tree, size).await) } else { None };
+        if size > LARGE_WRITE && self.jobs.controller().is_overtaken(job) {
+            return Ok(Outcome::Stale);
+        }
+        let solved = match &job.decision.action {
+            Action::Solve(write) => Some(self.solve(job, write).await),
+            _ => None,
+        };
+        if solved == Some(Action::Nothing) {
+            return Ok(Outcome::Unneeded);
+        }
+        let action = if job.decision.confirm.is_empty() && solved.is_none() {
             job.decision.action.clone()
         } else {
             let read = |read| self.confirmations.read(&self.cache, &self.patient, job, read);
@@ -197,7 +169,7 @@ impl Writer {
             return Ok(Outcome::Stale);
         }
         tracing::debug!("writing {key}: {reason}");
-        match (action, key) {
+        match (solved.unwrap_or(action), key) {
             (Action::Delete(meta), Key::Anchor { .. }) if job.decision.needs_admission => {
                 self.expire(key, &meta).await
             }
@@ -214,8 +186,16 @@ impl Writer {
                 self.raise(&warning).await;
                 Ok(Outcome::Warned(*warning))
             }
-            (Action::Nothing | Action::Copy(_), _) => Ok(Outcome::Stale),
+            (Action::Nothing | Action::Copy(_) | Action::Solve(_), _) => Ok(Outcome::Stale),
         }
+    }
+
+    /// Works out a costly boundary, and returns the write that it calls for.
+    async fn solve(&self, job: &Job, write: &BoundaryWrite) -> Action {
+        let boundary = boundaries::solve(&job.tree, write.input.clone()).await;
+        let solved = SolvedBoundary::new(&write.input, &boundary);
+        self.jobs.controller().remember_boundary(&job.key.object_key().namespace, solved);
+        write.action(&boundary)
     }
 
     async fn send(&self, key: &Key, body: &Value, create: bool, dry_run: bool) -> Result<Value, Error> {

@@ -91,7 +91,8 @@ fn no_admitted_set_of_policies_opens_a_connection_across_a_boundary() {
         objects.extend(policies.iter().map(|(_, policy)| policy.clone()));
         for (number, name) in (0..30).map(|number| (number, NAMES[number % 5])) {
             let policy = generator.policy(name, &format!("np{number}"));
-            let limits = tenancy.policy_chain(&forest, name).limits(Widening::Deny);
+            let limits =
+                tenancy.policy_chain(&forest, name).limits(Widening::Deny).map(|input| input.solve().spec);
             let is_admitted = limits.is_none_or(|limits| escape(name, &policy["spec"], &limits).is_none());
             judged[usize::from(is_admitted)] += 1;
             if is_admitted {

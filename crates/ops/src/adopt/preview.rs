@@ -19,6 +19,7 @@ fn effect(key: &Key, action: &Action) -> Option<Effect> {
     match (key, action) {
         (Key::Hierarchy(_) | Key::Anchor { .. } | Key::Quota(_) | Key::Policy(_) | Key::Config, _) => None,
         (_, Action::Nothing | Action::Warn(_)) => None,
+        (_, Action::Solve(write)) => effect(key, &write.action(&write.input.solve())),
         (_, Action::Delete(_)) => Some(Effect::Delete),
         (_, Action::Create(_)) => Some(Effect::Create),
         (_, Action::Copy(write)) if write.replaces.as_ref().is_some_and(|old| old.original) => {

@@ -191,7 +191,13 @@ impl World {
     pub fn begin(&mut self, at: usize, least: Priority, stages: usize) -> Checked<bool> {
         let now = self.server.now();
         let replica = &mut self.replicas[at];
-        let Some(job) = replica.controller.next(least, now, "2020-01-01T00:00:00Z") else { return Ok(false) };
+        // A job that stops part of the way also begins with some dirty keys not looked at.
+        let mut keys = 0..stages.saturating_add(1).saturating_mul(4);
+        replica.controller.check_dirty_keys(now, || keys.next().is_some());
+        let may_start = |_: &Name, priority| priority <= least;
+        let Some(job) = replica.controller.next(may_start, now, "2020-01-01T00:00:00Z", || true) else {
+            return Ok(replica.controller.queue().has_unchecked());
+        };
         if self.is_left_undone(&job) {
             return Ok(true);
         }
@@ -302,7 +308,7 @@ impl World {
                 None => stored.is_none(),
             },
             Action::Warn(warning) => return Ok(Outcome::Warned((**warning).clone())),
-            Action::Nothing => false,
+            Action::Nothing | Action::Solve(_) => false,
         };
         if !applies {
             return Ok(Outcome::Stale);
@@ -316,7 +322,7 @@ impl World {
             Action::Patch(write) => self.server.patch(key, &write.body),
             Action::Delete(_) => self.server.delete(key),
             Action::Copy(write) => return Ok(self.copy(key, write).unwrap_or(Outcome::Stale)),
-            Action::Warn(_) | Action::Nothing => false,
+            Action::Warn(_) | Action::Nothing | Action::Solve(_) => false,
         };
         Ok(if done { Outcome::Wrote } else { Outcome::Stale })
     }

@@ -272,7 +272,9 @@ impl World {
                 continue;
             }
             for replica in &mut self.replicas {
-                replica.controller.tick(self.server.now());
+                let now = self.server.now();
+                replica.controller.tick(now);
+                replica.controller.check_dirty_keys(now, || true);
             }
             if self.is_at_rest() {
                 return Ok(());

@@ -81,11 +81,6 @@ impl World {
         change
     }
 
-    fn seen(&self, replica: usize, key: &Key, object: Option<&Value>) -> Change {
-        let forest = self.replicas[replica].controller.index().forest();
-        self.change(key, object, key.target().1.is_some_and(|namespace| forest.is_parent(namespace)))
-    }
-
     fn observe(&mut self, replica: usize, event: Event) {
         let now = self.server.now();
         let replica = &mut self.replicas[replica];
@@ -177,7 +172,7 @@ impl World {
                     Some(Logged::End) => watch.cursor = Cursor::Unlisted,
                     Some(Logged::Crds(states)) => self.observe_crds(at, states),
                     Some(Logged::Changed(key, object)) => {
-                        self.observe(at, Event::Changed(self.seen(at, &key, object.as_deref())));
+                        self.observe(at, Event::Changed(self.change(&key, object.as_deref(), false)));
                     }
                 }
             }
@@ -186,7 +181,7 @@ impl World {
     }
 
     fn swap_in(&mut self, replica: usize, stream: Stream, all: &[(Key, Rc<Value>)]) {
-        let changes = all.iter().map(|(key, object)| self.seen(replica, key, Some(object))).collect();
+        let changes = all.iter().map(|(key, object)| self.change(key, Some(object), false)).collect();
         self.observe(replica, list_event(stream, Ok(changes)));
     }
 
