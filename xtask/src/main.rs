@@ -12,6 +12,8 @@ use xtask::{bench, chart, fuzz, image, provider, simulate};
 enum Benchmark {
     /// Copying, a change, a new subnamespace and a restart, by pleach and by a bare client
     Copies,
+    /// The same with 500 namespaces, with 20 levels, and with 10,000 namespaces
+    Scale,
     /// Creating a pod with and without a hierarchical quota
     Quota,
     /// Until writing resumes, after the leader is killed or stopped
@@ -111,6 +113,7 @@ async fn run() -> anyhow::Result<()> {
             let binary = std::path::absolute(binary.map_or_else(|| xtask::release_binary(name), Ok)?)?;
             match benchmark {
                 Benchmark::Copies => bench::copies::run(&binary, runs.get(), work, !no_bare).await,
+                Benchmark::Scale => bench::scale::run(&binary, runs.get(), work, !no_bare).await,
                 Benchmark::Answers => bench::answers::run(&binary, runs.get(), work).await,
                 Benchmark::Migrate => bench::migrate::run(&binary, runs.get()),
                 Benchmark::Terraform => bench::terraform::run(&binary, runs.get()),

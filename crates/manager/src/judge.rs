@@ -8,12 +8,14 @@ use pleach_client::{Error, Path};
 use pleach_core::admit::{self, Amendment, Answer, Denial, Facts, Need, Request, Subject, Verdict};
 use pleach_core::model::{items, text};
 use pleach_core::quota::{Quota, amounts_json};
+use pleach_core::read::{Read, Reading};
 use pleach_core::{kind, names};
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::cache::Cache;
 use crate::intents::{Announcer, Ticket};
+use crate::shared_answers::SharedAnswers;
 use crate::sync::lock;
 use crate::{access, boundaries, reads};
 
@@ -32,11 +34,12 @@ pub struct Judge {
     announcer: Arc<Announcer>,
     /// The audiences of the API server's own tokens, and when they were read.
     audiences: Mutex<Option<(Instant, Vec<String>)>>,
+    readings: SharedAnswers<Read, Reading>,
 }
 
 impl Judge {
     pub fn new(cache: Arc<Cache>, announcer: Arc<Announcer>) -> Self {
-        Self { cache, announcer, audiences: Mutex::default() }
+        Self { cache, announcer, audiences: Mutex::default(), readings: SharedAnswers::new() }
     }
 
     pub async fn judge(&self, subject: Subject, request: &Request) -> Result<Amendment, Denial> {
@@ -95,7 +98,8 @@ impl Judge {
         let user = &request.user_info;
         match need {
             Need::Read(read) => {
-                reads::answer(client, &self.cache.settings, read.clone(), false).await.map(Answer::Read)
+                let fetch = reads::answer(client, &self.cache.settings, read.clone(), false);
+                self.readings.get(read, fetch).await.map(Answer::Read)
             }
             Need::Right(right) => {
                 let (verb, kind, namespace, name) = right.attributes();

@@ -6,7 +6,7 @@
 //!
 //! A module imports only from its own row or earlier ones, and never in a cycle:
 //!
-//! 1. `budget`, `items`, `log_throttle`, `options`, `sync`, `tasks`: small tools, and what the manager is started with
+//! 1. `budget`, `items`, `log_throttle`, `options`, `shared_answers`, `sync`, `tasks`: small tools and options
 //! 2. `certificate`, `leadership`, `metrics`, `preflight`, `readiness`: shared state, and checks at startup
 //! 3. `cache`: the client, the settings, the index, its watches and its change signals
 //! 4. `access`, `boundaries`, `reads`: the answers to what the rules ask
@@ -36,6 +36,7 @@ mod readiness;
 mod reads;
 mod review;
 mod rules;
+mod shared_answers;
 mod sync;
 mod tasks;
 mod tenancy;

@@ -5,18 +5,40 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pleach_core::Name;
+use pleach_client::{Error, Path};
+use pleach_core::key::{NamespacedName, title};
+use pleach_core::tenancy::NetworkPolicyEntry;
 use pleach_core::tenancy::spec::Widening;
+use pleach_core::{Name, kind};
+use serde_json::Value;
 use tokio::time::sleep;
 
 use crate::boundaries::find_violation;
 use crate::cache::Cache;
 use crate::leadership::Leadership;
+use crate::log_throttle::LogThrottle;
+
+/// Returns a NetworkPolicy's spec, or nothing if it is no longer the one that is indexed.
+async fn spec_of(
+    cache: &Cache,
+    place: &NamespacedName,
+    indexed: &NetworkPolicyEntry,
+) -> Result<Option<Value>, Error> {
+    if let Some(kept) = &indexed.spec {
+        return Ok(serde_json::from_str(kept).ok());
+    }
+    let path = Path::object(&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name);
+    let live = cache.client.find(&path).await?;
+    Ok(live
+        .filter(|live| NetworkPolicyEntry::of(live).digest == indexed.digest)
+        .map(|mut live| live["spec"].take()))
+}
 
 pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
     cache.until_boundaries_exist().await;
     let mut changes = cache.tree_changes();
     let mut policy_changes = cache.network_policy_changes();
+    let log = LogThrottle::default();
     let hasher = RandomState::new();
     let mut known = HashMap::<u64, Option<String>>::new();
     loop {
@@ -35,6 +57,7 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
         };
         let mut found = BTreeMap::new();
         let mut judged = HashMap::new();
+        let mut is_incomplete = false;
         for namespace in namespaces {
             let (tree, limits, specs) = {
                 let index = cache.index();
@@ -43,29 +66,32 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
                 let specs = tenancy
                     .network_policies_in(&namespace)
                     .filter(|(_, policy)| !policy.generated)
-                    .map(|(place, policy)| (place.clone(), policy.spec.clone()));
+                    .map(|(place, policy)| (place.clone(), policy.clone()));
                 let limits = tenancy.policy_chain(forest, &namespace).limits(Widening::Warn);
                 (forest.tree_of(&namespace), limits, Vec::from_iter(specs))
             };
             let Some(limits) = limits else { continue };
-            for (place, spec) in specs {
-                let key = hasher.hash_one((&namespace, limits.digest(), &spec));
+            for (place, policy) in specs {
+                let key = hasher.hash_one((&namespace, limits.digest(), &policy.digest));
                 let example = match known.get(&key) {
                     Some(example) => example.clone(),
-                    None => {
-                        find_violation(
-                            &tree,
-                            namespace.to_string(),
-                            serde_json::from_str(&spec).unwrap_or_default(),
-                            limits.clone(),
-                        )
-                        .await
-                    }
+                    None => match spec_of(&cache, &place, &policy).await {
+                        Ok(Some(spec)) => {
+                            find_violation(&tree, namespace.to_string(), spec, limits.clone()).await
+                        }
+                        outcome => {
+                            if let Err(error) = outcome {
+                                log.warn(&format!("cannot read NetworkPolicy {}: {error}", title(&place)));
+                            }
+                            is_incomplete = true;
+                            let earlier = cache.index().tenancy().widenings.get(&place).cloned();
+                            found.extend(earlier.map(|example| (place, example)));
+                            continue;
+                        }
+                    },
                 };
                 judged.insert(key, example.clone());
-                if let Some(example) = example {
-                    found.insert(place, example);
-                }
+                found.extend(example.map(|example| (place, example)));
             }
             tokio::task::yield_now().await;
         }
@@ -75,6 +101,7 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
         tokio::select! {
             _ = changes.changed() => {}
             _ = policy_changes.changed() => {}
+            () = sleep(Duration::from_secs(1)), if is_incomplete => {}
         }
     }
 }

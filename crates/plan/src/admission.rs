@@ -217,7 +217,8 @@ impl World {
         rights: &mut Rights,
     ) -> Result<(), Refused> {
         manifest.fault.clone().map_or(Ok(()), Err)?;
-        let stored = self.store.get(&manifest.kind, &manifest.place);
+        let stored = self.store.whole(&manifest.kind, &manifest.place);
+        let stored = stored.as_deref();
         let namespace = &manifest.place.namespace;
         let mut wanted = manifest.applied_to(stored, last);
         let is_copy = stored.and_then(inherited_from).is_some();
@@ -250,8 +251,8 @@ impl World {
     }
 
     pub fn try_delete(&mut self, manifest: &Manifest, rights: &mut Rights) -> Result<(), Refused> {
-        let Some(stored) = self.store.get(&manifest.kind, &manifest.place).cloned() else { return Ok(()) };
-        self.admit(manifest, [stored, Value::Null], rights)
+        let Some(stored) = self.store.whole(&manifest.kind, &manifest.place) else { return Ok(()) };
+        self.admit(manifest, [stored.into_owned(), Value::Null], rights)
             .map_err(|why| format!("it cannot be deleted: {why}"))?;
         self.delete(&manifest.kind, &manifest.place);
         self.settle_request();

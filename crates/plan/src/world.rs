@@ -1,12 +1,13 @@
 //! An in-memory API server and manager. Each write is followed by everything that the manager would do in
 //! response.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use pleach_core::decide::{Action, Decision, decide};
 use pleach_core::entry::Entry;
 use pleach_core::forest::Forest;
-use pleach_core::index::{Change, Event, Index, Key, ObjectKey, SyncState};
+use pleach_core::index::{Change, Event, Index, Key, ObjectKey, SyncState, watched_kinds};
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{Meta, items, merge};
 use pleach_core::quota::NamespacedName;
@@ -45,10 +46,31 @@ fn has_effects(key: &Key) -> bool {
     !matches!(key, Key::Quota(_) | Key::Policy(_) | Key::Config)
 }
 
+/// Returns a list for each propagated kind that the index has not been shown yet.
+fn lists_of_new_kinds(index: &Index, store: &Store) -> Vec<Event> {
+    let list = |kind: &Kind| {
+        // Copies that share a value are reduced once.
+        let mut reduced = HashMap::new();
+        let change = |(place, object): (&NamespacedName, &Value)| {
+            let reduce = || Entry::reduce(&index.forest().settings, kind, object.clone(), false);
+            let entry = reduced.entry(std::ptr::from_ref(object)).or_insert_with(reduce).clone();
+            Change::from_propagated(kind, place.clone(), Some(entry))
+        };
+        Event::Listed(kind.clone(), store.all(kind).map(change).collect())
+    };
+    let new = index.stores().iter().filter(|(_, objects)| objects.sync_state != SyncState::Synced);
+    new.map(|(kind, _)| list(kind)).collect()
+}
+
 impl World {
     pub fn new(BaseState { catalog, store, settings, now, .. }: BaseState) -> Self {
-        let objects_of = |kind: &Kind| Some(store.all(kind).map(|(_, object)| object).collect());
-        let index = Index::from_objects(settings, catalog, now, objects_of);
+        let objects_of = |kind: &Kind| {
+            watched_kinds().contains(&kind).then(|| store.all(kind).map(|(_, object)| object).collect())
+        };
+        let mut index = Index::from_objects(settings, catalog, now, objects_of);
+        for list in lists_of_new_kinds(&index, &store) {
+            index.apply(list);
+        }
         let dirty = index.everything().into_iter().filter(has_effects).collect();
         let mut world = Self {
             store,
@@ -64,9 +86,9 @@ impl World {
         world
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&mut self) -> State {
         State {
-            store: self.store.clone(),
+            store: self.store.snapshot(),
             forest: self.index.forest().clone(),
             enforces_quotas: self.index.enforces_quotas(),
         }
@@ -85,14 +107,6 @@ impl World {
         Change::from_propagated(kind, place.clone(), entry)
     }
 
-    fn list_new_kinds(&mut self) {
-        let new = self.index.stores().iter().filter(|(_, store)| store.sync_state != SyncState::Synced);
-        for kind in Vec::from_iter(new.map(|(kind, _)| kind.clone())) {
-            let all = self.store.all(&kind).map(|(place, _)| self.propagated_change(&kind, place)).collect();
-            self.observe(Event::Listed(kind, all));
-        }
-    }
-
     fn notify_index(&mut self, kind: &Kind, place: &NamespacedName) {
         let propagated_change =
             self.index.stores().contains_key(kind).then(|| self.propagated_change(kind, place));
@@ -102,7 +116,9 @@ impl World {
         {
             self.observe(Event::Changed(change));
         }
-        self.list_new_kinds();
+        for list in lists_of_new_kinds(&self.index, &self.store) {
+            self.observe(list);
+        }
     }
 
     pub fn write(&mut self, kind: &Kind, mut object: Value) {
@@ -135,7 +151,7 @@ impl World {
     /// Deletes an object, assuming that other controllers remove their finalizers at once.
     pub fn delete(&mut self, kind: &Kind, place: &NamespacedName) {
         let Some(mut object) =
-            self.store.get(kind, place).filter(|object| !Meta::of(object).deleting).cloned()
+            self.store.whole(kind, place).filter(|object| !Meta::of(object).deleting).map(Cow::into_owned)
         else {
             return;
         };

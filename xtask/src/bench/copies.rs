@@ -1,6 +1,7 @@
 //! Compares the manager with a bare client that does the same work, each on a fresh control plane.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::Path as FilePath;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -15,8 +16,9 @@ use pleach_sandbox::{Interrupt, Manager, Pleach, Sandbox};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::probe::Probe;
 use super::work::{ROOT, Work, anchor, create_all, kinds};
-use super::{create, namespace, peak_memory, percentile, print_spread, programs, until};
+use super::{create, namespace, peak_memory, percentile, print_spread, programs, until, wait_for_peak};
 
 const FIRST: &str = "QUJD";
 const CHANGES: [&str; 3] = ["REVG", "R0hJ", "SktM"];
@@ -26,11 +28,15 @@ const SETTLE_TIME: Duration = Duration::from_secs(2);
 
 /// Every measurement, by title.
 #[derive(Default)]
-struct Figures(BTreeMap<String, Vec<f64>>);
+pub(super) struct Figures(BTreeMap<String, Vec<f64>>);
 
 impl Figures {
     fn add(&mut self, title: impl Into<String>, value: f64) {
         self.0.entry(title.into()).or_default().push(value);
+    }
+
+    pub fn median(&self, title: &str) -> Option<f64> {
+        self.0.get(title).map(|values| percentile(values, 50))
     }
 
     async fn time<T>(&mut self, title: &str, who: &str, step: impl Future<Output = Result<T>>) -> Result<T> {
@@ -46,6 +52,8 @@ const FILL: &str = "1. All copies, s";
 const CHANGE: &str = "2. One change, s";
 const SUBNAMESPACE: &str = "3. Subnamespace, ms";
 const RESTART: &str = "4. Restart, s";
+pub(super) const CPU: &str = "6. Manager's CPU, s";
+pub(super) const CPU_PER_COPY: &str = "6. Manager's CPU for each new copy, ms";
 
 async fn replace(client: &Client, object: Value) -> Result<()> {
     let [namespace, name] = ["namespace", "name"].map(|key| text(&object["metadata"][key]));
@@ -80,14 +88,11 @@ async fn best_concurrency(work: Work) -> Result<usize> {
     Ok(times.into_iter().min_by_key(|(_, time)| *time).map_or(32, |(concurrency, _)| concurrency))
 }
 
-async fn bare(work: Work, as_admin: bool, concurrency: usize, figures: &mut Figures) -> Result<()> {
+async fn bare(work: Work, concurrency: usize, figures: &mut Figures) -> Result<()> {
     let (sandbox, admin) = bare_plane(work).await?;
     let account = sandbox.service_account_kubeconfig(names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT)?;
-    let (client, who) = if as_admin {
-        (admin.clone(), "bare, as admin")
-    } else {
-        (Connection::to(account).open().await?, "bare")
-    };
+    let client = Connection::to(account).open().await?;
+    let who = "bare";
     figures.time(FILL, who, create_all(&client, work.everywhere(FIRST).flatten(), concurrency)).await?;
     work.verify(&admin).await?;
     for filler in CHANGES {
@@ -181,7 +186,10 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
         create_all(client, work.objects(ROOT, FIRST), 32).await?;
         wait_for_writes(work.namespaces() * work.objects_each()).await
     };
+    let [_, cpu_before] = usage(&manager)?;
     figures.time(FILL, "pleach", fill).await?;
+    let copies = work.namespaces() * work.objects_each();
+    figures.add(CPU_PER_COPY, (usage(&manager)?[1] - cpu_before) * 1000.0 / copies as f64);
     work.verify(client).await?;
     let change = |filler| replace(client, work.objects(ROOT, filler).pop().unwrap_or_default());
     for filler in CHANGES {
@@ -197,8 +205,10 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
         figures.add(format!("{SUBNAMESPACE}: pleach"), time);
     }
     idle().await?;
-    figures.add("6. Manager's CPU, s", usage(&manager)?[1]);
+    figures.add(CPU, usage(&manager)?[1]);
+    plan_a_move(&sandbox, binary, figures)?;
 
+    let admissions = Probe::of_admission(&sandbox, &pleach)?;
     create(client, &namespace("apart", "")).await?;
     create_all(client, work.objects("apart", FIRST), 32).await?;
     for mut object in work.objects(ROOT, FIRST).into_iter().take(4) {
@@ -210,6 +220,7 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
     figures
         .add(format!("{SUBNAMESPACE}: (copies then waiting)"), metric(&manager, "workqueue_depth")? as f64);
     idle().await?;
+    figures.add("9. Longest admission beside bulk, ms", percentile(&admissions.finish()?, 100) * 1000.0);
     figures.add("5. Manager's peak memory, MiB", usage(&manager)?[0]);
     drop(manager);
 
@@ -227,6 +238,21 @@ async fn managed(work: Work, binary: &FilePath, figures: &mut Figures) -> Result
         Ok(())
     };
     figures.time("7. tree -A, s", "pleach", draw).await
+}
+
+/// Measures `pleach plan` of the move of one department below another.
+fn plan_a_move(sandbox: &Sandbox, binary: &FilePath, figures: &mut Figures) -> Result<()> {
+    let [manifest, output] = ["move.json", "plan.txt"].map(|name| sandbox.folder().join(name));
+    std::fs::write(&manifest, namespace("ns-1", "ns-0").to_string())?;
+    let mut command = Command::new(binary);
+    command.args(["plan", "-f"]).arg(manifest).env("KUBECONFIG", sandbox.kubeconfig());
+    let started = Instant::now();
+    let (_, memory) = wait_for_peak(&mut command.stdout(File::create(&output)?).spawn()?)?;
+    figures.add("8. Plan of a move, s", started.elapsed().as_secs_f64());
+    figures.add("8. Plan of a move, MiB", memory);
+    let plan = std::fs::read_to_string(output)?;
+    ensure!(plan.contains("moved from root to ns-0"), "the plan lacks the move: {plan}");
+    Ok(())
 }
 
 /// Measures restarts. `account` is the manager's service account, which the webhooks exempt while the manager
@@ -262,11 +288,16 @@ async fn restarts(client: &Client, account: &Client, pleach: &Pleach, figures: &
 }
 
 pub async fn run(binary: &FilePath, runs: usize, work: Work, with_bare: bool) -> Result<()> {
+    measure(binary, runs, work, with_bare).await.map(drop)
+}
+
+/// Prints the figures, and returns them.
+pub(super) async fn measure(binary: &FilePath, runs: usize, work: Work, with_bare: bool) -> Result<Figures> {
     let mut figures = Figures::default();
-    let concurrency = if with_bare { best_concurrency(work).await? } else { 0 };
+    let concurrency = if with_bare { best_concurrency(work.in_tree(500, 2)).await? } else { 0 };
     for _ in 0..runs {
-        for as_admin in [true, false].into_iter().filter(|_| with_bare) {
-            bare(work, as_admin, concurrency, &mut figures).await?;
+        if with_bare {
+            bare(work, concurrency, &mut figures).await?;
         }
         managed(work, binary, &mut figures).await?;
     }
@@ -276,11 +307,9 @@ pub async fn run(binary: &FilePath, runs: usize, work: Work, with_bare: bool) ->
         &Vec::from_iter(figures.0.iter().map(|(title, values)| (&**title, values.clone()))),
     );
 
-    let median = |title: &str, who: &str| {
-        figures.0.get(&format!("{title}: {who}")).map(|values| percentile(values, 50))
-    };
+    let median = |title: &str, who: &str| figures.median(&format!("{title}: {who}"));
     for title in [FILL, CHANGE, SUBNAMESPACE, RESTART] {
-        for other in ["bare", "bare, as admin", "one listing"] {
+        for other in ["bare", "one listing"] {
             if let Some((ours, theirs)) = median(title, "pleach").zip(median(title, other)) {
                 println!("{title}: {:.2} x {other}", ours / theirs);
             }
@@ -289,5 +318,5 @@ pub async fn run(binary: &FilePath, runs: usize, work: Work, with_bare: bool) ->
     if with_bare {
         println!("The bare client was quickest with {concurrency} requests at once.");
     }
-    Ok(())
+    Ok(figures)
 }

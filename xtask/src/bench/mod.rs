@@ -7,10 +7,13 @@ pub mod migrate;
 pub mod neighbours;
 pub mod net;
 pub mod policy;
+mod probe;
 pub mod quota;
+pub mod scale;
 pub mod terraform;
 pub mod work;
 
+use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -51,6 +54,18 @@ fn peak_memory(process: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(peak.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+/// Waits for a process, and returns its status and its peak resident memory in MiB.
+fn wait_for_peak(child: &mut Child) -> Result<(ExitStatus, f64)> {
+    let mut memory = 0.0;
+    loop {
+        memory = peak_memory(child.id()).unwrap_or(memory);
+        match child.try_wait()? {
+            Some(status) => return Ok((status, memory)),
+            None => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
 }
 
 /// Returns the value that `percent` percent of `values` do not exceed.

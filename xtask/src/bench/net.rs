@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::{peak_memory, print_spread};
+use super::{print_spread, wait_for_peak};
 
 /// Each namespace has 10 workloads and 5 policies, and is in one of 10 trees. A rule names every workload,
 /// so no two are alike. One namespace in 20 takes traffic from all, and one in 2 may send to all.
@@ -102,7 +102,6 @@ fn measure(binary: &Path, file: &Path, arguments: &[&str]) -> Result<[f64; 3]> {
         .stderr(Stdio::null())
         .spawn()?;
     let stdout = child.stdout.take();
-    let mut memory = 0.0;
     let counter = std::thread::spawn(move || {
         let mut reader = stdout.map(|pipe| std::io::BufReader::with_capacity(1 << 16, pipe))?;
         let mut line = 0;
@@ -111,13 +110,7 @@ fn measure(binary: &Path, file: &Path, arguments: &[&str]) -> Result<[f64; 3]> {
         }
         Some(line)
     });
-    let status = loop {
-        memory = peak_memory(child.id()).unwrap_or(memory);
-        match child.try_wait()? {
-            Some(status) => break status,
-            None => std::thread::sleep(Duration::from_millis(2)),
-        }
-    };
+    let (status, memory) = wait_for_peak(&mut child)?;
     let seconds = started.elapsed().as_secs_f64();
     let lines = counter.join().ok().flatten().unwrap_or(0);
     ensure!(

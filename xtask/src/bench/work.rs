@@ -52,6 +52,11 @@ pub async fn create_all(
 }
 
 impl Work {
+    /// Returns the same objects in another tree.
+    pub fn in_tree(self, namespaces: u32, depth: usize) -> Self {
+        Self { namespaces, depth: NonZeroUsize::new(depth).unwrap_or(NonZeroUsize::MIN), ..self }
+    }
+
     pub fn namespaces(&self) -> usize {
         self.namespaces as usize
     }

@@ -2,7 +2,7 @@
 
 mod rule;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -86,7 +86,10 @@ pub struct Binding {
 
 impl Binding {
     pub fn of(object: &Value) -> Self {
-        let place = NamespacedName::of(object);
+        Self::at(NamespacedName::of(object), object)
+    }
+
+    fn at(place: NamespacedName, object: &Value) -> Self {
         let role = &object["roleRef"];
         let subject = |subject: &Value| match (text(&subject["kind"]), text(&subject["name"])) {
             ("User", name) => Some(Subject::user(name)),
@@ -149,13 +152,17 @@ fn rules_of(role: &Value) -> impl Iterator<Item = Rule> {
 impl Rbac {
     /// Indexes `roles` and `bindings`, each of which may hold namespaced and cluster-wide objects.
     pub fn of<'a>(
-        roles: impl IntoIterator<Item = &'a Value>,
-        bindings: impl IntoIterator<Item = &'a Value>,
+        roles: impl IntoIterator<Item = (NamespacedName, &'a Value)>,
+        bindings: impl IntoIterator<Item = (NamespacedName, &'a Value)>,
     ) -> Self {
-        let roles =
-            roles.into_iter().map(|role| (NamespacedName::of(role), rules_of(role).collect())).collect();
+        // A role that is given for many namespaces is parsed once.
+        let mut parsed = HashMap::<_, Rules>::new();
+        let mut rules = |role: &Value| {
+            parsed.entry(std::ptr::from_ref(role)).or_insert_with(|| rules_of(role).collect()).clone()
+        };
+        let roles = roles.into_iter().map(|(place, role)| (place, rules(role))).collect();
         let mut all = Self { roles, bindings: BTreeMap::new() };
-        for binding in bindings.into_iter().map(Binding::of) {
+        for binding in bindings.into_iter().map(|(place, binding)| Binding::at(place, binding)) {
             all.bindings.entry(binding.place.namespace.clone()).or_default().push(binding);
         }
         all

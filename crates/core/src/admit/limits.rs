@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{AdmissionContext, AdmissionResult};
+use super::{AdmissionContext, AdmissionResult, capacity};
 use crate::intent::Effect;
 use crate::tenancy::{AppliedPolicy, title};
 use crate::{Labels, Name};
@@ -33,6 +33,7 @@ pub fn reserve(context: &AdmissionContext, parent: &Name, name: &Name) -> Admiss
 
 /// Checks the limits for `name`, which is created below `parent` or moves there with its descendants.
 pub fn check(context: &AdmissionContext, parent: &Name, name: &Name, arrival: Arrival) -> AdmissionResult {
+    capacity::of_arrival(context, parent, name)?;
     let tenancy = context.tenancy()?;
     if tenancy.policies.is_empty() {
         return Ok(());

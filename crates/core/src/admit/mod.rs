@@ -9,6 +9,7 @@
 
 mod anchor;
 mod branch;
+mod capacity;
 mod config;
 mod deletion;
 mod denial;
@@ -87,22 +88,7 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
     }
     let context =
         AdmissionContext { index, facts, request, intent: Default::default(), amendment: Default::default() };
-    let result = match subject {
-        Subject::Hierarchy => hierarchy::admit(&context),
-        Subject::Anchor => anchor::admit(&context),
-        Subject::Config => config::admit(&context),
-        Subject::Quota => quota::admit(&context),
-        Subject::Namespace => namespace::admit(&context),
-        Subject::Object => object::admit(&context),
-        Subject::Policy => tenancy::policy(&context),
-        Subject::NetworkPolicy => tenancy::network_policy(&context),
-        Subject::Rules => rules::check(&context),
-        Subject::Defaults => match request.resource.resource.as_str() {
-            "subnamespaceanchors" => anchor::amend(&context),
-            "hierarchicalresourcequotas" => quota::amend(&context),
-            _ => rules::mutate(&context),
-        },
-    };
+    let result = capacity::of_own_object(&context, subject).and_then(|()| check(&context, subject));
     match result
         .and_then(|()| context.intent.take().map_or(Ok(()), |intent| require_listed(&context, intent)))
     {
@@ -110,6 +96,25 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
         Err(Stop::Deny(denial)) => Verdict::Deny(denial),
         Err(Stop::Needs(needs)) => Verdict::Needs(needs),
         Err(Stop::Announce(intent)) => Verdict::Announce(*intent),
+    }
+}
+
+fn check(context: &AdmissionContext, subject: Subject) -> AdmissionResult {
+    match subject {
+        Subject::Hierarchy => hierarchy::admit(context),
+        Subject::Anchor => anchor::admit(context),
+        Subject::Config => config::admit(context),
+        Subject::Quota => quota::admit(context),
+        Subject::Namespace => namespace::admit(context),
+        Subject::Object => object::admit(context),
+        Subject::Policy => tenancy::policy(context),
+        Subject::NetworkPolicy => tenancy::network_policy(context),
+        Subject::Rules => rules::check(context),
+        Subject::Defaults => match context.request.resource.resource.as_str() {
+            "subnamespaceanchors" => anchor::amend(context),
+            "hierarchicalresourcequotas" => quota::amend(context),
+            _ => rules::mutate(context),
+        },
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::facts::not_loaded;
-use super::{AdmissionContext, AdmissionResult, Operation, overwrites};
+use super::{AdmissionContext, AdmissionResult, Operation, capacity, overwrites};
 use crate::decide::{Action, decide};
 use crate::entry::{Entry, inherited_from};
 use crate::index::{Key, ObjectKey};
@@ -111,6 +111,7 @@ fn source(context: &AdmissionContext, found: &Type) -> AdmissionResult {
     if Meta::of(&request.object).deleting {
         return Ok(());
     }
+    capacity::of_selector(context)?;
     selectors(context)?;
     let reduce = |object: &Value| Entry::reduce(context.settings(), &found.kind, object.clone(), false);
     let old = (request.operation == Operation::Update).then(|| reduce(&request.old_object));

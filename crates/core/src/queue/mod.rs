@@ -270,7 +270,8 @@ impl Queue {
         let phase = match turn {
             Turn::Idle if !dirtied => {
                 self.slots.remove(key);
-                if self.slots.is_empty() {
+                // The index grows as the queue drains, so giving memory back early lowers the peak.
+                if self.slots.len() < self.slots.capacity() / 4 {
                     self.slots.shrink_to(64);
                 }
                 return;

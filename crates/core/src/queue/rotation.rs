@@ -62,6 +62,9 @@ impl Rotation {
         if list.keys.is_empty() {
             self.lists.remove(&owner);
         } else {
+            if list.keys.len() < list.keys.capacity() / 4 {
+                list.keys.shrink_to(64);
+            }
             self.turns.push_back(owner.clone());
         }
         Some((owner, key))

@@ -149,6 +149,9 @@ impl SolvedBoundary {
 
     /// Returns whether this shows that `stored` is the solution of `input`.
     pub fn matches(&self, input: &BoundaryInput, stored: &NetworkPolicyEntry) -> bool {
-        *stored.spec == *self.spec && stored.is_truncated == self.is_truncated && self.input == input.digest()
+        stored.generated
+            && *stored.digest == *self.spec
+            && stored.is_truncated == self.is_truncated
+            && self.input == input.digest()
     }
 }

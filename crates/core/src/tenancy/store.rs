@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::errors::FieldErrors;
 use super::spec::Spec;
 use super::{DNS_SERVERS, EffectivePolicy};
-use crate::json::short_digest;
+use crate::json::{rough_size, short_digest};
 use crate::key::NamespacedName;
 use crate::model::{Condition, Meta, text};
 use crate::net::selector::Selector;
@@ -86,20 +86,25 @@ pub struct NetworkPolicyEntry {
     pub generated: bool,
     /// Whether it is generated and has no room for all the peers that its policies allow.
     pub is_truncated: bool,
-    /// The spec as JSON, or only its digest if the NetworkPolicy is generated.
-    pub spec: Arc<str>,
+    pub digest: Arc<str>,
+    /// The spec as JSON, if it is a user's and small. Otherwise it has to be read again.
+    pub spec: Option<Arc<str>>,
 }
+
+const MAX_KEPT_SPEC: usize = 2 << 10;
 
 impl NetworkPolicyEntry {
     pub fn of(object: &Value) -> Self {
         let generated = crate::generated::BOUNDARIES.is_generated(object);
-        let spec = if generated { short_digest(&object["spec"]) } else { object["spec"].to_string() };
+        let spec = &object["spec"];
+        let digest = short_digest(spec).into();
+        let spec = (!generated && rough_size(spec) <= MAX_KEPT_SPEC).then(|| spec.to_string().into());
         let is_truncated = generated && !object["metadata"]["annotations"][names::TRUNCATED].is_null();
-        Self { meta: Meta::of(object), generated, is_truncated, spec: spec.into() }
+        Self { meta: Meta::of(object), generated, is_truncated, digest, spec }
     }
 
     pub fn has_spec(&self, spec: &Value) -> bool {
-        self.generated && *self.spec == short_digest(spec)
+        self.generated && *self.digest == short_digest(spec)
     }
 }
 

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod anchors;
+mod capacity;
 mod charges;
 mod config;
 mod fixture;

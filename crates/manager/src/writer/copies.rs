@@ -90,7 +90,12 @@ impl Writer {
         let path = collection(key).join(&key.name);
         let live = if old.plain && !old.original { None } else { Some(self.client.get(&path).await?) };
         // Parsed JSON can take 25 times the memory, so only bytes are kept while a request is in flight.
-        let replacement = body.replacing(&key.kind, &old.meta, live.as_ref()).to_string();
+        let replacement = {
+            let mut replacement = body.replacing(&key.kind, &old.meta, live.as_ref());
+            // One empty entry tells the server to keep no managedFields, which makes each write quicker.
+            replacement["metadata"]["managedFields"] = json!([{}]);
+            replacement.to_string()
+        };
         let replacement = replacement.as_bytes();
         // If an immutable field differs, the object must be deleted and created again. That is not done if it
         // has a finalizer that may protect data or stand for a cleanup.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use pleach_client::{Client, Error, Path};
+use pleach_client::{Client, Error, Item, Path};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::text;
 use pleach_core::names;
@@ -43,22 +43,29 @@ pub fn crd_path(kind: &KindInfo) -> Path {
 /// Lists objects, and adds the `apiVersion` and `kind` that list items lack. A kind that is not served has no
 /// objects.
 pub async fn list(client: &Client, kind: &KindInfo, path: &Path) -> Result<Vec<Value>> {
-    let listed = match client.list_with(path, |item| item).await {
-        Ok((listed, _)) => listed,
-        Err(error) if error.is_not_found() => Vec::new(),
-        Err(error) => return Err(anyhow::Error::new(error).context(format!("cannot list {kind}"))),
-    };
-    let mut objects = Vec::new();
-    for mut item in listed {
-        item.object["apiVersion"] = json!(kind.api_version());
-        item.object["kind"] = json!(kind.kind);
-        match item.whole {
-            true => objects.push(item.object),
-            false => client
-                .warn(&format!("{} is nested over 127 levels deep, and is left out.", title(&item.object))),
+    list_with(client, kind, path, |object| object).await
+}
+
+/// Like [`list`], but it reduces each object as it arrives.
+pub async fn list_with<T>(
+    client: &Client,
+    kind: &KindInfo,
+    path: &Path,
+    reduce: impl Fn(Value) -> T,
+) -> Result<Vec<T>> {
+    let each = |Item { mut object, whole, .. }| {
+        object["apiVersion"] = json!(kind.api_version());
+        object["kind"] = json!(kind.kind);
+        if !whole {
+            client.warn(&format!("{} is nested over 127 levels deep, and is left out.", title(&object)));
         }
+        whole.then(|| reduce(object))
+    };
+    match client.list_with(path, each).await {
+        Ok((listed, _)) => Ok(listed.into_iter().flatten().collect()),
+        Err(error) if error.is_not_found() => Ok(Vec::new()),
+        Err(error) => Err(anyhow::Error::new(error).context(format!("cannot list {kind}"))),
     }
-    Ok(objects)
 }
 
 pub async fn list_all(client: &Client, kind: &KindInfo) -> Result<Vec<Value>> {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::identity;
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -12,7 +13,7 @@ use pleach_core::{Name, names};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::objects::{list, name};
+use super::objects::{list_with, name};
 use super::review;
 
 pub const CONCURRENCY: usize = 16;
@@ -73,22 +74,16 @@ impl<'a> PartialReader<'a> {
         unless_forbidden(self.client.find(&path).await.map_err(Into::into))
     }
 
-    async fn list(
+    async fn list<T>(
         &self,
         kind: &Kind,
         namespace: Option<&str>,
         metadata_only: bool,
-    ) -> Result<Option<Vec<Value>>> {
+        reduce: &impl Fn(Value) -> T,
+    ) -> Result<Option<Vec<T>>> {
         let path = Path::of(kind, namespace);
-        let mut listed = unless_forbidden(
-            list(self.client, kind, &if metadata_only { path.metadata_only() } else { path }).await,
-        )?;
-        for object in listed.iter_mut().flatten() {
-            if let Some(metadata) = object["metadata"].as_object_mut() {
-                metadata.remove("managedFields");
-            }
-        }
-        Ok(listed)
+        let path = if metadata_only { path.metadata_only() } else { path };
+        unless_forbidden(list_with(self.client, kind, &path, reduce).await)
     }
 
     async fn namespaces_called(&self, names: &BTreeSet<Name>) -> Result<Vec<Value>> {
@@ -118,14 +113,15 @@ impl<'a> PartialReader<'a> {
         self.candidates.get_or_try_init(find).await
     }
 
-    async fn list_each(
+    async fn list_each<T>(
         &self,
         kind: &Kind,
         namespaces: &BTreeSet<Name>,
         metadata_only: bool,
-    ) -> Result<(Vec<Value>, BTreeSet<Name>)> {
+        reduce: &impl Fn(Value) -> T,
+    ) -> Result<(Vec<T>, BTreeSet<Name>)> {
         let each = stream::iter(namespaces)
-            .map(|namespace| self.list(kind, Some(namespace), metadata_only))
+            .map(|namespace| self.list(kind, Some(namespace), metadata_only, reduce))
             .buffered(CONCURRENCY / 4);
         let listed: Vec<_> = each.try_collect().await?;
         let read = namespaces
@@ -138,14 +134,27 @@ impl<'a> PartialReader<'a> {
     }
 
     /// Lists a kind in the whole cluster or, if that is forbidden, in each namespace where the caller may.
-    pub async fn everywhere(&self, kind: &Kind, namespaced: bool, metadata_only: bool) -> Result<Vec<Value>> {
-        let (objects, read) = match self.list(kind, None, metadata_only).await? {
+    pub async fn everywhere(&self, kind: &Kind, namespaced: bool) -> Result<Vec<Value>> {
+        self.everywhere_with(kind, namespaced, false, identity).await
+    }
+
+    /// Like [`Self::everywhere`], but it reduces each object as it arrives.
+    pub async fn everywhere_with<T>(
+        &self,
+        kind: &Kind,
+        namespaced: bool,
+        metadata_only: bool,
+        reduce: impl Fn(Value) -> T,
+    ) -> Result<Vec<T>> {
+        let (objects, read) = match self.list(kind, None, metadata_only, &reduce).await? {
             Some(all) => return Ok(all),
-            None if namespaced => self.list_each(kind, &self.candidates().await?.0, metadata_only).await?,
+            None if namespaced => {
+                self.list_each(kind, &self.candidates().await?.0, metadata_only, &reduce).await?
+            }
             None if *kind == *kind::NAMESPACES => {
-                let found = self.candidates().await?.1.clone();
+                let found = &self.candidates().await?.1;
                 let read = found.iter().map(|object| name(object).into()).collect();
-                (found, read)
+                (found.iter().cloned().map(reduce).collect(), read)
             }
             None => Default::default(),
         };
@@ -156,14 +165,14 @@ impl<'a> PartialReader<'a> {
     /// Lists a kind in the given namespaces.
     pub async fn within(&self, kind: &Kind, namespaces: &BTreeSet<Name>) -> Result<Vec<Value>> {
         if namespaces.len() > 20
-            && let Some(mut all) = self.list(kind, None, false).await?
+            && let Some(mut all) = self.list(kind, None, false, &identity).await?
         {
             all.retain(|object| {
                 super::objects::namespace(object).is_some_and(|home| namespaces.contains(home))
             });
             return Ok(all);
         }
-        let (objects, read) = self.list_each(kind, namespaces, false).await?;
+        let (objects, read) = self.list_each(kind, namespaces, false, &identity).await?;
         if read.len() < namespaces.len() {
             self.refused_in
                 .borrow_mut()

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use futures::future::try_join_all;
 use pleach_client::Client;
 use pleach_core::access::{Binding, Rbac};
+use pleach_core::key::NamespacedName;
 use pleach_core::{Name, kind};
 
 use super::partial::PartialReader;
@@ -15,9 +16,9 @@ use super::review;
 pub async fn read(reader: &PartialReader<'_>, namespaces: Option<&BTreeSet<Name>>) -> Result<Rbac> {
     let local = async |kind| match namespaces {
         Some(namespaces) => reader.within(kind, namespaces).await,
-        None => reader.everywhere(kind, true, false).await,
+        None => reader.everywhere(kind, true).await,
     };
-    let global = |kind| reader.everywhere(kind, false, false);
+    let global = |kind| reader.everywhere(kind, false);
     let (roles, bindings, mut cluster_roles, cluster_bindings) = futures::try_join!(
         local(&kind::ROLES),
         local(&kind::ROLE_BINDINGS),
@@ -36,7 +37,11 @@ pub async fn read(reader: &PartialReader<'_>, namespaces: Option<&BTreeSet<Name>
                 .flatten(),
         );
     }
-    Ok(Rbac::of(roles.iter().chain(&cluster_roles), bindings.iter().chain(&cluster_bindings)))
+    let placed = |object| (NamespacedName::of(object), object);
+    Ok(Rbac::of(
+        roles.iter().chain(&cluster_roles).map(placed),
+        bindings.iter().chain(&cluster_bindings).map(placed),
+    ))
 }
 
 /// Returns whether a binding's role may exist although it was not read.

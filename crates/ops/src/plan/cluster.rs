@@ -1,5 +1,6 @@
 //! Reads the state of a cluster that a plan depends on.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -84,14 +85,14 @@ pub async fn read(
     let reader = PartialReader::new(client, pleach_plan::named(input));
     let mut store = Store::default();
     let list = async |kinds: &BTreeMap<&Kind, bool>, store: &mut Store| {
+        let store = &RefCell::new(store);
         let each = kinds.iter().map(|(kind, whole)| {
-            reader.everywhere(kind, served(kind).is_some_and(|served| served.namespaced), !whole)
+            let is_namespaced = served(kind).is_some_and(|served| served.namespaced);
+            reader.everywhere_with(kind, is_namespaced, !whole, |object| {
+                store.borrow_mut().insert(kind, object)
+            })
         });
-        for (kind, objects) in kinds.keys().zip(try_join_all(each).await?) {
-            for object in objects {
-                store.insert(kind, object);
-            }
-        }
+        try_join_all(each).await?;
         anyhow::Ok(())
     };
     let first = BTreeMap::from([(&*kind::CONFIGS, true), (&*kind::QUOTAS, true)]);

@@ -55,7 +55,7 @@ fn holdings(
     interned: &mut Interned,
     unread: &mut BTreeSet<Name>,
 ) -> BTreeMap<Name, Holdings> {
-    let all = |kind| store.all(kind).map(|(_, object)| object);
+    let all = |kind| store.all(kind).map(|(place, object)| (place.clone(), object));
     let mut rbac = Rbac::of(
         all(&kind::ROLES).chain(all(&kind::CLUSTER_ROLES)),
         all(&kind::ROLE_BINDINGS).chain(all(&kind::CLUSTER_ROLE_BINDINGS)),
@@ -74,7 +74,7 @@ fn holdings(
             json!({"metadata": {"name": &**name}, "aggregationRule": {"clusterRoleSelectors": selectors}});
         [top, json!({"metadata": {"labels": label(name)}, "rules": stand_in(name)})]
     }));
-    rbac.aggregate(&Vec::from_iter(all(&kind::CLUSTER_ROLES).chain(&stand_ins)));
+    rbac.aggregate(&Vec::from_iter(all(&kind::CLUSTER_ROLES).map(|(_, role)| role).chain(&stand_ins)));
     rbac.roles
         .extend(own.iter().map(|role| ((*role).clone(), stand_in(&format!("Role {}", role.name)).into())));
     unread.extend(absent.iter().map(|role| role.name.clone()));

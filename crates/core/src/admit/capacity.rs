@@ -1,0 +1,134 @@
+//! The manager's own limits, which keep one tenant's objects from taking its time or its memory.
+//!
+//! They are counted in the index, so simultaneous requests can pass one by a little. What is already past a
+//! limit keeps working, and may be changed in any way that does not add to it.
+
+use serde_json::Value;
+
+use super::{AdmissionContext, AdmissionResult, Operation, Subject};
+use crate::index::Index;
+use crate::json::rough_size;
+use crate::{Name, names, selector};
+
+/// The most that the manager keeps of one hierarchy, anchor, quota or policy.
+const MAX_OBJECT_KIB: usize = 128;
+const MAX_SELECTOR_KIB: usize = 16;
+
+/// A limit on what one namespace and its ancestors hold together.
+struct PathLimit {
+    most: usize,
+    noun: &'static str,
+    remedy: &'static str,
+    count: fn(&Index, &Name) -> usize,
+}
+
+const LEVELS: PathLimit =
+    PathLimit { most: 64, noun: "namespaces", remedy: "choose a parent higher up", count: |_, _| 1 };
+
+const POLICIES: PathLimit = PathLimit {
+    most: 64,
+    noun: "TenancyPolicies",
+    remedy: "merge or delete some",
+    count: |index, namespace| index.tenancy().in_namespace(namespace).count(),
+};
+
+const QUOTAS: PathLimit = PathLimit {
+    most: 256,
+    noun: "HierarchicalResourceQuotas",
+    remedy: "merge or delete some",
+    count: |index, namespace| index.quotas().limits.in_namespace(namespace).count(),
+};
+
+impl PathLimit {
+    fn sum(&self, index: &Index, namespaces: &[Name]) -> usize {
+        namespaces.iter().map(|namespace| (self.count)(index, namespace)).sum()
+    }
+
+    /// Returns the highest count on any path from `top` down to a leaf.
+    fn at_and_below(&self, index: &Index, top: &Name) -> usize {
+        let mut highest = 0;
+        let mut open = vec![(top, 0)];
+        while let Some((namespace, above)) = open.pop() {
+            let here = above + (self.count)(index, namespace);
+            highest = highest.max(here);
+            let children = index.forest().children(namespace).filter(|child| *child != top);
+            open.extend(children.map(|child| (child, here)));
+        }
+        highest
+    }
+
+    fn check(&self, context: &AdmissionContext, total: usize) -> AdmissionResult {
+        let Self { most, noun, remedy, .. } = self;
+        if total <= *most {
+            return Ok(());
+        }
+        context.forbidden(format!(
+            "a path from a root to a leaf would have {total} {noun}, and pleach's limit is {most}; {remedy}"
+        ))
+    }
+}
+
+/// Checks `name`, which is created below `parent` or moves there with its descendants.
+pub fn of_arrival(context: &AdmissionContext, parent: &Name, name: &Name) -> AdmissionResult {
+    let index = context.index;
+    let [old, new] = [name, parent].map(|lowest| index.forest().chain(lowest));
+    for limit in [LEVELS, POLICIES, QUOTAS] {
+        let above = limit.sum(index, &new);
+        let brought = limit.at_and_below(index, name);
+        if brought > 0 && above > limit.sum(index, &old[1..]) {
+            limit.check(context, above + brought)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns about how many bytes of one of pleach's own objects are kept in the index.
+fn kept_size(object: &Value) -> usize {
+    let metadata = &object["metadata"];
+    let parts = [&object["spec"], &metadata["labels"], &metadata["annotations"], &metadata["finalizers"]];
+    let last_applied = metadata["annotations"][names::LAST_APPLIED].as_str().map_or(0, str::len);
+    parts.map(rough_size).iter().sum::<usize>() - last_applied
+}
+
+fn selector_size(object: &Value) -> usize {
+    let annotations = &object["metadata"]["annotations"];
+    selector::KEYS.iter().filter_map(|key| annotations[key].as_str()).map(str::len).sum()
+}
+
+fn check_size(
+    context: &AdmissionContext,
+    size: fn(&Value) -> usize,
+    most_kib: usize,
+    what: &str,
+) -> AdmissionResult {
+    let new = size(&context.request.object);
+    if new <= most_kib << 10 || new <= size(&context.request.old_object) {
+        return Ok(());
+    }
+    let kib = new.div_ceil(1024);
+    context
+        .forbidden(format!("{what} would take {kib} KiB, and pleach's limit is {most_kib} KiB; shorten it"))
+}
+
+/// Checks the propagation annotations of a source.
+pub fn of_selector(context: &AdmissionContext) -> AdmissionResult {
+    check_size(context, selector_size, MAX_SELECTOR_KIB, "its selector")
+}
+
+/// Checks the size and the number of pleach's own objects.
+pub fn of_own_object(context: &AdmissionContext, subject: Subject) -> AdmissionResult {
+    let request = context.request;
+    let limit = match subject {
+        // Only the platform can write a cluster-wide object.
+        _ if request.namespace.is_empty() => return Ok(()),
+        Subject::Hierarchy | Subject::Anchor => None,
+        Subject::Quota => Some(QUOTAS),
+        Subject::Policy => Some(POLICIES),
+        _ => return Ok(()),
+    };
+    check_size(context, kept_size, MAX_OBJECT_KIB, "its spec and metadata")?;
+    let Some(limit) = limit.filter(|_| request.operation == Operation::Create) else { return Ok(()) };
+    let holder = context.namespace();
+    let above = limit.sum(context.index, &context.index.forest().chain(&holder)[1..]);
+    limit.check(context, above + limit.at_and_below(context.index, &holder) + 1)
+}
