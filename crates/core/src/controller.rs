@@ -10,7 +10,7 @@ use crate::key::NamespacedName;
 use crate::metadata::Rejection;
 use crate::model::Meta;
 use crate::queue::{Owner, Priority, Queue, Taken, Time, Turn};
-use crate::read::Reading;
+use crate::read::{Read, Reading};
 use crate::settings::Settings;
 use crate::tenancy::SolvedBoundary;
 use crate::{Name, kind};
@@ -66,7 +66,7 @@ pub enum Outcome {
     },
     Warned(Warning),
     /// A boundary was worked out, and is stored already.
-    Unneeded,
+    BoundaryMatches,
     /// The server rejected these labels or annotations, and accepts the namespace without them.
     Rejected(Vec<Rejection>),
     /// The server is ahead of the index.
@@ -118,7 +118,7 @@ impl Controller {
         self.writes = writes;
         self.queue = Queue::default();
         self.index.history.settle_all();
-        self.mark(&"".into(), self.index.everything(), now);
+        self.mark(&"".into(), self.index.everything_lazily(), now);
     }
 
     pub fn observe(&mut self, event: Event, now: Time) {
@@ -127,7 +127,7 @@ impl Controller {
             self.queue.observe(key);
         }
         self.status_due |= !matches!(event, Event::Clock(_));
-        let mut dirty = self.index.apply(event);
+        let mut dirty = self.index.apply_lazily(event);
         // A generated quota's usage changes with every pod, which must not keep its limits from being
         // confirmed. No change is missed, because a job's turn is always followed by another.
         if let Some(counted @ Key::GeneratedQuota(_)) = key.as_ref().filter(|key| self.queue.is_running(key))
@@ -156,7 +156,9 @@ impl Controller {
         }
         let carries_policy = |key: &Key| matches!(key, Key::Namespace(_) | Key::Boundary(_));
         let any_carries_policy = keys.iter().any(carries_policy);
-        self.queue.mark(tree, keys, now);
+        // Marking the contents of namespaces takes a pass over the queue, which is not worth it for one.
+        let is_one_namespace = keys.iter().filter(|key| matches!(key, Key::Contents(_))).count() == 1;
+        self.queue.mark(tree, if is_one_namespace { self.index.expand(keys) } else { keys }, now);
         if any_carries_policy && self.queue.has_unchecked_in(tree) {
             self.index.history.unchecked_trees.insert(tree.clone());
         }
@@ -166,13 +168,17 @@ impl Controller {
     /// It looks at one key, and then at more for as long as `has_time` returns true.
     pub fn check_dirty_keys(&mut self, now: Time, mut has_time: impl FnMut() -> bool) {
         while let Some((tree, key)) = self.queue.take_unchecked() {
+            let is_contents = matches!(key, Key::Contents(_));
+            if is_contents {
+                self.queue.check_next(&tree, self.index.expand(vec![key.clone()]));
+            }
             if !self.queue.has_unchecked_in(&tree) {
                 self.status_due |= self.index.history.unchecked_trees.remove(&tree);
             }
             if matches!(key, Key::Quota(_)) {
                 // Its status adds up a whole subtree, which is too costly to do for each change there.
                 self.queue.add_debounced(key.clone(), self.owner(&key), now);
-            } else if self.queue.can_add(&key) {
+            } else if !is_contents && self.queue.can_add(&key) {
                 let action = decide(&self.index, &key, "").action;
                 if action != Action::Nothing {
                     self.index.history.unsettle(&key);
@@ -252,6 +258,16 @@ impl Controller {
                 return None;
             }
         }
+    }
+
+    /// Returns about how many bytes of propagated objects a job reads and writes at once.
+    pub fn bytes_for(&self, job: &Job) -> usize {
+        let read = |read: &Read| if let Read::Object(key) = read { self.index.entry(key) } else { None };
+        let entries = Vec::from_iter(job.decision.confirm.iter().filter_map(read));
+        // The size of a copy is not kept. It is about that of a source above it.
+        let largest = entries.iter().filter_map(|entry| entry.source()).map(|source| source.size).max();
+        let written = if let Action::Copy(write) = &job.decision.action { write.size } else { 0 };
+        written.max(entries.len() * largest.unwrap_or(0))
     }
 
     /// Returns whether something has changed that the job's decision depends on.
@@ -343,7 +359,11 @@ impl Controller {
                 }
                 Turn::Again
             }
-            Outcome::Unneeded => Turn::Again,
+            Outcome::BoundaryMatches => {
+                // No watch event follows, so what waits for the boundary has to be marked here.
+                self.index.readiness_keys(&key.object_key().namespace, true, &mut dirty);
+                Turn::Again
+            }
             Outcome::Stale => Turn::Retry,
             Outcome::Failed(message) => {
                 if self.index.history.failed(&key, message) {

@@ -18,12 +18,12 @@ use pleach_core::admit::{self, Amendment, Denial, Operation, Request, Subject};
 use pleach_core::intent::IntentList;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::cache::Cache;
 use crate::certificate::Served;
 use crate::judge::Judge;
+use crate::large_reviews::{LARGE, LargeReviews};
 use crate::log_throttle::LogThrottle;
 use crate::metrics::Metrics;
 use crate::quota::{CHARGE_DEADLINE, QuotaAdmitter};
@@ -33,9 +33,6 @@ use crate::{rancher, reads};
 
 /// The API server takes objects of up to 3 MiB, and an update comes with two.
 const MAX_REVIEW: usize = 8 << 20;
-/// Reviews over this size share [`LARGE_REVIEW_BYTES`], because parsed JSON can take 25 times as much memory.
-const LARGE_REVIEW: usize = 128 << 10;
-const LARGE_REVIEW_BYTES: usize = 3 << 20;
 /// The deadline for a request. It is just under the API server's own, so that the user gets a reason.
 const DEADLINE: Duration = Duration::from_secs(9);
 
@@ -57,6 +54,8 @@ struct Review<T> {
 #[derive(Deserialize)]
 struct Envelope {
     uid: String,
+    #[serde(default)]
+    namespace: Option<String>,
 }
 
 /// What answers the webhooks, and what the server reports to.
@@ -68,11 +67,7 @@ pub struct Handlers {
     pub metrics: Arc<Metrics>,
     pub readiness: Arc<Readiness>,
     pub log: LogThrottle,
-    pub large_reviews: Semaphore,
-}
-
-pub fn room_for_large_reviews() -> Semaphore {
-    Semaphore::new(LARGE_REVIEW_BYTES)
+    pub large_reviews: LargeReviews,
 }
 
 pub fn server(
@@ -116,14 +111,13 @@ pub fn server(
 }
 
 async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
-    let Handlers { cache, judge, admitter, reviewer, metrics, log, .. } = handlers;
+    let Handlers { cache, judge, admitter, reviewer, metrics, log, large_reviews, .. } = handlers;
     // A charge never waits for room, because the API server may let a late one pass.
     let size = body.size_hint().upper().map_or(MAX_REVIEW, |size| size as usize);
-    let is_large = size > LARGE_REVIEW && !matches!(hook, Hook::Charge);
-    let room = if is_large { size.min(LARGE_REVIEW_BYTES) } else { 0 };
-    let Ok(_room) = timeout(DEADLINE, handlers.large_reviews.acquire_many(room as u32)).await else {
-        return (StatusCode::SERVICE_UNAVAILABLE, "too many large objects are being checked; try again\n")
-            .into_response();
+    let is_large = size > LARGE && !matches!(hook, Hook::Charge);
+    let busy = "too many large objects are being checked; try again";
+    let Ok(received) = timeout(DEADLINE, large_reviews.receive(if is_large { size } else { 0 })).await else {
+        return (StatusCode::SERVICE_UNAVAILABLE, format!("{busy}\n")).into_response();
     };
     let bytes = match timeout(DEADLINE, to_bytes(body, MAX_REVIEW)).await {
         Ok(Ok(bytes)) => bytes,
@@ -133,11 +127,22 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         }
         Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
     };
+    let envelope = || serde_json::from_slice::<Review<Envelope>>(&bytes).ok().map(|review| review.request);
+    let _room = match is_large.then(envelope).flatten() {
+        Some(Envelope { uid, namespace }) => {
+            let tree = cache.index().forest().tree_of(&namespace.unwrap_or_default());
+            match timeout(DEADLINE, large_reviews.enter(received, &tree, bytes.len())).await {
+                Ok(Some(room)) => Some(room),
+                _ => return reply(&uid, refusal(&Denial::unavailable(busy))),
+            }
+        }
+        None => None,
+    };
     // serde's error is dropped because it quotes the input, which may be a Secret.
     let request = match serde_json::from_slice::<Review<Request>>(&bytes) {
         Ok(Review { request }) if request.is_complete() => request,
         _ => {
-            let Ok(Review { request: Envelope { uid } }) = serde_json::from_slice(&bytes) else {
+            let Some(Envelope { uid, .. }) = envelope() else {
                 return (StatusCode::BAD_REQUEST, "the body is not an AdmissionReview with a request\n")
                     .into_response();
             };

@@ -34,12 +34,23 @@ impl Budget {
         })
     }
 
-    /// Waits in line for `amount`. More than one tree's part counts as the whole of that part.
+    /// More than one tree's part counts as the whole of that part.
+    fn capped(&self, amount: usize) -> u32 {
+        u32::try_from(amount).map_or(self.per_tree, |amount| amount.min(self.per_tree))
+    }
+
+    /// Waits in line for `amount`.
     pub async fn take(&self, tree: &Name, amount: usize) -> Grant {
-        let amount = u32::try_from(amount).map_or(self.per_tree, |amount| amount.min(self.per_tree));
+        let amount = self.capped(amount);
         let take =
             async |from: Arc<Semaphore>| from.acquire_many_owned(amount).await.expect("it is never closed");
         Grant { _permits: [take(self.of_tree(tree)).await, take(self.total.clone()).await] }
+    }
+
+    /// Returns nothing if `amount` is not free now.
+    pub fn try_take(&self, tree: &Name, amount: usize) -> Option<Grant> {
+        let take = |from: Arc<Semaphore>| from.try_acquire_many_owned(self.capped(amount)).ok();
+        Some(Grant { _permits: [take(self.of_tree(tree))?, take(self.total.clone())?] })
     }
 }
 

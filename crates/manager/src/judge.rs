@@ -9,6 +9,7 @@ use pleach_core::admit::{self, Amendment, Answer, Denial, Facts, Need, Request, 
 use pleach_core::model::{items, text};
 use pleach_core::quota::{Quota, amounts_json};
 use pleach_core::read::{Read, Reading};
+use pleach_core::tenancy::SolvedBoundary;
 use pleach_core::{kind, names};
 use serde_json::json;
 use tokio::time::Instant;
@@ -124,6 +125,11 @@ impl Judge {
                 let found =
                     boundaries::find_violation(&tree, request.namespace.clone(), spec, limits.clone());
                 Ok(Answer::BoundaryViolation(found.await))
+            }
+            Need::Solution(input) => {
+                let tree = self.cache.index().forest().tree_of(&request.namespace);
+                let boundary = boundaries::solve(&tree, input.clone()).await;
+                Ok(Answer::Solution(SolvedBoundary::new(input, &boundary)))
             }
             Need::QuotaTrial => {
                 // Send the quota as it would be generated, which also keeps a huge exponent away from the

@@ -6,8 +6,8 @@
 //!
 //! A module imports only from its own row or earlier ones, and never in a cycle:
 //!
-//! 1. `budget`, `items`, `log_throttle`, `options`, `shared_answers`, `sync`, `tasks`: small tools and options
-//! 2. `certificate`, `leadership`, `metrics`, `preflight`, `readiness`: shared state, and checks at startup
+//! 1. `budget`, `items`, `log_throttle`, `options`, `shared_answers`, `sync`, `tasks`: small tools
+//! 2. `certificate`, `large_reviews`, `leadership`, `metrics`, `preflight`, `readiness`: state and checks
 //! 3. `cache`: the client, the settings, the index, its watches and its change signals
 //! 4. `access`, `boundaries`, `reads`: the answers to what the rules ask
 //! 5. `intents`, `judge`: admitted changes, and the loop that judges one request
@@ -23,6 +23,7 @@ mod certificate;
 mod intents;
 mod items;
 mod judge;
+mod large_reviews;
 mod leadership;
 mod lease;
 mod log_throttle;
@@ -160,7 +161,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         metrics,
         readiness: readiness.clone(),
         log: LogThrottle::default(),
-        large_reviews: admission::room_for_large_reviews(),
+        large_reviews: large_reviews::LargeReviews::new(),
     };
     let server =
         options.admission.map(|listener| admission::server(handlers, listener, served, handle.clone()));

@@ -112,6 +112,7 @@ impl Metrics {
             | Key::GeneratedQuota(_)
             | Key::Policy(_)
             | Key::Boundary(_)
+            | Key::Contents(_)
             | Key::Config => {}
         }
     }

@@ -29,7 +29,7 @@ impl Tasks {
         Ok(Self { running: JoinSet::new(), runtime: handle, _keeps_thread: Some(keeps_thread) })
     }
 
-    /// Returns the runtime of these tasks. A client or a listener is driven by the runtime that it is made in.
+    /// Returns the runtime of these tasks. A client or a listener is driven by the one that it is made in.
     pub fn runtime(&self) -> &Handle {
         &self.runtime
     }

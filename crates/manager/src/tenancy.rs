@@ -18,20 +18,20 @@ use crate::cache::Cache;
 use crate::leadership::Leadership;
 use crate::log_throttle::LogThrottle;
 
-/// Returns a NetworkPolicy's spec, or nothing if it is no longer the one that is indexed.
+/// Returns a NetworkPolicy's spec with its digest. A large one is read live, and may be newer than the index.
 async fn spec_of(
     cache: &Cache,
     place: &NamespacedName,
     indexed: &NetworkPolicyEntry,
-) -> Result<Option<Value>, Error> {
+) -> Result<Option<(Value, Arc<str>)>, Error> {
     if let Some(kept) = &indexed.spec {
-        return Ok(serde_json::from_str(kept).ok());
+        return Ok(serde_json::from_str(kept).ok().map(|spec| (spec, indexed.digest.clone())));
     }
     let path = Path::object(&kind::NETWORK_POLICIES, Some(&place.namespace), &place.name);
-    let live = cache.client.find(&path).await?;
-    Ok(live
-        .filter(|live| NetworkPolicyEntry::of(live).digest == indexed.digest)
-        .map(|mut live| live["spec"].take()))
+    Ok(cache.client.find(&path).await?.map(|mut live| {
+        let digest = NetworkPolicyEntry::of(&live).digest;
+        (live["spec"].take(), digest)
+    }))
 }
 
 pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
@@ -72,17 +72,17 @@ pub async fn audit(cache: Arc<Cache>, leadership: Arc<Leadership>) {
             };
             let Some(limits) = limits else { continue };
             for (place, policy) in specs {
-                let key = hasher.hash_one((&namespace, limits.digest(), &policy.digest));
-                let example = match known.get(&key) {
-                    Some(example) => example.clone(),
+                let key_for = |digest: &str| hasher.hash_one((&namespace, limits.digest(), digest));
+                let (key, example) = match known.get_key_value(&key_for(&policy.digest)) {
+                    Some((key, example)) => (*key, example.clone()),
                     None => match spec_of(&cache, &place, &policy).await {
-                        Ok(Some(spec)) => {
-                            find_violation(&tree, namespace.to_string(), spec, limits.clone()).await
+                        Ok(None) => continue,
+                        Ok(Some((spec, digest))) => {
+                            let search = find_violation(&tree, namespace.to_string(), spec, limits.clone());
+                            (key_for(&digest), search.await)
                         }
-                        outcome => {
-                            if let Err(error) = outcome {
-                                log.warn(&format!("cannot read NetworkPolicy {}: {error}", title(&place)));
-                            }
+                        Err(error) => {
+                            log.warn(&format!("cannot read NetworkPolicy {}: {error}", title(&place)));
                             is_incomplete = true;
                             let earlier = cache.index().tenancy().widenings.get(&place).cloned();
                             found.extend(earlier.map(|example| (place, example)));

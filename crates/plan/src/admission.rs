@@ -11,6 +11,7 @@ use pleach_core::kind::{self};
 use pleach_core::model::{merge, text};
 use pleach_core::quota::NamespacedName;
 use pleach_core::read::{Read, Reading};
+use pleach_core::tenancy::SolvedBoundary;
 use pleach_core::{Labels, Name, names};
 use serde_json::{Value, json};
 
@@ -110,6 +111,7 @@ impl World {
         };
         let right = match need {
             Need::Read(read) => return Answer::Read(self.read(read)),
+            Need::Solution(input) => return Answer::Solution(SolvedBoundary::new(input, &input.solve())),
             Need::QuotaTrial => return Answer::QuotaTrial(None),
             Need::AsksForToken(name) => {
                 let account = self.store.get(

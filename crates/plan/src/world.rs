@@ -69,7 +69,7 @@ impl World {
         };
         let mut index = Index::from_objects(settings, catalog, now, objects_of);
         for list in lists_of_new_kinds(&index, &store) {
-            index.apply(list);
+            index.load(list);
         }
         let dirty = index.everything().into_iter().filter(has_effects).collect();
         let mut world = Self {

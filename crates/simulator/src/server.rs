@@ -48,7 +48,7 @@ impl Stream {
 
     pub fn of(key: &Key) -> Self {
         match key {
-            Key::Namespace(_) => Self::Namespaces,
+            Key::Namespace(_) | Key::Contents(_) => Self::Namespaces,
             Key::Hierarchy(_) => Self::Hierarchies,
             Key::Anchor { .. } => Self::Anchors,
             Key::Config => Self::Configs,

@@ -1,18 +1,24 @@
 //! The manager's own limits, which keep one tenant's objects from taking its time or its memory.
 //!
 //! They are counted in the index, so simultaneous requests can pass one by a little. What is already past a
-//! limit keeps working, and may be changed in any way that does not add to it.
+//! limit keeps working, and may be changed in any way that does not add to it. A cluster admin is exempt, so
+//! that no tenant can use a limit to keep a guard out.
 
 use serde_json::Value;
 
 use super::{AdmissionContext, AdmissionResult, Operation, Subject};
 use crate::index::Index;
 use crate::json::rough_size;
+use crate::tenancy::Policy;
 use crate::{Name, names, selector};
 
-/// The most that the manager keeps of one hierarchy, anchor, quota or policy.
+/// The most that the manager keeps of one hierarchy, anchor or policy.
 const MAX_OBJECT_KIB: usize = 128;
+/// A quota is repeated in every namespace below it, and a selector is tried on each.
+const MAX_QUOTA_KIB: usize = 16;
 const MAX_SELECTOR_KIB: usize = 16;
+/// A namespace may have this many policies, and this many quotas, whatever lies above or below it.
+const ALWAYS_ALLOWED: usize = 4;
 
 /// A limit on what one namespace and its ancestors hold together.
 struct PathLimit {
@@ -32,12 +38,31 @@ const POLICIES: PathLimit = PathLimit {
     count: |index, namespace| index.tenancy().in_namespace(namespace).count(),
 };
 
+const ALLOWANCES: PathLimit = PathLimit {
+    most: 8192,
+    noun: "peers, ports and selector terms in allowFrom and allowTo",
+    remedy: "list fewer, as each port counts once for each peer of its rule",
+    count: |index, namespace| {
+        index.tenancy().in_namespace(namespace).map(|(_, policy)| entries(policy)).sum()
+    },
+};
+
 const QUOTAS: PathLimit = PathLimit {
     most: 256,
     noun: "HierarchicalResourceQuotas",
     remedy: "merge or delete some",
     count: |index, namespace| index.quotas().limits.in_namespace(namespace).count(),
 };
+
+fn entries(policy: &Policy) -> usize {
+    let rules =
+        policy.spec.iter().flat_map(|spec| spec.network.allow_from.iter().chain(&spec.network.allow_to));
+    rules.map(|rule| rule.entries()).sum()
+}
+
+fn refuse(context: &AdmissionContext, message: String) -> AdmissionResult {
+    if context.is_admin(None)? { Ok(()) } else { context.forbidden(message) }
+}
 
 impl PathLimit {
     fn sum(&self, index: &Index, namespaces: &[Name]) -> usize {
@@ -62,9 +87,15 @@ impl PathLimit {
         if total <= *most {
             return Ok(());
         }
-        context.forbidden(format!(
-            "a path from a root to a leaf would have {total} {noun}, and pleach's limit is {most}; {remedy}"
-        ))
+        let path = "a path from a root to a leaf";
+        refuse(context, format!("{path} would have {total} {noun}, and pleach's limit is {most}; {remedy}"))
+    }
+
+    /// Checks `more` that are added in the request's namespace.
+    fn check_addition(&self, context: &AdmissionContext, more: usize) -> AdmissionResult {
+        let holder = context.namespace();
+        let above = self.sum(context.index, &context.index.forest().chain(&holder)[1..]);
+        self.check(context, above + self.at_and_below(context.index, &holder) + more)
     }
 }
 
@@ -72,7 +103,7 @@ impl PathLimit {
 pub fn of_arrival(context: &AdmissionContext, parent: &Name, name: &Name) -> AdmissionResult {
     let index = context.index;
     let [old, new] = [name, parent].map(|lowest| index.forest().chain(lowest));
-    for limit in [LEVELS, POLICIES, QUOTAS] {
+    for limit in [LEVELS, POLICIES, ALLOWANCES, QUOTAS] {
         let above = limit.sum(index, &new);
         let brought = limit.at_and_below(index, name);
         if brought > 0 && above > limit.sum(index, &old[1..]) {
@@ -106,8 +137,7 @@ fn check_size(
         return Ok(());
     }
     let kib = new.div_ceil(1024);
-    context
-        .forbidden(format!("{what} would take {kib} KiB, and pleach's limit is {most_kib} KiB; shorten it"))
+    refuse(context, format!("{what} would take {kib} KiB, and pleach's limit is {most_kib} KiB; shorten it"))
 }
 
 /// Checks the propagation annotations of a source.
@@ -118,17 +148,25 @@ pub fn of_selector(context: &AdmissionContext) -> AdmissionResult {
 /// Checks the size and the number of pleach's own objects.
 pub fn of_own_object(context: &AdmissionContext, subject: Subject) -> AdmissionResult {
     let request = context.request;
-    let limit = match subject {
+    let (most_kib, limit) = match subject {
         // Only the platform can write a cluster-wide object.
         _ if request.namespace.is_empty() => return Ok(()),
-        Subject::Hierarchy | Subject::Anchor => None,
-        Subject::Quota => Some(QUOTAS),
-        Subject::Policy => Some(POLICIES),
+        Subject::Hierarchy | Subject::Anchor => (MAX_OBJECT_KIB, None),
+        Subject::Quota => (MAX_QUOTA_KIB, Some(QUOTAS)),
+        Subject::Policy => (MAX_OBJECT_KIB, Some(POLICIES)),
         _ => return Ok(()),
     };
-    check_size(context, kept_size, MAX_OBJECT_KIB, "its spec and metadata")?;
-    let Some(limit) = limit.filter(|_| request.operation == Operation::Create) else { return Ok(()) };
-    let holder = context.namespace();
-    let above = limit.sum(context.index, &context.index.forest().chain(&holder)[1..]);
-    limit.check(context, above + limit.at_and_below(context.index, &holder) + 1)
+    check_size(context, kept_size, most_kib, "its spec and metadata")?;
+    if let Some(limit) = limit.filter(|_| request.operation == Operation::Create)
+        && (limit.count)(context.index, &context.namespace()) >= ALWAYS_ALLOWED
+    {
+        limit.check_addition(context, 1)?;
+    }
+    if subject == Subject::Policy {
+        let [old, new] = [&request.old_object, &request.object].map(|policy| entries(&Policy::of(policy)));
+        if new > old {
+            ALLOWANCES.check_addition(context, new - old)?;
+        }
+    }
+    Ok(())
 }

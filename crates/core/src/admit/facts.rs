@@ -15,6 +15,7 @@ use crate::model::{Meta, Namespace};
 use crate::quota::{NamespacedName, Quota};
 use crate::read::{Read, Reading};
 use crate::settings::Settings;
+use crate::tenancy::{BoundaryInput, SolvedBoundary};
 use crate::{Name, names};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +28,9 @@ pub enum Need {
     /// Whether this service account, in the request's namespace, asks for its token to be mounted.
     AsksForToken(Name),
     /// A connection that the request's NetworkPolicy could allow, and that this boundary does not.
-    BoundaryViolation(crate::tenancy::BoundaryInput),
+    BoundaryViolation(BoundaryInput),
+    /// What a costly boundary comes to.
+    Solution(BoundaryInput),
     /// The audiences of the tokens that the API server accepts.
     Audiences,
 }
@@ -59,6 +62,7 @@ pub enum Answer {
     Read(Reading),
     Whether(bool),
     BoundaryViolation(Option<String>),
+    Solution(SolvedBoundary),
     /// The server's objection, if any.
     QuotaTrial(Option<String>),
     Audiences(Vec<String>),
@@ -78,6 +82,7 @@ pub struct Facts {
     pub(super) audiences: Vec<String>,
     affirmed: BTreeSet<Need>,
     pub(super) boundary_violations: BTreeMap<Need, String>,
+    pub(super) solution: Option<SolvedBoundary>,
     pub(super) quota_objection: Option<String>,
 }
 
@@ -94,6 +99,7 @@ impl Facts {
             Answer::BoundaryViolation(example) => {
                 self.boundary_violations.extend(example.map(|example| (need.clone(), example)))
             }
+            Answer::Solution(solved) => self.solution = Some(solved),
             Answer::QuotaTrial(objection) => self.quota_objection = objection,
             Answer::Audiences(audiences) => self.audiences = audiences,
         }

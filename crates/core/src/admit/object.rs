@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::facts::not_loaded;
-use super::{AdmissionContext, AdmissionResult, Operation, capacity, overwrites};
+use super::{AdmissionContext, AdmissionResult, Need, Operation, capacity, overwrites};
 use crate::decide::{Action, decide};
 use crate::entry::{Entry, inherited_from};
 use crate::index::{Key, ObjectKey};
@@ -85,7 +85,11 @@ pub fn yield_to_manager(context: &AdmissionContext, key: &Key) -> AdmissionResul
         // Only the leader knows which copies the server alters, so updates of other kinds could be refused
         // for ever.
         Action::Copy(_) => kind.group == kind::RBAC || kind.restricts(),
-        _ => false,
+        Action::Solve(write) => {
+            context.need([Need::Solution(write.input.clone())])?;
+            !context.facts.solution.as_ref().is_some_and(|solved| write.is_met_by(solved))
+        }
+        Action::Nothing | Action::Create(_) | Action::Warn(_) => false,
     };
     if is_due { context.conflict("the manager is replacing or removing it; try again") } else { Ok(()) }
 }

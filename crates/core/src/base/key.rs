@@ -68,13 +68,16 @@ pub enum Key {
     /// manager only raises an event on it.
     Boundary(NamespacedName),
     Config,
+    /// Stands for the keys of all the objects that a namespace has or may inherit. There can be millions of
+    /// those in a subtree, so the controller lists them one namespace at a time. It is never written.
+    Contents(Name),
 }
 
 impl Key {
     /// Returns the object's kind, namespace and name.
     pub fn target(&self) -> (&Kind, Option<&str>, &str) {
         match self {
-            Self::Namespace(name) => (&kind::NAMESPACES, None, name),
+            Self::Namespace(name) | Self::Contents(name) => (&kind::NAMESPACES, None, name),
             Self::Hierarchy(name) => (&kind::HIERARCHIES, Some(name), names::HIERARCHY),
             Self::Anchor { parent, name } => (&kind::ANCHORS, Some(parent), name),
             Self::Object(key) => (&key.kind, Some(&key.namespace), &key.name),

@@ -207,5 +207,6 @@ pub fn decide(index: &Index, key: &Key, now: &str) -> Decision {
         Key::Policy(place) => policy::status(index, place, now),
         Key::Boundary(place) => tenancy::boundary(index, place),
         Key::Config => config::decide(index, now),
+        Key::Contents(_) => Decision::nothing("it only stands for other keys"),
     }
 }

@@ -12,7 +12,7 @@ use crate::key::NamespacedName;
 use crate::model::{Condition, next_observed_generation};
 use crate::tenancy::EXCEPTION_NOTICE;
 use crate::tenancy::spec::Spec;
-use crate::tenancy::{DNS_SERVERS, MAX_OPENINGS, Policy, PolicyStatus, TenancyWatch, title};
+use crate::tenancy::{DNS_SERVERS, MAX_KIB, MAX_OPENINGS, Policy, PolicyStatus, TenancyWatch, title};
 use crate::time::time_at;
 use crate::{Name, names};
 
@@ -76,7 +76,7 @@ impl Gaps {
     }
 
     /// A policy does not become `Ok` while keys that may need a write for it wait to be looked at.
-    fn check_dirty_keys(&mut self, index: &Index, place: &NamespacedName, policy: &Policy) {
+    fn check_unchecked_trees(&mut self, index: &Index, place: &NamespacedName, policy: &Policy) {
         let stored = &policy.status["conditions"][0];
         let is_ok_already = stored["status"] == "True" && stored["observedGeneration"] == policy.generation;
         let own_tree = index.forest().lineage(&place.namespace);
@@ -129,7 +129,8 @@ impl Gaps {
             {
                 Some((_, boundary)) if boundary.is_truncated => self.shortfalls.push(format!(
                     "the boundary of namespace {name} has room for {MAX_OPENINGS} rules in each direction, \
-                     so some allowed peers stay closed; list fewer in the policies that nest there"
+                     of {MAX_KIB} KiB in all, so some allowed peers stay closed; list fewer in the policies \
+                     that nest there"
                 )),
                 Some(_) => {}
                 None => self.is_applying = true,
@@ -166,7 +167,7 @@ impl Gaps {
             gaps.shortfalls.push(format!("NetworkPolicies cannot be watched: {why}"));
         }
         gaps.check_writes(index, bound);
-        gaps.check_dirty_keys(index, place, policy);
+        gaps.check_unchecked_trees(index, place, policy);
         gaps.check_namespaces(index, place, bound);
         if spec.network.has_boundary() {
             gaps.check_boundaries(index, bound);

@@ -95,7 +95,7 @@ pub struct BoundaryWrite {
 }
 
 impl BoundaryWrite {
-    fn is_met_by(&self, solved: &SolvedBoundary) -> bool {
+    pub(crate) fn is_met_by(&self, solved: &SolvedBoundary) -> bool {
         self.stored.as_ref().is_some_and(|stored| solved.matches(&self.input, stored))
     }
 

@@ -43,7 +43,7 @@ impl Change {
 
     pub fn gone(key: Key) -> Self {
         match key {
-            Key::Namespace(name) => Self::Namespace(name, None),
+            Key::Namespace(name) | Key::Contents(name) => Self::Namespace(name, None),
             Key::Hierarchy(name) => Self::Hierarchy(name, None),
             Key::Anchor { parent, name } => Self::Anchor { parent, name, anchor: None },
             Key::Object(key) => Self::Object(key, None),

@@ -161,6 +161,17 @@ impl Index {
     }
 
     pub fn apply(&mut self, event: Event) -> Vec<Key> {
+        let dirty = self.apply_lazily(event);
+        self.expand(dirty)
+    }
+
+    /// Applies an event for a caller who needs no dirty keys.
+    pub fn load(&mut self, event: Event) {
+        self.apply_lazily(event);
+    }
+
+    /// Like [`Self::apply`], but the result may have [`Key::Contents`].
+    pub(crate) fn apply_lazily(&mut self, event: Event) -> Vec<Key> {
         match event {
             Event::Changed(change) => return self.change(change),
             Event::Listed(kind, changes) => {
@@ -173,9 +184,6 @@ impl Index {
                 }
                 self.set_sync_state(&kind, SyncState::Synced);
                 self.quotas.forget_all_wanted();
-                if self.stores.contains_key(&kind) {
-                    return self.keys_of(|other| *other == kind || (kind.restricts() && other.grants()));
-                }
             }
             Event::Lost(kind, why) => {
                 if !self.set_sync_state(&kind, SyncState::Failed(why)) {
@@ -237,7 +245,7 @@ impl Index {
                 }
             }
         }
-        self.everything()
+        self.everything_lazily()
     }
 
     /// Stores the admitted changes. A parent that expects a child is labelled as a parent without waiting for
@@ -393,7 +401,7 @@ impl Index {
                     self.after_quota(&key, spreads, old_scope.as_ref(), &mut dirty)
                 }
                 Key::Policy(_) | Key::Boundary(_) => self.after_tenancy(&key, spreads, &mut dirty),
-                _ if spreads => return self.everything(),
+                _ if spreads => return self.everything_lazily(),
                 _ => {}
             }
             return dirty;
@@ -479,16 +487,27 @@ impl Index {
             keys.extend(self.forest.anchors(&namespace).map(|(child, _)| Key::Namespace(child.clone())));
             self.quota_keys(&namespace, keys);
             self.boundary_keys(&namespace, keys);
-            self.object_keys(&namespace, |_| true, keys);
+            keys.push(Key::Contents(namespace));
         }
     }
 
-    pub fn everything(&self) -> Vec<Key> {
-        self.keys_of(|_| true)
+    /// Replaces each [`Key::Contents`] with the keys that it stands for.
+    pub(crate) fn expand(&self, keys: Vec<Key>) -> Vec<Key> {
+        let mut expanded = Vec::with_capacity(keys.len());
+        for key in keys {
+            match key {
+                Key::Contents(namespace) => self.object_keys(&namespace, |_| true, &mut expanded),
+                other => expanded.push(other),
+            }
+        }
+        expanded
     }
 
-    /// Returns all keys, except those of propagated kinds that `wanted` rejects.
-    fn keys_of(&self, wanted: impl Fn(&Kind) -> bool) -> Vec<Key> {
+    pub fn everything(&self) -> Vec<Key> {
+        self.expand(self.everything_lazily())
+    }
+
+    pub(crate) fn everything_lazily(&self) -> Vec<Key> {
         let mut keys = vec![Key::Config];
         keys.extend(self.policy_keys());
         for moving in &self.forest.relocating {
@@ -499,7 +518,7 @@ impl Index {
             self.own_keys(name, &mut keys);
             self.quota_keys(name, &mut keys);
             self.boundary_keys(name, &mut keys);
-            self.object_keys(name, &wanted, &mut keys);
+            keys.push(Key::Contents(name.clone()));
         }
         keys
     }

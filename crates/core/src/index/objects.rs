@@ -103,14 +103,14 @@ impl Index {
         objects_of: impl Fn(&Kind) -> Option<Vec<&'a Value>>,
     ) -> Self {
         let mut index = Self::new(settings.clone());
-        index.apply(Event::Clock(now));
-        index.apply(Event::Discovered(catalog));
+        index.load(Event::Clock(now));
+        index.load(Event::Discovered(catalog));
         for kind in watched_kinds() {
             let Some(objects) = objects_of(kind) else { continue };
             let changes = objects
                 .into_iter()
                 .filter_map(|object| Change::from_object(kind, NamespacedName::of(object), Some(object)));
-            index.apply(Event::from_list(kind, Ok(changes.collect())));
+            index.load(Event::from_list(kind, Ok(changes.collect())));
         }
         for kind in Vec::from_iter(index.stores().keys().cloned()) {
             let Some(objects) = objects_of(&kind) else { continue };
@@ -118,11 +118,10 @@ impl Index {
                 let entry = Entry::reduce(&settings, &kind, object.clone(), false);
                 Change::from_propagated(&kind, NamespacedName::of(object), Some(entry))
             };
-            index.apply(Event::Listed(kind.clone(), objects.into_iter().map(change).collect()));
+            index.load(Event::Listed(kind.clone(), objects.into_iter().map(change).collect()));
         }
-        // This event comes last because it marks the tree as synced, after which each event computes every
-        // key.
-        index.apply(Event::CrdsGoing([].into()));
+        // This event comes last because it marks the tree as synced, after which each list marks every key.
+        index.load(Event::CrdsGoing([].into()));
         index
     }
 }

@@ -64,7 +64,7 @@ impl Index {
 
     /// Returns the ResourceQuotas that the first namespace of `lineage` should have.
     pub fn wanted_quotas(&self, lineage: &Lineage) -> Arc<WantedQuotas> {
-        let mut wanted = self.wanted_in_the_end(lineage);
+        let mut wanted = self.wanted_with_all_limits(lineage);
         // Limits on the number of ResourceQuotas wait until all the wanted ones exist. Otherwise even a
         // tenant's own limit could block the ResourceQuota of a higher quota.
         let is_absent =
@@ -78,7 +78,7 @@ impl Index {
     }
 
     /// The answer is the same for all namespaces with the same nearest quota, so it is worked out once.
-    fn wanted_in_the_end(&self, lineage: &Lineage) -> Arc<WantedQuotas> {
+    fn wanted_with_all_limits(&self, lineage: &Lineage) -> Arc<WantedQuotas> {
         let work_out = || Arc::new(self.work_out_quotas(lineage));
         let is_special = self.history.blocked_by_quota(&lineage.names[0]).next().is_some();
         match lineage.names.iter().find_map(|name| self.quotas().wanted.get(name)) {
@@ -227,7 +227,8 @@ impl Index {
 
     fn generated_quota_keys(&self, namespace: &Name, keys: &mut Vec<Key>) {
         let Quotas { limits, counts, .. } = self.quotas();
-        let wanted = (!limits.is_empty()).then(|| self.wanted_in_the_end(&self.forest().lineage(namespace)));
+        let wanted =
+            (!limits.is_empty()).then(|| self.wanted_with_all_limits(&self.forest().lineage(namespace)));
         let stored = counts.in_namespace(namespace).map(|(name, _)| name);
         let names = BTreeSet::from_iter(stored.chain(wanted.iter().flat_map(|wanted| wanted.keys())));
         keys.extend(names.into_iter().map(|name| Key::GeneratedQuota(NamespacedName::new(namespace, name))));
@@ -279,8 +280,9 @@ impl Index {
                     dirty.extend(counting.map(|(name, _)| Key::Quota(NamespacedName::new(&holder, name))));
                 }
                 if imposes {
-                    if limits_their_number(&self.wanted_in_the_end(&self.forest().lineage(&place.namespace)))
-                    {
+                    if limits_their_number(
+                        &self.wanted_with_all_limits(&self.forest().lineage(&place.namespace)),
+                    ) {
                         self.generated_quota_keys(&place.namespace, dirty);
                     }
                     self.readiness_keys(&place.namespace, true, dirty);

@@ -108,6 +108,7 @@ impl Index {
     pub(crate) fn meta(&self, key: &Key) -> Option<&Meta> {
         match key {
             Key::Namespace(name) => self.forest().namespace(name).map(|namespace| &namespace.meta),
+            Key::Contents(_) => None,
             Key::Hierarchy(name) => self.forest().hierarchy(name).map(|hierarchy| &hierarchy.meta),
             Key::Anchor { parent, name } => self.forest().anchor(parent, name).map(|anchor| &anchor.meta),
             Key::Object(key) => self.entry(key).map(|entry| &entry.meta),

@@ -7,7 +7,7 @@
 mod rotation;
 mod share;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -85,6 +85,17 @@ struct Slot {
     dirty_since: Time,
 }
 
+impl Slot {
+    /// Marks the slot dirty, and returns whether it is backing off, which a change cuts short.
+    fn touch(&mut self, now: Time) -> bool {
+        self.dirty_since = now;
+        if let Phase::Running { dirtied, .. } = &mut self.phase {
+            *dirtied = true;
+        }
+        matches!(self.phase, Phase::BackingOff(_))
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Taken {
     pub key: Key,
@@ -128,9 +139,35 @@ impl Queue {
     /// may have become more urgent.
     pub fn mark(&mut self, tree: &Name, mut keys: Vec<Key>, now: Time) {
         if !self.slots.is_empty() {
+            self.touch_contents(&keys, now);
             keys.retain(|key| !self.touch(key, now) || self.may_rise(key));
         }
         self.unchecked.extend(tree, keys);
+    }
+
+    /// Marks dirty the queued keys that a [`Key::Contents`] among `keys` stands for.
+    fn touch_contents(&mut self, keys: &[Key], now: Time) {
+        let namespaces: HashSet<&Name> = keys
+            .iter()
+            .filter_map(|key| if let Key::Contents(name) = key { Some(name) } else { None })
+            .collect();
+        if namespaces.is_empty() {
+            return;
+        }
+        let mut backing_off = BTreeSet::new();
+        for (key, slot) in &mut self.slots {
+            if matches!(key, Key::Object(key) if namespaces.contains(&key.namespace)) && slot.touch(now) {
+                backing_off.insert(key.clone());
+            }
+        }
+        for key in backing_off {
+            self.enter(&key, Phase::Ready);
+        }
+    }
+
+    /// Puts keys that are marked already at the front of a tree's unchecked keys.
+    pub fn check_next(&mut self, tree: &Name, keys: Vec<Key>) {
+        self.unchecked.prepend(tree, keys);
     }
 
     pub fn has_unchecked(&self) -> bool {
@@ -185,11 +222,8 @@ impl Queue {
     /// Marks a key dirty if it is in the queue, and returns whether it is in the queue.
     fn touch(&mut self, key: &Key, now: Time) -> bool {
         let Some(slot) = self.slots.get_mut(key) else { return false };
-        slot.dirty_since = now;
-        match &mut slot.phase {
-            Phase::Running { dirtied, .. } => *dirtied = true,
-            Phase::BackingOff(_) => self.enter(key, Phase::Ready),
-            _ => {}
+        if slot.touch(now) {
+            self.enter(key, Phase::Ready);
         }
         true
     }

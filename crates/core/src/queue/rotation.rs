@@ -54,6 +54,14 @@ impl Rotation {
         self.len += list.keys.len();
     }
 
+    pub fn prepend(&mut self, owner: &Name, keys: Vec<Key>) {
+        let Some(list) = self.lists.get_mut(owner) else { return self.extend(owner, keys) };
+        self.len += keys.len();
+        for key in keys.into_iter().rev() {
+            list.keys.push_front(key);
+        }
+    }
+
     pub fn pop(&mut self) -> Option<(Name, Key)> {
         let owner = self.turns.pop_front()?;
         let list = self.lists.get_mut(&owner).expect("an owner has a turn only while it has a list");

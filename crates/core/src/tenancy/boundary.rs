@@ -141,9 +141,7 @@ impl PolicyChain<'_> {
         });
         let narrowest =
             policies.iter().filter_map(|policy| self.side(policy)).max().map(|side| self.inside(side));
-        // One policy alone cannot reach the limit on peers.
-        let limited = policies.iter().filter(|_| policies.len() > 1);
-        let basics = limited.flat_map(|policy| self.basic_egress(&policy.spec.network)).collect();
+        let basics = policies.iter().flat_map(|policy| self.basic_egress(&policy.spec.network)).collect();
         (!policies.is_empty()).then(|| Allowances { ingress, egress, narrowest, basics, implied }.into())
     }
 

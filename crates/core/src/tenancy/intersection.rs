@@ -12,8 +12,11 @@ use crate::json::{digest, short_digest};
 /// The most peers in one direction, because intersecting policies can multiply their peers. Any further peers
 /// stay closed, and the policies' status reports that.
 pub const MAX_OPENINGS: usize = 512;
-/// Intersecting more combinations of peers than this counts as costly.
+/// The same limit in size, which keeps a boundary small enough to be stored.
+pub const MAX_KIB: usize = 512;
+/// Intersecting more combinations of peers than this, or to more bytes, counts as costly.
 const CHEAP_COMBINATIONS: usize = 256;
+const CHEAP_BYTES: usize = 128 << 10;
 
 /// A generated NetworkPolicy.
 pub struct Boundary {
@@ -30,7 +33,7 @@ pub(super) struct Allowances {
     pub egress: Vec<Vec<Opening>>,
     /// The narrowest of the policies' own sides. All the others contain it, so it is always allowed.
     pub narrowest: Option<Opening>,
-    /// DNS and the internet, which are exempt from [`MAX_OPENINGS`].
+    /// DNS and the internet, which are exempt from [`MAX_OPENINGS`] and [`MAX_KIB`].
     pub basics: Vec<Opening>,
     /// Peers to add to the result in both directions.
     pub implied: Vec<Opening>,
@@ -74,9 +77,12 @@ impl BoundaryInput {
 
     pub fn is_costly(&self) -> bool {
         let (Allowances { ingress, egress, .. }, _) = &*self.0;
-        [ingress, egress]
-            .into_iter()
-            .any(|policies| policies.iter().map(Vec::len).fold(1, usize::saturating_mul) > CHEAP_COMBINATIONS)
+        [ingress, egress].into_iter().any(|policies| {
+            let combinations = policies.iter().map(Vec::len).fold(1, usize::saturating_mul);
+            let largest = |openings: &Vec<Opening>| openings.iter().map(Opening::size).max();
+            combinations > CHEAP_COMBINATIONS
+                || combinations * policies.iter().filter_map(largest).sum::<usize>() > CHEAP_BYTES
+        })
     }
 
     pub fn solve(&self) -> Boundary {
@@ -105,28 +111,59 @@ impl BoundaryInput {
 impl Allowances {
     /// Returns what all the policies allow in one direction, and whether any peers had to be left out.
     fn intersect(&self, policies: &[Vec<Opening>]) -> Option<(Vec<Opening>, bool)> {
-        let mut is_truncated = false;
-        let mut simplify = |all: Vec<Opening>| {
-            let mut kept = Vec::from_iter(self.narrowest.clone());
-            let mut left_out = Vec::new();
-            for opening in all {
-                if kept.len() >= MAX_OPENINGS && !self.basics.iter().any(|basic| opening.includes(basic)) {
-                    left_out.push(opening);
-                } else if !kept.iter().any(|wider| wider.includes(&opening)) {
-                    kept.retain(|narrower| !opening.includes(narrower));
-                    kept.push(opening);
-                }
-            }
-            is_truncated |= left_out.iter().any(|opening| !kept.iter().any(|wider| wider.includes(opening)));
-            kept
-        };
         let (highest, lower) = policies.split_first()?;
         let mut intersection = highest.clone();
+        let mut was_truncated = false;
         for own in lower {
-            intersection =
-                simplify(intersection.iter().flat_map(|a| own.iter().filter_map(|b| a.and(b))).collect());
+            let (kept, is_truncated) =
+                self.simplify(intersection.iter().flat_map(|a| own.iter().filter_map(move |b| a.and(b))));
+            intersection = kept;
+            was_truncated |= is_truncated;
         }
-        Some((simplify(intersection), is_truncated))
+        let (kept, is_truncated) = self.simplify(intersection.iter().cloned());
+        Some((kept, was_truncated || is_truncated))
+    }
+
+    /// Returns the openings that fit and that no other includes, and whether they allow less than `all`.
+    fn simplify(&self, all: impl Iterator<Item = Opening> + Clone) -> (Vec<Opening>, bool) {
+        let mut kept = Widest::default();
+        let mut has_overflowed = false;
+        for opening in self.narrowest.iter().cloned().chain(all.clone()) {
+            let basics = Vec::from_iter(self.basics.iter().filter(|basic| opening.includes(basic)));
+            let has_place = kept.openings.len() < MAX_OPENINGS || !basics.is_empty();
+            if has_place && kept.size + opening.size() <= MAX_KIB << 10 {
+                kept.add(opening);
+            } else {
+                has_overflowed = true;
+                for basic in basics {
+                    kept.add(basic.clone());
+                }
+            }
+        }
+        let is_truncated = has_overflowed && all.into_iter().any(|opening| !kept.includes(&opening));
+        (kept.openings, is_truncated)
+    }
+}
+
+/// Openings of which none includes another.
+#[derive(Default)]
+struct Widest {
+    openings: Vec<Opening>,
+    size: usize,
+}
+
+impl Widest {
+    fn includes(&self, opening: &Opening) -> bool {
+        self.openings.iter().any(|wider| wider.includes(opening))
+    }
+
+    fn add(&mut self, opening: Opening) {
+        if !self.includes(&opening) {
+            let narrower = self.openings.extract_if(.., |narrower| opening.includes(narrower));
+            self.size -= narrower.map(|narrower| narrower.size()).sum::<usize>();
+            self.size += opening.size();
+            self.openings.push(opening);
+        }
     }
 }
 

@@ -15,7 +15,7 @@ mod store;
 
 pub use self::boundary::DNS_SERVERS;
 pub use self::errors::{FieldError, FieldErrors};
-pub use self::intersection::{Boundary, BoundaryInput, MAX_OPENINGS, SolvedBoundary};
+pub use self::intersection::{Boundary, BoundaryInput, MAX_KIB, MAX_OPENINGS, SolvedBoundary};
 pub use self::labels::{falls_below, is_pod_security_label, own_labels, policy_keys};
 pub use self::peers::SelectorSpec;
 pub use self::record::{EffectivePolicy, Floor};

@@ -157,6 +157,19 @@ impl PortSpec {
 }
 
 impl RuleSpec {
+    /// Counts each peer, and for each peer its ports, selector terms, values and exceptions.
+    pub fn entries(&self) -> usize {
+        let of_selector = |SelectorSpec { match_labels, match_expressions }: &SelectorSpec| {
+            match_labels.len() + match_expressions.iter().map(|term| 1 + term.values.len()).sum::<usize>()
+        };
+        let of_peer = |peer: &PeerSpec| {
+            let selectors = peer.namespace_selector.iter().chain(&peer.pod_selector).map(of_selector);
+            let holes = peer.ip_block.iter().map(|block| block.except.len());
+            1 + self.ports.len() + selectors.chain(holes).sum::<usize>()
+        };
+        self.from.iter().chain(&self.to).flatten().map(of_peer).sum::<usize>().max(1 + self.ports.len())
+    }
+
     pub(super) fn named_namespaces(&self) -> Vec<String> {
         let selectors = self.from.iter().chain(&self.to).flatten().flat_map(|peer| &peer.namespace_selector);
         let mut named = Vec::new();
@@ -303,6 +316,19 @@ impl Opening {
 
     pub fn includes(&self, other: &Self) -> bool {
         self.peer.includes(&other.peer) && Self::common_ports(&self.ports, &other.ports) == other.ports
+    }
+
+    /// Returns about how long [`Self::to_rule`] is as JSON.
+    pub fn size(&self) -> usize {
+        let term = |Term { key, values, .. }: &Term| {
+            40 + key.len() + values.iter().flatten().map(|value| value.len() + 3).sum::<usize>()
+        };
+        let peer = match &self.peer {
+            Peer::Any => 0,
+            Peer::Pods { namespaces, pods } => namespaces.0.iter().chain(&pods.0).map(term).sum(),
+            Peer::Block(_, holes) => 20 * holes.len(),
+        };
+        60 + peer + 40 * (self.ports.numbers.spans().count() + self.ports.names.len())
     }
 
     /// Returns the opening as a NetworkPolicy rule, exactly as the API server stores it.

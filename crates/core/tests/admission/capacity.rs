@@ -21,8 +21,10 @@ fn quotas(namespace: &str, count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(move |number| quota(namespace, &format!("q{number}"), json!({"pods": "1"})))
 }
 
+/// Makes the request as an admin of each parent that the tables name, who is no cluster admin.
 fn as_admin(attempt: Attempt) -> Attempt {
-    attempt.granted(Admin(EVERYWHERE))
+    let parents = ["a1", "a2", "a61", "a62", "a63", "a66"];
+    parents.into_iter().fold(attempt, |attempt, parent| attempt.granted(Admin(parent)))
 }
 
 #[test]
@@ -50,7 +52,10 @@ fn policies_and_quotas_are_counted_along_each_path() {
     let world = World::of(objects);
     let too_many = || Refused(403, "65 TenancyPolicies, and pleach's limit is 64");
     let rows = [
-        (create(tenancy("a1", json!({}))), too_many()),
+        (create(tenancy("a0", json!({}))), too_many()),
+        (create(tenancy("a0", json!({}))).granted(Admin(EVERYWHERE)), Allowed),
+        // No tenant below can keep a namespace from having its first few.
+        (create(tenancy("a1", json!({}))), Allowed),
         (create(tenancy("side", json!({}))), Allowed),
         (patch(policies("a2", 1).next().unwrap(), label("a", "b")), Allowed),
     ];
@@ -65,6 +70,25 @@ fn policies_and_quotas_are_counted_along_each_path() {
         [(as_admin(create(child("b0", "a2"))), too_many()), (as_admin(create(child("b0", "a1"))), Allowed)];
     world.check(Webhook::Hierarchy, rows);
     world.check(Webhook::Anchor, [(create(anchor("a2", "new")), Allowed)]);
+}
+
+#[test]
+fn each_port_of_a_policy_counts_once_for_each_of_its_peers() {
+    let allowing = |namespace, ports: usize| {
+        let peers = vec![json!({"namespaceSelector": {}}); 64];
+        let ports = Vec::from_iter((1..=ports).map(|port| json!({"port": 2 * port})));
+        tenancy(
+            namespace,
+            json!({"network": {"isolate": "Subtree", "allowTo": [{"to": peers, "ports": ports}]}}),
+        )
+    };
+    let rows = [
+        (create(allowing("eng", 63)), Allowed),
+        (create(allowing("eng", 64)), Refused(403, "8256 peers, ports and selector terms")),
+        (patch(allowing("acme", 63), allowing("acme", 127)), Allowed),
+        (patch(allowing("acme", 63), allowing("acme", 128)), Refused(403, "limit is 8192")),
+    ];
+    acme_with([allowing("acme", 63)]).check(Webhook::Policy, rows);
 }
 
 #[test]

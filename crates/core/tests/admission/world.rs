@@ -14,6 +14,7 @@ use pleach_core::kind::{self, Kind};
 use pleach_core::model::{merge, text};
 use pleach_core::read::{Read, Reading};
 use pleach_core::settings::{Flags, Settings};
+use pleach_core::tenancy::SolvedBoundary;
 use serde_json::Value;
 
 use crate::table::{Attempt, EVERYWHERE, Expected, Outcome, Permission, Verb, Webhook};
@@ -224,6 +225,7 @@ impl World {
         match need {
             Need::Read(read) => Answer::Read(self.read(read.clone())),
             Need::Right(right) => Answer::Whether(has_right(&attempt.permissions, right)),
+            Need::Solution(input) => Answer::Solution(SolvedBoundary::new(input, &input.solve())),
             Need::QuotaTrial => Answer::QuotaTrial(self.stubs.quota_error.map(String::from)),
             Need::AsksForToken(name) => {
                 let account = self.find(["ServiceAccount", namespace, name]);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pleach_core::admit::{Answer, Facts, Need, Request, Subject, Verdict, admit};
 use pleach_core::catalog::Catalog;
 use pleach_core::controller::{Controller, Job, Outcome};
 use pleach_core::decide::{Action, decide};
@@ -165,4 +166,71 @@ fn a_changed_policy_is_not_ok_before_its_namespaces_have_been_looked_at() {
     floor["spec"]["podSecurity"]["enforce"] = json!("restricted");
     show(&mut controller, &kind::POLICIES, &floor);
     assert_eq!(state(&controller), "Applying");
+}
+
+#[test]
+fn a_change_to_a_branch_marks_one_key_for_the_contents_of_each_namespace() {
+    let mut controller = controller();
+    for number in 0..1000 {
+        show(&mut controller, &kind::ROLES, &role("root", &format!("r{number}"), 1));
+    }
+    let running = jobs(&mut controller, |key| matches!(key, Key::Object(_)));
+    let before = controller.queue().len();
+    let relabelled = json!({"name": "root", "labels": {names::HAS_CHILDREN: "true", "a": "b"}});
+    show(&mut controller, &kind::NAMESPACES, &json!({"metadata": relabelled}));
+    assert!(controller.queue().len() < before + 20);
+    assert!(running.len() == 1000 && running.iter().all(|job| controller.is_overtaken(job)));
+}
+
+#[test]
+fn a_boundary_that_would_be_too_large_to_store_is_cut_and_keeps_dns() {
+    let mut controller = controller();
+    let ports = Vec::from_iter((0..2000).map(|port| json!({"port": 2 * port + 1})));
+    let mut many_peers = with_peers("a", 64);
+    let network = &mut many_peers["spec"]["network"];
+    network["allowTo"] = json!([{"to": network["allowFrom"][0]["from"]}]);
+    let many_ports = json!({"network": {"isolate": "Subtree", "allowTo": [{"ports": ports}]}});
+    for policy in [many_peers, policy("b", many_ports)] {
+        show(&mut controller, &kind::POLICIES, &policy);
+    }
+    let index = controller.index();
+    let input = index.tenancy().policy_chain(index.forest(), "leaf").boundary_input().unwrap();
+    let boundary = input.solve();
+    let spec = boundary.spec.to_string();
+    assert!(input.is_costly() && boundary.is_truncated && spec.len() < 600 << 10, "{}", spec.len());
+    assert!(spec.contains("kube-dns"));
+}
+
+#[test]
+fn a_costly_boundary_cannot_be_touched_while_it_is_out_of_date() {
+    let mut controller = controller();
+    for key in ["a", "b"] {
+        show(&mut controller, &kind::POLICIES, &with_peers(key, 20));
+    }
+    let due = jobs(&mut controller, |key| matches!(key, Key::Boundary(place) if &*place.namespace == "leaf"));
+    let Action::Solve(write) = &due[0].decision.action else { panic!("{due:?}") };
+    let Action::Create(mut stored) = write.action(&write.input.solve()) else { panic!() };
+    stored.body["metadata"]["namespace"] = json!("leaf");
+    show(&mut controller, &kind::NETWORK_POLICIES, &stored.body);
+    let update = json!({
+        "uid": "",
+        "operation": "UPDATE",
+        "resource": {"resource": "networkpolicies"},
+        "namespace": "leaf",
+        "userInfo": {"username": "tenant"},
+        "object": stored.body,
+        "oldObject": stored.body,
+    });
+    let update: Request = serde_json::from_value(update).unwrap();
+    let is_admitted = |controller: &Controller| {
+        let mut facts = Facts::default();
+        let verdict = |facts: &Facts| admit(controller.index(), facts, Subject::NetworkPolicy, &update);
+        let Verdict::Needs(needs) = verdict(&facts) else { panic!() };
+        let [need @ Need::Solution(input)] = &needs[..] else { panic!("{needs:?}") };
+        facts.learn(need.clone(), Answer::Solution(SolvedBoundary::new(input, &input.solve())));
+        matches!(verdict(&facts), Verdict::Allow(_))
+    };
+    assert!(is_admitted(&controller));
+    show(&mut controller, &kind::POLICIES, &with_peers("b", 19));
+    assert!(!is_admitted(&controller));
 }

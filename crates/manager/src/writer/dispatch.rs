@@ -29,11 +29,12 @@ struct Slowdown {
 
 impl Slowdown {
     const AFTER_A_STEP: Duration = Duration::from_millis(100);
-    /// A tenant who never stops creating subnamespaces must not slow the others for ever.
+    /// A slowdown lasts at most this long, and as long again passes before the next. Otherwise a tenant who
+    /// never stops creating subnamespaces could slow the others for ever.
     const LONGEST: Duration = Duration::from_secs(1);
 
     fn extend(&mut self, now: Time) {
-        if now >= self.until {
+        if now >= self.began + 2 * Self::LONGEST {
             self.began = now;
         }
         self.until = now + Self::AFTER_A_STEP;

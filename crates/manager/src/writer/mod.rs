@@ -133,9 +133,8 @@ impl Writer {
         let key = &job.key;
         let reason = job.decision.reason;
         let size = match &job.decision.action {
-            Action::Copy(write) => write.size,
             Action::Solve(_) => BOUNDARY_BYTES,
-            _ => 0,
+            _ => self.jobs.controller().bytes_for(job),
         };
         let _bytes = if size > LARGE_WRITE { Some(self.bytes.take(&job.tree, size).await) } else { None };
         if size > LARGE_WRITE && self.jobs.controller().is_overtaken(job) {
@@ -146,7 +145,7 @@ impl Writer {
             _ => None,
         };
         if solved == Some(Action::Nothing) {
-            return Ok(Outcome::Unneeded);
+            return Ok(Outcome::BoundaryMatches);
         }
         let action = if job.decision.confirm.is_empty() && solved.is_none() {
             job.decision.action.clone()
