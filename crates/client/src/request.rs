@@ -72,6 +72,11 @@ impl Path {
         self.with("dryRun", "All")
     }
 
+    /// Spares the server its search for unknown and repeated fields, for a body that can have none.
+    pub fn lenient(self) -> Self {
+        self.with("fieldValidation", "Ignore")
+    }
+
     /// Asks for objects' metadata alone.
     pub fn metadata_only(mut self) -> Self {
         self.accept = METADATA;

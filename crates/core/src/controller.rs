@@ -302,7 +302,7 @@ impl Controller {
         }
         let again = decide(&self.index, &job.key, &job.timestamp);
         self.drop_oldest_bodies();
-        let covered = again.confirm.iter().all(|read| job.decision.confirm.contains(read));
+        let covered = again.confirm.iter().all(|read| job.decision.confirm.binary_search(read).is_ok());
         let is_same = !self.queue.is_dirtied(&job.key) || again == job.decision;
         (covered && is_same && again.action != Action::Nothing).then_some(again.action)
     }

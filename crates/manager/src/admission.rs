@@ -18,6 +18,7 @@ use pleach_core::admit::{self, Amendment, Denial, Operation, Request, Subject};
 use pleach_core::intent::IntentList;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout};
 
 use crate::cache::Cache;
@@ -111,7 +112,7 @@ pub fn server(
 }
 
 async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
-    let Handlers { cache, judge, admitter, reviewer, metrics, log, large_reviews, .. } = handlers;
+    let Handlers { cache, judge, admitter, reviewer, large_reviews, .. } = handlers;
     // A charge never waits for room, because the API server may let a late one pass.
     let size = body.size_hint().upper().map_or(MAX_REVIEW, |size| size as usize);
     let is_large = size > LARGE && !matches!(hook, Hook::Charge);
@@ -128,7 +129,7 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
     };
     let envelope = || serde_json::from_slice::<Review<Envelope>>(&bytes).ok().map(|review| review.request);
-    let _room = match is_large.then(envelope).flatten() {
+    let room = match is_large.then(envelope).flatten() {
         Some(Envelope { uid, namespace }) => {
             let tree = cache.index().forest().tree_of(&namespace.unwrap_or_default());
             match timeout(DEADLINE, large_reviews.enter(received, &tree, bytes.len())).await {
@@ -139,8 +140,13 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         None => None,
     };
     // serde's error is dropped because it quotes the input, which may be a Secret.
-    let request = match serde_json::from_slice::<Review<Request>>(&bytes) {
-        Ok(Review { request }) if request.is_complete() => request,
+    let parse = {
+        let bytes = bytes.clone();
+        move || serde_json::from_slice::<Review<Request>>(&bytes).ok().map(|review| review.request)
+    };
+    let parsed = if is_large { spawn_blocking(parse).await.ok().flatten() } else { parse() };
+    let request = match parsed {
+        Some(request) if request.is_complete() => request,
         _ => {
             let Some(Envelope { uid, .. }) = envelope() else {
                 return (StatusCode::BAD_REQUEST, "the body is not an AdmissionReview with a request\n")
@@ -175,10 +181,24 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
         Hook::Review => timeout(DEADLINE, reviewer.answer(&request)).await,
         Hook::Validate(subject) => timeout(DEADLINE, judge.judge(subject, &request)).await,
     };
+    let late = |_| Err(Denial::unavailable("the request could not be checked in time; try again"));
+    let response = respond_with(handlers, hook, &request, verdict.unwrap_or_else(late));
+    // Freeing a large object takes long too.
+    if is_large {
+        spawn_blocking(move || drop((request, room)));
+    }
+    response
+}
+
+fn respond_with(
+    Handlers { metrics, log, .. }: &Handlers,
+    hook: Hook,
+    request: &Request,
+    verdict: Result<Amendment, Denial>,
+) -> Response {
     let denial = match verdict {
-        Ok(Ok(amendment)) => return reply(&request.uid, permission(amendment)),
-        Ok(Err(denial)) => denial,
-        Err(_) => Denial::unavailable("the request could not be checked in time; try again"),
+        Ok(amendment) => return reply(&request.uid, permission(amendment)),
+        Err(denial) => denial,
     };
     metrics.refused(denial.reason);
     // Refused charges are logged sparingly, because a controller that hits a quota keeps retrying.

@@ -14,6 +14,7 @@ use pleach_core::{kind, names};
 use serde_json::json;
 use tokio::time::Instant;
 
+use crate::budget::Budget;
 use crate::cache::Cache;
 use crate::intents::{Announcer, Ticket};
 use crate::shared_answers::SharedAnswers;
@@ -36,19 +37,40 @@ pub struct Judge {
     /// The audiences of the API server's own tokens, and when they were read.
     audiences: Mutex<Option<(Instant, Vec<String>)>>,
     readings: SharedAnswers<Read, Reading>,
+    /// Limits the reads of ancestors in flight, because each one beyond the client's pool costs a handshake.
+    ancestry_reads: Budget,
 }
 
 impl Judge {
     pub fn new(cache: Arc<Cache>, announcer: Arc<Announcer>) -> Self {
-        Self { cache, announcer, audiences: Mutex::default(), readings: SharedAnswers::new() }
+        Self {
+            cache,
+            announcer,
+            audiences: Mutex::default(),
+            readings: SharedAnswers::new(),
+            ancestry_reads: Budget::new(16, 64),
+        }
     }
 
     pub async fn judge(&self, subject: Subject, request: &Request) -> Result<Amendment, Denial> {
         let mut facts = Facts::new(self.cache.settings.clone());
         let mut ticket = Ticket::new(&self.announcer);
+        // A change to the tree is judged twice, and the first time only finds its intent. For that the index
+        // stands in for reads of the ancestors. No verdict rests on such a guess.
+        let mut may_guess = matches!(subject, Subject::Namespace | Subject::Hierarchy | Subject::Anchor);
+        let mut has_guessed = false;
         loop {
             let verdict = admit::admit(&self.cache.index(), &facts, subject, request);
-            let needs = match verdict {
+            if !matches!(verdict, Verdict::Needs(_)) {
+                may_guess = false;
+                if std::mem::take(&mut has_guessed) {
+                    facts.forget_tree();
+                    if !matches!(verdict, Verdict::Announce(_)) {
+                        continue;
+                    }
+                }
+            }
+            let mut needs = match verdict {
                 Verdict::Allow(amendment) => {
                     ticket.keep();
                     return Ok(amendment);
@@ -61,6 +83,14 @@ impl Judge {
                     continue;
                 }
             };
+            needs.retain(|need| match need {
+                Need::Read(Read::Namespace(name)) if may_guess => {
+                    facts.learn(need.clone(), Answer::Read(self.cache.index().namespace_reading(name)));
+                    has_guessed = true;
+                    false
+                }
+                _ => true,
+            });
             let ask =
                 |need: Need| async move { self.answer(request, &need).await.map(|answer| (need, answer)) };
             let answers: Vec<_> = stream::iter(needs)
@@ -99,7 +129,16 @@ impl Judge {
         let user = &request.user_info;
         match need {
             Need::Read(read) => {
-                let fetch = reads::answer(client, &self.cache.settings, read.clone(), false);
+                let fetch = async {
+                    let _turn = match read {
+                        Read::Namespace(name) | Read::Anchor { parent: name, .. } => {
+                            let tree = self.cache.index().forest().tree_of(name);
+                            Some(self.ancestry_reads.take(&tree, 1).await)
+                        }
+                        _ => None,
+                    };
+                    reads::answer(client, &self.cache.settings, read.clone(), false).await
+                };
                 self.readings.get(read, fetch).await.map(Answer::Read)
             }
             Need::Right(right) => {

@@ -57,11 +57,7 @@ impl World {
     fn read(&self, read: &Read) -> Reading {
         let forest = self.index.forest();
         match read.clone() {
-            Read::Namespace(name) => {
-                let namespace = forest.namespace(&name).cloned().map(Box::new);
-                let hierarchy = forest.hierarchy(&name).cloned().map(Box::new);
-                Reading::Namespace { name, namespace, hierarchy }
-            }
+            Read::Namespace(name) => self.index.namespace_reading(&name),
             Read::Anchor { parent, name } => {
                 Reading::Anchor { anchor: forest.anchor(&parent, &name).cloned().map(Box::new), parent, name }
             }

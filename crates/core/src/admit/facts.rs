@@ -112,6 +112,13 @@ impl Facts {
         self.announced = Some((intent, earlier.as_ref().err().cloned()));
         let Ok(earlier) = earlier else { return };
         // The earlier changes may have been stored since the tree was read, so it must be read again.
+        self.forget_tree();
+        self.answered.insert(Need::Read(Read::Intents));
+        self.intents = earlier;
+    }
+
+    /// Forgets all answers about namespaces, hierarchies and anchors.
+    pub fn forget_tree(&mut self) {
         self.forest = Forest::new(self.forest.settings.clone());
         self.answered.retain(|need| {
             !matches!(
@@ -119,8 +126,6 @@ impl Facts {
                 Need::Read(Read::Namespace(_) | Read::Anchor { .. } | Read::Anchors(_) | Read::Branch(_))
             )
         });
-        self.answered.insert(Need::Read(Read::Intents));
-        self.intents = earlier;
     }
 
     fn store(&mut self, reading: Reading) {

@@ -1,11 +1,13 @@
 //! Requests on sources and copies.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::facts::not_loaded;
 use super::{AdmissionContext, AdmissionResult, Need, Operation, capacity, overwrites};
 use crate::decide::{Action, decide};
-use crate::entry::{Entry, inherited_from};
+use crate::entry::{Source, inherited_from};
 use crate::index::{Key, ObjectKey};
 use crate::kind::{self, KindInfo};
 use crate::model::{Meta, items, string_map};
@@ -53,13 +55,8 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
         {
             context.forbidden(format!("cannot modify the label {key:?}"))
         }
-        (_, Some(from))
-            if guarded_part(context, &found.kind, old) != guarded_part(context, &found.kind, new) =>
-        {
-            context.forbidden(format!(
-                "cannot modify object propagated from namespace {from:?}; change it there"
-            ))
-        }
+        (_, Some(from)) if changes_guarded_part(context, &found.kind) => context
+            .forbidden(format!("cannot modify object propagated from namespace {from:?}; change it there")),
         (_, Some(_)) => {
             let key =
                 ObjectKey { kind: found.kind.clone(), namespace: context.namespace(), name: request.name() };
@@ -94,19 +91,21 @@ pub fn yield_to_manager(context: &AdmissionContext, key: &Key) -> AdmissionResul
     if is_due { context.conflict("the manager is replacing or removing it; try again") } else { Ok(()) }
 }
 
-/// Returns the parts of a copy that users may not change.
-fn guarded_part(context: &AdmissionContext, kind: &KindInfo, object: &Value) -> [Value; 3] {
-    let mut object = object.clone();
-    if context.request.is_from_kubernetes() {
-        server_fields::strip(kind, &mut object);
-    }
-    let metadata = |key: &str| serde_json::json!(string_map(&object["metadata"][key]));
-    let labels = metadata("labels");
-    let annotations = metadata("annotations");
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|key, _| key != "metadata" && key != "status");
-    }
-    [object, labels, annotations]
+/// Returns whether the request changes a part of a copy that users may not change.
+fn changes_guarded_part(context: &AdmissionContext, kind: &KindInfo) -> bool {
+    let request = context.request;
+    let [old, new] = [&request.old_object, &request.object].map(|object| {
+        let mut object = Cow::Borrowed(object);
+        if request.is_from_kubernetes() {
+            server_fields::strip(kind, object.to_mut());
+        }
+        object
+    });
+    let differs = |key| string_map(&old["metadata"][key]) != string_map(&new["metadata"][key]);
+    let [old_content, new_content] = [&old, &new].map(|object| {
+        object.as_object().into_iter().flatten().filter(|(key, _)| *key != "metadata" && *key != "status")
+    });
+    differs("labels") || differs("annotations") || old_content.ne(new_content)
 }
 
 fn source(context: &AdmissionContext, found: &Type) -> AdmissionResult {
@@ -117,13 +116,11 @@ fn source(context: &AdmissionContext, found: &Type) -> AdmissionResult {
     }
     capacity::of_selector(context)?;
     selectors(context)?;
-    let reduce = |object: &Value| Entry::reduce(context.settings(), &found.kind, object.clone(), false);
-    let old = (request.operation == Operation::Update).then(|| reduce(&request.old_object));
+    let source_of = |object| Source::reach_of(context.settings(), &found.kind, object);
+    let old = source_of(&request.old_object).filter(|_| request.operation == Operation::Update);
     let key = ObjectKey { kind: found.kind.clone(), namespace: context.namespace(), name: request.name() };
-    match reduce(&request.object).source() {
-        Some(new) => {
-            overwrites::of_source(context, &key, found.mode, old.as_ref().and_then(Entry::source), new)
-        }
+    match source_of(&request.object) {
+        Some(new) => overwrites::of_source(context, &key, found.mode, old.as_ref(), &new),
         None => Ok(()),
     }
 }

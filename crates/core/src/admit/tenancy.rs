@@ -5,14 +5,13 @@ use serde_json::Value;
 use super::facts::not_loaded;
 use super::{AdmissionContext, AdmissionResult, Need, Operation, Right, reserved, selection};
 use crate::forest::Forest;
+use crate::generated::BOUNDARIES;
 use crate::index::Key;
 use crate::key::NamespacedName;
 use crate::model::Namespace;
 use crate::read::Read;
 use crate::tenancy::spec::{Spec, Widening};
-use crate::tenancy::{
-    self, AppliedPolicy, EffectivePolicy, NetworkPolicyEntry, Policy, PolicyChain, Tenancy, title,
-};
+use crate::tenancy::{self, AppliedPolicy, EffectivePolicy, Policy, PolicyChain, Tenancy, title};
 use crate::{Name, names};
 
 impl<'a> AdmissionContext<'a> {
@@ -144,7 +143,7 @@ pub fn network_policy(context: &AdmissionContext) -> AdmissionResult {
     let request = context.request;
     let namespace = context.namespace();
     let [was_generated, is_generated] =
-        [&request.old_object, &request.object].map(|object| NetworkPolicyEntry::of(object).generated);
+        [&request.old_object, &request.object].map(|object| BOUNDARIES.is_generated(object));
     if was_generated || is_generated {
         let guarded = |object: &Value| [object["spec"].clone(), object["metadata"]["labels"].clone()];
         let is_harmless = match request.operation {

@@ -140,7 +140,14 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     if lineage.halt.is_some() || local.is_some_and(|entry| entry.role == Role::Unreadable) {
         return warn(index, key, local, "its namespace is halted, or it cannot be read");
     }
-    let mut offered = lineage.ancestors().iter().filter_map(|from| store.get(from, &key.name)?.source());
+    let winner = winner(forest, &lineage, store.mode, |from| store.get(from, &key.name));
+    // A source below the winner has no say.
+    let below_winner = match winner {
+        Winner::Source { from, .. } => lineage.ancestors().iter().rposition(|above| above == from),
+        _ => None,
+    };
+    let deciding = &lineage.ancestors()[below_winner.unwrap_or(0)..];
+    let mut offered = deciding.iter().filter_map(|from| store.get(from, &key.name)?.source());
     if offered.any(|source| source.reach.as_ref().is_ok_and(Selectors::reads_labels))
         && forest.awaits_managed_labels(&key.namespace)
         && index.history.failure(&Key::Namespace(key.namespace.clone())).is_none()
@@ -150,7 +157,7 @@ pub(super) fn decide(index: &Index, key: &ObjectKey) -> Decision {
     let copy_of =
         local.and_then(|entry| if let Role::Copy { from } = &entry.role { Some(from) } else { None });
 
-    match winner(forest, &lineage, store.mode, |from| store.get(from, &key.name)) {
+    match winner {
         Winner::Undecided => warn(index, key, local, "an ancestor's object of its name is in doubt"),
         Winner::Nobody => match local.zip(copy_of) {
             Some((copy, from)) => {

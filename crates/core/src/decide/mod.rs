@@ -35,7 +35,7 @@ use crate::settings::Field;
 pub struct Decision {
     pub action: Action,
     pub reason: &'static str,
-    /// Reads that must agree with the index before the action is taken.
+    /// Reads that must agree with the index before the action is taken, sorted.
     pub confirm: Vec<Read>,
     /// The write only updates a status, so it may wait a moment and carry more changes at once.
     pub can_wait: bool,

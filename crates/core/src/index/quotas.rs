@@ -22,7 +22,7 @@ fn scoped_names(namespace: &str, name: &str) -> [String; 3] {
 }
 
 fn counts_quotas(resource: &str) -> bool {
-    resource.trim_start_matches("count/") == "resourcequotas"
+    matches!(resource, "resourcequotas" | "count/resourcequotas")
 }
 
 fn limits_their_number(wanted: &WantedQuotas) -> bool {
@@ -248,6 +248,34 @@ impl Index {
         self.quotas().counts.get(place).map(|quota| &quota.scope)
     }
 
+    /// Adds the keys that a change to the limits of a quota in `holder` makes dirty.
+    fn after_limits(&mut self, holder: &Name, dirty: &mut Vec<Key>) {
+        // What was worked out before the change is still cached, unless it took the holder's last quota.
+        let before = self.quotas.wanted.get(holder).and_then(|cached| cached.get()).cloned();
+        self.forget_wanted_quotas(holder);
+        let after = self.wanted_with_all_limits(&self.forest().lineage(holder));
+        let changed = before
+            .filter(|before| !limits_their_number(before) && !limits_their_number(&after))
+            .map(|before| {
+                let names = before.keys().chain(after.keys());
+                BTreeSet::from_iter(names.filter(|name| before.get(*name) != after.get(*name)).cloned())
+            });
+        for namespace in &self.forest().subtree(holder) {
+            // Only a quota that borrows a grant has a status that depends on other quotas.
+            let borrowers =
+                self.quotas().limits.in_namespace(namespace).filter(|(_, quota)| quota.is_borrowed);
+            dirty.extend(borrowers.map(|(name, _)| Key::Quota(NamespacedName::new(namespace, name))));
+            let wanted = self.wanted_with_all_limits(&self.forest().lineage(namespace));
+            match changed.as_ref().filter(|_| Arc::ptr_eq(&wanted, &after)) {
+                Some(names) => dirty.extend(
+                    names.iter().map(|name| Key::GeneratedQuota(NamespacedName::new(namespace, name))),
+                ),
+                None => self.generated_quota_keys(namespace, dirty),
+            }
+            self.readiness_keys(namespace, true, dirty);
+        }
+    }
+
     /// Adds the keys that a change to `key` makes dirty. `imposes` is the result of [`Quotas::store`], and
     /// `old_scope` is what [`Self::scope_counted_by`] returned before the change.
     pub(super) fn after_quota(
@@ -258,17 +286,7 @@ impl Index {
         dirty: &mut Vec<Key>,
     ) {
         match key {
-            Key::Quota(place) if imposes => {
-                self.forget_wanted_quotas(&place.namespace);
-                for namespace in &self.forest().subtree(&place.namespace) {
-                    // Only a quota that borrows a grant has a status that depends on other quotas.
-                    let borrowers =
-                        self.quotas().limits.in_namespace(namespace).filter(|(_, quota)| quota.is_borrowed);
-                    dirty.extend(borrowers.map(|(name, _)| Key::Quota(NamespacedName::new(namespace, name))));
-                    self.generated_quota_keys(namespace, dirty);
-                    self.readiness_keys(namespace, true, dirty);
-                }
-            }
+            Key::Quota(place) if imposes => self.after_limits(&place.namespace, dirty),
             Key::GeneratedQuota(place) => {
                 let scopes = [old_scope, self.scope_counted_by(key)];
                 for holder in self.forest().chain(&place.namespace) {

@@ -120,6 +120,13 @@ impl Index {
         }
     }
 
+    /// Answers [`Read::Namespace`] from the index.
+    pub fn namespace_reading(&self, name: &Name) -> Reading {
+        let namespace = self.forest().namespace(name).cloned().map(Box::new);
+        let hierarchy = self.forest().hierarchy(name).cloned().map(Box::new);
+        Reading::Namespace { name: name.clone(), namespace, hierarchy }
+    }
+
     /// Returns whether the index already reflects `reading`.
     pub fn agrees(&self, reading: &Reading) -> bool {
         let forest = self.forest();

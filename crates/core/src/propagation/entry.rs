@@ -90,6 +90,13 @@ pub struct Source {
 }
 
 impl Source {
+    /// Reads only where an object would be copied to, which is quick however large it is. Returns nothing for
+    /// a copy.
+    pub fn reach_of(settings: &Settings, kind: &KindInfo, object: &Value) -> Option<Self> {
+        let source = || Self { reach: reach(settings, kind, object), size: 0, body: None };
+        inherited_from(object).is_none().then(source)
+    }
+
     /// Returns whether the source is eligible for a destination with these labels.
     pub fn reaches<'a>(&self, mode: Mode, labels: impl Fn() -> &'a Labels) -> bool {
         self.reach.as_ref().is_ok_and(|selectors| {

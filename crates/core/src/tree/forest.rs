@@ -3,7 +3,7 @@
 //! The forest holds whatever is stored, including missing parents and cycles, which admission would deny.
 //! Every traversal terminates even then.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use crate::model::{Anchor, AnchorState, Hierarchy, Namespace, Pair};
@@ -84,7 +84,9 @@ pub struct Losses {
 #[derive(Debug, Clone, Default)]
 pub struct Forest {
     pub settings: Arc<Settings>,
-    nodes: BTreeMap<Name, Box<Node>>,
+    nodes: HashMap<Name, Box<Node>>,
+    /// The keys of `nodes`, in order.
+    names: BTreeSet<Name>,
     /// The namespaces that another system manages, which every new name is checked against.
     externals: BTreeSet<Name>,
     /// How many namespaces are labelled as having a boundary.
@@ -134,12 +136,16 @@ impl Forest {
 
     pub(crate) fn edit<T>(&mut self, name: &Name, change: impl FnOnce(&mut Node) -> T) {
         self.affected.take();
-        let node = self.nodes.entry(name.clone()).or_default();
+        let node = self.nodes.entry(name.clone()).or_insert_with(|| {
+            self.names.insert(name.clone());
+            Box::default()
+        });
         change(node);
         let stored = node.namespace.is_some() || node.hierarchy.is_some() || !node.anchors.is_empty();
         let named = !node.children.is_empty() || !node.claimants.is_empty() || node.expects_child;
         if !stored && !named && node.parent.is_none() {
             self.nodes.remove(name);
+            self.names.remove(name);
         }
     }
 
@@ -173,7 +179,7 @@ impl Forest {
 
     /// Returns every name that the forest refers to, whether or not such a namespace exists.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
-        self.nodes.keys()
+        self.names.iter()
     }
 
     /// Returns the number of [`Forest::names`].
@@ -269,21 +275,36 @@ impl Forest {
 
     /// Returns the namespace and its successive parents, whatever their state, stopping before any repeats.
     pub fn chain(&self, name: &str) -> Vec<Name> {
-        let mut chain =
-            vec![self.nodes.get_key_value(name).map_or_else(|| name.into(), |(key, _)| key.clone())];
-        while let Some(parent) = chain.last().and_then(|last| self.parent(last)) {
-            if chain.contains(parent) {
+        self.climb(name, |_| {})
+    }
+
+    /// Returns [`Self::chain`], and shows the node of each name to `visit`. In a cycle it visits some again.
+    fn climb(&self, name: &str, mut visit: impl FnMut(&Node)) -> Vec<Name> {
+        let mut chain = Vec::with_capacity(4);
+        let mut next = self.nodes.get_key_value(name);
+        while let Some((name, node)) = next {
+            // Every cycle comes to this, and a search of the whole chain at each step would be slow.
+            if chain.get(chain.len() / 2) == Some(name) {
+                let first_repeat = (1..chain.len()).find(|at| chain[..*at].contains(&chain[*at]));
+                chain.truncate(first_repeat.unwrap_or(chain.len()));
                 break;
             }
-            chain.push(parent.clone());
+            chain.push(name.clone());
+            visit(node);
+            next = node.parent.as_ref().and_then(|parent| self.nodes.get_key_value(parent));
+        }
+        if chain.is_empty() {
+            chain.push(name.into());
         }
         chain
     }
 
     pub fn lineage(&self, name: &str) -> Lineage {
-        let mut names = self.chain(name);
-        let broken =
-            names.iter().skip(1).position(|above| !self.settings.manages(above) || !self.is_active(above));
+        let mut is_active = Vec::new();
+        let mut names = self.climb(name, |node| {
+            is_active.push(node.namespace.as_ref().is_some_and(|namespace| !namespace.meta.deleting));
+        });
+        let broken = (1..names.len()).position(|at| !is_active[at] || !self.settings.manages(&names[at]));
         let halt = if let Some(last) = broken {
             let parent = names[last + 1].clone();
             names.truncate(last + 1);

@@ -221,7 +221,7 @@ fn a_costly_boundary_cannot_be_touched_while_it_is_out_of_date() {
         "object": stored.body,
         "oldObject": stored.body,
     });
-    let update: Request = serde_json::from_value(update).unwrap();
+    let update: Request = serde_json::from_str(&update.to_string()).unwrap();
     let is_admitted = |controller: &Controller| {
         let mut facts = Facts::default();
         let verdict = |facts: &Facts| admit(controller.index(), facts, Subject::NetworkPolicy, &update);

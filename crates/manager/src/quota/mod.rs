@@ -61,7 +61,7 @@ impl Ledgers {
     }
 
     async fn store(&self, client: &Client, name: &Name, ledger: &Ledger) -> Result<(), Error> {
-        let all = Path::of(&kind::LEDGERS, None);
+        let all = Path::of(&kind::LEDGERS, None).metadata_only().lenient();
         let object = ledger.to_object(name);
         let stored = match ledger.meta {
             Some(_) => client.replace(&all.join(name), &object).await?,

@@ -20,7 +20,7 @@ use crate::leadership::Leadership;
 /// The age at which a reservation is fenced. A charge is stored within milliseconds of its admission, unless
 /// another webhook is slow.
 const FENCE_AFTER: Duration = Duration::from_secs(3);
-const BOUNDARY_NAME: &str = "pleach.dev/fenced-at";
+const FENCED_AT: &str = "pleach.dev/fenced-at";
 
 pub async fn run(admitter: Arc<QuotaAdmitter>, leadership: Arc<Leadership>) {
     let mut since = HashMap::<(Box<str>, u64), Instant>::new();
@@ -62,7 +62,7 @@ async fn fence(
         client
             .patch(
                 &path,
-                &json!({"metadata": {"resourceVersion": version, "annotations": {BOUNDARY_NAME: version}}}),
+                &json!({"metadata": {"resourceVersion": version, "annotations": {FENCED_AT: version}}}),
             )
             .await?;
     }

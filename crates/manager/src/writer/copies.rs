@@ -35,7 +35,7 @@ impl Writer {
         let written = match &write.replaces {
             None => self
                 .client
-                .create_raw(&collection(key), body.bytes())
+                .create_raw(&collection(key).lenient(), body.bytes())
                 .await
                 .map(|new| self.stored(key, write, new)),
             Some(old) => self.update(key, write, body, old).await,
@@ -122,7 +122,7 @@ impl Writer {
                 Err(outcome) => return Ok(outcome),
             }
         }
-        let outcome = match self.client.replace_raw(&path, replacement).await {
+        let outcome = match self.client.replace_raw(&path.lenient(), replacement).await {
             Err(error) if needs_recreating(&error) => self.recreate(key, write, body, old).await,
             replaced => replaced.map(|new| self.stored(key, write, new)),
         };

@@ -23,27 +23,29 @@ const SLOW_JOB: Duration = Duration::from_secs(1);
 /// several requests in a row, and each is slower on a busy server.
 #[derive(Default)]
 struct Slowdown {
-    began: Time,
     until: Time,
+    /// Slowing down for a moment moves this on by twice as long.
+    paid_until: Time,
 }
 
 impl Slowdown {
     const AFTER_A_STEP: Duration = Duration::from_millis(100);
-    /// A slowdown lasts at most this long, and as long again passes before the next. Otherwise a tenant who
-    /// never stops creating subnamespaces could slow the others for ever.
+    /// A slowdown lasts at most this long, and takes at most half of all time. Otherwise a tenant who never
+    /// stops creating subnamespaces could slow the others for ever.
     const LONGEST: Duration = Duration::from_secs(1);
 
     fn extend(&mut self, now: Time) {
-        if now >= self.began + 2 * Self::LONGEST {
-            self.began = now;
+        let until = now + Self::AFTER_A_STEP;
+        let paid_until = self.paid_until.max(now) + 2 * until.saturating_sub(self.until.max(now));
+        if paid_until <= now + Self::LONGEST {
+            *self = Self { until, paid_until };
         }
-        self.until = now + Self::AFTER_A_STEP;
     }
 
     /// Returns whether a job may start while `bulk` jobs of bulk work are running.
     fn admits(&self, priority: Priority, bulk: usize, now: Time) -> bool {
         let room = if priority == Priority::Tightening { 4 } else { 2 };
-        !priority.is_bulk() || bulk < room || now >= self.until.min(self.began + Self::LONGEST)
+        !priority.is_bulk() || bulk < room || now >= self.until
     }
 }
 
@@ -95,7 +97,9 @@ pub async fn run(writer: &Writer, concurrency: NonZeroUsize) {
                         && (slots.jobs_of(tree) == 0 || slowdown.admits(priority, bulk, now))
                 };
                 let Some(job) = controller.next(may_start, now, &time_of_day, has_time) else { break };
-                if job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. }) {
+                let is_a_step =
+                    job.priority == Priority::NewNamespace || matches!(job.key, Key::Anchor { .. });
+                if is_a_step && bulk > 0 {
                     slowdown.extend(now);
                 }
                 client.take_turn();
@@ -116,6 +120,27 @@ pub async fn run(writer: &Writer, concurrency: NonZeroUsize) {
                 writer.confirmations.expire(cache.now(), is_idle);
                 jobs.controller().tick(cache.now());
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_that_never_stop_slow_bulk_work_for_about_half_of_the_time() {
+        for pause in [1, 50, 101] {
+            let mut slowdown = Slowdown::default();
+            let is_slowed = |millisecond: &u64| {
+                let now = Duration::from_millis(*millisecond);
+                if millisecond.is_multiple_of(pause) {
+                    slowdown.extend(now);
+                }
+                !slowdown.admits(Priority::Bulk, 2, now)
+            };
+            let slowed = (0..60_000).filter(is_slowed).count();
+            assert!((29_000..31_000).contains(&slowed), "{slowed} ms with a step every {pause} ms");
         }
     }
 }
