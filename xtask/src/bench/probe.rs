@@ -44,6 +44,16 @@ impl Probe {
         Ok(Self::start(webhook_kubeconfig(sandbox, pleach)?, admission))
     }
 
+    /// Starts timing how late the machine wakes a thread that has nothing to do. Any probe can be as late.
+    pub fn of_machine(sandbox: &Sandbox) -> Self {
+        Self::start(sandbox.kubeconfig(), async |_: &Client| {
+            let pause = Duration::from_millis(5);
+            let started = Instant::now();
+            std::thread::sleep(pause);
+            Ok(started.elapsed().saturating_sub(pause))
+        })
+    }
+
     /// Returns the seconds that each measurement took.
     pub fn finish(self) -> Result<Vec<f64>> {
         self.is_stopped.store(true, Ordering::Relaxed);

@@ -88,9 +88,15 @@ pub(crate) fn digest(value: &Value) -> [u8; 32] {
     hash.finalize().into()
 }
 
+/// Returns the first 128 bits of the digest, for where one is kept for every object.
+pub(crate) fn half_digest(value: &Value) -> [u8; 16] {
+    let whole = digest(value);
+    std::array::from_fn(|at| whole[at])
+}
+
 /// Returns a digest of 32 hexadecimal digits, which is short enough for a name.
 pub(crate) fn short_digest(value: &Value) -> String {
-    digest(value)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    half_digest(value).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Returns the OpenAPI schema of a type, with no references.

@@ -182,7 +182,7 @@ mod tests {
     #[test]
     fn a_copy_that_the_server_alters_is_left_alone_until_either_side_changes() {
         let key = ObjectKey { kind: crate::kind::SECRETS.clone(), namespace: "a".into(), name: "s".into() };
-        let [wanted, altered, other] = [1, 2, 3].map(|n| Digests { content: [n; 32], metadata: [0; 32] });
+        let [wanted, altered, other] = [1, 2, 3].map(|n| Digests { content: [n; 16], metadata: [0; 16] });
         let mut history = WriteHistory::default();
         assert!(!history.is_current(&key, wanted, altered));
         history.copied(&key, wanted, altered, None);

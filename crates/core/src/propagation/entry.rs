@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::json::{digest, rough_size};
+use crate::json::{half_digest, rough_size};
 use crate::kind::KindInfo;
 use crate::model::{Meta, items, string_map, text};
 use crate::selector::{SelectorError, Selectors};
@@ -18,9 +18,9 @@ use crate::{Labels, Name, generated, names, server_fields};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Digests {
     /// The digest of everything but metadata and status.
-    pub content: [u8; 32],
+    pub content: [u8; 16],
     /// The digest of the labels and annotations. It is separate because other controllers add to those.
-    pub metadata: [u8; 32],
+    pub metadata: [u8; 16],
 }
 
 /// A copy as JSON, with no namespace. It may hold a Secret, so `Debug` prints only its size.
@@ -225,7 +225,7 @@ impl Entry {
         let plain = !server_fields::strip(kind, &mut object) && bare && object["status"].is_null();
 
         let mut copy_metadata = split(settings, &mut object, &from, copy_of.is_some());
-        let digests = Digests { content: digest(&object), metadata: digest(&copy_metadata) };
+        let digests = Digests { content: half_digest(&object), metadata: half_digest(&copy_metadata) };
         let role = match reach {
             None => Role::Copy { from },
             Some(reach) => {

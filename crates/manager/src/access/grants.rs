@@ -20,7 +20,7 @@ use crate::items::reduce;
 /// With more unknown bindings than this, one list replaces the single reads.
 const MAX_SINGLE_READS: usize = 32;
 
-type Digest = [u8; 32];
+type Digest = [u8; 16];
 
 /// A binding's role and the sorted hashes of its subjects. Only hashes are kept, because a tenant chooses how
 /// many subjects there are.

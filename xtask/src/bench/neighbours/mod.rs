@@ -51,6 +51,7 @@ async fn measure(binary: &std::path::Path, case: Case) -> Result<()> {
     let [_, cpu_before] = usage(&manager)?;
     let started = Instant::now();
     let admissions = Probe::of_admission(&sandbox, &pleach)?;
+    let stalls = Probe::of_machine(&sandbox);
     let revocations = Probe::start(sandbox.kubeconfig(), revocation);
     let acted = async {
         case.act(client).await?;
@@ -58,16 +59,17 @@ async fn measure(binary: &std::path::Path, case: Case) -> Result<()> {
     };
     let acted = acted.await;
     let seconds = started.elapsed().as_secs_f64();
-    let [admissions, revocations] = [admissions.finish()?, revocations.finish()?];
+    let [admissions, stalls, revocations] = [admissions.finish()?, stalls.finish()?, revocations.finish()?];
     acted?;
     let [memory, cpu] = usage(&manager)?;
     drop(manager);
     let restarted = pleach.start(&[], &Interrupt::default())?;
     let name = case.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
     println!(
-        "{name:18}{:10.3}{:10.3}{:10.2}{:10.2}{memory:10.0}{:10.0}{:8.2}{seconds:8.0}",
+        "{name:18}{:10.3}{:10.3}{:10.3}{:10.2}{:10.2}{memory:10.0}{:10.0}{:8.2}{seconds:8.0}",
         percentile(&admissions, 50),
         percentile(&admissions, 100),
+        percentile(&stalls, 100),
         percentile(&revocations, 50),
         percentile(&revocations, 100),
         usage(&restarted)?[0],
@@ -78,13 +80,13 @@ async fn measure(binary: &std::path::Path, case: Case) -> Result<()> {
 
 pub async fn run(binary: &std::path::Path, runs: usize, cases: &[Case]) -> Result<()> {
     println!(
-        "{:18}{:>20}{:>20}{:>20}{:>8}{:>8}",
+        "{:18}{:>30}{:>20}{:>20}{:>8}{:>8}",
         "", "Admission, s", "Revocation, s", "Memory, MiB", "CPU, s", "Took, s"
     );
     println!(
         "{:18}{}",
         "",
-        ["median", "longest", "median", "longest", "peak", "restarted"]
+        ["median", "longest", "machine", "median", "longest", "peak", "restarted"]
             .map(|title| format!("{title:>10}"))
             .concat()
     );
