@@ -120,6 +120,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         jobs,
         leadership.clone(),
         judge.clone(),
+        admitter.clone(),
         metrics.clone(),
         options.throttle,
     );

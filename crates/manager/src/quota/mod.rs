@@ -10,9 +10,11 @@ use std::time::Duration;
 
 use pleach_client::{Client, Error, Item, Path, Seen};
 use pleach_core::admit::{Denial, Request};
+use pleach_core::kind::Kind;
 use pleach_core::ledger::{Charge, Ledger, Route, route};
 use pleach_core::model::Meta;
 use pleach_core::{Name, kind};
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
@@ -77,7 +79,7 @@ pub struct QuotaAdmitter {
     cache: Arc<Cache>,
     ledgers: Ledgers,
     bookings: mpsc::Sender<Booking>,
-    refusals: recount::Refusals,
+    recounts: recount::Recounts,
     log: LogThrottle,
 }
 
@@ -89,7 +91,7 @@ impl QuotaAdmitter {
             cache: cache.clone(),
             ledgers: Ledgers::default(),
             bookings,
-            refusals: recount::Refusals::default(),
+            recounts: recount::Recounts::default(),
             log: LogThrottle::default(),
         });
         if cache.settings.quotas {
@@ -117,6 +119,16 @@ impl QuotaAdmitter {
         self.cache.client.follow(&Path::of(&kind::LEDGERS, None), reduce, emit).await;
     }
 
+    /// Has a new ResourceQuota counted again soon, if its `hard` limits count a kind that the manager copies.
+    pub fn after_creation(&self, namespace: &Name, hard: &Value) {
+        let is_counted = |kind: &Kind| {
+            [kind.to_string(), format!("count/{kind}")].iter().any(|resource| !hard[resource].is_null())
+        };
+        if self.cache.index().types().propagating().any(|found| is_counted(&found.kind)) {
+            self.recounts.for_copies(namespace.clone());
+        }
+    }
+
     /// Judges an update of a ResourceQuota's status.
     pub async fn judge(&self, request: &Request) -> Result<(), Denial> {
         let Some(charge) = Charge::of(request) else { return Ok(()) };
@@ -142,7 +154,7 @@ impl QuotaAdmitter {
         let verdict =
             verdict.await.unwrap_or_else(|_| Err(Denial::unavailable("the manager is stopping; try again")));
         if verdict.is_err() {
-            self.refusals.note(namespace);
+            self.recounts.after_refusal(namespace);
         }
         verdict
     }

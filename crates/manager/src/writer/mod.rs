@@ -30,6 +30,7 @@ use crate::judge::Judge;
 use crate::leadership::Leadership;
 use crate::log_throttle::LogThrottle;
 use crate::metrics::Metrics;
+use crate::quota::QuotaAdmitter;
 
 /// A write over this size counts against the budget of bytes in flight.
 const LARGE_WRITE: usize = 64 << 10;
@@ -43,6 +44,7 @@ pub struct Writer {
     jobs: Jobs,
     leadership: Arc<Leadership>,
     judge: Arc<Judge>,
+    admitter: Arc<QuotaAdmitter>,
     metrics: Arc<Metrics>,
     log: LogThrottle,
     /// The client for confirmed writes. It never waits or retries, because the confirmation would go stale.
@@ -58,6 +60,7 @@ impl Writer {
         jobs: Jobs,
         leadership: Arc<Leadership>,
         judge: Arc<Judge>,
+        admitter: Arc<QuotaAdmitter>,
         metrics: Arc<Metrics>,
         throttle: Option<NonZeroU32>,
     ) -> Self {
@@ -67,6 +70,7 @@ impl Writer {
             jobs,
             leadership,
             judge,
+            admitter,
             metrics,
             log: LogThrottle::default(),
             client: patient.impatient(),
@@ -124,6 +128,9 @@ impl Writer {
             if let Key::GeneratedQuota(place) = &job.key {
                 self.raise_on_quotas(place, error).await;
             }
+        }
+        if let (Key::GeneratedQuota(place), Action::Create(write)) = (&job.key, &job.decision.action) {
+            self.admitter.after_creation(&place.namespace, &write.body["spec"]["hard"]);
         }
         measured.end(&outcome);
         self.jobs.controller().finish(job, outcome, self.cache.now());

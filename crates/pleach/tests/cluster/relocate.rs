@@ -77,14 +77,17 @@ fn killed_at_each_step_and_run_again_it_loses_nothing() {
         });
         let first = api.ask(&format!("move sub --to {to} --yes --timeout 1s"));
         assert!(first.code == Some(0) || first.stderr.contains("has not been seen"), "{first:?}");
-        eventually(|| first.code == Some(0) || writes.load(Ordering::Relaxed) > step);
+        // On a busy machine the command can time out although no write is lost.
+        let is_over = || api.hierarchy("sub")["metadata"]["annotations"][MOVE].is_null();
+        eventually(|| writes.load(Ordering::Relaxed) > step || is_over());
+        let was_cut = writes.load(Ordering::Relaxed) > step;
         cluster.stop();
         proxy.heal();
         cluster.start(&[&through_proxy]);
         api.ask(&format!("move sub --to {to} --yes")).ok();
         check(from, to);
         (from, to) = (to, from);
-        if first.code == Some(0) {
+        if !was_cut {
             assert!(step >= 5, "{step}");
             break;
         }

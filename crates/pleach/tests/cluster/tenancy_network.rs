@@ -196,3 +196,34 @@ fn what_is_generated_means_what_the_policies_say() {
     api.await_object(&NETWORK_POLICIES, "leaf", BOUNDARY_NAME);
     assert_eq!(["proxy/p leaf/p 89", "leaf/p kube-system/dns 53"].map(answer), [1, 0]);
 }
+
+#[test]
+fn a_policy_too_large_for_the_index_is_read_again_and_found_to_widen() {
+    let api = shared();
+    let [root] = names();
+    api.chain(&[&root]);
+    let ports = Vec::from_iter((1..200).map(|port| json!({"port": 2 * port})));
+    api.make([network_policy(&root, "large", json!({"ingress": [{"ports": ports}]}))]);
+    api.make([tenancy(&root, json!({"network": {"isolate": "Subtree"}}))]);
+    assert_has(
+        text(&api.await_event(&root, "large", "WidensBoundary")["message"]),
+        &["such as a connection"],
+    );
+}
+
+#[test]
+fn a_tenant_is_told_the_limit_on_allowances_and_a_cluster_admin_is_exempt() {
+    let api = shared();
+    let [root] = names();
+    api.chain(&[&root]);
+    // The ports are adjacent, so the boundary itself is small.
+    let ports = Vec::from_iter((1..=128).map(|port| json!({"port": port})));
+    let rule = json!({"to": vec![json!({"podSelector": {}}); 64], "ports": ports});
+    let policy = tenancy(&root, json!({"network": {"isolate": "Subtree", "allowTo": [rule]}}));
+    let author = format!("{root}-author");
+    let role = cluster_role(&author, "pleach.dev", "tenancypolicies");
+    api.make([role, binding(&root, "author", &author, &author)]);
+    let tenant = api.user(&author);
+    eventually(|| tenant.create(&policy).is_err_and(|error| error.to_string().contains("limit is 8192")));
+    api.make([policy]);
+}
