@@ -55,22 +55,9 @@ impl Judge {
     pub async fn judge(&self, subject: Subject, request: &Request) -> Result<Amendment, Denial> {
         let mut facts = Facts::new(self.cache.settings.clone());
         let mut ticket = Ticket::new(&self.announcer);
-        // A change to the tree is judged twice, and the first time only finds its intent. For that the index
-        // stands in for reads of the ancestors. No verdict rests on such a guess.
-        let mut may_guess = matches!(subject, Subject::Namespace | Subject::Hierarchy | Subject::Anchor);
-        let mut has_guessed = false;
         loop {
-            let verdict = admit::admit(&self.cache.index(), &facts, subject, request);
-            if !matches!(verdict, Verdict::Needs(_)) {
-                may_guess = false;
-                if std::mem::take(&mut has_guessed) {
-                    facts.forget_tree();
-                    if !matches!(verdict, Verdict::Announce(_)) {
-                        continue;
-                    }
-                }
-            }
-            let mut needs = match verdict {
+            let verdict = admit::admit_sparingly(&self.cache.index(), &mut facts, subject, request);
+            let needs = match verdict {
                 Verdict::Allow(amendment) => {
                     ticket.keep();
                     return Ok(amendment);
@@ -83,14 +70,6 @@ impl Judge {
                     continue;
                 }
             };
-            needs.retain(|need| match need {
-                Need::Read(Read::Namespace(name)) if may_guess => {
-                    facts.learn(need.clone(), Answer::Read(self.cache.index().namespace_reading(name)));
-                    has_guessed = true;
-                    false
-                }
-                _ => true,
-            });
             let ask =
                 |need: Need| async move { self.answer(request, &need).await.map(|answer| (need, answer)) };
             let answers: Vec<_> = stream::iter(needs)

@@ -105,8 +105,9 @@ pub fn of_arrival(context: &AdmissionContext, parent: &Name, name: &Name) -> Adm
     let [old, new] = [name, parent].map(|lowest| index.forest().chain(lowest));
     for limit in [LEVELS, POLICIES, ALLOWANCES, QUOTAS] {
         let above = limit.sum(index, &new);
-        let brought = limit.at_and_below(index, name);
-        if brought > 0 && above > limit.sum(index, &old[1..]) {
+        if above > limit.sum(index, &old[1..])
+            && let brought @ 1.. = limit.at_and_below(index, name)
+        {
             limit.check(context, above + brought)?;
         }
     }

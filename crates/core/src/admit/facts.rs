@@ -68,8 +68,18 @@ pub enum Answer {
     Audiences(Vec<String>),
 }
 
+/// Whether the index may stand in for live reads of namespaces.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+enum Guessing {
+    #[default]
+    Allowed,
+    Used,
+    Over,
+}
+
 #[derive(Debug, Default)]
 pub struct Facts {
+    guessing: Guessing,
     answered: BTreeSet<Need>,
     /// The live forest, which holds only the namespaces that have been read.
     pub(super) forest: Forest,
@@ -117,8 +127,28 @@ impl Facts {
         self.intents = earlier;
     }
 
+    /// Answers a read of a namespace from the index, if that is still allowed. Returns whether it did.
+    pub(super) fn guess(&mut self, need: &Need, index: &Index) -> bool {
+        let (Need::Read(Read::Namespace(name)), Guessing::Allowed | Guessing::Used) = (need, self.guessing)
+        else {
+            return false;
+        };
+        self.guessing = Guessing::Used;
+        self.learn(need.clone(), Answer::Read(index.namespace_reading(name)));
+        true
+    }
+
+    /// Allows no more guesses and forgets those that were made. Returns whether there were any.
+    pub(super) fn end_guessing(&mut self) -> bool {
+        let has_guessed = std::mem::replace(&mut self.guessing, Guessing::Over) == Guessing::Used;
+        if has_guessed {
+            self.forget_tree();
+        }
+        has_guessed
+    }
+
     /// Forgets all answers about namespaces, hierarchies and anchors.
-    pub fn forget_tree(&mut self) {
+    fn forget_tree(&mut self) {
         self.forest = Forest::new(self.forest.settings.clone());
         self.answered.retain(|need| {
             !matches!(

@@ -99,6 +99,28 @@ pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) 
     }
 }
 
+/// Like [`admit`], but it saves reads. The first pass over a change to the tree only finds its intent, so
+/// there the index stands in for live reads of namespaces. No request is allowed or denied on such a guess.
+pub fn admit_sparingly(index: &Index, facts: &mut Facts, subject: Subject, request: &Request) -> Verdict {
+    let changes_tree = matches!(subject, Subject::Namespace | Subject::Hierarchy | Subject::Anchor);
+    loop {
+        match admit(index, facts, subject, request) {
+            Verdict::Needs(mut needs) if changes_tree => {
+                needs.retain(|need| !facts.guess(need, index));
+                if !needs.is_empty() {
+                    return Verdict::Needs(needs);
+                }
+            }
+            verdict => {
+                let has_guessed = facts.end_guessing();
+                if !has_guessed || matches!(verdict, Verdict::Announce(_)) {
+                    return verdict;
+                }
+            }
+        }
+    }
+}
+
 fn check(context: &AdmissionContext, subject: Subject) -> AdmissionResult {
     match subject {
         Subject::Hierarchy => hierarchy::admit(context),

@@ -121,7 +121,7 @@ impl World {
         }
         let Some(subject) = open.webhooks.last().copied() else { return Progress::GoesOn };
         let index = self.replicas[open.replica].controller.index();
-        match admit::admit(index, &open.judgement.facts, subject, &open.request) {
+        match admit::admit_sparingly(index, &mut open.judgement.facts, subject, &open.request) {
             Verdict::Needs(needs) => open.judgement.needs = needs,
             Verdict::Announce(intent) => self.announce(&mut open.judgement, intent),
             Verdict::Deny(_) => {
