@@ -11,11 +11,12 @@ pub mod names;
 pub mod plan;
 pub mod render;
 mod resolve;
+mod rule_quota;
 pub mod store;
 mod template;
 pub mod tree;
 
-use pleach_manifest::Problem;
+use pleach_manifest::{Origin, Problem};
 
 use self::config::Cluster;
 use self::render::Rendered;
@@ -33,6 +34,8 @@ pub fn load(file: &str, text: &str) -> Result<Loaded, Vec<Problem>> {
     let (cluster, mut reader) = config::read(file, text)?;
     // Render even an invalid file, because size limits and logical ID collisions show only in the templates.
     let rendered = render::render(&cluster, &mut reader.problems);
+    let whole_file = |message| Problem { origin: Origin { file: Some(file.into()), line: 0 }, message };
+    reader.warnings.extend(rule_quota::warnings(&rendered.release).into_iter().map(whole_file));
     for list in [&mut reader.problems, &mut reader.warnings] {
         list.sort_by_key(|problem| problem.origin.line);
         list.dedup();

@@ -50,6 +50,10 @@ fn private_of(bytes: &[u8]) -> Value {
 
 fn stored(raw: Option<RawState>, version: i64) -> Result<Value> {
     ensure!(version <= VERSION, "a newer release of the provider has written it; use that release");
+    parsed(raw)
+}
+
+fn parsed(raw: Option<RawState>) -> Result<Value> {
     serde_json::from_slice(&raw.unwrap_or_default().json)
         .ok()
         .filter(Value::is_object)
@@ -361,8 +365,8 @@ impl provider_server::Provider for Service {
         let request = request.into_inner();
         let mut diagnostics = Diagnostics::default();
         let resource = resource(&request.target_type_name)?;
-        let old = stored(request.source_state, request.source_schema_version);
-        let moved = old.and_then(|state| {
+        // The source's schema version is another provider's, and says nothing about ours.
+        let moved = parsed(request.source_state).and_then(|state| {
             resource.moved(&request.source_type_name, &state).context(
                 "Only a kubernetes_network_policy or its _v1 can become a pleach_network_policy; import \
              others.",
@@ -420,5 +424,29 @@ impl provider_server::Provider for Service {
             cluster.is_stopped.store(true, Ordering::Relaxed);
         }
         Ok(Response::new(Default::default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::provider_server::Provider;
+    use super::*;
+
+    #[tokio::test]
+    async fn a_policy_moves_in_whatever_its_old_providers_schema_version() {
+        let state = json!({
+            "metadata": [{"name": "web", "namespace": "shop"}],
+            "spec": [{"pod_selector": [{}], "policy_types": ["Ingress"]}],
+        });
+        let request = move_resource_state::Request {
+            source_type_name: "kubernetes_network_policy_v1".into(),
+            source_schema_version: VERSION + 1,
+            source_state: Some(RawState { json: state.to_string().into(), ..RawState::default() }),
+            target_type_name: "pleach_network_policy".into(),
+            ..Default::default()
+        };
+        let reply = Service::default().move_resource_state(Request::new(request)).await.unwrap().into_inner();
+        assert_eq!(reply.diagnostics, []);
+        assert_eq!(decode(reply.target_state).unwrap()["metadata"][0]["name"], "web");
     }
 }

@@ -141,6 +141,9 @@ pub fn add_group<'t>(template: &'t mut Template, cluster: &Cluster, group: Group
         "WaitOnResourceSignals": true,
         "PauseTime": SIGNAL_TIMEOUT,
     });
-    resource["UpdatePolicy"] = json!({"AutoScalingRollingUpdate": rolling});
+    // CloudFormation wants MinInstancesInService below MaxSize, and an empty group has nothing to roll.
+    if max_size > 0 {
+        resource["UpdatePolicy"] = json!({"AutoScalingRollingUpdate": rolling});
+    }
     resource
 }

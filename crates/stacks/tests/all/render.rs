@@ -145,3 +145,31 @@ fn users_text_is_a_plain_value_and_never_in_a_boot_file() {
     assert!(loaded.rendered.boots.iter().all(|boot| !boot.cloud_config().contains("$(id)")
         && boot.files.values().all(|file| !file.contains("$(id)"))));
 }
+
+#[test]
+fn every_rolling_update_keeps_fewer_machines_than_its_group_may_have() {
+    let text = edited(MINIMAL, "- name: nodepool1", "- {name: none, count: 0}\n    - name: one");
+    let release = load(&text).rendered.release;
+    let resources = release.children.values().flat_map(|template| template["Resources"].as_object().unwrap());
+    let mut sizes = Vec::new();
+    for (_, group) in resources.filter(|(_, group)| group["Type"] == "AWS::AutoScaling::AutoScalingGroup") {
+        let most: u64 = group["Properties"]["MaxSize"].as_str().unwrap().parse().unwrap();
+        let kept = group["UpdatePolicy"]["AutoScalingRollingUpdate"]["MinInstancesInService"].as_u64();
+        assert!(kept.map_or(most == 0, |kept| kept < most), "{group}");
+        sizes.push(most);
+    }
+    assert!(sizes.contains(&0) && sizes.contains(&1));
+}
+
+#[test]
+fn a_security_group_past_the_default_quota_is_warned_of() {
+    let warnings = |ranges: usize| {
+        let listed = Vec::from_iter((0..ranges).map(|number| format!("192.0.2.{number}/32"))).join(", ");
+        let found = load(&format!("{MINIMAL}\nsshAccessAllowedSourceCIDRs: [{listed}]")).warnings;
+        String::from_iter(found.iter().map(|warning| &*warning.message).filter(|text| text.contains("rules")))
+    };
+    // The controllers have 8 rules for other nodes, and one for each of the two load balancers.
+    assert_eq!(warnings(50), "");
+    assert_has(&warnings(51), &["SecurityGroupController would have 61 inbound rules"]);
+    assert!(!warnings(51).contains("SecurityGroupWorker"));
+}
