@@ -12,6 +12,17 @@ strictQuotas: false
 # Where the API server reaches the manager, as https://HOST[:PORT], if not through its Service.
 webhookUrl: ""
 
+# The pods' ports. A private GKE control plane reaches only 443 and 10250.
+webhookPort: 9443
+metricsPort: 8080
+probePort: 8081
+
+# Run the pods on their node's network, as EKS needs with a network plugin other than its own.
+hostNetwork: false
+
+# Flags for the `pleach verify` that `helm test` runs, such as --skip-network.
+verifyFlags: []
+
 certManager:
   # Have cert-manager issue the certificate, in place of the manager.
   enabled: false

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use pleach_api::webhooks::{self, MATCH_CONDITIONS_SINCE, Scope, Webhooks};
-use pleach_api::workload::{self, Workload};
+use pleach_api::workload::{self, Ports, Workload};
 use pleach_core::model::text;
 use pleach_core::settings::Settings;
 use serde_json::{Value, json};
@@ -22,6 +22,11 @@ impl Template {
     fn value(&mut self, pipeline: impl AsRef<str>) -> Value {
         self.0.push(format!("{{{{ {} | toJson }}}}", pipeline.as_ref()));
         json!(format!("EXPRESSION{}X", self.0.len() - 1))
+    }
+
+    /// Returns a placeholder for `then` if `condition` holds, and else for `otherwise`.
+    fn either(&mut self, condition: &str, then: &Value, otherwise: &Value) -> Value {
+        self.value(format!("ternary {} {} (not (not {condition}))", literal(then), literal(otherwise)))
     }
 
     /// Makes `field` of `object` present only if `condition` holds.
@@ -82,13 +87,11 @@ fn webhooks(minor_version: u32) -> Result<String> {
     let options = Webhooks { url: None, minor_version, strict_quotas: false, cert_manager: true };
     let mut both = options.both(&Scope::initial(&Settings::default(), minor_version));
     for configuration in &mut both {
-        let injection = literal(&configuration["metadata"]["annotations"]);
-        template.only_if(
-            &mut configuration["metadata"],
-            "annotations",
-            ".Values.certManager.enabled",
-            &injection,
-        );
+        let with_injection = configuration["metadata"]["annotations"].take();
+        let mut without = with_injection.clone();
+        without.as_object_mut().map(|annotations| annotations.remove(webhooks::INJECT_CA));
+        configuration["metadata"]["annotations"] =
+            template.either(".Values.certManager.enabled", &with_injection, &without);
         for webhook in configuration["webhooks"].as_array_mut().into_iter().flatten() {
             let name = text(&webhook["name"]).to_owned();
             let service = &webhook["clientConfig"];
@@ -114,30 +117,91 @@ fn webhooks(minor_version: u32) -> Result<String> {
     template.render(&both)
 }
 
-fn manifests() -> Vec<Value> {
-    Workload { image: String::new(), replicas: workload::DEFAULT_REPLICAS, flags: Vec::new() }.manifests()
+fn manifests(host_network: bool) -> Vec<Value> {
+    let replicas = workload::DEFAULT_REPLICAS;
+    Workload { image: String::new(), replicas, flags: Vec::new(), ports: Ports::DEFAULT, host_network }
+        .manifests()
+}
+
+/// Returns a pipeline for each of the three ports. `helm upgrade --reuse-values` leaves a new value unset, so
+/// each has its default.
+fn ports() -> [String; 3] {
+    let Ports { webhooks, metrics, probes } = Ports::DEFAULT;
+    [("webhookPort", webhooks), ("metricsPort", metrics), ("probePort", probes)]
+        .map(|(value, default)| format!("(int (default {default} .Values.{value}))"))
+}
+
+/// Returns a pipeline for the manager's arguments, which equal [`Ports::arguments`] and the user's flags.
+fn arguments() -> String {
+    let [webhooks, metrics, probes] = ports();
+    let [webhook_flag, metrics_flag, probe_flag] = workload::PORT_FLAGS;
+    let fixed = Vec::from_iter(Ports::DEFAULT.arguments().iter().map(|argument| {
+        if argument.starts_with(webhook_flag) {
+            format!("(print {webhook_flag:?} {webhooks})")
+        } else {
+            format!("{argument:?}")
+        }
+    }));
+    let unless_default = |flag: &str, port: &str, default: u16| {
+        format!("(ternary (list) (list (print {flag:?} {port})) (eq {port} {default}))")
+    };
+    format!(
+        "concat (list {}) {} {} .Values.flags",
+        fixed.join(" "),
+        unless_default(metrics_flag, &metrics, Ports::DEFAULT.metrics),
+        unless_default(probe_flag, &probes, Ports::DEFAULT.probes),
+    )
+}
+
+impl Template {
+    fn pass_on(&mut self, object: &mut Value, fields: &[&str]) {
+        for field in fields {
+            self.only_if(object, field, &format!(".Values.{field}"), &format!(".Values.{field}"));
+        }
+    }
 }
 
 fn deployment() -> Result<String> {
     let mut template = Template::default();
-    let mut all = manifests();
-    let deployment = all.last_mut().context("there is no Deployment")?;
-    deployment["spec"]["replicas"] = template.value("int .Values.replicas");
-    let pod = &mut deployment["spec"]["template"];
+    let mut all = manifests(false);
+    let on_host = manifests(true).pop().context("there is no Deployment")?["spec"].take();
+    let spec = &mut all.last_mut().context("there is no Deployment")?["spec"];
+    spec["replicas"] = template.value("int .Values.replicas");
+    spec["strategy"] = template.either(".Values.hostNetwork", &on_host["strategy"], &spec["strategy"]);
+    let pod = &mut spec["template"];
     template.only_if(&mut pod["metadata"], "annotations", ".Values.podAnnotations", ".Values.podAnnotations");
-    for field in ["imagePullSecrets", "priorityClassName", "nodeSelector", "tolerations", "affinity"] {
-        template.only_if(&mut pod["spec"], field, &format!(".Values.{field}"), &format!(".Values.{field}"));
+    let pod = &mut pod["spec"];
+    template
+        .pass_on(pod, &["imagePullSecrets", "priorityClassName", "nodeSelector", "tolerations", "affinity"]);
+    for field in ["hostNetwork", "dnsPolicy"] {
+        template.only_if(pod, field, ".Values.hostNetwork", &on_host["template"]["spec"][field].to_string());
     }
-    let container = &mut pod["spec"]["containers"][0];
-    let fixed = workload::ARGUMENTS.map(|argument| json!(argument).to_string()).join(" ");
-    container["args"] = template.value(format!("concat (list {fixed}) .Values.flags"));
+    let is_low = format!("lt {} {}", ports()[0], workload::FIRST_FREE_PORT);
+    let sysctls = format!("fromJsonArray `{}`", workload::low_ports());
+    template.only_if(&mut pod["securityContext"], "sysctls", &is_low, &sysctls);
+    let container = &mut pod["containers"][0];
+    container["args"] = template.value(arguments());
     container["image"] = template.value(".Values.image");
     container["resources"] = template.value(".Values.resources");
+    for (position, port) in ports().into_iter().enumerate() {
+        container["ports"][position]["containerPort"] = template.value(port);
+    }
     template.render(&all)
 }
 
+fn test_pod() -> Result<String> {
+    let mut template = Template::default();
+    let mut pod = workload::test_pod("");
+    template.pass_on(&mut pod["spec"], &["imagePullSecrets", "nodeSelector", "tolerations"]);
+    let container = &mut pod["spec"]["containers"][0];
+    container["image"] = template.value(".Values.image");
+    container["args"] = template.value(r#"concat (list "verify") (default (list) .Values.verifyFlags)"#);
+    template.render(&[pod])
+}
+
 fn values() -> Result<String> {
-    let all = manifests();
+    let all = manifests(false);
+    let Ports { webhooks, metrics, probes } = Ports::DEFAULT;
     let pod = &all.last().context("there is no Deployment")?["spec"]["template"]["spec"];
     let resources = serde_saphyr::to_string(&json!({"resources": pod["containers"][0]["resources"]}))?;
     Ok(format!(
@@ -153,6 +217,17 @@ strictQuotas: false
 
 # Where the API server reaches the manager, as https://HOST[:PORT], if not through its Service.
 webhookUrl: ""
+
+# The pods' ports. A private GKE control plane reaches only 443 and 10250.
+webhookPort: {webhooks}
+metricsPort: {metrics}
+probePort: {probes}
+
+# Run the pods on their node's network, as EKS needs with a network plugin other than its own.
+hostNetwork: false
+
+# Flags for the `pleach verify` that `helm test` runs, such as --skip-network.
+verifyFlags: []
 
 certManager:
   # Have cert-manager issue the certificate, in place of the manager.
@@ -234,6 +309,7 @@ pub fn files() -> Result<BTreeMap<&'static str, String>> {
             when(".Values.certManager.enabled", render_static(&workload::cert_manager())?),
         ),
         ("templates/monitoring.yaml", monitoring()?),
+        ("templates/tests/verify.yaml", test_pod()?),
     ];
     let with_notice = |(path, content): (&'static str, String)| {
         if path.starts_with("templates/") {
@@ -248,6 +324,7 @@ pub fn files() -> Result<BTreeMap<&'static str, String>> {
 pub fn write() -> Result<()> {
     for (path, content) in files()? {
         let path = crate::root().join(FOLDER).join(path);
+        std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
         std::fs::write(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod chart;
+pub mod e2e;
 pub mod fuzz;
 pub mod image;
 pub mod provider;

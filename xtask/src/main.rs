@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use pleach_terraform::PROGRAM;
-use xtask::{bench, chart, fuzz, image, provider, simulate};
+use xtask::{bench, chart, e2e, fuzz, image, provider, simulate};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Benchmark {
@@ -53,6 +53,8 @@ enum Task {
         #[command(flatten)]
         work: bench::work::Work,
     },
+    /// Install, upgrade, verify and uninstall in pods, on the throwaway cluster in KUBECONFIG
+    E2e(e2e::Flags),
     /// Run the simulator's long set
     Simulate {
         /// The first seed
@@ -128,6 +130,7 @@ async fn run() -> anyhow::Result<()> {
             let seeds = u64::from(from)..u64::from(from) + u64::from(seeds);
             if safeguards { simulate::each_safeguard(seeds) } else { simulate::all_promises(seeds) }
         }
+        Task::E2e(flags) => e2e::run(flags).await,
         Task::Fuzz { seconds } => fuzz::run(seconds),
         Task::Chart => chart::write(),
         Task::Pages => provider::write_pages(),

@@ -1058,11 +1058,15 @@ spec:
                       - runAsUser
                       - runAsGroup
                       - allowPrivilegeEscalation
+                      - runAsNonRoot
                       type: string
                     type: array
                   runAsGroup:
                     format: int32
                     type: integer
+                  runAsNonRoot:
+                    description: It can only be true. Required, it admits any user but root.
+                    type: boolean
                   runAsUser:
                     format: int32
                     type: integer
@@ -1197,11 +1201,15 @@ spec:
                           - runAsUser
                           - runAsGroup
                           - allowPrivilegeEscalation
+                          - runAsNonRoot
                           type: string
                         type: array
                       runAsGroup:
                         format: int32
                         type: integer
+                      runAsNonRoot:
+                        description: It can only be true. Required, it admits any user but root.
+                        type: boolean
                       runAsUser:
                         format: int32
                         type: integer
@@ -1717,11 +1725,15 @@ spec:
                       - runAsUser
                       - runAsGroup
                       - allowPrivilegeEscalation
+                      - runAsNonRoot
                       type: string
                     type: array
                   runAsGroup:
                     format: int32
                     type: integer
+                  runAsNonRoot:
+                    description: It can only be true. Required, it admits any user but root.
+                    type: boolean
                   runAsUser:
                     format: int32
                     type: integer
@@ -1856,11 +1868,15 @@ spec:
                           - runAsUser
                           - runAsGroup
                           - allowPrivilegeEscalation
+                          - runAsNonRoot
                           type: string
                         type: array
                       runAsGroup:
                         format: int32
                         type: integer
+                      runAsNonRoot:
+                        description: It can only be true. Required, it admits any user but root.
+                        type: boolean
                       runAsUser:
                         format: int32
                         type: integer

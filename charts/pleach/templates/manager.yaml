@@ -55,11 +55,7 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: pleach
-  strategy:
-    rollingUpdate:
-      maxSurge: 1
-      maxUnavailable: 0
-    type: RollingUpdate
+  strategy: {{ ternary (fromJson `{"rollingUpdate":{"maxSurge":0,"maxUnavailable":1},"type":"RollingUpdate"}`) (fromJson `{"rollingUpdate":{"maxSurge":1,"maxUnavailable":0},"type":"RollingUpdate"}`) (not (not .Values.hostNetwork)) | toJson }}
   template:
     metadata:
       labels:
@@ -69,7 +65,7 @@ spec:
       {{- end }}
     spec:
       containers:
-      - args: {{ concat (list "manager" "--enable-leader-election" "--webhook-server-port=9443" "--shutdown-delay=5s") .Values.flags | toJson }}
+      - args: {{ concat (list "manager" "--enable-leader-election" (print "--webhook-server-port=" (int (default 9443 .Values.webhookPort))) "--shutdown-delay=5s") (ternary (list) (list (print "--metrics-addr=:" (int (default 8080 .Values.metricsPort)))) (eq (int (default 8080 .Values.metricsPort)) 8080)) (ternary (list) (list (print "--health-probe-bind-address=:" (int (default 8081 .Values.probePort)))) (eq (int (default 8081 .Values.probePort)) 8081)) .Values.flags | toJson }}
         image: {{ .Values.image | toJson }}
         livenessProbe:
           failureThreshold: 6
@@ -80,11 +76,11 @@ spec:
           timeoutSeconds: 5
         name: manager
         ports:
-        - containerPort: 9443
+        - containerPort: {{ (int (default 9443 .Values.webhookPort)) | toJson }}
           name: webhooks
-        - containerPort: 8080
+        - containerPort: {{ (int (default 8080 .Values.metricsPort)) | toJson }}
           name: metrics
-        - containerPort: 8081
+        - containerPort: {{ (int (default 8081 .Values.probePort)) | toJson }}
           name: probes
         readinessProbe:
           failureThreshold: 3
@@ -104,6 +100,9 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        {{- if lt (int (default 9443 .Values.webhookPort)) 1024 }}
+        sysctls: {{ fromJsonArray `[{"name":"net.ipv4.ip_unprivileged_port_start","value":"0"}]` | toJson }}
+        {{- end }}
       serviceAccountName: pleach
       topologySpreadConstraints:
       - labelSelector:
@@ -132,4 +131,10 @@ spec:
       {{- end }}
       {{- if .Values.affinity }}
       affinity: {{ .Values.affinity | toJson }}
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: {{ true | toJson }}
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      dnsPolicy: {{ "ClusterFirstWithHostNet" | toJson }}
       {{- end }}

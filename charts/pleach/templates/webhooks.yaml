@@ -6,12 +6,10 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations: {{ ternary (fromJson `{"admissions.enforcer/disabled":"true","cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) (fromJson `{"admissions.enforcer/disabled":"true"}`) (not (not .Values.certManager.enabled)) | toJson }}
   labels:
     app.kubernetes.io/name: pleach
   name: hnc-mutating-webhook-configuration
-  {{- if .Values.certManager.enabled }}
-  annotations: {{ (fromJson `{"cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) | toJson }}
-  {{- end }}
 webhooks:
 - admissionReviewVersions:
   - v1
@@ -221,12 +219,10 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
+  annotations: {{ ternary (fromJson `{"admissions.enforcer/disabled":"true","cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) (fromJson `{"admissions.enforcer/disabled":"true"}`) (not (not .Values.certManager.enabled)) | toJson }}
   labels:
     app.kubernetes.io/name: pleach
   name: hnc-validating-webhook-configuration
-  {{- if .Values.certManager.enabled }}
-  annotations: {{ (fromJson `{"cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) | toJson }}
-  {{- end }}
 webhooks:
 - admissionReviewVersions:
   - v1
@@ -618,12 +614,10 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations: {{ ternary (fromJson `{"admissions.enforcer/disabled":"true","cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) (fromJson `{"admissions.enforcer/disabled":"true"}`) (not (not .Values.certManager.enabled)) | toJson }}
   labels:
     app.kubernetes.io/name: pleach
   name: hnc-mutating-webhook-configuration
-  {{- if .Values.certManager.enabled }}
-  annotations: {{ (fromJson `{"cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) | toJson }}
-  {{- end }}
 webhooks:
 - admissionReviewVersions:
   - v1
@@ -807,12 +801,10 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
+  annotations: {{ ternary (fromJson `{"admissions.enforcer/disabled":"true","cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) (fromJson `{"admissions.enforcer/disabled":"true"}`) (not (not .Values.certManager.enabled)) | toJson }}
   labels:
     app.kubernetes.io/name: pleach
   name: hnc-validating-webhook-configuration
-  {{- if .Values.certManager.enabled }}
-  annotations: {{ (fromJson `{"cert-manager.io/inject-ca-from":"hnc-system/pleach-serving"}`) | toJson }}
-  {{- end }}
 webhooks:
 - admissionReviewVersions:
   - v1

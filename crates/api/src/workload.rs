@@ -1,5 +1,6 @@
 //! The manager's Deployment, and what goes with it.
 
+use pleach_core::model::items;
 use pleach_core::names::{SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
 use serde_json::{Value, json};
 
@@ -12,9 +13,53 @@ pub const DEFAULT_REPLICAS: u32 = 2;
 pub const LEASE: &str = "controller-leader-election-helper";
 pub const CA_SECRET: &str = "pleach-ca";
 
-/// The arguments that every pod has, before those of the user.
-pub const ARGUMENTS: [&str; 4] =
-    ["manager", "--enable-leader-election", "--webhook-server-port=9443", "--shutdown-delay=5s"];
+/// The pod that `helm test` runs, and the start of the names of the namespaces that it makes.
+pub const VERIFY: &str = "pleach-verify";
+/// The flags that set the ports of the webhooks, the metrics and the probes, each up to its number.
+pub const PORT_FLAGS: [&str; 3] =
+    ["--webhook-server-port=", "--metrics-addr=:", "--health-probe-bind-address=:"];
+/// A process without privileges cannot listen below this port, unless its pod has [`low_ports`].
+pub const FIRST_FREE_PORT: u16 = 1024;
+
+/// The ports on which the manager's pods listen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ports {
+    pub webhooks: u16,
+    pub metrics: u16,
+    pub probes: u16,
+}
+
+impl Ports {
+    pub const DEFAULT: Self = Self { webhooks: 9443, metrics: 8080, probes: 8081 };
+
+    /// Returns the ports of the manager's Deployment, or the default ones if that is null.
+    pub fn of(deployment: &Value) -> Self {
+        let listed = items(&deployment["spec"]["template"]["spec"]["containers"][0]["ports"]);
+        let port = |name: &str, default: u16| {
+            let found = listed.iter().find(|port| port["name"] == name);
+            found.and_then(|port| port["containerPort"].as_u64()?.try_into().ok()).unwrap_or(default)
+        };
+        Self {
+            webhooks: port("webhooks", Self::DEFAULT.webhooks),
+            metrics: port("metrics", Self::DEFAULT.metrics),
+            probes: port("probes", Self::DEFAULT.probes),
+        }
+    }
+
+    /// Returns the arguments that every pod has, before those of the user.
+    pub fn arguments(self) -> Vec<String> {
+        let [webhooks, metrics, probes] = PORT_FLAGS;
+        let webhooks = format!("{webhooks}{}", self.webhooks);
+        let always = ["manager", "--enable-leader-election", &webhooks, "--shutdown-delay=5s"];
+        let mut arguments = Vec::from(always.map(String::from));
+        for (flag, port, default) in
+            [(metrics, self.metrics, Self::DEFAULT.metrics), (probes, self.probes, Self::DEFAULT.probes)]
+        {
+            arguments.extend((port != default).then(|| format!("{flag}{port}")));
+        }
+        arguments
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Workload {
@@ -22,6 +67,26 @@ pub struct Workload {
     pub replicas: u32,
     /// More flags for the manager.
     pub flags: Vec<String>,
+    pub ports: Ports,
+    /// Whether the pods use their node's network, for a control plane that cannot reach pod addresses.
+    pub host_network: bool,
+}
+
+/// Returns the `sysctls` that let a pod listen on any port. Pod Security `restricted` allows them.
+pub fn low_ports() -> Value {
+    json!([{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}])
+}
+
+/// Returns the security contexts of a pod and of its container that pass Pod Security `restricted`.
+pub fn restricted() -> [Value; 2] {
+    [
+        json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}}),
+        json!({
+            "allowPrivilegeEscalation": false,
+            "capabilities": {"drop": ["ALL"]},
+            "readOnlyRootFilesystem": true,
+        }),
+    ]
 }
 
 fn ours(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
@@ -42,10 +107,12 @@ impl Workload {
     pub fn flags_of(deployment: &Value) -> Vec<String> {
         let arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"].as_array();
         let arguments = arguments.into_iter().flatten().filter_map(Value::as_str);
-        arguments.skip_while(|argument| ARGUMENTS.contains(argument)).map(String::from).collect()
+        let fixed = Ports::of(deployment).arguments();
+        arguments.map(String::from).skip_while(|argument| fixed.contains(argument)).collect()
     }
 
     fn container(&self) -> Value {
+        let Ports { webhooks, metrics, probes } = self.ports;
         let port = |name: &str, port: u16| json!({"name": name, "containerPort": port});
         let probe = |path: &str, period: u32, failures: u32| {
             let get = json!({"path": path, "port": "probes"});
@@ -59,18 +126,14 @@ impl Workload {
         json!({
             "name": "manager",
             "image": self.image,
-            "args": ARGUMENTS.into_iter().chain(self.flags.iter().map(String::as_str)).collect::<Vec<_>>(),
-            "ports": [port("webhooks", 9443), port("metrics", 8080), port("probes", 8081)],
+            "args": Vec::from_iter(self.ports.arguments().iter().chain(&self.flags)),
+            "ports": [port("webhooks", webhooks), port("metrics", metrics), port("probes", probes)],
             "livenessProbe": probe("/healthz", 10, 6),
             "readinessProbe": probe("/readyz", 2, 3),
             // There is no CPU limit, because throttling would delay every request that goes through
             // admission.
             "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}},
-            "securityContext": {
-                "allowPrivilegeEscalation": false,
-                "capabilities": {"drop": ["ALL"]},
-                "readOnlyRootFilesystem": true,
-            },
+            "securityContext": restricted()[1],
         })
     }
 
@@ -85,16 +148,25 @@ impl Workload {
                 "labelSelector": selector,
             })
         });
-        let pod = json!({
+        let mut pod = json!({
             "serviceAccountName": SERVICE_ACCOUNT,
-            "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+            "securityContext": restricted()[0],
             "topologySpreadConstraints": spread,
             "containers": [self.container()],
         });
+        let mut rolling = json!({"maxSurge": 1, "maxUnavailable": 0});
+        if self.host_network {
+            pod["hostNetwork"] = json!(true);
+            pod["dnsPolicy"] = json!("ClusterFirstWithHostNet");
+            // A node has room for one pod's ports, so an old pod must go before its successor can start.
+            rolling = json!({"maxSurge": 0, "maxUnavailable": 1});
+        } else if self.ports.webhooks < FIRST_FREE_PORT {
+            pod["securityContext"]["sysctls"] = low_ports();
+        }
         let deployment = json!({
             "replicas": self.replicas,
             "selector": {"matchLabels": pods()},
-            "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}},
+            "strategy": {"type": "RollingUpdate", "rollingUpdate": rolling},
             "template": {"metadata": {"labels": pods()}, "spec": pod},
         });
         let budget = json!({"maxUnavailable": 1, "selector": {"matchLabels": pods()}});
@@ -140,4 +212,30 @@ pub fn service_monitor() -> Value {
         "endpoints": [{"port": "metrics"}],
     });
     ours("monitoring.coreos.com/v1", "ServiceMonitor", DEPLOYMENT, spec)
+}
+
+/// Returns the pod that `helm test` runs. It has the manager's account, so that the chart grants nothing
+/// more.
+pub fn test_pod(image: &str) -> Value {
+    let [of_pod, of_container] = restricted();
+    let container = json!({
+        "name": "verify",
+        "image": image,
+        "args": ["verify"],
+        "resources": {"requests": {"cpu": "50m", "memory": "32Mi"}, "limits": {"memory": "512Mi"}},
+        "securityContext": of_container,
+    });
+    let spec = json!({
+        "serviceAccountName": SERVICE_ACCOUNT,
+        "restartPolicy": "Never",
+        // It removes its namespaces when it is stopped.
+        "terminationGracePeriodSeconds": 120,
+        "securityContext": of_pod,
+        "containers": [container],
+    });
+    let mut pod = ours("v1", "Pod", VERIFY, spec);
+    // With the manager's label, the Services would select it.
+    pod["metadata"]["labels"][NAME_LABEL] = json!(VERIFY);
+    pod["metadata"]["annotations"] = json!({"helm.sh/hook": "test"});
+    pod
 }

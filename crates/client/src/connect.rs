@@ -1,22 +1,25 @@
 //! From kubectl's connection flags, a kubeconfig or the in-cluster account to a [`Client`].
 
-use std::net::IpAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{HeaderValue, USER_AGENT};
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::ConfigExt;
-use kube::config::{
-    KubeConfigOptions, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster, NamedContext,
-};
-use rustls::crypto::CryptoProvider;
-use secrecy::ExposeSecret;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use pleach_core::json::items;
+use rustls::pki_types::ServerName;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::error::root_cause;
-use crate::{Client, ConnectError, kubeconfig};
+use crate::connector::Route;
+use crate::credentials::Credentials;
+use crate::kubeconfig::{self, Cluster, Context, Exec, Kubeconfig, Text, User};
+use crate::proxy::Proxy;
+use crate::tls::Trust;
+use crate::transport::Transport;
+use crate::{Client, ConnectError};
+
+const POD_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// kubectl's connection flags, each of which overrides the kubeconfig.
 #[derive(Clone, Default)]
@@ -50,51 +53,127 @@ pub struct Explicit {
     pub client_certificate: Option<String>,
     pub client_key: Option<String>,
     pub proxy_url: Option<String>,
-    pub exec: Option<kube::config::ExecConfig>,
+    /// The `exec` section of a kubeconfig's user.
+    pub exec: Option<Value>,
+}
+
+/// The parts of a kubeconfig that one context names.
+#[derive(Default)]
+struct Chosen {
+    cluster: Cluster,
+    user: User,
+    namespace: Text,
+    is_pod_account: bool,
 }
 
 impl Explicit {
-    fn apply(&self, cluster: &mut kube::config::Cluster, user: &mut kube::config::AuthInfo) {
-        if let Some(data) = self.certificate_authority.clone() {
-            cluster.certificate_authority = None;
-            cluster.certificate_authority_data = Some(data);
+    fn apply(&self, Chosen { cluster, user, .. }: &mut Chosen) -> Result<(), String> {
+        cluster.certificate_authority_data.set(&self.certificate_authority);
+        cluster.proxy_url.set(&self.proxy_url);
+        if let Some(exec) = &self.exec {
+            let exec = Exec::deserialize(exec).map_err(|_| "the exec block has a value of the wrong type")?;
+            let User { as_user, as_uid, as_groups, as_user_extra, .. } = std::mem::take(user);
+            *user = User { exec: Some(exec), as_user, as_uid, as_groups, as_user_extra, ..User::default() };
         }
-        if let Some(data) = self.client_certificate.clone() {
-            user.client_certificate = None;
-            user.client_certificate_data = Some(data);
-        }
-        if let Some(data) = self.client_key.clone() {
-            user.client_key = None;
-            user.client_key_data = Some(data.into());
-        }
-        if self.exec.is_some() {
-            user.exec = self.exec.clone();
-            user.auth_provider = None;
-            user.token = None;
-            user.token_file = None;
-        }
-        set(&mut cluster.proxy_url, &self.proxy_url);
+        user.client_certificate_data.set(&self.client_certificate);
+        user.client_key_data.set(&self.client_key);
+        Ok(())
     }
 }
 
-/// The process's TLS provider, which is installed on first use.
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in a fraction of the time")]
-pub fn crypto() -> Arc<CryptoProvider> {
-    if CryptoProvider::get_default().is_none() {
-        let mut provider = rustls::crypto::ring::default_provider();
-        // The first key exchange group is offered in each handshake, and the default one is several times
-        // slower.
-        provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
-        // Another thread may have installed a provider already.
-        let _ = provider.install_default();
-    }
-    CryptoProvider::get_default().expect("one has just been installed").clone()
+fn pod_account() -> Option<Chosen> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let (host, port) = variable("KUBERNETES_SERVICE_HOST").zip(variable("KUBERNETES_SERVICE_PORT"))?;
+    let host = if host.contains(':') { format!("[{host}]") } else { host };
+    let file = |name: &str| format!("{POD_ACCOUNT}/{name}");
+    let namespace = std::fs::read_to_string(file("namespace")).ok()?;
+    let cluster = Cluster {
+        server: format!("https://{host}:{port}").as_str().into(),
+        certificate_authority: file("ca.crt").as_str().into(),
+        ..Cluster::default()
+    };
+    let user = User { token_file: file("token").as_str().into(), ..User::default() };
+    Some(Chosen { cluster, user, namespace: namespace.trim().into(), is_pod_account: true })
 }
 
-fn set<T: Clone>(field: &mut Option<T>, flag: &Option<T>) {
-    if flag.is_some() {
-        field.clone_from(flag);
+fn impersonation(user: &User) -> Option<HeaderMap> {
+    let mut pairs = Vec::new();
+    pairs.extend(user.as_user.get().map(|name| ("user".to_owned(), name)));
+    pairs.extend(user.as_uid.get().map(|uid| ("uid".to_owned(), uid)));
+    pairs.extend(user.as_groups.iter().flatten().map(|group| ("group".to_owned(), group.as_str())));
+    for (key, values) in user.as_user_extra.iter().flatten() {
+        let name = format!("extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC));
+        pairs.extend(values.iter().map(|value| (name.clone(), value.as_str())));
     }
+    let header = |(name, value): (String, &str)| {
+        let name = HeaderName::try_from(format!("impersonate-{name}")).ok()?;
+        Some((name, HeaderValue::from_bytes(value.as_bytes()).ok()?))
+    };
+    pairs.into_iter().map(header).collect()
+}
+
+/// Returns what `provideClusterInfo` tells a credential plugin.
+fn cluster_info(cluster: &Cluster, authority: Option<&[u8]>) -> Value {
+    let is_for_plugin = |extension: &&Value| extension["name"] == "client.authentication.k8s.io/exec";
+    let mut info = json!({
+        "server": cluster.server.get(),
+        "tls-server-name": cluster.tls_server_name.get(),
+        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify.filter(|skips| *skips),
+        "certificate-authority-data": authority.map(|pem| BASE64_STANDARD.encode(pem)),
+        "proxy-url": cluster.proxy_url.get(),
+        "config": items(&cluster.extensions).iter().find(is_for_plugin).map(|found| &found["extension"]),
+    });
+    if let Some(fields) = info.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    info
+}
+
+impl Chosen {
+    async fn open(self, timeout: Option<Duration>) -> Result<Client, String> {
+        let Self { cluster, user, namespace, is_pod_account } = self;
+        let server = cluster.server.get().ok_or("its cluster has no server")?;
+        let server = if server.contains("://") { server.into() } else { format!("https://{server}") };
+        let is_usable = |url: &Uri| {
+            matches!(url.scheme_str(), Some("http" | "https"))
+                && url.host().is_some_and(|host| !host.is_empty())
+        };
+        let url = server.parse().ok().filter(is_usable);
+        let url = url.ok_or("the server's address is not a URL such as https://example.com:6443")?;
+        let authority = kubeconfig::pem(
+            "certificate-authority",
+            cluster.certificate_authority_data.get(),
+            cluster.certificate_authority.get(),
+        )?;
+        let proxy = match cluster.proxy_url.get() {
+            Some(proxy) => Some(Proxy::parse(proxy)?),
+            None if is_pod_account => None,
+            None => Proxy::from_environment(&url)?,
+        };
+        let is_plain = |url: &Uri| url.scheme_str() == Some("http");
+        let trust = if cluster.insecure_skip_tls_verify == Some(true) {
+            Trust::anyone()
+        } else if is_plain(&url) && proxy.iter().all(|proxy| is_plain(&proxy.address)) {
+            Trust::nobody()
+        } else {
+            Trust::new(authority.as_deref())?
+        };
+        let server_name = cluster.tls_server_name.get().map(|name| ServerName::try_from(name.to_owned()));
+        let server_name = server_name.transpose().map_err(|_| "tls-server-name is not a host's name")?;
+        let impersonation = impersonation(&user).ok_or("a name to impersonate has a control character")?;
+        let credentials = Credentials::new(user, cluster_info(&cluster, authority.as_deref())).await?;
+
+        let host = url.host().unwrap_or_default();
+        let host = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+        let base = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path());
+        let transport =
+            Transport::new(&base, Route { trust, server_name, proxy }, credentials, impersonation);
+        Ok(Client::new(transport, &host, namespace.get().unwrap_or("default"), timeout))
+    }
+}
+
+fn given(flag: &Option<String>) -> Option<&str> {
+    flag.as_deref().filter(|value| !value.is_empty())
 }
 
 impl Connection {
@@ -103,152 +182,78 @@ impl Connection {
     }
 
     pub async fn open(&self) -> Result<Client, ConnectError> {
-        // kube takes the process's provider.
-        crypto();
-        let loaded = match &self.explicit {
-            Some(explicit) => kubeconfig::merged(&explicit.files)?,
-            None => kubeconfig::load(self.kubeconfig.as_deref())?,
+        let paths = match &self.explicit {
+            Some(explicit) => explicit.files.clone(),
+            None => kubeconfig::paths(self.kubeconfig.as_deref()),
         };
-        let file = loaded.as_ref().map_or("given by flags or by the pod", |(_, file)| file).to_owned();
+        let file = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
+        let file = if paths.is_empty() { "given by flags or by the pod".into() } else { file };
         let failed = |problem| ConnectError::Kubeconfig { file: file.clone(), problem };
-        let mut config = match loaded {
-            None if self.server.is_none() => kube::Config::incluster().map_err(|_| ConnectError::Nowhere)?,
-            loaded => {
-                self.configure(loaded.map(|(found, _)| found).unwrap_or_default()).await.map_err(failed)?
-            }
+        let mut chosen = if paths.is_empty() && given(&self.server).is_none() {
+            pod_account().ok_or(ConnectError::Nowhere)?
+        } else {
+            self.choose(Kubeconfig::read(&paths)?).map_err(failed)?
         };
-        let auth = &mut config.auth_info;
-        if let Some(token) = &self.token {
-            auth.exec = None;
-            auth.auth_provider = None;
-            auth.token_file = None;
-            auth.token = Some(token.clone().into());
+        if let Some(explicit) = &self.explicit {
+            explicit.apply(&mut chosen).map_err(failed)?;
         }
-        if let Some(token) = auth.token.take() {
-            // kube panics on a token that is not a valid header value.
-            let token = token.expose_secret().trim();
-            HeaderValue::from_str(token)
-                .map_err(|_| failed("the token has a line break or a control character in it".into()))?;
-            auth.token = Some(token.into());
-        }
-        set(&mut auth.username, &self.username);
-        set(&mut auth.password, &self.password.clone().map(Into::into));
-        set(&mut auth.impersonate, &self.impersonate);
-        set(&mut auth.impersonate_uid, &self.impersonate_uid);
-        if !self.impersonate_groups.is_empty() {
-            auth.impersonate_groups = Some(self.impersonate_groups.clone());
-        }
-        if auth.impersonate.is_none() && (auth.impersonate_groups.is_some() || auth.impersonate_uid.is_some())
-        {
+        self.apply(&mut chosen);
+        let user = &chosen.user;
+        let has_groups = user.as_groups.as_ref().is_some_and(|groups| !groups.is_empty());
+        if user.as_user.get().is_none() && (has_groups || user.as_uid.get().is_some()) {
             return Err(ConnectError::NobodyToImpersonate);
         }
-        config
-            .headers
-            .push((USER_AGENT, HeaderValue::from_static(concat!("pleach/", env!("CARGO_PKG_VERSION")))));
-        config.default_retry = false;
-        config.read_timeout = None;
-
-        let url = &config.cluster_url;
-        let Some(host) = url.host().filter(|_| url.scheme().is_some()) else {
-            return Err(failed("the server's address is not a URL such as https://example.com:6443".into()));
-        };
-        let server = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
-        let inner = build(config).map_err(|error| failed(root_cause(&error)))?;
-        Ok(Client::new(inner, server, self.request_timeout))
+        chosen.open(self.request_timeout).await.map_err(failed)
     }
 
-    /// Returns a kubeconfig with only the chosen context, and with the flags applied.
-    async fn configure(&self, file: Kubeconfig) -> Result<kube::Config, String> {
-        let context =
-            match self.context.as_ref().or(file.current_context.as_ref()).filter(|name| !name.is_empty()) {
-                Some(name) => match file.contexts.iter().find(|context| context.name == *name) {
-                    Some(found) => found.context.clone().unwrap_or_default(),
-                    None => return Err(format!("it has no context {name:?}")),
-                },
-                None if self.server.is_some() || self.cluster.is_some() => Default::default(),
-                None => return Err("it has no current-context".into()),
-            };
-        let name = self.cluster.as_ref().unwrap_or(&context.cluster);
-        let mut cluster = match file.clusters.iter().find(|cluster| cluster.name == *name) {
-            Some(found) => found.cluster.clone().unwrap_or_default(),
-            None if self.server.is_some() && self.cluster.is_none() => Default::default(),
+    fn choose(&self, mut file: Kubeconfig) -> Result<Chosen, String> {
+        let context = match given(&self.context).or(file.current_context.get()) {
+            Some(name) => file.contexts.remove(name).ok_or(format!("it has no context {name:?}"))?,
+            None if given(&self.server).or(given(&self.cluster)).is_some() => Context::default(),
+            None => return Err("it has no current-context".into()),
+        };
+        let name = given(&self.cluster).or(context.cluster.get()).unwrap_or_default();
+        let cluster = match file.clusters.remove(name) {
+            Some(found) => found,
+            None if given(&self.server).is_some() && given(&self.cluster).is_none() => Cluster::default(),
             None => return Err(format!("it has no cluster {name:?}")),
         };
-        let name = self.user.as_ref().or(context.user.as_ref());
-        let mut user = match (file.auth_infos.iter().find(|user| Some(&user.name) == name), &self.user) {
-            (Some(found), _) => found.auth_info.clone().unwrap_or_default(),
-            (None, Some(name)) => return Err(format!("it has no user {name:?}")),
-            (None, None) => Default::default(),
+        let name = given(&self.user).or(context.user.get()).unwrap_or_default();
+        let user = match file.users.remove(name) {
+            Some(found) => found,
+            None if given(&self.user).is_some() => return Err(format!("it has no user {name:?}")),
+            None => User::default(),
         };
-
-        set(&mut cluster.server, &self.server);
-        set(&mut cluster.tls_server_name, &self.tls_server_name);
-        set(&mut cluster.insecure_skip_tls_verify, &self.insecure_skip_tls_verify.then_some(true));
-        if self.certificate_authority.is_some() {
-            cluster.certificate_authority = self.certificate_authority.clone();
-            cluster.certificate_authority_data = None;
-        }
-        if self.client_certificate.is_some() {
-            user.client_certificate = self.client_certificate.clone();
-            user.client_certificate_data = None;
-        }
-        if self.client_key.is_some() {
-            user.client_key = self.client_key.clone();
-            user.client_key_data = None;
-        }
-        if let Some(explicit) = &self.explicit {
-            explicit.apply(&mut cluster, &mut user);
-        }
-        if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
-            server.insert_str(0, "https://");
-        }
-
-        let own_proxy = cluster.proxy_url.is_some();
-        let only = || "chosen".to_owned();
-        let context = kube::config::Context { cluster: only(), user: Some(only()), ..context };
-        let file = Kubeconfig {
-            clusters: vec![NamedCluster { name: only(), cluster: Some(cluster), ..Default::default() }],
-            auth_infos: vec![NamedAuthInfo { name: only(), auth_info: Some(user), ..Default::default() }],
-            contexts: vec![NamedContext { name: only(), context: Some(context), ..Default::default() }],
-            current_context: Some(only()),
-            ..Default::default()
-        };
-        let loaded = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
-        let mut config = loaded.map_err(|error: KubeconfigError| error.to_string())?;
-        // Like kubectl, do not take loopback through the environment's proxy.
-        if !own_proxy && config.cluster_url.host().is_some_and(is_loopback) {
-            config.proxy_url = None;
-        }
-        Ok(config)
+        Ok(Chosen { cluster, user, namespace: context.namespace, is_pod_account: false })
     }
-}
 
-fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
-}
-
-fn build(config: kube::Config) -> Result<kube::Client, kube::Error> {
-    if config.proxy_url.is_some() {
-        return config.try_into();
+    /// Lets the flags override the kubeconfig.
+    fn apply(&self, Chosen { cluster, user, .. }: &mut Chosen) {
+        cluster.server.set(&self.server);
+        cluster.tls_server_name.set(&self.tls_server_name);
+        if cluster.certificate_authority.set(&self.certificate_authority) {
+            cluster.certificate_authority_data = Text::default();
+            cluster.insecure_skip_tls_verify = None;
+        }
+        if self.insecure_skip_tls_verify {
+            cluster.insecure_skip_tls_verify = Some(true);
+        }
+        if user.client_certificate.set(&self.client_certificate) {
+            user.client_certificate_data = Text::default();
+        }
+        if user.client_key.set(&self.client_key) {
+            user.client_key_data = Text::default();
+        }
+        if user.token.set(&self.token) {
+            user.token_file = Text::default();
+            user.auth_provider = None;
+        }
+        user.username.set(&self.username);
+        user.password.set(&self.password);
+        user.as_user.set(&self.impersonate);
+        user.as_uid.set(&self.impersonate_uid);
+        if !self.impersonate_groups.is_empty() {
+            user.as_groups = Some(self.impersonate_groups.clone());
+        }
     }
-    // kube's own stack leaves Nagle's algorithm on, which adds 40 ms to each large write.
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(Duration::from_secs(10)));
-    let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
-        .pool_timer(TokioTimer::new())
-        .pool_idle_timeout(Duration::from_secs(30))
-        // A burst of admission reads would otherwise leave hundreds of idle connections, each with its
-        // buffers.
-        .pool_max_idle_per_host(64)
-        .http1_max_buf_size(64 << 10)
-        .build::<_, kube::client::Body>(config.rustls_https_connector_with_connector(tcp)?);
-    let service = tower::ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
-        .map_err(tower::BoxError::from)
-        .service(http);
-    Ok(kube::Client::new(service, config.default_namespace))
 }

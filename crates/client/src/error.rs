@@ -1,6 +1,7 @@
 //! How a connection or a request fails.
 
-use kube::client::AuthError;
+use std::io::ErrorKind;
+
 use serde_json::Value;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,7 +23,12 @@ pub enum Error {
         "cannot reach the API server at {server}: {cause}; check that it is up and that the \
          kubeconfig is right"
     )]
-    Unreachable { server: String, cause: String },
+    Unreachable {
+        server: String,
+        cause: String,
+        /// Whether a connection was made and then lost.
+        is_lost: bool,
+    },
     #[error("the reply from {server} is not what an API server sends; check the address in the kubeconfig")]
     Garbled { server: String },
 }
@@ -80,32 +86,28 @@ impl Error {
     }
 }
 
-/// Returns a safe message for those of kube's errors that would quote a credential.
-fn discreetly(error: &(dyn std::error::Error + 'static)) -> Option<String> {
-    let auth = match error.downcast_ref() {
-        Some(kube::Error::ProxyProtocolUnsupported { .. }) => {
-            return Some("the proxy's URL must begin with http://, https:// or socks5://".into());
-        }
-        Some(kube::Error::Auth(auth)) => auth,
-        _ => error.downcast_ref()?,
-    };
-    match auth {
-        AuthError::AuthExecRun { out, .. } => Some(format!(
-            "its credential program ended with {}: {}",
-            out.status,
-            String::from_utf8_lossy(&out.stderr).lines().last().unwrap_or_default()
-        )),
-        AuthError::AuthExecParse(_) => Some("its credential program did not print an ExecCredential".into()),
-        _ => None,
-    }
+type Cause = dyn std::error::Error + 'static;
+
+fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
+    std::iter::successors(Some(error), |error| match error.downcast_ref::<std::io::Error>() {
+        // The source of an I/O error skips the error that it wraps.
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as &Cause),
+        None => error.source(),
+    })
 }
 
 /// Returns the innermost cause, which is the informative one, such as "Connection refused".
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = || std::iter::successors(Some(error), |error| error.source());
-    if let Some(cause) = causes().find_map(discreetly) {
-        return cause;
-    }
-    let innermost = causes().last();
-    innermost.map(ToString::to_string).unwrap_or_default().lines().next().unwrap_or_default().to_owned()
+pub(crate) fn root_cause(error: &Cause) -> String {
+    let innermost = causes(error).last().map(ToString::to_string).unwrap_or_default();
+    innermost.lines().next().unwrap_or_default().to_owned()
+}
+
+pub(crate) fn is_lost_connection(error: &Cause) -> bool {
+    use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    causes(error).any(|cause| {
+        let kind = cause.downcast_ref().map(std::io::Error::kind);
+        let is_cut = |error: &hyper::Error| error.is_incomplete_message() || error.is_canceled();
+        matches!(kind, Some(BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof))
+            || cause.downcast_ref().is_some_and(is_cut)
+    })
 }

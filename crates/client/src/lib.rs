@@ -4,15 +4,21 @@
 //! deadline, and no error holds a request's body.
 
 mod connect;
+mod connector;
+mod credentials;
 mod discovery;
 mod error;
 mod kubeconfig;
 pub mod messages;
+mod proxy;
 mod request;
 mod throttle;
+mod tls;
+mod transport;
 mod watch;
 
-pub use self::connect::{Connection, Explicit, crypto};
+pub use self::connect::{Connection, Explicit};
 pub use self::error::{ConnectError, Error};
 pub use self::request::{Client, Path};
+pub use self::tls::crypto;
 pub use self::watch::{Item, Seen, WatchHealth};

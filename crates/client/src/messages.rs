@@ -33,6 +33,27 @@ impl Error {
         self.message().contains("failed calling webhook")
     }
 
+    /// Returns whether the API server's call of a webhook got no answer from the network, as behind a
+    /// firewall.
+    pub fn is_webhook_unreachable(&self) -> bool {
+        let signs = [
+            "deadline exceeded",
+            "timeout",
+            "Timeout",
+            "no route to host",
+            "unreachable",
+            "Address is not allowed",
+        ];
+        // The webhook's URL ends in `?timeout=10s`.
+        let message = self.message().replace("?timeout=", "");
+        self.is_webhook_failure() && signs.iter().any(|sign| message.contains(sign))
+    }
+
+    /// Returns whether Pod Security admission refused a pod.
+    pub fn is_pod_security_refusal(&self) -> bool {
+        self.message().contains("violates PodSecurity")
+    }
+
     /// Returns whether the caller may not impersonate the user or group that it named.
     pub fn is_impersonation_refused(&self) -> bool {
         self.code() == Some(403) && self.message().contains("impersonate")

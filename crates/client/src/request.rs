@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, Request, Response, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use kube::client::Body;
+use http::{HeaderName, HeaderValue, Method, Request, Response, header};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use pleach_core::kind::KindInfo;
 use pleach_core::model::Meta;
@@ -15,12 +15,19 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::Error;
-use crate::error::root_cause;
+use crate::error::{is_lost_connection, root_cause};
 use crate::throttle::Throttle;
+use crate::transport::Transport;
 
 const TIMEOUT: Duration = Duration::from_secs(40);
 /// The most that a `Retry-After` is followed for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How often a read is sent again after a `Retry-After`, which is as often as kubectl does.
+const READ_RETRIES: u32 = 10;
+/// How often any other request is sent again after a 429.
+const THROTTLED_RETRIES: u32 = 3;
+/// How often a read is sent again after a lost connection.
+const LOST_RETRIES: u32 = 5;
 const JSON: &str = "application/json";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
@@ -96,6 +103,10 @@ impl Path {
         self
     }
 
+    fn has(&self, parameter: &str) -> bool {
+        self.query.iter().any(|(key, _)| *key == parameter)
+    }
+
     fn uri(&self) -> String {
         match form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish() {
             query if query.is_empty() => self.path.clone(),
@@ -106,8 +117,9 @@ impl Path {
 
 #[derive(Clone)]
 pub struct Client {
-    inner: kube::Client,
+    transport: Transport,
     server: Arc<str>,
+    default_namespace: Arc<str>,
     timeout: Duration,
     throttle: Option<Arc<Throttle>>,
     patient: bool,
@@ -115,10 +127,16 @@ pub struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(inner: kube::Client, server: String, timeout: Option<Duration>) -> Self {
+    pub(crate) fn new(
+        transport: Transport,
+        server: &str,
+        namespace: &str,
+        timeout: Option<Duration>,
+    ) -> Self {
         Self {
-            inner,
+            transport,
             server: server.into(),
+            default_namespace: namespace.into(),
             timeout: timeout.unwrap_or(TIMEOUT),
             throttle: None,
             patient: true,
@@ -143,7 +161,25 @@ impl Client {
 
     /// The namespace of the kubeconfig's context.
     pub fn default_namespace(&self) -> &str {
-        self.inner.default_namespace()
+        &self.default_namespace
+    }
+
+    /// Returns a client with the same credentials that shares no connection with this one, for another
+    /// thread.
+    pub fn with_own_connections(&self) -> Self {
+        Self { transport: self.transport.with_own_connections(), ..self.clone() }
+    }
+
+    /// Returns a client that acts as a service account.
+    ///
+    /// # Panics
+    /// If a name has a control character, which no valid one does.
+    pub fn as_service_account(&self, namespace: &str, name: &str) -> Self {
+        let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{name}"));
+        let header = (HeaderName::from_static("impersonate-user"), user.expect("the names are valid"));
+        let mut client = self.clone();
+        client.transport.impersonation = Arc::new([header].into_iter().collect());
+        client
     }
 
     /// A client whose requests all wait when the server asks one to. With `qps` it keeps to that many
@@ -174,18 +210,34 @@ impl Client {
     }
 
     pub(crate) fn unreachable(&self, cause: String) -> Error {
-        Error::Unreachable { server: self.server.to_string(), cause }
+        Error::Unreachable { server: self.server.to_string(), cause, is_lost: false }
+    }
+
+    pub(crate) fn failed(&self, error: &(dyn std::error::Error + 'static)) -> Error {
+        let is_lost = is_lost_connection(error);
+        Error::Unreachable { server: self.server.to_string(), cause: root_cause(error), is_lost }
     }
 
     pub(crate) fn garbled(&self) -> Error {
         Error::Garbled { server: self.server.to_string() }
     }
 
-    async fn in_time<T>(&self, step: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-        match timeout(self.timeout, step).await {
-            Ok(result) => result.map_err(|error| self.unreachable(root_cause(&error))),
-            Err(_) => Err(self.unreachable(format!("no answer in {:?}", self.timeout))),
+    async fn in_time<T>(&self, step: impl Future<Output = T>) -> Result<T, Error> {
+        let late = |_| self.unreachable(format!("no answer in {:?}", self.timeout));
+        timeout(self.timeout, step).await.map_err(late)
+    }
+
+    /// Reads a reply, or returns `None` as soon as it proves longer than `limit` bytes.
+    async fn read_within(&self, body: Incoming, limit: usize) -> Result<Option<Bytes>, Error> {
+        match self.in_time(Limited::new(body, limit).collect()).await? {
+            Ok(reply) => Ok(Some(reply.to_bytes())),
+            Err(error) if error.is::<LengthLimitError>() => Ok(None),
+            Err(error) => Err(self.failed(&*error)),
         }
+    }
+
+    async fn read(&self, body: Incoming) -> Result<Bytes, Error> {
+        Ok(self.read_within(body, usize::MAX).await?.unwrap_or_default())
     }
 
     /// Returns a successful response, before its body has been read.
@@ -194,59 +246,91 @@ impl Client {
         method: Method,
         path: &Path,
         body: Bytes,
-    ) -> Result<Response<Body>, Error> {
-        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
-        let mut attempts = 0;
+    ) -> Result<Response<Incoming>, Error> {
+        let content_type = match method {
+            Method::PATCH if body.starts_with(b"[") => "application/json-patch+json",
+            Method::PATCH => "application/merge-patch+json",
+            _ => JSON,
+        };
+        let credentials = &self.transport.credentials;
+        let no_credentials = |problem| self.unreachable(format!("the user has no credentials, as {problem}"));
+        let mut retries = 0;
+        let mut has_renewed = false;
         loop {
             let request = Request::builder()
                 .method(&method)
-                .uri(path.uri())
+                .uri(format!("{}{}", self.transport.base, path.uri()))
                 .header(header::ACCEPT, path.accept)
                 .header(header::CONTENT_TYPE, content_type)
-                .body(Body::from(body.clone()))
+                .body(Full::new(body.clone()))
                 .map_err(|error| self.unreachable(format!("the request cannot be sent ({error})")))?;
             if let Some(throttle) = self.throttle.as_ref().filter(|_| self.patient) {
                 throttle.wait().await;
             }
-            let response = self.in_time(self.inner.send(request)).await?;
+            let issued = credentials.current().await.map_err(no_credentials)?;
+            let response = self.in_time(self.transport.send(request, &issued)).await?;
+            let response = response.map_err(|error| self.failed(&error))?;
             let code = response.status();
             if code.is_success() {
                 return Ok(response);
             }
-            attempts += 1;
             let asked = response
                 .headers()
                 .get(header::RETRY_AFTER)
                 .and_then(|value| value.to_str().ok()?.parse().ok());
-            let pause =
-                asked.map_or(Duration::from_millis(250 << attempts), Duration::from_secs).min(LONGEST_PAUSE);
-            let reply = self.in_time(response.into_body().collect_bytes()).await?;
+            let reply = self.read(response.into_body()).await?;
             let error =
                 Error::from_status(code.as_u16(), &serde_json::from_slice(&reply).unwrap_or_default());
+            let is_unauthenticated = code == 401 && !error.is_from_webhook();
+            if is_unauthenticated
+                && !std::mem::replace(&mut has_renewed, true)
+                && credentials.renew(&issued).await.map_err(no_credentials)?
+                && self.patient
+            {
+                continue;
+            }
+            let pause =
+                asked.map_or(Duration::from_millis(500 << retries), Duration::from_secs).min(LONGEST_PAUSE);
             let asks_for_quiet = error.is_throttling() || (asked.is_some() && !error.is_from_webhook());
             if let Some(throttle) = self.throttle.as_ref().filter(|_| asks_for_quiet) {
                 throttle.pause(pause);
             }
-            if !error.is_throttling() || !self.patient || attempts == 4 {
+            // A watch has retries of its own, and must notice when it keeps failing.
+            let is_read = method == Method::GET && !path.has("watch");
+            let most_retries = match asked {
+                Some(_) if is_read && (code.is_server_error() || error.is_throttling()) => READ_RETRIES,
+                _ if error.is_throttling() => THROTTLED_RETRIES,
+                _ => 0,
+            };
+            if !self.patient || retries >= most_retries {
                 return Err(error);
             }
+            retries += 1;
             sleep(pause).await;
         }
     }
 
     pub(crate) async fn exchange(&self, method: Method, path: &Path, body: Bytes) -> Result<Bytes, Error> {
-        let response = self.start(method, path, body).await?;
-        self.in_time(response.into_body().collect_bytes()).await
+        if method == Method::GET {
+            return Ok(self.get_within(path, usize::MAX).await?.unwrap_or_default());
+        }
+        self.read(self.start(method, path, body).await?.into_body()).await
     }
 
     /// Gets a reply, or returns `None` as soon as it proves longer than `limit` bytes.
     pub(crate) async fn get_within(&self, path: &Path, limit: usize) -> Result<Option<Bytes>, Error> {
-        let body = self.start(Method::GET, path, Bytes::new()).await?.into_body();
-        match timeout(self.timeout, Limited::new(body, limit).collect()).await {
-            Ok(Ok(reply)) => Ok(Some(reply.to_bytes())),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => Ok(None),
-            Ok(Err(error)) => Err(self.unreachable(root_cause(&*error))),
-            Err(_) => Err(self.unreachable(format!("no answer in {:?}", self.timeout))),
+        let mut retries = 0;
+        loop {
+            let reply = match self.start(Method::GET, path, Bytes::new()).await {
+                Ok(response) => self.read_within(response.into_body(), limit).await,
+                Err(error) => Err(error),
+            };
+            let is_lost = matches!(reply, Err(Error::Unreachable { is_lost: true, .. }));
+            if !is_lost || !self.patient || retries == LOST_RETRIES {
+                return reply;
+            }
+            sleep(Duration::from_millis(50 << retries)).await;
+            retries += 1;
         }
     }
 
@@ -262,10 +346,11 @@ impl Client {
         self.json(Method::GET, path, Bytes::new()).await
     }
 
-    /// Gets a reply that is not JSON.
+    /// Gets a reply that is not JSON, such as a pod's log.
     pub async fn text(&self, path: &Path) -> Result<String, Error> {
-        let reply =
-            self.exchange(Method::GET, &Path { accept: "text/plain", ..path.clone() }, Bytes::new()).await?;
+        let reply = self
+            .exchange(Method::GET, &Path { accept: "text/plain, */*", ..path.clone() }, Bytes::new())
+            .await?;
         Ok(String::from_utf8_lossy(&reply).into())
     }
 
@@ -295,7 +380,7 @@ impl Client {
         self.json(Method::PUT, path, object.to_vec()).await
     }
 
-    /// Applies a JSON merge patch.
+    /// Applies a JSON merge patch, or a JSON patch if `patch` is a list.
     pub async fn patch(&self, path: &Path, patch: &Value) -> Result<Value, Error> {
         self.json(Method::PATCH, path, patch.to_string()).await
     }
@@ -305,7 +390,7 @@ impl Client {
         let mut options =
             json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"});
         // With options in the body the server ignores those in the query, so a dry run would really delete.
-        if path.query.iter().any(|(key, _)| *key == "dryRun") {
+        if path.has("dryRun") {
             options["dryRun"] = json!(["All"]);
         }
         if let Some(meta) = only {
@@ -326,7 +411,7 @@ impl Client {
             serde_json::from_str(String::from_utf8_lossy(value.as_bytes()).splitn(3, ' ').nth(2)?).ok()
         };
         let warnings = response.headers().get_all(header::WARNING).iter().filter_map(quoted).collect();
-        let reply = self.in_time(response.into_body().collect_bytes()).await?;
+        let reply = self.read(response.into_body()).await?;
         Ok((self.object_in(&reply)?, warnings))
     }
 

@@ -10,14 +10,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Method;
 use http_body_util::BodyExt;
-use kube::client::Body;
+use hyper::body::Incoming;
 use pleach_core::parse::parse_object;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
-use crate::error::root_cause;
 use crate::{Client, Error, Path};
 
 /// Pages are sized to be about this large, which bounds the memory that a list takes.
@@ -129,6 +128,7 @@ impl Client {
     }
 
     /// Lists consistently, and reduces each object as it arrives. Also returns the list's resource version.
+    /// If the list has to start again, `reduce` sees some objects twice.
     pub async fn list_with<T>(
         &self,
         path: &Path,
@@ -160,10 +160,23 @@ impl Client {
         let mut reduced = Vec::new();
         let mut limit = 32;
         let mut token = String::new();
+        let mut expiries = 0;
         loop {
             let page = path.clone().for_list().with("limit", limit).with("continue", &token);
             let room = if limit > 1 { MAX_PAGE_BYTES } else { usize::MAX };
-            let Some(reply) = self.get_within(&page, room).await? else {
+            let reply = match self.get_within(&page, room).await {
+                // The version of the first page has been compacted away, so the list starts again. If that
+                // happens twice, paging is too slow, and everything is read at once.
+                Err(error) if error.code() == Some(410) && !token.is_empty() && expiries < 2 => {
+                    expiries += 1;
+                    limit = if expiries == 2 { 0 } else { limit };
+                    reduced.clear();
+                    token.clear();
+                    continue;
+                }
+                reply => reply?,
+            };
+            let Some(reply) = reply else {
                 limit = (limit / 16).max(1);
                 continue;
             };
@@ -186,7 +199,7 @@ impl Client {
         Ok(self.list_with(path, |item| item.object).await?.0)
     }
 
-    async fn open_watch(&self, path: &Path, version: &str) -> Result<Body, Error> {
+    async fn open_watch(&self, path: &Path, version: &str) -> Result<Incoming, Error> {
         let path = path.clone().with("watch", true).with("allowWatchBookmarks", true);
         let path = path.with("timeoutSeconds", WATCH_SECONDS).with("resourceVersion", version);
         Ok(self.start(Method::GET, &path, Bytes::new()).await?.into_body())
@@ -196,7 +209,7 @@ impl Client {
     /// other sign that the watch works.
     async fn read_watch(
         &self,
-        mut body: Body,
+        mut body: Incoming,
         version: &mut String,
         mut each: impl FnMut(Option<Item>),
     ) -> Result<(), Error> {
@@ -219,7 +232,7 @@ impl Client {
             let Some(frame) = frame.map_err(|_| self.unreachable("a watch has stalled".into()))? else {
                 return Ok(());
             };
-            let Ok(data) = frame.map_err(|error| self.unreachable(root_cause(&error)))?.into_data() else {
+            let Ok(data) = frame.map_err(|error| self.failed(&error))?.into_data() else {
                 continue;
             };
             bytes_this_turn += data.len();

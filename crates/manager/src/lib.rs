@@ -11,7 +11,7 @@
 //! 3. `cache`: the client, the settings, the index, its watches and its change signals
 //! 4. `access`, `boundaries`, `reads`: the answers to what the rules ask
 //! 5. `intents`, `judge`: admitted changes, and the loop that judges one request
-//! 6. `lease`, `quota`, `rancher`, `review`, `rules`, `tenancy`, `trust`, `writer`: one task or handler each
+//! 6. `field_ownership`, `lease`, `quota`, `rancher`, `review`, `rules`, `tenancy`, `trust`, `writer`: tasks
 //! 7. `admission`, `probes`: the servers
 
 mod access;
@@ -20,6 +20,7 @@ mod boundaries;
 mod budget;
 mod cache;
 mod certificate;
+mod field_ownership;
 mod intents;
 mod items;
 mod judge;
@@ -76,7 +77,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
     tracing::info!(server = checked.client.server(), version = env!("CARGO_PKG_VERSION"), "starting");
     let mut serving = Tasks::on_this_thread();
     let mut reconciling = Tasks::on_new_thread("reconciler")?;
-    let client = reconciling.runtime().spawn(async move { checked.connection.open().await }).await??;
+    let client = checked.client.with_own_connections();
     let (reconciler_cache, jobs) = cache::start(client, checked.settings, &mut reconciling);
     let cache = reconciler_cache.with_client(checked.client);
     cache.watch_usage(&mut serving);
@@ -100,6 +101,9 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         mutating.clone(),
     );
     reconciling.spawn("webhook rules", rules);
+    let ownership =
+        field_ownership::keep_giving_up(reconciler_cache.clone(), leadership.clone(), validating.clone());
+    reconciling.spawn("field ownership", ownership);
     let keeper = trust::CertificateKeeper::new(
         reconciler_cache.client.clone(),
         namespace,

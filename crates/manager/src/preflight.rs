@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use futures::future::try_join_all;
-use pleach_client::{Client, Connection, Error, Path};
+use pleach_client::{Client, Error, Path};
 use pleach_core::kind::{self, KindInfo};
 use pleach_core::model::{Meta, items, text};
 use pleach_core::names::{MANAGER_USER, SERVICE_ACCOUNT, SYSTEM_NAMESPACE};
@@ -13,8 +13,6 @@ use crate::options::{Certificates, Options};
 
 pub struct Checked {
     pub client: Client,
-    /// How `client` was opened.
-    pub connection: Connection,
     pub settings: Settings,
     pub minor_version: u32,
 }
@@ -26,7 +24,7 @@ async fn may(client: &Client, attributes: Value) -> Result<bool, Error> {
 
 /// Impersonates the manager's service account if the caller may, because the webhooks exempt only that
 /// account. Someone who runs the manager with their own credentials then also has no more than its rights.
-async fn become_manager(client: Client, connection: &Connection) -> Result<(Client, Connection)> {
+async fn become_manager(client: Client) -> Result<Client> {
     let right = json!({
         "verb": "impersonate",
         "resource": "serviceaccounts",
@@ -35,11 +33,10 @@ async fn become_manager(client: Client, connection: &Connection) -> Result<(Clie
     });
     let account = Path::object(&kind::SERVICE_ACCOUNTS, Some(SYSTEM_NAMESPACE), SERVICE_ACCOUNT);
     if !may(&client, right).await? || client.get(&account).await.is_err_and(|error| error.is_not_found()) {
-        return Ok((client, connection.clone()));
+        return Ok(client);
     }
     tracing::debug!("acting as {MANAGER_USER}");
-    let connection = Connection { impersonate: Some(MANAGER_USER.into()), ..connection.clone() };
-    Ok((connection.open().await?, connection))
+    Ok(client.as_service_account(SYSTEM_NAMESPACE, SERVICE_ACCOUNT))
 }
 
 /// Returns the caller's user name. Servers before 1.28 do not report it.
@@ -122,7 +119,7 @@ async fn require_crds(client: &Client) -> Result<()> {
 pub async fn check(options: &Options) -> Result<Checked> {
     let client = options.connection.open().await?;
     let minor_version = client.minor_version().await?;
-    let (client, connection) = become_manager(client, &options.connection).await?;
+    let client = become_manager(client).await?;
     let user = who_am_i(&client).await;
     let rights = require_rights(&client, options, user.as_deref().unwrap_or("this account"));
     let (rights, crds) = futures::join!(rights, require_crds(&client));
@@ -147,5 +144,5 @@ pub async fn check(options: &Options) -> Result<Checked> {
         }
         _ => {}
     }
-    Ok(Checked { client, connection, settings, minor_version })
+    Ok(Checked { client, settings, minor_version })
 }

@@ -13,6 +13,7 @@ mod files;
 mod json;
 mod marks;
 mod parsed;
+mod replace;
 pub mod revise;
 mod scalar;
 mod yaml;
@@ -27,6 +28,7 @@ pub use self::encoding::{DecodeError, Encoding, decode};
 pub use self::field::Field;
 pub use self::files::{STDIN_NAME, files, name_of, read, read_encoded, read_text};
 use self::marks::Mark;
+pub use self::replace::replace_file;
 
 pub const MAX_BYTES: usize = 128 << 20;
 pub const MAX_DEPTH: usize = 127;

@@ -24,3 +24,4 @@ pub mod progress;
 pub mod psa;
 pub mod relocate;
 pub mod uninstall;
+pub mod verify;

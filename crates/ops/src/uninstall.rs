@@ -47,9 +47,10 @@ async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
     let webhooks = Webhooks { url: None, minor_version: 0, strict_quotas: false, cert_manager: false };
     let mut manifests = Vec::from(webhooks.both(&Scope::initial(&Settings::default(), 0)));
     manifests.extend(pleach_api::rbac::all().into_iter().rev());
-    manifests.extend(
-        Workload { image: String::new(), replicas: 0, flags: Vec::new() }.manifests().into_iter().rev(),
-    );
+    let ports = workload::Ports::DEFAULT;
+    let manager =
+        Workload { image: String::new(), replicas: 0, flags: Vec::new(), ports, host_network: false };
+    manifests.extend(manager.manifests().into_iter().rev());
     manifests.extend(workload::cert_manager().into_iter().rev().chain([workload::service_monitor()]));
     let mut found = Vec::new();
     for manifest in &manifests {
@@ -60,6 +61,8 @@ async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
         in_system(&kind::SECRETS, workload::CA_SECRET),
         in_system(&kind::LEASES, workload::LEASE),
         in_system(&kind::CONFIG_MAPS, names::MOVES),
+        // `helm uninstall` leaves the pod of `helm test`.
+        in_system(&kind::PODS, workload::VERIFY),
     ];
     // HNC uses some of the same names, so these count as ours only while another object of ours exists. The
     // ledger CRD is deleted last, so that a second run still recognises them.

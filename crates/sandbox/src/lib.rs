@@ -28,7 +28,7 @@ use pleach_core::sanitize::sanitize_lines;
 pub use self::control_plane::Sandbox;
 pub use self::manager::{Manager, Pleach};
 pub use self::process::{Process, free_port};
-pub use self::programs::{DEFAULT_VERSION, Programs, Wanted, helm};
+pub use self::programs::{DEFAULT_VERSION, HELM_VERSIONS, Programs, Wanted, helm};
 pub use self::replicas::Replicas;
 
 /// Lets another thread cancel a startup, which then cleans up and fails.

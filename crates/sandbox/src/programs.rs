@@ -13,7 +13,8 @@ use crate::process::Scratch;
 use crate::{Interrupt, conda, download, progress};
 
 pub const DEFAULT_VERSION: &str = "1.34.3";
-const HELM_VERSION: &str = "3.19.0";
+/// One release of each major version of Helm that the chart works with.
+pub const HELM_VERSIONS: [&str; 2] = ["3.19.0", "4.1.3"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Wanted {
@@ -97,18 +98,24 @@ impl Programs {
     }
 }
 
-/// Returns Helm for the chart's tests: from PATH, from the cache, or by downloading it.
-pub fn helm(interrupt: &Interrupt) -> Result<PathBuf> {
-    if let Ok(found) = which::which("helm") {
+/// Returns one of the [`HELM_VERSIONS`]: from PATH if that has the same major version, from the cache, or by
+/// downloading it.
+pub fn helm(version: &str, interrupt: &Interrupt) -> Result<PathBuf> {
+    let major = format!("v{}.", version.split('.').next().unwrap_or_default());
+    let is_wanted = |helm: &PathBuf| {
+        let output = Command::new(helm).args(["version", "--short"]).output();
+        output.is_ok_and(|output| output.stdout.starts_with(major.as_bytes()))
+    };
+    if let Some(found) = which::which("helm").ok().filter(is_wanted) {
         return Ok(found);
     }
     let cache = cache()?;
-    let title = format!("Helm {HELM_VERSION}");
-    let folder = cache.join(format!("helm-{HELM_VERSION}"));
+    let title = format!("Helm {version}");
+    let folder = cache.join(format!("helm-{version}"));
     let bundle =
-        Bundle { title, packages: vec![format!("kubernetes-helm=={HELM_VERSION}")], programs: vec!["helm"] };
+        Bundle { title, packages: vec![format!("kubernetes-helm=={version}")], programs: vec!["helm"] };
     fill(&cache, &folder, &bundle, interrupt, |into| {
-        download::Releases::from_env()?.fetch_helm(HELM_VERSION, into, interrupt)
+        download::Releases::from_env()?.fetch_helm(version, into, interrupt)
     })?;
     Ok(folder.join("helm"))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pleach_client::{ConnectError, Connection, Explicit};
 use pleach_core::model::{items, text};
@@ -175,11 +175,7 @@ fn connection(config: &Value) -> Result<Connection> {
         client_certificate: pem("client_certificate")?,
         client_key: pem("client_key")?,
         proxy_url: get("proxy_url"),
-        exec: exec
-            .map(serde_json::from_value)
-            .transpose()
-            .ok()
-            .context("the exec block cannot be used; check its values")?,
+        exec,
     };
     ensure!(
         !explicit.files.is_empty() || get("host").is_some(),

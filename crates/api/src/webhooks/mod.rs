@@ -18,6 +18,8 @@ pub const VALIDATING: &str = "hnc-validating-webhook-configuration";
 pub const MUTATING: &str = "hnc-mutating-webhook-configuration";
 pub const SERVICE: &str = "hnc-webhook-service";
 pub const INJECT_CA: &str = "cert-manager.io/inject-ca-from";
+/// The annotation that keeps AKS from exempting each namespace that is labelled `control-plane=true`.
+const AKS_ENFORCER: &str = "admissions.enforcer/disabled";
 
 /// The webhook called `name` in a configuration.
 pub fn named<'a>(configuration: &'a Value, name: &str) -> Option<&'a Value> {
@@ -27,6 +29,27 @@ pub fn named<'a>(configuration: &'a Value, name: &str) -> Option<&'a Value> {
 /// Whether a validating configuration refuses charges while no manager answers.
 pub fn is_strict(configuration: &Value) -> bool {
     named(configuration, CHARGES).is_some_and(|webhook| webhook["failurePolicy"] == "Fail")
+}
+
+/// Returns whether `live` has the selection and failure policy of `wanted`. Its address, and the fields that
+/// the manager maintains, may differ.
+fn is_intact(live: &Value, wanted: &Value) -> bool {
+    let kept = kept_fields(text(&wanted["name"]));
+    let fields = ["failurePolicy", "rules", "objectSelector", "namespaceSelector", "matchConditions"];
+    let intact = |field: &&str| match &wanted[field] {
+        _ if kept.contains(field) => true,
+        Value::Null => live[field].as_object().is_none_or(|selector| selector.is_empty()),
+        wanted => crate::satisfies(&live[field], wanted),
+    };
+    let by_flags = wanted["name"] == NAMESPACES && wanted["matchConditions"].is_null();
+    fields.iter().filter(|field| !(by_flags && **field == "namespaceSelector")).all(intact)
+}
+
+/// Returns the names of the webhooks in `wanted` that `live` lacks, or in which it selects other requests.
+pub fn altered<'a>(live: &Value, wanted: &'a Value) -> Vec<&'a str> {
+    let is_altered =
+        |webhook: &&Value| named(live, text(&webhook["name"])).is_none_or(|live| !is_intact(live, webhook));
+    items(&wanted["webhooks"]).iter().filter(is_altered).map(|webhook| text(&webhook["name"])).collect()
 }
 
 /// Copies the fields that the manager maintains, and the CA bundle whoever set it, from `live` into `wanted`.
@@ -114,11 +137,11 @@ impl Webhooks {
             webhook.handler.mutates() == mutates && !(webhook.is_for_old_servers && self.has_conditions())
         };
         let webhooks = Vec::from_iter(WEBHOOKS.iter().filter(is_wanted).map(|webhook| self.render(webhook)));
-        let mut configuration =
-            crate::manifest(&kind.api_version(), &kind.kind, name, json!({"webhooks": webhooks}));
+        let rest = json!({"metadata": {"annotations": {AKS_ENFORCER: "true"}}, "webhooks": webhooks});
+        let mut configuration = crate::manifest(&kind.api_version(), &kind.kind, name, rest);
         if self.cert_manager {
             let certificate = format!("{}/{}", names::SYSTEM_NAMESPACE, crate::CERTIFICATE);
-            configuration["metadata"]["annotations"] = json!({INJECT_CA: certificate});
+            configuration["metadata"]["annotations"][INJECT_CA] = json!(certificate);
         }
         configuration
     }

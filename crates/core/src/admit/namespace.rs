@@ -9,14 +9,15 @@ use super::moves::{self, AbsentParent};
 use super::{AdmissionContext, AdmissionResult, Operation, Request, deletion, reserved};
 use crate::forest::{Forest, Halt};
 use crate::intent::{Effect, IntentList};
-use crate::model::Namespace;
+use crate::model::{Namespace, string_map};
 use crate::read::Read;
 use crate::settings::Field;
 use crate::{Name, names};
 
 /// Returns the JSON patch of the mutating webhook, which labels a managed namespace as included, and as a
 /// parent if children are waiting for it. A namespace that is restored from a backup loses the tree labels
-/// that it comes with, and the manager then sets the correct ones.
+/// that it comes with, and the manager then sets the correct ones. If they show that it had a hierarchy, it
+/// is marked as waiting for that.
 pub fn label_patch(forest: &Forest, intents: &IntentList, request: &Request) -> Option<Value> {
     let name = request.name();
     let new = Namespace::of(&request.object);
@@ -33,7 +34,20 @@ pub fn label_patch(forest: &Forest, intents: &IntentList, request: &Request) -> 
     if managed && creates && (forest.is_parent(&name) || intents.arrivals(&name).next().is_some()) {
         labels.insert(names::HAS_CHILDREN.into(), "true".into());
     }
-    (labels != new.labels).then(|| json!([{"op": "add", "path": "/metadata/labels", "value": labels}]))
+    let mut patch = Vec::new();
+    if labels != new.labels {
+        patch.push(json!({"op": "add", "path": "/metadata/labels", "value": labels}));
+    }
+    let had_relatives = new.labels.keys().any(|key| {
+        key == names::HAS_CHILDREN || names::tree_label_owner(key).is_some_and(|owner| owner != &*name)
+    });
+    let is_plain = new.annotated_parent().or(new.external_manager()).is_none();
+    if managed && creates && had_relatives && is_plain {
+        let mut annotations = string_map(&request.object["metadata"]["annotations"]);
+        annotations.insert(names::AWAITS_HIERARCHY.into(), "true".into());
+        patch.push(json!({"op": "add", "path": "/metadata/annotations", "value": annotations}));
+    }
+    (!patch.is_empty()).then(|| patch.into())
 }
 
 pub fn admit(context: &AdmissionContext) -> AdmissionResult {

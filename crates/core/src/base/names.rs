@@ -31,6 +31,9 @@ pub const PARENT: &str = "pleach.dev/parent";
 /// An annotation on a hierarchy, with the value `OLD/NEW`. It asks the manager to move a namespace whose
 /// parent is named by an annotation.
 pub const MOVE: &str = "pleach.dev/move";
+/// An annotation on a restored namespace whose hierarchy has yet to be restored. A restore skips what exists,
+/// so the manager creates none meanwhile.
+pub const AWAITS_HIERARCHY: &str = "pleach.dev/awaits-hierarchy";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The only name that a TreeReview can have.
 pub const REVIEW: &str = "review";

@@ -41,6 +41,9 @@ pub(super) fn decide(index: &Index, name: &Name, now: &str) -> Decision {
         if namespace.meta.deleting || (spec == absent.spec && status == absent.status) {
             return Decision::nothing("it would hold nothing");
         }
+        if spec == absent.spec && namespace.annotation(names::AWAITS_HIERARCHY).is_some() {
+            return Decision::nothing("it has yet to be restored");
+        }
         let finalizers = Vec::from_iter(hold.then_some(names::HIERARCHY_FINALIZER));
         let body = json!({
             "apiVersion": names::API_VERSION,

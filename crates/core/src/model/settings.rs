@@ -1,6 +1,7 @@
 //! The manager's flags that change the rules. They are validated once, into [`Settings`].
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,9 @@ pub struct Flags {
     pub no_quotas: bool,
     pub cluster_cidrs: Vec<String>,
     pub dns_addresses: Vec<String>,
+    /// Empty means both.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ip_families: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -82,6 +86,8 @@ pub struct Settings {
     pub cluster_cidrs: Vec<Cidr>,
     /// The addresses at which a node may serve DNS.
     pub dns_addresses: Vec<Cidr>,
+    /// Whether a boundary may name IPv4 ranges, and IPv6 ranges.
+    ip_families: [bool; 2],
 }
 
 fn refuse(flag: &'static str, value: &str, problem: impl Into<String>) -> FlagError {
@@ -125,11 +131,28 @@ const NODE_LOCAL_DNS: [&str; 2] = ["169.254.20.10", "169.254.25.10"];
 /// Parses addresses and CIDRs. Each value may be a comma-separated list, as in Kubernetes' own flags.
 fn ranges<'a>(flag: &'static str, values: impl Iterator<Item = &'a str>) -> Result<Vec<Cidr>, FlagError> {
     let parse = |text: &str| {
-        let cidr = Cidr::parse(text).or_else(|| text.parse::<std::net::IpAddr>().ok().map(Cidr::from));
+        let cidr = Cidr::parse(text).or_else(|| text.parse::<IpAddr>().ok().map(Cidr::from));
         cidr.map(|cidr| cidr.network())
             .ok_or_else(|| refuse(flag, text, "write an address, or a range such as 10.244.0.0/16"))
     };
     values.flat_map(|value| value.split(',')).map(parse).collect()
+}
+
+fn families(values: &[String]) -> Result<[bool; 2], FlagError> {
+    let mut chosen = [values.is_empty(); 2];
+    for family in values.iter().flat_map(|value| value.split(',')) {
+        let position = ["IPv4", "IPv6"].iter().position(|known| known.eq_ignore_ascii_case(family.trim()));
+        chosen[position.ok_or_else(|| refuse("ip-families", family, "write IPv4, IPv6 or IPv4,IPv6"))?] =
+            true;
+    }
+    Ok(chosen)
+}
+
+/// Returns the DNS servers in a pod's `resolv.conf` that a NetworkPolicy could keep a pod from.
+pub fn resolvers(resolv_conf: &str) -> Vec<IpAddr> {
+    let listed = resolv_conf.lines().filter_map(|line| line.trim_start().strip_prefix("nameserver"));
+    let addresses = listed.filter_map(|rest| rest.split_whitespace().next()?.parse::<IpAddr>().ok());
+    addresses.filter(|address| !address.is_loopback() && !address.is_unspecified()).collect()
 }
 
 impl Settings {
@@ -172,6 +195,7 @@ impl Settings {
                 "dns-address",
                 NODE_LOCAL_DNS.into_iter().chain(flags.dns_addresses.iter().map(String::as_str)),
             )?,
+            ip_families: families(&flags.ip_families)?,
             excluded,
             included,
             managed_labels: managed("managed-namespace-label", &flags.managed_labels)?,
@@ -195,6 +219,11 @@ impl Settings {
     /// policy could keep the manager from starting.
     pub fn is_own_namespace(&self, namespace: &str) -> bool {
         namespace == self.namespace || namespace == names::SYSTEM_NAMESPACE
+    }
+
+    /// Returns whether the network plugin can take a range of this family.
+    pub fn has_family_of(&self, range: &Cidr) -> bool {
+        self.ip_families[usize::from(!range.is_ipv4())]
     }
 
     pub fn manages_key(&self, field: Field, key: &str) -> bool {
@@ -249,6 +278,14 @@ mod tests {
         assert!(!Settings::default().manages("hnc-system"));
         let settings = Settings::new(Flags { excluded: vec!["x".into()], ..Flags::default() }).unwrap();
         assert!(settings.manages("kube-system") && !settings.manages("x"));
+    }
+
+    #[test]
+    fn resolvers_are_the_name_servers_beyond_the_pod() {
+        let text = "search a.b\n#nameserver 10.0.0.1\nnameserver 169.254.169.254\r\nnameserver 127.0.0.1\n\
+                    nameserver\tfd00::a # second\nnameserver\n";
+        let found = Vec::from_iter(resolvers(text).iter().map(IpAddr::to_string));
+        assert_eq!(found, ["169.254.169.254", "fd00::a"]);
     }
 
     #[test]

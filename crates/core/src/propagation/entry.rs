@@ -164,14 +164,37 @@ pub fn inherited_from(object: &Value) -> Option<&str> {
     (!from.is_empty() && from != text(&object["metadata"]["namespace"])).then_some(from)
 }
 
+/// Returns whether a Secret holds a service account's token, or the state of a Helm release.
+fn is_local_secret(secret: &Value) -> bool {
+    let metadata = &secret["metadata"];
+    match text(&secret["type"]) {
+        "kubernetes.io/service-account-token" | "helm.sh/release.v1" => true,
+        // OpenShift gives each account a pull Secret with its token, called ACCOUNT-dockercfg-XXXXX.
+        "kubernetes.io/dockercfg" => {
+            let owners = [
+                "kubernetes.io/service-account.name",
+                "openshift.io/internal-registry-auth-token.service-account",
+            ];
+            owners.iter().any(|key| metadata["annotations"][key].is_string())
+                || text(&metadata["name"]).rsplit_once("-dockercfg-").is_some_and(|(_, end)| end.len() == 5)
+        }
+        _ => false,
+    }
+}
+
+/// Returns whether a ConfigMap is one that every namespace is given, or the state of a Helm release.
+fn is_local_config_map(metadata: &Value) -> bool {
+    let name = text(&metadata["name"]);
+    ["kube-root-ca.crt", "istio-ca-root-cert", "openshift-service-ca.crt"].contains(&name)
+        || (name.starts_with("sh.helm.release.v1.") && metadata["labels"]["owner"] == "helm")
+}
+
 fn reach(settings: &Settings, kind: &KindInfo, object: &Value) -> Result<Selectors, NotCopied> {
     let metadata = &object["metadata"];
-    let local_secret = ["kubernetes.io/service-account-token", "helm.sh/release.v1"];
-    let local_config = ["kube-root-ca.crt", "istio-ca-root-cert"];
     if !items(&metadata["finalizers"]).is_empty() {
         Err(NotCopied::Finalizers)
-    } else if (kind.is("", "secrets") && local_secret.contains(&text(&object["type"])))
-        || (kind.is("", "configmaps") && local_config.contains(&text(&metadata["name"])))
+    } else if (kind.is("", "secrets") && is_local_secret(object))
+        || (kind.is("", "configmaps") && is_local_config_map(metadata))
         || (kind.is("", "resourcequotas") && (generated::QUOTAS.reserves_name)(text(&metadata["name"])))
         || generated::is_generated(kind, object)
         || !metadata["annotations"]["openshift.io/description"].is_null()
@@ -268,6 +291,29 @@ impl Entry {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tokens_and_releases_stay_in_their_namespace() {
+        let secret = |r#type: &str, name: &str, annotations: Value| {
+            let object = json!({"type": r#type, "metadata": {"name": name, "annotations": annotations}});
+            (&*crate::kind::SECRETS, object)
+        };
+        let config_map = |name: &str, owner: &str| {
+            (&*crate::kind::CONFIG_MAPS, json!({"metadata": {"name": name, "labels": {"owner": owner}}}))
+        };
+        let legacy = "kubernetes.io/dockercfg";
+        let table = [
+            (secret(legacy, "builder-dockercfg-x7k2p", json!({})), false),
+            (secret(legacy, "shortened", json!({"kubernetes.io/service-account.name": "a"})), false),
+            (secret(legacy, "team-dockercfg-production", json!({})), true),
+            (secret("kubernetes.io/dockerconfigjson", "team-dockercfg-stage", json!({})), true),
+            (config_map("sh.helm.release.v1.web.v3", "helm"), false),
+            (config_map("settings", "helm"), true),
+        ];
+        for ((kind, object), is_copied) in table {
+            assert_eq!(reach(&Settings::default(), kind, &object).is_ok(), is_copied, "{object}");
+        }
+    }
 
     #[test]
     fn a_finalizer_stays_only_on_the_kind_whose_data_it_protects() {

@@ -69,9 +69,14 @@ fn dns(settings: &Settings) -> impl Iterator<Item = Opening> {
             port,
         )
     });
-    servers
-        .into_iter()
-        .chain(settings.dns_addresses.iter().map(move |address| on(Peer::Block(*address, Vec::new()), 53)))
+    let addresses = settings.dns_addresses.iter().filter(|address| settings.has_family_of(address));
+    servers.into_iter().chain(addresses.map(move |address| on(Peer::Block(*address, Vec::new()), 53)))
+}
+
+/// Leaves out, and so closes, the ranges of a family that the network plugin cannot take.
+fn in_known_families(settings: &Settings, mut open: Vec<Opening>) -> Vec<Opening> {
+    open.retain(|opening| !matches!(&opening.peer, Peer::Block(range, _) if !settings.has_family_of(range)));
+    open
 }
 
 /// The extent of the namespace's own side of a boundary. A greater value lies within a lesser one.
@@ -108,7 +113,7 @@ impl PolicyChain<'_> {
         if !ingress {
             open.extend(self.basic_egress(network));
         }
-        Some(open)
+        Some(in_known_families(self.settings, open))
     }
 
     /// Returns what a policy leaves open without listing it.
@@ -128,7 +133,7 @@ impl PolicyChain<'_> {
                     .chain([pods_in(Selector::default())]),
             );
         }
-        open
+        in_known_families(self.settings, open)
     }
 
     fn input_of(&self, policies: &[&AppliedPolicy], implied: Vec<Opening>) -> Option<BoundaryInput> {

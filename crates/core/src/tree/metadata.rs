@@ -101,6 +101,8 @@ impl Forest {
         if field == Field::Label {
             wanted.remove(names::INCLUDED);
             wanted.remove(names::HAS_CHILDREN);
+        } else if self.hierarchy(name).is_some() {
+            wanted.remove(names::AWAITS_HIERARCHY);
         }
         if !self.settings.manages(name) {
             return wanted;

@@ -99,6 +99,10 @@ fn leaving_a_cluster_policy_by_a_label_needs_its_author() {
 fn a_managed_namespace_is_labelled_and_loses_restored_tree_labels() {
     let labelled = |labels| Patched(sets([("/metadata/labels", labels)]));
     let restored = |name: &str| namespace(name).labelled(BELOW_ACME, "1");
+    let awaiting = Patched(sets([
+        ("/metadata/labels", json!({INCLUDED: "true"})),
+        ("/metadata/annotations", json!({"pleach.dev/awaits-hierarchy": "true"})),
+    ]));
     let external = restored("new").annotated(MANAGED_BY, "portal");
     let rows = [
         (create(namespace("new")), labelled(json!({INCLUDED: "true"}))),
@@ -107,7 +111,8 @@ fn a_managed_namespace_is_labelled_and_loses_restored_tree_labels() {
         // A name from `generateName` is still empty at this point.
         (create(namespace("")), Allowed),
         (create(namespace("gone")), labelled(json!({INCLUDED: "true", HAS_CHILDREN: "true"}))),
-        (create(restored("new")), labelled(json!({INCLUDED: "true"}))),
+        (create(restored("new")), awaiting),
+        (create(restored("new").annotated(PARENT, "acme")), labelled(json!({INCLUDED: "true"}))),
         (create(restored("excluded")), labelled(json!({}))),
         (create(external), labelled(json!({INCLUDED: "true", BELOW_ACME: "1"}))),
         (relabel("other", "colour", "red"), Allowed),

@@ -50,6 +50,37 @@ fn a_pod_may_not_depart_from_a_required_setting() {
 }
 
 #[test]
+fn any_user_but_root_can_be_required() {
+    let running_as = |context: Value| create(pod_with("securityContext", context));
+    let world = acme_with([hardened(json!({"runAsNonRoot": true, "require": ["runAsNonRoot"]}))]);
+    let filled = json!({"runAsUser": 1_000_650_000, "runAsNonRoot": true});
+    let rows = [
+        (
+            running_as(json!({"runAsUser": 1_000_650_000})),
+            Patched(sets([("/spec/securityContext", filled.clone())])),
+        ),
+        (running_as(json!({"runAsUser": 0})), Allowed),
+    ];
+    world.check(Webhook::Defaults, rows);
+    let mut overriding = pod_with("securityContext", filled.clone());
+    overriding["spec"]["containers"][0]["securityContext"] = json!({"runAsUser": 0});
+    let rows = [
+        (running_as(filled), Allowed),
+        (
+            running_as(json!({"runAsUser": 5, "runAsNonRoot": false})),
+            Refused(403, "runAsNonRoot must be true"),
+        ),
+        (create(overriding), Refused(403, "containers[0].securityContext.runAsUser may not be 0")),
+    ];
+    world.check(Webhook::Pod, rows);
+
+    let assigned = pod_with("securityContext", json!({"runAsUser": 1_000_650_000}));
+    let rows =
+        [(create(assigned.annotated("openshift.io/scc", "restricted-v2")), Refused(403, "runAsNonRoot"))];
+    acme_with([hardened(json!({"runAsUser": 1000, "require": ["runAsUser"]}))]).check(Webhook::Pod, rows);
+}
+
+#[test]
 fn a_pod_may_not_project_a_token_that_is_withheld() {
     let projecting = |audience: &str| {
         let sources = json!([{"serviceAccountToken": {"audience": audience, "path": "token"}}]);

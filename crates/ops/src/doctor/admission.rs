@@ -1,10 +1,11 @@
 //! The checks of the webhooks and their certificate.
 
 use anyhow::Result;
+use pleach_api::CERT_SECRET;
 use pleach_api::webhooks::{self, Scope, Webhooks};
-use pleach_api::{CERT_SECRET, satisfies};
-use pleach_client::Path;
-use pleach_core::model::{items, text};
+use pleach_api::workload::Ports;
+use pleach_client::{Error, Path};
+use pleach_core::model::items;
 use pleach_core::settings::Settings;
 use pleach_core::{kind, names};
 use serde_json::{Value, json};
@@ -12,18 +13,19 @@ use serde_json::{Value, json};
 use super::check::{Check, Finding, Level, REINSTALL, SEE_PODS, Subject};
 use crate::cluster::objects::{in_system, name, path_of, probe_admission};
 
-/// Returns whether `live` has the selection and failure policy of `wanted`. Its address, and the fields that
-/// the manager maintains, may differ.
-fn is_intact(live: &Value, wanted: &Value) -> bool {
-    let kept = webhooks::kept_fields(text(&wanted["name"]));
-    let fields = ["failurePolicy", "rules", "objectSelector", "namespaceSelector", "matchConditions"];
-    let intact = |field: &&str| match &wanted[field] {
-        _ if kept.contains(field) => true,
-        Value::Null => live[field].as_object().is_none_or(|selector| selector.is_empty()),
-        wanted => satisfies(&live[field], wanted),
-    };
-    let by_flags = wanted["name"] == webhooks::NAMESPACES && wanted["matchConditions"].is_null();
-    fields.iter().filter(|field| !(by_flags && **field == "namespaceSelector")).all(intact)
+/// Returns what to do about a webhook that the API server cannot call. If a replica is ready, the fault lies
+/// between the two.
+fn remedy_for_silence(subject: &Subject<'_>, error: &Error) -> String {
+    let deployment = &subject.installed.deployment;
+    let port = Ports::of(deployment).webhooks;
+    if deployment["status"]["readyReplicas"].as_u64().unwrap_or(0) == 0 || !error.is_webhook_unreachable() {
+        return SEE_PODS.into();
+    }
+    format!(
+        "a replica is ready, so let the control plane reach the pods on TCP port {port}. On a private GKE \
+         cluster, add a firewall rule or install with --webhook-port 10250 (webhookPort in the chart). On \
+         EKS with another network plugin, install with --host-network (hostNetwork)"
+    )
 }
 
 /// Checks the webhooks, and also returns whether a manager answers.
@@ -39,14 +41,7 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
             check.fault(format!("{} is absent, so nothing is guarded by it", name(&wanted)), REINSTALL);
             continue;
         };
-        let is_sound = |webhook: &&Value| {
-            webhooks::named(&live, text(&webhook["name"])).is_some_and(|live| is_intact(live, webhook))
-        };
-        let unsound: Vec<_> = items(&wanted["webhooks"])
-            .iter()
-            .filter(|webhook| !is_sound(webhook))
-            .map(|webhook| text(&webhook["name"]))
-            .collect();
+        let unsound = webhooks::altered(&live, &wanted);
         if !unsound.is_empty() {
             let unsound = names::abridge(&unsound, 3);
             check.fault(
@@ -75,9 +70,9 @@ pub async fn webhooks(subject: &Subject<'_>) -> Result<(Vec<Finding>, bool)> {
     }
     let answer = match probe_admission(client).await {
         Err(error) if error.code() == Some(403) => return Err(error.into()),
-        answer => {
-            answer.inspect_err(|error| check.fault(format!("admission does not answer: {error}"), SEE_PODS))
-        }
+        answer => answer.inspect_err(|error| {
+            check.fault(format!("admission does not answer: {error}"), remedy_for_silence(subject, error));
+        }),
     };
     let list = json!({"metadata": {"name": names::MOVES}});
     if let Err(error) =

@@ -4,6 +4,7 @@ use pleach_core::decide::excesses;
 use pleach_core::model::{Namespace, text};
 use pleach_core::names::{self, abridge};
 use pleach_core::tenancy::{EffectivePolicy, SYSTEM_REMEDY, title};
+use serde_json::json;
 
 use super::check::{Check, Finding};
 use crate::cluster::objects::name;
@@ -30,12 +31,27 @@ pub fn check(snapshot: &Snapshot) -> Vec<Finding> {
         }
     }
     let mut unreadable = Vec::new();
+    let mut with_fixed_user = Vec::new();
     for object in &snapshot.namespaces {
         let namespace = Namespace::of(object);
-        unreadable.extend(EffectivePolicy::recorded(&namespace).unreadable.map(|_| name(object)));
+        let in_force = EffectivePolicy::recorded(&namespace);
+        let is_openshift = namespace.annotation("openshift.io/sa.scc.uid-range").is_some();
+        if is_openshift && json!(in_force)["workloads"]["runAsUser"].is_number() {
+            with_fixed_user.push(name(object));
+        }
+        unreadable.extend(in_force.unreadable.map(|_| name(object)));
         if name(object) == "kube-system" && namespace.labels.contains_key(names::BOUND) {
             check.warn("a policy binds kube-system, where it can stop the cluster's own pods", SYSTEM_REMEDY);
         }
+    }
+    if !with_fixed_user.is_empty() {
+        check.warn(
+            format!(
+                "a policy sets runAsUser in {}, where OpenShift assigns it",
+                abridge(&with_fixed_user, 5)
+            ),
+            "set and require workloads.runAsNonRoot instead, which admits any user but root",
+        );
     }
     if !unreadable.is_empty() {
         check.warn(

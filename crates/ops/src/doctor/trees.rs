@@ -50,6 +50,17 @@ pub fn conditions(snapshot: &Snapshot) -> Vec<Finding> {
         let level = if cause.0 == conditions::HALTED { Level::Fault } else { Level::Warning };
         check.add(level, format!("{} ({}) in {}", cause.0, cause.1, abridge(&namespaces, 5)), remedy(cause));
     }
+    let waiting = snapshot.namespaces.iter();
+    let waiting =
+        waiting.filter(|object| object["metadata"]["annotations"][names::AWAITS_HIERARCHY].is_string());
+    let waiting = Vec::from_iter(waiting.map(name));
+    if !waiting.is_empty() {
+        check.warn(
+            format!("these were restored, and their hierarchies were not: {}", abridge(&waiting, 5)),
+            "finish the restore, or run `kubectl hns set NAME --parent PARENT`; for a root, remove the \
+             annotation pleach.dev/awaits-hierarchy",
+        );
+    }
     let of_config = snapshot.config().map(Config::of).unwrap_or_default().status.conditions;
     for condition in of_config.iter().filter(|condition| condition.r#type != "NamespaceCondition") {
         let message = format!(

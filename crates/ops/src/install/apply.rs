@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use pleach_api::webhooks;
+use pleach_api::{webhooks, workload};
 use pleach_client::{Client, Path};
 use pleach_core::model::{Config, Meta, items, string_map, text};
 use pleach_core::settings::Settings;
@@ -60,9 +60,19 @@ pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Re
     Ok(())
 }
 
-/// Sets to null the fields of HNC's object that a merge patch would keep and that would break ours. It also
-/// records HNC's namespace.
+/// Sets to null the fields that a merge patch would keep and that are no longer wanted, because they are
+/// HNC's or belong to an option that has been dropped. It also records HNC's namespace.
 fn retire(live: &Value, wanted: &mut Value) {
+    if let Some(pod) = wanted.pointer_mut("/spec/template/spec") {
+        let old = &live["spec"]["template"]["spec"];
+        if old["hostNetwork"] == true && pod["hostNetwork"].is_null() {
+            pod["hostNetwork"] = Value::Null;
+            pod["dnsPolicy"] = Value::Null;
+        }
+        if old["securityContext"]["sysctls"] == workload::low_ports() {
+            pod["securityContext"]["sysctls"] = pod["securityContext"]["sysctls"].take();
+        }
+    }
     if wanted["kind"] == "Service" {
         for key in string_map(&live["spec"]["selector"]).into_keys() {
             wanted["spec"]["selector"][&key] = wanted["spec"]["selector"][&key].take();
@@ -96,7 +106,7 @@ async fn write(client: &Client, manifest: &Value) -> Result<&'static str> {
         let mut wanted = manifest.clone();
         webhooks::carry_over(&live, &mut wanted);
         retire(&live, &mut wanted);
-        if pleach_api::satisfies(&live, &wanted) {
+        if pleach_api::satisfies(&live, &wanted) && webhooks::altered(&live, &wanted).is_empty() {
             return Ok("unchanged");
         }
         wanted["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();

@@ -2,9 +2,11 @@
 
 mod apply;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 use pleach_api::webhooks::{self, Scope, Webhooks};
-use pleach_api::workload::{self, Workload};
+use pleach_api::workload::{self, Ports, Workload};
 use pleach_client::{Client, Path};
 use pleach_core::names;
 use serde_json::Value;
@@ -16,6 +18,8 @@ use crate::progress::{Progress, Step};
 
 pub(crate) use self::apply::{Plan, apply_manifest, await_established, install};
 
+const KUBELET_PORT: u16 = 10250;
+
 /// Where and how the manager is to run.
 pub struct Target {
     /// The image, if the manager is to run in the cluster.
@@ -26,6 +30,10 @@ pub struct Target {
     pub replicas: Option<u32>,
     /// `None` keeps the installed value.
     pub strict_quotas: Option<bool>,
+    /// The ports of the webhooks, the metrics and the probes. `None` keeps the installed value.
+    pub ports: [Option<u16>; 3],
+    /// `None` keeps the installed value.
+    pub host_network: Option<bool>,
     pub cert_manager: bool,
     pub service_monitor: bool,
 }
@@ -72,6 +80,29 @@ impl Target {
         Ok(())
     }
 
+    /// Returns the pods' ports, and whether they are on the host's network.
+    fn networking(&self, installed: &Value) -> Result<(Ports, bool)> {
+        let had = Ports::of(installed);
+        let [webhooks, metrics, probes] = self.ports;
+        let ports = Ports {
+            webhooks: webhooks.unwrap_or(had.webhooks),
+            metrics: metrics.unwrap_or(had.metrics),
+            probes: probes.unwrap_or(had.probes),
+        };
+        ensure!(
+            BTreeSet::from([ports.webhooks, ports.metrics, ports.probes]).len() == 3,
+            "two of --webhook-port, --metrics-port and --probe-port are the same; give each its own"
+        );
+        let host_network =
+            self.host_network.unwrap_or(installed["spec"]["template"]["spec"]["hostNetwork"] == true);
+        ensure!(
+            !host_network || (ports.webhooks >= workload::FIRST_FREE_PORT && ports.webhooks != KUBELET_PORT),
+            "on the host's network the manager cannot have port {}; give --webhook-port 9443",
+            ports.webhooks
+        );
+        Ok((ports, host_network))
+    }
+
     /// Builds the manifests for a manager with `flags`. `scope` is what the webhooks select until it has
     /// started.
     pub(crate) fn plan(
@@ -95,7 +126,8 @@ impl Target {
             parser.check_allowed_in_pod(flags)?;
             let had = earlier.deployment["spec"]["replicas"].as_u64().and_then(|count| count.try_into().ok());
             let replicas = self.replicas.or(had).unwrap_or(workload::DEFAULT_REPLICAS);
-            rest.extend(Workload { image, replicas, flags: flags.to_vec() }.manifests());
+            let (ports, host_network) = self.networking(&earlier.deployment)?;
+            rest.extend(Workload { image, replicas, flags: flags.to_vec(), ports, host_network }.manifests());
         }
         if self.service_monitor {
             rest.push(workload::service_monitor());

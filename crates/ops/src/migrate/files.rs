@@ -1,12 +1,10 @@
 //! Checking and rewriting files, a few at a time.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use pleach_manifest::{Encoding, Origin, Problem, name_of, read_encoded, read_text};
+use pleach_manifest::{Encoding, Origin, Problem, name_of, read_encoded, read_text, replace_file};
 use pleach_migrate::kustomize::{Claim, FILE_NAMES, KustomizeContext, patch_files};
 use pleach_migrate::report::Report;
 use pleach_migrate::{Remedy, Scan, Settings, diff, scan};
@@ -88,29 +86,10 @@ impl Overlays {
     }
 }
 
-/// Replaces a file atomically. It keeps a symbolic link, the mode and, where that is allowed, the owner.
-fn replace(path: &Path, old: &[u8], new: &[u8]) -> std::io::Result<()> {
-    let target = path.canonicalize()?;
-    let stored = target.metadata()?;
-    if !stored.is_file() {
-        return Err(std::io::Error::other("it is no plain file"));
-    }
-    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-    _ = fchown(file.as_file(), Some(stored.uid()), Some(stored.gid()))
-        .or_else(|_| fchown(file.as_file(), None, Some(stored.gid())));
-    file.write_all(new)
-        .and(file.as_file().set_permissions(stored.permissions()))
-        .and(file.as_file().sync_all())?;
-    if std::fs::read(&target)? != old {
-        return Err(std::io::Error::other("it has changed meanwhile"));
-    }
-    file.persist(&target).map(drop).map_err(|error| error.error)
-}
-
 fn save(path: &Path, old: &str, encoding: Encoding, found: &Scan, mode: Mode) -> std::io::Result<()> {
     match (&found.revised, path == Path::new("-")) {
         (new, true) => (mode.on_stream)(&encoding.encode(new.as_deref().unwrap_or(old))),
-        (Some(new), false) => replace(path, &encoding.encode(old), &encoding.encode(new)),
+        (Some(new), false) => replace_file(path, &encoding.encode(old), &encoding.encode(new)),
         (None, false) => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use pleach_api::workload::DEPLOYMENT;
+use pleach_api::workload::{DEPLOYMENT, FIRST_FREE_PORT};
 use pleach_ops::cluster::objects::needing_admin;
 use pleach_ops::install::{self, Options, Target};
 
@@ -26,6 +26,18 @@ pub struct TargetFlags {
     /// Refuse requests under a quota while no manager answers [default: as it is, or false]
     #[arg(long)]
     strict_quotas: Option<bool>,
+    /// With --image, the pods' port for the webhooks [default: as it is, or 9443]
+    #[arg(long, value_name = "PORT", requires = "image", value_parser = clap::value_parser!(u16).range(1..))]
+    webhook_port: Option<u16>,
+    /// With --image, the pods' port for metrics [default: as it is, or 8080]
+    #[arg(long, value_name = "PORT", requires = "image", value_parser = free_port())]
+    metrics_port: Option<u16>,
+    /// With --image, the pods' port for health probes [default: as it is, or 8081]
+    #[arg(long, value_name = "PORT", requires = "image", value_parser = free_port())]
+    probe_port: Option<u16>,
+    /// With --image, run the pods on their node's network [default: as it is, or false]
+    #[arg(long, requires = "image")]
+    host_network: Option<bool>,
     /// Have cert-manager issue the certificate
     #[arg(long)]
     cert_manager: bool,
@@ -54,6 +66,10 @@ pub struct Flags {
     connection: ConnectionFlags,
 }
 
+fn free_port() -> clap::builder::RangedI64ValueParser<u16> {
+    clap::value_parser!(u16).range(i64::from(FIRST_FREE_PORT)..)
+}
+
 fn minor_version(text: &str) -> Result<u32, &'static str> {
     let minor =
         text.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
@@ -67,6 +83,8 @@ impl From<TargetFlags> for Target {
             webhook_url: flags.webhook_url,
             replicas: flags.replicas,
             strict_quotas: flags.strict_quotas,
+            ports: [flags.webhook_port, flags.metrics_port, flags.probe_port],
+            host_network: flags.host_network,
             cert_manager: flags.cert_manager,
             service_monitor: flags.service_monitor,
         }

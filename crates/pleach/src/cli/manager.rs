@@ -63,6 +63,12 @@ pub struct Flags {
     /// repeatable
     #[arg(long, value_name = "ADDRESS")]
     dns_address: Vec<String>,
+    /// A file whose name servers count as --dns-address; empty is none [default: /etc/resolv.conf in a pod]
+    #[arg(long, value_name = "FILE")]
+    resolv_conf: Option<String>,
+    /// The families of the ranges in a boundary: IPv4, IPv6 or both [default: IPv4,IPv6]
+    #[arg(long, value_name = "FAMILIES")]
+    ip_families: Option<String>,
 
     /// Enforce hierarchical quotas
     #[arg(long, default_value = "true")]
@@ -253,6 +259,7 @@ impl Flags {
             nopropagation_labels: self.nopropagation_label.clone(),
             cluster_cidrs: self.cluster_cidr.clone(),
             dns_addresses: self.dns_address.clone(),
+            ip_families: Vec::from_iter(self.ip_families.clone()),
             no_quotas: !self.enable_hrq,
         })?)
     }
@@ -263,7 +270,18 @@ impl Flags {
     }
 }
 
-pub async fn run(flags: Flags) -> Result<()> {
+/// Returns the addresses at which pods reach the cluster's DNS. The kubelet tells every pod the same, so the
+/// manager learns them from its own.
+fn cluster_resolvers(given: Option<&str>) -> Result<Vec<String>> {
+    let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+    let own = Some("/etc/resolv.conf").filter(|path| is_in_pod && std::path::Path::new(path).exists());
+    let Some(path) = given.or(own).filter(|path| !path.is_empty()) else { return Ok(Vec::new()) };
+    let text = pleach_manifest::read_text(path.as_ref()).context("cannot use --resolv-conf")?;
+    Ok(settings::resolvers(text.trim_start_matches('\u{feff}')).iter().map(ToString::to_string).collect())
+}
+
+pub async fn run(mut flags: Flags) -> Result<()> {
+    flags.dns_address.extend(cluster_resolvers(flags.resolv_conf.as_deref())?);
     let settings = flags.settings()?;
     let lease = flags.lease();
     let admission = match flags.webhook_bind_address.trim_matches(['[', ']']) {

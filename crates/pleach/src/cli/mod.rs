@@ -18,6 +18,7 @@ mod psa;
 mod relocate;
 mod restore;
 mod uninstall;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -40,6 +41,11 @@ enum Command {
     Adopt(Box<adopt::Flags>),
     /// Check an installation, and say how to mend what is wrong
     Doctor(Box<doctor::Flags>),
+    /// Try the guards on a throwaway tree, as a tenant and with real connections
+    Verify(Box<verify::Flags>),
+    /// What the pods of `verify` run
+    #[command(hide = true)]
+    Probe(verify::ProbeFlags),
     /// Save the trees, the configuration, the quotas and what is inherited
     Backup(Box<backup::Flags>),
     /// Bring back what a backup holds
@@ -152,6 +158,8 @@ pub fn main() -> ExitCode {
             Command::Install(flags) => install::run(*flags).await?,
             Command::Adopt(flags) => adopt::run(*flags).await?,
             Command::Doctor(flags) => return doctor::run(*flags).await,
+            Command::Verify(flags) => return verify::run(*flags).await,
+            Command::Probe(flags) => verify::run_probe(flags).await?,
             Command::Backup(flags) => backup::run(*flags).await?,
             Command::Restore(flags) => restore::run(*flags).await?,
             Command::Uninstall(flags) => uninstall::run(*flags).await?,

@@ -226,11 +226,12 @@ fn a_watch_that_expires_and_a_relist_that_is_cut_short() {
             return Fate::Answer(200, format!("{}\n", json!({"type": "ERROR", "object": status})));
         }
         let is_later_page = asked.line.contains("/v1/secrets?") && asked.line.contains("continue=e");
-        if is_later_page && counted.fetch_add(1, Ordering::Relaxed) < 3 { Fate::Cut } else { Fate::Pass }
+        // A read is sent six times, so this makes two lists fail.
+        if is_later_page && counted.fetch_add(1, Ordering::Relaxed) < 12 { Fate::Cut } else { Fate::Pass }
     });
     rig.proxy.end_watch("secrets");
     eventually(|| Rig::has_everywhere(&rig.api, &SECRETS, "missed"));
-    assert!(cuts.load(Ordering::Relaxed) > 3);
+    assert!(cuts.load(Ordering::Relaxed) > 12);
     rig.await_kept(&before, |key| key.starts_with("Secret") && key.ends_with("/team"));
 }
 

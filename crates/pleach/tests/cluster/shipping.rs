@@ -46,6 +46,12 @@ fn the_chart_holds_what_install_applies() {
              flags={--debug-logs,--unpropagated-label=a:b}",
             "--cert-manager --service-monitor -- --debug-logs --unpropagated-label=a:b",
         ),
+        ("1.34", "--set webhookPort=443", "--webhook-port=443"),
+        (
+            "1.34",
+            "--set hostNetwork=true,webhookPort=9444,metricsPort=9445,probePort=9446",
+            "--host-network --webhook-port=9444 --metrics-port=9445 --probe-port=9446",
+        ),
     ];
     for (version, values, flags) in table {
         let common =
@@ -54,7 +60,7 @@ fn the_chart_holds_what_install_applies() {
         let install =
             format!("install --dry-run --kubernetes-version={version} --image=example.com/pleach:1 {flags}");
         let applied = comparable(&run(PLEACH, Path::new(NOWHERE), install.split_whitespace()).ok());
-        let rendered = comparable(&helm(NOWHERE, &format!("template {common}")).ok());
+        let rendered = comparable(&helm(NOWHERE, &format!("template --skip-tests {common}")).ok());
         assert_eq!(Vec::from_iter(rendered.keys()), Vec::from_iter(applied.keys()));
         for (key, object) in &applied {
             assert_eq!(rendered[key], *object, "{key}");
@@ -71,7 +77,14 @@ fn the_chart_holds_what_install_applies() {
         placed["\"PrometheusRule\" \"pleach\""]["spec"]["groups"][0]["rules"][0]["alert"],
         "PleachDown"
     );
-    for bad in ["webhookUrl=http://h", "replica=3", "webhookUrl=https://h,certManager.enabled=true"] {
+    assert_eq!(placed["\"Pod\" \"pleach-verify\""]["spec"]["nodeSelector"]["pool"], "system");
+    for bad in [
+        "webhookUrl=http://h",
+        "replica=3",
+        "webhookUrl=https://h,certManager.enabled=true",
+        "hostNetwork=true,webhookPort=10250",
+        "webhookPort=8080",
+    ] {
         assert_eq!(helm(NOWHERE, &format!("template CHART --set {bad}")).code, Some(1), "{bad}");
     }
 }

@@ -234,6 +234,9 @@ fn contents(api: &Api) -> BTreeMap<String, Value> {
     let mut found = BTreeMap::new();
     for mut object in stored(api).into_iter().filter(|object| object["metadata"]["name"] != MOVES) {
         remove_keys(&mut object["metadata"], &["resourceVersion", "generation", "managedFields"]);
+        if object["webhooks"].is_array() {
+            remove_keys(&mut object["metadata"], &["annotations"]);
+        }
         remove_keys(&mut object, &["status", "webhooks"]);
         found.insert(title(&object), object);
     }

@@ -33,6 +33,8 @@ fn a_bad_flag_is_named() {
         ("--metrics-addr=nonsense", "--metrics-addr"),
         ("--leader-election-id=A b", "cannot name a Lease"),
         ("--cert-validity=1s", "--cert-validity"),
+        ("--ip-families=IPv5", "write IPv4, IPv6"),
+        ("--resolv-conf=/nonexistent", "--resolv-conf"),
     ];
     for (flag, fragment) in table {
         pleach(&[&QUIET[..], &[flag]].concat()).fails_in_one_line(&[fragment]);
@@ -41,7 +43,9 @@ fn a_bad_flag_is_named() {
         let ran = pleach(&[&QUIET[..], &[flag]].concat());
         assert!(ran.code == Some(2) && ran.stderr.contains(flag.split('=').next().unwrap()), "{ran:?}");
     }
-    let table: [(&[&str], &str); 5] = [
+    let table: [(&[&str], &str); 7] = [
+        (&["--image=i", "--webhook-port=8080"], "give each its own"),
+        (&["--image=i", "--host-network", "--webhook-port=10250"], "cannot have port 10250"),
         (&["--image=i", "--", "-no-webhooks"], "cannot be given with --image"),
         (&["--image=two words"], "not the name of an image"),
         (&["--image=i", "--", "--bogus"], "'--bogus'"),

@@ -136,6 +136,7 @@ impl Spec for Tenancy {
                     number("run_as_user", "The user's ID."),
                     number("run_as_group", "The group's ID."),
                     attribute("allow_privilege_escalation", Type::Bool, Optional, "It can only be false."),
+                    attribute("run_as_non_root", Type::Bool, Optional, "It can only be true."),
                     default_empty(
                         "require",
                         Type::Set,

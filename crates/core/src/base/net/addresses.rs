@@ -54,6 +54,10 @@ impl Cidr {
         }
     }
 
+    pub fn is_ipv4(&self) -> bool {
+        self.address.is_ipv4()
+    }
+
     fn width(&self) -> u32 {
         if self.address.is_ipv4() { 32 } else { 128 }
     }

@@ -49,12 +49,19 @@ pub enum Setting {
     RunAsUser,
     RunAsGroup,
     AllowPrivilegeEscalation,
+    RunAsNonRoot,
 }
 
 impl Setting {
     fn as_str(self) -> &'static str {
-        ["withholdTokens", "seccompProfile", "runAsUser", "runAsGroup", "allowPrivilegeEscalation"]
-            [self as usize]
+        match self {
+            Self::WithholdTokens => "withholdTokens",
+            Self::SeccompProfile => "seccompProfile",
+            Self::RunAsUser => "runAsUser",
+            Self::RunAsGroup => "runAsGroup",
+            Self::AllowPrivilegeEscalation => "allowPrivilegeEscalation",
+            Self::RunAsNonRoot => "runAsNonRoot",
+        }
     }
 }
 
@@ -74,6 +81,9 @@ pub struct Workloads {
     /// It can only be false.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow_privilege_escalation: Option<bool>,
+    /// It can only be true. Required, it admits any user but root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_as_non_root: Option<bool>,
     /// The settings that a pod may not depart from.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub require: BTreeSet<Setting>,
@@ -87,8 +97,11 @@ const SETTINGS: [Setting; 5] = [
     Setting::AllowPrivilegeEscalation,
 ];
 /// The settings that a container inherits from its pod.
-const INHERITED: [Setting; 3] = [Setting::SeccompProfile, Setting::RunAsUser, Setting::RunAsGroup];
+const INHERITED: [Setting; 4] =
+    [Setting::SeccompProfile, Setting::RunAsUser, Setting::RunAsGroup, Setting::RunAsNonRoot];
 const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+const OPENSHIFT_HINT: &str =
+    " (OpenShift assigns each namespace its own users, so the policy should require runAsNonRoot instead)";
 const AUTOMOUNT: &str = "automountServiceAccountToken";
 const TOKEN_VOLUME: &str = "kube-api-access-";
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -122,6 +135,13 @@ fn contradicts(pod: &Value, annotation: &str, profile: Option<&Seccomp>) -> bool
         Some(path) => annotated.strip_prefix("localhost/") != Some(path),
         None => !["runtime/default", "docker/default"].contains(&annotated),
     })
+}
+
+/// Returns whether the pod or one of its containers names the user 0. The kubelet would not start that under
+/// `runAsNonRoot`.
+fn asks_for_root(pod: &Value) -> bool {
+    let containers = LISTS.iter().flat_map(|list| items(&pod["spec"][list]));
+    containers.chain([&pod["spec"]]).any(|holder| holder["securityContext"]["runAsUser"] == 0)
 }
 
 /// Removes the service account token, which the API server mounts before it calls any webhook.
@@ -163,6 +183,7 @@ impl Workloads {
             Setting::RunAsUser => json!(self.run_as_user),
             Setting::RunAsGroup => json!(self.run_as_group),
             Setting::AllowPrivilegeEscalation => json!(self.allow_privilege_escalation),
+            Setting::RunAsNonRoot => json!(self.run_as_non_root),
         }
     }
 
@@ -195,8 +216,11 @@ impl Workloads {
             return spec;
         }
         let set = |holder: &mut Value, setting: Setting, annotation: &str| {
-            let is_contradicted = setting == Setting::SeccompProfile
-                && contradicts(pod, annotation, self.seccomp_profile.as_ref());
+            let is_contradicted = match setting {
+                Setting::SeccompProfile => contradicts(pod, annotation, self.seccomp_profile.as_ref()),
+                Setting::RunAsNonRoot => asks_for_root(pod),
+                _ => false,
+            };
             let is_writable = holder["securityContext"].is_null() || holder["securityContext"].is_object();
             if is_writable
                 && holder["securityContext"][setting.as_str()].is_null()
@@ -259,18 +283,19 @@ impl Workloads {
             .filter(|setting| **setting != Setting::WithholdTokens && spec["os"]["name"] != "windows");
         for &setting in required {
             for (list, at) in new_containers(pod, old) {
-                let own = &spec[list][at]["securityContext"][setting.as_str()];
-                let effective = if own.is_null() && INHERITED.contains(&setting) {
-                    &spec["securityContext"][setting.as_str()]
-                } else {
-                    own
+                let effective = |setting: Setting| match &spec[list][at]["securityContext"][setting.as_str()]
+                {
+                    Value::Null if INHERITED.contains(&setting) => &spec["securityContext"][setting.as_str()],
+                    own => own,
                 };
-                if *effective != self.value(setting) {
-                    found.push(format!(
-                        "spec.{list}[{at}].securityContext.{} must be {}",
-                        setting.as_str(),
-                        self.value(setting)
-                    ));
+                let path = format!("spec.{list}[{at}].securityContext");
+                if setting == Setting::RunAsNonRoot && *effective(Setting::RunAsUser) == 0 {
+                    found.push(format!("{path}.runAsUser may not be 0"));
+                } else if *effective(setting) != self.value(setting) {
+                    let is_assigned = setting == Setting::RunAsUser
+                        && pod["metadata"]["annotations"]["openshift.io/scc"].is_string();
+                    let hint = if is_assigned { OPENSHIFT_HINT } else { "" };
+                    found.push(format!("{path}.{} must be {}{hint}", setting.as_str(), self.value(setting)));
                 }
             }
         }
@@ -296,6 +321,11 @@ impl Rule for Workloads {
             self.allow_privilege_escalation != Some(true),
             "workloads.allowPrivilegeEscalation",
             "write false, or leave it out",
+        );
+        errors.require(
+            self.run_as_non_root != Some(false),
+            "workloads.runAsNonRoot",
+            "write true, or leave it out",
         );
         if let Some(Seccomp { r#type, localhost_profile }) = &self.seccomp_profile {
             let is_relative = |path: &String| {
@@ -335,6 +365,7 @@ impl Rule for Workloads {
         merge(&mut self.run_as_user, &lower.run_as_user, lower_wins[2]);
         merge(&mut self.run_as_group, &lower.run_as_group, lower_wins[3]);
         merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, lower_wins[4]);
+        self.run_as_non_root = self.run_as_non_root.max(lower.run_as_non_root);
         self.require.extend(&lower.require);
     }
 
@@ -368,6 +399,7 @@ impl Rule for Workloads {
             json!({"withholdTokens": "DefaultAccount", "require": ["withholdTokens"]}),
             json!({"withholdTokens": "AllAccounts", "seccompProfile": {"type": "RuntimeDefault"}}),
             json!({"allowPrivilegeEscalation": false, "require": ["allowPrivilegeEscalation"]}),
+            json!({"runAsNonRoot": true, "require": ["runAsNonRoot"]}),
         ];
         let pod = |account: &str, context: Value| {
             json!({"spec": {

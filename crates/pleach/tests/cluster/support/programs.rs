@@ -85,13 +85,17 @@ impl Dialogue {
     }
 }
 
-/// Runs Helm. The argument `CHART` stands for the path of pleach's chart.
+/// Runs Helm 3. The argument `CHART` stands for the path of pleach's chart.
 pub fn helm(kubeconfig: impl AsRef<Path>, arguments: &str) -> Ran {
+    helm_of(pleach_sandbox::HELM_VERSIONS[0], kubeconfig, arguments)
+}
+
+pub fn helm_of(version: &str, kubeconfig: impl AsRef<Path>, arguments: &str) -> Ran {
     let home = tempfile::tempdir().unwrap();
     let chart = xtask::root().join(xtask::chart::FOLDER);
     let words = arguments
         .split_whitespace()
         .map(|word| if word == "CHART" { chart.as_os_str() } else { word.as_ref() });
-    let mut helm = Command::new(pleach_sandbox::helm(&Default::default()).unwrap());
+    let mut helm = Command::new(pleach_sandbox::helm(version, &Default::default()).unwrap());
     Ran::of(helm.args(words).env_clear().env("HOME", home.path()).env("KUBECONFIG", kubeconfig.as_ref()))
 }

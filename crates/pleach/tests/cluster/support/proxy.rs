@@ -43,6 +43,8 @@ pub enum Fate {
     Delay(Duration),
     /// The proxy answers with this status and body. A 429 has a Retry-After of one second.
     Answer(u16, String),
+    /// The proxy answers 503, with a Retry-After of no time.
+    Busy,
 }
 
 struct Link {
@@ -110,6 +112,10 @@ fn relay(client: TcpStream, port: u16, state: &State) -> std::io::Result<()> {
                 break;
             }
             Fate::Delay(pause) => thread::sleep(pause),
+            Fate::Busy => {
+                write!(&link.client, "HTTP/1.1 503 X\r\nretry-after: 0\r\ncontent-length: 0\r\n\r\n")?;
+                continue;
+            }
             Fate::Answer(code, body) => {
                 let retry = if code == 429 { "retry-after: 1\r\n" } else { "" };
                 write!(

@@ -1043,11 +1043,15 @@ spec:
                       - runAsUser
                       - runAsGroup
                       - allowPrivilegeEscalation
+                      - runAsNonRoot
                       type: string
                     type: array
                   runAsGroup:
                     format: int32
                     type: integer
+                  runAsNonRoot:
+                    description: It can only be true. Required, it admits any user but root.
+                    type: boolean
                   runAsUser:
                     format: int32
                     type: integer
@@ -1182,11 +1186,15 @@ spec:
                           - runAsUser
                           - runAsGroup
                           - allowPrivilegeEscalation
+                          - runAsNonRoot
                           type: string
                         type: array
                       runAsGroup:
                         format: int32
                         type: integer
+                      runAsNonRoot:
+                        description: It can only be true. Required, it admits any user but root.
+                        type: boolean
                       runAsUser:
                         format: int32
                         type: integer
@@ -1700,11 +1708,15 @@ spec:
                       - runAsUser
                       - runAsGroup
                       - allowPrivilegeEscalation
+                      - runAsNonRoot
                       type: string
                     type: array
                   runAsGroup:
                     format: int32
                     type: integer
+                  runAsNonRoot:
+                    description: It can only be true. Required, it admits any user but root.
+                    type: boolean
                   runAsUser:
                     format: int32
                     type: integer
@@ -1839,11 +1851,15 @@ spec:
                           - runAsUser
                           - runAsGroup
                           - allowPrivilegeEscalation
+                          - runAsNonRoot
                           type: string
                         type: array
                       runAsGroup:
                         format: int32
                         type: integer
+                      runAsNonRoot:
+                        description: It can only be true. Required, it admits any user but root.
+                        type: boolean
                       runAsUser:
                         format: int32
                         type: integer
@@ -2151,6 +2167,8 @@ subjects:
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     app.kubernetes.io/name: pleach
   name: hnc-mutating-webhook-configuration
@@ -2395,6 +2413,8 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     app.kubernetes.io/name: pleach
   name: hnc-validating-webhook-configuration

@@ -1,0 +1,152 @@
+//! The auth provider `oidc`: an ID token in the kubeconfig, which is refreshed and stored there again.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use http::{Request, Uri, header};
+use http_body_util::{BodyExt, Full, Limited};
+use jiff::Timestamp;
+use pleach_core::json::text;
+use pleach_manifest::{edit, read_encoded, replace_file};
+use serde_json::{Value, json};
+
+use crate::connector::{Route, basic};
+use crate::error::root_cause;
+use crate::kubeconfig::{AuthProvider, Kubeconfig, User, pem};
+use crate::proxy::Proxy;
+use crate::tls::Trust;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// A token is replaced this many seconds before it expires.
+const MARGIN: i64 = 10;
+
+/// Returns when a token must be replaced. Only the API server checks its signature.
+fn end_of(token: &str) -> Option<Timestamp> {
+    let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
+    let expiry = serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64()?;
+    Timestamp::from_second((expiry as i64).saturating_sub(MARGIN)).ok()
+}
+
+fn current(provider: &AuthProvider) -> Option<(String, Option<Timestamp>)> {
+    let token = provider.get("id-token")?;
+    end_of(token).filter(|end| *end > Timestamp::now()).map(|end| (token.into(), Some(end)))
+}
+
+/// Returns whether the issuer accepted the request, and its reply.
+async fn call(
+    provider: &AuthProvider,
+    request: http::request::Builder,
+    body: String,
+) -> Result<(bool, Value), String> {
+    let request = request.body(Full::from(body)).map_err(|_| "an address of its issuer is not a URL")?;
+    let url: Uri = request.uri().clone();
+    let name = "idp-certificate-authority";
+    let authority = pem(name, provider.get("idp-certificate-authority-data"), provider.get(name))?;
+    let trust = match url.scheme_str() {
+        Some("http") => Trust::nobody(),
+        _ => Trust::new(authority.as_deref())?,
+    };
+    let pool = Route { trust, server_name: None, proxy: Proxy::from_environment(&url)? }.pool(None);
+    let exchange = async {
+        let (head, body) = pool.request(request).await.map_err(|error| root_cause(&error))?.into_parts();
+        let reply = Limited::new(body, 1 << 20).collect().await.map_err(|error| root_cause(&*error))?;
+        Ok((head.status.is_success(), serde_json::from_slice(&reply.to_bytes()).unwrap_or_default()))
+    };
+    let outcome = tokio::time::timeout(TIMEOUT, exchange).await.unwrap_or(Err("no answer".into()));
+    outcome.map_err(|cause: String| format!("cannot reach {}: {cause}", url.host().unwrap_or_default()))
+}
+
+/// Returns the issuer's reply, which has a new ID token.
+async fn refresh(provider: &AuthProvider) -> Result<Value, String> {
+    let required = |key| provider.get(key).ok_or(format!("it has no {key}"));
+    let grant = [("grant_type", "refresh_token"), ("refresh_token", required("refresh-token")?)];
+    let issuer = required("idp-issuer-url")?.trim_end_matches('/');
+    let discovery = Request::get(format!("{issuer}/.well-known/openid-configuration"));
+    let (_, found) = call(provider, discovery, String::new()).await?;
+    let endpoint = found["token_endpoint"].as_str().ok_or("its issuer names no token_endpoint")?;
+    let post = || Request::post(endpoint).header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
+    let form = |fields: &[(&str, &str)]| {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(grant).extend_pairs(fields).finish()
+    };
+
+    // Issuers differ in where they want the client's secret, so try the header and then the form.
+    let (id, secret) = (required("client-id")?, provider.get("client-secret"));
+    let escaped = |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
+    let login = basic(&escaped(id), &escaped(secret.unwrap_or_default()));
+    let mut reply = call(provider, post().header(header::AUTHORIZATION, login), form(&[])).await?;
+    if !reply.0 {
+        let fields = Vec::from_iter([("client_id", id)].into_iter().chain(Some("client_secret").zip(secret)));
+        reply = call(provider, post(), form(&fields)).await?;
+    }
+    match reply {
+        (true, tokens) if !text(&tokens["id_token"]).is_empty() => Ok(tokens),
+        (true, _) => Err("its issuer gave no id_token".into()),
+        (false, refusal) => Err(format!("its issuer refuses with {:?}", text(&refusal["error"]))),
+    }
+}
+
+/// The file with which kubectl keeps two writers of a kubeconfig apart.
+struct Lock(std::path::PathBuf);
+
+impl Lock {
+    async fn take(kubeconfig: &Path) -> Result<Self, String> {
+        let path = kubeconfig.with_added_extension("lock");
+        for _ in 0..100 {
+            match File::create_new(&path) {
+                Ok(_) => return Ok(Self(path)),
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(format!("new tokens could not be stored beside it: {error}")),
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Err(format!("{} stays locked; delete that file if no program is at work on it", path.display()))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
+    }
+}
+
+/// Writes the new tokens into the kubeconfig, and keeps the rest of its text.
+fn store(path: &Path, user: &str, tokens: &Value) -> Result<(), String> {
+    let (old, encoding) = read_encoded(path).map_err(|problem| problem.message)?;
+    let mut documents = edit::values("", &old).map_err(|problem| problem.message)?;
+    let mut users = documents.iter_mut().filter_map(|file| file.get_mut("users")?.as_array_mut()).flatten();
+    let entry = users.find(|entry| entry["name"] == user);
+    let config = entry.and_then(|entry| entry.pointer_mut("/user/auth-provider/config")?.as_object_mut());
+    let config = config.ok_or("the user is no longer in it")?;
+    for (key, field) in [("id-token", "id_token"), ("refresh-token", "refresh_token")] {
+        if !text(&tokens[field]).is_empty() {
+            config.insert(key.into(), json!(tokens[field]));
+        }
+    }
+    let new = edit::rewrite("", &old, &documents).map_err(|problem| problem.message)?;
+    replace_file(path, &encoding.encode(&old), &encoding.encode(&new)).map_err(|error| error.to_string())
+}
+
+/// Returns an ID token that has not expired, and when it must be replaced.
+pub async fn token(user: &User, provider: &AuthProvider) -> Result<(String, Option<Timestamp>), String> {
+    if let Some(found) = current(provider) {
+        return Ok(found);
+    }
+    let (path, name) = &user.origin;
+    let renew = async {
+        // A refresh token may work only once, so use the latest, and only if its successor can be stored.
+        let _lock = Lock::take(path).await?;
+        let latest = Kubeconfig::read(std::slice::from_ref(path)).ok();
+        let latest = latest.and_then(|mut file| file.users.remove(name)?.auth_provider);
+        let provider = latest.as_ref().unwrap_or(provider);
+        if let Some(found) = current(provider) {
+            return Ok(found);
+        }
+        let tokens = refresh(provider).await?;
+        store(path, name, &tokens).map_err(|cause| format!("the new tokens cannot be stored: {cause}"))?;
+        let token = text(&tokens["id_token"]);
+        Ok((token.to_owned(), end_of(token)))
+    };
+    renew.await.map_err(|cause: String| format!("its OIDC token has expired, and {cause}"))
+}

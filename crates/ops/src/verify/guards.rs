@@ -1,0 +1,160 @@
+//! The checks that a tenant of the throwaway tree makes. Each returns what it has seen to hold.
+
+use anyhow::{Result, bail, ensure};
+use pleach_client::{Client, Error, Path};
+use pleach_core::kind::{self, RBAC};
+use pleach_core::model::Anchor;
+use pleach_core::names;
+use serde_json::{Value, json};
+
+use super::pods;
+use super::report::Check;
+use super::tree::Tree;
+use super::wait::{until, until_accepted};
+use crate::cluster::objects::is_own_webhook;
+
+/// The tenant's service account, which need not exist, and its RoleBinding in the team.
+const TENANT: &str = "tenant";
+/// The Role in the root, which is copied to the rest.
+const SOURCE: &str = "act-as-tenant";
+const POLICY: &str = "floor";
+const QUOTA: &str = "one-budget";
+/// The quota counts PodDisruptionBudgets, because one that selects nothing costs nothing, and no controller
+/// makes them.
+const COUNTED: &str = "count/poddisruptionbudgets.policy";
+
+pub struct Tenant<'a> {
+    tree: &'a Tree<'a>,
+    client: Client,
+}
+
+fn binding(role_kind: &str, role: &str, (namespace, account): (&str, &str)) -> Value {
+    json!({
+        "roleRef": {"apiGroup": RBAC, "kind": role_kind, "name": role},
+        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": account}],
+    })
+}
+
+fn is_our_refusal(error: &Error) -> bool {
+    error.denial().is_some_and(|denial| is_own_webhook(denial.webhook))
+}
+
+impl<'a> Tenant<'a> {
+    /// Sets up the tree as a platform engineer would, and has the tenant make a subnamespace.
+    pub async fn onboard(tree: &'a Tree<'a>) -> Result<Self> {
+        let Tree { root, team, sub, .. } = tree;
+        tree.plant().await?;
+        // `helm test` runs under the manager's account, which may grant this right and does not have it.
+        let rule = json!({
+            "apiGroups": [""],
+            "resources": ["serviceaccounts"],
+            "resourceNames": [TENANT],
+            "verbs": ["impersonate"],
+        });
+        tree.create(&kind::ROLES, root, SOURCE, json!({"rules": [rule]})).await?;
+        let manager = (names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT);
+        tree.create(&kind::ROLE_BINDINGS, root, SOURCE, binding("Role", SOURCE, manager)).await?;
+        let floor = json!({"spec": {"podSecurity": {"enforce": "restricted"}}});
+        tree.create(&kind::POLICIES, root, POLICY, floor).await?;
+        tree.create(&kind::ROLE_BINDINGS, team, TENANT, binding("ClusterRole", "admin", (root, TENANT)))
+            .await?;
+
+        let client = tree.client.as_service_account(root, TENANT);
+        let anchor =
+            json!({"apiVersion": names::API_VERSION, "kind": kind::ANCHORS.kind, "metadata": {"name": sub}});
+        let anchors = Path::of(&kind::ANCHORS, Some(team));
+        until_accepted(tree.timeout, async || client.create(&anchors, &anchor).await).await?;
+        let is_ready = |anchor: &Value| Anchor::of(anchor).status.is_ready();
+        tree.await_object((&kind::ANCHORS, team, sub), "to be ready", is_ready).await?;
+        Ok(Self { tree, client })
+    }
+
+    fn copy(&self) -> Path {
+        Path::object(&kind::ROLES, Some(&self.tree.sub), SOURCE)
+    }
+
+    pub async fn copies(&self) -> Result<Check> {
+        let copy = until_accepted(self.tree.timeout, async || self.client.get(&self.copy()).await).await?;
+        let from = pleach_core::entry::inherited_from(&copy);
+        ensure!(from == Some(&self.tree.root), "the Role in the subnamespace is not a copy of the root's");
+        let edited = self.client.patch(&self.copy(), &json!({"rules": []})).await.map(drop);
+        for (verb, outcome) in [("edit", edited), ("delete", self.client.delete(&self.copy(), None).await)] {
+            match outcome {
+                Err(error) if is_our_refusal(&error) => {}
+                Err(error) => bail!("pleach did not get to refuse to {verb} a copy: {error}"),
+                Ok(()) => bail!("the tenant could {verb} an inherited Role"),
+            }
+        }
+        Ok(Check::passed(
+            "copies",
+            "a Role arrives from two levels up, and the tenant cannot edit or delete it",
+        ))
+    }
+
+    pub async fn pod_security(&self, image: &str) -> Result<Check> {
+        let Tree { root, sub, .. } = self.tree;
+        self.tree.await_policy(root, POLICY).await?;
+        self.tree.await_object((&kind::SERVICE_ACCOUNTS, sub, "default"), "to be made", |_| true).await?;
+        let mut pod = pods::manifest(image, &Value::Null, &[]);
+        pod["metadata"]["name"] = json!("host-processes");
+        pod["spec"]["hostPID"] = json!(true);
+        let name = "pod-security";
+        match self.client.create(&Path::of(&kind::PODS, Some(sub)).dry_run(), &pod).await {
+            Err(error) if error.is_pod_security_refusal() => {
+                Ok(Check::passed(name, "a pod that asks for the host's processes is refused"))
+            }
+            Err(error) if error.is_rejection() && !error.is_rbac_refusal() => {
+                Ok(Check::skipped(name, format!("something else refuses the pod first: {error}")))
+            }
+            Err(error) => Err(error.into()),
+            Ok(_) => Ok(Check::failed(
+                name,
+                "a pod that asks for the host's processes is admitted under `enforce: restricted`",
+                "turn on the API server's Pod Security admission, which needs Kubernetes 1.23, and check its \
+                 exemptions",
+            )),
+        }
+    }
+
+    pub async fn quota(&self) -> Result<Check> {
+        let Tree { team, sub, timeout, .. } = self.tree;
+        self.tree.create(&kind::QUOTAS, team, QUOTA, json!({"spec": {"hard": {COUNTED: "1"}}})).await?;
+        for namespace in [team, sub] {
+            let generated = (&**kind::RESOURCE_QUOTAS, namespace.as_str(), names::GENERATED_QUOTA);
+            let is_counted = |quota: &Value| quota["status"]["used"][COUNTED].is_string();
+            self.tree.await_object(generated, "to be counted", is_counted).await?;
+        }
+        let budgets = kind::kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget");
+        let budget = json!({"metadata": {"name": "counted"}, "spec": {"maxUnavailable": 1}});
+        let create =
+            async |namespace| self.client.create(&Path::of(&budgets, Some(namespace)), &budget).await;
+        until_accepted(*timeout, async || create(team).await).await?;
+        let is_full = |quota: &Value| quota["status"]["used"][COUNTED] == "1";
+        self.tree.await_object((&kind::QUOTAS, team, QUOTA), "to show its use", is_full).await?;
+        match create(sub).await {
+            Err(error) if is_our_refusal(&error) && error.code() == Some(403) => {
+                Ok(Check::passed("quota", "what the parent has used up is refused in the subnamespace"))
+            }
+            Err(error) => bail!("pleach did not get to refuse what is over the quota: {error}"),
+            Ok(_) => bail!("two namespaces together went past a quota of 1"),
+        }
+    }
+
+    pub async fn revocation(&self) -> Result<Check> {
+        let tree = self.tree;
+        let inherited = Path::object(&kind::ROLE_BINDINGS, Some(&tree.sub), TENANT);
+        until_accepted(tree.timeout, async || self.client.get(&inherited).await).await?;
+        tree.client.delete(&Path::object(&kind::ROLE_BINDINGS, Some(&tree.team), TENANT), None).await?;
+        let is_locked_out = async || match self.client.get(&inherited).await {
+            Err(error) if error.is_rbac_refusal() && !error.is_impersonation_refused() => Ok(Some(())),
+            // The tenant may hold the right to read through some other binding, but this one is gone.
+            Err(error) if error.is_not_found() => Ok(Some(())),
+            other => Ok(other.map(|_| None)?),
+        };
+        until(tree.timeout, "the tenant to lose its access to the subnamespace", is_locked_out).await?;
+        Ok(Check::passed(
+            "revocation",
+            "deleting the RoleBinding in the parent locks the tenant out below it",
+        ))
+    }
+}
