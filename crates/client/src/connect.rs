@@ -68,12 +68,14 @@ struct Chosen {
 
 impl Explicit {
     fn apply(&self, Chosen { cluster, user, .. }: &mut Chosen) -> Result<(), String> {
-        cluster.certificate_authority_data.set(&self.certificate_authority);
+        if cluster.certificate_authority_data.set(&self.certificate_authority) {
+            cluster.insecure_skip_tls_verify = None;
+        }
         cluster.proxy_url.set(&self.proxy_url);
         if let Some(exec) = &self.exec {
             let exec = Exec::deserialize(exec).map_err(|_| "the exec block has a value of the wrong type")?;
-            let User { as_user, as_uid, as_groups, as_user_extra, .. } = std::mem::take(user);
-            *user = User { exec: Some(exec), as_user, as_uid, as_groups, as_user_extra, ..User::default() };
+            user.exec = Some(Exec { is_always_run: true, ..exec });
+            (user.token, user.token_file, user.password, user.auth_provider) = Default::default();
         }
         user.client_certificate_data.set(&self.client_certificate);
         user.client_key_data.set(&self.client_key);
@@ -131,7 +133,7 @@ fn cluster_info(cluster: &Cluster, authority: Option<&[u8]>) -> Value {
 
 impl Chosen {
     async fn open(self, timeout: Option<Duration>) -> Result<Client, String> {
-        let Self { cluster, user, namespace, is_pod_account } = self;
+        let Self { cluster, mut user, namespace, is_pod_account } = self;
         let server = cluster.server.get().ok_or("its cluster has no server")?;
         let server = if server.contains("://") { server.into() } else { format!("https://{server}") };
         let is_usable = |url: &Uri| {
@@ -152,15 +154,23 @@ impl Chosen {
         };
         let is_plain = |url: &Uri| url.scheme_str() == Some("http");
         let trust = if cluster.insecure_skip_tls_verify == Some(true) {
+            if authority.is_some() {
+                return Err("its cluster has both a CA and insecure-skip-tls-verify; remove one".into());
+            }
             Trust::anyone()
         } else if is_plain(&url) && proxy.iter().all(|proxy| is_plain(&proxy.address)) {
             Trust::nobody()
         } else {
-            Trust::new(authority.as_deref())?
+            let is_from_file = cluster.certificate_authority_data.get().is_none();
+            Trust::new(authority.as_deref(), cluster.certificate_authority.get().filter(|_| is_from_file))?
         };
         let server_name = cluster.tls_server_name.get().map(|name| ServerName::try_from(name.to_owned()));
         let server_name = server_name.transpose().map_err(|_| "tls-server-name is not a host's name")?;
         let impersonation = impersonation(&user).ok_or("a name to impersonate has a control character")?;
+        if is_plain(&url) {
+            // As in kubectl, credentials are never sent unencrypted.
+            user = User::default();
+        }
         let credentials = Credentials::new(user, cluster_info(&cluster, authority.as_deref())).await?;
 
         let host = url.host().unwrap_or_default();
@@ -229,13 +239,16 @@ impl Connection {
 
     /// Lets the flags override the kubeconfig.
     fn apply(&self, Chosen { cluster, user, .. }: &mut Chosen) {
-        cluster.server.set(&self.server);
+        if cluster.server.set(&self.server) {
+            cluster.tls_server_name = Text::default();
+        }
         cluster.tls_server_name.set(&self.tls_server_name);
         if cluster.certificate_authority.set(&self.certificate_authority) {
             cluster.certificate_authority_data = Text::default();
             cluster.insecure_skip_tls_verify = None;
         }
         if self.insecure_skip_tls_verify {
+            (cluster.certificate_authority, cluster.certificate_authority_data) = Default::default();
             cluster.insecure_skip_tls_verify = Some(true);
         }
         if user.client_certificate.set(&self.client_certificate) {

@@ -101,6 +101,9 @@ pub struct Exec {
     pub install_hint: Text,
     pub interactive_mode: Text,
     pub provide_cluster_info: Option<bool>,
+    /// Whether it is run even for a user who has a client certificate.
+    #[serde(skip)]
+    pub is_always_run: bool,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pleach_api::webhooks::{MUTATING, Scope, VALIDATING};
+use pleach_api::webhooks::{MUTATING, Scope, VALIDATING, remove_aks_exemptions};
 use pleach_client::{Client, Error, Path};
 use pleach_core::index::{Index, SyncState};
 use pleach_core::model::text;
@@ -55,7 +55,9 @@ pub async fn keep(
         };
         let pause = (started.elapsed() * 50).clamp(Duration::from_millis(25), Duration::from_millis(250));
         if let (Some(mut configuration), Some(scope)) = (known, scope) {
-            let behind = configuration.as_mut().is_some_and(|configuration| scope.apply(configuration));
+            let behind = configuration.as_mut().is_some_and(|configuration| {
+                remove_aks_exemptions(configuration) | scope.apply(configuration)
+            });
             readiness.set_gate(
                 Gate::Rules,
                 if behind { Err("the webhook rules are out of date".into()) } else { Ok(()) },
@@ -69,13 +71,16 @@ pub async fn keep(
                 _ => {}
             }
             failure = None;
-            if let Some(configuration) = configuration.filter(|_| behind && leads)
-                && let Err(error) = update(&cache.client, &configuration).await
-                && !error.is_outdated()
-            {
-                let message = failure.insert(format!("cannot update the webhook rules: {error}"));
-                log.warn(message);
-                cache.report_webhooks(SyncState::Failed(message.clone()));
+            let mut of_mutating = mutating.borrow().clone().flatten();
+            let corrected = [configuration.filter(|_| behind), of_mutating.take_if(remove_aks_exemptions)];
+            for configuration in corrected.iter().flatten().filter(|_| leads) {
+                if let Err(error) = update(&cache.client, configuration).await
+                    && !error.is_outdated()
+                {
+                    let message = failure.insert(format!("cannot update the webhook rules: {error}"));
+                    log.warn(message);
+                    cache.report_webhooks(SyncState::Failed(message.clone()));
+                }
             }
         }
         // Each pass looks at every namespace, so this pause batches a burst of changes.

@@ -74,6 +74,23 @@ pub fn carry_over(live: &Value, wanted: &mut Value) {
     }
 }
 
+/// Removes the exemptions that AKS added before the configuration opted out of them, and returns whether
+/// there were any. Helm leaves them, because it never set those selectors.
+pub fn remove_aks_exemptions(configuration: &mut Value) -> bool {
+    // Without the annotation, AKS would put them back.
+    if configuration["metadata"]["annotations"][AKS_ENFORCER] != "true" {
+        return false;
+    }
+    let is_from_aks = |requirement: &mut Value| {
+        requirement["operator"] == "NotIn"
+            && ["control-plane", "kubernetes.azure.com/managedby"].contains(&text(&requirement["key"]))
+    };
+    let webhooks = configuration.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
+    let selectors = webhooks
+        .filter_map(|webhook| webhook.pointer_mut("/namespaceSelector/matchExpressions")?.as_array_mut());
+    selectors.map(|requirements| requirements.extract_if(.., is_from_aks).count()).sum::<usize>() > 0
+}
+
 /// The options from which the webhook configurations are rendered.
 #[derive(Debug, Clone)]
 pub struct Webhooks {

@@ -105,9 +105,12 @@ async fn fetch(user: &User, cluster: &Value) -> Result<Issued, String> {
             return Err(format!("the auth-provider {:?} is not supported; use exec", provider.name));
         }
         // As in kubectl, a plugin is not run for a user who has other credentials.
-        (None, Some(plugin)) if stated.authorization.is_none() && stated.identity.is_none() => {
+        (None, Some(plugin))
+            if stated.authorization.is_none() && (stated.identity.is_none() || plugin.is_always_run) =>
+        {
             let cluster = cluster.clone();
-            from_program(move || exec::run(&plugin, &cluster)).await?
+            let given = from_program(move || exec::run(&plugin, &cluster)).await?;
+            Issued { identity: given.identity.or(stated.identity), ..given }
         }
         (None, _) => stated,
     };

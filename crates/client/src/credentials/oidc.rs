@@ -1,6 +1,7 @@
 //! The auth provider `oidc`: an ID token in the kubeconfig, which is refreshed and stored there again.
 
 use std::fs::File;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -46,7 +47,7 @@ async fn call(
     let authority = pem(name, provider.get("idp-certificate-authority-data"), provider.get(name))?;
     let trust = match url.scheme_str() {
         Some("http") => Trust::nobody(),
-        _ => Trust::new(authority.as_deref())?,
+        _ => Trust::new(authority.as_deref(), None)?,
     };
     let pool = Route { trust, server_name: None, proxy: Proxy::from_environment(&url)? }.pool(None);
     let exchange = async {
@@ -87,28 +88,17 @@ async fn refresh(provider: &AuthProvider) -> Result<Value, String> {
     }
 }
 
-/// The file with which kubectl keeps two writers of a kubeconfig apart.
-struct Lock(std::path::PathBuf);
-
-impl Lock {
-    async fn take(kubeconfig: &Path) -> Result<Self, String> {
-        let path = kubeconfig.with_added_extension("lock");
-        for _ in 0..100 {
-            match File::create_new(&path) {
-                Ok(_) => return Ok(Self(path)),
-                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-                Err(error) => return Err(format!("new tokens could not be stored beside it: {error}")),
+/// Tries for ten seconds to take a lock, for as long as `attempt` says that it would block.
+async fn wait_for<T>(attempt: impl Fn() -> io::Result<T>) -> Option<T> {
+    for _ in 0..100 {
+        match attempt() {
+            Err(error) if [ErrorKind::WouldBlock, ErrorKind::AlreadyExists].contains(&error.kind()) => {
+                tokio::time::sleep(Duration::from_millis(100)).await;
             }
-            tokio::time::sleep(Duration::from_millis(100)).await;
+            outcome => return outcome.ok(),
         }
-        Err(format!("{} stays locked; delete that file if no program is at work on it", path.display()))
     }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.0);
-    }
+    None
 }
 
 /// Writes the new tokens into the kubeconfig, and keeps the rest of its text.
@@ -124,8 +114,18 @@ fn store(path: &Path, user: &str, tokens: &Value) -> Result<(), String> {
             config.insert(key.into(), json!(tokens[field]));
         }
     }
-    let new = edit::rewrite("", &old, &documents).map_err(|problem| problem.message)?;
-    replace_file(path, &encoding.encode(&old), &encoding.encode(&new)).map_err(|error| error.to_string())
+    // Losing the tokens is worse than losing the layout, which kubectl does not keep either.
+    let new = edit::rewrite("", &old, &documents)
+        .unwrap_or_else(|_| documents.iter().map(|document| format!("{document:#}\n")).collect());
+    let new = encoding.encode(&new);
+    match replace_file(path, &encoding.encode(&old), &new) {
+        // A file that is mounted by itself, or lies in a read-only folder, can only be written in place.
+        Err(error) if error.kind() != ErrorKind::Other && error.kind() != ErrorKind::StorageFull => {
+            std::fs::write(path, new)
+        }
+        outcome => outcome,
+    }
+    .map_err(|error| error.to_string())
 }
 
 /// Returns an ID token that has not expired, and when it must be replaced.
@@ -135,16 +135,29 @@ pub async fn token(user: &User, provider: &AuthProvider) -> Result<(String, Opti
     }
     let (path, name) = &user.origin;
     let renew = async {
-        // A refresh token may work only once, so use the latest, and only if its successor can be stored.
-        let _lock = Lock::take(path).await?;
-        let latest = Kubeconfig::read(std::slice::from_ref(path)).ok();
+        // A refresh token may work only once, so take turns and use the latest. This lock ends with the
+        // process.
+        let folder = std::path::absolute(path).and_then(|path| File::open(path.with_file_name(""))).ok();
+        wait_for(|| Ok(folder.as_ref().map(File::try_lock).transpose()?)).await;
+        let latest = path.is_file().then(|| Kubeconfig::read(std::slice::from_ref(path)).ok()).flatten();
         let latest = latest.and_then(|mut file| file.users.remove(name)?.auth_provider);
         let provider = latest.as_ref().unwrap_or(provider);
         if let Some(found) = current(provider) {
             return Ok(found);
         }
         let tokens = refresh(provider).await?;
-        store(path, name, &tokens).map_err(|cause| format!("the new tokens cannot be stored: {cause}"))?;
+        // kubectl keeps two writers of a kubeconfig apart with this file.
+        let marker = path.with_added_extension("lock");
+        let is_marked = wait_for(|| File::create_new(&marker)).await.is_some();
+        let stored =
+            if path.is_file() { store(path, name, &tokens) } else { Err("it is no plain file".into()) };
+        if is_marked {
+            let _ = std::fs::remove_file(&marker);
+        }
+        if let Err(cause) = stored {
+            let warning = format!("the new OIDC tokens cannot be stored in {}: {cause}", path.display());
+            let _ = writeln!(io::stderr(), "warning: {warning}; you may have to log in again");
+        }
         let token = text(&tokens["id_token"]);
         Ok((token.to_owned(), end_of(token)))
     };

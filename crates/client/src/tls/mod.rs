@@ -3,6 +3,7 @@
 mod nistp521;
 mod verifier;
 
+use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 use rustls::ClientConfig;
@@ -13,7 +14,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use x509_parser::prelude::{FromDer, X509Certificate};
 
-use self::verifier::Verifier;
+use self::verifier::{Verifier, certificates};
 
 /// The process's TLS provider, which is installed on first use.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in a fraction of the time")]
@@ -35,28 +36,31 @@ pub fn crypto() -> Arc<CryptoProvider> {
 #[derive(Clone)]
 pub struct Trust(Arc<dyn ServerCertVerifier>);
 
-fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem).flatten().collect()
-}
-
 impl Trust {
-    /// Trusts the certificates in `authority`, which is PEM, or else the system's.
-    pub fn new(authority: Option<&[u8]>) -> Result<Self, String> {
-        let Some(pem) = authority else {
+    fn of(trusted: Option<Vec<CertificateDer<'static>>>, file: Option<PathBuf>) -> Self {
+        Self(Arc::new(Verifier::new(trusted, file, crypto().signature_verification_algorithms)))
+    }
+
+    /// Trusts the certificates in `authority`, which is PEM, or else the system's. If they came from `file`,
+    /// later connections follow its changes, because a cluster's CA is rotated in place.
+    pub fn new(authority: Option<&[u8]>, file: Option<&str>) -> Result<Self, String> {
+        let Some(trusted) = authority.map(certificates) else {
             let system = rustls_platform_verifier::Verifier::new(crypto());
             return Ok(Self(Arc::new(system.map_err(|error| format!("it names no CA, and: {error}"))?)));
         };
-        let verifier = Verifier::trusting(certificates(pem), crypto().signature_verification_algorithms);
-        Ok(Self(verifier.ok_or("the certificate authority has no certificate in PEM")?))
+        if trusted.is_empty() {
+            return Err("the certificate authority has no certificate in PEM".into());
+        }
+        Ok(Self::of(Some(trusted), file.map(PathBuf::from).filter(|file| file.is_file())))
     }
 
     pub fn anyone() -> Self {
-        Self(Verifier::insecure(crypto().signature_verification_algorithms))
+        Self::of(None, None)
     }
 
     /// Trusts no server. It is for plain HTTP, which must work on a machine that has no CAs.
     pub fn nobody() -> Self {
-        Self(Verifier::refusing(crypto().signature_verification_algorithms))
+        Self::of(Some(Vec::new()), None)
     }
 
     pub fn config(&self, identity: Option<Arc<CertifiedKey>>) -> ClientConfig {
@@ -88,4 +92,28 @@ pub fn identity(certificate: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>, Str
         return Err("the client key is not that of the client certificate".into());
     }
     Ok(Arc::new(CertifiedKey::new(chain, key)))
+}
+
+#[cfg(test)]
+mod tests {
+    use rustls::pki_types::UnixTime;
+
+    use super::*;
+
+    #[test]
+    fn a_rotated_authority_is_followed_and_an_empty_file_is_not() {
+        let [old, new] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["api".into()]).unwrap().cert);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let trust = Trust::new(Some(old.pem().as_bytes()), file.path().to_str()).unwrap();
+        let name = "api".try_into().unwrap();
+        let believed = || {
+            [&old, &new]
+                .map(|leaf| trust.0.verify_server_cert(leaf.der(), &[], &name, &[], UnixTime::now()).is_ok())
+        };
+        assert_eq!(believed(), [true, false]);
+        for pem in [new.pem(), String::new()] {
+            std::fs::write(&file, pem).unwrap();
+            assert_eq!(believed(), [false, true]);
+        }
+    }
 }

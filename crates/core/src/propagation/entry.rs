@@ -175,8 +175,14 @@ fn is_local_secret(secret: &Value) -> bool {
                 "kubernetes.io/service-account.name",
                 "openshift.io/internal-registry-auth-token.service-account",
             ];
+            // Kubernetes generates suffixes without vowels, so that they spell no word.
+            let is_generated = |end: &str| {
+                end.len() == 5 && end.chars().all(|letter| "bcdfghjklmnpqrstvwxz2456789".contains(letter))
+            };
             owners.iter().any(|key| metadata["annotations"][key].is_string())
-                || text(&metadata["name"]).rsplit_once("-dockercfg-").is_some_and(|(_, end)| end.len() == 5)
+                || text(&metadata["name"])
+                    .rsplit_once("-dockercfg-")
+                    .is_some_and(|(_, end)| is_generated(end))
         }
         _ => false,
     }
@@ -305,8 +311,8 @@ mod tests {
         let table = [
             (secret(legacy, "builder-dockercfg-x7k2p", json!({})), false),
             (secret(legacy, "shortened", json!({"kubernetes.io/service-account.name": "a"})), false),
-            (secret(legacy, "team-dockercfg-production", json!({})), true),
-            (secret("kubernetes.io/dockerconfigjson", "team-dockercfg-stage", json!({})), true),
+            (secret(legacy, "team-dockercfg-stage", json!({})), true),
+            (secret("kubernetes.io/dockerconfigjson", "team-dockercfg-x7k2p", json!({})), true),
             (config_map("sh.helm.release.v1.web.v3", "helm"), false),
             (config_map("settings", "helm"), true),
         ];

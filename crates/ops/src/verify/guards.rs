@@ -96,12 +96,13 @@ impl<'a> Tenant<'a> {
         self.tree.await_policy(root, POLICY).await?;
         self.tree.await_object((&kind::SERVICE_ACCOUNTS, sub, "default"), "to be made", |_| true).await?;
         let mut pod = pods::manifest(image, &Value::Null, &[]);
-        pod["metadata"]["name"] = json!("host-processes");
-        pod["spec"]["hostPID"] = json!(true);
+        pod["metadata"]["name"] = json!("escalating");
+        // `baseline` allows this, so a cluster whose default is `baseline` cannot pass without the floor.
+        pod["spec"]["containers"][0]["securityContext"]["allowPrivilegeEscalation"] = json!(true);
         let name = "pod-security";
         match self.client.create(&Path::of(&kind::PODS, Some(sub)).dry_run(), &pod).await {
             Err(error) if error.is_pod_security_refusal() => {
-                Ok(Check::passed(name, "a pod that asks for the host's processes is refused"))
+                Ok(Check::passed(name, "a pod that may gain privileges is refused"))
             }
             Err(error) if error.is_rejection() && !error.is_rbac_refusal() => {
                 Ok(Check::skipped(name, format!("something else refuses the pod first: {error}")))
@@ -109,7 +110,7 @@ impl<'a> Tenant<'a> {
             Err(error) => Err(error.into()),
             Ok(_) => Ok(Check::failed(
                 name,
-                "a pod that asks for the host's processes is admitted under `enforce: restricted`",
+                "a pod that may gain privileges is admitted under `enforce: restricted`",
                 "turn on the API server's Pod Security admission, which needs Kubernetes 1.23, and check its \
                  exemptions",
             )),

@@ -130,7 +130,11 @@ impl<'a> Probes<'a> {
     }
 
     async fn rounds(&self) -> Result<[Vec<Round>; 2]> {
-        Ok(futures::try_join!(self.clients[0].rounds(self.tree), self.clients[1].rounds(self.tree))?.into())
+        let rounds =
+            futures::try_join!(self.clients[0].rounds(self.tree), self.clients[1].rounds(self.tree))?;
+        // A server that has stopped must not pass for a closed connection.
+        futures::try_join!(self.servers[0].running(self.tree), self.servers[1].running(self.tree))?;
+        Ok(rounds.into())
     }
 
     fn compare(&self, phase: &'static str, predicted: &[State], rounds: &[Vec<Round>; 2]) -> Seen {
@@ -150,8 +154,9 @@ impl<'a> Probes<'a> {
         Seen { connections, dns }
     }
 
-    /// Watches new rounds until they are as predicted, or the network plugin's time is up.
-    async fn observe(&self, phase: &'static str, needs_dns: bool) -> Result<Seen> {
+    /// Watches new rounds until they are as predicted, or the network plugin's time is up. If the branch was
+    /// closed before, it stops as soon as that is open again.
+    async fn observe(&self, phase: &'static str, needs_dns: bool, was_closed: bool) -> Result<Seen> {
         let predicted = self.predict().await?;
         let last = |rounds: &Vec<Round>| rounds.last().map_or(0, |round| round.number);
         // The round after the last one in the log may have begun already.
@@ -164,7 +169,8 @@ impl<'a> Probes<'a> {
             };
             let seen = self.compare(phase, &predicted, &rounds);
             let is_right = seen.failure().is_none() && (seen.resolves() || !needs_dns);
-            let is_over = is_right || started.elapsed() > self.settle;
+            let is_all_open = seen.connections.iter().all(|tried| tried.observed == State::Open);
+            let is_over = is_right || (was_closed && is_all_open) || started.elapsed() > self.settle;
             Ok((rounds.iter().zip(first_new).all(is_new) && is_over).then_some(seen))
         };
         until(self.tree.timeout + self.settle, "the probes to report", attempt).await
@@ -177,56 +183,65 @@ impl<'a> Probes<'a> {
         Ok(peers.any(|peer| text(&peer["ipBlock"]["cidr"]).contains(':')))
     }
 
-    /// Finds out whether the boundary's IPv6 range is why the plugin enforces nothing, by closing the
-    /// internet.
-    async fn blame(&self, mut failure: Check, tried: &mut Vec<Connection>) -> Result<Check> {
-        let Tree { client, team, .. } = self.tree;
-        let closed = json!({"spec": {"network": {"internet": "Deny"}}});
-        client.patch(&Path::object(&kind::POLICIES, Some(team), POLICY), &closed).await?;
-        self.tree.await_policy(team, POLICY).await?;
-        let seen = self.observe("without IPv6", false).await?;
-        tried.extend(seen.connections.iter().cloned());
-        if seen.not_as(State::Closed).is_empty() {
-            let message = "the network plugin does not enforce policies while a boundary has an IPv6 range";
-            let remedy = "give the manager the flag --ip-families=IPv4, or upgrade the network plugin";
-            return Ok(Check::failed(NETWORK, message, remedy).because(Reason::IPv6RangeNotSupported));
-        }
-        failure.remedy += ". If yours should enforce them, another boundary's IPv6 range may have stopped \
-                           it: give the manager the flag --ip-families=IPv4";
-        Ok(failure)
-    }
-
+    /// Tries a boundary without IPv6 ranges, and only then one with them. Some plugins stop enforcing every
+    /// policy when they meet one, and a plugin that is merely slow must not be taken for one of those.
     async fn run(&self, tried: &mut Vec<Connection>, progress: Progress<'_>) -> Result<Vec<Check>> {
+        let Tree { client, team, .. } = self.tree;
+        let mut observe = async |phase, needs_dns, was_closed| {
+            let seen = self.observe(phase, needs_dns, was_closed).await?;
+            tried.extend(seen.connections.iter().cloned());
+            anyhow::Ok(seen)
+        };
         let announce = |step: &str| progress(Step::Remark(step.into()));
         announce("Trying connections without a boundary");
-        let before = self.observe("before", false).await?;
-        tried.extend(before.connections.iter().cloned());
+        let before = observe("before", false, false).await?;
         if let Some(failure) = before.failure() {
             return Ok(vec![failure]);
         }
+
         announce("Setting a boundary, and trying them again");
-        let boundary = json!({"spec": {"network": {"isolate": "Subtree"}}});
-        self.tree.create(&kind::POLICIES, &self.tree.team, POLICY, boundary).await?;
-        self.tree.await_policy(&self.tree.team, POLICY).await?;
-        let after = self.observe("after", before.resolves()).await?;
-        tried.extend(after.connections.iter().cloned());
-        let is_closed = |tried: &&Connection| tried.predicted == State::Closed;
-        Ok(match after.failure() {
-            Some(failure) if failure.reason != Some(Reason::PoliciesNotEnforced) => vec![failure],
-            Some(failure) if self.has_ipv6_range().await? => {
-                announce("The boundary has no effect, so trying it without its IPv6 range");
-                vec![self.blame(failure, tried).await?]
+        let boundary = json!({"spec": {"network": {"isolate": "Subtree", "internet": "Deny"}}});
+        self.tree.create(&kind::POLICIES, team, POLICY, boundary).await?;
+        self.tree.await_policy(team, POLICY).await?;
+        let after = observe("after", false, false).await?;
+        if let Some(mut failure) = after.failure() {
+            if failure.reason == Some(Reason::PoliciesNotEnforced) {
+                failure.remedy += ". If yours should enforce them, try a longer --network-timeout, or give \
+                                   the manager --ip-families=IPv4, since any boundary's IPv6 range stops \
+                                   some plugins";
             }
-            Some(failure) => vec![failure],
-            None if after.connections.iter().filter(is_closed).count() == 0 => vec![Check::failed(
+            return Ok(vec![failure]);
+        }
+        if after.connections.iter().all(|tried| tried.predicted != State::Closed) {
+            return Ok(vec![Check::failed(
                 NETWORK,
                 "another policy keeps every connection across the boundary open",
                 "see which with `pleach net can-reach`; it is probably an admin network policy",
-            )],
+            )]);
+        }
+
+        // Closing the connection inside the branch as well shows when the plugin has applied the change.
+        announce("Opening the boundary to the internet, and trying them again");
+        let policy = Path::object(&kind::POLICIES, Some(team), POLICY);
+        let opened = json!({"spec": {"network": {"isolate": "EachNamespace", "internet": "Allow"}}});
+        client.patch(&policy, &opened).await?;
+        self.tree.await_policy(team, POLICY).await?;
+        let last = observe("with the internet", before.resolves(), true).await?;
+        Ok(match last.failure() {
+            Some(failure)
+                if failure.reason == Some(Reason::PoliciesNotEnforced) && self.has_ipv6_range().await? =>
+            {
+                client.delete(&policy, None).await?;
+                let message =
+                    "the network plugin does not enforce policies while a boundary has an IPv6 range";
+                let remedy = "give the manager the flag --ip-families=IPv4, or upgrade the network plugin";
+                vec![Check::failed(NETWORK, message, remedy).because(Reason::IPv6RangeNotSupported)]
+            }
+            Some(failure) => vec![failure],
             None => {
                 let message =
                     format!("{} connections are as `pleach net` predicts, open and closed", tried.len());
-                vec![Check::passed(NETWORK, message), dns_check(&before, &after)]
+                vec![Check::passed(NETWORK, message), dns_check(&before, &last)]
             }
         })
     }

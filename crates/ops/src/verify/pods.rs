@@ -138,13 +138,19 @@ impl Pod {
         format!("{}/{}", self.namespace, self.name)
     }
 
-    /// Returns the last few rounds in the pod's log, oldest first.
-    pub async fn rounds(&self, tree: &Tree<'_>) -> Result<Vec<Round>> {
+    /// Returns the pod's path, or an error if it no longer runs.
+    pub async fn running(&self, tree: &Tree<'_>) -> Result<Path> {
         let pod = Path::object(&kind::PODS, Some(&self.namespace), self.name);
         let status = tree.client.get(&pod).await?;
         if status["status"]["phase"] != "Running" {
             bail!("the pod {} has stopped ({})", self.title(), trouble(&status).0);
         }
+        Ok(pod)
+    }
+
+    /// Returns the last few rounds in the pod's log, oldest first.
+    pub async fn rounds(&self, tree: &Tree<'_>) -> Result<Vec<Round>> {
+        let pod = self.running(tree).await?;
         let log =
             tree.client.text(&pod.join("log").with("container", "probe").with("tailLines", ROUNDS)).await;
         let log = log.with_context(|| format!("cannot read the log of {}", self.title()))?;

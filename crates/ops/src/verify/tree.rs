@@ -80,6 +80,8 @@ impl<'a> Tree<'a> {
     pub async fn plant(&self) -> Result<()> {
         let mut namespace = json!({"metadata": {"labels": {LABEL: self.root}}});
         self.create(&kind::NAMESPACES, "", &self.root, namespace.clone()).await?;
+        let metadata = json!({"annotations": {pleach_core::selector::NONE: "true"}});
+        self.create(&kind::LEASES, &self.root, HEARTBEAT, json!({"metadata": metadata})).await?;
         namespace["metadata"]["annotations"] = json!({names::PARENT: self.root});
         self.create(&kind::NAMESPACES, "", &self.team, namespace).await.map(drop)
     }
@@ -117,14 +119,9 @@ impl<'a> Tree<'a> {
     /// Keeps showing that this run is alive. It never returns.
     pub async fn beat(&self) {
         let path = Path::object(&kind::LEASES, Some(&self.root), HEARTBEAT);
-        let metadata = json!({"annotations": {pleach_core::selector::NONE: "true"}});
         for count in 0.. {
-            let patch = json!({"spec": {"leaseTransitions": count}});
-            if self.client.patch(&path, &patch).await.is_err_and(|error| error.is_not_found()) {
-                // This fails until the root exists.
-                let _ =
-                    self.create(&kind::LEASES, &self.root, HEARTBEAT, json!({"metadata": metadata})).await;
-            }
+            // This fails until the tree is planted.
+            let _ = self.client.patch(&path, &json!({"spec": {"leaseTransitions": count}})).await;
             tokio::time::sleep(BEAT).await;
         }
     }
@@ -152,7 +149,10 @@ impl<'a> Tree<'a> {
     pub async fn remove(&self) -> Result<()> {
         let anchor = Path::object(&kind::ANCHORS, Some(&self.team), &self.sub);
         let step = async || {
-            if delete(self.client, &anchor).await? || self.delete_namespace(&self.sub).await? {
+            let team = self.client.find(&Path::object(&kind::NAMESPACES, None, &self.team)).await?;
+            let is_others = team.is_some_and(|team| team["metadata"]["labels"][LABEL] != self.root);
+            if !is_others && (delete(self.client, &anchor).await? || self.delete_namespace(&self.sub).await?)
+            {
                 return anyhow::Ok(None);
             }
             let is_left =

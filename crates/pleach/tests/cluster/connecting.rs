@@ -15,7 +15,15 @@ use pleach_sandbox::terraform::PROGRAMS;
 use crate::support::terraform::{Space, hcl_policy};
 use crate::support::*;
 
-const SERVING: [&str; 5] = ["own-ca", "p521-server", "signed-by-p521", "clients-only", "expired"];
+const SERVING: [&str; 7] = [
+    "own-ca",
+    "p521-server",
+    "signed-by-p521",
+    "clients-only",
+    "expired",
+    "signed-by-expired",
+    "signed-by-leaf",
+];
 const EXEC_API: &str = "client.authentication.k8s.io/v1";
 
 fn pki(file: &str) -> PathBuf {
@@ -180,6 +188,9 @@ fn every_program_connects_exactly_when_kubectl_does() {
         (served("own-ca", "p521-server"), same(), "", Refused),
         (served("stranger", "own-ca"), same(), "", Refused),
         (served("expired", "expired"), same(), "", Refused),
+        (served("signed-by-expired", "expired"), same(), "", Refused),
+        (served("signed-by-leaf", "signed-by-p521"), same(), "", Refused),
+        (json!({"insecure-skip-tls-verify": true}), same(), "", Refused),
         (served("clients-only", "clients-only"), same(), "", Refused),
         (same(), client("v1-client", "v1-client"), "", Direct),
         (same(), client("p521-client", "p521-client"), "", Direct),
@@ -281,4 +292,17 @@ fn a_read_is_retried_and_an_expired_list_starts_again() {
     });
     let listed = run(HNS, &proxy.kubeconfig, ["get", "configmaps", "-n", &name, "-o", "json"]).ok();
     assert_eq!(listed.matches("\"name\": \"item-").count(), 40);
+}
+
+#[test]
+fn no_credentials_are_sent_unencrypted() {
+    let heads = Arc::<std::sync::Mutex<String>>::default();
+    let seen = heads.clone();
+    let address = serve(move |head, mut reader| {
+        seen.lock().unwrap().push_str(&head.to_lowercase());
+        write!(reader.get_mut(), "HTTP/1.1 403 X\r\nContent-Length: 0\r\n\r\n").unwrap();
+    });
+    run(HNS, &shared().kubeconfig, ["config", "describe", "--as=bob", &format!("--server=http://{address}")]);
+    let heads = heads.lock().unwrap();
+    assert!(heads.contains("impersonate-user: bob") && !heads.contains("authorization:"));
 }

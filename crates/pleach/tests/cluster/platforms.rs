@@ -1,11 +1,21 @@
 //! Managed clusters, Helm 4 and restores, each imitated on a plain control plane.
 
 use pleach_api::webhooks::{COPIES, MUTATING, VALIDATING, named};
-use pleach_core::kind::{DEPLOYMENTS, NETWORK_POLICIES};
+use pleach_core::kind::{DEPLOYMENTS, KindInfo, NETWORK_POLICIES};
 use pleach_core::names::AWAITS_HIERARCHY;
 use pleach_sandbox::{DEFAULT_VERSION, HELM_VERSIONS, Pleach, free_port};
 
 use crate::support::*;
+
+fn exempt_as_aks_does(api: &Api, kind: &KindInfo, name: &str) {
+    let mut webhooks = api.get(kind, "", name)["webhooks"].take();
+    for webhook in webhooks.as_array_mut().unwrap() {
+        let exempting = json!({"key": "control-plane", "operator": "NotIn", "values": ["true"]});
+        let requirements = &mut webhook["namespaceSelector"]["matchExpressions"];
+        *requirements = items(requirements).iter().cloned().chain([exempting]).collect();
+    }
+    api.patch(kind, "", name, json!({"webhooks": webhooks})).unwrap();
+}
 
 #[test]
 fn a_restore_that_never_overwrites_keeps_every_parent() {
@@ -73,6 +83,12 @@ fn helm_4_rolls_back_and_a_boundary_fits_the_clusters_network() {
     eventually(|| guards("secrets"));
     assert_eq!(api.get(&DEPLOYMENTS, "hnc-system", "pleach")["spec"]["replicas"], 2);
 
+    // Helm leaves a selector that it never set, so the manager removes it.
+    for (kind, name) in [(&VALIDATING_WEBHOOKS, VALIDATING), (&MUTATING_WEBHOOKS, MUTATING)] {
+        exempt_as_aks_does(&api, kind, name);
+        eventually(|| !api.get(kind, "", name)["webhooks"].to_string().contains("control-plane"));
+    }
+
     api.make([namespace("closed")]);
     let allowed = json!([{"to": [{"ipBlock": {"cidr": "2001:db8::/32"}}]}]);
     api.impose("closed", json!({"network": {"isolate": "Subtree", "allowTo": allowed}}), 1);
@@ -90,10 +106,7 @@ fn install_undoes_the_selector_of_aks_and_keeps_or_drops_the_pods_network_settin
     for (kind, name) in [(&VALIDATING_WEBHOOKS, VALIDATING), (&MUTATING_WEBHOOKS, MUTATING)] {
         let before = api.get(kind, "", name);
         assert_eq!(before["metadata"]["annotations"]["admissions.enforcer/disabled"], "true");
-        let mut webhooks = before["webhooks"].clone();
-        let exempting = json!([{"key": "control-plane", "operator": "NotIn", "values": ["true"]}]);
-        webhooks[0]["namespaceSelector"]["matchExpressions"] = exempting;
-        api.patch(kind, "", name, json!({"webhooks": webhooks})).unwrap();
+        exempt_as_aks_does(&api, kind, name);
         api.pleach(&["doctor"]).ends(1, &["absent, altered or out of date"]);
         cluster.reinstall(&[]).ok();
         assert_eq!(api.get(kind, "", name)["webhooks"], before["webhooks"]);

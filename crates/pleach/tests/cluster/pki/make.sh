@@ -25,3 +25,8 @@ self_signed signed-by-p521 -CA p521-server.crt -CAkey p521-server.key -addext ba
 key expired prime256v1
 openssl req -new -key expired.key -subj /CN=expired -addext subjectAltName=DNS:expired.test \
     -addext basicConstraints=CA:TRUE | openssl x509 -req -days -1 -key expired.key -copy_extensions copy -out expired.crt
+for pair in expired:expired leaf:signed-by-p521; do
+    name=signed-by-${pair%:*} issuer=${pair#*:}
+    key "$name" prime256v1
+    self_signed "$name" -CA "$issuer.crt" -CAkey "$issuer.key" -addext basicConstraints=CA:FALSE
+done
