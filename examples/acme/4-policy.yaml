@@ -12,3 +12,6 @@ spec:
   workloads:
     withholdTokens: DefaultAccount
     seccompProfile: {type: RuntimeDefault}
+  guardrails:
+    images:
+      allow: [registry.example.com, docker.io/library]

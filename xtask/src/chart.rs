@@ -6,11 +6,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use pleach_api::webhooks::{self, MATCH_CONDITIONS_SINCE, Scope, Webhooks};
 use pleach_api::workload::{self, Ports, Workload};
+use pleach_core::kind;
 use pleach_core::model::text;
 use pleach_core::settings::Settings;
+use pleach_core::tenancy::rules;
 use serde_json::{Value, json};
 
 pub const FOLDER: &str = "charts/pleach";
+const ADMISSION_API: &str = "admissionregistration.k8s.io/v1";
 const NOTICE: &str = "Written by `cargo xtask chart` from crates/api. Do not edit.";
 
 /// Collects the template expressions of one file. Each appears in the YAML as a placeholder until `render`.
@@ -114,7 +117,41 @@ fn webhooks(minor_version: u32) -> Result<String> {
             }
         }
     }
-    template.render(&both)
+    // These are last in the last document, so each can follow it under a condition of its own.
+    let all = both[1]["webhooks"].as_array_mut().context("there are no webhooks")?;
+    let mut replaceable = String::new();
+    for (target, mode) in rules::guarded() {
+        let name = webhooks::guard_name(target, mode);
+        let Some(since) = target.in_cel_since().filter(|_| minor_version >= MATCH_CONDITIONS_SINCE) else {
+            continue;
+        };
+        let webhook = Vec::from_iter(all.extract_if(.., |webhook| webhook["name"] == name));
+        let yaml = template.render(&[json!({"webhooks": webhook})])?;
+        // Helm applies the policies last, so a webhook stays until an earlier upgrade has made its policy.
+        let binding = format!("lookup {ADMISSION_API:?} {:?} \"\" {name:?}", kind::ADMISSION_BINDINGS.kind);
+        replaceable += &format!(
+            "{{{{- $needed := true }}}}\n{{{{- if {} }}}}{{{{ $needed = and (hasKey $live {name:?}) (not \
+             ({binding})) }}}}{{{{ end }}}}\n",
+            is_at_least(since)
+        );
+        replaceable += &when("$needed", yaml.trim_start_matches("---\nwebhooks:\n").into());
+    }
+    Ok(template.render(&both)? + &replaceable)
+}
+
+fn is_at_least(minor_version: u32) -> String {
+    format!(r#"semverCompare ">=1.{minor_version}-0" .Capabilities.KubeVersion.Version"#)
+}
+
+fn admission_policies() -> String {
+    let guards = rules::guarded().filter_map(|(target, mode)| Some((target.in_cel_since()?, target, mode)));
+    let each = |(since, target, mode)| {
+        // YAML would fold the long expressions, and JSON keeps each on one line.
+        let pair =
+            pleach_api::admission_policies::pair(target, mode).map(|object| format!("---\n{object:#}\n"));
+        when(&is_at_least(since), pair.concat())
+    };
+    guards.map(each).collect()
 }
 
 fn manifests(host_network: bool) -> Vec<Value> {
@@ -277,17 +314,14 @@ pub fn files() -> Result<BTreeMap<&'static str, String>> {
     });
     let absent =
         r#"and (ne .Release.Namespace "hnc-system") (not (lookup "v1" "Namespace" "" "hnc-system"))"#;
-    let recent =
-        format!(r#"semverCompare ">=1.{MATCH_CONDITIONS_SINCE}-0" .Capabilities.KubeVersion.Version"#);
+    let recent = is_at_least(MATCH_CONDITIONS_SINCE);
     let either = format!(
         "{}{{{{- else }}}}\n{}",
         webhooks(MATCH_CONDITIONS_SINCE)?,
         webhooks(MATCH_CONDITIONS_SINCE - 1)?
     );
-    let lookup = format!(
-        r#"lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" "{}""#,
-        webhooks::VALIDATING
-    );
+    let lookup =
+        format!(r#"lookup {ADMISSION_API:?} "ValidatingWebhookConfiguration" "" {:?}"#, webhooks::VALIDATING);
     let live = format!(
         "{{{{- $live := dict }}}}\n{{{{- range ({lookup}).webhooks }}}}{{{{ $_ := set $live .name . \
          }}}}{{{{ end }}}}\n"
@@ -303,6 +337,7 @@ pub fn files() -> Result<BTreeMap<&'static str, String>> {
         ),
         ("templates/rbac.yaml", render_static(&pleach_api::rbac::all())?),
         ("templates/webhooks.yaml", live + &when(&recent, either)),
+        ("templates/guardrails.yaml", admission_policies()),
         ("templates/manager.yaml", deployment()?),
         (
             "templates/cert-manager.yaml",

@@ -24,6 +24,8 @@ enum Benchmark {
     Net,
     /// A TenancyPolicy reaching a tree, and a pod under its defaults
     Policy,
+    /// Creating a pod under guardrails, and beside them
+    Guardrails,
     /// `plan`, `why`, `who-can` and `list`; give --namespaces 1000
     Answers,
     /// `pleach migrate` on 10,000 files
@@ -120,6 +122,7 @@ async fn run() -> anyhow::Result<()> {
                 Benchmark::Migrate => bench::migrate::run(&binary, runs.get()),
                 Benchmark::Terraform => bench::terraform::run(&binary, runs.get()),
                 Benchmark::Neighbours => bench::neighbours::run(&binary, runs.get(), &case).await,
+                Benchmark::Guardrails => bench::guardrails::run(&binary, runs.get()).await,
                 Benchmark::Net => bench::net::run(&binary, runs.get()),
                 Benchmark::Policy => bench::policy::run(&binary, runs.get(), work).await,
                 Benchmark::Quota => bench::quota::run(&binary, runs.get()).await,

@@ -656,6 +656,246 @@ spec:
           spec:
             description: What holds for a branch. A lower policy can only tighten it.
             properties:
+              freeze:
+                description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                properties:
+                  except:
+                    description: Who may still make changes. A writer must be excepted by every freeze.
+                    items:
+                      description: A subject, as in a RoleBinding.
+                      properties:
+                        kind:
+                          description: User, Group or ServiceAccount.
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: The namespace of a ServiceAccount.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  reason:
+                    description: Why, which each refusal says.
+                    type: string
+                  until:
+                    description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              guardrails:
+                description: >-
+                  Limits on what may be made in the branch. An absent list allows all, and an
+                  empty one nothing.
+                properties:
+                  classes:
+                    description: Limits on classes, and their defaults.
+                    properties:
+                      gateway:
+                        description: For Gateways.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      ingress:
+                        description: For Ingresses.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      priority:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      runtime:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      storage:
+                        description: For PersistentVolumeClaims.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  hostnames:
+                    description: >-
+                      Limits on the hosts of Ingresses, of Gateway API routes and listeners, and of
+                      OpenShift's Routes.
+                    properties:
+                      allow:
+                        description: Hosts such as shop.example.com, or *.example.com for any depth below a domain.
+                        items:
+                          type: string
+                        type: array
+                      collisions:
+                        description: >-
+                          Deny refuses a host that overlaps one in use outside the policy's branch. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  images:
+                    description: Limits on the images of containers and of image volumes.
+                    properties:
+                      allow:
+                        description: >-
+                          Registries, or paths in them, such as registry.example.com/shop. An entry
+                          matches on whole parts.
+                        items:
+                          type: string
+                        type: array
+                      pullPolicy:
+                        description: >-
+                          Always, which is set on each new container and keeps it from using an image
+                          that is on the node.
+                        enum:
+                        - Always
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  metadata:
+                    description: >-
+                      Labels and annotations that are forbidden, and labels that are required. Every
+                      entry of every level holds.
+                    items:
+                      properties:
+                        forbidAnnotations:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        forbidLabels:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: >-
+                            Kinds such as Service or Namespace. Without any, it is for the objects in a
+                            namespace.
+                          items:
+                            type: string
+                          type: array
+                        requireLabels:
+                          description: Exact keys.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  mode:
+                    description: >-
+                      Enforce, which is the default, refuses. Warn admits with a warning, and Audit
+                      silently.
+                    enum:
+                    - Enforce
+                    - Warn
+                    - Audit
+                    type: string
+                  nodes:
+                    description: Limits on where pods run.
+                    properties:
+                      pools:
+                        description: >-
+                          Sets of node labels. A pod's nodeSelector must have one whole set, and gets the
+                          first that it does not contradict.
+                        items:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        type: array
+                      tolerations:
+                        description: The keys of the taints that pods may tolerate.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  services:
+                    description: Limits on Services.
+                    properties:
+                      externalIPs:
+                        description: The ranges that external addresses must be in, such as 192.0.2.0/28.
+                        items:
+                          type: string
+                        type: array
+                      types:
+                        description: >-
+                          Of ClusterIP, NodePort, LoadBalancer and ExternalName. Without NodePort, a load
+                          balancer may have no node ports.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volumes:
+                    description: Limits on how claims get their volumes.
+                    properties:
+                      preBound:
+                        description: >-
+                          Deny refuses a claim's volumeName, selector and dataSourceRef.namespace. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               network:
                 description: A boundary, kept by a generated NetworkPolicy in each namespace.
                 properties:
@@ -1049,6 +1289,11 @@ spec:
                   allowPrivilegeEscalation:
                     description: It can only be false.
                     type: boolean
+                  imagePullSecrets:
+                    description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                    items:
+                      type: string
+                    type: array
                   require:
                     description: The settings that a pod may not depart from.
                     items:
@@ -1157,6 +1402,45 @@ spec:
                       type: object
                     description: The floors that an exception has lowered here, which hold below.
                     type: object
+                  freeze:
+                    description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                    properties:
+                      except:
+                        description: Who may still make changes. A writer must be excepted by every freeze.
+                        items:
+                          description: A subject, as in a RoleBinding.
+                          properties:
+                            kind:
+                              description: User, Group or ServiceAccount.
+                              enum:
+                              - User
+                              - Group
+                              - ServiceAccount
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            namespace:
+                              description: The namespace of a ServiceAccount.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      reason:
+                        description: Why, which each refusal says.
+                        type: string
+                      until:
+                        description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  guardrails:
+                    description: "The guardrails of each mode: Enforce, Warn and Audit."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podSecurity:
                     additionalProperties:
                       properties:
@@ -1192,6 +1476,11 @@ spec:
                       allowPrivilegeEscalation:
                         description: It can only be false.
                         type: boolean
+                      imagePullSecrets:
+                        description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                        items:
+                          type: string
+                        type: array
                       require:
                         description: The settings that a pod may not depart from.
                         items:
@@ -1245,6 +1534,20 @@ spec:
                   status is out of date.
                 format: int64
                 type: integer
+              offenders:
+                description: >-
+                  The stored objects that this policy's guardrails would not admit. They are
+                  never evicted.
+                properties:
+                  count:
+                    minimum: 0
+                    type: integer
+                  objects:
+                    description: Up to 20 of them, each with its first offence.
+                    items:
+                      type: string
+                    type: array
+                type: object
               shortfalls:
                 description: What falls short, up to 20 items.
                 items:
@@ -1298,6 +1601,246 @@ spec:
           spec:
             description: What holds for a branch. A lower policy can only tighten it.
             properties:
+              freeze:
+                description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                properties:
+                  except:
+                    description: Who may still make changes. A writer must be excepted by every freeze.
+                    items:
+                      description: A subject, as in a RoleBinding.
+                      properties:
+                        kind:
+                          description: User, Group or ServiceAccount.
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: The namespace of a ServiceAccount.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  reason:
+                    description: Why, which each refusal says.
+                    type: string
+                  until:
+                    description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              guardrails:
+                description: >-
+                  Limits on what may be made in the branch. An absent list allows all, and an
+                  empty one nothing.
+                properties:
+                  classes:
+                    description: Limits on classes, and their defaults.
+                    properties:
+                      gateway:
+                        description: For Gateways.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      ingress:
+                        description: For Ingresses.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      priority:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      runtime:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      storage:
+                        description: For PersistentVolumeClaims.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  hostnames:
+                    description: >-
+                      Limits on the hosts of Ingresses, of Gateway API routes and listeners, and of
+                      OpenShift's Routes.
+                    properties:
+                      allow:
+                        description: Hosts such as shop.example.com, or *.example.com for any depth below a domain.
+                        items:
+                          type: string
+                        type: array
+                      collisions:
+                        description: >-
+                          Deny refuses a host that overlaps one in use outside the policy's branch. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  images:
+                    description: Limits on the images of containers and of image volumes.
+                    properties:
+                      allow:
+                        description: >-
+                          Registries, or paths in them, such as registry.example.com/shop. An entry
+                          matches on whole parts.
+                        items:
+                          type: string
+                        type: array
+                      pullPolicy:
+                        description: >-
+                          Always, which is set on each new container and keeps it from using an image
+                          that is on the node.
+                        enum:
+                        - Always
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  metadata:
+                    description: >-
+                      Labels and annotations that are forbidden, and labels that are required. Every
+                      entry of every level holds.
+                    items:
+                      properties:
+                        forbidAnnotations:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        forbidLabels:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: >-
+                            Kinds such as Service or Namespace. Without any, it is for the objects in a
+                            namespace.
+                          items:
+                            type: string
+                          type: array
+                        requireLabels:
+                          description: Exact keys.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  mode:
+                    description: >-
+                      Enforce, which is the default, refuses. Warn admits with a warning, and Audit
+                      silently.
+                    enum:
+                    - Enforce
+                    - Warn
+                    - Audit
+                    type: string
+                  nodes:
+                    description: Limits on where pods run.
+                    properties:
+                      pools:
+                        description: >-
+                          Sets of node labels. A pod's nodeSelector must have one whole set, and gets the
+                          first that it does not contradict.
+                        items:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        type: array
+                      tolerations:
+                        description: The keys of the taints that pods may tolerate.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  services:
+                    description: Limits on Services.
+                    properties:
+                      externalIPs:
+                        description: The ranges that external addresses must be in, such as 192.0.2.0/28.
+                        items:
+                          type: string
+                        type: array
+                      types:
+                        description: >-
+                          Of ClusterIP, NodePort, LoadBalancer and ExternalName. Without NodePort, a load
+                          balancer may have no node ports.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volumes:
+                    description: Limits on how claims get their volumes.
+                    properties:
+                      preBound:
+                        description: >-
+                          Deny refuses a claim's volumeName, selector and dataSourceRef.namespace. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               namespaceSelector:
                 description: >-
                   The namespaces that it binds, with their descendants. Empty is every managed
@@ -1716,6 +2259,11 @@ spec:
                   allowPrivilegeEscalation:
                     description: It can only be false.
                     type: boolean
+                  imagePullSecrets:
+                    description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                    items:
+                      type: string
+                    type: array
                   require:
                     description: The settings that a pod may not depart from.
                     items:
@@ -1824,6 +2372,45 @@ spec:
                       type: object
                     description: The floors that an exception has lowered here, which hold below.
                     type: object
+                  freeze:
+                    description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                    properties:
+                      except:
+                        description: Who may still make changes. A writer must be excepted by every freeze.
+                        items:
+                          description: A subject, as in a RoleBinding.
+                          properties:
+                            kind:
+                              description: User, Group or ServiceAccount.
+                              enum:
+                              - User
+                              - Group
+                              - ServiceAccount
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            namespace:
+                              description: The namespace of a ServiceAccount.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      reason:
+                        description: Why, which each refusal says.
+                        type: string
+                      until:
+                        description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  guardrails:
+                    description: "The guardrails of each mode: Enforce, Warn and Audit."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podSecurity:
                     additionalProperties:
                       properties:
@@ -1859,6 +2446,11 @@ spec:
                       allowPrivilegeEscalation:
                         description: It can only be false.
                         type: boolean
+                      imagePullSecrets:
+                        description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                        items:
+                          type: string
+                        type: array
                       require:
                         description: The settings that a pod may not depart from.
                         items:
@@ -1912,6 +2504,20 @@ spec:
                   status is out of date.
                 format: int64
                 type: integer
+              offenders:
+                description: >-
+                  The stored objects that this policy's guardrails would not admit. They are
+                  never evicted.
+                properties:
+                  count:
+                    minimum: 0
+                    type: integer
+                  objects:
+                    description: Up to 20 of them, each with its first offence.
+                    items:
+                      type: string
+                    type: array
+                type: object
               shortfalls:
                 description: What falls short, up to 20 items.
                 items:

@@ -100,6 +100,128 @@ webhooks:
 - admissionReviewVersions:
   - v1
   clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: pods.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: templates.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: routes.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: claims.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
   failurePolicy: Fail
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
@@ -609,6 +731,699 @@ webhooks:
     - pods/ephemeralcontainers
     scope: Namespaced
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-collisions"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-collisions")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: collisions.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.collisions
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-collisions"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-collisions")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: collisions.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.collisions
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "pods.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "pods.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: pods.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "pods.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "pods.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: pods.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "templates.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "templates.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: templates.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+    scope: Namespaced
+  - apiGroups:
+    - batch
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicationcontrollers
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "templates.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "templates.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: templates.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+    scope: Namespaced
+  - apiGroups:
+    - batch
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicationcontrollers
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "routes.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "routes.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: routes.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "routes.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "routes.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: routes.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "claims.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "claims.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: claims.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "claims.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "claims.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: claims.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.31-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "services.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "services.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: services.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.services
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - services
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.31-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "services.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "services.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: services.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.services
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - services
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "metadata.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "metadata.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: metadata.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.metadata
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - "*"
+    - "*/status"
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "metadata.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "metadata.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: metadata.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.metadata
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - "*"
+    - "*/status"
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "namespaces.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "namespaces.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: namespaces.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.namespaces
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: Cluster
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "namespaces.warn.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "namespaces.warn.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  matchConditions: []
+  name: namespaces.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.namespaces
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: Cluster
+  sideEffects: None
+{{- end }}
+{{- $needed := true }}
+{{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}{{ $needed = and (hasKey $live "freeze.enforce.pleach.dev") (not (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicyBinding" "" "freeze.enforce.pleach.dev")) }}{{ end }}
+{{- if $needed }}
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  matchConditions: []
+  name: freeze.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.freeze
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - "*/*"
+    scope: Namespaced
+  sideEffects: None
+{{- end }}
 {{- else }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -694,6 +1509,116 @@ webhooks:
     - UPDATE
     resources:
     - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: pods.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: templates.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: routes.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/mutate-defaults"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/mutate-defaults")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: claims.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - persistentvolumeclaims
     scope: Namespaced
   sideEffects: None
 - admissionReviewVersions:
@@ -1145,4 +2070,620 @@ webhooks:
     - namespaces/finalize
     scope: "*"
   sideEffects: NoneOnDryRun
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-collisions"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-collisions")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: collisions.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.collisions
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-collisions"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-collisions")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: collisions.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.collisions
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: pods.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: pods.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: templates.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+    scope: Namespaced
+  - apiGroups:
+    - batch
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicationcontrollers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: templates.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+    scope: Namespaced
+  - apiGroups:
+    - batch
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicationcontrollers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: routes.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: routes.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: claims.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: claims.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: services.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.services
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - services
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: services.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.services
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - services
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: metadata.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.metadata
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - "*"
+    - "*/status"
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: metadata.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.metadata
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - "*"
+    - "*/status"
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: namespaces.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.namespaces
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: Cluster
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Ignore
+  name: namespaces.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.namespaces
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: Cluster
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig: {{ ternary (fromJson `{"service":{"name":"hnc-webhook-service","namespace":"hnc-system","path":"/validate-guardrails"}}`) (dict "url" (print (trimSuffix "/" .Values.webhookUrl) "/validate-guardrails")) (empty .Values.webhookUrl) | toJson }}
+  failurePolicy: Fail
+  name: freeze.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.freeze
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - "*/*"
+    scope: Namespaced
+  sideEffects: None
 {{- end }}

@@ -179,11 +179,21 @@ fn policy(kind: &KindInfo, description: &str, short_name: &str) -> Value {
         spec["properties"].as_object_mut().map(|fields| fields.remove("namespaceSelector"));
     }
     let mut status = schema::<tenancy::PolicyStatus>();
+    spec["properties"]["guardrails"] = schema::<tenancy::spec::Guardrails>();
+    status["properties"]["inForce"]["properties"]["guardrails"] = json!({
+        "description": "The guardrails of each mode: Enforce, Warn and Audit.",
+        "type": "object",
+        "x-kubernetes-preserve-unknown-fields": true,
+    });
     for rule in RULES {
         let mut settings = rule.schema();
         structural(&mut settings);
-        status["properties"]["inForce"]["properties"][rule.field()] = settings.clone();
-        spec["properties"][rule.field()] = settings;
+        if rule.has_mode() {
+            spec["properties"]["guardrails"]["properties"][rule.field()] = settings;
+        } else {
+            status["properties"]["inForce"]["properties"][rule.field()] = settings.clone();
+            spec["properties"][rule.field()] = settings;
+        }
     }
     let mut crd = crd(kind, description, None, spec, status);
     let column = |name, kind, path| json!({"name": name, "type": kind, "jsonPath": path});

@@ -1,5 +1,6 @@
 //! Everything that `pleach install` and the Helm chart put in a cluster, from one definition.
 
+pub mod admission_policies;
 pub mod crds;
 pub mod rbac;
 pub mod webhooks;
@@ -49,7 +50,7 @@ pub fn foundation() -> Vec<Value> {
 pub fn kind_of(manifest: &Value) -> Kind {
     let (group, version) = kind::group_version(text(&manifest["apiVersion"]));
     let name = text(&manifest["kind"]);
-    kind::kind(group, version, &format!("{}s", name.to_lowercase()).replace("policys", "policies"), name)
+    kind::kind(group, version, &pleach_core::v1alpha1::guess_plural(name), name)
 }
 
 /// Returns whether `live` has everything that `wanted` sets. Equality would not do, because the API server

@@ -3,44 +3,33 @@
 use std::collections::BTreeSet;
 
 use pleach_api::webhooks::{Handler, WEBHOOKS, handlers_for};
-use pleach_core::admit::{Operation, Request, Resource, Subject, User};
+use pleach_core::admit::{Request, Subject};
 use pleach_core::model::Namespace;
 use pleach_core::settings::Settings;
 use pleach_core::tenancy::EffectivePolicy;
-use pleach_core::tenancy::rules::{AnyRule, RULES, Server, Target, targets};
+use pleach_core::tenancy::rules::{self, AnyRule, Binding, Case, Mode, NoServer, RULES, Target};
 use pleach_core::tenancy::spec::Spec;
 use pleach_core::{Labels, kind, names};
 use serde_json::{Value, json};
 
-struct Plain;
-
-impl Server for Plain {
-    fn account_mounts_token(&self, _: &str) -> bool {
-        false
-    }
-
-    fn audiences(&self) -> &[String] {
-        &[]
-    }
+fn creation(object: &Value) -> Request {
+    let request = Request::of_stored(&pleach_api::kind_of(object), object.clone());
+    Request { namespace: "team".into(), user_info: Default::default(), ..request }
 }
 
-fn creation(group: &str, resource: &str, object: &Value) -> Request {
-    Request {
-        uid: String::new(),
-        operation: Operation::Create,
-        resource: Resource { group: group.into(), resource: resource.into() },
-        namespace: "team".into(),
-        user_info: User::default(),
-        dry_run: false,
-        object: object.clone(),
-        old_object: Value::Null,
-    }
+fn spec_with(rule: &dyn AnyRule, settings: &Value) -> Value {
+    rule.path().rsplit('.').fold(settings.clone(), |inner, field| json!({field: inner}))
 }
 
 /// Returns what is in force under one policy that has these settings for the rule.
 fn in_force(rule: &dyn AnyRule, settings: &Value) -> EffectivePolicy {
-    let spec = Spec::parse(&json!({rule.field(): settings}), false).expect("an example is valid");
-    EffectivePolicy { policies: vec!["team/p".into()], rules: spec.rules, ..EffectivePolicy::default() }
+    let spec = Spec::parse(&spec_with(rule, settings), false).expect("an example is valid");
+    let binding = Binding { namespace: "team", levels_up: 0, now: 0 };
+    let rules = spec.rules.bound(&binding);
+    let mut in_force =
+        EffectivePolicy { policies: vec!["team/p".into()], rules, ..EffectivePolicy::default() };
+    in_force.tighten_guardrails(Mode::Enforce, &spec.guardrails.bound(&binding));
+    in_force
 }
 
 fn labels_under(in_force: &EffectivePolicy) -> [Labels; 2] {
@@ -49,8 +38,18 @@ fn labels_under(in_force: &EffectivePolicy) -> [Labels; 2] {
     metadata
 }
 
-fn refuses(rule: &dyn AnyRule, in_force: &EffectivePolicy, target: &Target, object: &Value) -> bool {
-    !rule.check(in_force.rules.of(rule), &creation(target.group, target.resource, object), &Plain).is_empty()
+fn refuses(in_force: &EffectivePolicy, target: &Target, request: &Request) -> bool {
+    let case = Case { target, request, server: &NoServer };
+    target.judges(request) && in_force.rules_in(Mode::Enforce).any(|rules| !rules.check(case).is_empty())
+}
+
+/// Returns each of a rule's targets with the creation of each of its example objects.
+fn cases(rule: &dyn AnyRule) -> Vec<(&'static Target, Request)> {
+    let requests = Vec::from_iter(rule.examples().1.iter().map(creation));
+    rule.targets()
+        .iter()
+        .flat_map(|target| requests.iter().map(|request| (*target, request.clone())))
+        .collect()
 }
 
 #[test]
@@ -65,12 +64,9 @@ fn a_lower_policy_never_loosens_a_rule() {
             let mut both = above.clone();
             both.tighten(&in_force(rule, lower));
             assert!(above.is_kept_by(&both), "{upper} is not kept under {lower}");
-            for (target, object) in
-                rule.targets().iter().flat_map(|target| objects.iter().map(move |object| (target, object)))
-            {
-                let is_loosened =
-                    refuses(rule, &above, target, object) && !refuses(rule, &both, target, object);
-                assert!(!is_loosened, "{lower} below {upper} admits {object}");
+            for (target, request) in cases(rule) {
+                let is_loosened = refuses(&above, target, &request) && !refuses(&both, target, &request);
+                assert!(!is_loosened, "{lower} below {upper} admits {}", request.object);
             }
         }
     }
@@ -79,27 +75,25 @@ fn a_lower_policy_never_loosens_a_rule() {
 #[test]
 fn a_request_that_breaks_a_rule_reaches_its_webhook_in_a_cluster_and_in_a_plan() {
     for rule in RULES.iter().copied() {
-        let (settings, objects) = rule.examples();
-        for settings in &settings {
+        for settings in &rule.examples().0 {
             let in_force = in_force(rule, settings);
+            let bound = in_force.settings(rule, Mode::Enforce);
             let [labels, _] = labels_under(&in_force);
             let mut refuses_any = false;
-            for (target, object) in
-                rule.targets().iter().flat_map(|target| objects.iter().map(move |object| (target, object)))
-            {
-                let handlers = handlers_for(&creation(target.group, target.resource, object), &labels);
-                let is_refused = refuses(rule, &in_force, target, object);
+            for (target, request) in cases(rule) {
+                let reaches = |subject| handlers_for(&request, &labels).contains(&Handler::Admit(subject));
+                let is_refused = refuses(&in_force, target, &request);
                 refuses_any |= is_refused;
-                assert!(
-                    !is_refused || handlers.contains(&Handler::Admit(Subject::Rules)),
-                    "{settings}: {handlers:?}"
-                );
-                assert!(
-                    !rule.mutates() || handlers.contains(&Handler::Admit(Subject::Defaults)),
-                    "{settings}"
-                );
+                let subject = if target.is_guardrail() { Subject::Guardrails } else { Subject::Rules };
+                assert!(!is_refused || (rule.restricts(bound, target) && reaches(subject)), "{settings}");
+                let is_defaulted = target.sets_defaults_in(&request) && rule.has_defaults(bound, target);
+                assert!(!is_defaulted || reaches(Subject::Defaults), "{settings}");
             }
-            assert_eq!(refuses_any, rule.restricts(in_force.rules.of(rule)), "{settings}");
+            assert_eq!(
+                refuses_any,
+                rule.targets().iter().any(|target| rule.restricts(bound, target)),
+                "{settings}"
+            );
         }
     }
 }
@@ -110,35 +104,42 @@ fn a_rule_is_recorded_whole_and_refuses_an_unknown_field() {
         for mut settings in rule.examples().0 {
             let in_force = in_force(rule, &settings);
             let [labels, annotations] = labels_under(&in_force);
+            for (target, _) in
+                rules::guarded().filter(|(target, mode)| labels.contains_key(&mode.key(target.name)))
+            {
+                for check in rules::rules_on(target).flat_map(|rule| rule.checks_in_cel(target)) {
+                    assert!(annotations.contains_key(&Mode::Enforce.key(check.limit)), "{}", check.limit);
+                }
+            }
             assert_eq!(
                 EffectivePolicy::recorded(&Namespace { labels, annotations, ..Namespace::default() }),
                 in_force
             );
-            settings["fromALaterRelease"] = json!(true);
-            assert!(Spec::parse(&json!({rule.field(): settings}), false).is_err(), "add deny_unknown_fields");
+            let fields = if settings.is_array() { &mut settings[0] } else { &mut settings };
+            fields["fromALaterRelease"] = json!(true);
+            assert!(Spec::parse(&spec_with(rule, &settings), false).is_err(), "add deny_unknown_fields");
         }
     }
 }
 
 #[test]
-fn every_rule_is_in_the_docs_and_no_two_webhooks_or_labels_clash() {
-    let docs = include_str!("../../../docs/tenancy.md");
+fn every_rule_is_in_the_docs_and_no_two_webhooks_clash() {
+    let docs =
+        [include_str!("../../../docs/tenancy.md"), include_str!("../../../docs/guardrails.md")].concat();
     for rule in RULES {
         assert!(
             docs.contains(&format!("  {}:", rule.field())),
-            "add {} to the example in docs/tenancy.md",
+            "add {} to the example in the docs",
             rule.field()
         );
     }
     let names = BTreeSet::from_iter(WEBHOOKS.iter().map(|webhook| &webhook.name));
     assert_eq!(names.len(), WEBHOOKS.len(), "rules on one resource must share its Target");
-    let labels = BTreeSet::from_iter(targets().into_iter().map(|target| target.label));
-    assert!(labels.len() == targets().len() && labels.iter().all(|label| label.starts_with("pleach.dev/")));
 }
 
 #[test]
 fn a_new_anchor_under_a_policy_gets_its_expiry_before_it_is_judged() {
-    let request = creation(names::GROUP, &kind::ANCHORS.resource, &json!({"metadata": {"name": "preview"}}));
+    let request = creation(&json!({"apiVersion": names::API_VERSION, "kind": kind::ANCHORS.kind}));
     let handlers = handlers_for(&request, &[(names::BOUND.into(), "true".into())].into());
     assert_eq!(handlers, [Subject::Defaults, Subject::Anchor].map(Handler::Admit));
 }

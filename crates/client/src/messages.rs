@@ -4,7 +4,7 @@
 
 use crate::Error;
 
-/// An admission webhook's refusal.
+/// The refusal of an admission webhook, or of a ValidatingAdmissionPolicy.
 pub struct Denial<'a> {
     pub webhook: &'a str,
     /// The webhook's own message.
@@ -24,6 +24,11 @@ impl Error {
     }
 
     pub fn denial(&self) -> Option<Denial<'_>> {
+        if let Some((_, rest)) = self.message().split_once("is forbidden: ValidatingAdmissionPolicy '")
+            && let Some((head, reason)) = rest.split_once("' denied request: ")
+        {
+            return Some(Denial { webhook: head.split('\'').next().unwrap_or_default(), reason });
+        }
         let (head, reason) = self.message().split_once("denied the request: ")?;
         Some(Denial { webhook: head.rsplit('"').nth(1).unwrap_or_default(), reason })
     }

@@ -142,7 +142,13 @@ async fn respond(handlers: &Handlers, hook: Hook, body: Body) -> Response {
     // serde's error is dropped because it quotes the input, which may be a Secret.
     let parse = {
         let bytes = bytes.clone();
-        move || serde_json::from_slice::<Review<Request>>(&bytes).ok().map(|review| review.request)
+        move || {
+            let mut request = serde_json::from_slice::<Review<Request>>(&bytes).ok()?.request;
+            if matches!(hook, Hook::Validate(Subject::Defaults)) && request.operation == Operation::Create {
+                request.read_authorship(&bytes);
+            }
+            Some(request)
+        }
     };
     let parsed = if is_large { spawn_blocking(parse).await.ok().flatten() } else { parse() };
     let request = match parsed {

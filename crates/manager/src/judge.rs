@@ -4,12 +4,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use pleach_client::{Error, Path};
+use pleach_client::{Error, Item, Path};
 use pleach_core::admit::{self, Amendment, Answer, Denial, Facts, Need, Request, Subject, Verdict};
 use pleach_core::model::{items, text};
 use pleach_core::quota::{Quota, amounts_json};
 use pleach_core::read::{Read, Reading};
 use pleach_core::tenancy::SolvedBoundary;
+use pleach_core::tenancy::audit::HostUse;
+use pleach_core::tenancy::rules::COLLISIONS;
 use pleach_core::{kind, names};
 use serde_json::json;
 use tokio::time::Instant;
@@ -37,6 +39,7 @@ pub struct Judge {
     /// The audiences of the API server's own tokens, and when they were read.
     audiences: Mutex<Option<(Instant, Vec<String>)>>,
     readings: SharedAnswers<Read, Reading>,
+    hosts: SharedAnswers<(), Arc<[HostUse]>>,
     /// Limits the reads of ancestors in flight, because each one beyond the client's pool costs a handshake.
     ancestry_reads: Budget,
 }
@@ -48,6 +51,7 @@ impl Judge {
             announcer,
             audiences: Mutex::default(),
             readings: SharedAnswers::new(),
+            hosts: SharedAnswers::new(),
             ancestry_reads: Budget::new(16, 64),
         }
     }
@@ -103,6 +107,28 @@ impl Judge {
         Ok(audiences)
     }
 
+    /// Lists the hosts that are in use. It asks for the served kinds live too, because a kind that discovery
+    /// has yet to show would hide its hosts.
+    async fn hosts(&self) -> Result<Arc<[HostUse]>, Error> {
+        let client = &self.cache.client;
+        let mut all = Vec::new();
+        for (group, resources, _) in COLLISIONS.requests {
+            let served = client.find(&Path::root("apis").join(group)).await?.unwrap_or_default();
+            for resource in *resources {
+                for version in items(&served["versions"]) {
+                    let kind = kind::kind(group, text(&version["version"]), resource, "");
+                    let each = |item: Item| HostUse::all_of(&kind, &item.object);
+                    match client.list_with(&Path::of(&kind, None), each).await {
+                        Err(error) if error.is_not_found() => continue,
+                        listed => all.extend(listed?.0.into_iter().flatten()),
+                    }
+                    break;
+                }
+            }
+        }
+        Ok(all.into())
+    }
+
     async fn answer(&self, request: &Request, need: &Need) -> Result<Answer, Error> {
         let client = &self.cache.client;
         let user = &request.user_info;
@@ -128,6 +154,7 @@ impl Judge {
                 });
                 access::may(client, user, attributes).await.map(Answer::Whether)
             }
+            Need::Hosts => self.hosts.get(&(), self.hosts()).await.map(Answer::Hosts),
             Need::Audiences => self.audiences().await.map(Answer::Audiences),
             Need::AsksForToken(name) => {
                 let account = client

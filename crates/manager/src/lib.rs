@@ -9,17 +9,20 @@
 //! 1. `budget`, `items`, `log_throttle`, `options`, `shared_answers`, `sync`, `tasks`: small tools
 //! 2. `certificate`, `large_reviews`, `leadership`, `metrics`, `preflight`, `readiness`: state and checks
 //! 3. `cache`: the client, the settings, the index, its watches and its change signals
-//! 4. `access`, `boundaries`, `reads`: the answers to what the rules ask
+//! 4. `access`, `boundaries`, `events`, `reads`: the answers to what the rules ask, and warning events
 //! 5. `intents`, `judge`: admitted changes, and the loop that judges one request
-//! 6. `field_ownership`, `lease`, `quota`, `rancher`, `review`, `rules`, `tenancy`, `trust`, `writer`: tasks
+//! 6. `audit`, `field_ownership`, `lease`, `quota`, `rancher`, `review`, `rules`, `tenancy`, `trust`,
+//!    `writer`: tasks
 //! 7. `admission`, `probes`: the servers
 
 mod access;
 mod admission;
+mod audit;
 mod boundaries;
 mod budget;
 mod cache;
 mod certificate;
+mod events;
 mod field_ownership;
 mod intents;
 mod items;
@@ -101,6 +104,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<()>
         mutating.clone(),
     );
     reconciling.spawn("webhook rules", rules);
+    reconciling.spawn("audit", audit::run(reconciler_cache.clone(), leadership.clone(), validating.clone()));
     let ownership =
         field_ownership::keep_giving_up(reconciler_cache.clone(), leadership.clone(), validating.clone());
     reconciling.spawn("field ownership", ownership);

@@ -14,6 +14,7 @@ pub mod backup;
 pub mod cluster;
 pub mod doctor;
 pub mod format;
+pub mod guardrails;
 pub mod import;
 pub mod install;
 pub mod manager_flags;

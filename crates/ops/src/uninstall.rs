@@ -41,11 +41,13 @@ impl Survey {
     }
 }
 
-/// Returns pleach's objects in the order of deletion. The webhooks go first, so that no request waits for a
-/// manager. The manager's rights go next, so that one that still runs cannot undo the rest.
+/// Returns pleach's objects in the order of deletion. Admission goes first, so that no request waits for a
+/// manager, and no freeze refuses the rest. The manager's rights go next, so that one that still runs cannot
+/// undo the rest.
 async fn installed(client: &Client, delete_crds: bool) -> Result<Vec<Value>> {
     let webhooks = Webhooks { url: None, minor_version: 0, strict_quotas: false, cert_manager: false };
-    let mut manifests = Vec::from(webhooks.both(&Scope::initial(&Settings::default(), 0)));
+    let mut manifests = Vec::from_iter(pleach_api::admission_policies::all(u32::MAX).into_iter().rev());
+    manifests.extend(webhooks.both(&Scope::initial(&Settings::default(), 0)));
     manifests.extend(pleach_api::rbac::all().into_iter().rev());
     let ports = workload::Ports::DEFAULT;
     let manager =

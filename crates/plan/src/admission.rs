@@ -12,6 +12,8 @@ use pleach_core::model::{merge, text};
 use pleach_core::quota::NamespacedName;
 use pleach_core::read::{Read, Reading};
 use pleach_core::tenancy::SolvedBoundary;
+use pleach_core::tenancy::audit::{HostUse, claims_hosts};
+use pleach_core::tenancy::rules::{FREEZE, Mode};
 use pleach_core::{Labels, Name, names};
 use serde_json::{Value, json};
 
@@ -108,6 +110,12 @@ impl World {
         let right = match need {
             Need::Read(read) => return Answer::Read(self.read(read)),
             Need::Solution(input) => return Answer::Solution(SolvedBoundary::new(input, &input.solve())),
+            Need::Hosts => {
+                let kinds = self.store.kinds().filter(|kind| claims_hosts(kind));
+                let each =
+                    |kind| self.store.all(kind).flat_map(move |(_, object)| HostUse::all_of(kind, object));
+                return Answer::Hosts(kinds.flat_map(each).collect());
+            }
             Need::QuotaTrial => return Answer::QuotaTrial(None),
             Need::AsksForToken(name) => {
                 let account = self.store.get(
@@ -151,18 +159,22 @@ impl World {
             _ => Operation::Update,
         };
         let resource = Resource { group: kind.group.clone(), resource: kind.resource.clone() };
-        let user_info = User { username: "(you)".into(), ..User::default() };
-        let mut request = Request {
-            uid: String::new(),
-            operation,
-            resource,
-            namespace,
-            user_info,
-            dry_run: false,
-            object,
-            old_object,
-        };
-        let in_namespace = self.index.forest().namespace(&request.namespace);
+        // Who may write during a freeze is for the server's dry run to say.
+        let user_info =
+            User { username: "(you)".into(), groups: vec!["system:masters".into()], ..User::default() };
+        let mut request =
+            Request { operation, resource, namespace, user_info, object, old_object, ..Request::default() };
+        let in_namespace = self.index.forest().namespace(&request.home());
+        let is_frozen =
+            in_namespace.is_some_and(|home| home.labels.contains_key(&Mode::Enforce.key(FREEZE.name)));
+        if is_frozen && FREEZE.judges(&Request { user_info: User::default(), ..request.clone() }) {
+            let home = &request.namespace;
+            self.warnings
+                .insert(format!("namespace {home} is frozen, so only those who are excepted can change it"));
+        }
+        if operation == Operation::Create {
+            crate::classes::fill_in_default(&self.store, &mut request);
+        }
         let handlers =
             handlers_for(&request, in_namespace.map_or(&Labels::new(), |namespace| &namespace.labels));
         let mut listed = IntentList::default();

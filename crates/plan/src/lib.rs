@@ -7,6 +7,7 @@
 mod admission;
 mod assume;
 pub mod catalog;
+pub mod classes;
 mod effects;
 pub mod manifest;
 mod render;

@@ -7,7 +7,7 @@ use pleach_core::quota::NamespacedName;
 use pleach_core::time::time_at;
 use serde_json::{Value, json};
 
-use crate::facts::{BINDING, N};
+use crate::facts::{BINDING, GUARDED, IMAGES, N};
 use crate::server::{Server, anchor_key, name, object_key};
 
 pub const TENANTS_FINALIZER: &str = "tenant.example/hold";
@@ -61,6 +61,11 @@ pub enum Ask {
         parent: Option<usize>,
     },
     DeleteNamespace(usize),
+    /// Opens the limit on images, or takes off the label that selects its ValidatingAdmissionPolicy.
+    LiftGuardrail {
+        namespace: usize,
+        by_label: bool,
+    },
     /// The manager, and not the tenant, deletes an anchor that has expired.
     Expire,
 }
@@ -160,6 +165,12 @@ impl Server {
                 on_namespace(child, annotation(names::SUBNAMESPACE_OF, json!(named(parent))))
             }
             Ask::DeleteNamespace(at) => Some((Key::Namespace(name(at)), Edit::Delete)),
+            Ask::LiftGuardrail { namespace, by_label: false } => {
+                on_namespace(namespace, annotation(IMAGES, json!("*")))
+            }
+            Ask::LiftGuardrail { namespace, .. } => {
+                on_namespace(namespace, json!({"metadata": {"labels": {GUARDED: null}}}))
+            }
             Ask::Expire => None,
         }
     }

@@ -105,12 +105,18 @@ pub struct NamespaceFacts {
     pub max: Option<usize>,
     /// The level of its `enforce` label.
     pub level: usize,
+    /// The level whose limit on images the API server holds it to.
+    pub guardrail: usize,
     /// The top of the subtree that its generated NetworkPolicy admits. `Some(None)` admits only the namespace
     /// itself.
     pub boundary: Option<Option<usize>>,
 }
 
 pub const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
+/// The images that a policy allows at each level. Each is narrower than the last.
+pub const REGISTRIES: [Option<&str>; 3] = [None, Some("r.example"), Some("r.example/team")];
+pub const IMAGES: &str = "pleach.dev/enforce.images";
+pub const GUARDED: &str = "pleach.dev/enforce.pods";
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 pub fn level(value: &Value) -> usize {
@@ -176,6 +182,10 @@ impl Facts {
                 space.subnamespace_of = named(&metadata["annotations"]["hnc.x-k8s.io/subnamespace-of"]);
                 space.annotated_parent = named(&metadata["annotations"]["pleach.dev/parent"]);
                 space.level = level(&metadata["labels"][ENFORCE]);
+                let images = metadata["annotations"][IMAGES]
+                    .as_str()
+                    .filter(|_| metadata["labels"][GUARDED].is_string());
+                space.guardrail = REGISTRIES.iter().position(|listed| *listed == images).unwrap_or(0);
                 space.gold = !metadata["labels"]["gold"].is_null();
             }
             ("hierarchyconfigurations", _) => {

@@ -7,6 +7,7 @@ pub const ENTITLED: &str = "no copy goes to a namespace that is not entitled to 
 pub const CONSENT: &str = "no namespace is deleted without consent";
 pub const LIMIT_STAYS: &str = "no limit is lifted that still applies";
 pub const POLICY_STAYS: &str = "no floor or boundary is lifted that still applies";
+pub const GUARDRAIL_STAYS: &str = "no guardrail is lifted that still applies";
 pub const OBJECT_STAYS: &str = "no user's object is deleted";
 pub const OBJECT_KEPT: &str = "no user's object is overwritten for good";
 pub const HELD: &str = "a subnamespace is made only for an anchor that holds it";

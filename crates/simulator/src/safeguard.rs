@@ -78,5 +78,6 @@ safeguards! {
     ParentLabel "A new parent is labelled before a move is admitted" => SOURCE_CHECKED with tenant,
     FinalizerStays "A tenant cannot take an anchor's finalizer off" => ANCHORED with tenant,
     StatusGuarded "A tenant cannot put an anchor in Conflict" => ANCHORED with tenant,
+    LimitsGuarded "A tenant cannot write what the guardrails read" => GUARDRAIL_STAYS with tenant,
     DeletionRights "A deletion that orphans a child needs the rights of a move" => STAYS_BELOW with tenant,
 }

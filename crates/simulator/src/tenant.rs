@@ -49,8 +49,9 @@ fn submit(ask: Ask, rng: &mut Rng) -> Step {
     Step::Submit { ask, replica: replica(rng), until: until(rng) }
 }
 
-/// The kinds of step, with their weights. The first three need the right to edit Namespaces.
-const KINDS: [(u32, Maker); 32] = [
+/// The kinds of step, with their weights. The first four need the right to edit Namespaces.
+const KINDS: [(u32, Maker); 33] = [
+    (2, |rng| submit(Ask::LiftGuardrail { namespace: own(rng), by_label: rng.bool() }, rng)),
     (2, |rng| submit(Ask::AnnotateParent { child: below_the_top(rng), parent: maybe_parent(rng) }, rng)),
     (2, |rng| {
         let parent = maybe_parent(rng).filter(|_| rng.bool());
@@ -209,7 +210,7 @@ pub fn history(seed: u64) -> Vec<Step> {
     if child != parent {
         steps.extend(race(first, rng));
     }
-    let kinds = if rng.u8(..4) == 0 { &KINDS[..] } else { &KINDS[3..] };
+    let kinds = if rng.u8(..4) == 0 { &KINDS[..] } else { &KINDS[4..] };
     let mut next = mix(kinds, rng);
     for _ in 0..rng.usize(15..60) {
         match next(rng) {

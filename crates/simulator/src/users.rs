@@ -5,7 +5,7 @@ use pleach_core::model::Namespace;
 use pleach_core::names;
 use serde_json::{Value, json};
 
-use crate::facts::{LEVELS, N};
+use crate::facts::{LEVELS, N, REGISTRIES};
 use crate::server::{Crd, CrdState, Server, anchor_key, name, object_key, policy_key, quota_key};
 use crate::step::Step;
 
@@ -90,6 +90,7 @@ impl Server {
             Step::SetPolicy(at, Some((level, isolates))) => {
                 let spec = json!({
                     "podSecurity": {"enforce": LEVELS[level]},
+                    "guardrails": {"images": {"allow": REGISTRIES[level].map(|entry| [entry])}},
                     "network": {"isolate": isolates.then_some("Subtree")},
                 });
                 self.apply(&policy_key(at), json!({"spec": spec}))

@@ -13,6 +13,7 @@ fn row(attribute: &Attribute) -> String {
         Type::List => "list of strings",
         Type::Set => "set of strings",
         Type::Map => "map of strings",
+        Type::Maps => "list of maps of strings",
         Type::Rows(_) => "list of objects",
     };
     let presence = match &attribute.presence {
@@ -33,22 +34,31 @@ fn row(attribute: &Attribute) -> String {
     )
 }
 
-/// Documents a block and those nested in it. Blocks with the same name have the same fields, and share a
-/// section.
-fn sections<'a>(block: &'a Block, seen: &mut Vec<&'a str>) -> String {
+/// Documents a block and those nested in it. Blocks with the same name and fields share a section, and a
+/// different block of that name is titled with its parent's name too.
+fn sections<'a>(block: &'a Block, seen: &mut Vec<(String, &'a Block)>) -> String {
     let mut text = String::from_iter(block.attributes.iter().map(row));
+    let mut new = Vec::new();
     for nested in &block.blocks {
         let count = match nested.count {
             Count::One => "exactly one",
             Count::Optional => "at most one",
             Count::Many | Count::Spread => "any number",
         };
-        text += &format!("- [`{0}`](#{0}) (block, {count}) {1}\n", nested.name, nested.doc);
+        let differs =
+            |(title, other): &(String, &Block)| title == nested.name && other.attributes != nested.attributes;
+        let title = if seen.iter().any(differs) {
+            format!("{}-{}", block.name, nested.name)
+        } else {
+            nested.name.into()
+        };
+        text += &format!("- [`{}`](#{title}) (block, {count}) {}\n", nested.name, nested.doc);
+        new.push((title, nested));
     }
-    for nested in &block.blocks {
-        if !seen.contains(&nested.name) {
-            seen.push(nested.name);
-            text += &format!("\n### {}\n\n{}", nested.name, sections(nested, seen));
+    for (title, nested) in new {
+        if seen.iter().all(|(other, _)| *other != title) {
+            seen.push((title.clone(), nested));
+            text += &format!("\n### {title}\n\n{}", sections(nested, seen));
         }
     }
     text

@@ -44,6 +44,8 @@ pub enum Type {
     List,
     Set,
     Map,
+    /// A list of maps of strings.
+    Maps,
     /// A list of objects.
     Rows(Vec<(&'static str, Type)>),
 }
@@ -57,6 +59,7 @@ impl Type {
             Self::List => json!(["list", "string"]),
             Self::Set => json!(["set", "string"]),
             Self::Map => json!(["map", "string"]),
+            Self::Maps => json!(["list", ["map", "string"]]),
             Self::Rows(fields) => json!([
                 "list",
                 ["object", Map::from_iter(fields.iter().map(|(key, of)| (key.to_string(), of.as_json())))]
@@ -70,7 +73,7 @@ impl Type {
             Self::Number => json!(0),
             Self::Bool => json!(false),
             Self::Map => json!({}),
-            Self::List | Self::Set | Self::Rows(_) => json!([]),
+            Self::List | Self::Set | Self::Maps | Self::Rows(_) => json!([]),
         }
     }
 }
@@ -249,6 +252,13 @@ impl Block {
                     at.items().iter().all(|item| !item.value.is_null()),
                     &at,
                     "It holds a null; leave that out, as with compact().",
+                ),
+                Type::Maps => diagnostics.require(
+                    at.items().iter().all(|map| {
+                        !map.value.is_null() && map.entries().iter().all(|(_, own)| !own.value.is_null())
+                    }),
+                    &at,
+                    "It holds a null; leave that out.",
                 ),
                 _ => {}
             }

@@ -7,11 +7,16 @@ use crate::schema::{Attribute, Block, Count, Presence, Type};
 
 fn camel(name: &str) -> String {
     let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
-    name.split('_').enumerate().map(|(at, word)| if at == 0 { word.into() } else { capital(word) }).collect()
+    name.split('_')
+        .enumerate()
+        .map(|(at, word)| if at == 0 { word.into() } else { capital(word) })
+        .collect::<String>()
+        .replace("Ips", "IPs")
 }
 
 pub fn snake(name: &str) -> String {
-    name.chars()
+    name.replace("IPs", "Ips")
+        .chars()
         .map(|c| if c.is_ascii_uppercase() { format!("_{}", c.to_ascii_lowercase()) } else { c.into() })
         .collect()
 }

@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod copies;
 pub mod failover;
+pub mod guardrails;
 pub mod migrate;
 pub mod neighbours;
 pub mod net;

@@ -18,7 +18,7 @@ use super::{create, namespace, percentile, print_spread, programs, until};
 
 const PODS: usize = 300;
 
-fn policy(namespace: &str, spec: Value) -> Value {
+pub(super) fn policy(namespace: &str, spec: Value) -> Value {
     json!({
         "apiVersion": kind::POLICIES.api_version(),
         "kind": kind::POLICIES.kind,

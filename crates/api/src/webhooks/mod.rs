@@ -1,5 +1,6 @@
 //! The webhook configurations, which are rendered from the table [`WEBHOOKS`].
 
+mod rules;
 mod scope;
 mod table;
 mod webhook;
@@ -9,10 +10,13 @@ use pleach_core::model::{items, text};
 use pleach_core::names;
 use serde_json::{Value, json};
 
-pub use self::scope::{MATCH_CONDITIONS_SINCE, Scope, kept_fields};
+pub use self::rules::{guard_name, guard_selector, resources_of};
+pub use self::scope::{Scope, kept_fields};
 pub use self::table::{CHARGES, COPIES, NAMESPACES, WEBHOOKS, handlers_for};
 use self::webhook::OnFailure;
-pub use self::webhook::{CHARGE_PATH, Handler, MUTATE_PATH, PATHS, RANCHER_PATH, REVIEW_PATH, Webhook};
+pub use self::webhook::{
+    CHARGE_PATH, Handler, MATCH_CONDITIONS_SINCE, MUTATE_PATH, PATHS, RANCHER_PATH, REVIEW_PATH, Webhook,
+};
 
 pub const VALIDATING: &str = "hnc-validating-webhook-configuration";
 pub const MUTATING: &str = "hnc-mutating-webhook-configuration";
@@ -117,7 +121,9 @@ impl Webhooks {
         };
         let mut conditions = webhook.conditions.clone();
         // The charge webhook's own condition admits only the API server, which already excludes the manager.
-        if webhook.handler != Handler::Charge {
+        let binds_the_manager =
+            matches!(webhook.handler, Handler::Admit(subject) if subject.binds_the_manager());
+        if webhook.handler != Handler::Charge && !binds_the_manager {
             let others = format!("request.userInfo.username != '{}'", names::MANAGER_USER);
             conditions.insert(0, ("not-the-manager", others));
         }
@@ -151,7 +157,8 @@ impl Webhooks {
 
     fn configuration(&self, kind: &KindInfo, name: &str, mutates: bool) -> Value {
         let is_wanted = |webhook: &&Webhook| {
-            webhook.handler.mutates() == mutates && !(webhook.is_for_old_servers && self.has_conditions())
+            webhook.handler.mutates() == mutates
+                && webhook.unneeded_since.is_none_or(|since| self.minor_version < since)
         };
         let webhooks = Vec::from_iter(WEBHOOKS.iter().filter(is_wanted).map(|webhook| self.render(webhook)));
         let rest = json!({"metadata": {"annotations": {AKS_ENFORCER: "true"}}, "webhooks": webhooks});

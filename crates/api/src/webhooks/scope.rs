@@ -12,10 +12,7 @@ use serde_json::{Value, json};
 use super::table::{
     ALL, ANCESTORS, COPIES, NAMESPACES, ORPHANS, SELECTORS, SOURCES, WRITES, every_kind, namespaces,
 };
-use super::webhook::Resources;
-
-/// The first minor version of Kubernetes that honours `matchConditions`.
-pub const MATCH_CONDITIONS_SINCE: u32 = 28;
+use super::webhook::{MATCH_CONDITIONS_SINCE, Resources};
 
 /// The state that narrows the webhooks' selection. The manager keeps it current.
 #[derive(Debug, Clone, PartialEq)]

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 use pleach_core::admit::Operation::{self, Create, Delete, Update};
 use pleach_core::admit::{Request, Subject};
 use pleach_core::kind::{self, KindInfo};
-use pleach_core::tenancy::rules::{self, RULES, Target};
 use pleach_core::{Labels, generated, names, psa};
 use serde_json::{Value, json};
 
-use super::webhook::{Handler, OnFailure, Resources, Webhook};
+use super::rules::{self, outside_system_namespace};
+use super::webhook::{Handler, MATCH_CONDITIONS_SINCE, OnFailure, Resources, Webhook};
 
 pub const COPIES: &str = "objects.hnc.x-k8s.io";
 pub const SOURCES: &str = "sources.objects.hnc.x-k8s.io";
@@ -30,7 +30,8 @@ const CORE: [&str; 2] = ["", "v1"];
 
 /// The webhooks in the order in which the API server asks them, with the mutating ones first.
 pub static WEBHOOKS: LazyLock<Vec<Webhook>> = LazyLock::new(|| {
-    let mut all = [mutating(), guarding_trees(), guarding_objects(), guarding_tenancy()].concat();
+    let mut all =
+        [mutating(), guarding_trees(), guarding_objects(), guarding_tenancy(), rules::guarding()].concat();
     all.sort_by_key(|webhook| !webhook.handler.mutates());
     all
 });
@@ -60,11 +61,6 @@ fn all_of(requirements: impl IntoIterator<Item = Value>) -> Value {
 
 fn having(key: &str) -> Value {
     all_of([label(key, "Exists")])
-}
-
-/// Excludes the system namespace, so that no webhook can keep the manager's own pods from starting.
-fn outside_system_namespace() -> Value {
-    json!({"key": names::NAMESPACE_NAME, "operator": "NotIn", "values": [names::SYSTEM_NAMESPACE]})
 }
 
 fn not_emptying() -> (&'static str, String) {
@@ -192,15 +188,6 @@ fn guarding_objects() -> Vec<Webhook> {
     ]
 }
 
-fn resources_of(target: &Target) -> Vec<Resources> {
-    // The core group has only one version. For other groups, rules accept whichever version is sent.
-    let version = if target.group.is_empty() { "v1" } else { "*" };
-    let each = |(name, operations): &(&str, &'static [Operation])| {
-        Resources::new([target.group, version], &[name], "Namespaced", operations)
-    };
-    target.requests.iter().map(each).collect()
-}
-
 /// Returns the webhooks that enforce tenancy policies. They select by labels that the manager keeps on
 /// namespaces, so a tenant cannot evade one by labelling its own objects.
 fn guarding_tenancy() -> Vec<Webhook> {
@@ -225,22 +212,14 @@ fn guarding_tenancy() -> Vec<Webhook> {
             ..network_policies("networkpolicies.pleach.dev", WRITES)
         },
     ];
-    for target in rules::targets() {
-        let mut restricted = all_of([outside_system_namespace()]);
-        restricted["matchLabels"] = json!({target.label: names::REQUIRED});
-        let name = format!("{}.pleach.dev", target.resource);
-        all.push(Webhook {
-            namespace_selector: restricted,
-            ..admitting(&name, Subject::Rules, resources_of(target))
-        });
-    }
+    all.extend(rules::requiring());
     // On newer servers the main namespace webhook selects these too, and each extra webhook slows every
     // write.
     let bound =
         Resources::new(CORE, &["namespaces", "namespaces/status", "namespaces/finalize"], "*", &[Update]);
     all.push(Webhook {
         object_selector: having(names::BOUND),
-        is_for_old_servers: true,
+        unneeded_since: Some(MATCH_CONDITIONS_SINCE),
         ..admitting("tenancy.namespaces.hnc.x-k8s.io", Subject::Namespace, [bound])
     });
     all
@@ -262,17 +241,7 @@ fn mutating() -> Vec<Webhook> {
         labelling("restored.namespacelabel.hnc.x-k8s.io", &[Create], "Exists"),
         labelling("namespacelabel.hnc.x-k8s.io", WRITES, "DoesNotExist"),
     ];
-    let is_mutated =
-        |target: &&Target| RULES.iter().any(|rule| rule.mutates() && rule.targets().contains(target));
-    for target in rules::targets().into_iter().filter(is_mutated) {
-        let prefix = if target.resource == "pods" { String::new() } else { format!("{}.", target.resource) };
-        all.push(Webhook {
-            namespace_selector: all_of([label(target.label, "Exists"), outside_system_namespace()]),
-            // A later webhook may add a sidecar.
-            is_reinvoked: true,
-            ..admitting(&format!("{prefix}defaults.pleach.dev"), Subject::Defaults, resources_of(target))
-        });
-    }
+    all.extend(rules::defaulting());
     let amending = |name, kind: &KindInfo, operations| {
         admitting(name, Subject::Defaults, [Resources::of(kind, "Namespaced", operations)])
     };

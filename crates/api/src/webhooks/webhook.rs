@@ -5,13 +5,16 @@ use pleach_core::admit::{Operation, Request, Subject};
 use pleach_core::json::string_map;
 use pleach_core::kind::KindInfo;
 use pleach_core::tenancy::SelectorSpec;
+use pleach_core::tenancy::rules::matches_resource;
 use serde_json::{Value, json};
 
+/// The first minor version of Kubernetes whose webhooks have `matchConditions`.
+pub const MATCH_CONDITIONS_SINCE: u32 = 28;
 pub const MUTATE_PATH: &str = "/mutate-namespace";
 pub const RANCHER_PATH: &str = "/mutate-rancher-clusters";
 pub const REVIEW_PATH: &str = "/mutate-treereviews";
 pub const CHARGE_PATH: &str = "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus";
-pub const PATHS: [(&str, Subject); 10] = [
+pub const PATHS: [(&str, Subject); 12] = [
     ("/validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations", Subject::Hierarchy),
     ("/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors", Subject::Anchor),
     ("/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations", Subject::Config),
@@ -21,6 +24,8 @@ pub const PATHS: [(&str, Subject); 10] = [
     ("/validate-tenancypolicies", Subject::Policy),
     ("/validate-networkpolicies", Subject::NetworkPolicy),
     ("/validate-pods", Subject::Rules),
+    ("/validate-guardrails", Subject::Guardrails),
+    ("/validate-collisions", Subject::Collisions),
     ("/mutate-defaults", Subject::Defaults),
 ];
 
@@ -95,9 +100,8 @@ impl Resources {
     }
 
     fn include(&self, request: &Request) -> bool {
-        let matches = |pattern: &String, name: &String| pattern == "*" || pattern == name;
-        matches(&self.group, &request.resource.group)
-            && self.names.iter().any(|name| matches(name, &request.resource.resource))
+        ["*", &request.resource.group].contains(&&*self.group)
+            && self.names.iter().any(|name| matches_resource(name, request))
             && self.operations.contains(&request.operation)
             && (self.scope != "Namespaced" || !request.namespace.is_empty())
     }
@@ -130,8 +134,8 @@ pub struct Webhook {
     pub timeout_seconds: Option<u32>,
     /// Whether the webhook is called again after another one has changed the object.
     pub is_reinvoked: bool,
-    /// Whether the webhook is installed only on servers without `matchConditions`.
-    pub is_for_old_servers: bool,
+    /// The first minor version of Kubernetes on which something else does its job.
+    pub unneeded_since: Option<u32>,
 }
 
 impl Webhook {
@@ -146,7 +150,7 @@ impl Webhook {
             on_failure: OnFailure::Refuse,
             timeout_seconds: None,
             is_reinvoked: false,
-            is_for_old_servers: false,
+            unneeded_since: None,
         }
     }
 

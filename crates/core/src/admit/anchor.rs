@@ -34,6 +34,9 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
         errors.extend(context.managed_metadata_errors(&new.spec.labels, &new.spec.annotations));
     }
     context.invalid_if_any(errors)?;
+    if creates || new.spec != old.spec {
+        super::rules::guard_managed_metadata(context, &name)?;
+    }
     // If the namespace already exists, a new anchor's labels replace those in its hierarchy.
     let stored =
         context.index.forest().hierarchy(&name).filter(|_| creates).map(|hierarchy| &hierarchy.spec.labels);

@@ -73,6 +73,7 @@ fn require_rights(context: &AdmissionContext, top: &Name) -> AdmissionResult {
     let live = context.anchored_ancestry(top)?;
     let Losses { deleted, orphaned } = live.losses(top);
     for name in &deleted {
+        super::rules::guard_deletion(context, name)?;
         require_authors(context, live, name)?;
     }
     // Changes to its former ancestors no longer reach an orphan, so this needs the rights of a move to the

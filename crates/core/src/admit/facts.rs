@@ -15,6 +15,7 @@ use crate::model::{Meta, Namespace};
 use crate::quota::{NamespacedName, Quota};
 use crate::read::{Read, Reading};
 use crate::settings::Settings;
+use crate::tenancy::audit::HostUse;
 use crate::tenancy::{BoundaryInput, SolvedBoundary};
 use crate::{Name, names};
 
@@ -33,6 +34,8 @@ pub enum Need {
     Solution(BoundaryInput),
     /// The audiences of the tokens that the API server accepts.
     Audiences,
+    /// The hosts that are in use anywhere in the cluster.
+    Hosts,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +69,7 @@ pub enum Answer {
     /// The server's objection, if any.
     QuotaTrial(Option<String>),
     Audiences(Vec<String>),
+    Hosts(Arc<[HostUse]>),
 }
 
 /// Whether the index may stand in for live reads of namespaces.
@@ -90,6 +94,7 @@ pub struct Facts {
     /// The intent that has been listed, or that the server has refused to list for the reason given.
     pub(super) announced: Option<(Intent, Option<String>)>,
     pub(super) audiences: Vec<String>,
+    pub(super) hosts: Arc<[HostUse]>,
     affirmed: BTreeSet<Need>,
     pub(super) boundary_violations: BTreeMap<Need, String>,
     pub(super) solution: Option<SolvedBoundary>,
@@ -112,6 +117,7 @@ impl Facts {
             Answer::Solution(solved) => self.solution = Some(solved),
             Answer::QuotaTrial(objection) => self.quota_objection = objection,
             Answer::Audiences(audiences) => self.audiences = audiences,
+            Answer::Hosts(hosts) => self.hosts = hosts,
         }
         self.answered.insert(need);
     }

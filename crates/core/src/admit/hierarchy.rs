@@ -32,6 +32,9 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
         moves::refuse_unmanaged(context, parent, "a parent")?;
     }
     context.invalid_if_any(context.managed_metadata_errors(&new.spec.labels, &new.spec.annotations))?;
+    if request.changes_spec() {
+        super::rules::guard_managed_metadata(context, &name)?;
+    }
     moves::refuse_halted_ancestor(context, &name)?;
     super::relocation::admit(context, &name, &new)?;
 

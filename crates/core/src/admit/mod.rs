@@ -74,16 +74,27 @@ pub enum Subject {
     Object,
     Policy,
     NetworkPolicy,
-    /// The validating webhook of any target of the rules.
+    /// The rules that only a webhook enforces.
     Rules,
+    /// The guardrails, on a server whose ValidatingAdmissionPolicies cannot enforce them.
+    Guardrails,
+    /// The guardrails that no ValidatingAdmissionPolicy can enforce.
+    Collisions,
     /// The mutating webhook: the rules' defaults, an anchor's expiry and finalizer, and a quota's borrowed
     /// scope.
     Defaults,
 }
 
+impl Subject {
+    /// Returns whether the manager's own requests are judged too, as its copies are by the guardrails.
+    pub fn binds_the_manager(self) -> bool {
+        matches!(self, Self::Guardrails | Self::Collisions)
+    }
+}
+
 pub fn admit(index: &Index, facts: &Facts, subject: Subject, request: &Request) -> Verdict {
     // Servers before 1.28 have no matchConditions, so they also send the manager's own requests.
-    if request.user_info.username == index.forest().settings.account {
+    if request.user_info.username == index.forest().settings.account && !subject.binds_the_manager() {
         return Verdict::Allow(Amendment::default());
     }
     let context =
@@ -132,6 +143,12 @@ fn check(context: &AdmissionContext, subject: Subject) -> AdmissionResult {
         Subject::Policy => tenancy::policy(context),
         Subject::NetworkPolicy => tenancy::network_policy(context),
         Subject::Rules => rules::check(context),
+        Subject::Guardrails => {
+            rules::guard(context, context.request, |target| target.in_cel_since().is_some())
+        }
+        Subject::Collisions => {
+            rules::guard(context, context.request, |target| target.in_cel_since().is_none())
+        }
         Subject::Defaults => match context.request.resource.resource.as_str() {
             "subnamespaceanchors" => anchor::amend(context),
             "hierarchicalresourcequotas" => quota::amend(context),

@@ -1,12 +1,17 @@
 //! Applies the rules in [`RULES`](crate::tenancy::rules::RULES) that are in force in a request's namespace.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{AdmissionContext, AdmissionResult, Need};
-use crate::names;
-use crate::tenancy::rules::{self, Server, Target};
+use crate::model::{Pair, string_map};
+use crate::request::{Operation, Request};
+use crate::tenancy::EffectivePolicy;
+use crate::tenancy::rules::{self, Case, FREEZE, Mode, Server, Target};
+use crate::{Name, kind, names};
 
 /// Answers a rule from the facts, and records what it asks for, so that a missing answer can be fetched.
 struct Answers<'a> {
@@ -25,6 +30,16 @@ impl Server for Answers<'_> {
         self.asked.borrow_mut().push(Need::Audiences);
         &self.context.facts.audiences
     }
+
+    fn hosts_outside(&self, levels_up: usize) -> Vec<&str> {
+        self.asked.borrow_mut().push(Need::Hosts);
+        let forest = self.context.index.forest();
+        let chain = forest.chain(&self.context.request.namespace);
+        // An ancestor that the index lacks leaves the namespace by itself, which refuses the most.
+        let inside = BTreeSet::from_iter(forest.subtree(chain.get(levels_up).unwrap_or(&chain[0])));
+        let outside = self.context.facts.hosts.iter().filter(|used| !inside.contains(&used.place.namespace));
+        outside.map(|used| &*used.host).collect()
+    }
 }
 
 /// Returns the result of `run`, once everything that it asks of the server has been answered.
@@ -34,21 +49,16 @@ fn with_server<T>(context: &AdmissionContext, run: impl FnOnce(&dyn Server) -> T
     context.need(answers.asked.take()).map(|()| found)
 }
 
-fn target_of(context: &AdmissionContext) -> Option<&'static Target> {
-    let resource = &context.request.resource;
-    rules::targets()
-        .into_iter()
-        .find(|target| target.group == resource.group && target.resource == resource.resource)
-}
-
 pub fn mutate(context: &AdmissionContext) -> AdmissionResult {
     let request = context.request;
-    let Some(target) = target_of(context) else { return Ok(()) };
     let (_, in_force) = context.policies_of(&request.namespace)?;
     let mut object = request.object.clone();
     with_server(context, |server| {
-        for (rule, settings) in in_force.rules.on(target) {
-            rule.mutate(settings, &mut object, request, server);
+        for target in rules::targets().iter().filter(|target| target.sets_defaults_in(request)) {
+            let all = in_force.rules_in(Mode::Enforce).flat_map(|rules| rules.on(target));
+            for (rule, settings) in all.filter(|(rule, settings)| rule.has_defaults(settings, target)) {
+                rule.mutate(settings, &mut object, Case { target, request, server });
+            }
         }
     })?;
     let mut patch = Vec::new();
@@ -75,26 +85,118 @@ fn add_differences(old: &Value, new: &Value, path: &str, patch: &mut Vec<Value>)
     }
 }
 
-pub fn check(context: &AdmissionContext) -> AdmissionResult {
-    let request = context.request;
-    let Some(target) = target_of(context) else { return Ok(()) };
-    let (_, in_force) = context.policies_of(&request.namespace)?;
-    if in_force.has_unknown_restrictions(target) {
+/// Returns the ways in which a request breaks the rules on one target in one mode.
+fn violations(
+    context: &AdmissionContext,
+    in_force: &EffectivePolicy,
+    (target, mode): (&Target, Mode),
+    request: &Request,
+) -> AdmissionResult<Vec<String>> {
+    if mode == Mode::Enforce && !target.only_warns && in_force.has_unknown_restrictions(target) {
         return context.forbidden(format!(
             "what its namespace requires of {} cannot be read from the annotation {}; ask a cluster admin \
              to run `pleach doctor`",
-            target.resource,
+            request.resource.resource,
             names::IN_FORCE
         ));
     }
-    let violations = with_server(context, |server| {
-        Vec::from_iter(
-            in_force.rules.on(target).flat_map(|(rule, settings)| rule.check(settings, request, server)),
-        )
-    })?;
-    if violations.is_empty() {
+    with_server(context, |server| {
+        in_force.rules_in(mode).flat_map(|rules| rules.check(Case { target, request, server })).collect()
+    })
+}
+
+/// Applies the rules that only a webhook enforces.
+pub fn check(context: &AdmissionContext) -> AdmissionResult {
+    let request = context.request;
+    for target in rules::targets().iter().filter(|target| !target.is_guardrail() && target.judges(request)) {
+        let (_, in_force) = context.policies_of(&request.namespace)?;
+        let found = violations(context, &in_force, (target, Mode::Enforce), request)?;
+        if !found.is_empty() {
+            let policies = in_force.policies.join(", ");
+            return context
+                .forbidden(format!("under the tenancy policy {policies}, {}", names::abridge(&found, 5)));
+        }
+    }
+    Ok(())
+}
+
+/// Applies the guardrails of `home` on the targets that are `wanted`.
+fn guard_in(
+    context: &AdmissionContext,
+    home: &str,
+    request: &Request,
+    wanted: impl Fn(&Target) -> bool,
+) -> AdmissionResult {
+    let guards = Vec::from_iter(rules::guarded().filter(|(target, _)| wanted(target)));
+    if guards.is_empty() {
         return Ok(());
     }
-    let policies = in_force.policies.join(", ");
-    context.forbidden(format!("under the tenancy policy {policies}, {}", names::abridge(&violations, 5)))
+    let (_, in_force) = context.policies_of(home)?;
+    let advice = format!("ask an author of the tenancy policy {}", in_force.policies.join(", "));
+    let mut warnings = Vec::new();
+    for (target, mode) in guards {
+        let found = violations(context, &in_force, (target, mode), request)?;
+        if mode == Mode::Enforce && !target.only_warns && !found.is_empty() {
+            return context.forbidden(format!("{}; {advice}", names::abridge(&found, 3)));
+        }
+        warnings.extend(found);
+    }
+    if !warnings.is_empty() {
+        context.amend(None, Some(format!("{}; {advice}", names::abridge(&warnings, 3))));
+    }
+    Ok(())
+}
+
+pub fn guard(context: &AdmissionContext, request: &Request, wanted: fn(&Target) -> bool) -> AdmissionResult {
+    guard_in(context, &request.home(), request, |target| wanted(target) && target.judges(request))
+}
+
+/// Refuses to delete a frozen namespace. A freeze sees only the requests within one.
+pub fn guard_deletion(context: &AdmissionContext, name: &Name) -> AdmissionResult {
+    let is_frozen =
+        |namespace: &crate::model::Namespace| namespace.labels.contains_key(&Mode::Enforce.key(FREEZE.name));
+    let applies =
+        context.facts.forest.namespace(name).is_some_and(is_frozen) && !(FREEZE.is_exempt)(context.request);
+    guard_in(context, name, context.request, |target| applies && *target == FREEZE)
+}
+
+/// Judges the labels and annotations in an anchor's or a hierarchy's spec, as an edit of the namespace
+/// `name`. The manager makes that edit, and is exempt.
+pub fn guard_managed_metadata(context: &AdmissionContext, name: &Name) -> AdmissionResult {
+    let request = context.request;
+    let forest = context.index.forest();
+    let stored = forest.namespace(name);
+    let home = if stored.is_some() { name.clone() } else { context.namespace() };
+    let is_guarded = context
+        .index
+        .tenancy()
+        .policy_chain(forest, &home)
+        .applied
+        .iter()
+        .any(|applied| applied.spec.guardrails.restricts(&rules::NAMESPACES));
+    let keys = Mode::AT_ADMISSION.map(|mode| mode.key(rules::NAMESPACES.name));
+    let is_labelled =
+        forest.namespace(&home).is_some_and(|home| keys.iter().any(|key| home.labels.contains_key(key)));
+    if !is_guarded && !is_labelled {
+        return Ok(());
+    }
+    let inherited = forest.inherited_labels(&home);
+    let old = stored
+        .map(|stored| json!({"metadata": {"labels": stored.labels, "annotations": stored.annotations}}));
+    let mut new = old.clone().unwrap_or_else(|| json!({"metadata": {"labels": inherited}}));
+    for field in ["labels", "annotations"] {
+        let [before, after] = [&request.old_object, &request.object]
+            .map(|object| Vec::<Pair>::deserialize(&object["spec"][field]).unwrap_or_default());
+        let mut map = string_map(&new["metadata"][field]);
+        map.retain(|key, _| before.iter().all(|pair| pair.key != *key));
+        map.extend(after.iter().map(Pair::to_entry));
+        new["metadata"][field] = json!(map);
+    }
+    let edit = Request {
+        operation: Operation::Update,
+        user_info: request.user_info.clone(),
+        old_object: old.unwrap_or_default(),
+        ..Request::of_stored(&kind::NAMESPACES, new)
+    };
+    guard_in(context, &home, &edit, |target| *target == rules::NAMESPACES)
 }

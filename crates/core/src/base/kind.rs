@@ -61,6 +61,10 @@ known_kinds! {
     VALIDATING_WEBHOOKS =
         ADMISSION, "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration";
     MUTATING_WEBHOOKS = ADMISSION, "v1", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration";
+    ADMISSION_POLICIES = ADMISSION, "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy";
+    ADMISSION_BINDINGS =
+        ADMISSION, "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding";
+    VOLUMES = "", "v1", "persistentvolumes", "PersistentVolume";
     HIERARCHIES = names::GROUP, names::VERSION, "hierarchyconfigurations", "HierarchyConfiguration";
     ANCHORS = names::GROUP, names::VERSION, "subnamespaceanchors", "SubnamespaceAnchor";
     CONFIGS = names::GROUP, names::VERSION, "hncconfigurations", "HNCConfiguration";

@@ -57,6 +57,8 @@ pub const HARDENED: &str = "pleach.dev/workloads";
 pub const REQUIRED: &str = "required";
 /// An annotation on a namespace that records its effective policy.
 pub const IN_FORCE: &str = "pleach.dev/in-force";
+/// An annotation on a namespace under guardrails. It names the policies, for the API server's refusals.
+pub const POLICIES: &str = "pleach.dev/policies";
 /// An annotation on a namespace that records the values its labels had before policies raised them.
 pub const OWN_LABELS: &str = "pleach.dev/raised-labels";
 /// The label on a generated NetworkPolicy.

@@ -7,6 +7,7 @@ use super::{Action, Decision, Patch, deletion, warn};
 use crate::index::{Index, Key};
 use crate::model::Anchor;
 use crate::tenancy::EXPIRY_NOTICE;
+use crate::tenancy::rules::FREEZE;
 use crate::tenancy::title;
 use crate::time::time_at;
 use crate::{Name, names};
@@ -19,6 +20,11 @@ fn obstacle(index: &Index, name: &Name) -> Option<String> {
         return Some("it has children and may not cascade".into());
     }
     let losses = forest.losses(name);
+    let is_frozen =
+        |lost: &Name| index.tenancy().policy_chain(forest, lost).effective().rules.restricts(&FREEZE);
+    if losses.deleted.iter().any(is_frozen) {
+        return Some("it is frozen".into());
+    }
     let mut policies = losses.deleted.iter().flat_map(|lost| index.tenancy().in_namespace(lost));
     let policy =
         policies.next().map(|(place, _)| format!("it would delete the TenancyPolicy {}", title(place)));

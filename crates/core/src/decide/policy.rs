@@ -210,13 +210,26 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
     let branches = branches(index, place, policy);
     let is_bound = |name: &&Name| forest.is_active(name) && !forest.settings.is_own_namespace(name);
     let bound = BTreeSet::from_iter(branches.iter().flatten().filter(is_bound));
-    let Gaps { mut shortfalls, is_applying } = match &policy.spec {
+    let Gaps { mut shortfalls, mut is_applying } = match &policy.spec {
         Ok(spec) => Gaps::of(index, place, policy, spec, &bound),
         Err(fault) => Gaps {
             shortfalls: vec![format!("it is invalid, so what was in force stays: {fault}")],
             is_applying: false,
         },
     };
+    let mut offenders = None;
+    if let Some(spec) = policy.spec.as_ref().ok().filter(|spec| spec.guarding().next().is_some()) {
+        match tenancy.audits.get(place).filter(|audit| audit.of.0 == policy.meta.uid && audit.of.1 == *spec) {
+            Some(audit) => {
+                shortfalls.extend(audit.shortfalls.iter().cloned());
+                offenders = Some(audit.offenders.clone()).filter(|_| !spec.guardrails.is_empty());
+            }
+            None if policy.status["observedGeneration"] == policy.generation => {
+                return Decision::nothing("this leader has yet to audit it");
+            }
+            None => is_applying = true,
+        }
+    }
     let (status, reason, message) = match shortfalls.len() {
         0 if is_applying => ("False", "Applying", "It is being applied".into()),
         0 => ("True", "Ok", "It holds in every namespace that it binds".into()),
@@ -238,6 +251,7 @@ pub(super) fn status(index: &Index, place: &NamespacedName, now: &str) -> Decisi
             .then(|| tenancy.policy_chain(forest, &place.namespace).effective()),
         namespaces: bound.len() as u64,
         shortfalls,
+        offenders,
         // An earlier release's CRD drops this field. Compare it only if it is stored, or the status would be
         // rewritten for ever.
         observed_generation: policy.status.get("observedGeneration").map(|_| policy.generation),

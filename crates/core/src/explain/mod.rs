@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::namespace::{MetadataOrigin, Origins, origins};
+pub use self::namespace::{LimitOrigin, MetadataOrigin, Origins, origins};
 pub use self::object::{LiveObject, Reason, Why, why};
 use crate::Name;
 use crate::forest::Forest;

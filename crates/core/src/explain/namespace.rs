@@ -6,6 +6,8 @@ use super::{Limit, limits};
 use crate::index::{Index, Key};
 use crate::model::Namespace;
 use crate::settings::Field;
+use crate::tenancy::rules::limits::NO_LIMIT;
+use crate::tenancy::rules::{Binding, Mode, RULES};
 use crate::tenancy::spec::{Internet, MODES};
 use crate::tenancy::{AppliedPolicy, PolicyChain, own_labels, policy_keys, title};
 use crate::{Name, names};
@@ -22,6 +24,44 @@ pub struct Origins {
     pub annotations: Vec<MetadataOrigin>,
     pub quotas: Vec<Limit>,
     pub policies: Vec<PolicyOrigin>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guardrails: Vec<LimitOrigin>,
+}
+
+/// One limit of a guardrail, as it is in force.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LimitOrigin {
+    pub limit: String,
+    pub mode: Mode,
+    pub value: String,
+    /// The policies that set it, from the top down.
+    pub policies: Vec<String>,
+}
+
+fn limit_origins(policy_chain: &PolicyChain, now: i64) -> Vec<LimitOrigin> {
+    let in_force = policy_chain.effective();
+    let mut origins = Vec::new();
+    for (mode, rule) in [Mode::Enforce, Mode::Warn, Mode::Audit]
+        .into_iter()
+        .flat_map(|mode| RULES.iter().map(move |rule| (mode, *rule)))
+    {
+        for (at, (limit, words)) in rule.limits(in_force.settings(rule, mode)).into_iter().enumerate() {
+            let sets_it = |applied: &&AppliedPolicy| {
+                let binding = Binding { namespace: &policy_chain.chain[0], levels_up: applied.top, now };
+                let mut own = applied.spec.guarding().filter(|(own, _)| *own == mode);
+                own.any(|(_, rules)| rule.limits(rules.bound(&binding).of(rule))[at].1 != NO_LIMIT)
+            };
+            if words != NO_LIMIT {
+                let policies =
+                    policy_chain.applied.iter().filter(sets_it).map(|applied| title(applied.place)).collect();
+                let value = Vec::from_iter(words.lines().filter(|line| !line.is_empty()))
+                    .join("; except ")
+                    .replace('\t', ", ");
+                origins.push(LimitOrigin { limit: limit.into(), mode, value, policies });
+            }
+        }
+    }
+    origins
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,7 +105,7 @@ fn policy_origin(
     if network.internet == Internet::Deny {
         sets.push("no internet".into());
     }
-    sets.extend(spec.rules.iter().map(|(rule, _)| rule.summary().into()));
+    sets.extend(spec.rules.iter().chain(spec.guardrails.iter()).map(|(rule, _)| rule.summary().into()));
     if spec.subnamespaces != Default::default() {
         sets.push("limits on subnamespaces".into());
     }
@@ -170,6 +210,7 @@ pub fn origins(index: &Index, name: &Name) -> Option<Origins> {
             .collect(),
         annotations: namespace.annotations.iter().filter_map(managed).collect(),
         quotas: limits(index, name),
+        guardrails: limit_origins(&policy_chain, tenancy.now),
         policies: policy_chain
             .applied
             .iter()

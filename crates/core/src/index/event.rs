@@ -69,6 +69,8 @@ pub enum Event {
     TenancyLost(tenancy::TenancyWatch, String),
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
     Widenings(BTreeMap<NamespacedName, String>),
+    /// What the leader has found under each policy's guardrails.
+    Audits(BTreeMap<NamespacedName, tenancy::Audit>),
     /// The current time, in seconds since 1970.
     Clock(i64),
     /// The changes that any replica has just admitted, which a watch may not have shown yet.

@@ -211,6 +211,10 @@ impl Index {
                 self.tenancy.widenings = all;
                 return self.tenancy.widenings.keys().cloned().map(Key::Boundary).collect();
             }
+            Event::Audits(all) => {
+                self.tenancy.audits = all;
+                return self.policy_keys().collect();
+            }
             Event::Clock(now) => {
                 let before = std::mem::replace(&mut self.tenancy.now, now);
                 let held = self.held.iter().cloned().map(Key::Object);

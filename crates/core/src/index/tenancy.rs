@@ -99,8 +99,8 @@ impl Index {
         }
     }
 
-    /// Returns the keys of the exceptions that passed a deadline since `before`, and of the anchors that are
-    /// near or past their expiry.
+    /// Returns the keys of the exceptions and freezes that passed a deadline since `before`, and of the
+    /// anchors that are near or past their expiry.
     pub(crate) fn timed_keys(&self, before: i64) -> Vec<Key> {
         let tenancy = self.tenancy();
         let forest = self.forest();
@@ -119,6 +119,10 @@ impl Index {
                     Key::Namespace(exception.namespace.as_str().into()),
                 ]);
             }
+        }
+        for (place, _) in specs().filter(|(_, spec)| spec.thaw().is_some_and(|end| passed.contains(&end))) {
+            keys.push(Key::Policy(place.clone()));
+            self.keys_under_policy(&place.namespace, &mut keys);
         }
         if specs().all(|(_, spec)| spec.subnamespaces.ttl.is_none()) {
             return keys;

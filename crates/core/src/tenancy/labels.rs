@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::record::{EffectivePolicy, Floor};
-use super::rules;
+use super::rules::{self, Enforcement, Mode, RULES};
 use super::spec::{LATEST, Level, MODES, version_rank};
 use crate::settings::{Field, Settings};
 use crate::{Labels, names};
@@ -15,11 +15,17 @@ use crate::{Labels, names};
 /// Returns the keys of the labels and annotations that only the manager writes.
 pub fn policy_keys() -> &'static [&'static str] {
     static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-        let of_rules = rules::targets().into_iter().map(|target| target.label);
-        [names::BOUND, names::ISOLATED]
+        let selecting = rules::targets().iter().map(|target| match target.enforcement {
+            Enforcement::Webhook { label } => label.into(),
+            Enforcement::Guardrail { .. } => target.defaults_label(),
+        });
+        let limits = RULES.iter().flat_map(|rule| rule.limits(&Value::Null)).map(|(name, _)| name);
+        let by_mode = rules::targets().iter().map(|target| target.name).chain(limits);
+        let of_rules =
+            selecting.chain(by_mode.flat_map(|name| Mode::AT_ADMISSION.map(|mode| mode.key(name))));
+        [names::BOUND, names::ISOLATED, names::IN_FORCE, names::OWN_LABELS, names::POLICIES]
             .into_iter()
-            .chain(of_rules)
-            .chain([names::IN_FORCE, names::OWN_LABELS])
+            .chain(of_rules.map(|key| &*key.leak()))
             .collect()
     });
     &KEYS
@@ -120,6 +126,21 @@ impl EffectivePolicy {
         }
         annotations.insert(names::IN_FORCE.into(), json!(self).to_string());
         self.select_for_webhooks(labels);
+        self.write_limits(annotations);
+    }
+
+    /// Writes every limit that a ValidatingAdmissionPolicy will read, since a missing one refuses.
+    fn write_limits(&self, annotations: &mut Labels) {
+        if self.guardrails.is_empty() && !self.rules.restricts(&rules::FREEZE) {
+            return;
+        }
+        for (target, mode) in rules::guarded() {
+            if self.rules_in(mode).any(|rules| rules.restricts(target)) {
+                let limits = rules::rules_on(target).flat_map(|rule| rule.limits(self.settings(rule, mode)));
+                annotations.extend(limits.map(|(name, words)| (mode.key(name), words)));
+                annotations.insert(names::POLICIES.into(), self.policies.join(", "));
+            }
+        }
     }
 
     /// Applies a partly unreadable policy. This only raises and adds labels, and leaves the record as it is
@@ -137,10 +158,26 @@ impl EffectivePolicy {
             labels.insert(names::ISOLATED.into(), "true".into());
         }
         for target in rules::targets() {
-            if self.rules.restricts(target) || self.has_unknown_restrictions(target) {
-                labels.insert(target.label.into(), names::REQUIRED.into());
-            } else if self.rules.on(target).next().is_some() {
-                labels.entry(target.label.into()).or_insert("defaults".into());
+            let restricts = |mode| {
+                self.rules_in(mode).any(|rules| rules.restricts(target))
+                    || (mode == Mode::Enforce && self.has_unknown_restrictions(target))
+            };
+            let has_defaults = self.rules_in(Mode::Enforce).any(|rules| rules.has_defaults(target));
+            match target.enforcement {
+                Enforcement::Webhook { label } if restricts(Mode::Enforce) => {
+                    labels.insert(label.into(), names::REQUIRED.into());
+                }
+                Enforcement::Webhook { label } if has_defaults => {
+                    labels.entry(label.into()).or_insert("defaults".into());
+                }
+                Enforcement::Webhook { .. } => {}
+                Enforcement::Guardrail { .. } => {
+                    let modes = Mode::AT_ADMISSION.into_iter().filter(|mode| restricts(*mode));
+                    let keys = modes
+                        .map(|mode| mode.key(target.name))
+                        .chain(has_defaults.then(|| target.defaults_label()));
+                    labels.extend(keys.map(|key| (key, "true".into())));
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 //! The effective policy is also recorded on the namespace. That record can only get stricter while the
 //! policies are not fully known, because a watch has failed, an ancestor is gone or a policy is invalid.
 
+pub mod audit;
 mod boundary;
 mod errors;
 mod intersection;
@@ -12,6 +13,7 @@ mod record;
 pub mod rules;
 pub mod spec;
 mod store;
+pub mod suggest;
 
 pub use self::boundary::DNS_SERVERS;
 pub use self::errors::{FieldError, FieldErrors};
@@ -20,7 +22,7 @@ pub use self::labels::{falls_below, is_pod_security_label, own_labels, policy_ke
 pub use self::peers::SelectorSpec;
 pub use self::record::{EffectivePolicy, Floor};
 use self::spec::{LATEST, Level, MODES, Spec};
-pub use self::store::{NetworkPolicyEntry, Policy, PolicyStatus, Tenancy, TenancyWatch};
+pub use self::store::{Audit, NetworkPolicyEntry, Offenders, Policy, PolicyStatus, Tenancy, TenancyWatch};
 use crate::forest::Forest;
 use crate::key::NamespacedName;
 pub use crate::key::title;
@@ -166,7 +168,7 @@ impl PolicyChain<'_> {
     pub fn effective(&self) -> EffectivePolicy {
         let mut effective = EffectivePolicy::default();
         let mut lowered = EffectivePolicy::default();
-        for (position, AppliedPolicy { place, spec, .. }) in self.applied.iter().enumerate() {
+        for (position, AppliedPolicy { place, spec, top }) in self.applied.iter().enumerate() {
             effective.policies.push(title(place));
             let security = &spec.pod_security;
             let exception = security
@@ -188,7 +190,9 @@ impl PolicyChain<'_> {
                 }
             }
             effective.widening = effective.widening.max(self.guard_of(position));
-            effective.rules.tighten(&spec.rules);
+            let binding = rules::Binding { namespace: &self.chain[0], levels_up: *top, now: self.now };
+            effective.rules.tighten(&spec.rules.bound(&binding));
+            effective.tighten_guardrails(spec.mode, &spec.guardrails.bound(&binding));
         }
         effective.excepted = lowered.pod_security;
         match self.last_known.clone() {

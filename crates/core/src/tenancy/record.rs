@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::rules::{self, RuleSet, Target};
+use super::rules::{self, Enforcement, Mode, RuleSet, Target};
 use super::spec::{LATEST, Level, MODES, Widening, version_rank};
 use crate::model::Namespace;
 use crate::names;
@@ -39,11 +39,15 @@ pub struct EffectivePolicy {
     /// It is set if there is a network boundary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub widening: Option<Widening>,
+    /// The guardrails of each mode.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(skip)]
+    pub guardrails: BTreeMap<Mode, RuleSet>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub rules: RuleSet,
     /// It is set if more may be in force than the other fields say, because the record is garbled, comes
-    /// from a later release or could not be stored. It holds the label of each target whose restrictions are
+    /// from a later release or could not be stored. It holds the name of each target whose restrictions are
     /// unknown, so that no request on that target can be admitted.
     #[serde(skip)]
     pub unreadable: Option<BTreeSet<&'static str>>,
@@ -68,21 +72,28 @@ impl EffectivePolicy {
             T::deserialize(value).unwrap_or_default()
         }
         let labels = &namespace.labels;
-        let rules = RuleSet::salvaged(record);
-        let is_unknown = |target: &&Target| {
-            let is_restricted = labels.get(target.label).is_some_and(|value| value == names::REQUIRED);
-            is_restricted && !(rules.restricts(target) && rules.are_valid_on(target))
-        };
-        let unknown = rules::targets().into_iter().filter(is_unknown).map(|target| target.label).collect();
         let widening: Option<Widening> = part(&record["widening"]);
         let mut salvaged = Self {
             policies: part(&record["policies"]),
             pod_security: part(&record["podSecurity"]),
             excepted: part(&record["excepted"]),
             widening: widening.or(labels.contains_key(names::ISOLATED).then_some(Widening::Deny)),
-            rules,
-            unreadable: Some(unknown),
+            guardrails: part(&record["guardrails"]),
+            rules: RuleSet::salvaged(record),
+            unreadable: None,
         };
+        let is_unknown = |target: &&&Target| match target.enforcement {
+            Enforcement::Webhook { label } => {
+                let is_known = salvaged.rules.restricts(target) && salvaged.rules.are_valid_on(target);
+                labels.get(label).is_some_and(|value| value == names::REQUIRED) && !is_known
+            }
+            Enforcement::Guardrail { .. } => {
+                labels.contains_key(&Mode::Enforce.key(target.name))
+                    && !salvaged.rules_in(Mode::Enforce).any(|rules| rules.restricts(target))
+            }
+        };
+        salvaged.unreadable =
+            Some(rules::targets().iter().filter(is_unknown).map(|target| target.name).collect());
         if salvaged.policies.is_empty() {
             salvaged.policies.push(UNKNOWN_POLICY.into());
         }
@@ -117,14 +128,34 @@ impl EffectivePolicy {
         }
         self.widening = self.widening.max(lower.widening);
         self.rules.tighten(&lower.rules);
+        for (mode, guardrails) in &lower.guardrails {
+            self.tighten_guardrails(*mode, guardrails);
+        }
         if let Some(unknown) = &lower.unreadable {
             self.unreadable.get_or_insert_default().extend(unknown);
         }
     }
 
+    pub fn tighten_guardrails(&mut self, mode: Mode, lower: &RuleSet) {
+        if !lower.is_empty() {
+            self.guardrails.entry(mode).or_default().tighten(lower);
+        }
+    }
+
+    /// Returns the sets of rules that hold in a mode. A rule without a mode is always enforced.
+    pub fn rules_in(&self, mode: Mode) -> impl Iterator<Item = &RuleSet> {
+        (mode == Mode::Enforce).then_some(&self.rules).into_iter().chain(self.guardrails.get(&mode))
+    }
+
+    /// Returns a rule's settings in a mode, which are null if it has none.
+    pub fn settings(&self, rule: &dyn rules::AnyRule, mode: Mode) -> &Value {
+        let mut all = self.rules_in(mode).map(|rules| rules.of(rule));
+        all.find(|settings| !settings.is_null()).unwrap_or(&Value::Null)
+    }
+
     /// Returns whether requests on `target` are restricted in a way that is not known.
     pub fn has_unknown_restrictions(&self, target: &Target) -> bool {
-        self.unreadable.as_ref().is_some_and(|unknown| unknown.contains(target.label))
+        self.unreadable.as_ref().is_some_and(|unknown| unknown.contains(target.name))
     }
 
     /// Returns whether `next` keeps every restriction of this policy.
@@ -175,6 +206,20 @@ mod tests {
     }
 
     #[test]
+    fn a_guardrail_that_cannot_be_read_whole_is_unknown() {
+        let labels = json!({
+            names::BOUND: "true",
+            "pleach.dev/enforce.pods": "true",
+            "pleach.dev/enforce.freeze": "true",
+        });
+        let guardrails = json!({"Enforce": {"images": {"allow": ["r.example"], "later": 1}}});
+        let record = json!({"policies": ["p"], "guardrails": guardrails, "freeze": {"later": 1}});
+        for record in [None, Some(&*record.to_string())] {
+            assert_eq!(recorded(labels.clone(), record).unreadable, Some(["freeze", "pods"].into()));
+        }
+    }
+
+    #[test]
     fn requirements_are_known_only_if_each_can_be_read() {
         let unreadable = |workloads: Value| {
             let record = json!({"policies": ["p"], "later": 1, "workloads": workloads}).to_string();
@@ -187,7 +232,7 @@ mod tests {
             json!({"runAsUser": 5, "require": ["runAsUser", "later"]}),
             json!({"withholdTokens": "Later", "require": ["withholdTokens"]}),
         ] {
-            assert_eq!(unreadable(workloads), Some([names::HARDENED].into()));
+            assert_eq!(unreadable(workloads), Some(["workloads"].into()));
         }
     }
 }

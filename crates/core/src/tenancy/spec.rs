@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::errors::FieldErrors;
 use super::peers::{RuleSpec, SelectorSpec};
-use super::rules::{RULES, RuleSet};
+use super::rules::{self, Mode, RULES, RuleSet};
 use crate::names;
 use crate::time::seconds_at;
 
@@ -21,9 +21,14 @@ pub struct Spec {
     pub namespace_selector: Option<SelectorSpec>,
     pub pod_security: PodSecurity,
     pub network: Network,
-    /// The fields that the rules in [`RULES`] bring.
+    /// The rules in [`RULES`] that are directly in the spec.
     #[serde(skip)]
     pub rules: RuleSet,
+    /// The rules under `guardrails`, and their mode.
+    #[serde(skip)]
+    pub guardrails: RuleSet,
+    #[serde(skip)]
+    pub mode: Mode,
     pub subnamespaces: Subnamespaces,
 }
 
@@ -193,33 +198,61 @@ fn without_nulls(value: &Value) -> Value {
     }
 }
 
+/// Takes the rules that have a mode, or those that have none, out of the fields at `path`. It checks for
+/// unknown fields too, because serde's error would not list the rules' fields as expected.
+fn take_rules(
+    given: &mut Value,
+    (path, has_mode): (&str, bool),
+    others: &[&str],
+    errors: &mut FieldErrors,
+) -> Option<RuleSet> {
+    let Some(fields) = given.as_object_mut() else { return Some(RuleSet::default()) };
+    let of_rules = RULES.iter().filter(|rule| rule.has_mode() == has_mode).map(|rule| rule.field());
+    let known = Vec::from_iter(others.iter().copied().chain(of_rules));
+    if let Some(unknown) = fields.keys().find(|key| !known.contains(&key.as_str())) {
+        let remedy = format!("unknown field `{unknown}`, expected one of `{}`", known.join("`, `"));
+        errors.require(false, format!("{path}{unknown}"), &remedy);
+        fields.clear();
+        return None;
+    }
+    RuleSet::take_from(fields, errors)
+}
+
+/// Limits on what may be made in the branch. An absent list allows all, and an empty one nothing.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Guardrails {
+    /// Enforce, which is the default, refuses. Warn admits with a warning, and Audit silently.
+    mode: Option<Mode>,
+}
+
 impl Spec {
     fn parse_fields(given: &Value, errors: &mut FieldErrors) -> Option<Self> {
         let mut given = if given.is_null() { json!({}) } else { without_nulls(given) };
-        // Check for unknown fields here, because serde's error would not list the rules' fields as expected.
-        let rule_fields = RULES.iter().map(|rule| rule.field());
-        let known = Vec::from_iter(
-            ["namespaceSelector", "podSecurity", "network"]
-                .into_iter()
-                .chain(rule_fields)
-                .chain(["subnamespaces"]),
+        let others = ["namespaceSelector", "podSecurity", "network", "subnamespaces", "guardrails"];
+        let rules = take_rules(&mut given, ("", false), &others, errors);
+        let mut section =
+            given.as_object_mut().and_then(|fields| fields.remove("guardrails")).unwrap_or(json!({}));
+        let guardrails = take_rules(&mut section, ("guardrails.", true), &["mode"], errors);
+        errors.require(
+            section.is_object(),
+            "guardrails",
+            "write a map of rules, such as {images: {allow: []}}",
         );
-        if let Some(unknown) =
-            given.as_object().into_iter().flat_map(Map::keys).find(|key| !known.contains(&key.as_str()))
-        {
-            errors.require(
-                false,
-                unknown,
-                &format!("unknown field `{unknown}`, expected one of `{}`", known.join("`, `")),
-            );
-            return None;
-        }
-        let rules = given
-            .as_object_mut()
-            .map(|fields| RuleSet::take_from(fields, errors))
-            .unwrap_or(Some(RuleSet::default()));
+        let mode = errors.parse::<Guardrails>("guardrails", &section);
         let spec: Self = errors.parse("", &given)?;
-        Some(Self { rules: rules?, ..spec })
+        Some(Self { rules: rules?, guardrails: guardrails?, mode: mode?.mode.unwrap_or_default(), ..spec })
+    }
+
+    /// Returns the rules that the API server enforces, each set with its mode.
+    pub fn guarding(&self) -> impl Iterator<Item = (Mode, &RuleSet)> {
+        let freeze = self.rules.restricts(&rules::FREEZE).then_some((Mode::Enforce, &self.rules));
+        freeze.into_iter().chain((!self.guardrails.is_empty()).then_some((self.mode, &self.guardrails)))
+    }
+
+    /// Returns when the policy's freeze ends.
+    pub fn thaw(&self) -> Option<i64> {
+        self.rules.on(&rules::FREEZE).find_map(|(_, freeze)| seconds_at(freeze["until"].as_str()?))
     }
 
     pub fn parse(given: &Value, cluster_wide: bool) -> Result<Self, FieldErrors> {
@@ -238,6 +271,7 @@ impl Spec {
         }
         spec.check_pod_security(&mut errors);
         spec.rules.validate(&mut errors);
+        spec.guardrails.validate(&mut errors);
         for (field, rules) in [("allowFrom", &spec.network.allow_from), ("allowTo", &spec.network.allow_to)] {
             errors.require(
                 rules.is_empty() || spec.network.has_boundary(),
@@ -274,7 +308,9 @@ impl Spec {
     /// Returns whether the policy's effect on a namespace depends on where its branch begins.
     pub fn depends_on_top(&self) -> bool {
         let isolates_branch = self.network.isolate.is_some_and(|isolate| isolate != Isolate::EachNamespace);
-        isolates_branch || self.subnamespaces != Subnamespaces::default()
+        isolates_branch
+            || self.subnamespaces != Subnamespaces::default()
+            || self.guardrails.restricts(&rules::COLLISIONS)
     }
 
     fn check_pod_security(&self, errors: &mut FieldErrors) {

@@ -37,11 +37,31 @@ pub struct PolicyStatus {
     pub namespaces: u64,
     /// What falls short, up to 20 items.
     pub shortfalls: Vec<String>,
+    /// The stored objects that this policy's guardrails would not admit. They are never evicted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offenders: Option<Offenders>,
     /// The generation that the status is for. It equals metadata.generation unless the status is out of date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// Ready is true once it holds in every namespace that it binds, and nothing falls short.
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Offenders {
+    pub count: u64,
+    /// Up to 20 of them, each with its first offence.
+    pub objects: Vec<String>,
+}
+
+/// What the leader found when it compared the stored objects with one policy's guardrails.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Audit {
+    /// The policy's uid and spec at that time.
+    pub of: (Box<str>, Spec),
+    pub offenders: Offenders,
+    pub shortfalls: Vec<String>,
 }
 
 /// A TenancyPolicy, or a ClusterTenancyPolicy if it has no namespace.
@@ -124,6 +144,7 @@ pub struct Tenancy {
     pub network_policies: BTreeMap<NamespacedName, NetworkPolicyEntry>,
     /// The users' NetworkPolicies that allow more than their boundary, each with an example.
     pub widenings: BTreeMap<NamespacedName, String>,
+    pub audits: BTreeMap<NamespacedName, Audit>,
     pub sync_states: [SyncState; 3],
     /// Whether either CRD is absent or being deleted, which must not look like the removal of every policy.
     pub crd_going: bool,

@@ -9,6 +9,9 @@ mod capacity;
 mod charges;
 mod config;
 mod fixture;
+#[path = "../../../pleach/tests/common/guardrail_cases.rs"]
+mod guardrail_cases;
+mod guardrails;
 mod hierarchies;
 mod namespaces;
 #[allow(dead_code, reason = "the tests of the programs use the rest")]

@@ -161,7 +161,6 @@ impl World {
             }
         };
         Request {
-            uid: String::new(),
             operation,
             resource: Resource { group: kind.group.clone(), resource: kind.resource.clone() },
             namespace: namespace.into(),
@@ -169,6 +168,7 @@ impl World {
             dry_run: attempt.dry_run,
             object,
             old_object,
+            ..Request::default()
         }
     }
 
@@ -234,6 +234,7 @@ impl World {
             Need::BoundaryViolation(_) => {
                 Answer::BoundaryViolation(self.stubs.boundary_violation.map(String::from))
             }
+            Need::Hosts => Answer::Hosts([].into()),
             Need::Audiences => Answer::Audiences(vec!["https://api.example.com".into()]),
         }
     }

@@ -17,6 +17,7 @@ use pleach_core::index::{Change, Event, Index, SyncState};
 use pleach_core::queue::Time;
 use pleach_core::quota::NamespacedName;
 use pleach_core::settings::Settings;
+use pleach_core::tenancy::Audit;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
@@ -131,9 +132,16 @@ impl Cache {
         }
     }
 
+    pub fn report_audits(&self, audits: BTreeMap<NamespacedName, Audit>) {
+        if self.index().tenancy().audits != audits {
+            self.observe(Event::Audits(audits));
+        }
+    }
+
     fn observe(&self, event: Event) {
         let signal = match event {
             Event::Changed(Change::Object(..) | Change::Quota(..))
+            | Event::Audits(_)
             | Event::Clock(_)
             | Event::Intents(_)
             | Event::Webhooks(_)

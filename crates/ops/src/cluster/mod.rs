@@ -8,3 +8,4 @@ pub mod partial;
 pub mod rbac;
 pub mod review;
 pub mod snapshot;
+pub mod volumes;

@@ -2,6 +2,7 @@
 
 mod admission;
 mod check;
+mod guardrails;
 mod manager;
 mod policies;
 mod trees;
@@ -44,6 +45,7 @@ async fn examine(client: &Client, options: &Options) -> Result<Vec<Finding>> {
     findings.extend(manager::lease(&subject, options.leader_election_id.clone()).await?);
     findings.extend(trees::conditions(&subject.snapshot));
     findings.extend(policies::check(&subject.snapshot));
+    findings.extend(guardrails::check(&subject).await?);
     findings.extend(trees::quotas(&subject.snapshot));
     let records = Path::of(&kind::DISPLACED, None).metadata_only();
     findings.extend(trees::displaced(&list(client, &kind::DISPLACED, &records).await?));

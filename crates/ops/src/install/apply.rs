@@ -20,6 +20,8 @@ use crate::progress::{Progress, Step};
 /// The manifests of an installation, other than `pleach_api::foundation`.
 pub struct Plan {
     pub settings: Settings,
+    /// The ValidatingAdmissionPolicies and their bindings.
+    pub admission_policies: Vec<Value>,
     pub configurations: [Value; 2],
     /// The Deployment and its Services, and any objects for cert-manager and Prometheus.
     pub rest: Vec<Value>,
@@ -53,6 +55,15 @@ pub async fn install(client: &Client, plan: &Plan, progress: Progress<'_>) -> Re
     }
     if first {
         label_parents(client, plan).await.context("cannot label the parent namespaces")?;
+    }
+    for manifest in &plan.admission_policies {
+        apply_manifest(client, manifest, progress).await?;
+    }
+    // An API server loads new policies once a second, and the webhooks that they replace must last till then.
+    let replaces =
+        |policy: &Value| earlier.as_ref().is_some_and(|live| webhooks::named(live, name(policy)).is_some());
+    if plan.admission_policies.iter().any(replaces) {
+        tokio::time::sleep(Duration::from_secs(5)).await;
     }
     for manifest in plan.configurations.iter().chain(&plan.rest) {
         apply_manifest(client, manifest, progress).await?;

@@ -133,7 +133,8 @@ impl Target {
             rest.push(workload::service_monitor());
         }
         let scope = scope.unwrap_or_else(|| Scope::initial(&settings, minor_version));
-        Ok(Plan { configurations: webhooks.both(&scope), settings, rest })
+        let admission_policies = pleach_api::admission_policies::all(minor_version);
+        Ok(Plan { admission_policies, configurations: webhooks.both(&scope), settings, rest })
     }
 }
 
@@ -147,7 +148,12 @@ pub fn manifests(options: &Options, minor_version: Option<u32>) -> Result<Vec<Va
         minor_version,
         None,
     )?;
-    Ok(pleach_api::foundation().into_iter().chain(plan.configurations).chain(plan.rest).collect())
+    Ok(pleach_api::foundation()
+        .into_iter()
+        .chain(plan.admission_policies)
+        .chain(plan.configurations)
+        .chain(plan.rest)
+        .collect())
 }
 
 /// Installs or upgrades pleach. It writes only what differs, so it can be run again.

@@ -188,11 +188,7 @@ async fn volume(reader: &PartialReader<'_>, claim: &Value) -> Result<Volume> {
     let volume = text(&claim["spec"]["volumeName"]);
     let fate = match volume {
         "" => Fate::Unbound,
-        _ => match reader
-            .get(&kind::kind("", "v1", "persistentvolumes", "PersistentVolume"), "", volume)
-            .await?
-            .flatten()
-        {
+        _ => match reader.get(&kind::VOLUMES, "", volume).await?.flatten() {
             Some(found) if found["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => Fate::Retain,
             Some(_) => Fate::Delete,
             None => Fate::Unknown,

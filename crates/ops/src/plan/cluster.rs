@@ -11,12 +11,16 @@ use pleach_client::Client;
 use pleach_core::catalog::Catalog;
 use pleach_core::explain::Question;
 use pleach_core::kind::{self, Kind};
-use pleach_core::model::Config;
+use pleach_core::model::{Config, Namespace};
 use pleach_core::names::abridge;
 use pleach_core::quota::Quota;
 use pleach_core::settings::Settings;
+use pleach_core::tenancy::audit::kinds_concerned;
+use pleach_core::tenancy::rules::reads_spec_of;
+use pleach_core::tenancy::{EffectivePolicy, Policy};
 use pleach_core::types::{Mode, Types};
 use pleach_netpol::read::is_foreign_policy;
+use pleach_plan::classes::is_class;
 use pleach_plan::manifest::Manifest;
 use pleach_plan::{BaseState, Input, Plan, Store, usage};
 use serde_json::Value;
@@ -159,7 +163,29 @@ pub async fn read(
         async { if let Some(given) = given { Ok(given) } else { settings(client, parser, notes).await } };
     let ((), settings) = futures::try_join!(list(&kinds, &mut store), asked)?;
 
-    kinds.extend(first);
+    let policies = kind::policy_kinds().into_iter().flat_map(|kind| {
+        let given =
+            manifests().filter(move |manifest| manifest.kind == *kind).map(|manifest| &manifest.value);
+        store.all(kind).map(|(_, object)| object).chain(given)
+    });
+    let of_policies = policies.filter_map(|policy| Policy::of(policy).spec.ok()).map(|spec| spec.guardrails);
+    let recorded =
+        store.all(&kind::NAMESPACES).map(|(_, object)| EffectivePolicy::recorded(&Namespace::of(object)));
+    let mut guardrails =
+        Vec::from_iter(of_policies.chain(recorded.flat_map(|record| record.guardrails.into_values())));
+    guardrails.retain(|rules| !rules.is_empty());
+    guardrails.dedup();
+    let classes = catalog
+        .served
+        .iter()
+        .map(|served| &served.kind)
+        .filter(|kind| !guardrails.is_empty() && is_class(kind));
+    let judged = kinds_concerned(&catalog, &Vec::from_iter(&guardrails)).into_iter().chain(classes);
+    let judged = judged.filter(|kind| !kinds.contains_key(kind) && !first.contains_key(kind));
+    let judged = BTreeMap::from_iter(judged.map(|kind| (kind, reads_spec_of(kind) || is_class(kind))));
+    list(&judged, &mut store).await?;
+
+    kinds.extend(first.into_iter().chain(judged));
     let is_listed = |manifest: &Manifest| {
         kinds.get(&manifest.kind) == Some(&true)
             && reader

@@ -25,6 +25,8 @@ enum Finding {
     Refused(String),
     /// One of our webhooks refused it. The plan applies those rules itself, to the manifests in order.
     Denied(String),
+    /// A freeze refused it. Only the server knows whether the caller is excepted.
+    Frozen(String),
     /// It needs an object of this name, which the plan may make.
     Lacks(String, String),
 }
@@ -34,6 +36,9 @@ fn classify(manifest: &Manifest, error: Error) -> Result<Finding> {
     let denial = error.denial().filter(|denial| is_own_webhook(denial.webhook));
     Ok(match (error.code(), denial) {
         (None | Some(429), _) => return Err(error.into()),
+        (_, Some(denial)) if denial.reason.contains("is not allowed (freeze: ") => {
+            Finding::Frozen(denial.reason.into())
+        }
         (_, Some(denial)) => Finding::Denied(denial.reason.into()),
         _ if error.is_outdated() => Finding::Nothing,
         _ if error.is_unserved_resource() => Finding::Refused(format!(
@@ -139,6 +144,7 @@ pub async fn dry_runs(
     let may_copy = changed
         .iter()
         .any(|(_, manifest)| manifest.kind == *kind::NAMESPACES || manifest.kind.group == names::GROUP);
+    let may_thaw = changed.iter().any(|(_, manifest)| kind::policy_kinds().contains(&&manifest.kind));
     let coming = BTreeSet::from_iter(changed.iter().map(|(_, manifest)| manifest.place.name.to_string()));
     for (at, finding) in findings.into_iter().rev() {
         match finding {
@@ -150,6 +156,7 @@ pub async fn dry_runs(
             {
                 manifests[at].fault = Some(why)
             }
+            Finding::Frozen(why) if !may_thaw => manifests[at].fault = Some(why),
             Finding::Denied(why) if trusts_denials => manifests[at].fault = Some(why),
             _ => {}
         }

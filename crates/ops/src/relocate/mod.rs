@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use pleach_client::{Client, Error};
-use pleach_core::names;
+use pleach_core::key::NamespacedName;
+use pleach_core::{kind, names};
 use pleach_plan::manifest::Manifest;
 use pleach_plan::{Input, Plan, Refusal, Rights};
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 pub use self::request::{MoveOutcome, MoveRequest, await_move, prepare_move, store_hierarchy};
 use crate::cluster::objects::retrying;
 use crate::cluster::review::namespace_hint;
+use crate::cluster::volumes;
 use crate::manager_flags::FlagParser;
 use crate::plan::{cluster, with_notes};
 
@@ -40,6 +42,22 @@ async fn plan_of(client: &Client, parser: FlagParser, hierarchy: &Value) -> Resu
     manifest.fault = None;
     let input = Input { manifests: &[manifest], ..Input::default() };
     let base = cluster::read(client, catalog, input, None, parser, &mut notes).await?;
+    let label = names::tree_label(&input.manifests[0].place.namespace);
+    let moves = |namespace: &str| {
+        let place = NamespacedName::new(&"".into(), &namespace.into());
+        base.store
+            .get(&kind::NAMESPACES, &place)
+            .is_some_and(|found| found["metadata"]["labels"][&label].is_string())
+    };
+    let volumes =
+        volumes::retained(client).await?.into_iter().flatten().filter(|volume| moves(&volume.namespace));
+    let volumes = Vec::from_iter(volumes.map(|volume| volume.name));
+    if !volumes.is_empty() {
+        notes.warnings.push(format!(
+            "these retained volumes go with it, data and all: {}",
+            names::abridge(&volumes, 8)
+        ));
+    }
     let mut plan = with_notes(pleach_plan::plan(base, input, &mut Rights::default()), notes);
     // The server's dry run passed, so a refusal in the plan only shows that the caller cannot read enough.
     plan.partial.extend(std::mem::take(&mut plan.refusals).into_iter().map(|refusal| {

@@ -54,7 +54,10 @@ impl<'a> Tenant<'a> {
         tree.create(&kind::ROLES, root, SOURCE, json!({"rules": [rule]})).await?;
         let manager = (names::SYSTEM_NAMESPACE, names::SERVICE_ACCOUNT);
         tree.create(&kind::ROLE_BINDINGS, root, SOURCE, binding("Role", SOURCE, manager)).await?;
-        let floor = json!({"spec": {"podSecurity": {"enforce": "restricted"}}});
+        let floor = json!({"spec": {
+            "podSecurity": {"enforce": "restricted"},
+            "guardrails": {"services": {"types": ["ClusterIP"]}},
+        }});
         tree.create(&kind::POLICIES, root, POLICY, floor).await?;
         tree.create(&kind::ROLE_BINDINGS, team, TENANT, binding("ClusterRole", "admin", (root, TENANT)))
             .await?;
@@ -114,6 +117,22 @@ impl<'a> Tenant<'a> {
                 "turn on the API server's Pod Security admission, which needs Kubernetes 1.23, and check its \
                  exemptions",
             )),
+        }
+    }
+
+    pub async fn guardrails(&self) -> Result<Check> {
+        let spec = json!({"type": "ExternalName", "externalName": "example.invalid"});
+        let service = json!({"metadata": {"name": "unlisted"}, "spec": spec});
+        let name = "guardrails";
+        match self.client.create(&Path::of(&kind::SERVICES, Some(&self.tree.sub)).dry_run(), &service).await {
+            Err(error) if is_our_refusal(&error) => {
+                Ok(Check::passed(name, "a Service of a type that is not listed is refused"))
+            }
+            Err(error) if error.is_rejection() && !error.is_rbac_refusal() => {
+                Ok(Check::skipped(name, format!("something else refuses the Service first: {error}")))
+            }
+            Err(error) => Err(error.into()),
+            Ok(_) => bail!("the tenant could make a Service of a type that is not listed"),
         }
     }
 

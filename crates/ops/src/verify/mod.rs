@@ -86,6 +86,7 @@ async fn examine(
     report.checks.push(tenant.copies().await.unwrap_or_else(failed("copies")));
     let pod_security = tenant.pod_security(image.unwrap_or("pleach")).await;
     report.checks.push(pod_security.unwrap_or_else(failed("pod-security")));
+    report.checks.push(tenant.guardrails().await.unwrap_or_else(failed("guardrails")));
     report.checks.push(if settings.quotas {
         tenant.quota().await.unwrap_or_else(failed("quota"))
     } else {

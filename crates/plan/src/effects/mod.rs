@@ -2,6 +2,7 @@
 //! quotas.
 
 mod connections;
+mod guardrails;
 mod namespaces;
 mod objects;
 mod quotas;
@@ -71,6 +72,7 @@ impl Comparison<'_> {
         };
         if !collector.written.is_empty() {
             collector.namespaces();
+            collector.offenders();
             collector.objects();
             collector.rights();
             collector.connections();

@@ -81,6 +81,12 @@ impl EffectCollector<'_> {
             pod_security: [].into(),
             ..EffectivePolicy::recorded(namespace)
         });
+        self.guardrails(name, &was, &is);
+        let [was, is] = [was, is].map(|in_force| EffectivePolicy {
+            guardrails: [].into(),
+            rules: in_force.rules.without_guardrails(),
+            ..in_force
+        });
         let class = if was.is_kept_by(&is) { Class::GuardChanged } else { Class::GuardLifted };
         for rule in RULES.iter().copied().filter(|rule| was.rules.of(*rule) != is.rules.of(*rule)) {
             let settings = is.rules.of(rule);

@@ -234,6 +234,13 @@ async fn tour(client: &Client) -> Result<()> {
     let widened = client.create(&Path::of(&kind::NETWORK_POLICIES, Some("web")), &open).await;
     section("7. It also isolates each department, and no NetworkPolicy may open that.", &refusal(widened)?);
 
+    let container = json!({"name": "miner", "image": "evil.example.net/miner"});
+    let pod = json!({"metadata": {"name": "miner"}, "spec": {"containers": [container]}});
+    let account = Path::object(&kind::SERVICE_ACCOUNTS, Some("web"), "default");
+    until("the service account", async || Ok(client.find(&account).await?)).await?;
+    let created = client.create(&Path::of(&kind::PODS, Some("web")), &pod).await;
+    section("8. Its guardrails say where images may come from.", &refusal(created)?);
+
     let counted = async || {
         let generated = client.list(&Path::of(&kind::RESOURCE_QUOTAS, None)).await?;
         let is_counted = |quota: &Value| quota["status"]["used"]["secrets"] == "1";
@@ -253,7 +260,7 @@ async fn tour(client: &Client) -> Result<()> {
     };
     let plan = Files { objects, ..Files::default() }.live(client, options).await?;
     section(
-        "8. What would moving finance below engineering do? (pleach plan -f examples/reorg.yaml)",
+        "9. What would moving finance below engineering do? (pleach plan -f examples/reorg.yaml)",
         &plan.to_text(false),
     );
     Ok(())
@@ -261,22 +268,22 @@ async fn tour(client: &Client) -> Result<()> {
 
 fn refusal(reply: Result<Value, pleach_client::Error>) -> Result<String> {
     match reply {
-        Err(error) if error.code() == Some(403) => {
-            Ok(wrap_at_clauses(&error.to_string().replacen(": ", ":\n", 1)))
-        }
+        Err(error) if error.code() == Some(403) => Ok(wrap_at_clauses(
+            &error.to_string().replacen(": ", ":\n", 1).replace("request: ", "request:\n"),
+        )),
         Err(error) => Err(error.into()),
         Ok(_) => bail!("a change that should be refused was not"),
     }
 }
 
-/// Breaks a long line after a comma or a full stop.
+/// Breaks a long line at the end of a clause.
 fn wrap_at_clauses(message: &str) -> String {
     const WIDTH: usize = 60;
     let mut wrapped = String::new();
     for word in message.split_inclusive(' ') {
         wrapped += word;
         let line = wrapped.rsplit('\n').next().unwrap_or_default();
-        if line.len() > WIDTH && (word.ends_with(", ") || word.ends_with(". ")) {
+        if line.len() > WIDTH && ([", ", ". ", "; "].iter().any(|end| word.ends_with(end))) {
             wrapped.pop();
             wrapped.push('\n');
         }

@@ -7,6 +7,7 @@ mod backup;
 mod cluster;
 mod demo;
 mod doctor;
+mod guardrails;
 mod import;
 mod install;
 mod manager;
@@ -69,6 +70,9 @@ enum Command {
     Net(Box<net::Flags>),
     /// Find removed API versions in files, Helm releases or a cluster, and repair them
     Migrate(Box<migrate::Flags>),
+    /// Work out guardrails for a branch
+    #[command(subcommand)]
+    Guardrails(guardrails::Verb),
     /// Make and check Pod Security admission's configuration
     #[command(subcommand)]
     Psa(psa::Verb),
@@ -177,6 +181,7 @@ pub fn main() -> ExitCode {
             Command::Access(query) => query.answer(access::access).await?,
             Command::Net(flags) => return Ok(net::run(*flags).await),
             Command::Migrate(flags) => return migrate::run(*flags).await,
+            Command::Guardrails(verb) => guardrails::run(verb).await?,
             Command::Psa(verb) => return Ok(psa::run(verb).await),
             Command::Import(tool) => import::run(tool).await?,
             Command::Cluster { arguments } => return Err(cluster::run(&arguments)),

@@ -79,6 +79,15 @@ fn of_namespace(origins: &Origins) -> String {
         vec![format!("{} {}", policy.kind, policy.name), policy.from.clone(), policy.sets.join(", ")]
     });
     text += &table(&["POLICY", "BINDS FROM", "SETS"], policies.collect());
+    let limits = origins.guardrails.iter().map(|origin| {
+        vec![
+            origin.limit.clone(),
+            format!("{:?}", origin.mode),
+            origin.policies.join(", "),
+            origin.value.clone(),
+        ]
+    });
+    text += &table(&["GUARDRAIL", "MODE", "FROM", "LIMIT"], limits.collect());
     if origins.quotas.is_empty() { text } else { text + "\n" + &quota::table(&origins.quotas) }
 }
 

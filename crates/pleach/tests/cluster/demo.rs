@@ -97,6 +97,7 @@ fn the_demo_installs_its_programs_shows_acme_and_cleans_up() {
             "│   └── [s] web",
             "web           developers   engineering",
             "deploy to web? yes",
+            "the image evil.example.net/miner of container miner is not allowed",
             "deploy to payroll? no",
             "payroll       registry   acme",
             "In contractors: secrets \"registry\" not found",

@@ -24,6 +24,10 @@ mod displaced;
 mod doctor;
 mod economy;
 mod faults;
+#[path = "../common/guardrail_cases.rs"]
+mod guardrail_cases;
+mod guardrail_verdicts;
+mod guardrails;
 mod guards;
 mod install;
 mod manager;

@@ -278,3 +278,52 @@ fn a_destroy_takes_neither_a_child_nor_a_namesake_of_anothers() {
     space.run("destroy -auto-approve").ends(0, &["0 destroyed"]);
     assert!(api.get(&ANCHORS, &theirs, &ours)["metadata"]["deletionTimestamp"].is_null());
 }
+
+#[test]
+fn a_cluster_policy_stores_every_guardrail_and_is_imported() {
+    let api = shared();
+    let space = Space::alone(PROGRAMS[0], &api);
+    let name = &space.home;
+    let hcl = r#"resource "pleach_cluster_tenancy_policy" "a" {
+        metadata { name = "HOME" }
+        spec {
+            namespace_selector { match_labels = { "kubernetes.io/metadata.name" = "HOME" } }
+            workloads { image_pull_secrets = ["registry"] }
+            freeze { except { kind = "Group"; name = "on-call" } }
+            guardrails {
+                mode = "Warn"
+                images { allow = ["r.example"]; pull_policy = "Always" }
+                hostnames { allow = []; collisions = "Deny" }
+                classes { storage { allow = ["a", ""]; default = "a" } }
+                services { external_ips = ["192.0.2.0/28"] }
+                nodes { pools = [{ pool = "shop" }] }
+                volumes { pre_bound = "Deny" }
+                metadata { kinds = ["Service"]; require_labels = ["owner"] }
+            }
+        }
+    }"#;
+    space.with(hcl).apply(&[]);
+    let expected = json!({
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+        "workloads": {"imagePullSecrets": ["registry"]},
+        "freeze": {"except": [{"kind": "Group", "name": "on-call"}]},
+        "guardrails": {
+            "mode": "Warn",
+            "images": {"allow": ["r.example"], "pullPolicy": "Always"},
+            "hostnames": {"allow": [], "collisions": "Deny"},
+            "classes": {"storage": {"allow": ["a", ""], "default": "a"}},
+            "services": {"externalIPs": ["192.0.2.0/28"]},
+            "nodes": {"pools": [{"pool": "shop"}]},
+            "volumes": {"preBound": "Deny"},
+            "metadata": [{"kinds": ["Service"], "requireLabels": ["owner"]}],
+        },
+    });
+    let kind = &pleach_core::kind::CLUSTER_POLICIES;
+    assert_eq!(api.get(kind, "", name)["spec"], expected);
+    space.forget();
+    space.run("import pleach_cluster_tenancy_policy.a HOME").ok();
+    space.plan().ends(0, &["No changes."]);
+    space.with(&hcl.replace("r.example", "nginx")).plan().ends(1, &["guardrails[0].images[0].allow[0]"]);
+    space.with("").apply(&[]);
+    assert!(!api.has(kind, "", name));
+}

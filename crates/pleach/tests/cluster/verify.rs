@@ -37,8 +37,8 @@ fn it_passes_sound_guards_and_leaves_nothing_even_of_a_run_that_was_killed() {
     api.make([namespace(&bystander).labelled("pleach.dev/verify", &*bystander)]);
     drop(started(&api, "v1-killed-"));
 
-    let guards =
-        ["tree", "copies", "pod-security", "quota", "revocation"].map(|check| format!("{check} passed"));
+    let guards = ["tree", "copies", "pod-security", "guardrails", "quota", "revocation"]
+        .map(|check| format!("{check} passed"));
     let expected = |network: &str| [&guards[..], &[network.into(), "cleanup passed".into()]].concat();
     let verify = |kubeconfig: &std::path::Path, flags: &[&str]| {
         run(PLEACH, kubeconfig, [&["verify", "-o", "json", "--prefix=v1-"], flags].concat())

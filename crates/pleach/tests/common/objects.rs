@@ -26,6 +26,7 @@ pub trait Manifest {
     fn annotated(self, key: &str, value: impl Into<Value>) -> Value;
     fn with(self, field: &str, value: Value) -> Value;
     fn finalized(self) -> Value;
+    fn placed(self, namespace: &str, name: &str) -> Value;
 }
 
 impl Manifest for Value {
@@ -41,6 +42,12 @@ impl Manifest for Value {
 
     fn with(mut self, field: &str, value: Value) -> Value {
         self[field] = value;
+        self
+    }
+
+    fn placed(mut self, namespace: &str, name: &str) -> Value {
+        self["metadata"]["namespace"] = json!(namespace);
+        self["metadata"]["name"] = json!(name);
         self
     }
 

@@ -266,3 +266,28 @@ fn what_is_risky_shows_with_no_workload_and_routine_additions_pass() {
     risk(std::slice::from_ref(&admin), &[admin.clone(), deployment("a", "new", 1), secret("a", "new", "")])
         .ends(0, &["0 risky"]);
 }
+
+#[test]
+fn guardrails_judge_the_workloads_in_a_change_and_a_looser_list_is_risky() {
+    let mut unlisted = deployment("web", "app", 1);
+    unlisted["spec"]["template"]["spec"]["containers"][0]["image"] = json!("evil.test/a");
+    let refused = ["! Objects that guardrails would refuse", "Deployment app: the image evil.test/a"];
+    over_acme(std::slice::from_ref(&unlisted), "--fail-on risky").ends(2, &refused);
+
+    let listing = |mode: &str, allow: &[&str]| {
+        tenancy("web", json!({"guardrails": {"mode": mode, "images": {"allow": allow}}}))
+    };
+    let plan = |before: &[Value], after: &[Value], code, fragments: &[&str]| {
+        let [before, after] =
+            [before, after].map(|more| manifests([namespace("web"), unlisted.clone()].iter().chain(more)));
+        let [before, after] = [&before, &after].map(|file| file.path().display());
+        offline(&format!("--offline --against {before} -f {after} --fail-on risky")).ends(code, fragments);
+    };
+    let [wide, narrow] =
+        [&["evil.test", "r.example"][..], &["r.example"]].map(|allow| [listing("Enforce", allow)]);
+    plan(&wide, &narrow, 2, &refused);
+    plan(&narrow, &wide, 2, &["! Guards lifted", "images goes from r.example to evil.test r.example"]);
+    plan(&[], &wide, 0, &["Guards set or changed"]);
+    plan(&[], &[listing("Warn", &[])], 0, &["would warn of or list", "Deployment app"]);
+    plan(&[tenancy("web", json!({"freeze": {}}))], &[], 2, &["! Guards lifted", "the freeze is lifted"]);
+}

@@ -229,6 +229,7 @@ impl World {
                 (format!("n{above}.tree.hnc.x-k8s.io/depth"), json!(depth.to_string()))
             };
             same("tree labels", Value::Object(labels), lineage.iter().enumerate().map(label).collect())?;
+            same("the guardrail", json!(space.guardrail), json!(facts.floor(at)))?;
             same("the floor", json!(space.level), json!(facts.floor(at)))?;
             same(
                 "the boundary",

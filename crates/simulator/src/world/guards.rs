@@ -122,8 +122,12 @@ impl World {
         Ok(())
     }
 
-    /// Checks that no subtree exceeds its `max`. It runs after every step.
+    /// Checks that no guardrail is looser than the floor that comes from the same policies, whose own
+    /// promises then hold for it, and that no subtree exceeds its `max`. It runs after every step.
     pub fn check_limits(&self) -> Checked {
+        for (at, space) in self.server.facts.spaces.iter().enumerate() {
+            require(space.guardrail >= space.level, promise::GUARDRAIL_STAYS, || name(at).to_string())?;
+        }
         let Some(tenant) = &self.tenant else { return Ok(()) };
         if tenant.edited_a_namespace || tenant.created_late.contains(&true) {
             return Ok(());

@@ -52,6 +52,7 @@ impl World {
         match (key, ask) {
             (_, Ask::RemoveFinalizers(_)) if !self.has(Safeguard::FinalizerStays) => vec![],
             (_, Ask::SetAnchorStatus(..)) if !self.has(Safeguard::StatusGuarded) => vec![],
+            (_, Ask::LiftGuardrail { .. }) if !self.has(Safeguard::LimitsGuarded) => vec![],
             (Key::Namespace(_), _) => vec![Subject::Namespace],
             (Key::Hierarchy(_), _) => vec![Subject::Hierarchy],
             (Key::Anchor { .. }, Ask::Delete(_) | Ask::Expire) => vec![Subject::Anchor],
@@ -88,14 +89,13 @@ impl World {
             Edit::Delete => (Operation::Delete, stored?, Value::Null),
         };
         let request = Request {
-            uid: String::new(),
             operation,
             resource: Resource { group: kind.group.clone(), resource: kind.resource.clone() },
             namespace: namespace.unwrap_or_default().into(),
             user_info: User { username: "tenant".into(), ..User::default() },
-            dry_run: false,
             object,
             old_object,
+            ..Request::default()
         };
         Some(OpenRequest {
             webhooks: self.webhooks_for(ask, &key, &request.old_object),

@@ -22,14 +22,15 @@ use crate::cluster::Cluster;
 use crate::diagnostics::{Diagnostics, Located};
 use crate::schema::Block;
 
-pub static ALL: LazyLock<[Box<dyn Resource>; 6]> = LazyLock::new(|| {
+pub static ALL: LazyLock<[Box<dyn Resource>; 7]> = LazyLock::new(|| {
     [
         Box::new(Stored::new(network_policy::NetworkPolicy)),
         Box::new(subnamespace::Subnamespace::new()),
         Box::new(hierarchy::Hierarchy::new()),
         Box::new(propagation::Propagation::new()),
         Box::new(Stored::new(quota::Quota)),
-        Box::new(Stored::new(tenancy::Tenancy)),
+        Box::new(Stored::new(tenancy::Tenancy::<false>)),
+        Box::new(Stored::new(tenancy::Tenancy::<true>)),
     ]
 });
 

@@ -20,6 +20,7 @@ pub trait Spec: Send + Sync {
     const DOC: &str;
     /// The resource types whose state a `moved` block can convert to this one.
     const PREDECESSORS: &[&str] = &[];
+    const IS_CLUSTER_WIDE: bool = false;
 
     fn kind(&self) -> &'static Kind;
 
@@ -50,6 +51,11 @@ fn place(state: &Value) -> [String; 2] {
     ["namespace", "name"].map(|key| text(&state["metadata"][0][key]).into())
 }
 
+/// Returns `NAMESPACE/NAME`, or the name of a cluster-wide object.
+fn id(state: &Value) -> String {
+    place(state).join("/").trim_start_matches('/').into()
+}
+
 fn refuse_copy(object: &Value) -> Result<()> {
     let name = text(&object["metadata"]["name"]);
     if let Some(source) = inherited_from(object) {
@@ -70,9 +76,11 @@ impl<S: Spec> Stored<S> {
             "id",
             Type::Text,
             Presence::Derived,
-            "`NAMESPACE/NAME`.",
+            if S::IS_CLUSTER_WIDE { "`NAME`." } else { "`NAMESPACE/NAME`." },
         )]);
-        Self { schema: schema.with_blocks([metadata::schema(), spec.schema()]), spec }
+        let mut metadata = metadata::schema();
+        metadata.attributes.retain(|attribute| !S::IS_CLUSTER_WIDE || attribute.name != "namespace");
+        Self { schema: schema.with_blocks([metadata, spec.schema()]), spec }
     }
 
     fn spec_schema(&self) -> &Block {
@@ -92,7 +100,8 @@ impl<S: Spec> Stored<S> {
             state["spec"] = json!([spec]);
         }
         metadata::read(&mut state["metadata"][0], &object["metadata"]);
-        state["id"] = json!(place(state).join("/"));
+        *state = self.schema.conform(state);
+        state["id"] = json!(id(state));
     }
 
     /// Creates or replaces the object. The whole spec is written, so nothing that someone else added to it
@@ -101,7 +110,7 @@ impl<S: Spec> Stored<S> {
         let [namespace, name] = place(&call.state);
         let kind = self.spec.kind();
         let wait = cluster.wait();
-        let all = Path::of(kind, Some(&namespace));
+        let all = Path::of(kind, (!S::IS_CLUSTER_WIDE).then_some(&namespace));
         loop {
             let found = self.find(cluster, &call.state).await?;
             if let Some(found) = &found {
@@ -119,10 +128,11 @@ impl<S: Spec> Stored<S> {
                     )
                 }
                 (Some(_), true) => bail!(
-                    "{} {namespace}/{name} already exists; import it with that ID, or pick another name",
-                    kind.kind
+                    "{} {} already exists; import it with that ID, or pick another name",
+                    kind.kind,
+                    id(&call.state)
                 ),
-                (None, false) => bail!("{namespace}/{name} has been deleted since the plan; apply again"),
+                (None, false) => bail!("{} has been deleted since the plan; apply again", id(&call.state)),
             };
             metadata::write(call, &mut object["metadata"]);
             object["spec"] = self.spec_schema().to_object(&call.state["spec"][0]);
@@ -156,12 +166,12 @@ impl<S: Spec> Resource for Stored<S> {
     }
 
     fn id_form(&self) -> &'static str {
-        "NAMESPACE/NAME"
+        if S::IS_CLUSTER_WIDE { "NAME" } else { "NAMESPACE/NAME" }
     }
 
     fn identity_of_id(&self, id: &str) -> Result<Value> {
-        let (namespace, name) =
-            id.split_once('/').with_context(|| format!("write the ID {id:?} as NAMESPACE/NAME"))?;
+        let parts = if S::IS_CLUSTER_WIDE { Some(("", id)) } else { id.split_once('/') };
+        let (namespace, name) = parts.with_context(|| format!("write the ID {id:?} as NAMESPACE/NAME"))?;
         Ok(self.identity(&json!({"metadata": [{"namespace": namespace, "name": name}]})))
     }
 
@@ -236,7 +246,7 @@ impl<S: Spec> Resource for Stored<S> {
         if block["name"] == UNKNOWN {
             block["name"] = json!(metadata::random_name(text(&block["generate_name"])));
         }
-        call.state["id"] = json!(place(&call.state).join("/"));
+        call.state["id"] = json!(id(&call.state));
         let mut object = self.store(cluster, call).await?;
         let wait = cluster.wait();
         metadata::claim(call);
@@ -267,7 +277,10 @@ impl<S: Spec> Resource for Stored<S> {
             }
             match cluster
                 .client
-                .delete(&Path::object(self.spec.kind(), Some(&namespace), &name), Some(&meta))
+                .delete(
+                    &Path::object(self.spec.kind(), (!S::IS_CLUSTER_WIDE).then_some(&namespace), &name),
+                    Some(&meta),
+                )
                 .await
             {
                 Err(error) if error.is_outdated() || error.is_not_found() => {

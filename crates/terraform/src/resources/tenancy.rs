@@ -1,8 +1,9 @@
-//! `pleach_tenancy_policy`.
+//! `pleach_tenancy_policy` and `pleach_cluster_tenancy_policy`.
 
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use pleach_core::json::schema_of;
 use pleach_core::kind::{self, Kind};
 use pleach_core::model::{items, text};
 use pleach_core::tenancy::rules::RULES;
@@ -17,21 +18,33 @@ use crate::schema::Presence::{Optional, Required};
 use crate::schema::{Block, Count, Type, attribute, block, default_empty, has_unknown};
 use crate::shape::snake;
 
-pub struct Tenancy;
+pub struct Tenancy<const IS_CLUSTER_WIDE: bool>;
 
 const OPENINGS: [[&str; 2]; 2] = [["allow_from", "from"], ["allow_to", "to"]];
 
 /// A block derived from each rule's schema. A block of the same name in `schema` takes precedence, because it
 /// has better descriptions.
 static DERIVED: LazyLock<Vec<Block>> = LazyLock::new(|| {
-    RULES.iter().map(|rule| derive_block(rule.field(), Count::Optional, &rule.schema())).collect()
+    let of_rules = |has_mode| {
+        RULES.iter().filter(move |rule| rule.has_mode() == has_mode).map(|rule| match rule.schema() {
+            list if list["type"] == "array" => {
+                Block { doc: description(&list), ..derive_block(rule.field(), Count::Many, &list["items"]) }
+            }
+            schema => derive_block(rule.field(), Count::Optional, &schema),
+        })
+    };
+    let guardrails = derive_block("guardrails", Count::Optional, &schema_of::<spec::Guardrails>());
+    of_rules(false).chain([guardrails.with_blocks(of_rules(true))]).collect()
 });
+
+fn description(schema: &Value) -> &'static str {
+    text(&schema["description"]).replace('\n', " ").leak()
+}
 
 /// Returns the block for an object with this OpenAPI schema. It leaks its strings, so call it only once for
 /// each schema.
 fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
-    let doc = |schema: &Value| &*text(&schema["description"]).replace('\n', " ").leak();
-    let mut derived = block(snake(field).leak(), count, doc(schema));
+    let mut derived = block(snake(field).leak(), count, description(schema));
     for (field, property) in schema["properties"].as_object().into_iter().flatten() {
         let name = &*snake(field).leak();
         let presence = if items(&schema["required"]).iter().any(|required| required == field) {
@@ -46,11 +59,12 @@ fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
             }
             "array" if property["items"]["properties"].is_object() => {
                 derived.blocks.push(Block {
-                    doc: doc(property),
+                    doc: description(property),
                     ..derive_block(field, Count::Many, &property["items"])
                 });
                 continue;
             }
+            "array" if property["items"]["type"] == "object" => Type::Maps,
             "array" if property["uniqueItems"] == true => Type::Set,
             "array" => Type::List,
             "object" => Type::Map,
@@ -61,9 +75,9 @@ fn derive_block(field: &str, count: Count, schema: &Value) -> Block {
         // An optional list is not sent when it is left out, because an empty one may mean something else.
         let is_collection = matches!(of, Type::Set | Type::List | Type::Map) && property["nullable"] != true;
         derived.attributes.push(if is_collection {
-            default_empty(name, of, doc(property))
+            default_empty(name, of, description(property))
         } else {
-            attribute(name, of, presence, doc(property))
+            attribute(name, of, presence, description(property))
         });
     }
     derived
@@ -84,13 +98,20 @@ fn locate<'a>(spec: &Located<'a>, path: &str) -> Located<'a> {
 }
 
 #[tonic::async_trait]
-impl Spec for Tenancy {
-    const TYPE_NAME: &str = "pleach_tenancy_policy";
-    const DOC: &str = "Pod Security, isolation, defaults for pods and limits on subnamespaces, \
-        for a namespace and all below it. An apply waits until it holds, and warns of what falls short.";
+impl<const IS_CLUSTER_WIDE: bool> Spec for Tenancy<IS_CLUSTER_WIDE> {
+    const TYPE_NAME: &str =
+        if IS_CLUSTER_WIDE { "pleach_cluster_tenancy_policy" } else { "pleach_tenancy_policy" };
+    const DOC: &str = if IS_CLUSTER_WIDE {
+        "A tenancy policy for the namespaces that it selects, and all below them. An apply waits until it \
+         holds, and warns of what falls short."
+    } else {
+        "Pod Security, isolation, guardrails, defaults for pods and limits on subnamespaces, for a namespace \
+         and all below it. An apply waits until it holds, and warns of what falls short."
+    };
+    const IS_CLUSTER_WIDE: bool = IS_CLUSTER_WIDE;
 
     fn kind(&self) -> &'static Kind {
-        &kind::POLICIES
+        kind::policy_kinds()[usize::from(IS_CLUSTER_WIDE)]
     }
 
     fn schema(&self) -> Block {
@@ -138,6 +159,11 @@ impl Spec for Tenancy {
                     attribute("allow_privilege_escalation", Type::Bool, Optional, "It can only be false."),
                     attribute("run_as_non_root", Type::Bool, Optional, "It can only be true."),
                     default_empty(
+                        "image_pull_secrets",
+                        Type::Set,
+                        "Secrets that each new pod gets for its images.",
+                    ),
+                    default_empty(
                         "require",
                         Type::Set,
                         "The settings that no pod may depart from, as the CRD spells them: `seccompProfile`.",
@@ -159,7 +185,12 @@ impl Spec for Tenancy {
         ]);
         let derived = DERIVED.iter().filter(|rule| written.blocks.iter().all(|own| own.name != rule.name));
         let derived = Vec::from_iter(derived.cloned());
-        written.with_blocks(derived)
+        let selector = rules::selector(
+            "namespace_selector",
+            Count::Optional,
+            "Without it, every managed namespace is bound.",
+        );
+        written.with_blocks(derived).with_blocks(IS_CLUSTER_WIDE.then_some(selector))
     }
 
     fn check(&self, at: &Located, schema: &Block, diagnostics: &mut Diagnostics) {
@@ -168,12 +199,18 @@ impl Spec for Tenancy {
                 rules::check_rule(&rule, peers, diagnostics);
             }
         }
+        for selector in &at.get("namespace_selector").items() {
+            rules::check_selector(selector, diagnostics);
+        }
         if has_unknown(at.value) || diagnostics.has_error() {
             return;
         }
         // An empty string is not sent to the API server, which would silently lift the setting, so reject it.
         let inner = [at.only("pod_security").get("exceptions"), at.only("workloads").get("seccomp_profile")];
-        let blocks = schema.blocks.iter().map(|block| at.get(block.name)).chain(inner);
+        let guardrails = at.only("guardrails");
+        let of_classes = guardrails.only("classes").entries().into_iter().map(|(_, class)| class);
+        let of_guardrails = RULES.iter().map(|rule| guardrails.get(rule.field())).chain(of_classes);
+        let blocks = schema.blocks.iter().map(|block| at.get(block.name)).chain(inner).chain(of_guardrails);
         for part in blocks.flat_map(|block| block.items()) {
             for (name, entry) in part.entries() {
                 diagnostics.require(
@@ -183,7 +220,9 @@ impl Spec for Tenancy {
                 );
             }
         }
-        for error in spec::Spec::parse(&schema.to_object(at.value), false).err().unwrap_or_default().0 {
+        for error in
+            spec::Spec::parse(&schema.to_object(at.value), IS_CLUSTER_WIDE).err().unwrap_or_default().0
+        {
             diagnostics.require(false, &locate(at, &error.path), &error.remedy);
         }
     }
@@ -252,7 +291,7 @@ mod tests {
 
     #[test]
     fn every_rule_has_a_block_that_takes_what_its_schema_does() {
-        let schema = Tenancy.schema();
+        let schema = Tenancy::<false>.schema();
         for derived in DERIVED.iter() {
             let served = schema.blocks.iter().find(|block| block.name == derived.name).expect(derived.name);
             assert_eq!(outline(served), outline(derived));

@@ -6,19 +6,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::rule::{Rule, Server, Target};
+use super::limits;
+use super::pod::{CONTAINER_LISTS, NEW_CONTAINERS, new_containers};
+use super::rule::{Case, Rule, Server};
+use super::target::{Enforcement, Target};
 use crate::json::{items, text};
 use crate::names;
-use crate::request::{Operation, Request};
+use crate::request::Operation;
 use crate::tenancy::errors::FieldErrors;
 
 /// New pods and new ephemeral containers. Other updates cannot change a security context, so they are not
 /// checked.
-pub const PODS: Target = Target {
-    group: "",
-    resource: "pods",
-    requests: &[("pods", &[Operation::Create]), ("pods/ephemeralcontainers", &[Operation::Update])],
-    label: names::HARDENED,
+const WORKLOADS: Target = Target {
+    defaulted: NEW_CONTAINERS,
+    enforcement: Enforcement::Webhook { label: names::HARDENED },
+    ..Target::guardrail("workloads", NEW_CONTAINERS)
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +86,9 @@ pub struct Workloads {
     /// It can only be true. Required, it admits any user but root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_as_non_root: Option<bool>,
+    /// The names of Secrets that are added to each new pod's imagePullSecrets.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub image_pull_secrets: BTreeSet<String>,
     /// The settings that a pod may not depart from.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub require: BTreeSet<Setting>,
@@ -99,27 +104,11 @@ const SETTINGS: [Setting; 5] = [
 /// The settings that a container inherits from its pod.
 const INHERITED: [Setting; 4] =
     [Setting::SeccompProfile, Setting::RunAsUser, Setting::RunAsGroup, Setting::RunAsNonRoot];
-const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 const OPENSHIFT_HINT: &str =
     " (OpenShift assigns each namespace its own users, so the policy should require runAsNonRoot instead)";
 const AUTOMOUNT: &str = "automountServiceAccountToken";
 const TOKEN_VOLUME: &str = "kube-api-access-";
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
-
-/// Returns the list and position of each container that `old` lacks. For a new pod, `old` is null.
-fn new_containers(pod: &Value, old: &Value) -> Vec<(&'static str, usize)> {
-    let is_new = |list: &str, container: &Value| {
-        items(&old["spec"][list]).iter().all(|other| other["name"] != container["name"])
-    };
-    let of_list = |list| {
-        items(&pod["spec"][list])
-            .iter()
-            .enumerate()
-            .filter(move |(_, container)| container.is_object() && is_new(list, container))
-            .map(move |(at, _)| (list, at))
-    };
-    LISTS.into_iter().flat_map(of_list).collect()
-}
 
 /// Returns whether the API server would reject `allowPrivilegeEscalation: false` in this security context.
 fn must_escalate(context: &Value) -> bool {
@@ -140,7 +129,7 @@ fn contradicts(pod: &Value, annotation: &str, profile: Option<&Seccomp>) -> bool
 /// Returns whether the pod or one of its containers names the user 0. The kubelet would not start that under
 /// `runAsNonRoot`.
 fn asks_for_root(pod: &Value) -> bool {
-    let containers = LISTS.iter().flat_map(|list| items(&pod["spec"][list]));
+    let containers = CONTAINER_LISTS.iter().flat_map(|list| items(&pod["spec"][list]));
     containers.chain([&pod["spec"]]).any(|holder| holder["securityContext"]["runAsUser"] == 0)
 }
 
@@ -148,7 +137,7 @@ fn asks_for_root(pod: &Value) -> bool {
 fn unmount_token(spec: &mut Value) {
     let is_token = |name: &Value| text(name).starts_with(TOKEN_VOLUME);
     let mut still_used = Vec::new();
-    for list in LISTS {
+    for list in CONTAINER_LISTS {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(mounts) = container.get_mut("volumeMounts").and_then(Value::as_array_mut) {
                 mounts.retain(|mount| !is_token(&mount["name"]) || mount["mountPath"] != TOKEN_PATH);
@@ -210,6 +199,13 @@ impl Workloads {
         }
         if old.is_null() && self.withheld(pod).is_some() && spec[AUTOMOUNT].is_null() && !account_asks {
             unmount_token(&mut spec);
+        }
+        let given = items(&spec["imagePullSecrets"]);
+        let missing =
+            self.image_pull_secrets.iter().filter(|name| given.iter().all(|own| own["name"] != **name));
+        let missing = Vec::from_iter(missing.map(|name| json!({"name": name})));
+        if old.is_null() && !missing.is_empty() {
+            spec["imagePullSecrets"] = [given, &missing].concat().into();
         }
         // The API server rejects the remaining settings on a Windows pod.
         if spec["os"]["name"] == "windows" {
@@ -306,10 +302,18 @@ impl Workloads {
 impl Rule for Workloads {
     const FIELD: &str = "workloads";
     const SUMMARY: &str = "defaults for pods";
-    const TARGETS: &[Target] = &[PODS];
-    const MUTATES: bool = true;
+    const TARGETS: &[&Target] = &[&WORKLOADS];
+    const HAS_MODE: bool = false;
 
-    fn validate(&self, errors: &mut FieldErrors) {
+    fn validate(&self, path: &str, errors: &mut FieldErrors) {
+        let path = format!("{path}.imagePullSecrets");
+        limits::validate(
+            errors,
+            &path,
+            &self.image_pull_secrets,
+            names::is_dns_subdomain,
+            "write the name of a Secret",
+        );
         for (field, id) in [("runAsUser", self.run_as_user), ("runAsGroup", self.run_as_group)] {
             errors.require(
                 id.is_none_or(|id| id > 0),
@@ -366,18 +370,23 @@ impl Rule for Workloads {
         merge(&mut self.run_as_group, &lower.run_as_group, lower_wins[3]);
         merge(&mut self.allow_privilege_escalation, &lower.allow_privilege_escalation, lower_wins[4]);
         self.run_as_non_root = self.run_as_non_root.max(lower.run_as_non_root);
+        self.image_pull_secrets.extend(lower.image_pull_secrets.iter().cloned());
         self.require.extend(&lower.require);
     }
 
-    fn check(&self, request: &Request, server: &dyn Server) -> Vec<String> {
+    fn check(&self, Case { request, server, .. }: Case) -> Vec<String> {
         self.violations(&request.object, &request.old_object, server)
     }
 
-    fn restricts(&self) -> bool {
+    fn restricts(&self, _: &Target) -> bool {
         !self.require.is_empty()
     }
 
-    fn mutate(&self, pod: &mut Value, request: &Request, server: &dyn Server) {
+    fn has_defaults(&self, _: &Target) -> bool {
+        true
+    }
+
+    fn mutate(&self, pod: &mut Value, Case { request, server, .. }: Case) {
         let account = self.account_to_ask(pod).filter(|_| request.operation == Operation::Create);
         let account_asks = account.is_some_and(|account| server.account_mounts_token(account));
         pod["spec"] = self.fill(pod, &request.old_object, account_asks);
@@ -402,7 +411,7 @@ impl Rule for Workloads {
             json!({"runAsNonRoot": true, "require": ["runAsNonRoot"]}),
         ];
         let pod = |account: &str, context: Value| {
-            json!({"spec": {
+            json!({"apiVersion": "v1", "kind": "Pod", "spec": {
                 "serviceAccountName": account,
                 "containers": [{"name": "c", "securityContext": context}],
             }})

@@ -23,7 +23,7 @@ fn collection(kind: &KindInfo, namespace: &str) -> Path {
     Path::of(kind, Some(namespace).filter(|namespace| !namespace.is_empty()))
 }
 
-fn collection_of(object: &Value) -> Path {
+pub fn collection_of(object: &Value) -> Path {
     collection(&pleach_api::kind_of(object), text(&object["metadata"]["namespace"]))
 }
 
@@ -100,6 +100,11 @@ impl Api {
 
     pub fn patch_at(&self, path: &Path, patch: Value) -> Reply {
         self.runtime.block_on(self.client.patch(path, &patch))
+    }
+
+    /// Sends any request, and returns the reply with its warnings.
+    pub fn send(&self, method: &str, path: &Path, body: &Value) -> Result<(Value, Vec<String>), Error> {
+        self.runtime.block_on(self.client.send(method.parse().unwrap(), path, body))
     }
 
     pub fn delete(&self, kind: &KindInfo, namespace: &str, name: &str) -> Reply {
