@@ -19,6 +19,22 @@ resource "pleach_propagation" "limit_ranges" {
   mode     = "Propagate"
 }
 
+resource "pleach_cluster_tenancy_policy" "registries" {
+  metadata {
+    name = "registries"
+  }
+  spec {
+    namespace_selector {
+      match_labels = { environment = "production" }
+    }
+    guardrails {
+      images {
+        allow = ["registry.example.com"]
+      }
+    }
+  }
+}
+
 module "shop" {
   source = "./tenant"
   name   = "shop"

@@ -119,7 +119,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
         "name": "found2"
       },
       {
@@ -131,7 +131,7 @@
         "name": "words3"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, !((n == '' ? '\"\"' : n) in variables.words3)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words3)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
         "name": "found3"
       },
       {
@@ -320,7 +320,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
         "name": "found2"
       },
       {
@@ -332,7 +332,7 @@
         "name": "words3"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, !((n == '' ? '\"\"' : n) in variables.words3)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words3)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
         "name": "found3"
       },
       {
@@ -538,7 +538,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, n != '').filter(n, !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, n != '').filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
         "name": "found1"
       },
       {
@@ -550,7 +550,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, n != '').filter(n, !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, n != '').filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
         "name": "found2"
       },
       {
@@ -756,7 +756,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, n != '').filter(n, !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?priorityClassName.orValue('')].filter(n, n != '').filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no priority class' : 'the priority class ' + n)))",
         "name": "found1"
       },
       {
@@ -768,7 +768,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, n != '').filter(n, !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
+        "expression": "variables.states.map(o, dyn([o.?runtimeClassName.orValue('')].filter(n, n != '').filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no runtime class' : 'the runtime class ' + n)))",
         "name": "found2"
       },
       {
@@ -978,7 +978,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn(request.resource.resource != 'ingresses' ? [] : [[o.metadata.?annotations[?'kubernetes.io/ingress.class'], o.?spec.?ingressClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no ingress class' : 'the ingress class ' + n)))",
+        "expression": "variables.states.map(o, dyn(request.resource.resource != 'ingresses' ? [] : [[o.metadata.?annotations[?'kubernetes.io/ingress.class'], o.?spec.?ingressClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no ingress class' : 'the ingress class ' + n)))",
         "name": "found1"
       },
       {
@@ -990,7 +990,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn(request.resource.resource != 'gateways' ? [] : [o.?spec.?gatewayClassName.orValue('')].filter(n, !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no gateway class' : 'the gateway class ' + n)))",
+        "expression": "variables.states.map(o, dyn(request.resource.resource != 'gateways' ? [] : [o.?spec.?gatewayClassName.orValue('')].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no gateway class' : 'the gateway class ' + n)))",
         "name": "found2"
       },
       {
@@ -1176,7 +1176,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn(request.resource.resource != 'ingresses' ? [] : [[o.metadata.?annotations[?'kubernetes.io/ingress.class'], o.?spec.?ingressClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no ingress class' : 'the ingress class ' + n)))",
+        "expression": "variables.states.map(o, dyn(request.resource.resource != 'ingresses' ? [] : [[o.metadata.?annotations[?'kubernetes.io/ingress.class'], o.?spec.?ingressClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words1)).map(n, n == '' ? 'an object with no ingress class' : 'the ingress class ' + n)))",
         "name": "found1"
       },
       {
@@ -1188,7 +1188,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn(request.resource.resource != 'gateways' ? [] : [o.?spec.?gatewayClassName.orValue('')].filter(n, !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no gateway class' : 'the gateway class ' + n)))",
+        "expression": "variables.states.map(o, dyn(request.resource.resource != 'gateways' ? [] : [o.?spec.?gatewayClassName.orValue('')].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words2)).map(n, n == '' ? 'an object with no gateway class' : 'the gateway class ' + n)))",
         "name": "found2"
       },
       {
@@ -1304,7 +1304,7 @@
         "name": "words0"
       },
       {
-        "expression": "variables.states.map(o, dyn([[o.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'], o.?spec.?storageClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, !((n == '' ? '\"\"' : n) in variables.words0)).map(n, n == '' ? 'an object with no storage class' : 'the storage class ' + n)))",
+        "expression": "variables.states.map(o, dyn([[o.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'], o.?spec.?storageClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words0)).map(n, n == '' ? 'an object with no storage class' : 'the storage class ' + n)))",
         "name": "found0"
       },
       {
@@ -1432,7 +1432,7 @@
         "name": "words0"
       },
       {
-        "expression": "variables.states.map(o, dyn([[o.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'], o.?spec.?storageClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, !((n == '' ? '\"\"' : n) in variables.words0)).map(n, n == '' ? 'an object with no storage class' : 'the storage class ' + n)))",
+        "expression": "variables.states.map(o, dyn([[o.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'], o.?spec.?storageClassName].filter(n, n.hasValue()).map(n, n.value())].map(named, size(named) > 0 ? named : [''])[0].filter(n, n in ['\"\"', '(none)'] || !((n == '' ? '\"\"' : n) in variables.words0)).map(n, n == '' ? 'an object with no storage class' : 'the storage class ' + n)))",
         "name": "found0"
       },
       {
@@ -1803,7 +1803,7 @@
     ],
     "variables": [
       {
-        "expression": "(oldObject != null && object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations.orValue({}).all(k, oldObject.metadata.?annotations[?k] == optional.of(object.metadata.annotations[k]))) || (request.userInfo.username == 'system:serviceaccount:hnc-system:pleach' && (!object.metadata.?labels[?'hnc.x-k8s.io/inherited-from'].hasValue() || request.resource.resource in ['networkpolicies', 'resourcequotas', 'limitranges'] || (request.resource.group == 'rbac.authorization.k8s.io' && request.operation == 'UPDATE')))",
+        "expression": "(oldObject != null && object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations.orValue({}).all(k, oldObject.metadata.?annotations[?k] == optional.of(object.metadata.annotations[k]))) || (request.userInfo.username == 'system:serviceaccount:hnc-system:pleach' && !(object.metadata.?labels[?'hnc.x-k8s.io/inherited-from'].hasValue() && request.resource.group in ['', 'apps', 'batch', 'networking.k8s.io', 'gateway.networking.k8s.io', 'route.openshift.io'] && !(request.resource.resource in ['networkpolicies', 'resourcequotas', 'limitranges'])))",
         "name": "exempt"
       },
       {
@@ -1823,7 +1823,7 @@
         "name": "words0"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
         "name": "found0"
       },
       {
@@ -1835,7 +1835,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
         "name": "found1"
       },
       {
@@ -1847,7 +1847,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
+        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
         "name": "found2"
       },
       {
@@ -1950,7 +1950,7 @@
     ],
     "variables": [
       {
-        "expression": "(oldObject != null && object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations.orValue({}).all(k, oldObject.metadata.?annotations[?k] == optional.of(object.metadata.annotations[k]))) || (request.userInfo.username == 'system:serviceaccount:hnc-system:pleach' && (!object.metadata.?labels[?'hnc.x-k8s.io/inherited-from'].hasValue() || request.resource.resource in ['networkpolicies', 'resourcequotas', 'limitranges'] || (request.resource.group == 'rbac.authorization.k8s.io' && request.operation == 'UPDATE')))",
+        "expression": "(oldObject != null && object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations.orValue({}).all(k, oldObject.metadata.?annotations[?k] == optional.of(object.metadata.annotations[k]))) || (request.userInfo.username == 'system:serviceaccount:hnc-system:pleach' && !(object.metadata.?labels[?'hnc.x-k8s.io/inherited-from'].hasValue() && request.resource.group in ['', 'apps', 'batch', 'networking.k8s.io', 'gateway.networking.k8s.io', 'route.openshift.io'] && !(request.resource.resource in ['networkpolicies', 'resourcequotas', 'limitranges'])))",
         "name": "exempt"
       },
       {
@@ -1970,7 +1970,7 @@
         "name": "words0"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
         "name": "found0"
       },
       {
@@ -1982,7 +1982,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
         "name": "found1"
       },
       {
@@ -1994,7 +1994,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
+        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
         "name": "found2"
       },
       {
@@ -2117,7 +2117,7 @@
         "name": "words0"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
         "name": "found0"
       },
       {
@@ -2129,7 +2129,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
         "name": "found1"
       },
       {
@@ -2141,7 +2141,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
+        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
         "name": "found2"
       },
       {
@@ -2264,7 +2264,7 @@
         "name": "words0"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words0.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?labels.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the label ' + k + '\\n' + o.metadata.labels[k]))[0]))",
         "name": "found0"
       },
       {
@@ -2276,7 +2276,7 @@
         "name": "words1"
       },
       {
-        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
+        "expression": "variables.states.map(o, dyn([variables.words1.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1])].map(keys, o.metadata.?annotations.orValue({}).filter(k, keys.exists(p, p.endsWith('*') ? k.startsWith(p.substring(0, size(p) - 1)) : k == p) && !k.matches('^((kubernetes|k8s)[.]io/.*|(kubectl|deployment|batch|apps|statefulset|controller|pv|volume|volume[.]beta|endpoints|endpointslice|topology)[.]kubernetes[.]io/.*|([^/]*[.])?(hnc[.]x-k8s[.]io|pleach[.]dev)/.*|app[.]kubernetes[.]io/managed-by|service[.]kubernetes[.]io/headless|deprecated[.]daemonset[.]template[.]generation|pod-template-(hash|generation)|controller-(revision-hash|uid)|job-name)$')).map(k, 'the annotation ' + k + '\\n' + o.metadata.annotations[k]))[0]))",
         "name": "found1"
       },
       {
@@ -2288,7 +2288,7 @@
         "name": "words2"
       },
       {
-        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
+        "expression": "variables.states.map(o, dyn((request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) && !(request.kind.kind in [\"Pod\", \"PersistentVolumeClaim\", \"Job\", \"ReplicaSet\"]) ? [] : variables.words2.map(w, w.split(':')).filter(w, w[0].split(',').exists(k, k == request.kind.kind || (k == '*' && !(request.kind.kind in [\"TenancyPolicy\", \"HierarchyConfiguration\", \"SubnamespaceAnchor\", \"Namespace\", \"Event\", \"Lease\", \"Binding\", \"LocalSubjectAccessReview\"])))).map(w, w[1]).filter(k, !o.metadata.?labels[?k].hasValue()).map(k, 'an object without the label ' + k)))",
         "name": "found2"
       },
       {
@@ -2379,7 +2379,7 @@
     ],
     "variables": [
       {
-        "expression": "(request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) || request.userInfo.username == 'system:serviceaccount:hnc-system:pleach' || 'system:masters' in request.userInfo.?groups.orValue([]) || request.?subResource.orValue('') in ['status', 'token'] || request.resource.resource + '.' + request.resource.group in ['events.', 'events.events.k8s.io', 'leases.coordination.k8s.io', 'localsubjectaccessreviews.authorization.k8s.io', 'tenancypolicies.pleach.dev']",
+        "expression": "(request.userInfo.username in ['system:kube-controller-manager', 'system:kube-scheduler', 'system:apiserver'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username.startsWith('system:node:')) || namespaceObject.?status.?phase.orValue('') == 'Terminating' || request.userInfo.username == 'system:serviceaccount:hnc-system:pleach' || 'system:masters' in request.userInfo.?groups.orValue([]) || request.?subResource.orValue('') in ['status', 'token'] || request.resource.resource + '.' + request.resource.group in ['events.', 'events.events.k8s.io', 'leases.coordination.k8s.io', 'localsubjectaccessreviews.authorization.k8s.io', 'tenancypolicies.pleach.dev']",
         "name": "exempt"
       },
       {

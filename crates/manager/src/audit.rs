@@ -8,10 +8,11 @@ use pleach_client::{Client, Error, Item, Path};
 use pleach_core::decide::Warning;
 use pleach_core::index::ObjectKey;
 use pleach_core::json::text;
-use pleach_core::time::seconds_at;
+use pleach_core::key::NamespacedName;
 use pleach_core::kind::{self, Kind};
-use pleach_core::tenancy::audit::{Auditor, HostUse, kinds_concerned};
+use pleach_core::tenancy::audit::{Auditor, kinds_concerned};
 use pleach_core::tenancy::rules::reads_spec_of;
+use pleach_core::time::seconds_at;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -88,9 +89,10 @@ async fn audit(cache: &Cache, log: &LogThrottle, mut auditor: Auditor, validatin
     let (audits, collisions) = finished.expect("the audit does not panic");
     let has_findings = audits.values().any(|audit| audit.offenders.count > 0 || !audit.shortfalls.is_empty());
     cache.report_audits(audits);
-    for HostUse { host, kind, place, uid, .. } in collisions {
-        let on = ObjectKey { kind, namespace: place.namespace, name: place.name };
-        let message = format!("The host {host} overlaps one that another branch of namespaces had first");
+    for user in collisions {
+        let NamespacedName { namespace, name } = user.place.clone();
+        let (on, uid) = (ObjectKey { kind: user.kind.clone(), namespace, name }, user.uid.clone());
+        let message = "One of its hosts overlaps one that another branch of namespaces had first".into();
         crate::events::raise(&cache.client, log, &Warning { on, uid, reason: "HostCollision", message })
             .await;
     }

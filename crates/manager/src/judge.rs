@@ -10,7 +10,7 @@ use pleach_core::model::{items, text};
 use pleach_core::quota::{Quota, amounts_json};
 use pleach_core::read::{Read, Reading};
 use pleach_core::tenancy::SolvedBoundary;
-use pleach_core::tenancy::audit::HostUse;
+use pleach_core::tenancy::hosts::Hosts;
 use pleach_core::tenancy::rules::COLLISIONS;
 use pleach_core::{kind, names};
 use serde_json::json;
@@ -39,7 +39,7 @@ pub struct Judge {
     /// The audiences of the API server's own tokens, and when they were read.
     audiences: Mutex<Option<(Instant, Vec<String>)>>,
     readings: SharedAnswers<Read, Reading>,
-    hosts: SharedAnswers<(), Arc<[HostUse]>>,
+    hosts: SharedAnswers<(), Arc<Hosts>>,
     /// Limits the reads of ancestors in flight, because each one beyond the client's pool costs a handshake.
     ancestry_reads: Budget,
 }
@@ -109,19 +109,19 @@ impl Judge {
 
     /// Lists the hosts that are in use. It asks for the served kinds live too, because a kind that discovery
     /// has yet to show would hide its hosts.
-    async fn hosts(&self) -> Result<Arc<[HostUse]>, Error> {
+    async fn hosts(&self) -> Result<Arc<Hosts>, Error> {
         let client = &self.cache.client;
-        let mut all = Vec::new();
+        let mut all = Hosts::default();
         for (group, resources, _) in COLLISIONS.requests {
             let served = client.find(&Path::root("apis").join(group)).await?.unwrap_or_default();
             for resource in *resources {
                 for version in items(&served["versions"]) {
                     let kind = kind::kind(group, text(&version["version"]), resource, "");
-                    let each = |item: Item| HostUse::all_of(&kind, &item.object);
+                    let each = |item: Item| all.add(&kind, &item.object);
                     match client.list_with(&Path::of(&kind, None), each).await {
                         Err(error) if error.is_not_found() => continue,
-                        listed => all.extend(listed?.0.into_iter().flatten()),
-                    }
+                        listed => listed?,
+                    };
                     break;
                 }
             }

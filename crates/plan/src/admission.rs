@@ -12,7 +12,7 @@ use pleach_core::model::{merge, text};
 use pleach_core::quota::NamespacedName;
 use pleach_core::read::{Read, Reading};
 use pleach_core::tenancy::SolvedBoundary;
-use pleach_core::tenancy::audit::{HostUse, claims_hosts};
+use pleach_core::tenancy::hosts::{Hosts, claims_hosts};
 use pleach_core::tenancy::rules::{FREEZE, Mode};
 use pleach_core::{Labels, Name, names};
 use serde_json::{Value, json};
@@ -111,10 +111,11 @@ impl World {
             Need::Read(read) => return Answer::Read(self.read(read)),
             Need::Solution(input) => return Answer::Solution(SolvedBoundary::new(input, &input.solve())),
             Need::Hosts => {
-                let kinds = self.store.kinds().filter(|kind| claims_hosts(kind));
-                let each =
-                    |kind| self.store.all(kind).flat_map(move |(_, object)| HostUse::all_of(kind, object));
-                return Answer::Hosts(kinds.flat_map(each).collect());
+                let mut hosts = Hosts::default();
+                for kind in self.store.kinds().filter(|kind| claims_hosts(kind)) {
+                    self.store.all(kind).for_each(|(_, object)| hosts.add(kind, object));
+                }
+                return Answer::Hosts(hosts.into());
             }
             Need::QuotaTrial => return Answer::QuotaTrial(None),
             Need::AsksForToken(name) => {

@@ -35,7 +35,7 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     }
     context.invalid_if_any(errors)?;
     if creates || new.spec != old.spec {
-        super::rules::guard_managed_metadata(context, &name)?;
+        super::managed_metadata::check(context, &name)?;
     }
     // If the namespace already exists, a new anchor's labels replace those in its hierarchy.
     let stored =

@@ -15,7 +15,7 @@ use crate::model::{Meta, Namespace};
 use crate::quota::{NamespacedName, Quota};
 use crate::read::{Read, Reading};
 use crate::settings::Settings;
-use crate::tenancy::audit::HostUse;
+use crate::tenancy::hosts::Hosts;
 use crate::tenancy::{BoundaryInput, SolvedBoundary};
 use crate::{Name, names};
 
@@ -69,7 +69,7 @@ pub enum Answer {
     /// The server's objection, if any.
     QuotaTrial(Option<String>),
     Audiences(Vec<String>),
-    Hosts(Arc<[HostUse]>),
+    Hosts(Arc<Hosts>),
 }
 
 /// Whether the index may stand in for live reads of namespaces.
@@ -94,7 +94,7 @@ pub struct Facts {
     /// The intent that has been listed, or that the server has refused to list for the reason given.
     pub(super) announced: Option<(Intent, Option<String>)>,
     pub(super) audiences: Vec<String>,
-    pub(super) hosts: Arc<[HostUse]>,
+    pub(super) hosts: Arc<Hosts>,
     affirmed: BTreeSet<Need>,
     pub(super) boundary_violations: BTreeMap<Need, String>,
     pub(super) solution: Option<SolvedBoundary>,

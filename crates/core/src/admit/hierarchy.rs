@@ -33,7 +33,7 @@ pub fn admit(context: &AdmissionContext) -> AdmissionResult {
     }
     context.invalid_if_any(context.managed_metadata_errors(&new.spec.labels, &new.spec.annotations))?;
     if request.changes_spec() {
-        super::rules::guard_managed_metadata(context, &name)?;
+        super::managed_metadata::check(context, &name)?;
     }
     moves::refuse_halted_ancestor(context, &name)?;
     super::relocation::admit(context, &name, &new)?;

@@ -17,6 +17,7 @@ mod expiry;
 mod facts;
 mod hierarchy;
 mod limits;
+mod managed_metadata;
 mod moves;
 mod namespace;
 mod object;
@@ -143,12 +144,8 @@ fn check(context: &AdmissionContext, subject: Subject) -> AdmissionResult {
         Subject::Policy => tenancy::policy(context),
         Subject::NetworkPolicy => tenancy::network_policy(context),
         Subject::Rules => rules::check(context),
-        Subject::Guardrails => {
-            rules::guard(context, context.request, |target| target.in_cel_since().is_some())
-        }
-        Subject::Collisions => {
-            rules::guard(context, context.request, |target| target.in_cel_since().is_none())
-        }
+        Subject::Guardrails => rules::guard(context, |target| target.in_cel_since().is_some()),
+        Subject::Collisions => rules::guard(context, |target| target.in_cel_since().is_none()),
         Subject::Defaults => match context.request.resource.resource.as_str() {
             "subnamespaceanchors" => anchor::amend(context),
             "hierarchicalresourcequotas" => quota::amend(context),

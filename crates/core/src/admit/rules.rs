@@ -3,15 +3,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{AdmissionContext, AdmissionResult, Need};
-use crate::model::{Pair, string_map};
-use crate::request::{Operation, Request};
+use crate::request::Request;
 use crate::tenancy::EffectivePolicy;
 use crate::tenancy::rules::{self, Case, FREEZE, Mode, Server, Target};
-use crate::{Name, kind, names};
+use crate::{Name, names};
 
 /// Answers a rule from the facts, and records what it asks for, so that a missing answer can be fetched.
 struct Answers<'a> {
@@ -31,14 +29,16 @@ impl Server for Answers<'_> {
         &self.context.facts.audiences
     }
 
-    fn hosts_outside(&self, levels_up: usize) -> Vec<&str> {
+    fn first_used_outside(&self, hosts: &[String], levels_up: usize) -> Option<usize> {
         self.asked.borrow_mut().push(Need::Hosts);
         let forest = self.context.index.forest();
         let chain = forest.chain(&self.context.request.namespace);
         // An ancestor that the index lacks leaves the namespace by itself, which refuses the most.
         let inside = BTreeSet::from_iter(forest.subtree(chain.get(levels_up).unwrap_or(&chain[0])));
-        let outside = self.context.facts.hosts.iter().filter(|used| !inside.contains(&used.place.namespace));
-        outside.map(|used| &*used.host).collect()
+        let used = &self.context.facts.hosts;
+        hosts
+            .iter()
+            .position(|host| used.overlapping(host).any(|user| !inside.contains(&user.place.namespace)))
     }
 }
 
@@ -120,22 +120,17 @@ pub fn check(context: &AdmissionContext) -> AdmissionResult {
     Ok(())
 }
 
-/// Applies the guardrails of `home` on the targets that are `wanted`.
-fn guard_in(
+/// Applies a namespace's guardrails on the targets that are `wanted`.
+pub(super) fn guard_under(
     context: &AdmissionContext,
-    home: &str,
+    in_force: &EffectivePolicy,
     request: &Request,
     wanted: impl Fn(&Target) -> bool,
 ) -> AdmissionResult {
-    let guards = Vec::from_iter(rules::guarded().filter(|(target, _)| wanted(target)));
-    if guards.is_empty() {
-        return Ok(());
-    }
-    let (_, in_force) = context.policies_of(home)?;
     let advice = format!("ask an author of the tenancy policy {}", in_force.policies.join(", "));
     let mut warnings = Vec::new();
-    for (target, mode) in guards {
-        let found = violations(context, &in_force, (target, mode), request)?;
+    for (target, mode) in rules::guarded().filter(|(target, _)| wanted(target)) {
+        let found = violations(context, in_force, (target, mode), request)?;
         if mode == Mode::Enforce && !target.only_warns && !found.is_empty() {
             return context.forbidden(format!("{}; {advice}", names::abridge(&found, 3)));
         }
@@ -147,56 +142,26 @@ fn guard_in(
     Ok(())
 }
 
-pub fn guard(context: &AdmissionContext, request: &Request, wanted: fn(&Target) -> bool) -> AdmissionResult {
-    guard_in(context, &request.home(), request, |target| wanted(target) && target.judges(request))
+pub fn guard(context: &AdmissionContext, wanted: fn(&Target) -> bool) -> AdmissionResult {
+    let request = context.request;
+    // Nothing lifts the freeze of a terminating namespace, and its finalizers must still come off.
+    let is_terminating = context.index.forest().is_terminating(&request.namespace);
+    let applies =
+        |target: &Target| wanted(target) && target.judges(request) && !(is_terminating && *target == FREEZE);
+    if !rules::guarded().any(|(target, _)| applies(target)) {
+        return Ok(());
+    }
+    guard_under(context, &context.policies_of(&request.home())?.1, request, applies)
 }
 
 /// Refuses to delete a frozen namespace. A freeze sees only the requests within one.
 pub fn guard_deletion(context: &AdmissionContext, name: &Name) -> AdmissionResult {
-    let is_frozen =
-        |namespace: &crate::model::Namespace| namespace.labels.contains_key(&Mode::Enforce.key(FREEZE.name));
-    let applies =
-        context.facts.forest.namespace(name).is_some_and(is_frozen) && !(FREEZE.is_exempt)(context.request);
-    guard_in(context, name, context.request, |target| applies && *target == FREEZE)
-}
-
-/// Judges the labels and annotations in an anchor's or a hierarchy's spec, as an edit of the namespace
-/// `name`. The manager makes that edit, and is exempt.
-pub fn guard_managed_metadata(context: &AdmissionContext, name: &Name) -> AdmissionResult {
     let request = context.request;
-    let forest = context.index.forest();
-    let stored = forest.namespace(name);
-    let home = if stored.is_some() { name.clone() } else { context.namespace() };
-    let is_guarded = context
-        .index
-        .tenancy()
-        .policy_chain(forest, &home)
-        .applied
-        .iter()
-        .any(|applied| applied.spec.guardrails.restricts(&rules::NAMESPACES));
-    let keys = Mode::AT_ADMISSION.map(|mode| mode.key(rules::NAMESPACES.name));
-    let is_labelled =
-        forest.namespace(&home).is_some_and(|home| keys.iter().any(|key| home.labels.contains_key(key)));
-    if !is_guarded && !is_labelled {
+    let label = Mode::Enforce.key(FREEZE.name);
+    let is_frozen = context.facts.forest.namespace(name).is_some_and(|live| live.labels.contains_key(&label));
+    // The garbage collector is exempt, but here it acts for whoever wrote an owner reference.
+    if !is_frozen || ((FREEZE.is_exempt)(request) && !request.is_on_behalf_of_others()) {
         return Ok(());
     }
-    let inherited = forest.inherited_labels(&home);
-    let old = stored
-        .map(|stored| json!({"metadata": {"labels": stored.labels, "annotations": stored.annotations}}));
-    let mut new = old.clone().unwrap_or_else(|| json!({"metadata": {"labels": inherited}}));
-    for field in ["labels", "annotations"] {
-        let [before, after] = [&request.old_object, &request.object]
-            .map(|object| Vec::<Pair>::deserialize(&object["spec"][field]).unwrap_or_default());
-        let mut map = string_map(&new["metadata"][field]);
-        map.retain(|key, _| before.iter().all(|pair| pair.key != *key));
-        map.extend(after.iter().map(Pair::to_entry));
-        new["metadata"][field] = json!(map);
-    }
-    let edit = Request {
-        operation: Operation::Update,
-        user_info: request.user_info.clone(),
-        old_object: old.unwrap_or_default(),
-        ..Request::of_stored(&kind::NAMESPACES, new)
-    };
-    guard_in(context, &home, &edit, |target| *target == rules::NAMESPACES)
+    guard_under(context, &context.policies_of(name)?.1, request, |target| *target == FREEZE)
 }

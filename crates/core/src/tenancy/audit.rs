@@ -1,49 +1,21 @@
 //! Compares stored objects with the guardrails of each policy. The caller lists the objects.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::rules::{self, Binding, COLLISIONS, Mode, PLACEHOLDER, RuleSet, Target, hosts_in_use, overlap};
+use super::hosts::{HostUser, Hosts, claims_hosts};
+use super::rules::{self, Binding, COLLISIONS, MAX_HOSTS, Mode, PLACEHOLDER, RuleSet, Target};
 use super::store::{Audit, Tenancy};
 use crate::Name;
 use crate::catalog::Catalog;
 use crate::forest::Forest;
-use crate::json::text;
 use crate::key::{NamespacedName, title};
 use crate::kind::{self, Kind};
 use crate::request::Request;
 
 const MAX_NAMED: usize = 20;
-
-/// One host that an object uses.
-#[derive(Debug, Clone, PartialEq)]
-pub struct HostUse {
-    pub host: String,
-    pub kind: Kind,
-    pub place: NamespacedName,
-    pub uid: Box<str>,
-    created: String,
-}
-
-impl HostUse {
-    pub fn all_of(kind: &Kind, object: &Value) -> Vec<Self> {
-        let [uid, created] = ["uid", "creationTimestamp"].map(|field| text(&object["metadata"][field]));
-        let place = NamespacedName::of(object);
-        let each = |host| Self {
-            host,
-            kind: kind.clone(),
-            place: place.clone(),
-            uid: uid.into(),
-            created: created.into(),
-        };
-        hosts_in_use(&kind.resource, object).into_iter().map(each).collect()
-    }
-}
-
-pub fn claims_hosts(kind: &kind::KindInfo) -> bool {
-    COLLISIONS.judges(&Request::of_stored(kind, Value::Null))
-}
 
 /// Returns the kinds whose objects could offend against any of these guardrails, or collide under them.
 pub fn kinds_concerned<'a>(catalog: &'a Catalog, all: &[&RuleSet]) -> Vec<&'a Kind> {
@@ -66,7 +38,7 @@ pub struct Auditor {
     policies: Vec<(NamespacedName, Audit)>,
     /// Each bound namespace with its ancestors, and its policies from the top down.
     bound: BTreeMap<Name, (Vec<Name>, Vec<Bond>)>,
-    hosts: Vec<HostUse>,
+    hosts: Hosts,
 }
 
 /// Returns the pointer to each list in a rule's settings.
@@ -163,7 +135,7 @@ impl Auditor {
 
     pub fn examine(&mut self, kind: &Kind, object: Value) {
         if claims_hosts(kind) {
-            self.hosts.extend(HostUse::all_of(kind, &object));
+            self.hosts.add(kind, &object);
         }
         let request = Request::of_stored(kind, object);
         let namespace = request.home();
@@ -216,31 +188,35 @@ impl Auditor {
         }
     }
 
-    /// Finds the hosts that are used both inside and outside a branch, and returns the newer use of each
+    /// Finds the hosts that are used both inside and outside a branch, and returns the newer user in each
     /// pair.
-    fn find_collisions(&mut self) -> Vec<HostUse> {
+    fn find_collisions(&mut self) -> Vec<Arc<HostUser>> {
         let mut newer = Vec::new();
-        for own in &self.hosts {
-            let Some((chain, bonds)) = self.bound.get(&own.place.namespace) else { continue };
+        for (host, own) in self.hosts.iter() {
+            let namespace = &own.place.namespace;
+            let Some((chain, bonds)) = self.bound.get(namespace) else { continue };
             for (position, levels_up) in bonds {
                 let audit = &mut self.policies[*position].1;
-                if !audit.of.1.guardrails.restricts(&COLLISIONS) {
+                // A status shows no more than this, and the next audit finds the rest once these are mended.
+                if audit.shortfalls.len() > MAX_NAMED || !audit.of.1.guardrails.restricts(&COLLISIONS) {
                     continue;
                 }
-                let is_outside = |other: &&HostUse| {
+                let crowded = format!(
+                    "namespace {namespace} uses over {MAX_HOSTS} hosts, and the rest are not protected"
+                );
+                if self.hosts.crowded.contains(namespace) && !audit.shortfalls.contains(&crowded) {
+                    audit.shortfalls.push(crowded);
+                }
+                let is_outside = |other: &&Arc<HostUser>| {
                     self.bound
                         .get(&other.place.namespace)
                         .is_none_or(|(above, _)| !above.contains(&chain[*levels_up]))
                 };
-                let mut rivals =
-                    self.hosts.iter().filter(|other| overlap(&own.host, &other.host)).filter(is_outside);
-                if let Some(other) = rivals.next() {
-                    audit.shortfalls.push(format!(
-                        "the host {} of {} {} overlaps one in use outside the branch",
-                        own.host,
-                        own.kind.kind,
-                        title(&own.place)
-                    ));
+                if let Some(other) = self.hosts.overlapping(&host).find(is_outside) {
+                    let object = format!("{} {}", own.kind.kind, title(&own.place));
+                    audit
+                        .shortfalls
+                        .push(format!("the host {host} of {object} overlaps one in use outside the branch"));
                     newer.push(if own.created >= other.created { own } else { other }.clone());
                 }
             }
@@ -248,8 +224,8 @@ impl Auditor {
         newer
     }
 
-    /// Returns the audit of each policy, and the uses of hosts that should get an event.
-    pub fn finish(mut self) -> (BTreeMap<NamespacedName, Audit>, Vec<HostUse>) {
+    /// Returns the audit of each policy, and the objects that should get an event.
+    pub fn finish(mut self) -> (BTreeMap<NamespacedName, Audit>, Vec<Arc<HostUser>>) {
         self.find_lost_entries();
         let collisions = self.find_collisions();
         (self.policies.into_iter().collect(), collisions)

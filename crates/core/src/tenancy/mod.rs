@@ -6,6 +6,7 @@
 pub mod audit;
 mod boundary;
 mod errors;
+pub mod hosts;
 mod intersection;
 mod labels;
 mod peers;

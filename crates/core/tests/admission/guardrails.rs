@@ -130,6 +130,11 @@ fn a_bad_entry_is_refused_by_field_with_the_form_that_is_wanted() {
         (json!({"nodes": {"pools": [{}]}}), "nodes.pools[0]", "{pool: shop}"),
         (json!({"metadata": [{"forbidLabels": ["a*b"]}]}), "metadata[0].forbidLabels[0]", "its start and *"),
         (json!({"metadata": [{"kinds": ["Service"]}]}), "metadata[0]", "give forbidLabels"),
+        (
+            json!({"metadata": [{"kinds": ["K".repeat(300)], "requireLabels": too_many[1..]}]}),
+            "metadata",
+            "16 KiB",
+        ),
         (json!({"image": {}}), "image", "`images`"),
         (json!({"mode": "Block"}), "mode", "`Enforce`"),
     ];
@@ -220,6 +225,8 @@ fn a_frozen_namespace_cannot_be_deleted_unless_every_freeze_excepts_the_user() {
         Webhook::Anchor,
         [(delete(anchor("eng", "web")), Refused(403, "(freeze: until it is lifted"))],
     );
+    let collected = delete(anchor("eng", "web")).by(GARBAGE_COLLECTOR);
+    world.check(Webhook::Anchor, [(collected, Refused(403, "(freeze: "))]);
     let world = acme_with([freeze("acme", "ann"), freeze("eng", "ann")]);
     assert_eq!(refusal(&world, &request("ann")), None);
     let lapsed = acme_with([tenancy("eng", json!({"freeze": {"until": "2027-01-15T07:59:59Z"}}))]);
@@ -242,4 +249,7 @@ fn managed_labels_are_judged_as_edits_of_the_namespace() {
     ];
     world.check(Webhook::Anchor, rows);
     world.check(Webhook::Hierarchy, [(patch(child("eng", "acme"), labels()), refused())]);
+    let mut from_above = hierarchy("acme", json!({}));
+    merge(&mut from_above, &labels());
+    world.check(Webhook::Hierarchy, [(create(from_above), refused())]);
 }

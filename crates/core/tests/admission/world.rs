@@ -234,7 +234,7 @@ impl World {
             Need::BoundaryViolation(_) => {
                 Answer::BoundaryViolation(self.stubs.boundary_violation.map(String::from))
             }
-            Need::Hosts => Answer::Hosts([].into()),
+            Need::Hosts => Answer::Hosts(Arc::default()),
             Need::Audiences => Answer::Audiences(vec!["https://api.example.com".into()]),
         }
     }

@@ -93,20 +93,14 @@ fn assert_table(api: &Api) {
 
 fn assert_generated_names_agree(api: &Api) {
     let rng = &mut fastrand::Rng::with_seed(19);
-    let mut joined =
-        |parts: &[&[&str]]| String::from_iter(parts.iter().map(|choices| *rng.choice(*choices).unwrap()));
+    // The first choice is a valid one. It is taken half of the time, so that many names are nearly valid.
+    let mut joined = |parts: &[&[&str]]| {
+        let mut pick = |choices: &[&str]| choices[rng.usize(..choices.len()) * rng.usize(..2)].to_owned();
+        String::from_iter(parts.iter().map(|choices| pick(choices)))
+    };
     let digest = format!("@sha256:{}", "0".repeat(64));
-    let hosts = [
-        "",
-        "",
-        "r.example/",
-        "r.example/",
-        "r.example:1/",
-        "docker.io/",
-        "index.docker.io/",
-        "localhost:5000/",
-        "R/",
-    ];
+    let hosts =
+        ["r.example/", "", "", "r.example:1/", "docker.io/", "index.docker.io/", "localhost:5000/", "R/"];
     let paths =
         ["shop", "shop", "nginx", "library/nginx", "images", "shop-a", "shop.a", "Shop", "..", "[::1]"];
     let ends = ["", "", "", "/a", "/a__b", "//a", "/", "é", "\n/a"];

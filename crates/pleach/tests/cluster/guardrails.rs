@@ -60,8 +60,11 @@ fn a_branch_goes_from_a_suggestion_through_warn_to_enforce_and_nothing_is_evicte
         json!({"count": 1, "objects": [format!("Pod {team}/old: the image old.test/app:1 of container c")]});
     assert_eq!(api.policy_status(&top)["offenders"], offenders);
     refused(tenant.try_out(&unlisted), 403, &["(images: r.example)", &format!("{top}/p")]);
-    assert_has(&warnings(&tenant, &workload("Deployment", &team, &unlisted).placed(&team, "new")), &["(images: r.example)"]);
-    assert_has(&tenant.plan(&[unlisted.clone()], "").stdout, &["1 refused", "evil.test/a"]);
+    assert_has(
+        &warnings(&tenant, &workload("Deployment", &team, &unlisted).placed(&team, "new")),
+        &["(images: r.example)"],
+    );
+    assert_has(&tenant.plan(std::slice::from_ref(&unlisted), "").stdout, &["1 refused", "evil.test/a"]);
     let looser = tenancy(&top, json!({"guardrails": {"images": {"allow": ["r.example", "evil.test"]}}}));
     assert_has(
         &api.plan(&[looser, unlisted.clone()], "").stdout,
@@ -139,10 +142,7 @@ fn new_objects_get_the_defaults_that_their_authors_left_open() {
     assert_eq!(made(cases::ingress(json!({}))).unwrap()["ingressClassName"], "inner");
     assert_eq!(made(cases::claim(json!({}))).unwrap()["storageClassName"], "plain");
     refused(made(cases::claim(json!({"storageClassName": "gold"}))), 403, &["the storage class gold"]);
-    assert_eq!(
-        api.plan(&[cases::claim(json!({})).placed("shop", "new")], "-o json").json()["refusals"],
-        json!([])
-    );
+    api.plan(&[cases::claim(json!({})).placed("shop", "new")], "").ends(2, &["Plan: 1 change, 0 risky."]);
 
     // A retained volume whose claim is gone may be taken by the next one.
     let spec = json!({
@@ -221,7 +221,15 @@ fn a_freeze_stops_the_tenant_but_not_kubernetes_or_inheritance_and_ends_on_time(
 
     let soon = time_at(jiff::Timestamp::now().as_second() + 3);
     api.patch(&POLICIES, &frozen, "p", json!({"spec": {"freeze": {"until": soon}}})).unwrap();
-    eventually(|| tenant.create(&config_map(&frozen, "new")).is_ok());
+    eventually(|| tenant.create(&config_map(&frozen, "held").finalized()).is_ok());
+
+    // Nothing could lift the freeze of a terminating namespace, so its finalizers may come off.
+    api.patch(&POLICIES, &frozen, "p", json!({"spec": {"freeze": {"until": null}}})).unwrap();
+    let release = || tenant.patch(&CONFIG_MAPS, &frozen, "held", json!({"metadata": {"finalizers": null}}));
+    eventually(|| tenant.try_out(&config_map(&frozen, "new")).is_err());
+    refused(release(), 403, &["freeze"]);
+    api.delete(&NAMESPACES, "", &frozen).unwrap();
+    eventually(|| release().is_ok());
 }
 
 #[test]

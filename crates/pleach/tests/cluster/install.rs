@@ -24,7 +24,7 @@ fn it_installs_once_and_says_what_is_in_the_way() {
     api.hns("describe default").fails_with(&["run `pleach install`"]);
 
     let manifests = cluster.sandbox.folder().join("manifests.yaml");
-    std::fs::write(&manifests, pleach(&["install", "--dry-run"]).ok()).unwrap();
+    std::fs::write(&manifests, pleach(&["install", "--dry-run", "--kubernetes-version=1.34"]).ok()).unwrap();
     assert!(api.list(&CRDS, "").is_empty());
 
     let template = json!({
@@ -58,7 +58,7 @@ fn it_installs_once_and_says_what_is_in_the_way() {
     let before = webhooks();
     let url = format!("--webhook-url=https://127.0.0.1:{}/", cluster.pleach().webhook_port);
     let again = pleach(&["install", &url]).ok();
-    assert!(again.lines().count() == 21 && again.lines().all(|line| line.ends_with(" unchanged")), "{again}");
+    assert!(again.lines().count() == 51 && again.lines().all(|line| line.ends_with(" unchanged")), "{again}");
     assert_eq!(webhooks(), before);
 
     let roles = pleach_core::kind::kind("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole");

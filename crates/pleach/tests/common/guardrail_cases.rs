@@ -380,6 +380,10 @@ fn empty_lists() -> Group {
         create(running("nginx"), Some("(images: (none))")),
         create(hosting("a.test"), Some("(hostnames: (none))")),
         create(claim(json!({})), Some("(storage-classes: (none))")),
+        create(
+            with("annotations", "volume.beta.kubernetes.io/storage-class", "(none)", claim(json!({}))),
+            Some("class (none)"),
+        ),
         create(service(json!({"externalIPs": ["192.0.2.5"]})), Some("(external-ips: (none))")),
         create(service(json!({"type": "NodePort"})), None),
     ];

@@ -16,7 +16,7 @@ fn the_chart_is_fresh() {
 #[test]
 fn the_reference_pages_are_fresh_and_each_has_an_example() {
     let pages = xtask::provider::pages().unwrap();
-    assert_eq!(pages.len(), 9);
+    assert_eq!(pages.len(), 10);
     for (path, page) in pages {
         assert!(page.contains("## Example Usage"), "{}", path.display());
         assert_eq!(fs::read_to_string(path).unwrap(), page, "run `cargo xtask pages`");

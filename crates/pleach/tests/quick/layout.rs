@@ -107,7 +107,7 @@ fn against_the_order(files: &[(PathBuf, String)]) -> Vec<String> {
     let mut rows = BTreeMap::new();
     for row in Regex::new(r"(?m)^//! (\d+)\. ([^:]+):").unwrap().captures_iter(root) {
         let number: u32 = row[1].parse().unwrap();
-        rows.extend(row[2].split(", ").map(|name| (name.trim_matches('`').to_owned(), number)));
+        rows.extend(row[2].split('`').skip(1).step_by(2).map(|name| (name.to_owned(), number)));
     }
     let mut faults = Vec::new();
     for (module, imported) in imports_of(files) {

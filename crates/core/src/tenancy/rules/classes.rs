@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::hostnames::ROUTES;
-use super::limits::{self, Check, EQUALS, Limit, List, check};
+use super::limits::{self, Check, EQUALS, Limit, List, NOTHING, check};
 use super::pod::{self, PODS, TEMPLATES};
 use super::rule::{Binding, Case, Offence, Rule};
 use super::target::Target;
@@ -84,7 +84,7 @@ impl Sort {
         };
         let other = self.resource.map(|own| format!("request.resource.resource != '{own}' ? [] : "));
         format!(
-            "{}{named}.filter(n, !((n == '' ? '\"\"' : n) in LIMIT))\
+            "{}{named}.filter(n, n in ['\"\"', '{NOTHING}'] || !((n == '' ? '\"\"' : n) in LIMIT))\
              .map(n, n == '' ? 'an object with no {name} class' : 'the {name} class ' + n)",
             other.unwrap_or_default()
         )

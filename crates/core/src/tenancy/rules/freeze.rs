@@ -32,7 +32,8 @@ pub const FREEZE: Target = Target {
             ]
             .contains(&&*resource)
     },
-    exempt_in_cel: "CONTROL_PLANE || request.userInfo.username == MANAGER || \
+    exempt_in_cel: "CONTROL_PLANE || namespaceObject.?status.?phase.orValue('') == 'Terminating' || \
+        request.userInfo.username == MANAGER || \
         'system:masters' in request.userInfo.?groups.orValue([]) || \
         request.?subResource.orValue('') in ['status', 'token'] || \
         request.resource.resource + '.' + request.resource.group in ['events.', 'events.events.k8s.io', \

@@ -14,6 +14,8 @@ use crate::tenancy::errors::FieldErrors;
 
 const HOSTNAMES: &str = "hostnames";
 const HOST_COLLISIONS: &str = "host-collisions";
+/// How many hosts of one namespace are compared with others.
+pub const MAX_HOSTS: usize = 4096;
 const CLAIMS: &[Requests] = &[
     ("networking.k8s.io", &["ingresses"], WRITES),
     (
@@ -72,11 +74,6 @@ pub struct Hostnames {
 
 fn covers(entry: &str, host: &str) -> bool {
     entry == host || entry.strip_prefix('*').is_some_and(|domain| host.ends_with(domain))
-}
-
-/// Returns whether one request could be for both hosts. An empty host stands for every host.
-pub fn overlap(one: &str, other: &str) -> bool {
-    one.is_empty() || covers(one, other) || covers(other, one)
 }
 
 /// Returns the hosts that an object claims. An empty one stands for every host.
@@ -175,14 +172,15 @@ impl Rule for Hostnames {
             claimed.retain(|host| !had.contains(host));
         }
         let Some(levels_up) = self.levels_up.filter(|_| !claimed.is_empty()) else { return Vec::new() };
-        let taken = case.server.hosts_outside(levels_up);
-        let collides = |host: &&String| {
-            let host = host.to_ascii_lowercase();
-            taken.iter().any(|other| overlap(&host, other))
-        };
-        let offence =
-            |host: &String| format!("{}, which overlaps one in use outside the branch,", phrase(host));
-        claimed.iter().find(collides).map(|host| (HOST_COLLISIONS, offence(host))).into_iter().collect()
+        if claimed.len() > MAX_HOSTS {
+            return vec![(HOST_COLLISIONS, format!("an object with over {MAX_HOSTS} new hosts"))];
+        }
+        let taken = case.server.first_used_outside(&claimed, levels_up).map(|at| phrase(&claimed[at]));
+        Vec::from_iter(
+            taken.map(|host| {
+                (HOST_COLLISIONS, format!("{host}, which overlaps one in use outside the branch,"))
+            }),
+        )
     }
 
     fn checks_in_cel(_: &Target) -> Vec<Check> {

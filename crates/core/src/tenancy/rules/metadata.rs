@@ -12,7 +12,7 @@ use super::rule::{Case, Offence, Rule};
 use super::target::{Target, UPDATES, WRITES};
 use crate::json::{string_map, text};
 use crate::names::{self, INHERITED_FROM, MANAGER_USER};
-use crate::request::{CONTROL_PLANE_IN_CEL, Operation, Request};
+use crate::request::{CONTROL_PLANE_IN_CEL, Request};
 use crate::tenancy::errors::FieldErrors;
 
 const FORBIDDEN: [(&str, &str, &str); 2] =
@@ -28,25 +28,37 @@ const OWN_KEYS: &str = "^((kubernetes|k8s)[.]io/.*|\
 /// The control plane makes these from a tenant's templates, so they need their labels all the same.
 const FROM_TEMPLATES: [&str; 4] = ["Pod", "PersistentVolumeClaim", "Job", "ReplicaSet"];
 /// `*` leaves out the kinds that clients make in passing, and those that make up the tree.
-const ONLY_BY_NAME: [&str; 8] = ["TenancyPolicy", "HierarchyConfiguration", "SubnamespaceAnchor", "Namespace", "Event", "Lease", "Binding", "LocalSubjectAccessReview"];
+const ONLY_BY_NAME: [&str; 8] = [
+    "TenancyPolicy",
+    "HierarchyConfiguration",
+    "SubnamespaceAnchor",
+    "Namespace",
+    "Event",
+    "Lease",
+    "Binding",
+    "LocalSubjectAccessReview",
+];
 
-/// The manager's copies are judged too, except where a refusal would keep out a restriction or a revocation.
+/// The manager's copies are judged only in these API groups. Any other kind may be a restriction or a grant,
+/// which a lower policy must not keep out.
+const COPIES_JUDGED_IN: [&str; 6] =
+    ["", "apps", "batch", "networking.k8s.io", "gateway.networking.k8s.io", "route.openshift.io"];
+/// The most bytes that one policy's entries may take as words.
+const MAX_KIB: usize = 16;
+
 const OBJECTS: Target = Target {
     is_exempt: |request| {
-        let is_copy = request.object["metadata"]["labels"][INHERITED_FROM].is_string();
-        let restricts =
-            ["networkpolicies", "resourcequotas", "limitranges"].contains(&&*request.resource.resource);
-        let may_revoke =
-            request.resource.group == crate::kind::RBAC && request.operation == Operation::Update;
-        keeps_keys(request)
-            || (request.user_info.username == MANAGER_USER && (!is_copy || restricts || may_revoke))
+        let is_judged_copy = request.object["metadata"]["labels"][INHERITED_FROM].is_string()
+            && COPIES_JUDGED_IN.contains(&&*request.resource.group)
+            && !["networkpolicies", "resourcequotas", "limitranges"].contains(&&*request.resource.resource);
+        keeps_keys(request) || (request.user_info.username == MANAGER_USER && !is_judged_copy)
     },
     exempt_in_cel: "(oldObject != null && object.metadata.?labels == oldObject.metadata.?labels && \
         object.metadata.?annotations.orValue({}).all(k, oldObject.metadata.?annotations[?k] == \
         optional.of(object.metadata.annotations[k]))) || (request.userInfo.username == MANAGER && \
-        (!object.metadata.?labels[?'hnc.x-k8s.io/inherited-from'].hasValue() || \
-        request.resource.resource in ['networkpolicies', 'resourcequotas', 'limitranges'] || \
-        (request.resource.group == 'rbac.authorization.k8s.io' && request.operation == 'UPDATE')))",
+        !(object.metadata.?labels[?'hnc.x-k8s.io/inherited-from'].hasValue() && request.resource.group in \
+        ['', 'apps', 'batch', 'networking.k8s.io', 'gateway.networking.k8s.io', 'route.openshift.io'] && \
+        !(request.resource.resource in ['networkpolicies', 'resourcequotas', 'limitranges'])))",
     ..Target::guardrail("metadata", &[("*", &["*", "*/status"], WRITES)])
 };
 
@@ -131,6 +143,13 @@ impl Rule for Metadata {
 
     fn validate(&self, path: &str, errors: &mut FieldErrors) {
         errors.require(self.0.len() <= MAX_ENTRIES, path, &format!("give at most {MAX_ENTRIES} entries"));
+        let size = |entry: &Entry| {
+            let kinds: usize = entry.kinds.iter().map(|kind| kind.len() + 1).sum();
+            entry.lists().into_iter().flatten().map(|key| kinds + key.len() + 1).sum::<usize>()
+        };
+        let remedy =
+            format!("list fewer: each key counts with its entry's kinds, and all may take {MAX_KIB} KiB");
+        errors.require(self.0.iter().map(size).sum::<usize>() <= MAX_KIB << 10, path, &remedy);
         let is_kind = |kind: &str| {
             kind == "*"
                 || (kind.starts_with(|c: char| c.is_ascii_uppercase())

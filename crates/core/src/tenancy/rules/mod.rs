@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::freeze::FREEZE;
-pub use self::hostnames::{COLLISIONS, hosts_in_use, overlap};
+pub use self::hostnames::{COLLISIONS, MAX_HOSTS, hosts_in_use};
 pub use self::metadata::NAMESPACES;
 pub use self::rule::{Binding, Case, NoServer, Rule, Server};
 pub use self::target::{Enforcement, Mode, Requests, Target, matches_resource};

@@ -22,10 +22,10 @@ pub trait Server {
         &[]
     }
 
-    /// Returns the hosts that are in use outside the branch that begins this many levels above the
-    /// request's namespace.
-    fn hosts_outside(&self, _levels_up: usize) -> Vec<&str> {
-        Vec::new()
+    /// Returns the position of the first host that overlaps one in use outside the branch that begins this
+    /// many levels above the request's namespace.
+    fn first_used_outside(&self, _hosts: &[String], _levels_up: usize) -> Option<usize> {
+        None
     }
 }
 

@@ -641,6 +641,246 @@ spec:
           spec:
             description: What holds for a branch. A lower policy can only tighten it.
             properties:
+              freeze:
+                description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                properties:
+                  except:
+                    description: Who may still make changes. A writer must be excepted by every freeze.
+                    items:
+                      description: A subject, as in a RoleBinding.
+                      properties:
+                        kind:
+                          description: User, Group or ServiceAccount.
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: The namespace of a ServiceAccount.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  reason:
+                    description: Why, which each refusal says.
+                    type: string
+                  until:
+                    description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              guardrails:
+                description: >-
+                  Limits on what may be made in the branch. An absent list allows all, and an
+                  empty one nothing.
+                properties:
+                  classes:
+                    description: Limits on classes, and their defaults.
+                    properties:
+                      gateway:
+                        description: For Gateways.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      ingress:
+                        description: For Ingresses.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      priority:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      runtime:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      storage:
+                        description: For PersistentVolumeClaims.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  hostnames:
+                    description: >-
+                      Limits on the hosts of Ingresses, of Gateway API routes and listeners, and of
+                      OpenShift's Routes.
+                    properties:
+                      allow:
+                        description: Hosts such as shop.example.com, or *.example.com for any depth below a domain.
+                        items:
+                          type: string
+                        type: array
+                      collisions:
+                        description: >-
+                          Deny refuses a host that overlaps one in use outside the policy's branch. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  images:
+                    description: Limits on the images of containers and of image volumes.
+                    properties:
+                      allow:
+                        description: >-
+                          Registries, or paths in them, such as registry.example.com/shop. An entry
+                          matches on whole parts.
+                        items:
+                          type: string
+                        type: array
+                      pullPolicy:
+                        description: >-
+                          Always, which is set on each new container and keeps it from using an image
+                          that is on the node.
+                        enum:
+                        - Always
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  metadata:
+                    description: >-
+                      Labels and annotations that are forbidden, and labels that are required. Every
+                      entry of every level holds.
+                    items:
+                      properties:
+                        forbidAnnotations:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        forbidLabels:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: >-
+                            Kinds such as Service or Namespace. Without any, it is for the objects in a
+                            namespace.
+                          items:
+                            type: string
+                          type: array
+                        requireLabels:
+                          description: Exact keys.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  mode:
+                    description: >-
+                      Enforce, which is the default, refuses. Warn admits with a warning, and Audit
+                      silently.
+                    enum:
+                    - Enforce
+                    - Warn
+                    - Audit
+                    type: string
+                  nodes:
+                    description: Limits on where pods run.
+                    properties:
+                      pools:
+                        description: >-
+                          Sets of node labels. A pod's nodeSelector must have one whole set, and gets the
+                          first that it does not contradict.
+                        items:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        type: array
+                      tolerations:
+                        description: The keys of the taints that pods may tolerate.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  services:
+                    description: Limits on Services.
+                    properties:
+                      externalIPs:
+                        description: The ranges that external addresses must be in, such as 192.0.2.0/28.
+                        items:
+                          type: string
+                        type: array
+                      types:
+                        description: >-
+                          Of ClusterIP, NodePort, LoadBalancer and ExternalName. Without NodePort, a load
+                          balancer may have no node ports.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volumes:
+                    description: Limits on how claims get their volumes.
+                    properties:
+                      preBound:
+                        description: >-
+                          Deny refuses a claim's volumeName, selector and dataSourceRef.namespace. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               network:
                 description: A boundary, kept by a generated NetworkPolicy in each namespace.
                 properties:
@@ -1034,6 +1274,11 @@ spec:
                   allowPrivilegeEscalation:
                     description: It can only be false.
                     type: boolean
+                  imagePullSecrets:
+                    description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                    items:
+                      type: string
+                    type: array
                   require:
                     description: The settings that a pod may not depart from.
                     items:
@@ -1142,6 +1387,45 @@ spec:
                       type: object
                     description: The floors that an exception has lowered here, which hold below.
                     type: object
+                  freeze:
+                    description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                    properties:
+                      except:
+                        description: Who may still make changes. A writer must be excepted by every freeze.
+                        items:
+                          description: A subject, as in a RoleBinding.
+                          properties:
+                            kind:
+                              description: User, Group or ServiceAccount.
+                              enum:
+                              - User
+                              - Group
+                              - ServiceAccount
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            namespace:
+                              description: The namespace of a ServiceAccount.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      reason:
+                        description: Why, which each refusal says.
+                        type: string
+                      until:
+                        description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  guardrails:
+                    description: "The guardrails of each mode: Enforce, Warn and Audit."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podSecurity:
                     additionalProperties:
                       properties:
@@ -1177,6 +1461,11 @@ spec:
                       allowPrivilegeEscalation:
                         description: It can only be false.
                         type: boolean
+                      imagePullSecrets:
+                        description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                        items:
+                          type: string
+                        type: array
                       require:
                         description: The settings that a pod may not depart from.
                         items:
@@ -1230,6 +1519,20 @@ spec:
                   status is out of date.
                 format: int64
                 type: integer
+              offenders:
+                description: >-
+                  The stored objects that this policy's guardrails would not admit. They are
+                  never evicted.
+                properties:
+                  count:
+                    minimum: 0
+                    type: integer
+                  objects:
+                    description: Up to 20 of them, each with its first offence.
+                    items:
+                      type: string
+                    type: array
+                type: object
               shortfalls:
                 description: What falls short, up to 20 items.
                 items:
@@ -1281,6 +1584,246 @@ spec:
           spec:
             description: What holds for a branch. A lower policy can only tighten it.
             properties:
+              freeze:
+                description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                properties:
+                  except:
+                    description: Who may still make changes. A writer must be excepted by every freeze.
+                    items:
+                      description: A subject, as in a RoleBinding.
+                      properties:
+                        kind:
+                          description: User, Group or ServiceAccount.
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: The namespace of a ServiceAccount.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  reason:
+                    description: Why, which each refusal says.
+                    type: string
+                  until:
+                    description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              guardrails:
+                description: >-
+                  Limits on what may be made in the branch. An absent list allows all, and an
+                  empty one nothing.
+                properties:
+                  classes:
+                    description: Limits on classes, and their defaults.
+                    properties:
+                      gateway:
+                        description: For Gateways.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      ingress:
+                        description: For Ingresses.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      priority:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      runtime:
+                        description: For pods. A pod needs none unless there is a default.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      storage:
+                        description: For PersistentVolumeClaims.
+                        properties:
+                          allow:
+                            description: The names of the classes. The empty name admits an object that has none.
+                            items:
+                              type: string
+                            type: array
+                          default:
+                            description: The class of a new object whose author names none. A Gateway has no default.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  hostnames:
+                    description: >-
+                      Limits on the hosts of Ingresses, of Gateway API routes and listeners, and of
+                      OpenShift's Routes.
+                    properties:
+                      allow:
+                        description: Hosts such as shop.example.com, or *.example.com for any depth below a domain.
+                        items:
+                          type: string
+                        type: array
+                      collisions:
+                        description: >-
+                          Deny refuses a host that overlaps one in use outside the policy's branch. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  images:
+                    description: Limits on the images of containers and of image volumes.
+                    properties:
+                      allow:
+                        description: >-
+                          Registries, or paths in them, such as registry.example.com/shop. An entry
+                          matches on whole parts.
+                        items:
+                          type: string
+                        type: array
+                      pullPolicy:
+                        description: >-
+                          Always, which is set on each new container and keeps it from using an image
+                          that is on the node.
+                        enum:
+                        - Always
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  metadata:
+                    description: >-
+                      Labels and annotations that are forbidden, and labels that are required. Every
+                      entry of every level holds.
+                    items:
+                      properties:
+                        forbidAnnotations:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        forbidLabels:
+                          description: Keys, each exact or ending in *.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: >-
+                            Kinds such as Service or Namespace. Without any, it is for the objects in a
+                            namespace.
+                          items:
+                            type: string
+                          type: array
+                        requireLabels:
+                          description: Exact keys.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  mode:
+                    description: >-
+                      Enforce, which is the default, refuses. Warn admits with a warning, and Audit
+                      silently.
+                    enum:
+                    - Enforce
+                    - Warn
+                    - Audit
+                    type: string
+                  nodes:
+                    description: Limits on where pods run.
+                    properties:
+                      pools:
+                        description: >-
+                          Sets of node labels. A pod's nodeSelector must have one whole set, and gets the
+                          first that it does not contradict.
+                        items:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        type: array
+                      tolerations:
+                        description: The keys of the taints that pods may tolerate.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  services:
+                    description: Limits on Services.
+                    properties:
+                      externalIPs:
+                        description: The ranges that external addresses must be in, such as 192.0.2.0/28.
+                        items:
+                          type: string
+                        type: array
+                      types:
+                        description: >-
+                          Of ClusterIP, NodePort, LoadBalancer and ExternalName. Without NodePort, a load
+                          balancer may have no node ports.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volumes:
+                    description: Limits on how claims get their volumes.
+                    properties:
+                      preBound:
+                        description: >-
+                          Deny refuses a claim's volumeName, selector and dataSourceRef.namespace. The
+                          default is Allow.
+                        enum:
+                        - Allow
+                        - Deny
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               namespaceSelector:
                 description: >-
                   The namespaces that it binds, with their descendants. Empty is every managed
@@ -1699,6 +2242,11 @@ spec:
                   allowPrivilegeEscalation:
                     description: It can only be false.
                     type: boolean
+                  imagePullSecrets:
+                    description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                    items:
+                      type: string
+                    type: array
                   require:
                     description: The settings that a pod may not depart from.
                     items:
@@ -1807,6 +2355,45 @@ spec:
                       type: object
                     description: The floors that an exception has lowered here, which hold below.
                     type: object
+                  freeze:
+                    description: Refuses changes to the objects in the branch. Even an empty one freezes it.
+                    properties:
+                      except:
+                        description: Who may still make changes. A writer must be excepted by every freeze.
+                        items:
+                          description: A subject, as in a RoleBinding.
+                          properties:
+                            kind:
+                              description: User, Group or ServiceAccount.
+                              enum:
+                              - User
+                              - Group
+                              - ServiceAccount
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            namespace:
+                              description: The namespace of a ServiceAccount.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      reason:
+                        description: Why, which each refusal says.
+                        type: string
+                      until:
+                        description: When the manager lifts it, such as 2027-01-04T00:00:00Z.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  guardrails:
+                    description: "The guardrails of each mode: Enforce, Warn and Audit."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podSecurity:
                     additionalProperties:
                       properties:
@@ -1842,6 +2429,11 @@ spec:
                       allowPrivilegeEscalation:
                         description: It can only be false.
                         type: boolean
+                      imagePullSecrets:
+                        description: The names of Secrets that are added to each new pod's imagePullSecrets.
+                        items:
+                          type: string
+                        type: array
                       require:
                         description: The settings that a pod may not depart from.
                         items:
@@ -1895,6 +2487,20 @@ spec:
                   status is out of date.
                 format: int64
                 type: integer
+              offenders:
+                description: >-
+                  The stored objects that this policy's guardrails would not admit. They are
+                  never evicted.
+                properties:
+                  count:
+                    minimum: 0
+                    type: integer
+                  objects:
+                    description: Up to 20 of them, each with its first offence.
+                    items:
+                      type: string
+                    type: array
+                type: object
               shortfalls:
                 description: What falls short, up to 20 items.
                 items:
@@ -2269,6 +2875,144 @@ webhooks:
     - UPDATE
     resources:
     - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: pods.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: templates.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: routes.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /mutate-defaults
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:hnc-system:pleach'
+    name: not-the-manager
+  name: claims.defaults.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/defaults.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - persistentvolumeclaims
     scope: Namespaced
   sideEffects: None
 - admissionReviewVersions:
@@ -2913,6 +3657,707 @@ webhooks:
     - UPDATE
     resources:
     - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-collisions
+  failurePolicy: Fail
+  matchConditions: []
+  name: collisions.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.collisions
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-collisions
+  failurePolicy: Ignore
+  matchConditions: []
+  name: collisions.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.collisions
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: pods.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: pods.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.pods
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/ephemeralcontainers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: templates.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+    scope: Namespaced
+  - apiGroups:
+    - batch
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicationcontrollers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: templates.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.templates
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+    scope: Namespaced
+  - apiGroups:
+    - batch
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+    scope: Namespaced
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicationcontrollers
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: routes.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: routes.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.routes
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - httproutes
+    - grpcroutes
+    - tlsroutes
+    - gateways
+    - listenersets
+    scope: Namespaced
+  - apiGroups:
+    - gateway.networking.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - xlistenersets
+    scope: Namespaced
+  - apiGroups:
+    - route.openshift.io
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - routes
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: claims.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: claims.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.claims
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - persistentvolumeclaims
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: services.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.services
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - services
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: services.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.services
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - services
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: metadata.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.metadata
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - "*"
+    - "*/status"
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: metadata.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.metadata
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - "*"
+    - "*/status"
+    scope: Namespaced
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: namespaces.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.namespaces
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: Cluster
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Ignore
+  matchConditions: []
+  name: namespaces.warn.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/warn.namespaces
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - namespaces
+    - namespaces/status
+    - namespaces/finalize
+    scope: Cluster
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: hnc-webhook-service
+      namespace: hnc-system
+      path: /validate-guardrails
+  failurePolicy: Fail
+  matchConditions: []
+  name: freeze.enforce.pleach.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: pleach.dev/enforce.freeze
+      operator: Exists
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - hnc-system
+  rules:
+  - apiGroups:
+    - "*"
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - "*/*"
     scope: Namespaced
   sideEffects: None
 ---
