@@ -108,5 +108,22 @@ fn the_in_force_annotation_of_a_policy_that_sets_every_field() {
         let annotations = &world.stored(&namespace(name))["metadata"]["annotations"];
         (file.to_owned(), format!("{}\n", annotations["pleach.dev/in-force"].as_str().unwrap()))
     });
-    Snapshots::at("admission/snapshots").assert_match(&files);
+    let guarded = acme_with([tenancy("eng", every_guardrail())]);
+    let record = format!("{:#}\n", guarded.stored(&namespace("web"))["metadata"]);
+    Snapshots::at("admission/snapshots").assert_match(&[&files[..], &[("guardrails.json".into(), record)]].concat());
+}
+
+fn every_guardrail() -> Value {
+    let guardrails = json!({
+        "images": {"allow": ["r.example/{namespace}"], "pullPolicy": "Always"},
+        "hostnames": {"allow": ["*.example.com"], "collisions": "Deny"},
+        "classes": {"storage": {"allow": ["a", ""], "default": "a"}, "priority": {"allow": []}},
+        "services": {"types": ["ClusterIP"], "externalIPs": ["192.0.2.0/28"]},
+        "nodes": {"pools": [{"pool": "a", "zone": "1"}], "tolerations": ["a"]},
+        "volumes": {"preBound": "Deny"},
+        "metadata": [{"kinds": ["Service"], "forbidLabels": ["a"], "forbidAnnotations": ["b*"]}],
+    });
+    let except = json!([{"kind": "Group", "name": "on call"}]);
+    let freeze = json!({"reason": "year end", "until": "2028-01-01T00:00:00Z", "except": except});
+    json!({"guardrails": guardrails, "freeze": freeze, "workloads": {"imagePullSecrets": ["registry"]}})
 }
