@@ -110,7 +110,8 @@ fn the_in_force_annotation_of_a_policy_that_sets_every_field() {
     });
     let guarded = acme_with([tenancy("eng", every_guardrail())]);
     let record = format!("{:#}\n", guarded.stored(&namespace("web"))["metadata"]);
-    Snapshots::at("admission/snapshots").assert_match(&[&files[..], &[("guardrails.json".into(), record)]].concat());
+    Snapshots::at("admission/snapshots")
+        .assert_match(&[&files[..], &[("guardrails.json".into(), record)]].concat());
 }
 
 fn every_guardrail() -> Value {
