@@ -41,7 +41,16 @@ fn prepare(api: &Api) {
     };
     let rules = [
         rule(&["gateway.networking.k8s.io", "route.openshift.io", "coordination.k8s.io"], &["*"]),
-        rule(&[""], &["pods/status", "pods/ephemeralcontainers", "namespaces", "namespaces/status"]),
+        rule(
+            &[""],
+            &[
+                "pods/status",
+                "pods/ephemeralcontainers",
+                "namespaces",
+                "namespaces/status",
+                "namespaces/finalize",
+            ],
+        ),
     ];
     let rbac = "rbac.authorization.k8s.io/v1";
     let for_everyone = |role: &str| {
@@ -83,6 +92,12 @@ fn assert_table(api: &Api) {
             Verb::Create => user.send("POST", &all, &case.object),
             Verb::Delete => user.send("DELETE", &own, &json!({"dryRun": ["All"]})),
             Verb::Patch("", patch) => user.send("PATCH", &own, patch),
+            // This subresource takes no patch.
+            Verb::Patch("finalize", patch) => {
+                let mut whole = api.get(&NAMESPACES, "", text(&case.object["metadata"]["name"]));
+                pleach_core::json::merge(&mut whole, patch);
+                user.send("PUT", &own.join("finalize"), &whole)
+            }
             Verb::Patch(subresource, patch) => user.send("PATCH", &own.join(subresource), patch),
         };
         reply

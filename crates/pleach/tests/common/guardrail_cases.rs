@@ -5,6 +5,8 @@
 use serde_json::{Value, json};
 
 pub const TENANT: &str = "tenant";
+const STATEFUL_SETS: &str = "system:serviceaccount:kube-system:statefulset-controller";
+const EPHEMERAL_VOLUMES: &str = "system:serviceaccount:kube-system:ephemeral-volume-controller";
 const NOT_LISTED: Option<&str> = Some("is not allowed (images: ");
 
 pub enum Verb {
@@ -213,6 +215,8 @@ fn classes() -> Group {
     let cases = vec![
         create(stored("good"), None),
         create(stored("bad"), Some("the storage class bad is not allowed (storage-classes: good)")),
+        by(STATEFUL_SETS, create(stored("bad"), Some("the storage class bad"))),
+        by(EPHEMERAL_VOLUMES, create(stored("bad"), Some("the storage class bad"))),
         create(stored(""), Some("no storage class")),
         create(claim(json!({})), Some("no storage class")),
         create(with("annotations", storage, "bad", stored("good")), Some("the storage class bad")),
@@ -336,6 +340,7 @@ fn labels_and_annotations() -> Group {
         patch(own(), metadata("annotations", "cost", "free"), None),
         patch(own(), metadata("labels", "cost", "free"), Some("the label cost")),
         patch_of("status", own(), metadata("labels", "cost", "free"), Some("the label cost")),
+        patch_of("finalize", own(), metadata("labels", "cost", "free"), Some("the label cost")),
     ];
     let entries = json!([
         {"kinds": ["Service"], "forbidAnnotations": ["external-dns.alpha.kubernetes.io/*"]},
