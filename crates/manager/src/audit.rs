@@ -30,9 +30,11 @@ const FEW_NAMESPACES: usize = 8;
 
 /// Returns why the API server does not judge the guard of this name, if it does not.
 async fn absence(client: &Client, validating: &Value, name: &str) -> Option<String> {
+    if webhooks::named(validating, name).is_some() {
+        return None;
+    }
     for kind in [&kind::ADMISSION_POLICIES, &kind::ADMISSION_BINDINGS] {
         match client.find(&Path::object(kind, None, name).metadata_only()).await {
-            _ if webhooks::named(validating, name).is_some() => break,
             Ok(Some(found)) => {
                 let created = seconds_at(text(&found["metadata"]["creationTimestamp"])).unwrap_or(0);
                 let age = jiff::Timestamp::now().as_second() - created;
