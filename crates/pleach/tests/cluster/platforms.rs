@@ -128,3 +128,23 @@ fn install_undoes_the_selector_of_aks_and_keeps_or_drops_the_pods_network_settin
     assert!(low["hostNetwork"].is_null() && low["securityContext"]["sysctls"].is_array());
     assert_eq!(install(&["--webhook-port=9443", "--probe-port=8081"]), plain);
 }
+
+#[test]
+fn doctor_names_the_firewall_when_a_ready_replica_does_not_answer() {
+    let cluster = Cluster::installed();
+    let api = cluster.admin();
+    cluster.reinstall(&["--image=pleach:test"]).ok();
+    // There is no kubelet, so report the pod as ready in its place.
+    let pods = &pleach_core::kind::PODS;
+    eventually(|| !api.list(pods, "hnc-system").is_empty());
+    let pod = api.list(pods, "hnc-system").remove(0);
+    let status = pleach_client::Path::object(pods, Some("hnc-system"), text(&pod["metadata"]["name"]));
+    let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+    api.patch_at(&status.join("status"), ready).unwrap();
+    eventually(|| api.get(&DEPLOYMENTS, "hnc-system", "pleach")["status"]["readyReplicas"] == 1);
+
+    // A refused connection is no sign of a firewall, and silence is.
+    assert!(!api.ask("doctor").ends(1, &["admission does not answer"]).contains("firewall"));
+    let _silent = std::net::TcpListener::bind(("127.0.0.1", cluster.pleach().webhook_port)).unwrap();
+    api.ask("doctor").ends(1, &["TCP port 9443", "add a firewall rule", "--webhook-port 10250"]);
+}
